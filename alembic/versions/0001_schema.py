@@ -1,0 +1,16 @@
+"""The tables, the job queue, and the roles, policies and triggers that guard them."""
+
+from pathlib import Path
+
+from pgqueuer.adapters.persistence.qb import QueryBuilderEnvironment
+
+from models.migrate import run_script
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    run_script(QueryBuilderEnvironment().build_install_query())
+    for script in sorted(Path(__file__).with_suffix("").glob("*.sql")):
+        run_script(script.read_text("utf-8"))

@@ -1,0 +1,21 @@
+CREATE EXTENSION IF NOT EXISTS vector;
+
+-- Roles belong to the server, so another database on it may have made them already.
+DO $$
+DECLARE
+    name text;
+BEGIN
+    FOREACH name IN ARRAY ARRAY['pasaje_app', 'pasaje_worker'] LOOP
+        IF to_regrole(name) IS NULL THEN
+            EXECUTE format('CREATE ROLE %I NOLOGIN', name);
+        END IF;
+        BEGIN
+            EXECUTE format('SET LOCAL ROLE %I', name);
+            SET LOCAL ROLE NONE;
+        EXCEPTION WHEN insufficient_privilege THEN
+            EXECUTE format('GRANT %I TO CURRENT_USER', name);
+        END;
+    END LOOP;
+END $$;
+
+GRANT USAGE ON SCHEMA public TO pasaje_app, pasaje_worker;

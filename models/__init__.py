@@ -1,0 +1,1 @@
+"""Tables, and the one way to open a transaction as someone."""

@@ -1,0 +1,51 @@
+"""What the tables share: their base class and the tokens that are their keys."""
+
+import base64
+import re
+import secrets
+import time
+from datetime import datetime
+from typing import Annotated, Any, ClassVar
+
+from sqlalchemy import DateTime, Dialect, MetaData, Text, TypeDecorator, func
+from sqlalchemy.orm import DeclarativeBase, mapped_column
+
+WELL_FORMED_TOKEN = re.compile(r"[a-z]{2,3}_[0-9a-v]{24}")
+
+
+def new_token(prefix: str) -> str:
+    """Tokens sort by the time they were made, so a list by token is a list by age."""
+    microseconds = time.time_ns() // 1000
+    unique = microseconds.to_bytes(7, "big") + secrets.token_bytes(8)
+    return f"{prefix}_{base64.b32hexencode(unique).decode().lower()}"
+
+
+class TokenType(TypeDecorator[str]):
+    """A malformed token, which Postgres might refuse as text, is one that matches no row."""
+
+    impl = Text(collation="C")
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value if value is None or WELL_FORMED_TOKEN.fullmatch(value) else ""
+
+
+Token = Annotated[str, mapped_column(TokenType)]
+CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
+
+
+class Base(DeclarativeBase):
+    """Keys lead with `team_id`, since foreign keys are checked without row security."""
+
+    metadata = MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pkey",
+            "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+            "uq": "%(table_name)s_%(column_0_N_name)s_key",
+            "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+            "ck": "%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, datetime: DateTime(timezone=True)}
+    # RETURNING needs the right to read a row, which who writes it may lack.
+    __mapper_args__: ClassVar[dict[str, Any]] = {"eager_defaults": False}  # type: ignore[misc]

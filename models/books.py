@@ -1,0 +1,133 @@
+"""Books and their history. Commits count from 1 in each book, and rows span ranges of them."""
+
+import enum
+
+from sqlalchemy import (
+    ColumnElement,
+    Enum,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Text,
+    UniqueConstraint,
+    or_,
+    select,
+    text,
+)
+from sqlalchemy.orm import Mapped, column_property, mapped_column
+
+from models.accounts import User
+from models.base import Base, CreatedAt, Token, TokenType
+from models.teams import team_key
+
+
+class BookKind(enum.Enum):
+    MANUSCRIPT = "MANUSCRIPT"
+    KNOWLEDGE = "KNOWLEDGE"
+    SCRIPT = "SCRIPT"
+
+
+class Book(Base):
+    __tablename__ = "books"
+
+    team_id: Mapped[Token] = team_key()
+    id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
+    title: Mapped[str]
+    kind: Mapped[BookKind] = mapped_column(Enum(BookKind, name="book_kind"))
+    head_number: Mapped[int] = mapped_column(server_default="0")
+    created_at: Mapped[CreatedAt]
+
+
+def part_of_book() -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["team_id", "book_id"], [Book.team_id, Book.id], ondelete="CASCADE")
+
+
+class Commit(Base):
+    __tablename__ = "commits"
+    __table_args__ = (part_of_book(), Index(None, "book_id", "number"))
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[Token] = mapped_column(unique=True)
+    message: Mapped[str]
+    author_id: Mapped[Token] = mapped_column(ForeignKey(User.id), index=True)
+    created_at: Mapped[CreatedAt]
+
+
+class File(Base):
+    """What stays the same through edits, renames and deletion."""
+
+    __tablename__ = "files"
+    __table_args__ = (
+        part_of_book(),
+        UniqueConstraint("id", "confidential"),  # For the passages' foreign key.
+    )
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
+    confidential: Mapped[bool]
+
+
+def part_of_file() -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(
+        ["team_id", "book_id", "file_id"], [File.team_id, File.book_id, File.id], ondelete="CASCADE"
+    )
+
+
+class Content(Base):
+    """A file's text, apart from its versions so that a policy can hide it and show the path."""
+
+    __tablename__ = "contents"
+    __table_args__ = (part_of_file(),)
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    file_id: Mapped[Token] = mapped_column(primary_key=True)
+    written_in: Mapped[int] = mapped_column(primary_key=True)
+    text: Mapped[str]
+
+
+class FileVersion(Base):
+    """A file's path and content from commit `since` up to, and not in, commit `until`."""
+
+    __tablename__ = "file_versions"
+    __table_args__ = (
+        part_of_file(),
+        ForeignKeyConstraint(
+            ["team_id", "book_id", "file_id", "written_in"],
+            [Content.team_id, Content.book_id, Content.file_id, Content.written_in],
+            name="file_versions_content_fkey",
+            ondelete="CASCADE",
+        ),
+        Index(None, "book_id", "path"),
+        Index(None, "file_id"),
+        Index(
+            "file_versions_present_path_key",
+            "book_id",
+            "path",
+            unique=True,
+            postgresql_where=text("until IS NULL"),
+        ),
+    )
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    file_id: Mapped[str] = mapped_column(TokenType, primary_key=True)
+    since: Mapped[int] = mapped_column(primary_key=True)
+    until: Mapped[int | None]
+    path: Mapped[str] = mapped_column(Text(collation="C"))
+    reading_order: Mapped[str] = mapped_column(Text(collation="C"))
+    written_in: Mapped[int]
+
+    confidential: Mapped[bool] = column_property(
+        select(File.confidential).where(File.id == file_id).correlate_except(File).scalar_subquery()
+    )
+
+    @classmethod
+    def standing_at(cls, commit_number: int | None) -> ColumnElement[bool]:
+        """At the last commit, if no number is given."""
+        if commit_number is None:
+            return cls.until.is_(None)
+        return (cls.since <= commit_number) & or_(cls.until.is_(None), cls.until > commit_number)

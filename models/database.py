@@ -1,0 +1,115 @@
+"""The one way to open a transaction: as a caller, as the worker or as the database's owner."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import asyncpg
+from sqlalchemy import text
+from sqlalchemy.exc import IntegrityError, SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
+
+APP_ROLE = "pasaje_app"
+WORKER_ROLE = "pasaje_worker"
+OWNER_ROLE = "none"  # To Postgres, the role that logged in.
+
+Transaction: TypeAlias = AsyncSession
+Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+
+# Every setting is local, so nothing is left on a pooled connection. All statements go by key: a
+# sequential scan is only ever chosen from statistics that a large commit has just outdated.
+BECOME = text(
+    """
+    SELECT set_config('role', :role, true),
+           set_config('pasaje.token', :token, true),
+           set_config('pasaje.team', :team, true),
+           set_config('enable_seqscan', 'off', true),
+           set_config('jit', 'off', true)
+    """
+)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who asks. The database is told only the token, and works out the rest itself."""
+
+    token_id: str
+    user_id: str
+    is_operator: bool
+
+
+class Database:
+    def __init__(self, url: str, *, pool_size: int = 10) -> None:
+        self._url = url
+        self._engine = open_engine(url, pool_size=pool_size, max_overflow=0)
+
+    def acting_as(self, caller: Caller | None) -> AbstractAsyncContextManager[Transaction]:
+        """A request's transaction. With no caller, it sees nothing."""
+        return self._transaction(APP_ROLE, token=caller.token_id if caller else "")
+
+    def as_worker(self, team_id: str = "") -> AbstractAsyncContextManager[Transaction]:
+        """The worker's transaction. It sees the passages of that one team."""
+        return self._transaction(WORKER_ROLE, team=team_id)
+
+    def as_owner(self) -> AbstractAsyncContextManager[Transaction]:
+        """Past row security: for the operator's commands, never for a request."""
+        return self._transaction(OWNER_ROLE)
+
+    @asynccontextmanager
+    async def queue_connection(self) -> AsyncIterator[Connection]:
+        """A lasting connection as the worker, on which it listens for jobs."""
+        connection = await asyncpg.connect(self._url)
+        try:
+            await connection.execute(f"SET ROLE {WORKER_ROLE}")
+            yield connection
+        finally:
+            connection.terminate()
+
+    async def answers(self) -> bool:
+        try:
+            async with asyncio.timeout(2), self.acting_as(None):
+                return True
+        except (OSError, SQLAlchemyError, asyncpg.PostgresError):
+            return False
+
+    async def close(self) -> None:
+        await self._engine.dispose()
+
+    @asynccontextmanager
+    async def _transaction(
+        self, role: str, token: str = "", team: str = ""
+    ) -> AsyncIterator[Transaction]:
+        async with AsyncSession(self._engine, expire_on_commit=False) as tx, tx.begin():
+            await tx.execute(BECOME, {"role": role, "token": token, "team": team})
+            yield tx
+
+
+def open_engine(url: str, **options: Any) -> AsyncEngine:
+    """asyncpg reads the URL itself, so libpq's parameters, such as `sslmode`, work."""
+    return create_async_engine(
+        "postgresql+asyncpg://",
+        async_creator=lambda: asyncpg.connect(url),
+        hide_parameters=True,  # Or a logged error would quote users' text.
+        **options,
+    )
+
+
+async def driver_connection(tx: Transaction) -> Connection:
+    """The asyncpg connection under a transaction, for a library that takes one."""
+    pooled = await (await tx.connection()).get_raw_connection()
+    connection: Connection = pooled.driver_connection  # type: ignore[assignment]
+    return connection
+
+
+@contextmanager
+def explained(**by_constraint: Exception) -> Iterator[None]:
+    """Raises the given error when the constraint, or trigger's rule, of that name is broken."""
+    try:
+        yield
+    except IntegrityError as error:
+        name = getattr(error.orig and error.orig.__cause__, "constraint_name", "")
+        if name in by_constraint:
+            raise by_constraint[name] from None
+        raise

@@ -1,0 +1,98 @@
+"""The index. All of it can be made again from the books."""
+
+from datetime import datetime
+
+from pgvector.sqlalchemy import HALFVEC
+from sqlalchemy import (
+    BigInteger,
+    CheckConstraint,
+    ForeignKeyConstraint,
+    Identity,
+    Index,
+    false,
+    text,
+    true,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, Token
+from models.books import File, part_of_book, part_of_file
+
+NO_MODEL = 0
+
+
+class EmbeddingModel(Base):
+    """Every model that has been used. The one adopted last is the current one."""
+
+    __tablename__ = "embedding_models"
+
+    id: Mapped[int] = mapped_column(Identity(), primary_key=True)
+    name: Mapped[str]
+    probe: Mapped[list[float]] = mapped_column(HALFVEC)
+    adopted_at: Mapped[datetime]
+
+
+class BookIndex(Base):
+    """Whoever changes a book or its index locks this row first."""
+
+    __tablename__ = "book_indexes"
+    __table_args__ = (part_of_book(),)
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
+    paragraphs: Mapped[int] = mapped_column(server_default="0")
+    wanted: Mapped[bool]
+    was_complete: Mapped[bool] = mapped_column(server_default=false())
+    turn: Mapped[int] = mapped_column(server_default="0")
+
+
+class Passage(Base):
+    """A paragraph, for as long as its text stays in its file. `number` is its latest § number."""
+
+    __tablename__ = "passages"
+    __table_args__ = (
+        part_of_file(),
+        # Together, these two make a passage of a confidential file impossible.
+        ForeignKeyConstraint(["file_id", "confidential"], [File.id, File.confidential]),
+        CheckConstraint("NOT confidential", name="are_not_confidential"),
+        Index(None, "file_id", "until"),
+    )
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True)
+    file_id: Mapped[Token]
+    confidential: Mapped[bool] = mapped_column(server_default=false())
+    since: Mapped[int]
+    until: Mapped[int | None]
+    number: Mapped[int]
+    text: Mapped[str]
+
+
+class Piece(Base):
+    """A stretch of a passage, with its vector. A passage may have any number of them.
+
+    A piece holds its own copy of a vector: ranking then scans one table, and a vector is hidden
+    and deleted with the text that it came from.
+    """
+
+    __tablename__ = "pieces"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["team_id", "book_id", "passage_id"],
+            [Passage.team_id, Passage.book_id, Passage.id],
+            ondelete="CASCADE",
+        ),
+        Index(None, "book_id", "model_id", "passage_id", postgresql_where=text("present")),
+        Index(None, "digest", "model_id"),
+    )
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    passage_id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    start: Mapped[int] = mapped_column(primary_key=True)
+    stop: Mapped[int] = mapped_column(primary_key=True)
+    present: Mapped[bool] = mapped_column(server_default=true())  # Its passage has no `until`.
+    digest: Mapped[bytes]  # Of the team and the text: pieces with one digest share a vector.
+    model_id: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
+    embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)  # Null if the model refused.

@@ -1,0 +1,71 @@
+import enum
+from datetime import datetime
+
+from sqlalchemy import BigInteger, CheckConstraint, Enum, ForeignKey, Identity
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.accounts import User
+from models.base import Base, CreatedAt, Token
+
+
+class Role(enum.IntEnum):
+    """Each role can do all that the ones below it can. The database orders them alike."""
+
+    EDITOR = 1
+    WRITER = 2
+    ADMIN = 3
+    OWNER = 4
+
+
+RoleType = Enum(Role, name="team_role")
+
+
+class Team(Base):
+    __tablename__ = "teams"
+    __table_args__ = (CheckConstraint("credit_balance >= 0", name="balance_is_not_negative"),)
+
+    id: Mapped[Token] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    # Only the ledger's trigger changes these two.
+    credit_balance: Mapped[int] = mapped_column(server_default="0")
+    ledger_length: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    created_at: Mapped[CreatedAt]
+
+
+def team_key() -> Mapped[str]:
+    return mapped_column(ForeignKey(Team.id, ondelete="CASCADE"), primary_key=True)
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+
+    team_id: Mapped[Token] = team_key()
+    user_id: Mapped[Token] = mapped_column(ForeignKey(User.id), primary_key=True, index=True)
+    role: Mapped[Role] = mapped_column(RoleType)
+    created_at: Mapped[CreatedAt]
+
+
+class Invitation(Base):
+    """Accepting one deletes it."""
+
+    __tablename__ = "invitations"
+
+    team_id: Mapped[Token] = team_key()
+    id: Mapped[Token] = mapped_column(primary_key=True)
+    email: Mapped[str]
+    role: Mapped[Role] = mapped_column(RoleType)
+    secret_hash: Mapped[bytes] = mapped_column(unique=True)
+    expires_at: Mapped[datetime]
+
+
+class AuditEvent(Base):
+    """Written by the database's own functions alone, and never changed."""
+
+    __tablename__ = "audit_events"
+
+    team_id: Mapped[Token] = team_key()
+    id: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True)
+    action: Mapped[str]
+    actor_id: Mapped[Token | None] = mapped_column(ForeignKey(User.id))
+    subject: Mapped[Token | None]
+    created_at: Mapped[CreatedAt]
