@@ -1,0 +1,1 @@
+"""The rules. Every door calls these, so each rule exists once."""

@@ -1,0 +1,1 @@
+"""Books, their commits and their files."""

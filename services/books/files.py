@@ -1,0 +1,111 @@
+"""Reading a book's files."""
+
+import asyncio
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Select, select
+
+from models.books import Book, BookKind, Commit, FileVersion
+from models.database import Caller, Database, Transaction
+from services.books.contents import ContentKey, read_contents
+from services.errors import Invalid, NotFound
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+from services.text.characters import UNSTORABLE
+from services.text.formats import Format, format_of
+from services.text.paragraphs import paragraphs
+
+FILES = Listing(FileVersion, FileVersion.book_id, FileVersion.reading_order)
+
+
+@dataclass(frozen=True)
+class Files:
+    db: Database
+    limits: Limits
+
+    async def at_path(
+        self, caller: Caller, book_ids: Sequence[str], path: str, number: int | None
+    ) -> dict[str, FileVersion]:
+        """By book, for those that have such a file at the commit of that number."""
+        async with self.db.acting_as(caller) as tx:
+            found = await tx.scalars(_at_path(book_ids, path, number))
+            return {version.book_id: version for version in found}
+
+    async def by_id(
+        self, caller: Caller, file_id: str, commit_id: str | None
+    ) -> FileVersion | None:
+        async with self.db.acting_as(caller) as tx:
+            latest = await tx.scalar(_latest(file_id))
+            if latest is None:
+                return None
+            number = await commit_number(tx, latest.book_id, commit_id, "commit")
+            return await tx.scalar(_latest(file_id).where(FileVersion.standing_at(number)))
+
+    async def pages(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest, number: int | None
+    ) -> dict[str, Page[FileVersion]]:
+        async with self.db.acting_as(caller) as tx:
+            standing = FileVersion.standing_at(number)
+            return await FILES.pages(tx, book_ids, request, self.limits, standing)
+
+    async def commit_number(self, caller: Caller, book_id: str, commit_id: str) -> int | None:
+        async with self.db.acting_as(caller) as tx:
+            return await commit_number(tx, book_id, commit_id, "commit")
+
+    async def contents(self, caller: Caller, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
+        async with self.db.acting_as(caller) as tx:
+            return await read_contents(tx, keys)
+
+    def paragraph_range(self, first: int, last: int | None) -> range:
+        """The § numbers from `first` to `last`, or a page's worth of them."""
+        if last is None:
+            last = first + self.limits.max_page_items - 1
+        if not 1 <= first <= last:
+            raise Invalid("§ numbers count from 1, and `to` may not be under `from`.", "from")
+        self.limits.check_page(last - first + 1, "to")
+        return range(first, last + 1)
+
+
+def format_in(book: Book, path: str) -> Format:
+    return format_of(path, in_script_book=book.kind is BookKind.SCRIPT)
+
+
+async def split(book: Book, path: str, content: str) -> list[str]:
+    return await asyncio.to_thread(paragraphs, content, format_in(book, path))
+
+
+async def commit_number(
+    tx: Transaction, book_id: str, commit_id: str | None, field: str
+) -> int | None:
+    if commit_id is None:
+        return None
+    number = await tx.scalar(select(Commit.number).filter_by(book_id=book_id, id=commit_id))
+    if number is None:
+        raise NotFound("This book has no such commit. Check the token.", field)
+    return number
+
+
+async def find_version(
+    tx: Transaction, book: Book, path: str | None, file_id: str | None
+) -> FileVersion | None:
+    """The file that is now at the path; or the last version of a file, deleted or not."""
+    if file_id is not None:
+        return await tx.scalar(_latest(file_id).filter_by(book_id=book.id))
+    return await tx.scalar(_at_path([book.id], path or "", None))
+
+
+def _at_path(book_ids: Sequence[str], path: str, commit_number: int | None) -> Select[FileVersion]:
+    wanted = "" if UNSTORABLE.search(path) else unicodedata.normalize("NFC", path)
+    return select(FileVersion).where(
+        FileVersion.book_id.in_(book_ids),
+        FileVersion.path == wanted,
+        FileVersion.standing_at(commit_number),
+    )
+
+
+def _latest(file_id: str) -> Select[FileVersion]:
+    return (
+        select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since.desc()).limit(1)
+    )

@@ -1,0 +1,46 @@
+"""Reading books and their commits."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select, tuple_
+
+from models.books import Book, Commit
+from models.database import Caller, Database
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+
+BOOKS = Listing(Book, Book.team_id, Book.id)
+COMMITS = Listing(Commit, Commit.book_id, Commit.number, newest_first=True)
+
+
+@dataclass(frozen=True)
+class Library:
+    db: Database
+    limits: Limits
+
+    async def books(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Book]:
+        async with self.db.acting_as(caller) as tx:
+            books = await tx.scalars(select(Book).where(Book.id.in_(book_ids)))
+            return {book.id: book for book in books}
+
+    async def book_pages(
+        self, caller: Caller, team_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Book]]:
+        async with self.db.acting_as(caller) as tx:
+            return await BOOKS.pages(tx, team_ids, request, self.limits)
+
+    async def commits(
+        self, caller: Caller, keys: Collection[tuple[str, int]]
+    ) -> dict[tuple[str, int], Commit]:
+        """By book and number."""
+        async with self.db.acting_as(caller) as tx:
+            wanted = tuple_(Commit.book_id, Commit.number).in_(keys)
+            commits = await tx.scalars(select(Commit).where(wanted))
+            return {(commit.book_id, commit.number): commit for commit in commits}
+
+    async def commit_pages(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Commit]]:
+        async with self.db.acting_as(caller) as tx:
+            return await COMMITS.pages(tx, book_ids, request, self.limits)

@@ -1,0 +1,174 @@
+"""Works out what a commit's changes mean for the book as it stands, or why they are refused."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import aliased
+
+from models.base import new_token
+from models.books import Book, BookKind, FileVersion
+from models.database import Transaction
+from models.teams import Role
+from services.access import require
+from services.books.changes import Change
+from services.books.contents import ContentKey, content_key, read_contents
+from services.errors import Conflict, NotFound
+from services.text.paths import folders_of, is_in_skills_folder
+
+Tree = dict[str, FileVersion]
+
+
+@dataclass(frozen=True)
+class Edit:
+    file_id: str
+    before: FileVersion | None  # None for a new file.
+    path: str | None  # None once deleted.
+    content: str | None  # None if it stays as it is.
+    confidential: bool
+
+    @property
+    def supersedes(self) -> bool:
+        """False if it does no more than mark the file."""
+        return self.before is None or self.content is not None or self.path != self.before.path
+
+
+async def plan(
+    tx: Transaction, book: Book, role: Role, changes: list[Change], base_number: int | None
+) -> list[Edit]:
+    head = await tree_at(tx, book, None)
+    base = head if base_number is None else await tree_at(tx, book, base_number)
+    for change in changes:  # First, so that a conflict cannot say what a confidential file holds.
+        for version in filter(None, [head.get(change.path), base.get(change.path)]):
+            _require_role(role, change.path, confidential=version.confidential)
+
+    comparison = Comparison(base, head)
+    await comparison.read(tx, changes)
+    changes = [rebased for change in changes if (rebased := comparison.rebase(change))]
+
+    secret_paths = await _paths_of_deleted_confidential_files(tx, book, changes, head)
+    edits = []
+    for change in changes:
+        before = head.get(change.path)
+        starts_confidential = _enters_skills(book, change, before) or (
+            before is None and change.path in secret_paths
+        )
+        _require_role(
+            role, change.target, confidential=starts_confidential or bool(change.confidential)
+        )
+        edit = _edit(change, before, starts_confidential=starts_confidential)
+        unchanged = before is not None and comparison.holds(before, edit.content)
+        edits.append(replace(edit, content=None) if unchanged else edit)
+    _check_paths_are_free(head, edits)
+    return edits
+
+
+async def tree_at(tx: Transaction, book: Book, commit_number: int | None) -> Tree:
+    versions = select(FileVersion).filter_by(team_id=book.team_id, book_id=book.id)
+    found = await tx.scalars(versions.where(FileVersion.standing_at(commit_number)))
+    return {version.path: version for version in found}
+
+
+class Comparison:
+    """Compares the book that the writer started from with the book as it is now."""
+
+    def __init__(self, base: Tree, head: Tree) -> None:
+        self._base, self._head = base, head
+        self._head_by_file = {version.file_id: version for version in head.values()}
+        self._texts: dict[ContentKey, str] = {}
+
+    async def read(self, tx: Transaction, changes: Iterable[Change]) -> None:
+        """Reads no more than it must, since reading a confidential file is audited."""
+        needed: list[FileVersion | None] = []
+        for change in changes:
+            then, now = self._base.get(change.path), self._head.get(change.path)
+            if then is not now:
+                needed += [then, now, self._head.get(change.target or "")]
+            elif now and change.content is not None and not now.confidential:
+                needed.append(now)
+        self._texts = await read_contents(tx, [content_key(found) for found in needed if found])
+
+    def holds(self, version: FileVersion, text: str | None) -> bool:
+        return text is not None and self._text(version) == text
+
+    def rebase(self, change: Change) -> Change | None:
+        """What is left to do of the change: all of it, unless someone has made it already."""
+        then, now = self._base.get(change.path), self._head.get(change.path)
+        if then is now or (then and now and self.holds(now, self._text(then))):
+            return change
+        if not self._is_made(change, then, now):
+            raise Conflict(
+                f"{change.path!r} has changed since the base commit. "
+                "Read it again, and apply your change to what it is now.",
+                "baseCommit",
+            )
+        if change.target and change.confidential is not None:
+            return Change(change.target, confidential=change.confidential)
+        return None
+
+    def _is_made(self, change: Change, then: FileVersion | None, now: FileVersion | None) -> bool:
+        present = self._head_by_file.get(then.file_id) if then else None
+        if change.delete:
+            return now is None and present is None and change.confidential is None
+        if change.target == change.path:
+            return now is not None and self.holds(now, change.content)
+        if then is None or present is None or present.path != change.target:
+            return False
+        return self.holds(present, self._text(then) if change.content is None else change.content)
+
+    def _text(self, version: FileVersion) -> str | None:
+        return self._texts.get(content_key(version))
+
+
+def _edit(change: Change, before: FileVersion | None, *, starts_confidential: bool) -> Edit:
+    if before is None and (change.content is None or change.target != change.path):
+        raise NotFound(f"There is no file at {change.path!r}. Check the path.", "path")
+    confidential = change.confidential
+    if confidential is None:
+        confidential = starts_confidential or (before is not None and before.confidential)
+    file_id = before.file_id if before else new_token("fl")
+    return Edit(file_id, before, change.target, change.content, confidential)
+
+
+def _enters_skills(book: Book, change: Change, before: FileVersion | None) -> bool:
+    was_inside = before is not None and is_in_skills_folder(before.path)
+    is_inside = is_in_skills_folder(change.target or "")
+    return book.kind is BookKind.KNOWLEDGE and is_inside and not was_inside
+
+
+def _require_role(role: Role, path: str | None, *, confidential: bool) -> None:
+    if confidential:
+        what = f"the confidential file {path!r}" if path else "a confidential file"
+        require(role, Role.ADMIN, f"make or change {what}")
+
+
+async def _paths_of_deleted_confidential_files(
+    tx: Transaction, book: Book, changes: list[Change], head: Tree
+) -> set[str]:
+    if all(change.path in head for change in changes):
+        return set()
+    later = aliased(FileVersion)
+    succeeded = select(later).where(
+        later.file_id == FileVersion.file_id, later.since == FileVersion.until
+    )
+    paths = select(FileVersion.path).where(
+        FileVersion.team_id == book.team_id,
+        FileVersion.book_id == book.id,
+        FileVersion.until.is_not(None),
+        FileVersion.confidential,
+        ~succeeded.exists(),
+    )
+    return set(await tx.scalars(paths))
+
+
+def _check_paths_are_free(head: Tree, edits: list[Edit]) -> None:
+    staying = head.keys() - {edit.before.path for edit in edits if edit.before}
+    targets = {edit.path for edit in edits if edit.path}
+    files = staying | targets
+    folders = {folder for path in files for folder in folders_of(path)}
+    if taken := staying & targets:
+        raise Conflict(
+            f"There is already a file at {min(taken)!r}. Choose another path.", "newPath"
+        )
+    if both := files & folders:
+        raise Conflict(f"{min(both)!r} would be both a file and a folder. Rename one.", "path")

@@ -1,0 +1,57 @@
+import enum
+
+
+class ErrorCode(enum.Enum):
+    UNAUTHENTICATED = "UNAUTHENTICATED"
+    FORBIDDEN = "FORBIDDEN"
+    NOT_FOUND = "NOT_FOUND"
+    INVALID = "INVALID"
+    CONFLICT = "CONFLICT"
+    TOO_LARGE = "TOO_LARGE"
+    INSUFFICIENT_CREDITS = "INSUFFICIENT_CREDITS"
+    CAP_REACHED = "CAP_REACHED"
+    RATE_LIMITED = "RATE_LIMITED"
+    MODEL_UNAVAILABLE = "MODEL_UNAVAILABLE"
+
+
+class Refusal(Exception):
+    """A failure that the caller can act on. The message is for them, and says what to do."""
+
+    code: ErrorCode
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+
+class Unauthenticated(Refusal):
+    code = ErrorCode.UNAUTHENTICATED
+
+
+class Forbidden(Refusal):
+    code = ErrorCode.FORBIDDEN
+
+
+class NotFound(Refusal):
+    code = ErrorCode.NOT_FOUND
+
+
+class Invalid(Refusal):
+    code = ErrorCode.INVALID
+
+
+class Conflict(Refusal):
+    code = ErrorCode.CONFLICT
+
+
+class TooLarge(Refusal):
+    code = ErrorCode.TOO_LARGE
+
+
+class InsufficientCredits(Refusal):
+    code = ErrorCode.INSUFFICIENT_CREDITS
+
+
+class ModelUnavailable(Refusal):
+    code = ErrorCode.MODEL_UNAVAILABLE

@@ -1,0 +1,1 @@
+"""The index behind semantic search, and the worker that fills it."""

@@ -1,0 +1,134 @@
+"""One turn at a book: gives vectors to the pieces that lack them."""
+
+import logging
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, func, select, update
+
+from models.database import Database, Transaction
+from models.index import BookIndex, Passage, Piece
+from services.indexing.bookkeeping import carry_on, lock_index
+from services.indexing.client import MAX_BATCH, InputRefused, Vector
+from services.indexing.jobs import Turn
+from services.indexing.model import Model
+from services.indexing.status import statuses_of
+from services.indexing.vectors import is_pending, reuse_vectors
+from services.text.pieces import model_text
+
+TURN_SECONDS = (
+    5  # Then the book goes to the back of the queue, so that a long one starves no other.
+)
+BATCH_SECONDS = 120
+PROBE_SECONDS = 20
+
+PIECE_TEXT = (
+    select(func.substr(Passage.text, Piece.start + 1, Piece.stop - Piece.start))
+    .where(Passage.team_id == Piece.team_id, Passage.book_id == Piece.book_id)
+    .where(Passage.id == Piece.passage_id)
+    .scalar_subquery()
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    passage_id: int
+    start: int
+    stop: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Embedded:
+    model_id: int
+    vectors: dict[Wanted, Vector | None]
+
+
+class Embedder:
+    """Reads each batch just before it is sent, so text marked confidential meanwhile is not."""
+
+    def __init__(self, db: Database, model: Model, turn: Turn, batch_size: int) -> None:
+        self._db, self._model, self._turn, self._batch_size = db, model, turn, batch_size
+
+    async def run(self) -> None:
+        await self._model.identify(PROBE_SECONDS)
+        deadline = time.monotonic() + TURN_SECONDS
+        embedded = None
+        while True:
+            async with self._db.as_worker(self._turn.team_id) as tx:
+                index = await lock_index(tx, self._turn.book_id)
+                if index is None or index.turn != self._turn.number:
+                    return None
+                if embedded:
+                    await self._store(tx, embedded)
+                # A turn lasts until it has stored something, or halving would start over for ever.
+                out_of_time = embedded is not None and time.monotonic() > deadline
+                pending = [] if out_of_time else await self._pending(tx)
+                if not pending:
+                    return await self._end(tx, index)
+                batch = await self._without_a_twin(tx, pending)
+            embedded = await self._embed(batch)  # No transaction is open while the model works.
+
+    async def _pending(self, tx: Transaction) -> list[Wanted]:
+        rows = await tx.execute(
+            select(Piece.passage_id, Piece.start, Piece.stop, PIECE_TEXT)
+            .where(is_pending(self._turn.book_id))
+            .limit(self._batch_size)
+        )
+        return [
+            Wanted(passage, start, stop, model_text(text)) for passage, start, stop, text in rows
+        ]
+
+    async def _without_a_twin(self, tx: Transaction, pending: list[Wanted]) -> list[Wanted]:
+        passages = Piece.passage_id.in_({piece.passage_id for piece in pending})
+        reused = await reuse_vectors(tx, self._turn.team_id, self._turn.book_id, passages)
+        return [
+            piece for piece in pending if (piece.passage_id, piece.start, piece.stop) not in reused
+        ]
+
+    async def _embed(self, batch: list[Wanted]) -> Embedded | None:
+        texts = list(dict.fromkeys(piece.text for piece in batch))
+        if not texts:
+            return None
+        try:
+            model_id, vectors = await self._model.embed(texts, BATCH_SECONDS)
+        except InputRefused as refusal:
+            if len(texts) > 1:
+                self._batch_size = len(texts) // 2
+                return None
+            model_id = await self._model.identify(PROBE_SECONDS)  # Raises if it refuses any text.
+            log.warning(
+                "Book %s: passage %d is left out of the index, as the model refuses it (%s)",
+                self._turn.book_id,
+                batch[0].passage_id,
+                refusal,
+            )
+            self._batch_size = MAX_BATCH
+            return Embedded(model_id, dict.fromkeys(batch))
+        by_text = dict(zip(texts, vectors, strict=True))
+        return Embedded(model_id, {piece: by_text[piece.text] for piece in batch})
+
+    async def _store(self, tx: Transaction, embedded: Embedded) -> None:
+        store = (
+            update(Piece)
+            .filter_by(team_id=self._turn.team_id, book_id=self._turn.book_id)
+            .filter_by(
+                passage_id=bindparam("passage"), start=bindparam("first"), stop=bindparam("end")
+            )
+            .values(model_id=embedded.model_id, embedding=bindparam("vector"))
+        )
+        rows: list[dict[str, Any]] = [
+            {"passage": piece.passage_id, "first": piece.start, "end": piece.stop, "vector": vector}
+            for piece, vector in embedded.vectors.items()
+        ]
+        await (await tx.connection()).execute(store, rows)
+
+    async def _end(self, tx: Transaction, index: BookIndex) -> None:
+        index.turn += 1
+        await carry_on(tx, index)
+        status = (await statuses_of(tx, [index.book_id]))[index.book_id]
+        done, total = status.paragraphs_done, status.paragraphs_total
+        log.info("Book %s: %s of %s paragraphs indexed", index.book_id, f"{done:,}", f"{total:,}")

@@ -1,0 +1,129 @@
+"""Takes jobs from the queue until it is cancelled, through outages of the model or the database."""
+
+import asyncio
+import itertools
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from pgqueuer import Job, Queries, QueueManager, RetryRequested
+from sqlalchemy import delete, text
+
+from models.credits import IdempotencyKey
+from models.database import Database
+from services.indexing.client import MAX_BATCH, ModelError
+from services.indexing.embedder import PROBE_SECONDS, Embedder
+from services.indexing.jobs import ENTRYPOINT, Turn
+from services.indexing.model import Model
+
+JOBS_AT_ONCE = 4
+LONGEST_PAUSE_SECONDS = 30
+LONGEST_RETRY_AFTER_SECONDS = 600
+ABANDONED_AFTER = timedelta(seconds=20)
+SWEEP_SECONDS = 3600
+
+OLD_JOB_RECORDS = text("DELETE FROM pgqueuer_log WHERE created < now() - interval '1 day'")
+
+log = logging.getLogger(__name__)
+
+
+def back_off(attempt: int) -> float:
+    return float(min(LONGEST_PAUSE_SECONDS, 0.5 * 2 ** min(attempt, 10)))
+
+
+@dataclass(frozen=True)
+class Worker:
+    db: Database
+    model: Model
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_taking_jobs())
+            tasks.create_task(self._meet_the_model())
+            tasks.create_task(self._keep_sweeping())
+
+    async def _keep_taking_jobs(self) -> None:
+        while True:
+            try:
+                await self._take_jobs()
+            except Exception as error:
+                log.warning("The job queue failed, and is being opened again: %r", error)
+            await asyncio.sleep(1)
+
+    async def _take_jobs(self) -> None:
+        async with self.db.queue_connection() as connection:
+            queue = QueueManager(Queries.from_asyncpg_connection(connection))
+
+            @queue.entrypoint(ENTRYPOINT)
+            async def embed_book(job: Job) -> None:
+                await self._work_unless_stopped(job, queue.shutdown)
+
+            running = asyncio.create_task(
+                queue.run(
+                    batch_size=1,
+                    max_concurrent_tasks=JOBS_AT_ONCE,
+                    dequeue_timeout=ABANDONED_AFTER / 4,
+                    heartbeat_timeout=ABANDONED_AFTER,
+                    shutdown_on_listener_failure=True,
+                    log_aggregation_interval=timedelta(0),
+                )
+            )
+            try:
+                await asyncio.shield(running)  # pgqueuer would drop a job that is cancelled.
+            finally:
+                queue.shutdown.set()
+                await asyncio.wait([running])
+
+    async def _work_unless_stopped(self, job: Job, stop: asyncio.Event) -> None:
+        turn = Turn.from_key((job.payload or b"").decode())
+        work = asyncio.create_task(self._work(turn, job.attempts))
+        stopped = asyncio.create_task(stop.wait())
+        await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
+        stopped.cancel()
+        work.cancel()
+        with suppress(asyncio.CancelledError):
+            return await work
+        raise RetryRequested(reason="The worker is stopping")
+
+    async def _work(self, turn: Turn, attempt: int) -> None:
+        """A job never fails for good: the book would be left unfinished."""
+        pause = back_off(attempt)
+        batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what times out.
+        try:
+            return await Embedder(self.db, self.model, turn, batch_size).run()
+        except ModelError as error:
+            pause = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
+            log.warning(
+                "Book %s waits %g s for the embedding model: %s. Check PASAJE_EMBEDDING_URL, "
+                "PASAJE_EMBEDDING_MODEL and PASAJE_EMBEDDING_API_KEY if this goes on.",
+                turn.book_id,
+                pause,
+                error,
+            )
+        except Exception:
+            log.exception(
+                "Book %s: indexing failed, and is tried again in %g s", turn.book_id, pause
+            )
+        raise RetryRequested(timedelta(seconds=pause))
+
+    async def _meet_the_model(self) -> None:
+        """If it is not the one that built the indexes, this starts building them again."""
+        for attempt in itertools.count():
+            try:
+                await self.model.identify(PROBE_SECONDS)
+                return
+            except Exception as error:
+                if attempt == 0:
+                    log.warning("The embedding model is not available yet: %s", error)
+                await asyncio.sleep(back_off(attempt))
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            try:
+                async with self.db.as_worker() as tx:
+                    await tx.execute(OLD_JOB_RECORDS)
+                    await tx.execute(delete(IdempotencyKey))  # Its policy shows only lapsed ones.
+            except Exception as error:
+                log.warning("Old records could not be removed: %r", error)
+            await asyncio.sleep(SWEEP_SECONDS)

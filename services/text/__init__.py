@@ -1,0 +1,1 @@
+"""Pure functions on text: paths, paragraphs, pieces and literal matching."""

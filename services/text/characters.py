@@ -1,0 +1,27 @@
+"""Classes of characters. The ranges are spelled out so that § numbers outlive Unicode updates."""
+
+import re
+
+# Han, kana and their punctuation: two columns wide, and written without spaces.
+HAN = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff60\U00020000-\U0003ffff"
+HAN_RUN = re.compile(f"[{HAN}]+")
+LINE_ENDING = re.compile(r"\r\n|\r|\n")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # What Postgres refuses as text.
+
+
+def is_han(character: str) -> bool:
+    return HAN_RUN.match(character) is not None
+
+
+def length(text: str, *, han_counts: int) -> int:
+    return len(text) + (han_counts - 1) * sum(map(len, HAN_RUN.findall(text)))
+
+
+def unwrap(text: str) -> str:
+    """The text as one line. A line break is a space, except beside a Han character."""
+    joined: list[str] = []
+    for line in filter(None, map(str.strip, LINE_ENDING.split(text))):
+        if joined and not (is_han(joined[-1][-1]) or is_han(line[0])):
+            joined.append(" ")
+        joined.append(line)
+    return "".join(joined)

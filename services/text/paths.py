@@ -1,0 +1,65 @@
+"""Paths inside a book."""
+
+import re
+import unicodedata
+from pathlib import PurePosixPath
+
+from services.errors import Invalid
+
+EXTENSION_ALIASES = {"markdown": "md"}
+
+
+def clean_path(path: str, field: str = "path") -> str:
+    if fault := _fault(path):
+        raise Invalid(f"The path {path[:200]!r} {fault}.", field)
+    return unicodedata.normalize("NFC", path)
+
+
+def _fault(path: str) -> str | None:
+    segments = path.split("/")
+    if not path.strip():
+        return "is empty. Give one such as chapters/01.md"
+    if "\0" in path:
+        return "has a NUL character. Remove it"
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in path):
+        return "has a control character or a broken one. Remove it"
+    if "\\" in path:
+        return "has a backslash. Separate folders with /"
+    if re.match(r"([A-Za-z]:)?/", path):
+        return "is absolute. Write it from the top of the book, such as chapters/01.md"
+    if ".." in segments or "." in segments:
+        return "has a . or .. segment. Write it from the top of the book, without them"
+    if "" in segments:
+        return "has an empty segment. Remove the extra /"
+    return None
+
+
+def folders_of(path: str) -> list[str]:
+    """`a/b/c.md` is in `a` and in `a/b`."""
+    return [path[:end] for end, character in enumerate(path) if character == "/"]
+
+
+def is_in_skills_folder(path: str) -> bool:
+    return "skills" in path.casefold().split("/")[:-1]
+
+
+def file_type(name: str) -> str:
+    """One spelling for an extension: `md` for `.MD` and for `markdown`."""
+    name = name.strip().lstrip(".").lower()
+    return EXTENSION_ALIASES.get(name, name)
+
+
+def extension(path: str) -> str:
+    return file_type(PurePosixPath(path).suffix)
+
+
+def reading_order(path: str) -> str:
+    """A key, unique to the path, that sorts `2.md` before `10.md` and `Ávila` before `Burgos`."""
+    letters = unicodedata.normalize("NFD", path.casefold())
+    plain = "".join(character for character in letters if not unicodedata.combining(character))
+    by_value = re.sub(r"\d+", lambda digits: _length_first(int(digits[0])), plain)
+    return by_value.replace("/", "\2") + "\1" + path
+
+
+def _length_first(number: int) -> str:
+    return f"{len(str(number)):03}{number}"

@@ -1,0 +1,52 @@
+"""What the model is sent: a paragraph, or the pieces of a long one."""
+
+import bisect
+import math
+import re
+import unicodedata
+
+from services.text.characters import length, unwrap
+
+# Han counts 3. Spanish and Chinese prose of this length fits a model of 512 tokens.
+LONGEST_PIECE = 1500
+
+BREAKS = (  # The better places to cut come first.
+    re.compile(r"[.!?…][\"'”’»)]*\s+|[。！？．][”’」』）]*"),
+    re.compile(r"[;:,]\s+|[；：，、]"),
+    re.compile(r"\s+"),
+)
+
+
+def model_text(text: str) -> str:
+    """The same for any wrapping, line ending or composition, so that none costs an embedding."""
+    return unicodedata.normalize("NFC", unwrap(text))
+
+
+def piece_spans(paragraph: str) -> list[tuple[int, int]]:
+    """Spans of about equal length that hold all of the paragraph's text, none of them blank."""
+    spans, start, left = [], 0, _weight(paragraph)
+    while left > LONGEST_PIECE:
+        even_share = left // math.ceil(left / LONGEST_PIECE)
+        stop = start + _cut(paragraph[start : start + LONGEST_PIECE], even_share)
+        spans.append((start, stop))
+        left -= _weight(paragraph[start:stop])
+        start = stop
+    spans.append((start, len(paragraph)))
+    return [(start, stop) for start, stop in spans if paragraph[start:stop].strip()]
+
+
+def _cut(text: str, share: int) -> int:
+    """The best place to end a piece near `share`, leaving it neither too long nor under half."""
+
+    def characters_within(weight: int) -> int:
+        return bisect.bisect(range(1, len(text) + 1), weight, key=lambda end: _weight(text[:end]))
+
+    ideal, furthest = characters_within(share), characters_within(LONGEST_PIECE)
+    for pattern in BREAKS:
+        if ends := [found.end() for found in pattern.finditer(text, ideal // 2, furthest)]:
+            return min(ends, key=lambda end: abs(end - ideal))
+    return ideal
+
+
+def _weight(text: str) -> int:
+    return length(text, han_counts=3)
