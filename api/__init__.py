@@ -1,0 +1,1 @@
+"""The doors. They translate requests into service calls and decide nothing."""

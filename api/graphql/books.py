@@ -1,0 +1,185 @@
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import strawberry
+from strawberry import ID
+
+from api.graphql.connections import After, Connection, First, connection
+from api.graphql.context import Info
+from api.graphql.fields import FOR_CACHES, column, described, resolved
+from api.graphql.index import IndexStatus
+from api.graphql.users import User, load_user
+from models import books
+from models.books import BookKind, FileVersion
+from services.access import no_such_book
+from services.books.contents import content_key
+from services.books.files import split
+from services.paging import PageRequest
+
+if TYPE_CHECKING:
+    from api.graphql.teams import Team
+
+strawberry.enum(
+    BookKind,
+    description="In a KNOWLEDGE book, files in a skills/ folder start confidential. A SCRIPT book, "
+    "from Script Studio, has more kinds of structured file than a MANUSCRIPT.",
+)
+
+AtCommit = Annotated[ID | None, strawberry.argument(description="The last one, if not given.")]
+
+
+@strawberry.type(description="A numbered paragraph.")
+class Paragraph:
+    number: int = described("The § number, from 1.")
+    text: str = described("As written, trimmed.")
+
+
+@strawberry.type(description="A file as it stands at some commit.")
+class File:
+    row: strawberry.Private[FileVersion]
+
+    token: ID = column("file_id", "Starts with fl_. Stays the same through edits and renames.")
+    path: str = column("path", "From the top of the book, with /.")
+    confidential: bool = column("confidential", "Whether it is marked now, whatever the commit.")
+
+    @resolved("For client caches. Differs for each version of the file.")
+    def id(self) -> ID:
+        return ID(f"{self.row.file_id}@{self.row.since}")
+
+    @resolved("Its book.")
+    async def book(self, info: Info) -> "Book":
+        return await _owning_book(info, self.row.book_id)
+
+    @resolved("As it was sent. Null when withheld from the caller.")
+    async def content(self, info: Info) -> str | None:
+        return await self._content(info)
+
+    @resolved("A range of its § numbers. Null when withheld from the caller.")
+    async def paragraphs(
+        self,
+        info: Info,
+        first: Annotated[int, strawberry.argument(name="from", description="The first §.")] = 1,
+        to: Annotated[int | None, strawberry.argument(description="The last: 100 at most.")] = None,
+    ) -> list[Paragraph] | None:
+        wanted = info.context.services.files.paragraph_range(first, to)
+        texts = await self._paragraphs(info)
+        if texts is None:
+            return None
+        return [Paragraph(number=n, text=texts[n - 1]) for n in wanted if n <= len(texts)]
+
+    @resolved("Its last § number. Null when withheld from the caller.")
+    async def paragraph_count(self, info: Info) -> int | None:
+        texts = await self._paragraphs(info)
+        return None if texts is None else len(texts)
+
+    async def _content(self, info: Info) -> str | None:
+        return await info.context.load(info.context.services.files.contents, content_key(self.row))
+
+    async def _paragraphs(self, info: Info) -> list[str] | None:
+        book, content = await _owning_book(info, self.row.book_id), await self._content(info)
+        return None if content is None else await split(book.row, self.row.path, content)
+
+
+@strawberry.type(description="One atomic change to a book. It is never altered.")
+class Commit:
+    row: strawberry.Private[books.Commit]
+
+    id: ID = column("id", FOR_CACHES)
+    token: ID = column("id", "Starts with cm_.")
+    number: int = column("number", "Its place in the book's history, from 1.")
+    message: str = column("message", "Never confidential.")
+    created_at: datetime = column("created_at", "When it was made.")
+
+    @resolved("Who made it.")
+    async def author(self, info: Info) -> User | None:
+        return await load_user(info, self.row.author_id)
+
+    @resolved("Its book.")
+    async def book(self, info: Info) -> "Book":
+        return await _owning_book(info, self.row.book_id)
+
+
+@strawberry.type(description="Files with a history.")
+class Book:
+    row: strawberry.Private[books.Book]
+
+    id: ID = column("id", FOR_CACHES)
+    token: ID = column("id", "Starts with bk_.")
+    title: str = column("title", "What it is called.")
+    kind: BookKind = column("kind", "Decides which files are structured or start confidential.")
+    created_at: datetime = column("created_at", "When it was made.")
+
+    @resolved("Its team.")
+    async def team(self, info: Info) -> Annotated["Team", strawberry.lazy(".teams")] | None:
+        from api.graphql.teams import load_team
+
+        return await load_team(info, self.row.team_id)
+
+    @resolved("The last commit. Null in a new book.")
+    async def head(self, info: Info) -> Commit | None:
+        key = self.row.id, self.row.head_number
+        row = await info.context.load(info.context.services.library.commits, key)
+        return Commit(row=row) if row else None
+
+    @resolved("Its history, newest first.")
+    async def commits(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection[Commit]:
+        fetch = info.context.services.library.commit_pages
+        page = await info.context.load(fetch, self.row.id, PageRequest(first, after))
+        return connection(page, lambda row: Commit(row=row))
+
+    @resolved("The file at a path, or null.")
+    async def file(self, info: Info, path: str, commit: AtCommit = None) -> File | None:
+        number = await self._number(info, commit)
+        row = await info.context.load(
+            info.context.services.files.at_path, self.row.id, path, number
+        )
+        return File(row=row) if row else None
+
+    @resolved("Its files, in reading order.")
+    async def files(
+        self, info: Info, first: First = None, after: After = None, commit: AtCommit = None
+    ) -> Connection[File]:
+        fetch, number = info.context.services.files.pages, await self._number(info, commit)
+        page = await info.context.load(fetch, self.row.id, PageRequest(first, after), number)
+        return connection(page, lambda row: File(row=row))
+
+    @resolved("The state of its index.")
+    async def index(self, info: Info) -> IndexStatus:
+        row = await info.context.load(info.context.services.indexes.statuses, self.row.id)
+        if row is None:
+            raise no_such_book()
+        return IndexStatus(row=row)
+
+    async def _number(self, info: Info, commit: ID | None) -> int | None:
+        if commit is None:
+            return None
+        return await info.context.services.files.commit_number(
+            info.context.caller, self.row.id, commit
+        )
+
+
+async def load_book(info: Info, book_id: str) -> Book | None:
+    row = await info.context.load(info.context.services.library.books, book_id)
+    return Book(row=row) if row else None
+
+
+async def _owning_book(info: Info, book_id: str) -> Book:
+    book = await load_book(info, book_id)
+    if book is None:
+        raise no_such_book()
+    return book
+
+
+@strawberry.type
+class BookQueries:
+    @resolved("Null if it does not exist or the caller may not see it, alike.")
+    async def book(self, info: Info, token: ID) -> Book | None:
+        return await load_book(info, token) if info.context.signed_in else None
+
+    @resolved("A file by its token, as a citation has it. Null if it is not there.")
+    async def file(self, info: Info, token: ID, commit: AtCommit = None) -> File | None:
+        caller = info.context.signed_in
+        row = await info.context.services.files.by_id(caller, token, commit) if caller else None
+        return File(row=row) if row else None

@@ -1,0 +1,51 @@
+"""Relay connections, paged forwards."""
+
+from collections.abc import Callable
+from typing import Annotated, Generic, TypeVar
+
+import strawberry
+
+from api.graphql.fields import described
+from services.paging import Page
+
+Node = TypeVar("Node")
+Item = TypeVar("Item")
+
+First = Annotated[int | None, strawberry.argument(description="Items a page: 20 if not given.")]
+After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
+
+
+@strawberry.type(description="Where a page stands in its list.")
+class PageInfo:
+    has_next_page: bool = described("Whether more items follow.")
+    has_previous_page: bool = described("Always false: lists page forwards.")
+    start_cursor: str | None = described("The first item's cursor.")
+    end_cursor: str | None = described("Give it as `after` for the next page.")
+
+
+@strawberry.type(description="An item and its place in a list.")
+class Edge(Generic[Node]):
+    cursor: str = described("Give it as `after` for the items that follow.")
+    node: Node = described("The item.")
+
+
+@strawberry.type(description="A page of a list.")
+class Connection(Generic[Node]):
+    edges: list[Edge[Node]] = described("The items, with their cursors.")
+    nodes: list[Node] = described("The items alone.")
+    page_info: PageInfo = described("Where the page stands.")
+
+
+def connection(page: Page[Item] | None, node: Callable[[Item], Node]) -> Connection[Node]:
+    page = page or Page({}, has_next=False)
+    edges = [Edge(cursor=cursor, node=node(item)) for cursor, item in page.items.items()]
+    return Connection(
+        edges=edges,
+        nodes=[edge.node for edge in edges],
+        page_info=PageInfo(
+            has_next_page=page.has_next,
+            has_previous_page=False,
+            start_cursor=edges[0].cursor if edges else None,
+            end_cursor=edges[-1].cursor if edges else None,
+        ),
+    )

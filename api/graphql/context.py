@@ -1,0 +1,54 @@
+"""What resolvers are given: the caller, the services, and batching."""
+
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+
+import strawberry
+from starlette.requests import Request
+from strawberry.dataloader import DataLoader
+
+from models.database import Caller
+from services.errors import Unauthenticated
+from services.registry import Services
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+
+
+@dataclass
+class Context:
+    services: Services
+    request: Request
+    signed_in: Caller | None
+    _loaders: dict[Hashable, DataLoader[Any, Any]] = field(default_factory=dict)
+
+    @property
+    def caller(self) -> Caller:
+        if self.signed_in is None:
+            raise Unauthenticated("Send your access token as `Authorization: Bearer <token>`.")
+        return self.signed_in
+
+    async def load(
+        self,
+        fetch: Callable[Concatenate[Caller, list[Key], Arguments], Awaitable[Mapping[Key, Value]]],
+        key: Key,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Value | None:
+        """Fields that ask the same of different keys share one call of `fetch`."""
+
+        async def fetch_all(keys: list[Key]) -> list[Value | None]:
+            found = await fetch(self.caller, list(dict.fromkeys(keys)), *args, **kwargs)
+            return [found.get(key) for key in keys]
+
+        call = (fetch, args, *kwargs.items())
+        if call not in self._loaders:
+            # No cache: a field after a mutation must see what it did.
+            self._loaders[call] = DataLoader(fetch_all, cache=False)
+        value: Value | None = await self._loaders[call].load(key)
+        return value
+
+
+Info: TypeAlias = strawberry.Info[Context, None]
