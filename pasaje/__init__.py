@@ -1,0 +1,1 @@
+"""The program: command line, settings, private PostgreSQL and bundled model server."""

@@ -1,0 +1,3 @@
+from pasaje.cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""The command line. Commands import what they need as they run, so that each starts quickly."""
+
+import asyncio
+import logging
+import sys
+
+import typer
+
+from pasaje.cli import books, operator, servers
+from pasaje.cli.terminal import printable
+from pasaje.errors import CommandError
+from services.errors import Refusal
+
+app = typer.Typer(
+    help="Literal and semantic search over versioned books.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (servers.commands, operator.commands, books.commands):
+    app.add_typer(commands)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.WARNING)
+    for package in ("pasaje", "services"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app(prog_name="pasaje")
+    except (CommandError, Refusal) as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"Error: {error.strerror}: {error.filename}. Check the path and its permissions.")
+    except asyncio.CancelledError:
+        sys.exit("Interrupted.")

@@ -1,0 +1,55 @@
+"""The commands that run until they are stopped."""
+
+import socket
+from asyncio import CancelledError
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from pasaje.lifetime import run
+from pasaje.settings import read_settings
+
+commands = typer.Typer()
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")]
+
+
+@commands.command()
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Start with sample books, and ask one.")
+    ] = False,
+) -> None:
+    """Run the API and the worker, with PostgreSQL and the model unless their URLs are set."""
+    from pasaje.serve import serve
+
+    with suppress(CancelledError):
+        run(serve(read_settings(), host, port, demo=demo))
+
+
+@commands.command()
+def worker() -> None:
+    """Index books, without serving the API."""
+    from pasaje.serve import work
+
+    with suppress(CancelledError):
+        run(work(read_settings()))
+
+
+@commands.command()
+def model_server(
+    host: Host = "127.0.0.1",
+    port: Port = 8001,
+    parent_socket: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Serve the bundled model at /v1/embeddings."""
+    from pasaje.http import listen
+    from pasaje.model_server.serve import serve_model
+
+    listener = listen(host, port) if parent_socket is None else socket.socket(fileno=parent_socket)
+    with suppress(CancelledError):
+        run(serve_model(read_settings(), listener, is_child=parent_socket is not None))

@@ -1,0 +1,77 @@
+"""What people see. Results go to stdout, and remarks and progress to stderr."""
+
+import re
+import shlex
+import shutil
+import sys
+import textwrap
+import time
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from pasaje.client import Client
+from services.text.characters import unwrap
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+STALL_SECONDS = 15
+
+
+def printable(text: str) -> str:
+    """A book's text must not drive the terminal."""
+    return CONTROL.sub("\ufffd", text)
+
+
+def say(remark: str) -> None:
+    print(printable(remark), file=sys.stderr)
+
+
+def program() -> str:
+    """How to call Pasaje from a shell like the one that started it."""
+    path = Path(sys.executable).with_name("pasaje")
+    if shutil.which("pasaje") == str(path) or not path.exists():
+        return "pasaje"
+    inside = path.is_relative_to(Path.cwd()) and path.parent != Path.cwd()
+    return shlex.quote(str(path.relative_to(Path.cwd()) if inside else path))
+
+
+def show_hit(hit: dict[str, Any]) -> None:
+    passage = printable(unwrap(hit["passage"]))
+    if sys.stdout.isatty():
+        passage = textwrap.fill(passage, min(100, shutil.get_terminal_size().columns) - 2)
+    print(f"{printable(hit['path'])} §{hit['paragraph']}  (score {hit['score']:.2f})")
+    print(textwrap.indent(passage, "  "), end="\n\n")
+
+
+def show_match(match: dict[str, Any]) -> None:
+    print(f"{printable(match['path'])}:{match['line']}")
+    lines = [*match["before"], match["text"], *match["after"]]
+    for position, line in enumerate(lines):
+        print(f"{'>' if position == len(match['before']) else ' '} {printable(line)}".rstrip())
+    print()
+
+
+def progress_of(index: dict[str, Any]) -> str:
+    return f"{index['paragraphsDone']:,} of {index['paragraphsTotal']:,} paragraphs"
+
+
+def follow_index(client: Client, book: str) -> dict[str, Any]:
+    """Shows its progress until it is READY or stands still, and returns its last state."""
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+    with Progress(*columns, console=Console(stderr=True)) as progress:
+        bar, done, moved = (
+            progress.add_task("Indexing paragraphs", total=None),
+            -1,
+            time.monotonic(),
+        )
+        while True:
+            index = client.index(book)
+            if index["paragraphsDone"] != done:
+                done, moved = index["paragraphsDone"], time.monotonic()
+            progress.update(bar, completed=done, total=index["paragraphsTotal"])
+            stalled = index["deferred"] or time.monotonic() - moved > STALL_SECONDS
+            if index["state"] == "READY" or stalled:
+                return index
+            time.sleep(0.5)

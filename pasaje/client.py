@@ -1,0 +1,106 @@
+"""How the client commands call the API."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from pasaje.errors import CommandError
+from pasaje.local_access import recall
+from pasaje.settings import Settings
+from services.loopback import is_loopback
+
+OR_ERROR = "... on UserError { code message }"
+INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
+HITS = f"""... on SemanticHits {{
+    hits {{ bookToken fileToken commitToken path paragraph passage score }} creditsCharged {INDEX}
+}}"""
+MATCHES = """... on ContentMatches {
+    totalCount files { path count } matches { bookToken fileToken path line text before after }
+}"""
+
+
+class Client:
+    def __init__(self, url: str, token: str) -> None:
+        self._url = url
+        self._headers = {"Authorization": f"Bearer {token}"}
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Client":
+        local = recall(settings)
+        url = (settings.url or local.url).removesuffix("/graphql")
+        # The local owner's token goes to the local server alone.
+        token = local.token if url == local.url else None
+        if settings.token:
+            token = settings.token.get_secret_value().strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise CommandError(
+                "There is no access token. Set PASAJE_TOKEN to one from `pasaje user create`, "
+                "or run scripts/start, which makes a local owner."
+            )
+        return cls(url, token)
+
+    def query(self, text: str, **variables: object) -> dict[str, Any]:
+        try:
+            response = httpx.post(
+                f"{self._url}/graphql",
+                json={"query": text, "variables": variables},
+                headers=self._headers,
+                timeout=httpx.Timeout(600, connect=10),
+                trust_env=not is_loopback(self._url),
+            )
+            reply = response.json()
+            if reply.get("errors"):
+                raise CommandError(" ".join(error["message"] for error in reply["errors"]))
+            return dict(reply["data"])
+        except httpx.HTTPError as error:
+            raise CommandError(
+                f"Pasaje does not answer at {self._url} ({error}). "
+                "Start it with scripts/start or `pasaje serve`, or set PASAJE_URL."
+            ) from None
+        except UnicodeEncodeError:
+            raise CommandError(
+                "An argument is not valid UTF-8. Check the terminal's encoding."
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise CommandError(
+                f"{self._url} answered {response.status_code}, but not as Pasaje. Check PASAJE_URL."
+            ) from None
+
+    def create_book(self, team: str, title: str, kind: str, files: list[Any]) -> dict[str, Any]:
+        values = {"teamToken": team, "title": title, "kind": kind, "files": files}
+        return self._call(
+            "mutation", "createBook", f"... on Book {{ token title {INDEX} }}", values
+        )
+
+    def ask(self, **values: object) -> dict[str, Any]:
+        return self._call("query", "semanticSearch", HITS, values)
+
+    def find(self, **values: object) -> dict[str, Any]:
+        return self._call("query", "searchContent", MATCHES, values)
+
+    def teams(self) -> list[dict[str, str]]:
+        """The first page of them."""
+        return list(self.query("{ teams { nodes { token name } } }")["teams"]["nodes"])
+
+    def books(self) -> list[dict[str, str]]:
+        """The first page of each team's."""
+        teams = self.query("{ teams { nodes { books { nodes { token name: title } } } } }")
+        return [book for team in teams["teams"]["nodes"] for book in team["books"]["nodes"]]
+
+    def index(self, book: str) -> dict[str, Any]:
+        found = self.query(f"query($book: ID!) {{ book(token: $book) {{ {INDEX} }} }}", book=book)
+        if found["book"] is None:
+            raise CommandError("There is no such book in your teams. Check the token.")
+        return dict(found["book"]["index"])
+
+    def _call(
+        self, operation: str, field: str, selection: str, values: Mapping[str, object]
+    ) -> dict[str, Any]:
+        """For a field that takes `input`, and returns something or a UserError."""
+        header = f"{operation}($input: {field[0].upper()}{field[1:]}Input!)"
+        text = f"{header} {{ {field}(input: $input) {{ {selection} {OR_ERROR} }} }}"
+        result: dict[str, Any] = self.query(text, input=values)[field]
+        if "code" in result:
+            raise CommandError(result["message"])
+        return result

@@ -1,0 +1,59 @@
+"""Running a command until it ends or is told to, and taking down what it started."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import uvloop
+
+Result = TypeVar("Result")
+
+
+def run(command: Coroutine[Any, Any, Result]) -> Result:
+    """SIGINT and SIGTERM cancel it, once, so that it cleans up. Raises CancelledError if so."""
+
+    async def until_signalled() -> Result:
+        task = asyncio.create_task(command)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As nohup leaves it.
+                task.get_loop().add_signal_handler(
+                    number, lambda: task.cancelling() or task.cancel()
+                )
+        return await task
+
+    return uvloop.run(until_signalled())
+
+
+async def forever() -> None:
+    await asyncio.Event().wait()
+
+
+@asynccontextmanager
+async def in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """The work is cancelled when the block ends. If the work fails, so does the block."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            task = tasks.create_task(work)
+            yield
+            task.cancel()
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
+
+
+async def in_thread(function: Callable[..., Result], *arguments: object) -> Result:
+    """Unlike `asyncio.to_thread`, it does not hold up the exit: Ctrl-C ends a long download."""
+    outcome: Future[Result] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            outcome.set_result(function(*arguments))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -1,0 +1,1 @@
+"""The private PostgreSQL that Pasaje runs when it is given no other."""

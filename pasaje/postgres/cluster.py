@@ -1,0 +1,136 @@
+"""A PostgreSQL cluster in the data folder. It has no port: its socket is in a closed folder."""
+
+import os
+import pwd
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pasaje.errors import CommandError
+
+USER = "pasaje"
+SOCKET = ".s.PGSQL.5432"
+LONGEST_SOCKET_FOLDER = 88  # A socket's whole path holds 103 bytes on macOS.
+SIMPLE_PATH = re.compile(r"[\w./-]+", re.ASCII)  # Postgres and asyncpg split a list of folders.
+
+CONFIGURATION = {
+    "listen_addresses": "",
+    "port": "5432",
+    "unix_socket_permissions": "0700",
+    "log_error_verbosity": "terse",  # An error's detail can quote a row.
+    "log_checkpoints": "off",
+    "max_wal_size": "512MB",
+    "autovacuum_naptime": "10s",
+}
+
+
+class Cluster:
+    def __init__(self, programs: Path, data_dir: Path) -> None:
+        self._programs = programs
+        self._folder = data_dir / "postgres"
+        self._log = self._folder / "server.log"
+        self._account = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+
+    def url(self) -> str | None:
+        """Where it answers, if it is running."""
+        folder = self._socket_folder()
+        if folder is None:
+            return None
+        with socket.socket(socket.AF_UNIX) as probe:
+            if probe.connect_ex(str(folder / SOCKET)) != 0:
+                return None
+        return f"postgresql://{USER}@/postgres?host={quote(str(folder))}&port=5432"
+
+    def start(self) -> str:
+        self._check_reachable(self._programs, "PASAJE_CACHE_DIR")
+        self._check_reachable(self._folder.parent, "PASAJE_DATA_DIR")
+        if not self._folder.exists():
+            self._create()
+        settings = {**CONFIGURATION, "unix_socket_directories": self._new_socket_folder()}
+        options = " ".join(f"-c {name}={shlex.quote(value)}" for name, value in settings.items())
+        self._run(
+            "pg_ctl", "start", "--timeout=600", "-D", ".", "-l", self._log.name, "-o", options
+        )
+        url = self.url()
+        if url is None:
+            raise CommandError(f"PostgreSQL stopped as soon as it started. See {self._log}.")
+        return url
+
+    def stop(self) -> None:
+        socket_folder = self._socket_folder()
+        if self.url():
+            self._run("pg_ctl", "stop", "--mode=fast", "-D", ".")
+            if socket_folder and socket_folder != self._folder:
+                shutil.rmtree(socket_folder, ignore_errors=True)
+
+    def _create(self) -> None:
+        """Under another name until it is whole, so an interruption leaves nothing broken."""
+        unfinished = self._folder.with_suffix(".new")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(mode=0o700)
+        self._hand_over(unfinished)
+        locale = [
+            "--encoding=UTF8",
+            "--locale=C",
+            "--locale-provider=builtin",
+            "--builtin-locale=C.UTF-8",
+        ]
+        access = [f"--username={USER}", "--auth-local=trust", "--auth-host=reject"]
+        self._run("initdb", "-D", ".", *locale, *access, folder=unfinished)
+        unfinished.rename(self._folder)
+
+    def _socket_folder(self) -> Path | None:
+        try:
+            named = (self._folder / "postmaster.pid").read_text().split("\n")[4]
+        except (FileNotFoundError, IndexError):
+            return None
+        return Path(named) if named else None
+
+    def _new_socket_folder(self) -> str:
+        if len(bytes(self._folder)) <= LONGEST_SOCKET_FOLDER and SIMPLE_PATH.fullmatch(
+            str(self._folder)
+        ):
+            return str(self._folder)
+        folder = tempfile.mkdtemp(prefix="pasaje-", dir="/tmp")  # TMPDIR may be too long as well.
+        self._hand_over(Path(folder))
+        return folder
+
+    def _hand_over(self, path: Path) -> None:
+        if self._account:
+            os.chown(path, self._account.pw_uid, self._account.pw_gid)
+
+    def _as_account(self) -> dict[str, Any]:
+        if self._account is None:
+            return {}
+        return {"user": self._account.pw_uid, "group": self._account.pw_gid, "extra_groups": []}
+
+    def _check_reachable(self, path: Path, setting: str) -> None:
+        for folder in [*reversed(path.parents), path] if self._account else []:
+            if subprocess.call(["/bin/sh", "-c", 'test -x "$0"', folder], **self._as_account()):
+                raise CommandError(
+                    f"PostgreSQL does not run as root, and the user nobody cannot enter {folder}. "
+                    f"Set {setting} to a folder outside it, or run Pasaje as an ordinary user."
+                )
+
+    def _run(self, program: str, *arguments: str, folder: Path | None = None) -> None:
+        done = subprocess.run(
+            [self._programs / program, *arguments],
+            cwd=folder or self._folder,
+            env={"PATH": os.defpath, "LC_ALL": "C"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            start_new_session=True,  # Ctrl-C is for Pasaje, which then stops Postgres in order.
+            check=False,
+            **self._as_account(),
+        )
+        if done.returncode != 0:
+            logged = self._log.read_text(errors="replace") if self._log.exists() else ""
+            cause = "\n".join([done.stderr.strip(), *logged.splitlines()[-4:]])
+            raise CommandError(f"PostgreSQL's {program} failed in {self._folder}:\n{cause}")

@@ -1,0 +1,81 @@
+"""`pasaje serve` and `pasaje worker`: starts the parts in order, and stops them in reverse."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from api.app import create_app
+from models.database import Database
+from pasaje.database import open_database
+from pasaje.demo import prepare_demo, show_demo
+from pasaje.http import listen, local_url, serving
+from pasaje.lifetime import forever, in_background, in_thread
+from pasaje.local_access import remember
+from pasaje.model_server.process import ModelProcess, bundled_model
+from pasaje.settings import Settings
+from services.indexing.client import EmbeddingClient
+from services.indexing.model import Model
+from services.indexing.worker import Worker
+from services.registry import Services
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Backend:
+    db: Database
+    model: Model
+    bundled: ModelProcess | None
+
+    async def is_ready(self) -> bool:
+        return (self.bundled is None or self.bundled.loaded.is_set()) and await self.db.answers()
+
+
+@asynccontextmanager
+async def working_backend(settings: Settings) -> AsyncIterator[Backend]:
+    """The database, the model and a worker."""
+    async with AsyncExitStack() as stack:
+        db = await stack.enter_async_context(open_database(settings))
+        bundled, url = None, settings.embedding_url
+        if url is None:
+            bundled = await stack.enter_async_context(bundled_model(settings))
+            url = f"{bundled.url}/v1"
+        key = settings.embedding_api_key
+        client = EmbeddingClient(
+            url, settings.embedding_model, key.get_secret_value() if key else None
+        )
+        stack.push_async_callback(client.close)
+        model = Model(db, client)
+        await stack.enter_async_context(in_background(Worker(db, model).run()))
+        yield Backend(db, model, bundled)
+
+
+async def serve(settings: Settings, host: str, port: int, *, demo: bool) -> None:
+    with listen(host, port) as listener:  # First, so that a port in use costs no download.
+        url = local_url(listener)
+        async with working_backend(settings) as backend:
+            services = Services(
+                backend.db,
+                backend.model,
+                limits=settings,
+                search_price=settings.search_price,
+                index_on_commit=settings.index_on == "commit",
+            )
+            if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
+                remember(settings, url=url)
+            if demo:
+                await prepare_demo(settings, services)
+            async with serving(create_app(services, backend.is_ready), listener):
+                if backend.bundled:
+                    await backend.bundled.loaded.wait()
+                log.info("Serving GraphQL at %s/graphql", url)
+                if demo:
+                    await in_thread(show_demo, settings)
+                await forever()
+
+
+async def work(settings: Settings) -> None:
+    async with working_backend(settings):
+        log.info("Waiting for books to index")
+        await forever()

@@ -1,0 +1,67 @@
+"""Settings, from PASAJE_* environment variables."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from pasaje.errors import CommandError
+from services.limits import Limits
+
+BUNDLED_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+
+
+def _folder(for_root: str, for_others: Path) -> Path:
+    """Postgres will not run as root, and the user that it runs as cannot enter root's home."""
+    return Path(for_root) if os.geteuid() == 0 else for_others
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be an address that starts with http:// or https://")
+    return url.rstrip("/")
+
+
+def _postgres_url(url: str) -> str:
+    scheme, _, rest = url.partition("://")
+    if scheme.partition("+")[0] not in ("postgres", "postgresql"):
+        raise ValueError("it must look like postgresql://user:password@host/database")
+    return f"postgresql://{rest}"
+
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="PASAJE_", env_ignore_empty=True)
+
+    data_dir: Folder = _folder("/var/lib/pasaje", platformdirs.user_data_path("pasaje"))
+    cache_dir: Folder = _folder("/var/cache/pasaje", platformdirs.user_cache_path("pasaje"))
+    conda_channel: str = "conda-forge"
+    database_url: Annotated[str, AfterValidator(_postgres_url)] | None = Field(None, repr=False)
+
+    embedding_url: HttpUrl | None = None
+    embedding_model: str = BUNDLED_MODEL
+    embedding_api_key: SecretStr | None = None
+    index_on: Literal["commit", "search"] = "commit"
+    search_price: int = Field(2, ge=0, le=1_000_000)
+
+    url: HttpUrl | None = None
+    token: SecretStr | None = None
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (
+            f"PASAJE_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
+            for fault in error.errors()
+        )
+        raise CommandError(" ".join(faults)) from None
