@@ -1,0 +1,62 @@
+import os
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from hypothesis import settings
+
+from pasaje.postgres.sharing import private_postgres
+from pasaje.settings import Settings
+from tests.support.installation import Installation, Postgres, reachable_folder
+from tests.support.model import StubModel
+from tests.support.program import Program
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# A developer's own settings must not point the tests at real data. Downloads may be shared.
+for name in [name for name in os.environ if name.startswith("PASAJE_")]:
+    if name not in ("PASAJE_CACHE_DIR", "PASAJE_CONDA_CHANNEL"):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with reachable_folder() as folder, start_blocking_portal() as portal:
+        cluster = private_postgres(Settings(data_dir=folder / "data"))
+        with portal.wrap_async_context_manager(cluster) as url:
+            yield Postgres(portal, url)
+
+
+@pytest.fixture(scope="session")
+def model():
+    with StubModel() as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def pasaje(postgres, model):
+    with Installation(postgres, model) as installation:
+        yield installation
+
+
+@pytest.fixture
+def owner(pasaje):
+    return pasaje.user()
+
+
+@pytest.fixture
+def team(pasaje, owner):
+    """With 1,000 credits."""
+    return pasaje.team(owner)
+
+
+@pytest.fixture
+def member(pasaje, owner, team):
+    """Makes a member of the team, with a role."""
+    return lambda role: owner.add(team, pasaje.user(), role)
+
+
+@pytest.fixture
+def program():
+    with reachable_folder() as folder:
+        yield Program(folder)

@@ -1,0 +1,149 @@
+"""A user of the GraphQL API."""
+
+import json
+
+import httpx
+import pytest
+
+from tests.support.waiting import until
+
+QUERIES = ("searchContent", "semanticSearch")
+OR_ERROR = "... on UserError { code why: message }"
+INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
+HITS = f"""... on SemanticHits {{ creditsCharged {INDEX}
+    hits {{ bookToken fileToken commitToken path paragraph passage score }} }}"""
+MATCHES = """... on ContentMatches { totalCount files { path count }
+    matches { bookToken fileToken path line text before after } }"""
+
+HTTP = httpx.Client(timeout=120, trust_env=False)
+
+
+class Refused(Exception):
+    """A UserError, or an error with a code."""
+
+
+def refused(code, saying=""):
+    return pytest.raises(Refused, match=f"(?s)^{code}: .*{saying}")
+
+
+def outcome(call, *args, **kwargs):
+    try:
+        call(*args, **kwargs)
+    except Refused as refusal:
+        return str(refusal).partition(":")[0]
+    return "OK"
+
+
+def changes(files):
+    return [{"path": path, "content": content} for path, content in files.items()]
+
+
+class User:
+    def __init__(self, url, secret=None, email=None):
+        self.url, self.secret, self.email = url, secret, email
+
+    def post(self, query, timeout=120, **variables):
+        headers = {"Content-Type": "application/json"}
+        if self.secret:
+            headers["Authorization"] = f"Bearer {self.secret}"
+        body = json.dumps({"query": query, "variables": variables})
+        return HTTP.post(f"{self.url}/graphql", content=body, headers=headers, timeout=timeout)
+
+    def query(self, query, **variables):
+        reply = self.post(query, **variables).json()
+        for error in reply.get("errors", []):
+            assert "code" in error.get("extensions", {}), error
+            raise Refused(f"{error['extensions']['code']}: {error['message']}")
+        return reply["data"]
+
+    def call(self, field, selection="__typename", timeout=120, **values):
+        operation = "query" if field in QUERIES else "mutation"
+        text = f"""{operation}($input: {field[0].upper()}{field[1:]}Input!) {{
+            result: {field}(input: $input) {{ {selection} {OR_ERROR} }}
+        }}"""
+        result = self.query(text, timeout=timeout, input=values)["result"]
+        if "code" in result:
+            raise Refused(f"{result['code']}: {result['why']}")
+        return result
+
+    @property
+    def token(self):
+        return self.query("{ viewer { token } }")["viewer"]["token"]
+
+    def new_team(self, name="Team"):
+        return self.call("createTeam", "... on Team { token }", name=name)["token"]
+
+    def team(self, team, selection):
+        return self.query(f"query($t: ID!) {{ team(token: $t) {{ {selection} }} }}", t=team)["team"]
+
+    def invite(self, team, email, role):
+        values = {"teamToken": team, "email": email, "role": role}
+        return self.call("createInvitation", "... on Invitation { secret }", **values)["secret"]
+
+    def add(self, team, user, role):
+        user.call("acceptInvitation", secret=self.invite(team, user.email, role))
+        return user
+
+    def remove(self, team, user):
+        self.call("removeMember", teamToken=team, userToken=user.token)
+
+    def grant(self, team, amount, **more):
+        selection = "... on LedgerEntry { token amount balanceAfter }"
+        return self.call("grantCredits", selection, teamToken=team, amount=amount, **more)
+
+    def balance(self, team):
+        return self.team(team, "creditBalance")["creditBalance"]
+
+    def ledger(self, team):
+        """The amounts, oldest first."""
+        entries = self.team(team, "ledger(first: 100) { nodes { amount } }")["ledger"]["nodes"]
+        return [entry["amount"] for entry in reversed(entries)]
+
+    def new_book(self, team, files=None, kind="MANUSCRIPT"):
+        values = {"teamToken": team, "title": "Book", "kind": kind, "files": changes(files or {})}
+        return self.call("createBook", "... on Book { token }", **values)["token"]
+
+    def book(self, book, selection):
+        return self.query(f"query($b: ID!) {{ book(token: $b) {{ {selection} }} }}", b=book)["book"]
+
+    def commit(self, book, *edits, **more):
+        values = {"bookToken": book, "message": "Edit", "changes": edits, **more}
+        return self.call("commitFiles", "... on Commit { token }", **values)["token"]
+
+    def write(self, book, files, **more):
+        return self.commit(book, *changes(files), **more)
+
+    def move(self, book, path, new_path, **more):
+        return self.commit(book, {"path": path, "newPath": new_path}, **more)
+
+    def delete(self, book, path, **more):
+        return self.commit(book, {"path": path, "delete": True}, **more)
+
+    def mark(self, book, path=None, confidential=True, **more):
+        values = {"bookToken": book, "path": path, "confidential": confidential, **more}
+        return self.call("setFileConfidential", "... on File { path confidential }", **values)
+
+    def file(self, book, path, commit=None, selection="id token path confidential content"):
+        text = f"""query($b: ID!, $path: String!, $commit: ID) {{
+            book(token: $b) {{ file(path: $path, commit: $commit) {{ {selection} }} }} }}"""
+        return self.query(text, b=book, path=path, commit=commit)["book"]["file"]
+
+    def contents(self, book):
+        files = self.book(book, "files(first: 100) { nodes { path content } }")["files"]["nodes"]
+        return {file["path"]: file["content"] for file in files}
+
+    def index(self, book):
+        return self.book(book, INDEX)["index"]
+
+    def indexed(self, book, seconds=60):
+        until(lambda: self.index(book)["state"] == "READY", seconds)
+        return book
+
+    def find(self, book, query, **more):
+        return self.call("searchContent", MATCHES, bookToken=book, query=query, **more)
+
+    def ask(self, book, query, **more):
+        return self.call("semanticSearch", HITS, bookToken=book, query=query, **more)
+
+    def passages(self, book, query):
+        return [hit["passage"] for hit in self.ask(book, query, limit=50)["hits"]]

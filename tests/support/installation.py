@@ -1,0 +1,108 @@
+"""The API and the worker, run in this process on a database of their own."""
+
+import itertools
+import re
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import asyncpg
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+
+from pasaje.http import listen, local_url
+from pasaje.serve import running_api
+from pasaje.settings import Settings
+from tests.support.client import User
+from tests.support.words import fresh_word
+
+
+@contextmanager
+def reachable_folder():
+    """Under root, Postgres runs as a user who cannot enter pytest's own temporary folders."""
+    with tempfile.TemporaryDirectory(prefix="pasaje-") as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+class Postgres:
+    def __init__(self, portal, url):
+        self.portal, self._url, self._numbers = portal, url, itertools.count()
+
+    def sql(self, statement, *arguments, url=None):
+        async def run():
+            connection = await asyncpg.connect(url or self._url)
+            try:
+                return [tuple(row) for row in await connection.fetch(statement, *arguments)]
+            finally:
+                await connection.close()
+
+        return self.portal.call(run)
+
+    def new_database(self, options=""):
+        name = f"test_{next(self._numbers)}"
+        self.sql(f"CREATE DATABASE {name} {options}")
+        return self._url.replace("@/postgres?", f"@/{name}?")
+
+
+class Installation(ExitStack):
+    def __init__(self, postgres, model, database_url=None, **settings):
+        super().__init__()
+        self._postgres, self.run = postgres, postgres.portal.call
+        self.database_url = database_url or postgres.new_database()
+        settings = Settings(database_url=self.database_url, embedding_url=model.url, **settings)
+        listener = self.enter_context(listen("127.0.0.1", 0))
+        self.url = local_url(listener)
+        running = postgres.portal.wrap_async_context_manager(running_api(settings, listener))
+        self.services = self.enter_context(running)
+        self.db = self.services.accounts.db
+        self.operator = self.user(is_operator=True)
+
+    def user(self, is_operator=False):
+        email = f"{fresh_word()}@example.org"
+        secret = self.run(
+            lambda: self.services.accounts.create_user(email, is_operator=is_operator)
+        )
+        return User(self.url, secret, email)
+
+    def team(self, owner, credits=1000):
+        team = owner.new_team()
+        if credits:
+            self.operator.grant(team, credits)
+        return team
+
+    def sql(self, statement, *arguments):
+        """As the database's owner, who sees everything."""
+        return self._postgres.sql(statement, *arguments, url=self.database_url)
+
+    def sql_as(self, user, statement):
+        """Under the application's role, naming that user or nobody."""
+        caller = user and self.run(self.services.accounts.authenticate, user.secret)
+        return self.run(self._execute, self.db.acting_as(caller), statement)
+
+    def sql_as_worker(self, team, statement):
+        return self.run(self._execute, self.db.as_worker(team), statement)
+
+    def could(self, user, statement):
+        """Whether the statement changes a row under the application's role. It is rolled back."""
+        caller = user and self.run(self.services.accounts.authenticate, user.secret)
+
+        async def attempt():
+            async with self.db.acting_as(caller) as tx:
+                changed = (await tx.execute(text(statement))).rowcount
+                await tx.rollback()
+                return changed > 0
+
+        try:
+            return self.run(attempt)
+        except DBAPIError as error:
+            if not re.search("row-level security|permission denied", str(error)):
+                raise
+            return False
+
+    @staticmethod
+    async def _execute(transaction, statement):
+        """The rows, or how many were changed."""
+        async with transaction as tx:
+            result = await tx.execute(text(statement))
+            return [tuple(row) for row in result] if result.returns_rows else result.rowcount

@@ -1,0 +1,100 @@
+"""An embedding server for tests, which records its calls and misbehaves on request."""
+
+import hashlib
+import json
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+
+
+def word_vector(word, dimensions, flavour):
+    seed = hashlib.sha256(f"{flavour} {word}".encode()).digest()
+    return np.random.default_rng(list(seed)).standard_normal(dimensions)
+
+
+class StubModel(ThreadingHTTPServer):
+    """A text's vector is the sum of one random vector for each word, so shared words are close."""
+
+    request_queue_size = 256
+
+    def __init__(self, dimensions=256, flavour=""):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.dimensions, self.flavour = dimensions, flavour
+        self.calls, self.answered, self.last_request = [], [], None
+        self._rule = None
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """Clients hang up in these tests."""
+
+    def texts_with(self, word):
+        return [text for call in self.calls for text in call if word in text]
+
+    def reply(self, texts):
+        self.calls.append(texts)
+        if override := self._rule and self._rule(texts):
+            return override
+        self.answered += texts
+        data = [{"index": n, "embedding": self._vector(text)} for n, text in enumerate(texts)]
+        return 200, {"data": data[1:] + data[:1]}, {}
+
+    def _vector(self, text):
+        words = re.findall(r"\w+", text.lower()) or [text]
+        return sum(word_vector(word, self.dimensions, self.flavour) for word in words).tolist()
+
+    @contextmanager
+    def ruled_by(self, rule):
+        """`rule(texts)` gives (status, body, headers), or nothing to let the call through."""
+        outer, self._rule = self._rule, lambda texts: rule(texts) or (outer and outer(texts))
+        try:
+            yield
+        finally:
+            self._rule = outer
+
+    def refusing(self, status, when=lambda texts: True, headers=None):
+        return self.ruled_by(
+            lambda texts: when(texts) and (status, {"input": texts}, headers or {})
+        )
+
+    @contextmanager
+    def holding(self, word):
+        """Calls with the word wait until the block ends. Yields an event set by the first."""
+        arrived, released = threading.Event(), threading.Event()
+
+        def hold(texts):
+            if any(word in text for text in texts):
+                arrived.set()
+                released.wait(60)
+
+        with self.ruled_by(hold):
+            try:
+                yield arrived
+            finally:
+                released.set()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.last_request = self.path, self.headers, request
+        status, body, headers = self.server.reply(request["input"])
+        encoded = json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(encoded)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(encoded)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,72 @@
+"""The `pasaje` command, run as a user would run it."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.waiting import until
+
+PASAJE = Path(sys.executable).with_name("pasaje")
+
+
+class Program:
+    def __init__(self, folder, **settings):
+        self.folder, self.data = folder, folder / "data"
+        self.settings = {"data_dir": self.data, **settings}
+
+    def environment(self, settings):
+        chosen = {**self.settings, **settings}
+        return os.environ | {f"PASAJE_{name.upper()}": str(value) for name, value in chosen.items()}
+
+    def run(self, *arguments, extra_environment=None, **settings):
+        return subprocess.run(
+            [PASAJE, *map(str, arguments)],
+            env=self.environment(settings) | (extra_environment or {}),
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+
+    def output(self, *arguments, **settings):
+        done = self.run(*arguments, **settings)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def last_line(self, *arguments, **settings):
+        return self.output(*arguments, **settings).splitlines()[-1]
+
+    def error(self, *arguments, **settings):
+        done = self.run(*arguments, **settings)
+        assert done.returncode != 0
+        assert "Traceback" not in done.stderr
+        return done.stderr
+
+    @contextmanager
+    def serving(self, *arguments, **settings):
+        """Yields the process, with its `url` and a way to read its `log`."""
+        log = self.folder / "log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [PASAJE, *arguments, "--port", "0"],
+                env=self.environment(settings),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+
+        def announced_url():
+            assert process.poll() is None, log.read_text()
+            return re.search(r"Serving \w+ at (http://[^/]+)", log.read_text())
+
+        try:
+            process.url, process.log = until(announced_url, 300)[1], log.read_text
+            yield process
+        finally:
+            process.terminate()
+            process.wait(60)

@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+from pasaje.settings import Settings
+from services.text.paragraphs import RULE_VERSION
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def page(name):
+    return (DOCS / name).read_text("utf-8")
+
+
+def test_every_example_in_the_api_page_runs(owner, team):
+    book = owner.new_book(team, {"a.md": "Rain."})
+    variables = {"book": book, "team": team, "file": owner.file(book, "a.md")["token"]}
+    examples = re.findall(r"```graphql\n((?:query|mutation).*?)```", page("api.md"), re.DOTALL)
+    assert examples
+    for example in examples:
+        (result,) = owner.query(example, **variables).values()
+        assert result
+        assert "code" not in result
+
+
+def test_every_setting_is_documented():
+    text = page("running.md")
+    assert [name for name in Settings.model_fields if f"PASAJE_{name.upper()}" not in text] == []
+
+
+def test_the_documented_paragraph_rule_is_the_one_in_use():
+    assert f"This is version {RULE_VERSION}." in page("text.md")

@@ -1,0 +1,80 @@
+import asyncio
+import math
+
+import pytest
+
+from services.indexing.client import EmbeddingClient, InputRefused, ModelError
+from tests.support.model import StubModel
+
+
+@pytest.fixture(scope="module")
+def server():
+    with StubModel() as server:
+        yield server
+
+
+def embed(url, texts, api_key=None):
+    async def call():
+        client = EmbeddingClient(url, "some-model", api_key)
+        try:
+            return [vector.tolist() for vector in await client.embed(texts, seconds=10)]
+        finally:
+            await client.close()
+
+    return asyncio.run(call())
+
+
+def replying(server, *items):
+    data = [{"index": index, "embedding": embedding} for index, embedding in items]
+    return server.ruled_by(lambda _: (200, {"data": data}, {}))
+
+
+def test_it_sends_what_every_server_accepts(server):
+    embed(server.url, ["a"], api_key="key")
+    path, headers, body = server.last_request
+    assert (path, headers["Authorization"]) == ("/v1/embeddings", "Bearer key")
+    assert body == {"model": "some-model", "input": ["a"], "encoding_format": "float"}
+
+
+def test_vectors_are_placed_by_index_and_scaled_to_length_one(server):
+    with replying(server, (1, [0, 5]), (0, [2, 0])):
+        assert embed(server.url, ["a", "b"]) == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [(0, [1])],
+        [(0, [1]), (0, [1])],
+        [(0, [1]), (1, [1]), (2, [1])],
+        [(0, [1]), (1, [1, 2])],
+        [(0, []), (1, [])],
+        [(0, "AAA="), (1, "AAA=")],
+    ],
+)
+def test_a_reply_of_the_wrong_shape_is_an_error(server, items):
+    with replying(server, *items), pytest.raises(ModelError, match="not one embedding"):
+        embed(server.url, ["a", "b"])
+
+
+@pytest.mark.parametrize("vector", [[0, 0], [math.nan, 1], [None, 1], [math.inf, 1]])
+def test_a_vector_with_no_direction_is_a_refusal_of_its_text(server, vector):
+    with replying(server, (0, vector)), pytest.raises(InputRefused):
+        embed(server.url, ["a"])
+
+
+@pytest.mark.parametrize(
+    ("header", "least", "most"),
+    [("7", 7, 7), ("Fri, 01 Jan 2100 00:00:00 GMT", 1e8, 1e10), ("soon", 0, 0)],
+)
+def test_retry_after_is_read_as_seconds_or_a_date(server, header, least, most):
+    with server.refusing(429, headers={"Retry-After": header}), pytest.raises(ModelError) as raised:
+        embed(server.url, ["a"])
+    assert least <= raised.value.retry_after <= most
+
+
+def test_a_server_that_is_gone_is_an_error():
+    with StubModel() as gone:
+        pass
+    with pytest.raises(ModelError, match="cannot be reached"):
+        embed(gone.url, ["a"])

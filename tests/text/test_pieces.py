@@ -1,0 +1,28 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from services.text.characters import length
+from services.text.pieces import LONGEST_PIECE, model_text, piece_spans
+
+RUNS = st.tuples(
+    st.sampled_from(["a", "word ", "Done. ", "霧", "霧。", " ", "\n", "😀"]), st.integers(1, 900)
+)
+
+
+@given(st.lists(RUNS, min_size=1, max_size=6))
+def test_pieces_hold_all_of_a_paragraph_and_none_is_blank_or_too_long(runs):
+    paragraph = "".join(unit * count for unit, count in runs)
+    pieces = [paragraph[start:stop] for start, stop in piece_spans(paragraph)]
+    assert "".join("".join(pieces).split()) == "".join(paragraph.split())
+    assert all(0 < length(model_text(piece), han_counts=3) <= LONGEST_PIECE for piece in pieces)
+
+
+def test_a_long_paragraph_is_cut_between_sentences_into_even_pieces():
+    paragraph = "The tide went out, and came back again. " * 40
+    first, second = (paragraph[start:stop] for start, stop in piece_spans(paragraph))
+    assert first == second == "The tide went out, and came back again. " * 20
+
+
+def test_the_model_reads_a_paragraph_unwrapped_and_composed():
+    assert model_text("la cancio\u0301n  \r\n  del mar") == "la canción del mar"
+    assert model_text("霧很濃\r\n，船\n停了") == "霧很濃，船停了"
