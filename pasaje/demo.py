@@ -17,7 +17,7 @@ from services.registry import Services
 SAMPLES = Path(__file__).with_name("sample")
 OWNER = "owner@localhost"
 CREDITS = 10_000
-QUESTION = "Where does the mother hide the letters that she never opened?"
+QUESTION = "What did the town smell like when she came back?"
 
 
 async def prepare_demo(settings: Settings, services: Services) -> None:

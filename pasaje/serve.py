@@ -1,6 +1,7 @@
 """`pasaje serve` and `pasaje worker`: starts the parts in order, and stops them in reverse."""
 
 import logging
+import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -51,28 +52,33 @@ async def working_backend(settings: Settings) -> AsyncIterator[Backend]:
         yield Backend(db, model, bundled)
 
 
+@asynccontextmanager
+async def running_api(settings: Settings, listener: socket.socket) -> AsyncIterator[Services]:
+    async with working_backend(settings) as backend:
+        services = Services(
+            backend.db,
+            backend.model,
+            limits=settings,
+            search_price=settings.search_price,
+            index_on_commit=settings.index_on == "commit",
+        )
+        async with serving(create_app(services, backend.is_ready), listener):
+            if backend.bundled:
+                await backend.bundled.loaded.wait()
+            yield services
+
+
 async def serve(settings: Settings, host: str, port: int, *, demo: bool) -> None:
     with listen(host, port) as listener:  # First, so that a port in use costs no download.
         url = local_url(listener)
-        async with working_backend(settings) as backend:
-            services = Services(
-                backend.db,
-                backend.model,
-                limits=settings,
-                search_price=settings.search_price,
-                index_on_commit=settings.index_on == "commit",
-            )
-            if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
-                remember(settings, url=url)
+        if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
+            remember(settings, url=url)
+        async with running_api(settings, listener) as services:
+            log.info("Serving GraphQL at %s/graphql", url)
             if demo:
                 await prepare_demo(settings, services)
-            async with serving(create_app(services, backend.is_ready), listener):
-                if backend.bundled:
-                    await backend.bundled.loaded.wait()
-                log.info("Serving GraphQL at %s/graphql", url)
-                if demo:
-                    await in_thread(show_demo, settings)
-                await forever()
+                await in_thread(show_demo, settings)
+            await forever()
 
 
 async def work(settings: Settings) -> None:

@@ -51,10 +51,11 @@ class SemanticSearch:
 
         index = await self.indexes.settled(caller, book_id)
         nothing = Answer(hits=[], index=index, charged=0)
-        if index.state is IndexState.BUILDING or index.paragraphs_done == 0:
-            return nothing
+        has_hits = index.state is not IndexState.BUILDING and index.paragraphs_done > 0
         async with self.db.acting_as(caller) as tx:
-            await check_affordable(tx, caller, index.team_id, self.price, key)
+            await check_affordable(tx, caller, index.team_id, self.price if has_hits else 0, key)
+        if not has_hits:
+            return nothing
 
         # No transaction is open while the model works.
         model_id, vector = await self.model.embed_question(model_text(question.text))
