@@ -21,6 +21,7 @@ JOBS_AT_ONCE = 4
 LONGEST_PAUSE_SECONDS = 30
 LONGEST_RETRY_AFTER_SECONDS = 600
 ABANDONED_AFTER = timedelta(seconds=20)
+LOOK_FOR_RETRIES = timedelta(seconds=1)  # New jobs notify the worker; retries do not.
 SWEEP_SECONDS = 3600
 
 OLD_JOB_RECORDS = text("DELETE FROM pgqueuer_log WHERE created < now() - interval '1 day'")
@@ -63,7 +64,7 @@ class Worker:
                 queue.run(
                     batch_size=1,
                     max_concurrent_tasks=JOBS_AT_ONCE,
-                    dequeue_timeout=ABANDONED_AFTER / 4,
+                    dequeue_timeout=LOOK_FOR_RETRIES,
                     heartbeat_timeout=ABANDONED_AFTER,
                     shutdown_on_listener_failure=True,
                     log_aggregation_interval=timedelta(0),
