@@ -59,3 +59,11 @@ def test_each_failure_to_search_names_its_cause(cli):
     assert "Set PASAJE_TOKEN" in cli.error(*search, token="")
     assert "does not answer" in cli.error(*search, url=gone.url)
     assert "PASAJE_URL: it must be an address" in cli.error(*search, url="localhost")
+
+
+def test_a_terminal_without_the_books_characters_gets_an_answer_and_valid_json(cli, owner, team):
+    owner.new_book(team, {"a.md": "Fog 霧"})
+    ascii_only = {"extra_environment": {"PYTHONIOENCODING": "ascii"}}
+    assert "> Fog ?" in cli.output("search", "fog", "--literal", **ascii_only)
+    found = json.loads(cli.output("search", "fog", "--literal", "--json", **ascii_only))
+    assert found["matches"][0]["text"] == "Fog 霧"

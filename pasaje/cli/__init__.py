@@ -1,6 +1,7 @@
 """The command line. Commands import what they need as they run, so that each starts quickly."""
 
 import asyncio
+import io
 import logging
 import sys
 
@@ -25,6 +26,8 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.WARNING)
     for package in ("pasaje", "services"):
         logging.getLogger(package).setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # For a terminal that lacks a book's characters.
     try:
         app(prog_name="pasaje")
     except (CommandError, Refusal) as error:

@@ -93,7 +93,7 @@ def search(
         values["limit"] = limit
     result = client.find(**values) if literal else ask_when_indexed(client, **values)
     if as_json:
-        print(json.dumps(result, ensure_ascii=False, indent=2))
+        print(json.dumps(result, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
     elif literal:
         _show_matches(result)
     else:

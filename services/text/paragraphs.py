@@ -15,7 +15,7 @@ WIDEST_WRAPPED_LINE = 100
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
 HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
-LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[ \t]")
+LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
 TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
 FENCE = re.compile(r" {0,3}(`{3,}+(?!.*`)|~{3,})")
 
