@@ -32,8 +32,8 @@ class Client:
         # The local owner's token goes to the local server alone.
         token = local.token if url == local.url else None
         if settings.token:
-            token = settings.token.get_secret_value().strip()
-        if not (token and token.isascii() and token.isprintable()):
+            token = settings.token.get_secret_value()
+        if not token:
             raise CommandError(
                 "There is no access token. Set PASAJE_TOKEN to one from `pasaje user create`, "
                 "or run scripts/start, which makes a local owner."

@@ -72,5 +72,5 @@ async def _migrate(url: str) -> None:
         raise CommandError(
             f"The database could not be migrated, and is unchanged: {cause}. Pasaje needs a "
             "database of its own, whose owner may create roles. Unless that is a superuser, have "
-            "one run CREATE EXTENSION vector in it first."
+            "one run CREATE EXTENSION vector in it first. docs/running.md has more."
         ) from None

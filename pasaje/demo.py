@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from models.books import BookKind
@@ -11,37 +12,53 @@ from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.local_access import FILE, recall, remember
 from pasaje.settings import Settings
+from services.accounts import Accounts
+from services.errors import NotFound, Unauthenticated
 from services.importing import read_manuscript
+from services.paging import PageRequest
 from services.registry import Services
 
 SAMPLES = Path(__file__).with_name("sample")
 OWNER = "owner@localhost"
 CREDITS = 10_000
+MANUSCRIPT = "La marea baja"
 QUESTION = "What did the town smell like when she came back?"
 
 
 async def prepare_demo(settings: Settings, services: Services) -> None:
-    """Only on a database with no users: a real installation gets no extra account."""
-    if await services.accounts.any_exist():
+    secret = await _owners_token(services.accounts, recall(settings).token)
+    if secret is None:
         return
-    secret = await services.accounts.create_user(OWNER, is_operator=True)
     remember(settings, token=secret)
     owner = await services.accounts.authenticate(secret)
+    if (await services.teams.mine(owner, PageRequest())).items:
+        return
     team_id = (await services.teams.create(owner, "My team")).team.id
     await services.credits.grant(owner, team_id, CREDITS)
+    for title, kind in ((MANUSCRIPT, BookKind.MANUSCRIPT), ("House rules", BookKind.KNOWLEDGE)):
+        files = read_manuscript(SAMPLES / kind.value.lower(), kind, [], settings).files
+        await services.commits.create_book(owner, team_id, title, kind, files)
 
-    async def add(folder: str, title: str, kind: BookKind) -> str:
-        files = read_manuscript(SAMPLES / folder, kind, [], settings).files
-        return (await services.commits.create_book(owner, team_id, title, kind, files)).id
 
-    remember(settings, sample_book=await add("manuscript", "La marea baja", BookKind.MANUSCRIPT))
-    await add("knowledge", "House rules", BookKind.KNOWLEDGE)
+async def _owners_token(accounts: Accounts, saved: str | None) -> str | None:
+    """None if the database has only other users: a real installation gets no extra account."""
+    if not await accounts.any_exist():
+        return await accounts.create_user(OWNER, is_operator=True)
+    with suppress(Unauthenticated):
+        await accounts.authenticate(saved or "")
+        return saved
+    with suppress(NotFound):
+        return await accounts.issue_token(OWNER)
+    return None
 
 
 def show_demo(settings: Settings) -> None:
     local = recall(settings)
-    if local.token and local.sample_book:
-        _ask(Client(local.url, local.token), local.sample_book)
+    if local.token:
+        try:
+            _ask(Client(local.url, local.token))
+        except CommandError as error:
+            say(f"The sample question could not be answered. {error}\n")
     print(f"GraphiQL: {local.url}/graphql")
     if local.token:
         header = json.dumps({"Authorization": f"Bearer {local.token}"})
@@ -51,12 +68,8 @@ def show_demo(settings: Settings) -> None:
     print("Ctrl-C stops the server.", flush=True)
 
 
-def _ask(client: Client, book: str) -> None:
-    print(f"\nAsking the sample manuscript, which is in Spanish: {QUESTION}\n", flush=True)
-    try:
-        answer = ask_when_indexed(client, bookToken=book, query=QUESTION, limit=1)
-    except CommandError as error:
-        say(f"It could not be answered. {error}\n")
-        return
-    for hit in answer["hits"]:
-        show_hit(hit)
+def _ask(client: Client) -> None:
+    if book := next((book["token"] for book in client.books() if book["name"] == MANUSCRIPT), None):
+        print(f"\nAsking the sample manuscript, which is in Spanish: {QUESTION}\n", flush=True)
+        for hit in ask_when_indexed(client, bookToken=book, query=QUESTION, limit=1)["hits"]:
+            show_hit(hit)

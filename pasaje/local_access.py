@@ -15,7 +15,6 @@ FILE = "local.json"
 class LocalAccess(BaseModel):
     url: str = "http://127.0.0.1:8000"
     token: str | None = None
-    sample_book: str | None = None
 
 
 def recall(settings: Settings) -> LocalAccess:

@@ -22,7 +22,12 @@ def _folder(for_root: str, for_others: Path) -> Path:
 
 def _http_url(url: str) -> str:
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    if (
+        parts.scheme not in ("http", "https")
+        or not parts.hostname
+        or not url.isprintable()
+        or parts.port == 0
+    ):
         raise ValueError("it must be an address that starts with http:// or https://")
     return url.rstrip("/")
 
@@ -34,12 +39,22 @@ def _postgres_url(url: str) -> str:
     return f"postgresql://{rest}"
 
 
+def _header_value(secret: SecretStr) -> SecretStr:
+    value = secret.get_secret_value().strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("it has a character that no token has. Copy it again")
+    return SecretStr(value)
+
+
+Bearer = Annotated[SecretStr, AfterValidator(_header_value)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="PASAJE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(
+        env_prefix="PASAJE_", env_ignore_empty=True, str_strip_whitespace=True
+    )
 
     data_dir: Folder = _folder("/var/lib/pasaje", platformdirs.user_data_path("pasaje"))
     cache_dir: Folder = _folder("/var/cache/pasaje", platformdirs.user_cache_path("pasaje"))
@@ -48,12 +63,12 @@ class Settings(BaseSettings, Limits):
 
     embedding_url: HttpUrl | None = None
     embedding_model: str = BUNDLED_MODEL
-    embedding_api_key: SecretStr | None = None
+    embedding_api_key: Bearer | None = None
     index_on: Literal["commit", "search"] = "commit"
     search_price: int = Field(2, ge=0, le=1_000_000)
 
     url: HttpUrl | None = None
-    token: SecretStr | None = None
+    token: Bearer | None = None
 
 
 def read_settings() -> Settings:

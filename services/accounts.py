@@ -8,8 +8,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from models.accounts import AccessToken, User
 from models.base import new_token
-from models.database import Caller, Database
-from services.errors import Conflict, Unauthenticated
+from models.database import Caller, Database, Transaction
+from services.errors import Conflict, NotFound, Unauthenticated
 from services.secrets import hash_secret, new_secret
 from services.validation import clean_email
 
@@ -34,17 +34,31 @@ class Accounts:
 
     async def create_user(self, email: str, *, is_operator: bool = False) -> str:
         """For the operator's command line. Returns the secret of the user's first token."""
-        email, secret = clean_email(email), new_secret("pasaje")
+        email = clean_email(email)
         user = insert(User).values(id=new_token("us"), email=email, is_operator=is_operator)
         async with self.db.as_owner() as tx:
             user_id = await tx.scalar(user.on_conflict_do_nothing().returning(User.id))
             if user_id is None:
-                raise Conflict(f"{email} already has an account. Use another address.", "email")
-            tx.add(
-                AccessToken(id=new_token("at"), user_id=user_id, secret_hash=hash_secret(secret))
-            )
-        return secret
+                raise Conflict(
+                    f"{email} already has an account. `pasaje user token` gives it a new token."
+                )
+            return _add_token(tx, user_id)
+
+    async def issue_token(self, email: str) -> str:
+        """For the operator's command line."""
+        email = clean_email(email)
+        async with self.db.as_owner() as tx:
+            user_id = await tx.scalar(select(User.id).filter_by(email=email))
+            if user_id is None:
+                raise NotFound(f"{email} has no account. `pasaje user create` makes one.")
+            return _add_token(tx, user_id)
 
     async def any_exist(self) -> bool:
         async with self.db.as_owner() as tx:
             return await tx.scalar(select(User.id).limit(1)) is not None
+
+
+def _add_token(tx: Transaction, user_id: str) -> str:
+    secret = new_secret("pasaje")
+    tx.add(AccessToken(id=new_token("at"), user_id=user_id, secret_hash=hash_secret(secret)))
+    return secret

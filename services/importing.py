@@ -47,12 +47,12 @@ def read_manuscript(
         reasons = "".join(f" {path}: {note}." for path, note in list(manuscript.notes.items())[:5])
         raise Invalid(f"{source} has no .md, .txt or structured file to import.{reasons}")
 
-    # The book's paths start below the root, so the server cannot see that it is a skills folder.
-    root_is_skills = is_in_skills_folder(f"{root.resolve().name}/")
+    # The book's paths start below the root, so the server cannot see a skills folder above.
+    root_is_skills = any(is_in_skills_folder(f"{at}/") for at in (root.absolute(), root.resolve()))
     if kind is None and (root_is_skills or any(map(is_in_skills_folder, found))):
         raise Invalid(
-            f"{source} has a skills folder. Pass --kind KNOWLEDGE to keep its files confidential, "
-            "or --kind MANUSCRIPT to index them like the rest."
+            f"{source} has a skills folder, or is in one. Pass --kind KNOWLEDGE to keep those "
+            "files confidential, or --kind MANUSCRIPT to index them like the rest."
         )
     all_marked = root_is_skills and kind is BookKind.KNOWLEDGE
     marked = {path for pattern in confidential for path in _matching(pattern, found)}
@@ -62,6 +62,8 @@ def read_manuscript(
         text, guess = decode(found[path].read_bytes(), path)
         if guess:
             manuscript.notes[path] = f"read as {guess}"
+        if all_marked:
+            manuscript.notes[path] = "confidential, since it comes from a skills folder"
         mark = True if all_marked or path in marked else None
         manuscript.files.append(Change(path, text, confidential=mark))
     return manuscript

@@ -56,6 +56,8 @@ def test_each_failure_to_search_names_its_cause(cli):
     search = ["search", "sea", "--book", "bk_unknown"]
     assert "no such book" in cli.error(*search)
     assert "token is unknown" in cli.error(*search, token="pasaje_wrong")
+    assert "PASAJE_TOKEN: it has a character" in cli.error(*search, token="“quoted”")
+    assert "no such book" in cli.error(*search, url=cli.settings["url"] + "\r")
     assert "Set PASAJE_TOKEN" in cli.error(*search, token="")
     assert "does not answer" in cli.error(*search, url=gone.url)
     assert "PASAJE_URL: it must be an address" in cli.error(*search, url="localhost")

@@ -186,3 +186,28 @@ def test_through_random_changes_history_and_index_match_a_plain_model(owner, tea
     for commit, contents in history.items():
         found = owner.book(book, f'files(commit: "{commit}") {{ nodes {{ path content }} }}')
         assert {file["path"]: file["content"] for file in found["files"]["nodes"]} == contents
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [DELETE, {"path": "b.md", "newPath": "a.md"}],
+        [{**DELETE, "confidential": True}],
+        [{**MOVE, "content": "New", "confidential": True}],
+        [{"path": "a.md", "newPath": "b.md"}, {"path": "b.md", "newPath": "a.md"}],
+    ],
+)
+def test_a_commit_that_is_sent_again_changes_nothing_more(owner, team, changes):
+    book = owner.new_book(team, {"a.md": "A", "b.md": "B"})
+    base = head(owner, book)
+    owner.commit(book, *changes, baseCommit=base)
+    after_one = owner.contents(book)
+    owner.commit(book, *changes, baseCommit=base)
+    assert owner.contents(book) == after_one
+
+
+def test_a_stale_edit_does_not_land_on_a_lookalike_that_took_its_files_path(owner, team):
+    book = owner.new_book(team, {"a.md": "", "b.md": ""})
+    base = head(owner, book)
+    owner.commit(book, MOVE, {"path": "b.md", "newPath": "a.md"})
+    assert outcome(owner.commit, book, EDIT, baseCommit=base) == "CONFLICT"

@@ -167,3 +167,12 @@ def test_each_mark_and_each_read_is_audited(pasaje, owner, team, member):
         ("file.marked", owner.token),
         *[("file.read", admin.token)] * 2,
     ]
+
+
+def test_saving_by_renaming_over_a_confidential_file_keeps_the_path_confidential(owner, team):
+    book = owner.new_book(team, {"deal.md": "Fee.", "draft.md": "New fee."})
+    owner.mark(book, "deal.md")
+    owner.commit(
+        book, {"path": "deal.md", "delete": True}, {"path": "draft.md", "newPath": "deal.md"}
+    )
+    assert marked(owner, book) == {"deal.md"}

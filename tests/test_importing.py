@@ -73,10 +73,10 @@ def test_a_skills_folder_needs_a_kind(tmp_path, source):
         read(folder_of(tmp_path, "Skills/a.md") / source)
 
 
-def test_a_skills_folder_imported_by_itself_is_still_confidential(tmp_path):
-    assert marked(read(folder_of(tmp_path, "skills/a.md") / "skills", BookKind.KNOWLEDGE)) == [
-        "a.md"
-    ]
+@pytest.mark.parametrize("source", ["skills", "skills/deals", "skills/deals/a.md"])
+def test_what_is_imported_from_inside_a_skills_folder_is_still_confidential(tmp_path, source):
+    manuscript = read(folder_of(tmp_path, "skills/deals/a.md") / source, BookKind.KNOWLEDGE)
+    assert marked(manuscript) == paths(manuscript)
 
 
 @pytest.mark.parametrize(

@@ -183,3 +183,14 @@ def test_another_model_under_the_same_name_indexes_the_book_again(
         until(lambda: other.texts_with(word))
         best = user.ask(user.indexed(book), word)["hits"][0]
     assert (best["passage"], best["score"]) == (word, pytest.approx(1, abs=0.01))
+
+
+@pytest.mark.parametrize("status", [413, 500])
+def test_a_paragraph_that_is_too_long_for_this_server_is_embedded_in_parts(
+    owner, team, model, word, status
+):
+    long = f"{'filler ' * 100}{f'{word} ' * 40}end"
+    with model.refusing(status, when=lambda texts: max(map(len, texts)) > 400):
+        book = owner.indexed(owner.new_book(team, {"a.md": f"First.\n\n{long}\n\nLast."}))
+    hits = owner.ask(book, word)["hits"]
+    assert (hits[0]["passage"], len(hits)) == (long, 3)

@@ -137,3 +137,9 @@ def test_a_team_of_20_paragraphs_beside_one_of_200_000_gets_its_10_hits(postgres
             other,
         )
         assert [hit["bookToken"] for hit in small.ask(book, "tide")["hits"]] == [book] * 10
+
+
+def test_a_question_that_the_model_refuses_is_not_called_an_outage(owner, team, model):
+    book, word = owner.indexed(owner.new_book(team, {"a.md": "Sea."})), fresh_word()
+    with model.refusing(413, when=lambda texts: word in texts), refused("TOO_LARGE", "Shorten"):
+        owner.ask(book, word)

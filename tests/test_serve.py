@@ -155,3 +155,11 @@ def test_a_bad_setting_is_named(program):
 def test_root_is_told_when_postgres_cannot_reach_the_data_folder(program):
     program.folder.chmod(0o700)
     assert f"cannot enter {program.folder}. Set PASAJE_DATA_DIR" in program.error("migrate")
+
+
+def test_the_demo_gets_back_in_without_its_saved_token_and_adds_no_second_sample(program, model):
+    for _ in range(2):
+        with program.serving("serve", "--demo", embedding_url=model.url) as server:
+            until(lambda: "Ctrl-C" in server.log())
+            assert program.error("search", "faro").count("La marea baja") == 1
+        (program.data / "local.json").unlink()

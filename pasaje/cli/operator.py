@@ -51,6 +51,14 @@ def create_user(
     print(secret)
 
 
+@users.command("token")
+def issue_token(email: str) -> None:
+    """Print a new access token for an account."""
+    from services.accounts import Accounts
+
+    print(on_database(lambda db: Accounts(db).issue_token(email)))
+
+
 @credits.command("grant")
 def grant_credits(
     team: Annotated[str, typer.Argument(help="The team's token.")],

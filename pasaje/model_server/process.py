@@ -52,6 +52,7 @@ class ModelProcess:
             ),
             pass_fds=[descriptor],
             stdin=asyncio.subprocess.PIPE,  # It ends when this closes, even if we are killed.
+            start_new_session=True,  # Ctrl-C must not end it while searches are still draining.
         )
         try:
             async with in_background(self._watch_loading()):

@@ -1,7 +1,6 @@
 """Reading a book's files."""
 
 import asyncio
-import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from services.paging import Listing, Page, PageRequest
 from services.text.characters import UNSTORABLE
 from services.text.formats import Format, format_of
 from services.text.paragraphs import paragraphs
+from services.text.paths import composed
 
 FILES = Listing(FileVersion, FileVersion.book_id, FileVersion.reading_order)
 
@@ -97,7 +97,7 @@ async def find_version(
 
 
 def _at_path(book_ids: Sequence[str], path: str, commit_number: int | None) -> Select[FileVersion]:
-    wanted = "" if UNSTORABLE.search(path) else unicodedata.normalize("NFC", path)
+    wanted = "" if UNSTORABLE.search(path) else composed(path)
     return select(FileVersion).where(
         FileVersion.book_id.in_(book_ids),
         FileVersion.path == wanted,

@@ -50,8 +50,9 @@ async def plan(
     edits = []
     for change in changes:
         before = head.get(change.path)
+        arrives = before is None or change.target != change.path
         starts_confidential = _enters_skills(book, change, before) or (
-            before is None and change.path in secret_paths
+            arrives and change.target in secret_paths
         )
         _require_role(
             role, change.target, confidential=starts_confidential or bool(change.confidential)
@@ -94,9 +95,11 @@ class Comparison:
     def rebase(self, change: Change) -> Change | None:
         """What is left to do of the change: all of it, unless someone has made it already."""
         then, now = self._base.get(change.path), self._head.get(change.path)
-        if then is now or (then and now and self.holds(now, self._text(then))):
+        present = self._head_by_file.get(then.file_id) if then else None
+        moved = present is not None and present is not now
+        if then is now or (then and now and not moved and self.holds(now, self._text(then))):
             return change
-        if not self._is_made(change, then, now):
+        if not self._is_made(change, then, now, present):
             raise Conflict(
                 f"{change.path!r} has changed since the base commit. "
                 "Read it again, and apply your change to what it is now.",
@@ -106,15 +109,26 @@ class Comparison:
             return Change(change.target, confidential=change.confidential)
         return None
 
-    def _is_made(self, change: Change, then: FileVersion | None, now: FileVersion | None) -> bool:
-        present = self._head_by_file.get(then.file_id) if then else None
+    def _is_made(
+        self,
+        change: Change,
+        then: FileVersion | None,
+        now: FileVersion | None,
+        present: FileVersion | None,
+    ) -> bool:
+        """`then` and `now` are what is at its path; `present` is what became of `then`."""
         if change.delete:
-            return now is None and present is None and change.confidential is None
+            is_marked_so = then is not None and change.confidential in (None, then.confidential)
+            return present is None and is_marked_so and (now is None or self._is_older(now))
         if change.target == change.path:
-            return now is not None and self.holds(now, change.content)
+            return now is not None and present in (None, now) and self.holds(now, change.content)
         if then is None or present is None or present.path != change.target:
             return False
         return self.holds(present, self._text(then) if change.content is None else change.content)
+
+    def _is_older(self, version: FileVersion) -> bool:
+        """Then it was moved onto the path, and is not the deleted file written again."""
+        return any(known.file_id == version.file_id for known in self._base.values())
 
     def _text(self, version: FileVersion) -> str | None:
         return self._texts.get(content_key(version))
@@ -145,8 +159,10 @@ def _require_role(role: Role, path: str | None, *, confidential: bool) -> None:
 async def _paths_of_deleted_confidential_files(
     tx: Transaction, book: Book, changes: list[Change], head: Tree
 ) -> set[str]:
-    if all(change.path in head for change in changes):
+    """With those that this commit deletes."""
+    if all(change.path in head and not change.new_path for change in changes):
         return set()
+    deleted = [head[change.path] for change in changes if change.delete and change.path in head]
     later = aliased(FileVersion)
     succeeded = select(later).where(
         later.file_id == FileVersion.file_id, later.since == FileVersion.until
@@ -158,7 +174,7 @@ async def _paths_of_deleted_confidential_files(
         FileVersion.confidential,
         ~succeeded.exists(),
     )
-    return set(await tx.scalars(paths))
+    return {*await tx.scalars(paths), *(gone.path for gone in deleted if gone.confidential)}
 
 
 def _check_paths_are_free(head: Tree, edits: list[Edit]) -> None:

@@ -21,8 +21,9 @@ Vector = NDArray[np.float32]
 class ModelError(Exception):
     """The call failed, and may work later. Never quotes the reply, which may quote the input."""
 
-    def __init__(self, cause: str, retry_after: float = 0) -> None:
+    def __init__(self, cause: str, status: int = 0, retry_after: float = 0) -> None:
         super().__init__(cause)
+        self.status = status
         self.retry_after = retry_after
 
 
@@ -51,7 +52,7 @@ class EmbeddingClient:
         if response.status_code != 200:
             failure = InputRefused if response.status_code in REFUSES_THE_INPUT else ModelError
             cause = f"it answered {response.status_code} {response.reason_phrase}"
-            raise failure(cause, _retry_after(response))
+            raise failure(cause, response.status_code, _retry_after(response))
         try:
             return _vectors(response.json()["data"], len(texts))
         except (ValueError, LookupError, TypeError):

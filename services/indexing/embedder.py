@@ -5,12 +5,13 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sqlalchemy import bindparam, func, select, update
 
 from models.database import Database, Transaction
 from models.index import BookIndex, Passage, Piece
 from services.indexing.bookkeeping import carry_on, lock_index
-from services.indexing.client import MAX_BATCH, InputRefused, Vector
+from services.indexing.client import MAX_BATCH, InputRefused, ModelError, Vector
 from services.indexing.jobs import Turn
 from services.indexing.model import Model
 from services.indexing.status import statuses_of
@@ -22,6 +23,8 @@ TURN_SECONDS = (
 )
 BATCH_SECONDS = 120
 PROBE_SECONDS = 20
+ATTEMPTS_BEFORE_BLAMING_THE_TEXT = 2
+SHORTEST_TO_HALVE = 100
 
 PIECE_TEXT = (
     select(func.substr(Passage.text, Piece.start + 1, Piece.stop - Piece.start))
@@ -50,8 +53,9 @@ class Embedded:
 class Embedder:
     """Reads each batch just before it is sent, so text marked confidential meanwhile is not."""
 
-    def __init__(self, db: Database, model: Model, turn: Turn, batch_size: int) -> None:
-        self._db, self._model, self._turn, self._batch_size = db, model, turn, batch_size
+    def __init__(self, db: Database, model: Model, turn: Turn, attempt: int) -> None:
+        self._db, self._model, self._turn, self._attempt = db, model, turn, attempt
+        self._batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what fails.
 
     async def run(self) -> None:
         await self._model.identify(PROBE_SECONDS)
@@ -93,23 +97,45 @@ class Embedder:
         texts = list(dict.fromkeys(piece.text for piece in batch))
         if not texts:
             return None
+        if result := await self._unless_refused(texts):
+            by_text = dict(zip(texts, result[1], strict=True))
+            return Embedded(result[0], {piece: by_text[piece.text] for piece in batch})
+        if len(texts) > 1:
+            self._batch_size = len(texts) // 2
+            return None
+        parts = await self._in_halves(texts[0])
+        model_id = await self._model.identify(PROBE_SECONDS)  # Raises if it refuses any text.
+        self._batch_size = MAX_BATCH
+        if parts:
+            total = np.sum(parts, axis=0)
+            return Embedded(model_id, dict.fromkeys(batch, total / np.linalg.norm(total)))
+        log.warning(
+            "Book %s: passage %d is left out of the index, as the model refuses it",
+            self._turn.book_id,
+            batch[0].passage_id,
+        )
+        return Embedded(model_id, dict.fromkeys(batch))
+
+    async def _in_halves(self, text: str) -> list[Vector]:
+        """The vectors of whatever parts of a refused text the model will take."""
+        if len(text) < SHORTEST_TO_HALVE:
+            return []
+        vectors, middle = [], len(text) // 2
+        for half in filter(str.strip, (text[:middle], text[middle:])):
+            result = await self._unless_refused([half])
+            vectors += result[1] if result else await self._in_halves(half)
+        return vectors
+
+    async def _unless_refused(self, texts: list[str]) -> tuple[int, list[Vector]] | None:
         try:
-            model_id, vectors = await self._model.embed(texts, BATCH_SECONDS)
-        except InputRefused as refusal:
-            if len(texts) > 1:
-                self._batch_size = len(texts) // 2
+            return await self._model.embed(texts, BATCH_SECONDS)
+        except InputRefused:
+            return None
+        except ModelError as error:
+            # Some servers answer 500 to a text that is too long, however often it is sent.
+            if error.status == 500 and self._attempt >= ATTEMPTS_BEFORE_BLAMING_THE_TEXT:
                 return None
-            model_id = await self._model.identify(PROBE_SECONDS)  # Raises if it refuses any text.
-            log.warning(
-                "Book %s: passage %d is left out of the index, as the model refuses it (%s)",
-                self._turn.book_id,
-                batch[0].passage_id,
-                refusal,
-            )
-            self._batch_size = MAX_BATCH
-            return Embedded(model_id, dict.fromkeys(batch))
-        by_text = dict(zip(texts, vectors, strict=True))
-        return Embedded(model_id, {piece: by_text[piece.text] for piece in batch})
+            raise
 
     async def _store(self, tx: Transaction, embedded: Embedded) -> None:
         store = (

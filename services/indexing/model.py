@@ -7,8 +7,8 @@ from sqlalchemy import func, insert, select, update
 
 from models.database import Database, Transaction
 from models.index import BookIndex, EmbeddingModel
-from services.errors import ModelUnavailable
-from services.indexing.client import EmbeddingClient, ModelError, Vector
+from services.errors import ModelUnavailable, TooLarge
+from services.indexing.client import EmbeddingClient, InputRefused, ModelError, Vector
 from services.indexing.jobs import Turn, enqueue
 from services.indexing.vectors import CURRENT_MODEL
 
@@ -38,10 +38,12 @@ class Model:
             return self._known[0], vectors
         return await self.identify(seconds), vectors
 
-    async def embed_question(self, question: str) -> tuple[int, Vector]:
+    async def embed_question(self, question: str, expected_model: int) -> tuple[int, Vector]:
         try:
             async with asyncio.timeout(QUESTION_SECONDS):
                 model_id, (vector,) = await self._embed_twice_at_most(question)
+                if model_id != expected_model:  # Another process has met a model since we did.
+                    model_id = await self.identify(QUESTION_SECONDS)
         except (ModelError, TimeoutError) as error:
             raise ModelUnavailable(
                 f"The embedding model is unavailable ({str(error) or 'it is too slow'}). "
@@ -59,6 +61,11 @@ class Model:
     async def _embed_twice_at_most(self, question: str) -> tuple[int, list[Vector]]:
         try:
             return await self.embed([question], QUESTION_SECONDS)
+        except InputRefused:
+            await self.identify(QUESTION_SECONDS)  # Raises if it refuses any text.
+            raise TooLarge(
+                "The embedding model refuses this question. Shorten it.", "query"
+            ) from None
         except ModelError as error:
             if error.retry_after >= QUESTION_SECONDS:
                 raise

@@ -25,7 +25,7 @@ async def reuse_vectors(
     """Returns the passage, start and stop of each piece that got one."""
     twin = aliased(Piece)
     twins = select(twin.embedding).where(
-        twin.digest == Piece.digest, twin.model_id == CURRENT_MODEL
+        twin.digest == Piece.digest, twin.model_id == CURRENT_MODEL, twin.embedding.is_not(None)
     )
     has_twin = twins.offset(0).exists()  # The offset keeps it one index look-up for each piece.
     reused = await tx.execute(

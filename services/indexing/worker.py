@@ -12,7 +12,7 @@ from sqlalchemy import delete, text
 
 from models.credits import IdempotencyKey
 from models.database import Database
-from services.indexing.client import MAX_BATCH, ModelError
+from services.indexing.client import ModelError
 from services.indexing.embedder import PROBE_SECONDS, Embedder
 from services.indexing.jobs import ENTRYPOINT, Turn
 from services.indexing.model import Model
@@ -90,9 +90,8 @@ class Worker:
     async def _work(self, turn: Turn, attempt: int) -> None:
         """A job never fails for good: the book would be left unfinished."""
         pause = back_off(attempt)
-        batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what times out.
         try:
-            return await Embedder(self.db, self.model, turn, batch_size).run()
+            return await Embedder(self.db, self.model, turn, attempt).run()
         except ModelError as error:
             pause = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
             log.warning(

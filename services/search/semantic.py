@@ -58,7 +58,9 @@ class SemanticSearch:
             return nothing
 
         # No transaction is open while the model works.
-        model_id, vector = await self.model.embed_question(model_text(question.text))
+        model_id, vector = await self.model.embed_question(
+            model_text(question.text), index.model_id
+        )
         if model_id != index.model_id:
             raise ModelUnavailable(
                 "The embedding model has just changed, and the book is being indexed again. "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from services.text.characters import LINE_ENDING, is_han, unwrap
+from services.text.characters import HAN, LINE_ENDING, is_han, unwrap
 from services.text.folding import FoldedText, fold
 
 CONTEXT_LINES = 2
@@ -15,6 +15,8 @@ SECONDS_PER_TEXT = 5
 
 ONE_BREAK = r"[^\S\r\n]*+(?:\r\n|\r|\n)[^\S\r\n]*+"
 BLANK_LINE = re.compile(r"(?>\r\n|\r|\n)[^\S\r\n]*+[\r\n]")
+UNSPACED = re.compile(f"[{HAN}…—“”‘’]")
+NO_ACCENT_FOLLOWS = "(?![\u0300-\u036f])"  # Not every accented letter has a composed form.
 NEVER = r"(?!)"
 
 
@@ -52,6 +54,7 @@ def _pattern(query: str) -> str:
     """The query itself, where an inner space, or the gap beside a Han character, may be a break."""
     wanted = fold(unwrap(query) if LINE_ENDING.search(query) else query)
     units = re.findall(r"\s+|\S", wanted)
+    is_chinese = any(map(is_han, units))
     parts = []
     for position, unit in enumerate(units):
         previous = units[position - 1] if position else " "
@@ -59,11 +62,11 @@ def _pattern(query: str) -> str:
         if unit.isspace():
             inner = 0 < position < len(units) - 1
             parts.append(f"(?:{literal}|{ONE_BREAK})" if inner else literal)
-        elif not previous.isspace() and (is_han(previous) or is_han(unit)):
+        elif is_chinese and not previous.isspace() and UNSPACED.search(previous + unit):
             parts.append(f"(?:{ONE_BREAK})?{literal}")
         else:
             parts.append(literal)
-    return "".join(parts)
+    return "".join(parts) + NO_ACCENT_FOLLOWS
 
 
 class Lines:

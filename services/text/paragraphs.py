@@ -17,7 +17,7 @@ HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
 LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
 TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
-FENCE = re.compile(r" {0,3}(`{3,}+(?!.*`)|~{3,})")
+FENCE = re.compile(r" {0,3}(`{3,}+)(?!.*`)")  # Not ~~~, which novels use between scenes.
 
 
 def paragraphs(content: str, file_format: Format) -> list[str]:
@@ -43,7 +43,8 @@ def _blocks(content: str) -> Iterator[list[str]]:
 
 
 def _is_wide(line: str) -> bool:
-    composed = unicodedata.normalize("NFC", line.rstrip())
+    # Its start is enough to tell, and composing a long run of accents takes quadratic time.
+    composed = unicodedata.normalize("NFC", line.rstrip()[: 10 * WIDEST_WRAPPED_LINE])
     return length(composed, han_counts=2) > WIDEST_WRAPPED_LINE
 
 
@@ -65,7 +66,7 @@ class MarkdownBreaks:
             item = LIST_ITEM.match(line)
             # As in CommonMark, a wrapped line that happens to begin "1605. " starts no list.
             starts_item = item is not None and (
-                item["number"] in (None, "1") or position == 0 or in_list or after_whole_line
+                int(item["number"] or 1) == 1 or position == 0 or in_list or after_whole_line
             )
             yield whole_line or starts_item or after_whole_line
             in_list = in_list or starts_item

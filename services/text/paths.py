@@ -12,7 +12,12 @@ EXTENSION_ALIASES = {"markdown": "md"}
 def clean_path(path: str, field: str = "path") -> str:
     if fault := _fault(path):
         raise Invalid(f"The path {path[:200]!r} {fault}.", field)
-    return unicodedata.normalize("NFC", path)
+    return composed(path)
+
+
+def composed(path: str) -> str:
+    """One too long to be a path is left alone: composing can take quadratic time."""
+    return unicodedata.normalize("NFC", path) if len(path) < 10_000 else path
 
 
 def _fault(path: str) -> str | None:

@@ -46,6 +46,7 @@ def test_plain_text_splits_at_blank_lines_indents_and_unwrapped_lines(content, e
         ),
         ("Steps:\n1. one\n2) two", ["Steps:", "1. one", "2) two"]),
         ("-\xa0one\n-\xa0two", ["-\xa0one", "-\xa0two"]),
+        ("~~~\n\n# Next\nText\n01. one", ["~~~", "# Next", "Text", "01. one"]),
         ("7. seven\n8. eight", ["7. seven", "8. eight"]),
         ("It was in\n1605. Nobody knew.", ["It was in\n1605. Nobody knew."]),
         ("| a | b |\n|---|---|\n| 1 | 2 |", ["| a | b |", "|---|---|", "| 1 | 2 |"]),

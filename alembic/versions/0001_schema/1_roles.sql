@@ -19,3 +19,6 @@ BEGIN
 END $$;
 
 GRANT USAGE ON SCHEMA public TO pasaje_app, pasaje_worker;
+
+-- Or the owner of another installation on this server, who holds the same roles, could come in.
+DO $$ BEGIN EXECUTE format('REVOKE CONNECT ON DATABASE %I FROM PUBLIC', current_database()); END $$;
