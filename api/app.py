@@ -1,34 +1,49 @@
 """The routes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, WebSocketRoute
 
-from api.graphql.view import GraphQLView
+from api.graphql.over_http import GraphQLOverHttp
+from api.graphql.over_websocket import GraphQLOverWebSocket
+from api.graphql.schema import schema
 from api.request_id import RequestIds
 from services.registry import Services
 
 
-def create_app(services: Services, is_ready: Callable[[], Awaitable[bool]]) -> Starlette:
+def create_app(
+    services: Services, is_ready: Callable[[], Awaitable[bool]], origins: Sequence[str]
+) -> Starlette:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
     async def readyz(_: Request) -> Response:
-        return (
-            PlainTextResponse("ready\n")
-            if await is_ready()
-            else PlainTextResponse("not ready\n", 503)
-        )
+        if await is_ready():
+            return PlainTextResponse("ready\n")
+        return PlainTextResponse("not ready\n", 503)
 
+    admission = schema.admission(services.limits)
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=[
+            "*"
+        ],  # Clients add their own, and none of them carries authority but a token.
+        expose_headers=["Retry-After", "X-Request-Id"],
+        max_age=7200,
+    )
     return Starlette(
         routes=[
-            Route("/graphql", GraphQLView(services)),
+            Route("/graphql", GraphQLOverHttp(services, admission).answer, methods=["GET", "POST"]),
+            WebSocketRoute("/graphql", GraphQLOverWebSocket(services, admission, origins)),
             Route("/healthz", healthz),
             Route("/readyz", readyz),
         ],
-        middleware=[Middleware(RequestIds)],
+        middleware=[cors, Middleware(RequestIds)],
     )

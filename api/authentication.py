@@ -1,13 +1,30 @@
+import ipaddress
+from contextlib import suppress
+
+from starlette.requests import HTTPConnection
+
 from models.database import Caller
-from services.accounts import Accounts
+from services.accounts.tokens import Tokens
 from services.errors import Unauthenticated
 
 
-async def authenticate(accounts: Accounts, header: str | None) -> Caller | None:
-    """No Authorization header is no caller; a bad one is a refusal."""
+async def authenticate(tokens: Tokens, header: str | None, address: str) -> Caller | None:
+    """No Authorization header is no caller; a bad one is a refusal. All count towards a limit."""
     if not header:
+        await tokens.admit_anonymous(address)
         return None
     scheme, _, secret = header.partition(" ")
-    if scheme.lower() != "bearer":
-        raise Unauthenticated("Write the header as `Authorization: Bearer <token>`.")
-    return await accounts.authenticate(secret.strip())
+    try:
+        return await tokens.authenticate(secret.strip() if scheme.lower() == "bearer" else "")
+    except Unauthenticated:
+        await tokens.admit_anonymous(address)
+        raise
+
+
+def client_address(connection: HTTPConnection) -> str:
+    """One IPv6 customer holds a whole /64, so that counts as one address."""
+    host = connection.client.host if connection.client else ""
+    with suppress(ValueError):
+        address = ipaddress.IPv6Address(host)
+        return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))
+    return host

@@ -89,6 +89,7 @@ class Stack:
         self.port, self.model_port = free_port(), free_port()
         self._env = {
             **os.environ,
+            "PASAJE_RATE_LIMIT": "1000000",  # Counted, as by default, but never reached.
             "PASAJE_DATA_DIR": str(self._data),
             "PASAJE_EMBEDDING_URL": f"http://127.0.0.1:{self.model_port}/v1",
         }

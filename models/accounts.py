@@ -1,4 +1,7 @@
-from sqlalchemy import ForeignKey, Index, false, func
+import enum
+from datetime import datetime
+
+from sqlalchemy import ARRAY, CheckConstraint, Enum, ForeignKey, Text, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Base, CreatedAt, Token
@@ -8,18 +11,54 @@ class User(Base):
     __tablename__ = "users"
 
     id: Mapped[Token] = mapped_column(primary_key=True)
-    email: Mapped[str]
+    email: Mapped[str] = mapped_column(unique=True)  # In lower case.
     is_operator: Mapped[bool] = mapped_column(server_default=false())
     created_at: Mapped[CreatedAt]
 
 
-Index("users_email_key", func.lower(User.email), unique=True)
+class Password(Base):
+    """Apart from the user, whom teammates can read."""
+
+    __tablename__ = "passwords"
+
+    user_id: Mapped[Token] = mapped_column(
+        ForeignKey(User.id, ondelete="CASCADE"), primary_key=True
+    )
+    hash: Mapped[str]
+
+
+class TokenOrigin(enum.Enum):
+    SIGN_IN = "SIGN_IN"
+    API = "API"
+    COMMAND_LINE = "COMMAND_LINE"
 
 
 class AccessToken(Base):
+    """Revoking one deletes it."""
+
     __tablename__ = "access_tokens"
+    __table_args__ = (
+        CheckConstraint(
+            "NOT full_access OR (NOT read_only AND book_ids IS NULL)", name="full_or_scoped"
+        ),
+    )
 
     id: Mapped[Token] = mapped_column(primary_key=True)
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"), index=True)
     secret_hash: Mapped[bytes] = mapped_column(unique=True)
+    name: Mapped[str]
+    origin: Mapped[TokenOrigin] = mapped_column(Enum(TokenOrigin, name="token_origin"))
+    full_access: Mapped[bool]
+    read_only: Mapped[bool]
+    book_ids: Mapped[list[str] | None] = mapped_column(ARRAY(Text))
+    expires_at: Mapped[datetime | None]
+    last_used_at: Mapped[datetime | None]
     created_at: Mapped[CreatedAt]
+
+
+class RateCounter(Base):
+    __tablename__ = "rate_counters"
+
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+    count: Mapped[int]
+    ends_at: Mapped[datetime]

@@ -4,12 +4,14 @@ import enum
 
 from sqlalchemy import (
     ColumnElement,
+    Computed,
     Enum,
     ForeignKey,
     ForeignKeyConstraint,
     Index,
     Text,
     UniqueConstraint,
+    false,
     or_,
     select,
     text,
@@ -18,7 +20,7 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from models.accounts import User
 from models.base import Base, CreatedAt, Token, TokenType
-from models.teams import team_key
+from models.teams import held_by_member, team_key
 
 
 class BookKind(enum.Enum):
@@ -35,11 +37,23 @@ class Book(Base):
     title: Mapped[str]
     kind: Mapped[BookKind] = mapped_column(Enum(BookKind, name="book_kind"))
     head_number: Mapped[int] = mapped_column(server_default="0")
+    restricted: Mapped[bool] = mapped_column(server_default=false())
     created_at: Mapped[CreatedAt]
 
 
 def part_of_book() -> ForeignKeyConstraint:
     return ForeignKeyConstraint(["team_id", "book_id"], [Book.team_id, Book.id], ondelete="CASCADE")
+
+
+class BookMember(Base):
+    """Who sees a restricted book, beside owners and admins."""
+
+    __tablename__ = "book_members"
+    __table_args__ = (part_of_book(), held_by_member("user_id"))
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    user_id: Mapped[Token] = mapped_column(primary_key=True, index=True)
 
 
 class Commit(Base):
@@ -80,13 +94,14 @@ class Content(Base):
     """A file's text, apart from its versions so that a policy can hide it and show the path."""
 
     __tablename__ = "contents"
-    __table_args__ = (part_of_file(),)
+    __table_args__ = (part_of_file(), Index(None, "team_id", "bytes"))
 
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     file_id: Mapped[Token] = mapped_column(primary_key=True)
     written_in: Mapped[int] = mapped_column(primary_key=True)
     text: Mapped[str]
+    bytes: Mapped[int] = mapped_column(Computed("octet_length(text)", persisted=True))
 
 
 class FileVersion(Base):

@@ -1,4 +1,5 @@
 import enum
+from datetime import datetime
 
 from sqlalchemy import BigInteger, CheckConstraint, Enum, FetchedValue, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
@@ -11,6 +12,7 @@ from models.teams import team_key
 class EntryKind(enum.Enum):
     GRANT = "GRANT"
     SEARCH = "SEARCH"
+    EXPIRY = "EXPIRY"
 
 
 class LedgerEntry(Base):
@@ -19,6 +21,7 @@ class LedgerEntry(Base):
     __tablename__ = "ledger_entries"
     __table_args__ = (
         CheckConstraint("amount <> 0 AND (amount > 0) = (kind = 'GRANT')", name="sign_fits_kind"),
+        Index(None, "team_id", "created_at"),
     )
 
     team_id: Mapped[Token] = team_key()
@@ -29,7 +32,18 @@ class LedgerEntry(Base):
     balance_after: Mapped[int] = mapped_column(server_default=FetchedValue())
     user_id: Mapped[Token | None] = mapped_column(ForeignKey(User.id))
     book_id: Mapped[Token | None]  # No foreign key: the entry outlives the book.
+    expires_at: Mapped[datetime | None]
     created_at: Mapped[CreatedAt]
+
+
+class ExpiringCredits(Base):
+    """The part of a balance that expires at one moment. The ledger's trigger keeps it."""
+
+    __tablename__ = "expiring_credits"
+
+    team_id: Mapped[Token] = team_key()
+    expires_at: Mapped[datetime] = mapped_column(primary_key=True)
+    remaining: Mapped[int]
 
 
 class IdempotencyKey(Base):

@@ -1,4 +1,4 @@
-"""The one way to open a transaction: as a caller, as the worker or as the database's owner."""
+"""The one way to open a transaction: as a caller, or in one of three other roles."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import asyncpg
-from sqlalchemy import text
+from sqlalchemy import func, select, text
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
 
 APP_ROLE = "pasaje_app"
 WORKER_ROLE = "pasaje_worker"
+SIGN_IN_ROLE = "pasaje_sign_in"
 OWNER_ROLE = "none"  # To Postgres, the role that logged in.
 
 Transaction: TypeAlias = AsyncSession
@@ -25,6 +26,7 @@ BECOME = text(
     SELECT set_config('role', :role, true),
            set_config('pasaje.token', :token, true),
            set_config('pasaje.team', :team, true),
+           set_config('statement_timeout', :time_limit, true),
            set_config('enable_seqscan', 'off', true),
            set_config('jit', 'off', true)
     """
@@ -37,17 +39,30 @@ class Caller:
 
     token_id: str
     user_id: str
-    is_operator: bool
+    is_operator: bool = False
+    full_access: bool = True
+    read_only: bool = False
+    limited_to_books: bool = False
 
 
 class Database:
-    def __init__(self, url: str, *, pool_size: int = 10) -> None:
-        self._url = url
+    def __init__(self, url: str, *, pool_size: int = 10, statement_seconds: float = 0) -> None:
+        self._url, self._time_limit = url, f"{round(statement_seconds * 1000)}ms"
         self._engine = open_engine(url, pool_size=pool_size, max_overflow=0)
 
     def acting_as(self, caller: Caller | None) -> AbstractAsyncContextManager[Transaction]:
         """A request's transaction. With no caller, it sees nothing."""
-        return self._transaction(APP_ROLE, token=caller.token_id if caller else "")
+        return self._transaction(
+            APP_ROLE, self._time_limit, token=caller.token_id if caller else ""
+        )
+
+    def signing_in(self) -> AbstractAsyncContextManager[Transaction]:
+        """Before there is a caller. It sees accounts and passwords, and no team or book."""
+        return self._transaction(SIGN_IN_ROLE, self._time_limit)
+
+    async def go_on_as(self, tx: Transaction, caller: Caller) -> None:
+        """For the rest of a transaction in which that caller has just signed in."""
+        await _become(tx, APP_ROLE, self._time_limit, caller.token_id, team="")
 
     def as_worker(self, team_id: str = "") -> AbstractAsyncContextManager[Transaction]:
         """The worker's transaction. It sees the passages of that one team."""
@@ -79,11 +94,25 @@ class Database:
 
     @asynccontextmanager
     async def _transaction(
-        self, role: str, token: str = "", team: str = ""
+        self, role: str, time_limit: str = "0", token: str = "", team: str = ""
     ) -> AsyncIterator[Transaction]:
         async with AsyncSession(self._engine, expire_on_commit=False) as tx, tx.begin():
-            await tx.execute(BECOME, {"role": role, "token": token, "team": team})
+            await _become(tx, role, time_limit, token, team)
             yield tx
+
+
+async def _become(tx: Transaction, role: str, time_limit: str, token: str, team: str) -> None:
+    await tx.execute(BECOME, {"role": role, "time_limit": time_limit, "token": token, "team": team})
+
+
+async def lift_time_limit(tx: Transaction) -> None:
+    """For taking text away, which must work however much there is of it."""
+    await tx.execute(text("SET LOCAL statement_timeout = 0"))
+
+
+async def lock(tx: Transaction, name: str) -> None:
+    """Until the transaction ends. For what has no row to lock."""
+    await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
 
 
 def open_engine(url: str, **options: Any) -> AsyncEngine:

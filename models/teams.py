@@ -1,7 +1,7 @@
 import enum
 from datetime import datetime
 
-from sqlalchemy import BigInteger, CheckConstraint, Enum, ForeignKey, Identity
+from sqlalchemy import BigInteger, CheckConstraint, Enum, ForeignKey, ForeignKeyConstraint, Identity
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.accounts import User
@@ -42,19 +42,28 @@ class Membership(Base):
     team_id: Mapped[Token] = team_key()
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id), primary_key=True, index=True)
     role: Mapped[Role] = mapped_column(RoleType)
+    weekly_cap: Mapped[int | None]
     created_at: Mapped[CreatedAt]
 
 
+def held_by_member(user_column: str) -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(
+        ["team_id", user_column], [Membership.team_id, Membership.user_id], ondelete="CASCADE"
+    )
+
+
 class Invitation(Base):
-    """Accepting one deletes it."""
+    """Accepting or revoking one deletes it."""
 
     __tablename__ = "invitations"
+    __table_args__ = (held_by_member("invited_by"),)
 
     team_id: Mapped[Token] = team_key()
-    id: Mapped[Token] = mapped_column(primary_key=True)
+    id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     email: Mapped[str]
     role: Mapped[Role] = mapped_column(RoleType)
     secret_hash: Mapped[bytes] = mapped_column(unique=True)
+    invited_by: Mapped[Token]
     expires_at: Mapped[datetime]
 
 
@@ -66,6 +75,7 @@ class AuditEvent(Base):
     team_id: Mapped[Token] = team_key()
     id: Mapped[int] = mapped_column(BigInteger, Identity(), primary_key=True)
     action: Mapped[str]
-    actor_id: Mapped[Token | None] = mapped_column(ForeignKey(User.id))
+    actor_id: Mapped[Token | None] = mapped_column(ForeignKey(User.id), index=True)
     subject: Mapped[Token | None]
+    detail: Mapped[str | None]
     created_at: Mapped[CreatedAt]

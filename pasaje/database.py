@@ -30,7 +30,7 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
         url = settings.database_url or await stack.enter_async_context(private_postgres(settings))
         await _check_server(url)
         await _migrate(url)
-        db = Database(url)
+        db = Database(url, statement_seconds=settings.max_statement_seconds)
         stack.push_async_callback(db.close)
         yield db
 

@@ -12,7 +12,7 @@ from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.local_access import FILE, recall, remember
 from pasaje.settings import Settings
-from services.accounts import Accounts
+from services.credits.ledger import Grant
 from services.errors import NotFound, Unauthenticated
 from services.importing import read_manuscript
 from services.paging import PageRequest
@@ -26,29 +26,29 @@ QUESTION = "What did the town smell like when she came back?"
 
 
 async def prepare_demo(settings: Settings, services: Services) -> None:
-    secret = await _owners_token(services.accounts, recall(settings).token)
+    secret = await _owners_token(services, recall(settings).token)
     if secret is None:
         return
     remember(settings, token=secret)
-    owner = await services.accounts.authenticate(secret)
+    owner = await services.tokens.authenticate(secret)
     if (await services.teams.mine(owner, PageRequest())).items:
         return
     team_id = (await services.teams.create(owner, "My team")).team.id
-    await services.credits.grant(owner, team_id, CREDITS)
+    await services.ledger.grant(owner, Grant(team_id, CREDITS))
     for title, kind in ((MANUSCRIPT, BookKind.MANUSCRIPT), ("House rules", BookKind.KNOWLEDGE)):
         files = read_manuscript(SAMPLES / kind.value.lower(), kind, [], settings).files
         await services.commits.create_book(owner, team_id, title, kind, files)
 
 
-async def _owners_token(accounts: Accounts, saved: str | None) -> str | None:
+async def _owners_token(services: Services, saved: str | None) -> str | None:
     """None if the database has only other users: a real installation gets no extra account."""
-    if not await accounts.any_exist():
-        return await accounts.create_user(OWNER, is_operator=True)
+    if not await services.users.any_exist():
+        return await services.users.create(OWNER, is_operator=True)
     with suppress(Unauthenticated):
-        await accounts.authenticate(saved or "")
+        await services.tokens.authenticate(saved or "")
         return saved
     with suppress(NotFound):
-        return await accounts.issue_token(OWNER)
+        return await services.users.issue_token(OWNER)
     return None
 
 

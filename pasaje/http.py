@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 from pasaje.errors import CommandError
 
 DRAIN_SECONDS = 10
+LARGEST_SOCKET_MESSAGE = 16 * 1024  # Sockets carry only subscriptions.
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -50,6 +51,7 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
         log_config=None,
         access_log=False,
         server_header=False,
+        ws_max_size=LARGEST_SOCKET_MESSAGE,
         timeout_keep_alive=30,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )

@@ -61,8 +61,9 @@ async def running_api(settings: Settings, listener: socket.socket) -> AsyncItera
             limits=settings,
             search_price=settings.search_price,
             index_on_commit=settings.index_on == "commit",
+            open_sign_up=settings.open_sign_up,
         )
-        async with serving(create_app(services, backend.is_ready), listener):
+        async with serving(create_app(services, backend.is_ready, settings.cors_origins), listener):
             if backend.bundled:
                 await backend.bundled.loaded.wait()
             yield services

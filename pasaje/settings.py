@@ -1,13 +1,14 @@
 """Settings, from PASAJE_* environment variables."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pasaje.errors import CommandError
 from services.limits import Limits
@@ -39,6 +40,16 @@ def _postgres_url(url: str) -> str:
     return f"postgresql://{rest}"
 
 
+def _origins(value: str | list[str]) -> list[str]:
+    listed = value.replace(",", " ").split() if isinstance(value, str) else value
+    origins = [origin.lower().rstrip("/") for origin in listed]
+    if not all(re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/*]+", origin) for origin in origins):
+        raise ValueError(
+            "it must list origins such as https://app.example.org, with commas between"
+        )
+    return origins
+
+
 def _header_value(secret: SecretStr) -> SecretStr:
     value = secret.get_secret_value().strip()
     if not (value.isascii() and value.isprintable()):
@@ -66,6 +77,8 @@ class Settings(BaseSettings, Limits):
     embedding_api_key: Bearer | None = None
     index_on: Literal["commit", "search"] = "commit"
     search_price: int = Field(2, ge=0, le=1_000_000)
+    open_sign_up: bool = False
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
 
     url: HttpUrl | None = None
     token: Bearer | None = None

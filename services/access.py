@@ -1,6 +1,7 @@
 """Chooses the error for what a caller may not do. Row security is what stops them."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from sqlalchemy import func, literal, select
 
@@ -8,6 +9,30 @@ from models.books import Book
 from models.database import Caller, Transaction
 from models.teams import Membership, Role, RoleType
 from services.errors import Forbidden, NotFound
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a caller may do in one team: what both their role and their token allow."""
+
+    caller: Caller
+    role: Role
+
+    def require(self, needed: Role, action: str) -> None:
+        if self.role < needed:
+            raise Forbidden(
+                f"It takes the role {needed.name} to {action}, and yours is {self.role.name}. "
+                "Ask an owner of the team."
+            )
+        if needed >= Role.ADMIN:
+            require_full_access(self.caller, action)
+        if needed >= Role.WRITER and self.caller.read_only:
+            raise Forbidden(f"This access token is read-only, so it cannot {action}. Use another.")
+
+
+def require_full_access(caller: Caller, action: str) -> None:
+    if not caller.full_access:
+        raise Forbidden(f"This access token is scoped, so it cannot {action}. Sign in to do that.")
 
 
 def no_such_team() -> NotFound:
@@ -18,19 +43,23 @@ def no_such_book() -> NotFound:
     return NotFound("There is no such book in your teams. Check the token.", "bookToken")
 
 
-async def role_in_team(tx: Transaction, caller: Caller, team_id: str) -> Role:
+def no_such_member(field: str = "userToken") -> NotFound:
+    return NotFound("That user is not in this team. Check the token.", field)
+
+
+async def standing_in(tx: Transaction, caller: Caller, team_id: str) -> Standing:
     role = await tx.scalar(
         select(Membership.role).filter_by(team_id=team_id, user_id=caller.user_id)
     )
     if role is None:
         raise no_such_team()
-    return role
+    return Standing(caller, role)
 
 
 async def managed(tx: Transaction, team_ids: Collection[str]) -> list[str]:
-    """Those of the teams in which the caller is an owner or admin."""
+    """Those of the teams in which the caller acts as an owner or admin."""
     mine = await tx.scalar(select(func.my_teams(literal(Role.ADMIN, RoleType))))
-    return [team_id for team_id in mine or [] if team_id in team_ids]
+    return list(set(mine or []).intersection(team_ids))
 
 
 async def visible_book(tx: Transaction, book_id: str) -> Book:
@@ -38,11 +67,3 @@ async def visible_book(tx: Transaction, book_id: str) -> Book:
     if book is None:
         raise no_such_book()
     return book
-
-
-def require(role: Role, needed: Role, action: str) -> None:
-    if role < needed:
-        raise Forbidden(
-            f"It takes the role {needed.name} to {action}, and yours is {role.name}. "
-            "Ask an owner of the team."
-        )

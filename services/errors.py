@@ -55,3 +55,15 @@ class InsufficientCredits(Refusal):
 
 class ModelUnavailable(Refusal):
     code = ErrorCode.MODEL_UNAVAILABLE
+
+
+class CapReached(Refusal):
+    code = ErrorCode.CAP_REACHED
+
+
+class RateLimited(Refusal):
+    code = ErrorCode.RATE_LIMITED
+
+    def __init__(self, what: str, seconds: int) -> None:
+        super().__init__(f"There have been too many {what}. Try again in {seconds} s.")
+        self.retry_after = seconds

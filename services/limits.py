@@ -1,4 +1,4 @@
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from services.errors import Invalid, TooLarge
 
@@ -14,6 +14,25 @@ class Limits(BaseModel):
     max_path_bytes: PositiveInt = 512
     max_question_characters: PositiveInt = 2000
     max_page_items: PositiveInt = 100
+    max_commit_paragraphs: PositiveInt = 1_000_000
+    max_user_teams: PositiveInt = 1000
+    max_team_bytes: PositiveInt = 1024 * MB
+    max_statement_seconds: PositiveFloat = 30
+    rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests a minute.
+
+    # On a request's size and shape.
+    max_anonymous_body_bytes: PositiveInt = MB // 16
+    max_body_bytes: PositiveInt = 136 * MB  # A full commit, with every character escaped.
+    max_body_values: PositiveInt = 50_000
+    max_query_characters: PositiveInt = 200_000
+    max_query_tokens: PositiveInt = 5000
+    max_query_fields: PositiveInt = 500
+    max_query_aliases: PositiveInt = 50
+    max_query_levels: PositiveInt = 12
+    max_query_points: PositiveInt = 100_000
+    max_paid_searches: PositiveInt = 5
+    max_answer_characters: PositiveInt = 64 * MB
+    max_user_subscriptions: PositiveInt = 20
 
     def check(
         self, name: str, amount: int, what: str, remedy: str, field: str | None = None

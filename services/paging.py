@@ -1,12 +1,24 @@
 """Pages of a list, for any number of parents in one statement."""
 
 import base64
+import itertools
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import ARRAY, ColumnElement, Integer, bindparam, func, select, true
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Integer,
+    bindparam,
+    func,
+    literal,
+    select,
+    true,
+)
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from models.base import Base, TokenType
@@ -16,10 +28,10 @@ from services.limits import Limits
 from services.text.characters import UNSTORABLE
 
 DEFAULT_PAGE_ITEMS = 20
-LARGEST_NUMBER = 2**31 - 1
 
 Item = TypeVar("Item")
 Other = TypeVar("Other")
+Position = TypeVar("Position", bound=int | str)
 Row = TypeVar("Row", bound=Base)
 
 
@@ -28,11 +40,21 @@ class PageRequest:
     first: int | None = None
     after: str | None = None
 
+    def size(self, limits: Limits) -> int:
+        size = min(DEFAULT_PAGE_ITEMS, limits.max_page_items) if self.first is None else self.first
+        limits.check_page(size, "first")
+        return size
+
 
 @dataclass(frozen=True)
 class Page(Generic[Item]):
     items: dict[str, Item]  # By cursor, in order.
     has_next: bool
+
+    @classmethod
+    def cut(cls, items: dict[str, Item], size: int) -> "Page[Item]":
+        """From up to one item more than the page holds."""
+        return cls(dict(itertools.islice(items.items(), size)), has_next=len(items) > size)
 
     def mapped(self, convert: Callable[[Item], Other | None]) -> "Page[Other]":
         """Leaves out the items that convert to None."""
@@ -57,10 +79,7 @@ class Listing(Generic[Row]):
         limits: Limits,
         *conditions: ColumnElement[bool],
     ) -> dict[str, Page[Row]]:
-        size = request.first
-        if size is None:
-            size = min(DEFAULT_PAGE_ITEMS, limits.max_page_items)
-        limits.check_page(size, "first")
+        size = request.size(limits)
         found: dict[str, list[Row]] = {parent_id: [] for parent_id in parent_ids}
         wanted = bindparam(None, list(found), ARRAY(TokenType()))
         parents = func.unnest(wanted).table_valued("id").render_derived()
@@ -79,11 +98,9 @@ class Listing(Generic[Row]):
 
     def _page(self, rows: list[Row], size: int) -> Page[Row]:
         rows.sort(key=self._position, reverse=self.newest_first)
-        return Page({self._cursor(row): row for row in rows[:size]}, has_next=len(rows) > size)
-
-    def _cursor(self, row: Row) -> str:
-        position = json.dumps([str(self.order), self._position(row)])
-        return base64.urlsafe_b64encode(position.encode()).decode()
+        return Page.cut(
+            {cursor_at(str(self.order), self._position(row)): row for row in rows}, size
+        )
 
     def _position(self, row: Row) -> Any:
         return getattr(row, self.order.key)
@@ -91,18 +108,24 @@ class Listing(Generic[Row]):
     def _past(self, cursor: str | None) -> ColumnElement[bool]:
         if cursor is None:
             return true()
-        try:
-            name, position = json.loads(base64.urlsafe_b64decode(cursor))
-        except (ValueError, TypeError, RecursionError):
-            name = position = None
-        if name != str(self.order) or not self._is_position(position):
-            raise Invalid("`after` is not a cursor of this list. Use a page's endCursor.", "after")
-        past: ColumnElement[bool] = (
-            self.order < position if self.newest_first else self.order > position
-        )
+        is_number = isinstance(self.order.type, Integer)
+        position = position_of(cursor, str(self.order), int if is_number else str)
+        value = literal(position, BigInteger) if is_number else position
+        past: ColumnElement[bool] = self.order < value if self.newest_first else self.order > value
         return past
 
-    def _is_position(self, value: object) -> bool:
-        if isinstance(self.order.type, Integer):
-            return type(value) is int and 0 <= value <= LARGEST_NUMBER
-        return isinstance(value, str) and not UNSTORABLE.search(value)
+
+def cursor_at(list_name: str, position: int | str) -> str:
+    return base64.urlsafe_b64encode(json.dumps([list_name, position]).encode()).decode()
+
+
+def position_of(cursor: str, list_name: str, kind: type[Position]) -> Position:
+    with suppress(ValueError, TypeError, RecursionError):
+        name, position = json.loads(base64.urlsafe_b64decode(cursor))
+        if name == list_name and isinstance(position, kind) and _is_storable(position):
+            return position
+    raise Invalid("`after` is not a cursor of this list. Use a page's endCursor.", "after")
+
+
+def _is_storable(position: int | str) -> bool:
+    return 0 <= position < 2**63 if isinstance(position, int) else not UNSTORABLE.search(position)

@@ -1,18 +1,25 @@
 """All the services, as a door receives them."""
 
 from models.database import Database
-from services.accounts import Accounts
+from services.accounts.sessions import Sessions
+from services.accounts.tokens import Tokens
+from services.accounts.users import Users
+from services.books.administration import BookAdministration
 from services.books.commits import Commits
 from services.books.files import Files
 from services.books.library import Library
-from services.credits import Credits
+from services.credits.ledger import Ledger
+from services.credits.usage import Usage
 from services.indexing.model import Model
 from services.indexing.status import Indexes
-from services.invitations import Invitations
+from services.indexing.watching import IndexWatch
 from services.limits import Limits
 from services.search.literal import LiteralSearch
 from services.search.semantic import SemanticSearch
-from services.teams import Teams
+from services.teams.audit import AuditLog
+from services.teams.invitations import Invitations
+from services.teams.members import Members
+from services.teams.teams import Teams
 
 
 class Services:
@@ -24,14 +31,23 @@ class Services:
         *,
         search_price: int,
         index_on_commit: bool,
+        open_sign_up: bool,
     ) -> None:
-        self.accounts = Accounts(db)
+        self.limits = limits
+        self.users = Users(db)
+        self.tokens = Tokens(db, limits)
+        self.sessions = Sessions(db, open_sign_up)
         self.teams = Teams(db, limits)
-        self.invitations = Invitations(db)
-        self.credits = Credits(db, limits)
+        self.members = Members(db, limits)
+        self.invitations = Invitations(db, limits)
+        self.audit_log = AuditLog(db, limits)
+        self.ledger = Ledger(db, limits)
+        self.usage = Usage(db, limits)
         self.library = Library(db, limits)
+        self.book_administration = BookAdministration(db, limits)
         self.files = Files(db, limits)
         self.commits = Commits(db, limits, index_on_commit)
         self.indexes = Indexes(db)
+        self.index_watch = IndexWatch(self.indexes, limits)
         self.literal = LiteralSearch(db, limits)
         self.semantic = SemanticSearch(db, limits, self.indexes, model, search_price)

@@ -1,11 +1,14 @@
 """Checks on the text that callers send."""
 
 import re
+import unicodedata
+from datetime import UTC, datetime
 
 from services.errors import Invalid, TooLarge
 from services.limits import Limits
 from services.text.characters import UNSTORABLE
 
+FAR_FUTURE = datetime(3000, 1, 1, tzinfo=UTC)
 EMAIL = re.compile(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)*")
 
 
@@ -28,10 +31,19 @@ def clean_label(text: str, field: str, longest: int = 200) -> str:
 
 
 def clean_email(text: str) -> str:
-    email = clean_label(text, "email", longest=254).lower()
+    email = unicodedata.normalize("NFC", clean_label(text, "email", longest=254).lower())
     if not (EMAIL.fullmatch(email) and email.isprintable()):
         raise Invalid(f"{email!r} is not an email address, such as name@example.org.", "email")
     return email
+
+
+def check_future(moment: datetime | None) -> None:
+    if moment is None:
+        return
+    if moment.utcoffset() is None:
+        raise Invalid("`expiresAt` has no time zone. End it with Z or an offset.", "expiresAt")
+    if not datetime.now(UTC) < moment < FAR_FUTURE:
+        raise Invalid("`expiresAt` must be in the future, and before the year 3000.", "expiresAt")
 
 
 def named_book(book_id: str | None) -> str:

@@ -23,7 +23,7 @@ def test_every_example_in_the_api_page_runs(owner, team):
 
 
 def test_every_setting_is_documented():
-    text = page("running.md")
+    text = page("running.md") + page("limits.md")
     assert [name for name in Settings.model_fields if f"PASAJE_{name.upper()}" not in text] == []
 
 

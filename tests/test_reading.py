@@ -7,15 +7,19 @@ from sqlalchemy import Engine, event
 
 from tests.support.client import refused
 
-EVERYTHING = """{ teams { nodes {
+EVERYTHING = """{ teams(first: 5) { nodes {
     name viewerRole
-    members { nodes { role user { email } } }
+    members { nodes { role spentThisWeek user { email } } }
     ledger { nodes { amount user { email } book { title } } }
-    books { nodes {
+    auditLog { nodes { action actor { email } } }
+    invitations { nodes { email } }
+    usage(by: [DAY]) { nodes { credits } }
+    books(first: 5) { nodes {
         title team { name } index { state } head { message author { email } }
         file(path: "1.md") { content }
         commits { nodes { message author { email } book { title } } }
-        files { nodes { path confidential content paragraphs { text } book { title } } }
+        namedMembers { nodes { email } }
+        files(first: 5) { nodes { path confidential content paragraphs { text } book { title } } }
     } }
 } } }"""
 
@@ -50,6 +54,17 @@ def test_listing_everything_takes_no_statement_for_each_row(pasaje):
 
     # The small one has 8 files and the large one 125. Batches form as rows arrive, so allow slack.
     assert 0 < statements_with(5) <= statements_with(2) + 6
+
+
+def test_a_page_of_50_books_takes_as_many_statements_as_a_page_of_5(owner, team):
+    for _ in range(50):
+        owner.new_book(team, {"a.md": ""})
+
+    def statements(size):
+        books = f"books(first: {size}) {{ nodes {{ title index {{ state }} head {{ message }} }} }}"
+        return statements_for(owner, f'{{ team(token: "{team}") {{ {books} }} }}')
+
+    assert statements(50) == statements(5) > 0
 
 
 def walk(user, book, connection, field):
@@ -94,7 +109,7 @@ def cursor(text):
         ('after: "ñ"', "INVALID"),
         (cursor("7"), "INVALID"),
         (cursor('["Book.id", "x"]'), "INVALID"),
-        (cursor('["Commit.number", 99999999999]'), "INVALID"),
+        (cursor('["Commit.number", 9999999999999999999]'), "INVALID"),
     ],
 )
 def test_a_bad_page_is_refused_with_a_code(owner, team, arguments, code):
@@ -142,7 +157,7 @@ def test_an_unexpected_failure_is_masked_and_logged_with_its_request_id(
     async def broken(*_):
         raise RuntimeError("inner detail")
 
-    monkeypatch.setattr(type(pasaje.services.teams), "members", broken)
+    monkeypatch.setattr(type(pasaje.services.members), "pages", broken)
     response = owner.post(
         f'{{ team(token: "{team}") {{ members {{ nodes {{ role }} }} }} }} # private'
     )

@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from models.base import Base
 from models.database import Database
+from tests.support.client import in_hours
 
 TEAM_TABLES = [table.name for table in Base.metadata.sorted_tables if "team_id" in table.c]
 NEW_ID = "'xx_' || md5(random()::text)"
@@ -23,15 +24,27 @@ def world(pasaje):
     files = {"open.md": "Open text.", "skills/s.md": "Hidden text."}
     book = owner.indexed(owner.new_book(team, files, kind="KNOWLEDGE"))
     owner.ask(book, "text", idempotencyKey="key")
+    pasaje.operator.grant(team, 10, expiresAt=in_hours(1))
+    restricted = owner.indexed(owner.new_book(team, {"a.md": "Restricted text."}))
+    owner.restrict(restricted, members["EDITOR"])
+    elsewhere = owner.new_book(pasaje.team(owner), {"a.md": "Elsewhere."})
+    tokens = {
+        "scoped": owner.with_token(),
+        "read-only": owner.with_token(readOnly=True),
+        "this book": owner.with_token(bookTokens=[book]),
+        "another book": owner.with_token(bookTokens=[elsewhere]),
+    }
     outsider.new_book(pasaje.team(outsider), {"own.md": "Own text."})
     return SimpleNamespace(
         team=team,
         book=book,
+        restricted=restricted,
         open=owner.file(book, "open.md")["token"],
         hidden=owner.file(book, "skills/s.md")["token"],
         users={
             "OWNER": owner,
             **members,
+            **tokens,
             "outsider": outsider,
             "operator": pasaje.user(True),
             "nobody": None,
@@ -88,13 +101,14 @@ def test_the_roles_own_nothing_and_cannot_bypass_policies(pasaje):
     """
     assert pasaje.sql_as(None, powers) == [("pasaje_app", False)]
     assert pasaje.sql_as_worker("", powers) == [("pasaje_worker", False)]
+    assert pasaje.sql_signing_in(powers) == [("pasaje_sign_in", False)]
 
 
 @pytest.mark.parametrize("table", TEAM_TABLES)
 def test_a_teams_rows_are_seen_by_its_owner_and_by_no_outsider(pasaje, world, table):
     rows = f"SELECT 1 FROM {table} WHERE team_id = '{world.team}'"
     assert pasaje.sql_as(world.users["OWNER"], rows)
-    for who in ("outsider", "operator", "nobody"):
+    for who in ("outsider", "operator", "nobody", "another book"):
         assert pasaje.sql_as(world.users[who], rows) == []
 
 
@@ -109,12 +123,48 @@ def test_the_worker_sees_nothing_of_a_team_that_it_did_not_name(pasaje, world, t
 def test_an_outsider_sees_no_other_team_user_or_token(pasaje, world):
     outsider = world.users["outsider"]
     assert pasaje.sql("SELECT 1 FROM access_tokens")
-    assert pasaje.sql_as(outsider, "SELECT email FROM users") == [(outsider.email,)]
+    own_and_granting = {(outsider.email,), (pasaje.operator.email,)}
+    assert set(pasaje.sql_as(outsider, "SELECT email FROM users")) == own_and_granting
     assert pasaje.sql_as(outsider, "SELECT count(*) FROM teams") == [(1,)]
-    assert rows_or_none(pasaje.sql_as, outsider, "SELECT secret_hash FROM access_tokens") == []
+    assert pasaje.sql_as(outsider, "SELECT DISTINCT user_id FROM access_tokens") == [
+        (outsider.token,)
+    ]
 
 
-@pytest.mark.parametrize("table", ["ledger_entries", "audit_events", "invitations"])
+def test_a_scoped_token_sees_no_token_but_itself(pasaje, world):
+    scoped = world.users["scoped"]
+    assert len(pasaje.sql_as(world.users["OWNER"], "SELECT id FROM access_tokens")) == 5
+    assert pasaje.sql_as(scoped, "SELECT id FROM access_tokens") == [(scoped.access_token,)]
+
+
+def test_passwords_are_seen_only_while_signing_in_and_books_never_then(pasaje, world):
+    world.users["OWNER"].call("changePassword", newPassword="long enough")
+    assert pasaje.sql_signing_in("SELECT hash FROM passwords")
+    assert rows_or_none(pasaje.sql_as, world.users["OWNER"], "SELECT hash FROM passwords") == []
+    for table in TEAM_TABLES:
+        assert rows_or_none(pasaje.sql_signing_in, f"SELECT team_id FROM {table}") == []
+
+
+@pytest.mark.parametrize(
+    "table", ["commits", "files", "file_versions", "contents", "book_indexes", "passages", "pieces"]
+)
+def test_a_restricted_books_rows_are_seen_by_managers_and_named_members_alone(pasaje, world, table):
+    rows = f"SELECT 1 FROM {table} WHERE book_id = '{world.restricted}'"
+    seen = {who for who, user in world.users.items() if pasaje.sql_as(user, rows)}
+    assert seen == {"OWNER", "ADMIN", "EDITOR", "scoped", "read-only"}
+
+
+def test_a_token_that_has_expired_sees_nothing_even_in_a_request_under_way(pasaje, world):
+    user = world.users["ADMIN"].with_token()
+    caller = pasaje.run(pasaje.services.tokens.authenticate, user.secret)
+    assert pasaje.run(pasaje.services.library.books, caller, [world.book])
+    pasaje.sql("UPDATE access_tokens SET expires_at = now() WHERE id = $1", user.access_token)
+    assert pasaje.run(pasaje.services.library.books, caller, [world.book]) == {}
+
+
+@pytest.mark.parametrize(
+    "table", ["ledger_entries", "expiring_credits", "audit_events", "invitations", "book_members"]
+)
 def test_only_owners_and_admins_see_the_teams_records(pasaje, world, table):
     seen = {
         who
@@ -125,11 +175,11 @@ def test_only_owners_and_admins_see_the_teams_records(pasaje, world, table):
 
 
 def test_a_reused_connection_that_names_no_caller_gets_no_rows_and_no_error(pasaje, world):
-    caller = pasaje.run(pasaje.services.accounts.authenticate, world.users["OWNER"].secret)
+    caller = pasaje.run(pasaje.services.tokens.authenticate, world.users["OWNER"].secret)
 
     async def on_one_connection():
         db, seen = Database(pasaje.database_url, pool_size=1), []
-        count = text("SELECT pg_backend_pid(), count(*) FROM contents")
+        count = text("SELECT pg_backend_pid(), count(*) FROM books WHERE restricted")
         async with db.acting_as(caller) as tx:
             seen.append((await tx.execute(count)).one())
         async with db.acting_as(None) as tx:
@@ -142,10 +192,10 @@ def test_a_reused_connection_that_names_no_caller_gets_no_rows_and_no_error(pasa
 
 
 def test_no_role_selects_confidential_text(pasaje, world):
-    texts = f"SELECT text FROM {{}} WHERE team_id = '{world.team}' ORDER BY text"
+    texts = f"SELECT text FROM {{}} WHERE book_id = '{world.book}' ORDER BY text"
     assert pasaje.sql(texts.format("contents")) == [("Hidden text.",), ("Open text.",)]
     for table in ("contents", "passages"):
-        for role in ("OWNER", "ADMIN", "WRITER", "EDITOR"):
+        for role in EVERYONE:
             assert pasaje.sql_as(world.users[role], texts.format(table)) == [("Open text.",)]
     assert pasaje.sql_as_worker(world.team, texts.format("passages")) == [("Open text.",)]
     assert rows_or_none(pasaje.sql_as_worker, world.team, texts.format("contents")) == []
@@ -174,13 +224,18 @@ def test_not_even_the_databases_owner_can_store_a_passage_of_a_confidential_file
         )
 
 
-EVERYONE = {"OWNER", "ADMIN", "WRITER", "EDITOR"}
-WRITERS, MANAGERS = EVERYONE - {"EDITOR"}, {"OWNER", "ADMIN"}
+MANAGERS = {"OWNER", "ADMIN"}
+WRITERS = MANAGERS | {"WRITER", "scoped", "this book"}
+EVERYONE = WRITERS | {"EDITOR", "read-only"}
 ENTRY = "INSERT INTO ledger_entries (team_id, id, kind, amount, user_id) VALUES ('{team}', {new}, "
-INVITATION = "INSERT INTO invitations VALUES ('{team}', {new}, 'a@b', '%s', 'hash', now())"
+INVITATION = (
+    "INSERT INTO invitations VALUES ('{team}', {new}, 'a@b', '%s', 'hash', caller_id(), now())"
+)
+TOKEN = "INSERT INTO access_tokens VALUES ({new}, caller_id(), 'hash', '', 'API', true, false)"
 
 WRITES = {
-    "INSERT INTO books (team_id, id, title, kind) VALUES ('{team}', {new}, '', 'SCRIPT')": WRITERS,
+    "INSERT INTO books (team_id, id, title, kind) VALUES ('{team}', {new}, '', 'SCRIPT')": WRITERS
+    - {"this book"},
     "INSERT INTO commits VALUES ('{team}', '{book}', 9, {new}, '', caller_id())": WRITERS,
     "INSERT INTO files VALUES ('{team}', '{book}', {new}, false)": WRITERS,
     "INSERT INTO files VALUES ('{team}', '{book}', {new}, true)": MANAGERS,
@@ -197,7 +252,23 @@ WRITES = {
     INVITATION % "ADMIN": MANAGERS,
     INVITATION % "OWNER": {"OWNER"},
     "INSERT INTO memberships VALUES ('{team}', caller_id(), 'OWNER')": set(),
-    "DELETE FROM memberships WHERE team_id = '{team}' AND role = 'WRITER'": WRITERS,
+    "DELETE FROM memberships WHERE team_id = '{team}' AND role = 'WRITER'": MANAGERS | {"WRITER"},
+    "UPDATE memberships SET role = 'ADMIN' WHERE team_id = '{team}' AND role = 'WRITER'": MANAGERS,
+    "UPDATE memberships SET role = 'OWNER' WHERE team_id = '{team}' AND role = 'ADMIN'": {"OWNER"},
+    "UPDATE memberships SET weekly_cap = 9 WHERE team_id = '{team}'": MANAGERS,
+    "UPDATE teams SET name = '' WHERE id = '{team}'": MANAGERS,
+    "DELETE FROM teams WHERE id = '{team}'": {"OWNER"},
+    "DELETE FROM invitations WHERE team_id = '{team}'": MANAGERS,
+    "DELETE FROM books WHERE id = '{book}'": MANAGERS,
+    "UPDATE books SET title = '' WHERE id = '{book}'": MANAGERS,
+    "UPDATE books SET restricted = false WHERE id = '{restricted}'": MANAGERS,
+    "INSERT INTO book_members VALUES ('{team}', '{book}', caller_id())": MANAGERS,
+    "INSERT INTO commits VALUES ('{team}', '{restricted}', 9, {new}, '', caller_id())": MANAGERS
+    | {"scoped"},
+    TOKEN: MANAGERS | {"WRITER", "EDITOR", "outsider", "operator"},
+    "UPDATE access_tokens SET full_access = true": set(),
+    "DELETE FROM expiring_credits WHERE team_id = '{team}'": set(),
+    "UPDATE audit_events SET action = '' WHERE team_id = '{team}'": set(),
     "UPDATE users SET is_operator = true": set(),
     "UPDATE teams SET credit_balance = 9999 WHERE id = '{team}'": set(),
     ENTRY + "'SEARCH', -1, caller_id())": EVERYONE,
@@ -209,14 +280,14 @@ WRITES = {
 }
 
 
-@pytest.mark.parametrize(("statement", "allowed"), WRITES.items())
+@pytest.mark.parametrize(("statement", "allowed"), WRITES.items(), ids=range(len(WRITES)))
 def test_who_may_write_what(pasaje, world, statement, allowed):
     sql = statement.format(new=NEW_ID, **vars(world))
     assert {who for who, user in world.users.items() if pasaje.could(user, sql)} == allowed
 
 
 def test_the_worker_sets_vectors_and_cannot_add_a_piece(pasaje, world):
-    assert pasaje.sql_as_worker(world.team, "UPDATE pieces SET model_id = model_id") == 1
+    assert pasaje.sql_as_worker(world.team, "UPDATE pieces SET model_id = model_id") == 2
     with pytest.raises(DBAPIError, match="permission denied"):
         pasaje.sql_as_worker(world.team, "INSERT INTO pieces SELECT * FROM pieces")
 

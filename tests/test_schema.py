@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from alembic import command
+from graphql import build_schema
 
 from api.graphql.schema import schema
 from models.database import open_engine
@@ -18,6 +19,20 @@ def test_schema_graphql_is_current():
     assert exported == f"{schema}\n", "Run: python -m api.graphql.schema > schema.graphql"
 
 
+def test_every_type_field_and_enum_value_has_a_description():
+    types = [
+        kind
+        for kind in build_schema(str(schema)).type_map.values()
+        if not kind.name.startswith("__")
+    ]
+    bare = [kind.name for kind in types if not kind.description]
+    for kind in types:
+        parts = getattr(kind, "fields", None) or getattr(kind, "values", {})
+        bare += [f"{kind.name}.{name}" for name, part in parts.items() if not part.description]
+    assert len(types) > 50
+    assert bare == []
+
+
 def test_the_migrations_make_the_tables_that_the_models_describe(pasaje):
     async def check():
         engine = open_engine(pasaje.database_url)
@@ -28,11 +43,12 @@ def test_the_migrations_make_the_tables_that_the_models_describe(pasaje):
     pasaje.run(check)  # Raises, listing the differences.
 
 
-@pytest.mark.usefixtures("pasaje")  # Whose migration has made the two roles.
+@pytest.mark.usefixtures("pasaje")  # Whose migration has made the roles.
 def test_it_runs_on_a_database_whose_owner_is_no_superuser(postgres, model):
     postgres.sql("CREATE ROLE landlord LOGIN CREATEROLE")
     postgres.sql(
-        "GRANT pasaje_app, pasaje_worker TO landlord WITH ADMIN TRUE, SET FALSE, INHERIT FALSE"
+        "GRANT pasaje_app, pasaje_worker, pasaje_sign_in TO landlord "
+        "WITH ADMIN TRUE, SET FALSE, INHERIT FALSE"
     )
     url = postgres.new_database("OWNER landlord")
     postgres.sql("CREATE EXTENSION vector", url=url)

@@ -59,6 +59,9 @@ def test_postgres_is_closed_to_others_and_shared_by_commands_served_or_not(progr
     with program.serving("serve", embedding_url=model.url) as server:
         user = User(server.url, secret)
         assert "The balance is 7" in program.output("credits", "grant", user.new_team(), 7)
+        assert "Teams checked: 1" in program.output("credits", "verify")
+        password = program.last_line("user", "reset-password", "A@example.org")
+        assert user.get_in("signIn", email="a@example.org", password=password).is_signed_in
         assert "already has an account" in program.error("user", "create", "A@Example.org")
         assert HTTP.get(f"{server.url}/readyz").status_code == 200
 

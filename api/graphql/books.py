@@ -1,3 +1,4 @@
+import asyncio
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,7 +7,7 @@ from strawberry import ID
 
 from api.graphql.connections import After, Connection, First, connection
 from api.graphql.context import Info
-from api.graphql.fields import FOR_CACHES, column, described, resolved
+from api.graphql.fields import FOR_CACHES, column, describe_enum, described, resolved
 from api.graphql.index import IndexStatus
 from api.graphql.users import User, load_user
 from models import books
@@ -19,10 +20,12 @@ from services.paging import PageRequest
 if TYPE_CHECKING:
     from api.graphql.teams import Team
 
-strawberry.enum(
+describe_enum(
     BookKind,
-    description="In a KNOWLEDGE book, files in a skills/ folder start confidential. A SCRIPT book, "
-    "from Script Studio, has more kinds of structured file than a MANUSCRIPT.",
+    "What a book is for.",
+    MANUSCRIPT="A writer's work.",
+    KNOWLEDGE="A team's rules and decisions. Files in a skills/ folder start confidential.",
+    SCRIPT="An older Script Studio book, with more kinds of structured file.",
 )
 
 AtCommit = Annotated[ID | None, strawberry.argument(description="The last one, if not given.")]
@@ -73,7 +76,9 @@ class File:
         return None if texts is None else len(texts)
 
     async def _content(self, info: Info) -> str | None:
-        return await info.context.load(info.context.services.files.contents, content_key(self.row))
+        text = await info.context.load(info.context.services.files.contents, content_key(self.row))
+        info.context.count_text(text or "")
+        return text
 
     async def _paragraphs(self, info: Info) -> list[str] | None:
         book, content = await _owning_book(info, self.row.book_id), await self._content(info)
@@ -108,6 +113,21 @@ class Book:
     title: str = column("title", "What it is called.")
     kind: BookKind = column("kind", "Decides which files are structured or start confidential.")
     created_at: datetime = column("created_at", "When it was made.")
+    restricted: bool = column("restricted", "Whether only owners, admins and named members see it.")
+
+    @resolved("Who is named to see it. Null unless the caller is an owner or admin.")
+    async def named_members(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection[User] | None:
+        services = info.context.services
+        fetch = services.book_administration.named_members
+        page = await info.context.load(fetch, self.row.id, PageRequest(first, after))
+        if page is None:
+            return None
+        user_ids = [named.user_id for named in page.items.values()]
+        users = await asyncio.gather(*(load_user(info, user_id) for user_id in user_ids))
+        by_id = dict(zip(user_ids, users, strict=True))
+        return connection(page.mapped(lambda named: by_id[named.user_id]), lambda user: user)
 
     @resolved("Its team.")
     async def team(self, info: Info) -> Annotated["Team", strawberry.lazy(".teams")] | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 import strawberry
-from starlette.requests import Request
+from graphql import DocumentNode
+from starlette.requests import HTTPConnection, Request
 from strawberry.dataloader import DataLoader
 
 from models.database import Caller
@@ -20,8 +21,11 @@ Arguments = ParamSpec("Arguments")
 @dataclass
 class Context:
     services: Services
-    request: Request
+    connection: HTTPConnection
+    address: str
     signed_in: Caller | None
+    document: DocumentNode | None = None
+    _text_read: int = 0
     _loaders: dict[Hashable, DataLoader[Any, Any]] = field(default_factory=dict)
 
     @property
@@ -29,6 +33,16 @@ class Context:
         if self.signed_in is None:
             raise Unauthenticated("Send your access token as `Authorization: Bearer <token>`.")
         return self.signed_in
+
+    async def hung_up(self) -> bool:
+        return isinstance(self.connection, Request) and await self.connection.is_disconnected()
+
+    def count_text(self, text: str) -> None:
+        """The cost of a query cannot know how long its files are."""
+        self._text_read += len(text)
+        self.services.limits.check(
+            "max_answer_characters", self._text_read, "With this file, the answer", "Ask for fewer."
+        )
 
     async def load(
         self,

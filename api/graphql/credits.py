@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 import strawberry
@@ -7,12 +7,29 @@ from strawberry import ID
 from api.graphql.books import Book, load_book
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
-from api.graphql.fields import FOR_CACHES, column, described, resolved
+from api.graphql.fields import FOR_CACHES, column, describe_enum, described, resolved
 from api.graphql.users import User, load_user
 from models import credits
 from models.credits import EntryKind
+from services.credits.ledger import Grant
+from services.credits.usage import Dimension, Spending
 
-strawberry.enum(EntryKind, name="LedgerEntryKind", description="Why a balance changed.")
+describe_enum(
+    EntryKind,
+    "Why a balance changed.",
+    "LedgerEntryKind",
+    GRANT="An operator added credits.",
+    SEARCH="A semantic search was answered.",
+    EXPIRY="What was left of a grant ran out.",
+)
+describe_enum(
+    Dimension,
+    "What to total usage by.",
+    "UsageDimension",
+    DAY="The day, in UTC.",
+    MEMBER="Who searched.",
+    BOOK="The book that was searched.",
+)
 
 
 @strawberry.type(description="One change to a team's credits. It is never altered.")
@@ -22,15 +39,34 @@ class LedgerEntry:
     id: ID = column("id", FOR_CACHES)
     token: ID = column("id", "Starts with le_.")
     kind: EntryKind = column("kind", "Why the balance changed.")
-    amount: int = column("amount", "Positive for a grant, negative for a charge.")
+    amount: int = column("amount", "Positive for a grant, negative for a charge or an expiry.")
     balance_after: int = column("balance_after", "The team's balance with this entry.")
     created_at: datetime = column("created_at", "When it was posted.")
+    expires_at: datetime | None = column("expires_at", "When the credits expire, or expired.")
 
     @resolved("Who searched or granted. Null if the caller may not see them.")
     async def user(self, info: Info) -> User | None:
         return await load_user(info, self.row.user_id)
 
     @resolved("The book that was searched.")
+    async def book(self, info: Info) -> Book | None:
+        return await load_book(info, self.row.book_id) if self.row.book_id else None
+
+
+@strawberry.type(description="What searches cost. Dimensions that were not asked for are null.")
+class Usage:
+    row: strawberry.Private[Spending]
+
+    day: date | None = column("day", "In UTC.")
+    book_token: ID | None = column("book_id", "It stays when the book is deleted.")
+    searches: int = column("searches", "How many were charged.")
+    credits: int = column("credits", "What they cost.")
+
+    @resolved("Who searched, even if they have left.")
+    async def user(self, info: Info) -> User | None:
+        return await load_user(info, self.row.user_id)
+
+    @resolved("The book, unless it is deleted.")
     async def book(self, info: Info) -> Book | None:
         return await load_book(info, self.row.book_id) if self.row.book_id else None
 
@@ -46,13 +82,15 @@ class GrantCreditsInput:
     team_token: ID = described("The team. The operator need not be in it.")
     amount: int = described("At least 1.")
     idempotency_key: str | None = described("A repeat within 24 hours adds nothing.", default=None)
+    expires_at: datetime | None = described("Credits that expire are spent first.", default=None)
 
 
 @strawberry.type
 class CreditMutations:
     @refusable("For operators.")
     async def grant_credits(self, info: Info, input: GrantCreditsInput) -> LedgerEntryResult:
-        row = await info.context.services.credits.grant(
-            info.context.caller, input.team_token, input.amount, input.idempotency_key
+        grant = Grant(input.team_token, input.amount, input.expires_at)
+        row = await info.context.services.ledger.grant(
+            info.context.caller, grant, input.idempotency_key
         )
         return LedgerEntry(row=row)

@@ -1,19 +1,33 @@
 """Refusals become data or a code. Anything else is logged and masked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import strawberry
 from graphql import GraphQLError
-from strawberry.extensions import FieldExtension, SchemaExtension
+from strawberry.extensions import FieldExtension
 from strawberry.extensions.field_extension import AsyncExtensionResolver
 
-from api.graphql.fields import Resolver, described, resolved
+from api.graphql.fields import Resolver, describe_enum, described, resolved
 from api.request_id import report_failure
 from services import errors
-from services.errors import Refusal
+from services.errors import RateLimited, Refusal
+from services.failures import as_refusal
 
-strawberry.enum(errors.ErrorCode, description="The kind of a failure, for programs to act on.")
+describe_enum(
+    errors.ErrorCode,
+    "The kind of a failure, for programs to act on.",
+    UNAUTHENTICATED="There is no valid access token, or the password is wrong.",
+    FORBIDDEN="The caller is in the team, but their role or their token does not allow it.",
+    NOT_FOUND="It does not exist, or the caller may not see it: the two look alike.",
+    INVALID="An argument is wrong.",
+    CONFLICT="It clashes with what is there now.",
+    TOO_LARGE="It is past a limit, which the message names.",
+    INSUFFICIENT_CREDITS="The team's balance is under the price.",
+    CAP_REACHED="It would pass the member's weekly cap.",
+    RATE_LIMITED="There have been too many attempts. The message says when to try again.",
+    MODEL_UNAVAILABLE="The embedding model is down or too slow. Nothing was charged.",
+)
 
 
 @strawberry.type(description="A failure that the caller can act on.")
@@ -31,7 +45,9 @@ class RefusalsAsData(FieldExtension):
     ) -> Any:
         try:
             return await next_(source, info, **arguments)
-        except Refusal as refusal:
+        except Exception as error:
+            if (refusal := as_refusal(error)) is None:
+                raise
             return UserError(code=refusal.code, message=refusal.message, field=refusal.field)
 
 
@@ -40,22 +56,20 @@ def refusable(description: str) -> Callable[[Resolver], Resolver]:
     return resolved(description, extensions=[RefusalsAsData()])
 
 
-class PresentErrors(SchemaExtension):
-    def on_operation(self) -> Iterator[None]:
-        yield
-        result = self.execution_context.result
-        if result and result.errors:
-            result.errors = [_present(error) for error in result.errors]
-
-
-def _present(error: GraphQLError) -> GraphQLError:
+def present(error: GraphQLError) -> None:
+    """Rewrites an error that came up as a request ran, for the caller to see."""
     cause = error.original_error
-    if isinstance(cause, Refusal):
-        return GraphQLError(nodes=error.nodes, path=error.path, **as_error(cause))
-    if error.path is None:  # The request itself is at fault, and the message says how.
-        return error
-    return GraphQLError(nodes=error.nodes, path=error.path, **report_failure(cause))
+    if refusal := as_refusal(cause):
+        error.message, error.extensions = refusal.message, as_error(refusal).extensions
+    elif cause and (error.path or not error.nodes):  # Otherwise a variable is at fault.
+        told = report_failure(cause)
+        error.message, error.extensions = told["message"], told["extensions"]
 
 
-def as_error(refusal: Refusal) -> dict[str, Any]:
-    return {"message": refusal.message, "extensions": {"code": refusal.code.value}}
+def as_error(cause: Refusal | GraphQLError) -> GraphQLError:
+    if isinstance(cause, GraphQLError):
+        return cause
+    extensions: dict[str, Any] = {"code": cause.code.value}
+    if isinstance(cause, RateLimited):
+        extensions["retryAfter"] = cause.retry_after
+    return GraphQLError(cause.message, extensions=extensions)

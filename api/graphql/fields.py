@@ -1,6 +1,7 @@
 """Short ways to declare a field with its description."""
 
 from collections.abc import Callable
+from enum import Enum
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
@@ -28,3 +29,12 @@ def column(name: str, description: str) -> Any:
         return read(root.row)
 
     return strawberry.field(resolve, description=description)
+
+
+def describe_enum(
+    kind: type[Enum], description: str, name: str | None = None, **values: str
+) -> None:
+    """Puts an enum of the services in the schema. Every value needs its description."""
+    registered: Any = strawberry.enum(kind, name=name, description=description)
+    for value in registered.__strawberry_definition__.values:
+        value.description = values[value.name]

@@ -1,13 +1,21 @@
-import strawberry
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
 
-from api.graphql.fields import column
+import strawberry
+from strawberry import ID
+
+from api.graphql.context import Info
+from api.graphql.fields import column, describe_enum
 from services.indexing import status
 from services.indexing.status import IndexState
 
-strawberry.enum(
+describe_enum(
     IndexState,
-    description="READY covers the last commit. UPDATING is catching up, and gives hits from what "
-    "is done. BUILDING has never been complete, and gives no hits and no charge: ask again.",
+    "What a semantic search can expect.",
+    READY="It covers the last commit.",
+    UPDATING="Catching up. Hits come from the part of the last commit that is done.",
+    BUILDING="It has text, and has never been complete. No hits and no charge: ask again.",
 )
 
 
@@ -21,3 +29,17 @@ class IndexStatus:
         "paragraphs_total", "Paragraphs in the last commit's files that are not confidential."
     )
     deferred: bool = column("deferred", "True while it waits for the book's first semantic search.")
+
+
+@strawberry.type
+class IndexSubscriptions:
+    @strawberry.subscription(  # type: ignore[untyped-decorator]
+        description="A book's index now, and at each change. Ends in NOT_FOUND when access does."
+    )
+    async def index_progress(
+        self, info: Info, book_token: Annotated[ID, strawberry.argument(description="The book.")]
+    ) -> AsyncGenerator[IndexStatus, None]:
+        changes = info.context.services.index_watch.changes(info.context.caller, book_token)
+        async with aclosing(changes):
+            async for row in changes:
+                yield IndexStatus(row=row)

@@ -6,23 +6,10 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
-from api.graphql.fields import FOR_CACHES, column, described
-from api.graphql.teams import Team, TeamResult
-from models import teams
+from api.graphql.fields import described
+from api.graphql.removed import Removed, RemovedResult
+from api.graphql.teams import Invitation, Team, TeamResult
 from models.teams import Role
-
-
-@strawberry.type(description="An offer to join a team. It works once, for its addressee.")
-class Invitation:
-    row: strawberry.Private[teams.Invitation]
-
-    id: ID = column("id", FOR_CACHES)
-    token: ID = column("id", "Starts with in_.")
-    email: str = column("email", "Its addressee.")
-    role: Role = column("role", "The role that they will have.")
-    expires_at: datetime = column("expires_at", "When it stops working.")
-    secret: str | None = described("Shown once: pass it on to the addressee.", default=None)
-
 
 InvitationResult = Annotated[
     Invitation | UserError,
@@ -35,6 +22,7 @@ class CreateInvitationInput:
     team_token: ID = described("The team.")
     email: str = described("The addressee, in any letter case.")
     role: Role = described("Only an owner invites an owner.")
+    expires_at: datetime | None = described("By default, in seven days.", default=None)
 
 
 @strawberry.input(description="An invitation to accept.")
@@ -42,12 +30,18 @@ class AcceptInvitationInput:
     secret: str = described("The invitation's secret.")
 
 
+@strawberry.input(description="An invitation to take back.")
+class RevokeInvitationInput:
+    team_token: ID = described("The team.")
+    invitation_token: ID = described("The invitation's `token`, not its secret.")
+
+
 @strawberry.type
 class InvitationMutations:
     @refusable("For owners and admins. Pasaje sends no mail: pass the secret on yourself.")
     async def create_invitation(self, info: Info, input: CreateInvitationInput) -> InvitationResult:
         row, secret = await info.context.services.invitations.create(
-            info.context.caller, input.team_token, input.email, input.role
+            info.context.caller, input.team_token, input.email, input.role, input.expires_at
         )
         return Invitation(row=row, secret=secret)
 
@@ -55,3 +49,9 @@ class InvitationMutations:
     async def accept_invitation(self, info: Info, input: AcceptInvitationInput) -> TeamResult:
         invitations = info.context.services.invitations
         return Team(row=await invitations.accept(info.context.caller, input.secret))
+
+    @refusable("For owners and admins.")
+    async def revoke_invitation(self, info: Info, input: RevokeInvitationInput) -> RemovedResult:
+        invitations = info.context.services.invitations
+        await invitations.revoke(info.context.caller, input.team_token, input.invitation_token)
+        return Removed.of(input.invitation_token)

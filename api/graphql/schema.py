@@ -1,39 +1,80 @@
 """The schema. `python -m api.graphql.schema > schema.graphql` exports it, with no database."""
 
+from collections.abc import Iterator
+
 import strawberry
 from graphql import GraphQLError
-from strawberry.extensions import ParserCache, ValidationCache
+from strawberry.extensions import SchemaExtension
 from strawberry.types import ExecutionContext
 
+from api.graphql.accounts import AccountMutations, AccountQueries
+from api.graphql.admission import Admission
+from api.graphql.book_administration import BookAdministrationMutations
 from api.graphql.books import BookQueries
 from api.graphql.commits import BookMutations
 from api.graphql.credits import CreditMutations
-from api.graphql.errors import PresentErrors
+from api.graphql.errors import present
+from api.graphql.index import IndexSubscriptions
 from api.graphql.invitations import InvitationMutations
 from api.graphql.literal_search import LiteralSearchQueries
 from api.graphql.semantic_search import SemanticSearchQueries
-from api.graphql.teams import TeamMutations, TeamQueries
+from api.graphql.team_administration import TeamMutations
+from api.graphql.teams import TeamQueries
 from api.graphql.users import UserQueries
+from services.limits import Limits
 
 
 @strawberry.type(description="Reading and searching.")
-class Query(SemanticSearchQueries, LiteralSearchQueries, BookQueries, TeamQueries, UserQueries):
+class Query(
+    SemanticSearchQueries,
+    LiteralSearchQueries,
+    BookQueries,
+    TeamQueries,
+    AccountQueries,
+    UserQueries,
+):
     pass
 
 
-@strawberry.type(description="Each mutation is one transaction.")
-class Mutation(BookMutations, CreditMutations, InvitationMutations, TeamMutations):
+@strawberry.type(description="Each mutation happens whole or not at all.")
+class Mutation(
+    BookAdministrationMutations,
+    BookMutations,
+    CreditMutations,
+    InvitationMutations,
+    TeamMutations,
+    AccountMutations,
+):
     pass
+
+
+@strawberry.type(description="Over a WebSocket at /graphql, with graphql-transport-ws.")
+class Subscription(IndexSubscriptions):
+    pass
+
+
+class AlreadyAdmitted(SchemaExtension):
+    """Spares Strawberry parsing and validating what the door has."""
+
+    def on_operation(self) -> Iterator[None]:
+        self.execution_context.graphql_document = self.execution_context.context.document
+        self.execution_context.validation_rules = ()
+        yield
 
 
 class Schema(strawberry.Schema):
+    def admission(self, limits: Limits) -> Admission:
+        return Admission(self._schema, limits)
+
     def process_errors(
         self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None
     ) -> None:
-        """Strawberry would log the request's text. PresentErrors logs what is ours to mend."""
+        """In place of Strawberry's own, which would log the request's text."""
+        for error in errors:
+            present(error)
 
 
-schema = Schema(Query, Mutation, extensions=[PresentErrors, ParserCache, ValidationCache])
+schema = Schema(Query, Mutation, Subscription, extensions=[AlreadyAdmitted])
 
 if __name__ == "__main__":
     print(schema)

@@ -63,6 +63,6 @@ class SemanticSearchQueries:
         context = info.context
         question = Question(input.book_token, input.query, input.limit, input.idempotency_key)
         answer = await context.services.semantic.ask(
-            context.caller, question, hung_up=context.request.is_disconnected
+            context.caller, question, hung_up=context.hung_up
         )
         return SemanticHits.of(answer)

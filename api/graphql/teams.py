@@ -1,24 +1,30 @@
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 import strawberry
 from strawberry import ID
 
+from api.graphql.audit import AuditEvent
 from api.graphql.books import Book
 from api.graphql.connections import After, Connection, First, connection
 from api.graphql.context import Info
-from api.graphql.credits import LedgerEntry
-from api.graphql.errors import UserError, refusable
-from api.graphql.fields import FOR_CACHES, column, described, resolved
+from api.graphql.credits import LedgerEntry, Usage
+from api.graphql.errors import UserError
+from api.graphql.fields import FOR_CACHES, column, describe_enum, described, resolved
 from api.graphql.users import User, load_user
+from models import teams
 from models.teams import Membership, Role
+from services.credits.usage import Dimension, UsageRequest
 from services.paging import PageRequest
-from services.teams import JoinedTeam
+from services.teams.teams import JoinedTeam
 
-strawberry.enum(
+describe_enum(
     Role,
-    description="An EDITOR reads and searches. A WRITER also changes files. An ADMIN also manages "
-    "members and confidential files. An OWNER also makes and removes owners.",
+    "What a member may do. Each role can do all that those before it can.",
+    EDITOR="Reads and searches; changes no file.",
+    WRITER="Creates books and changes files.",
+    ADMIN="Manages members, books and confidential files, and reads the ledger and the audit log.",
+    OWNER="Makes and removes owners, and deletes the team.",
 )
 
 
@@ -28,10 +34,30 @@ class Member:
 
     role: Role = column("role", "What they may do in this team.")
     joined_at: datetime = column("created_at", "When they joined.")
+    weekly_credits: int | None = column("weekly_cap", "Their cap from each Monday, UTC, if any.")
+
+    @resolved(
+        "Since Monday, UTC. Null unless it is the caller's own, or they are an owner or admin."
+    )
+    async def spent_this_week(self, info: Info) -> int | None:
+        key = self.row.team_id, self.row.user_id
+        return await info.context.load(info.context.services.members.spent_this_week, key)
 
     @resolved("Who they are. Null if they have just left.")
     async def user(self, info: Info) -> User | None:
         return await load_user(info, self.row.user_id)
+
+
+@strawberry.type(description="An offer to join a team. It works once, for its addressee.")
+class Invitation:
+    row: strawberry.Private[teams.Invitation]
+
+    id: ID = column("id", FOR_CACHES)
+    token: ID = column("id", "Starts with in_.")
+    email: str = column("email", "Its addressee.")
+    role: Role = column("role", "The role that they will have.")
+    expires_at: datetime = column("expires_at", "When it stops working.")
+    secret: str | None = described("Shown once: pass it on to the addressee.", default=None)
 
 
 @strawberry.type(description="People who share books and credits.")
@@ -42,13 +68,13 @@ class Team:
     token: ID = column("team.id", "Starts with tm_.")
     name: str = column("team.name", "What its members call it.")
     credit_balance: int = column("team.credit_balance", "The sum of its ledger.")
-    viewer_role: Role = column("role", "The caller's role in it.")
+    viewer_role: Role = column("standing.role", "The caller's role in it.")
 
     @resolved("Its members.")
     async def members(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[Member]:
-        fetch = info.context.services.teams.members
+        fetch = info.context.services.members.pages
         page = await info.context.load(fetch, self.row.team.id, PageRequest(first, after))
         return connection(page, lambda row: Member(row=row))
 
@@ -62,9 +88,39 @@ class Team:
     async def ledger(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[LedgerEntry] | None:
-        fetch = info.context.services.credits.ledgers
+        fetch = info.context.services.ledger.pages
         page = await info.context.load(fetch, self.row.team.id, PageRequest(first, after))
         return connection(page, lambda row: LedgerEntry(row=row)) if page else None
+
+    @resolved("What searches cost, in order of day. Null unless the caller is an owner or admin.")
+    async def usage(
+        self,
+        info: Info,
+        by: Annotated[list[Dimension], strawberry.argument(description="None gives one total.")],
+        since: Annotated[date | None, strawberry.argument(description="The first day.")] = None,
+        until: Annotated[date | None, strawberry.argument(description="The last day.")] = None,
+        first: First = None,
+        after: After = None,
+    ) -> Connection[Usage] | None:
+        fetch, usage = info.context.services.usage.pages, UsageRequest(frozenset(by), since, until)
+        page = await info.context.load(fetch, self.row.team.id, usage, PageRequest(first, after))
+        return connection(page, lambda row: Usage(row=row)) if page else None
+
+    @resolved("The open ones, newest first. Null unless the caller is an owner or admin.")
+    async def invitations(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection[Invitation] | None:
+        fetch = info.context.services.invitations.pages
+        page = await info.context.load(fetch, self.row.team.id, PageRequest(first, after))
+        return connection(page, lambda row: Invitation(row=row)) if page else None
+
+    @resolved("Newest first. Null unless the caller is an owner or admin.")
+    async def audit_log(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection[AuditEvent] | None:
+        fetch = info.context.services.audit_log.pages
+        page = await info.context.load(fetch, self.row.team.id, PageRequest(first, after))
+        return connection(page, lambda row: AuditEvent(row=row)) if page else None
 
 
 TeamResult = Annotated[
@@ -75,17 +131,6 @@ TeamResult = Annotated[
 async def load_team(info: Info, team_id: str) -> Team | None:
     row = await info.context.load(info.context.services.teams.by_id, team_id)
     return Team(row=row) if row else None
-
-
-@strawberry.input(description="A new team.")
-class CreateTeamInput:
-    name: str = described("Up to 200 characters.")
-
-
-@strawberry.input(description="Whom to remove from which team.")
-class RemoveMemberInput:
-    team_token: ID = described("The team.")
-    user_token: ID = described("The member.")
 
 
 @strawberry.type
@@ -100,15 +145,3 @@ class TeamQueries:
             info.context.caller, PageRequest(first, after)
         )
         return connection(page, lambda row: Team(row=row))
-
-
-@strawberry.type
-class TeamMutations:
-    @refusable("Makes a team with no credits, owned by the caller.")
-    async def create_team(self, info: Info, input: CreateTeamInput) -> TeamResult:
-        return Team(row=await info.context.services.teams.create(info.context.caller, input.name))
-
-    @refusable("Any member may remove themselves, except the last owner.")
-    async def remove_member(self, info: Info, input: RemoveMemberInput) -> TeamResult:
-        teams, caller = info.context.services.teams, info.context.caller
-        return Team(row=await teams.remove_member(caller, input.team_token, input.user_token))

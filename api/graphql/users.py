@@ -18,7 +18,7 @@ class User:
 async def load_user(info: Info, user_id: str | None) -> User | None:
     if user_id is None:
         return None
-    row = await info.context.load(info.context.services.accounts.users, user_id)
+    row = await info.context.load(info.context.services.users.by_id, user_id)
     return User(row=row) if row else None
 
 

@@ -1,11 +1,15 @@
 """The operator's commands. They work on the database itself, served or not."""
 
+import secrets
+import sys
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from pasaje.cli.terminal import say
+from pasaje.errors import CommandError
 from pasaje.lifetime import run
 from pasaje.settings import read_settings
 
@@ -44,9 +48,9 @@ def create_user(
     operator: Annotated[bool, typer.Option("--operator", help="Let them grant credits.")] = False,
 ) -> None:
     """Make an account, and print its access token."""
-    from services.accounts import Accounts
+    from services.accounts.users import Users
 
-    secret = on_database(lambda db: Accounts(db).create_user(email, is_operator=operator))
+    secret = on_database(lambda db: Users(db).create(email, is_operator=operator))
     say(f"Created {email}. Keep its access token, which is not shown again:")
     print(secret)
 
@@ -54,20 +58,50 @@ def create_user(
 @users.command("token")
 def issue_token(email: str) -> None:
     """Print a new access token for an account."""
-    from services.accounts import Accounts
+    from services.accounts.users import Users
 
-    print(on_database(lambda db: Accounts(db).issue_token(email)))
+    print(on_database(lambda db: Users(db).issue_token(email)))
+
+
+@users.command("reset-password")
+def reset_password(
+    email: str,
+    from_stdin: Annotated[
+        bool, typer.Option("--stdin", help="Read it, in place of making one.")
+    ] = False,
+) -> None:
+    """Give an account a new password, and revoke the tokens that it got through the API."""
+    from services.accounts.users import Users
+
+    password = sys.stdin.readline().rstrip("\r\n") if from_stdin else secrets.token_urlsafe(15)
+    on_database(lambda db: Users(db).reset_password(email, password))
+    say(f"The password of {email} is reset.")
+    if not from_stdin:
+        print(password)
 
 
 @credits.command("grant")
 def grant_credits(
     team: Annotated[str, typer.Argument(help="The team's token.")],
     amount: Annotated[int, typer.Argument(help="How many credits.")],
+    expires: Annotated[
+        datetime | None, typer.Option(help="When what is left expires, in UTC.")
+    ] = None,
 ) -> None:
     """Give a team credits."""
-    from services.credits import Credits
+    from services.credits.ledger import Grant, Ledger
 
-    entry = on_database(
-        lambda db: Credits(db, read_settings()).grant_from_command_line(team, amount)
-    )
+    grant = Grant(team, amount, expires and expires.replace(tzinfo=UTC))
+    entry = on_database(lambda db: Ledger(db, read_settings()).grant_from_command_line(grant))
     print(f"Granted {entry.amount:,} credits. The balance is {entry.balance_after:,}.")
+
+
+@credits.command("verify")
+def verify_credits() -> None:
+    """Check every team's balance against its ledger."""
+    from services.credits.verification import verify_ledgers
+
+    teams, faults = on_database(verify_ledgers)
+    if faults:
+        raise CommandError("\n".join(["These tables were changed from outside Pasaje:", *faults]))
+    print(f"Every balance matches its ledger. Teams checked: {teams:,}.")

@@ -9,15 +9,16 @@ from sqlalchemy import insert, update
 from models.base import new_token
 from models.books import Book, BookKind, Commit, Content, File, FileVersion
 from models.bulk import insert_all
-from models.database import Caller, Database, Transaction
+from models.database import Caller, Database, Transaction, lift_time_limit
 from models.index import BookIndex
 from models.teams import Role
-from services.access import require, role_in_team, visible_book
+from services.access import Standing, standing_in, visible_book
 from services.books.changes import Change, clean_changes
 from services.books.contents import content_key, read_contents
 from services.books.files import commit_number, find_version, format_in
 from services.books.planning import Edit, plan
-from services.errors import Invalid, NotFound
+from services.books.storage import room_for
+from services.errors import Forbidden, Invalid, NotFound
 from services.indexing.bookkeeping import lock_index, take_stock
 from services.indexing.passages import FileText, update_passages
 from services.limits import Limits
@@ -40,15 +41,19 @@ class Commits:
         title = clean_label(title, "title")
         changes = await asyncio.to_thread(clean_changes, files, self.limits) if files else []
         async with self.db.acting_as(caller) as tx:
-            role = await role_in_team(tx, caller, team_id)
-            require(role, Role.WRITER, "create a book")
+            standing = await standing_in(tx, caller, team_id)
+            standing.require(Role.WRITER, "create a book")
+            if caller.limited_to_books:
+                raise Forbidden(
+                    "This access token is limited to some books, so it cannot make one."
+                )
             book = Book(team_id=team_id, id=new_token("bk"), title=title, kind=kind)
             tx.add(book)
             await tx.flush()
             tx.add(BookIndex(team_id=team_id, book_id=book.id, wanted=self.index_on_commit))
             await tx.refresh(book)
             if changes:
-                edits = await plan(tx, book, role, changes, None)
+                edits = await plan(tx, book, standing, changes, None)
                 await self._record(tx, caller, book, "Create the book", edits)
         return book
 
@@ -63,9 +68,9 @@ class Commits:
         message = clean_label(message, "message", LONGEST_MESSAGE)
         changes = await asyncio.to_thread(clean_changes, changes, self.limits)
         async with self.db.acting_as(caller) as tx:
-            book, role = await _lock_book(tx, caller, book_id, Role.WRITER, "change files")
+            book, standing = await lock_book(tx, caller, book_id, Role.WRITER, "change files")
             base = await commit_number(tx, book.id, base_commit_id, "baseCommit")
-            edits = await plan(tx, book, role, changes, base)
+            edits = await plan(tx, book, standing, changes, base)
             return await self._record(tx, caller, book, message, edits)
 
     async def set_confidential(
@@ -80,7 +85,7 @@ class Commits:
         if (path is None) == (file_id is None):
             raise Invalid("Name the file by either `path` or `fileToken`.", "path")
         async with self.db.acting_as(caller) as tx:
-            book, _ = await _lock_book(tx, caller, book_id, Role.ADMIN, "mark or unmark a file")
+            book, _ = await lock_book(tx, caller, book_id, Role.ADMIN, "mark or unmark a file")
             version = await find_version(tx, book, path, file_id)
             if version is None:
                 raise NotFound(
@@ -109,9 +114,11 @@ class Commits:
                 "author_id": caller.user_id,
             },
         )
-        await _set_marks(tx, edits)
-        await _write_versions(tx, book, [edit for edit in edits if edit.supersedes])
-        await self._reindex(tx, book, edits)
+        size = sum(len(edit.content.encode()) for edit in edits if edit.content)
+        async with room_for(tx, book.team_id, size, self.limits):
+            await _set_marks(tx, edits)
+            await _write_versions(tx, book, [edit for edit in edits if edit.supersedes])
+            await self._reindex(tx, book, edits)
         return commit.one()
 
     async def _reindex(self, tx: Transaction, book: Book, edits: list[Edit]) -> None:
@@ -131,18 +138,18 @@ class Commits:
             )
             for edit in changed
         ]
-        await update_passages(tx, book, files)
+        await update_passages(tx, book, files, self.limits)
         await take_stock(tx, book, wanted=self.index_on_commit)
 
 
-async def _lock_book(
+async def lock_book(
     tx: Transaction, caller: Caller, book_id: str, needed: Role, action: str
-) -> tuple[Book, Role]:
+) -> tuple[Book, Standing]:
     await lock_index(tx, book_id)
     book = await visible_book(tx, book_id)
-    role = await role_in_team(tx, caller, book.team_id)
-    require(role, needed, action)
-    return book, role
+    standing = await standing_in(tx, caller, book.team_id)
+    standing.require(needed, action)
+    return book, standing
 
 
 async def _set_marks(tx: Transaction, edits: list[Edit]) -> None:
@@ -153,6 +160,7 @@ async def _set_marks(tx: Transaction, edits: list[Edit]) -> None:
         if edit.before and edit.before.confidential != edit.confidential
     ]
     if flipped:
+        await lift_time_limit(tx)
         flip = update(File).where(File.id.in_(flipped)).values(confidential=~File.confidential)
         await tx.execute(flip)
 

@@ -10,7 +10,7 @@ from models.base import new_token
 from models.books import Book, BookKind, FileVersion
 from models.database import Transaction
 from models.teams import Role
-from services.access import require
+from services.access import Standing
 from services.books.changes import Change
 from services.books.contents import ContentKey, content_key, read_contents
 from services.errors import Conflict, NotFound
@@ -34,13 +34,13 @@ class Edit:
 
 
 async def plan(
-    tx: Transaction, book: Book, role: Role, changes: list[Change], base_number: int | None
+    tx: Transaction, book: Book, standing: Standing, changes: list[Change], base_number: int | None
 ) -> list[Edit]:
     head = await tree_at(tx, book, None)
     base = head if base_number is None else await tree_at(tx, book, base_number)
     for change in changes:  # First, so that a conflict cannot say what a confidential file holds.
         for version in filter(None, [head.get(change.path), base.get(change.path)]):
-            _require_role(role, change.path, confidential=version.confidential)
+            _require_role(standing, change.path, confidential=version.confidential)
 
     comparison = Comparison(base, head)
     await comparison.read(tx, changes)
@@ -55,7 +55,7 @@ async def plan(
             arrives and change.target in secret_paths
         )
         _require_role(
-            role, change.target, confidential=starts_confidential or bool(change.confidential)
+            standing, change.target, confidential=starts_confidential or bool(change.confidential)
         )
         edit = _edit(change, before, starts_confidential=starts_confidential)
         unchanged = before is not None and comparison.holds(before, edit.content)
@@ -150,10 +150,10 @@ def _enters_skills(book: Book, change: Change, before: FileVersion | None) -> bo
     return book.kind is BookKind.KNOWLEDGE and is_inside and not was_inside
 
 
-def _require_role(role: Role, path: str | None, *, confidential: bool) -> None:
+def _require_role(standing: Standing, path: str | None, *, confidential: bool) -> None:
     if confidential:
         what = f"the confidential file {path!r}" if path else "a confidential file"
-        require(role, Role.ADMIN, f"make or change {what}")
+        standing.require(Role.ADMIN, f"make or change {what}")
 
 
 async def _paths_of_deleted_confidential_files(

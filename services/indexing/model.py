@@ -5,7 +5,7 @@ import asyncio
 import numpy as np
 from sqlalchemy import func, insert, select, update
 
-from models.database import Database, Transaction
+from models.database import Database, Transaction, lock
 from models.index import BookIndex, EmbeddingModel
 from services.errors import ModelUnavailable, TooLarge
 from services.indexing.client import EmbeddingClient, InputRefused, ModelError, Vector
@@ -74,7 +74,7 @@ class Model:
 
 
 async def _adopt(tx: Transaction, name: str, probe: Vector) -> int:
-    await tx.execute(select(func.pg_advisory_xact_lock(func.hashtext("adopt a model"))))
+    await lock(tx, "adopt a model")
     namesakes = await tx.execute(
         select(EmbeddingModel.id, EmbeddingModel.probe, CURRENT_MODEL).filter_by(name=name)
     )

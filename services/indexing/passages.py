@@ -5,7 +5,7 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     ARRAY,
@@ -27,9 +27,14 @@ from models.bulk import insert_all
 from models.database import Transaction
 from models.index import Passage, Piece
 from services.indexing.vectors import reuse_vectors
+from services.limits import Limits
 from services.text.formats import Format
 from services.text.paragraphs import paragraphs
 from services.text.pieces import model_text, piece_spans
+
+ROWS_AT_ONCE = 10_000
+
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,9 @@ class Difference:
     ended: list[int] = field(default_factory=list)
 
 
-async def update_passages(tx: Transaction, book: Book, files: Sequence[FileText]) -> None:
+async def update_passages(
+    tx: Transaction, book: Book, files: Sequence[FileText], limits: Limits
+) -> None:
     if not files:
         return
     present = await tx.execute(
@@ -57,12 +64,19 @@ async def update_passages(tx: Transaction, book: Book, files: Sequence[FileText]
         .order_by(Passage.number)
     )
     difference = await asyncio.to_thread(_compare, present.all(), files)
-    if difference.ended:
-        await _end(tx, book, difference.ended)
-    if difference.renumbered:
-        await _renumber(tx, book, difference.renumbered)
-    if difference.added:
-        await _add(tx, book, difference.added)
+    added = len(difference.added)
+    limits.check("max_commit_paragraphs", added, "The commit", "Send it as several commits.")
+    for ids in _slices(difference.ended):
+        await _end(tx, book, ids)
+    for numbers in _slices(list(difference.renumbered.items())):
+        await _renumber(tx, book, dict(numbers))
+    for passages in _slices(difference.added):
+        await _add(tx, book, passages)
+
+
+def _slices(rows: list[Row]) -> Iterator[list[Row]]:
+    """So that no statement nears the time limit, however large the commit."""
+    return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
 
 
 def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:

@@ -50,17 +50,17 @@ class Indexes:
     async def settled(self, caller: Caller, book_id: str) -> IndexStatus:
         """Makes sure that an unfinished index is under way, and gives it a moment to be READY."""
         deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.01
-        status = await self._status(caller, book_id)
+        status = await self.status(caller, book_id)
         if status.state is not IndexState.READY:
             async with self.db.acting_as(caller) as tx:
                 await start(tx, book_id)
         while status.state is not IndexState.READY and time.monotonic() < deadline:
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, 0.2)
-            status = await self._status(caller, book_id)
+            status = await self.status(caller, book_id)
         return status
 
-    async def _status(self, caller: Caller, book_id: str) -> IndexStatus:
+    async def status(self, caller: Caller, book_id: str) -> IndexStatus:
         statuses = await self.statuses(caller, [book_id])
         if not statuses:
             raise no_such_book()

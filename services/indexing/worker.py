@@ -10,6 +10,7 @@ from datetime import timedelta
 from pgqueuer import Job, Queries, QueueManager, RetryRequested
 from sqlalchemy import delete, text
 
+from models.accounts import AccessToken, RateCounter
 from models.credits import IdempotencyKey
 from models.database import Database
 from services.indexing.client import ModelError
@@ -123,7 +124,8 @@ class Worker:
             try:
                 async with self.db.as_worker() as tx:
                     await tx.execute(OLD_JOB_RECORDS)
-                    await tx.execute(delete(IdempotencyKey))  # Its policy shows only lapsed ones.
+                    for table in (IdempotencyKey, RateCounter, AccessToken):
+                        await tx.execute(delete(table))  # Its policies show only what has lapsed.
             except Exception as error:
                 log.warning("Old records could not be removed: %r", error)
             await asyncio.sleep(SWEEP_SECONDS)

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from models.database import Caller, Database
-from services.credits import charge, check_affordable
+from services.credits.idempotency import RetryKey
+from services.credits.ledger import charge, check_affordable
 from services.errors import Invalid, ModelUnavailable
-from services.idempotency import RetryKey
 from services.indexing.model import Model
 from services.indexing.status import Indexes, IndexState, IndexStatus
 from services.limits import Limits

@@ -1,6 +1,7 @@
 """A user of the GraphQL API."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
@@ -32,6 +33,10 @@ def outcome(call, *args, **kwargs):
     except Refused as refusal:
         return str(refusal).partition(":")[0]
     return "OK"
+
+
+def in_hours(hours):
+    return (datetime.now(UTC) + timedelta(hours=hours)).isoformat()
 
 
 def changes(files):
@@ -70,14 +75,43 @@ class User:
     def token(self):
         return self.query("{ viewer { token } }")["viewer"]["token"]
 
+    def with_token(self, **scope):
+        """The same user, with a new access token."""
+        selection = "... on NewAccessToken { secret accessToken { token } }"
+        made = self.call("createAccessToken", selection, name="Test", **scope)
+        user = User(self.url, made["secret"], self.email)
+        user.access_token = made["accessToken"]["token"]
+        return user
+
+    def get_in(self, mutation, **values):
+        session = self.call(mutation, "... on Session { secret user { email } }", **values)
+        return User(self.url, session["secret"], session["user"]["email"])
+
+    @property
+    def is_signed_in(self):
+        return self.post("{ viewer { token } }").status_code != 401
+
+    def nodes(self, team, connection, selection):
+        return self.team(team, f"list: {connection} {{ nodes {{ {selection} }} }}")["list"]["nodes"]
+
+    def set_role(self, team, user, role):
+        self.call("setMemberRole", teamToken=team, userToken=user.token, role=role)
+
+    def set_cap(self, team, user, credits):
+        self.call("setMemberCap", teamToken=team, userToken=user.token, weeklyCredits=credits)
+
+    def restrict(self, book, *users):
+        tokens = [user.token for user in users]
+        self.call("setBookAccess", bookToken=book, restricted=True, userTokens=tokens)
+
     def new_team(self, name="Team"):
         return self.call("createTeam", "... on Team { token }", name=name)["token"]
 
     def team(self, team, selection):
         return self.query(f"query($t: ID!) {{ team(token: $t) {{ {selection} }} }}", t=team)["team"]
 
-    def invite(self, team, email, role):
-        values = {"teamToken": team, "email": email, "role": role}
+    def invite(self, team, email, role, **more):
+        values = {"teamToken": team, "email": email, "role": role, **more}
         return self.call("createInvitation", "... on Invitation { secret }", **values)["secret"]
 
     def add(self, team, user, role):

@@ -50,19 +50,19 @@ class Installation(ExitStack):
         super().__init__()
         self._postgres, self.run = postgres, postgres.portal.call
         self.database_url = database_url or postgres.new_database()
+        settings = {"rate_limit": 0, **settings}
         settings = Settings(database_url=self.database_url, embedding_url=model.url, **settings)
         listener = self.enter_context(listen("127.0.0.1", 0))
         self.url = local_url(listener)
         running = postgres.portal.wrap_async_context_manager(running_api(settings, listener))
         self.services = self.enter_context(running)
-        self.db = self.services.accounts.db
+        self.db = self.services.users.db
+        self.nobody = User(self.url)
         self.operator = self.user(is_operator=True)
 
     def user(self, is_operator=False):
         email = f"{fresh_word()}@example.org"
-        secret = self.run(
-            lambda: self.services.accounts.create_user(email, is_operator=is_operator)
-        )
+        secret = self.run(lambda: self.services.users.create(email, is_operator=is_operator))
         return User(self.url, secret, email)
 
     def team(self, owner, credits=1000):
@@ -71,21 +71,33 @@ class Installation(ExitStack):
             self.operator.grant(team, credits)
         return team
 
+    def expire_credits(self, team, within_hours):
+        """As if that much time had passed."""
+        self.sql(
+            "UPDATE expiring_credits SET expires_at = expires_at - interval '1 year' "
+            "WHERE team_id = $1 AND expires_at < now() + $2 * interval '1 hour'",
+            team,
+            within_hours,
+        )
+
     def sql(self, statement, *arguments):
         """As the database's owner, who sees everything."""
         return self._postgres.sql(statement, *arguments, url=self.database_url)
 
     def sql_as(self, user, statement):
         """Under the application's role, naming that user or nobody."""
-        caller = user and self.run(self.services.accounts.authenticate, user.secret)
+        caller = user and self.run(self.services.tokens.authenticate, user.secret)
         return self.run(self._execute, self.db.acting_as(caller), statement)
 
     def sql_as_worker(self, team, statement):
         return self.run(self._execute, self.db.as_worker(team), statement)
 
+    def sql_signing_in(self, statement):
+        return self.run(self._execute, self.db.signing_in(), statement)
+
     def could(self, user, statement):
         """Whether the statement changes a row under the application's role. It is rolled back."""
-        caller = user and self.run(self.services.accounts.authenticate, user.secret)
+        caller = user and self.run(self.services.tokens.authenticate, user.secret)
 
         async def attempt():
             async with self.db.acting_as(caller) as tx:
@@ -96,7 +108,9 @@ class Installation(ExitStack):
         try:
             return self.run(attempt)
         except DBAPIError as error:
-            if not re.search("row-level security|permission denied", str(error)):
+            if not re.search(
+                "row-level security|permission denied|refused by .*team_id_fkey", str(error)
+            ):
                 raise
             return False
 

@@ -5,7 +5,7 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY ARRAY['pasaje_app', 'pasaje_worker'] LOOP
+    FOREACH name IN ARRAY ARRAY['pasaje_app', 'pasaje_worker', 'pasaje_sign_in'] LOOP
         IF to_regrole(name) IS NULL THEN
             EXECUTE format('CREATE ROLE %I NOLOGIN', name);
         END IF;
@@ -18,7 +18,7 @@ BEGIN
     END LOOP;
 END $$;
 
-GRANT USAGE ON SCHEMA public TO pasaje_app, pasaje_worker;
+GRANT USAGE ON SCHEMA public TO pasaje_app, pasaje_worker, pasaje_sign_in;
 
 -- Or the owner of another installation on this server, who holds the same roles, could come in.
 DO $$ BEGIN EXECUTE format('REVOKE CONNECT ON DATABASE %I FROM PUBLIC', current_database()); END $$;

@@ -6,9 +6,20 @@ CREATE TABLE books (
     title text NOT NULL,
     kind book_kind NOT NULL,
     head_number integer NOT NULL DEFAULT 0,
+    restricted boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (team_id, id)
 );
+
+CREATE TABLE book_members (
+    team_id text COLLATE "C",
+    book_id text COLLATE "C",
+    user_id text COLLATE "C",
+    PRIMARY KEY (team_id, book_id, user_id),
+    FOREIGN KEY (team_id, book_id) REFERENCES books ON DELETE CASCADE,
+    FOREIGN KEY (team_id, user_id) REFERENCES memberships ON DELETE CASCADE
+);
+CREATE INDEX ON book_members (user_id);
 
 CREATE TABLE commits (
     team_id text COLLATE "C",
@@ -40,9 +51,11 @@ CREATE TABLE contents (
     file_id text COLLATE "C",
     written_in integer,
     text text NOT NULL,
+    bytes integer NOT NULL GENERATED ALWAYS AS (octet_length(text)) STORED,
     PRIMARY KEY (team_id, book_id, file_id, written_in),
     FOREIGN KEY (team_id, book_id, file_id) REFERENCES files ON DELETE CASCADE
 );
+CREATE INDEX ON contents (team_id, bytes);
 
 CREATE TABLE file_versions (
     team_id text COLLATE "C",
@@ -63,40 +76,75 @@ CREATE INDEX ON file_versions (file_id);
 CREATE UNIQUE INDEX file_versions_present_path_key ON file_versions (book_id, path)
     WHERE until IS NULL;
 
--- The only way to a confidential file's text, so no read goes unaudited.
-CREATE FUNCTION read_confidential(file_ids text[], commit_numbers integer[])
-RETURNS TABLE (file_id text, written_in integer, text text)
+-- Over all of a team's history, and with the books and files that the caller cannot see.
+CREATE FUNCTION stored_bytes(team text) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
-    WITH found AS (
-        SELECT contents.*
-        FROM unnest(file_ids, commit_numbers) AS wanted (id, number)
-        JOIN files ON files.id = wanted.id AND files.confidential
-        JOIN contents ON (contents.team_id, contents.book_id, contents.file_id, contents.written_in)
-                       = (files.team_id, files.book_id, files.id, wanted.number)
-        WHERE files.team_id = ANY ((SELECT my_teams('ADMIN'))::text[])
-    ), audited AS (
-        INSERT INTO audit_events (team_id, action, actor_id, subject)
-        SELECT team_id, 'file.read', caller_id(), found.file_id FROM found
-    )
-    SELECT found.file_id, found.written_in, found.text FROM found;
+    SELECT coalesce(sum(bytes), 0) FROM contents
+    WHERE team_id = team AND team = ANY ((SELECT my_teams('WRITER'))::text[]);
 $$;
+
+-- By the member's own role, not the token's: an admin's assistant reads what the admin does.
+CREATE FUNCTION teams_i_oversee() RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT team_id FROM memberships WHERE user_id = (SELECT caller_id()) AND role >= 'ADMIN'
+    );
+END $$;
+
+CREATE FUNCTION books_that_name_me() RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT book_id FROM book_members WHERE user_id = (SELECT caller_id()));
+END $$;
+
+-- Null unless the token is limited to some books.
+CREATE FUNCTION my_tokens_books() RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
+BEGIN
+    RETURN (SELECT book_ids FROM caller_token);
+END $$;
 
 -- Whoever sees a book sees its parts, so the policies below defer to this one.
 ALTER TABLE books ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (head_number) ON books TO pasaje_app;
+GRANT SELECT, INSERT, UPDATE (head_number, title, restricted), DELETE ON books TO pasaje_app;
 CREATE POLICY read ON books FOR SELECT TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams())::text[]));
 CREATE POLICY add ON books FOR INSERT TO pasaje_app
     WITH CHECK (team_id = ANY ((SELECT my_teams('WRITER'))::text[]));
-CREATE POLICY advance ON books FOR UPDATE TO pasaje_app
+CREATE POLICY change ON books FOR UPDATE TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('WRITER'))::text[]));
+CREATE POLICY remove ON books FOR DELETE TO pasaje_app
+    USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
+CREATE POLICY in_reach ON books AS RESTRICTIVE TO pasaje_app USING (
+    (NOT restricted
+     OR team_id = ANY ((SELECT teams_i_oversee())::text[])
+     OR id = ANY ((SELECT books_that_name_me())::text[]))
+    AND coalesce(id = ANY ((SELECT my_tokens_books())::text[]), true)
+);
+
+-- A writer updates the row to commit, and a policy cannot tell one column from another.
+CREATE FUNCTION guard_book() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF row_security_active('books') AND OLD.team_id <> ALL (my_teams('ADMIN')) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied to manage a book';
+    END IF;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER guard_book BEFORE UPDATE OF title, restricted ON books
+    FOR EACH ROW EXECUTE FUNCTION guard_book();
+
+ALTER TABLE book_members ENABLE ROW LEVEL SECURITY;
+GRANT SELECT, INSERT, DELETE ON book_members TO pasaje_app;
+CREATE POLICY manage ON book_members TO pasaje_app
+    USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 
 CREATE VIEW writable_books WITH (security_invoker) AS
     SELECT id FROM books WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[]);
 
 CREATE VIEW writable_files WITH (security_invoker) AS
     SELECT id FROM files
-    WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[])
+    WHERE book_id IN (SELECT id FROM writable_books)
       AND (NOT confidential OR team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 
 GRANT SELECT ON writable_books, writable_files TO pasaje_app;

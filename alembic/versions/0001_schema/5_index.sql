@@ -52,20 +52,14 @@ CREATE INDEX ON pieces (book_id, model_id, passage_id) WHERE present;
 CREATE INDEX ON pieces (digest, model_id);
 
 -- Vectors go with their passages. The worker only updates pieces, so it cannot bring them back.
-CREATE FUNCTION apply_mark() RETURNS trigger
+CREATE FUNCTION drop_passages() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
 BEGIN
     DELETE FROM passages WHERE file_id = NEW.id;
-    INSERT INTO audit_events (team_id, action, actor_id, subject) VALUES (
-        NEW.team_id, CASE WHEN NEW.confidential THEN 'file.marked' ELSE 'file.unmarked' END,
-        caller_id(), NEW.id
-    );
     RETURN NEW;
 END $$;
-CREATE TRIGGER apply_mark BEFORE UPDATE OF confidential ON files
-    FOR EACH ROW WHEN (NEW.confidential <> OLD.confidential) EXECUTE FUNCTION apply_mark();
-CREATE TRIGGER apply_first_mark AFTER INSERT ON files
-    FOR EACH ROW WHEN (NEW.confidential) EXECUTE FUNCTION apply_mark();
+CREATE TRIGGER drop_passages BEFORE UPDATE OF confidential ON files
+    FOR EACH ROW WHEN (NEW.confidential) EXECUTE FUNCTION drop_passages();
 
 ALTER TABLE embedding_models ENABLE ROW LEVEL SECURITY;
 GRANT SELECT ON embedding_models TO pasaje_app;

@@ -11,3 +11,5 @@ BEGIN
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO pasaje_app', name);
     END LOOP;
 END $$;
+GRANT EXECUTE ON FUNCTION count_attempt TO pasaje_sign_in;
+REVOKE EXECUTE ON FUNCTION count_attempt FROM pasaje_app;

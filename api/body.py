@@ -1,0 +1,38 @@
+"""Reads a request's JSON body, refusing one that is too large before it takes time or memory."""
+
+import json
+import re
+from typing import Any
+
+from starlette.requests import Request
+
+from services.errors import Invalid
+from services.limits import Limits
+
+JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
+
+
+async def read_json(request: Request, limits: Limits, *, caller_is_known: bool) -> Any:
+    limit = "max_body_bytes" if caller_is_known else "max_anonymous_body_bytes"
+    remedy = "Send less at once." if caller_is_known else "Send an access token with it."
+    declared = int(request.headers.get("content-length", 0))
+    limits.check(limit, declared, "The request's body", remedy)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        limits.check(limit, len(body), "Read so far, the request's body", remedy)
+    if _most_values(body) > limits.max_body_values:  # Prose has commas too: look again without it.
+        values = _most_values(JSON_STRING.sub(b"", body))
+        limits.check("max_body_values", values, "The request's JSON", "Send less at once.")
+    return parse_json(body, "The request's body")
+
+
+def parse_json(text: str | bytearray, what: str) -> Any:
+    try:
+        return json.loads(text if isinstance(text, str) else text.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        raise Invalid(f"{what} is not JSON in UTF-8, or is nested too deeply.") from None
+
+
+def _most_values(text: bytes | bytearray) -> int:
+    return sum(map(text.count, (b",", b"[", b"{")))

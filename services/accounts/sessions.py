@@ -1,0 +1,113 @@
+"""Getting in with a password: joining, signing up, signing in, and changing it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import delete, select
+
+from models.accounts import AccessToken, Password, TokenOrigin, User
+from models.database import Caller, Database, Transaction
+from models.teams import Invitation
+from services.access import require_full_access
+from services.accounts.passwords import hash_password, is_right, store_password
+from services.accounts.throttle import PER_ACCOUNT, PER_ADDRESS, count_attempt, forgive_attempt
+from services.accounts.tokens import NewToken, add_token
+from services.accounts.users import add_user
+from services.errors import Conflict, Forbidden, Invalid, Unauthenticated
+from services.secrets import hash_secret
+from services.teams.invitations import no_such_invitation, use_invitation
+from services.validation import clean_email
+
+LIFETIME = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Session:
+    user: User
+    access: NewToken
+
+
+@dataclass(frozen=True)
+class Sessions:
+    db: Database
+    open_sign_up: bool
+
+    async def sign_in(self, email: str, password: str, address: str) -> Session:
+        email = clean_email(email)
+        await count_attempt(self.db, PER_ADDRESS, address)
+        await count_attempt(self.db, PER_ACCOUNT, email)
+        async with self.db.signing_in() as tx:
+            user = await tx.scalar(select(User).filter_by(email=email))
+            stored = await tx.scalar(select(Password.hash).join(User).where(User.email == email))
+        if await is_right(password, stored) and user:
+            async with self.db.signing_in() as tx:
+                # Locked, so that a reset either waits and revokes this session, or prevents it.
+                if await _lock_password(tx, user.id) == stored:
+                    await forgive_attempt(tx, PER_ADDRESS, address)
+                    await forgive_attempt(tx, PER_ACCOUNT, email)
+                    return await _open_session(tx, user)
+        raise Unauthenticated("The email address or the password is wrong.")
+
+    async def sign_up(self, email: str, password: str, address: str) -> Session:
+        if not self.open_sign_up:
+            raise Forbidden("Sign-up is closed on this server. Ask a team for an invitation.")
+        email = clean_email(email)
+        await count_attempt(self.db, PER_ADDRESS, address)
+        password_hash = await hash_password(password)
+        async with self.db.signing_in() as tx:
+            return await _open_account(tx, email, password_hash)
+
+    async def join(self, secret: str, password: str, address: str) -> Session:
+        """Makes an account for an invitation's addressee and accepts it, or does neither."""
+        await count_attempt(self.db, PER_ADDRESS, address)
+        password_hash = await hash_password(password)
+        async with self.db.signing_in() as tx:
+            email = await tx.scalar(
+                select(Invitation.email).filter_by(secret_hash=hash_secret(secret))
+            )
+            if email is None:
+                raise no_such_invitation()
+            session = await _open_account(tx, email, password_hash)
+            await forgive_attempt(tx, PER_ADDRESS, address)
+            await self.db.go_on_as(tx, Caller(session.access.token.id, session.user.id))
+            await use_invitation(tx, secret)
+        return session
+
+    async def change_password(self, caller: Caller, current: str | None, new: str) -> User:
+        """Signs out everywhere else. An account with no password yet needs no current one."""
+        require_full_access(caller, "change the password")
+        async with self.db.signing_in() as tx:
+            user = await tx.get_one(User, caller.user_id)
+            stored = await tx.scalar(select(Password.hash).filter_by(user_id=user.id))
+        await count_attempt(self.db, PER_ACCOUNT, user.email)
+        wrong = Invalid("The current password is wrong.", "currentPassword")
+        if stored and not await is_right(current or "", stored):
+            raise wrong
+        new_hash = await hash_password(new, "newPassword")
+        async with self.db.signing_in() as tx:
+            if await _lock_password(tx, user.id) != stored:
+                raise wrong
+            await forgive_attempt(tx, PER_ACCOUNT, user.email)
+            await store_password(tx, user.id, new_hash)
+            sessions = delete(AccessToken).filter_by(user_id=user.id, origin=TokenOrigin.SIGN_IN)
+            await tx.execute(sessions.where(AccessToken.id != caller.token_id))
+        return user
+
+
+async def _lock_password(tx: Transaction, user_id: str) -> str | None:
+    return await tx.scalar(select(Password.hash).filter_by(user_id=user_id).with_for_update())
+
+
+async def _open_account(tx: Transaction, email: str, password_hash: str) -> Session:
+    user = await add_user(tx, email)
+    if user is None:
+        raise Conflict(f"{email} already has an account. Sign in with it.")
+    await store_password(tx, user.id, password_hash)
+    return await _open_session(tx, user)
+
+
+async def _open_session(tx: Transaction, user: User) -> Session:
+    ends = datetime.now(UTC) + LIFETIME
+    return Session(
+        user, await add_token(tx, user.id, "Sign-in", TokenOrigin.SIGN_IN, expires_at=ends)
+    )

@@ -1,0 +1,129 @@
+"""Access tokens: who a request is from, and how much it may do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, select, text
+
+from models.accounts import AccessToken, TokenOrigin
+from models.base import new_token
+from models.books import Book
+from models.database import Caller, Database, Transaction
+from services.access import no_such_book, require_full_access
+from services.accounts.throttle import Allowance, count_attempt
+from services.errors import Invalid, NotFound, RateLimited, Unauthenticated
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+from services.secrets import hash_secret, new_secret
+from services.validation import check_future, clean_label
+
+AUTHENTICATE = text("SELECT * FROM authenticate(:hash, :rate_limit)")
+TOKENS = Listing(AccessToken, AccessToken.user_id, AccessToken.id, newest_first=True)
+
+
+@dataclass(frozen=True)
+class Scope:
+    full_access: bool = False
+    read_only: bool = False
+    book_ids: Sequence[str] | None = None
+
+
+FULL_ACCESS = Scope(full_access=True)
+
+
+@dataclass(frozen=True)
+class NewToken:
+    token: AccessToken
+    secret: str
+
+
+@dataclass(frozen=True)
+class Tokens:
+    db: Database
+    limits: Limits
+
+    async def authenticate(self, secret: str) -> Caller:
+        """Counts towards the user's rate limit."""
+        arguments = {"hash": hash_secret(secret), "rate_limit": self.limits.rate_limit}
+        async with self.db.acting_as(None) as tx:
+            found = (await tx.execute(AUTHENTICATE, arguments)).first()
+        if found is None:
+            raise Unauthenticated(
+                "This access token is unknown, expired or revoked. Send a valid one, as "
+                "`Authorization: Bearer <token>`."
+            )
+        *caller, wait = found
+        if wait:
+            raise RateLimited("requests from this user (PASAJE_RATE_LIMIT)", wait)
+        return Caller(*caller)
+
+    async def admit_anonymous(self, address: str) -> None:
+        if self.limits.rate_limit:
+            allowance = Allowance(
+                "requests from this address", self.limits.rate_limit, timedelta(minutes=1)
+            )
+            await count_attempt(self.db, allowance, address)
+
+    async def create(
+        self, caller: Caller, name: str, scope: Scope, expires_at: datetime | None
+    ) -> NewToken:
+        require_full_access(caller, "make a token")
+        name = clean_label(name, "name")
+        check_future(expires_at)
+        if scope.full_access and (scope.read_only or scope.book_ids is not None):
+            raise Invalid(
+                "`fullAccess` goes with neither `readOnly` nor `bookTokens`.", "fullAccess"
+            )
+        async with self.db.acting_as(caller) as tx:
+            if scope.book_ids is not None:
+                await self._check_books(tx, scope.book_ids)
+            return await add_token(tx, caller.user_id, name, TokenOrigin.API, scope, expires_at)
+
+    async def mine(self, caller: Caller, request: PageRequest) -> Page[AccessToken]:
+        require_full_access(caller, "list tokens")
+        async with self.db.acting_as(caller) as tx:
+            return (await TOKENS.pages(tx, [caller.user_id], request, self.limits))[caller.user_id]
+
+    async def revoke(self, caller: Caller, token_id: str) -> None:
+        """Any token may revoke itself, which is how one signs out."""
+        if token_id != caller.token_id:
+            require_full_access(caller, "revoke another token")
+        async with self.db.acting_as(caller) as tx:
+            if not await tx.scalar(
+                delete(AccessToken).filter_by(id=token_id).returning(AccessToken.id)
+            ):
+                raise NotFound("You have no such access token. Check its `token`.", "token")
+
+    async def _check_books(self, tx: Transaction, book_ids: Sequence[str]) -> None:
+        if not book_ids:
+            raise Invalid("`bookTokens` is empty. Name some books, or leave it out.", "bookTokens")
+        self.limits.check("max_page_items", len(book_ids), "`bookTokens`", "Name fewer.")
+        if set(await tx.scalars(select(Book.id).where(Book.id.in_(book_ids)))) != set(book_ids):
+            raise no_such_book()
+
+
+async def add_token(
+    tx: Transaction,
+    user_id: str,
+    name: str,
+    origin: TokenOrigin,
+    scope: Scope = FULL_ACCESS,
+    expires_at: datetime | None = None,
+) -> NewToken:
+    secret = new_secret("pasaje")
+    token = AccessToken(
+        id=new_token("at"),
+        user_id=user_id,
+        secret_hash=hash_secret(secret),
+        name=name,
+        origin=origin,
+        full_access=scope.full_access,
+        read_only=scope.read_only,
+        book_ids=None if scope.book_ids is None else sorted(set(scope.book_ids)),
+        expires_at=expires_at,
+    )
+    tx.add(token)
+    await tx.flush()
+    await tx.refresh(token)
+    return NewToken(token, secret)

@@ -1,0 +1,73 @@
+"""Users, and what the operator does to them from the command line."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import delete, select
+from sqlalchemy.dialects.postgresql import insert
+
+from models.accounts import AccessToken, RateCounter, TokenOrigin, User
+from models.base import new_token
+from models.database import Caller, Database, Transaction
+from services.accounts.passwords import hash_password, store_password
+from services.accounts.throttle import PER_ACCOUNT
+from services.accounts.tokens import add_token
+from services.errors import Conflict, NotFound
+from services.validation import clean_email
+
+
+@dataclass(frozen=True)
+class Users:
+    db: Database
+
+    async def by_id(self, caller: Caller, user_ids: Collection[str]) -> dict[str, User]:
+        async with self.db.acting_as(caller) as tx:
+            users = await tx.scalars(select(User).where(User.id.in_(user_ids)))
+            return {user.id: user for user in users}
+
+    async def create(self, email: str, *, is_operator: bool = False) -> str:
+        """Returns the secret of the user's first token."""
+        email = clean_email(email)
+        async with self.db.as_owner() as tx:
+            user = await add_user(tx, email)
+            if user is None:
+                raise Conflict(
+                    f"{email} already has an account. `pasaje user token` gives it a new token."
+                )
+            user.is_operator = is_operator
+            return await _command_line_token(tx, user.id)
+
+    async def issue_token(self, email: str) -> str:
+        async with self.db.as_owner() as tx:
+            return await _command_line_token(tx, await _user_id(tx, email))
+
+    async def reset_password(self, email: str, password: str) -> None:
+        """Revokes every token that someone who knew the old password could have made."""
+        password_hash = await hash_password(password)
+        async with self.db.as_owner() as tx:
+            user_id = await _user_id(tx, email)
+            await store_password(tx, user_id, password_hash)
+            tokens = delete(AccessToken).filter_by(user_id=user_id)
+            await tx.execute(tokens.where(AccessToken.origin != TokenOrigin.COMMAND_LINE))
+            await tx.execute(delete(RateCounter).filter_by(key=PER_ACCOUNT.key(clean_email(email))))
+
+    async def any_exist(self) -> bool:
+        async with self.db.as_owner() as tx:
+            return await tx.scalar(select(User.id).limit(1)) is not None
+
+
+async def add_user(tx: Transaction, email: str) -> User | None:
+    """None if the address has an account."""
+    user = insert(User).values(id=new_token("us"), email=email).on_conflict_do_nothing()
+    return await tx.scalar(user.returning(User))
+
+
+async def _user_id(tx: Transaction, email: str) -> str:
+    user_id = await tx.scalar(select(User.id).filter_by(email=clean_email(email)))
+    if user_id is None:
+        raise NotFound(f"{email} has no account. `pasaje user create` makes one.")
+    return user_id
+
+
+async def _command_line_token(tx: Transaction, user_id: str) -> str:
+    return (await add_token(tx, user_id, "Command line", TokenOrigin.COMMAND_LINE)).secret

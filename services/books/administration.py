@@ -1,0 +1,66 @@
+"""What owners and admins do to a whole book."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, select
+
+from models.books import Book, BookMember
+from models.database import Caller, Database, lift_time_limit
+from models.teams import Membership, Role
+from services.access import managed, no_such_member
+from services.books.commits import lock_book
+from services.errors import Invalid
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+from services.validation import clean_label
+
+NAMED_MEMBERS = Listing(BookMember, BookMember.book_id, BookMember.user_id)
+
+
+@dataclass(frozen=True)
+class BookAdministration:
+    db: Database
+    limits: Limits
+
+    async def rename(self, caller: Caller, book_id: str, title: str) -> Book:
+        async with self.db.acting_as(caller) as tx:
+            book, _ = await lock_book(tx, caller, book_id, Role.ADMIN, "rename a book")
+            book.title = clean_label(title, "title")
+        return book
+
+    async def delete(self, caller: Caller, book_id: str) -> None:
+        """With all its history, text and vectors."""
+        async with self.db.acting_as(caller) as tx:
+            await lock_book(tx, caller, book_id, Role.ADMIN, "delete a book")
+            await lift_time_limit(tx)
+            await tx.execute(delete(Book).filter_by(id=book_id))
+
+    async def set_access(
+        self, caller: Caller, book_id: str, user_ids: Collection[str], *, restricted: bool
+    ) -> Book:
+        async with self.db.acting_as(caller) as tx:
+            book, _ = await lock_book(tx, caller, book_id, Role.ADMIN, "say who sees a book")
+            if user_ids and not restricted:
+                raise Invalid("Only a restricted book has named members.", "userTokens")
+            members = await tx.scalars(select(Membership.user_id).filter_by(team_id=book.team_id))
+            if not set(user_ids) <= set(members):
+                raise no_such_member("userTokens")
+            book.restricted = restricted
+            key = {"team_id": book.team_id, "book_id": book.id}
+            await tx.execute(
+                delete(BookMember).filter_by(**key).where(BookMember.user_id.not_in(user_ids))
+            )
+            named = await tx.scalars(select(BookMember.user_id).filter_by(**key))
+            tx.add_all(BookMember(**key, user_id=user_id) for user_id in set(user_ids) - set(named))
+        return book
+
+    async def named_members(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[BookMember]]:
+        """By book, for those that the caller manages."""
+        async with self.db.acting_as(caller) as tx:
+            books = (await tx.scalars(select(Book).where(Book.id.in_(book_ids)))).all()
+            teams = await managed(tx, [book.team_id for book in books])
+            mine = [book.id for book in books if book.team_id in teams]
+            return await NAMED_MEMBERS.pages(tx, mine, request, self.limits)

@@ -1,0 +1,1 @@
+"""Grants, charges and what was spent."""

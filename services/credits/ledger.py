@@ -1,0 +1,142 @@
+"""The ledger. Its trigger keeps the balance, spends what expires first and holds members' caps."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ARRAY, func, insert, literal, select
+
+from models.base import TokenType, new_token
+from models.credits import EntryKind, LedgerEntry
+from models.database import Caller, Database, Transaction, explained
+from services.access import managed, no_such_team, standing_in
+from services.credits.idempotency import RetryKey
+from services.errors import CapReached, Forbidden, InsufficientCredits, Invalid, Refusal, TooLarge
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+from services.validation import check_future
+
+LARGEST_BALANCE = 2**31 - 1  # GraphQL's Int holds no more.
+LEDGER = Listing(LedgerEntry, LedgerEntry.team_id, LedgerEntry.number, newest_first=True)
+
+
+@dataclass(frozen=True)
+class Grant:
+    team_id: str
+    amount: int
+    expires_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    db: Database
+    limits: Limits
+
+    async def grant(
+        self, caller: Caller, grant: Grant, idempotency_key: str | None = None
+    ) -> LedgerEntry:
+        async with self.db.acting_as(caller) as tx:
+            if not caller.is_operator:
+                await standing_in(tx, caller, grant.team_id)
+                raise Forbidden("Only an operator with full access grants credits. Ask one.")
+            key = RetryKey.of(idempotency_key, "grant", grant.amount, str(grant.expires_at))
+            return await _grant(tx, caller, grant, key)
+
+    async def grant_from_command_line(self, grant: Grant) -> LedgerEntry:
+        async with self.db.as_owner() as tx:
+            return await _grant(tx, None, grant, None)
+
+    async def pages(
+        self, caller: Caller, team_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[LedgerEntry]]:
+        """By team, for those that the caller manages."""
+        async with self.db.acting_as(caller) as tx:
+            return await LEDGER.pages(tx, await managed(tx, team_ids), request, self.limits)
+
+
+async def settle(tx: Transaction, team_ids: Collection[str]) -> None:
+    """Posts the expiries that are due. Whatever reads a team calls this first."""
+    await tx.execute(select(func.settle_credits(literal(list(team_ids), ARRAY(TokenType())))))
+
+
+async def check_affordable(
+    tx: Transaction, caller: Caller, team_id: str, price: int, key: RetryKey | None
+) -> None:
+    """Spares the model a search that `charge` would refuse."""
+    # The key is read last: if a twin of this request has spent the credits, it is there by then.
+    obstacle = await tx.scalar(select(func.obstacle_to_charge(team_id, price))) if price else None
+    is_repeat = key is not None and await key.earlier_entry(tx, caller, team_id) is not None
+    if obstacle and not is_repeat:
+        raise _obstacles(price)[obstacle]
+
+
+async def charge(
+    tx: Transaction, caller: Caller, team_id: str, book_id: str, price: int, key: RetryKey | None
+) -> int:
+    """What was charged: the price, or nothing for a repeat."""
+    entry_id = new_token("le")
+    if price == 0 or (key and await key.claim(tx, caller, team_id, entry_id) != entry_id):
+        return 0
+    with explained(**_obstacles(price)):
+        await _post(tx, caller, team_id, entry_id, EntryKind.SEARCH, -price, book_id=book_id)
+    return price
+
+
+def _obstacles(price: int) -> dict[str, Refusal]:
+    free = "or use literal search, which is free."
+    return {
+        "ledger_entries_team_id_fkey": no_such_team(),
+        "teams_balance_is_not_negative": InsufficientCredits(
+            f"This search costs {price} credits, and the team has fewer. "
+            f"Ask an operator for more, {free}"
+        ),
+        "memberships_weekly_cap": CapReached(
+            f"This search would pass your weekly cap, which starts again on Monday, UTC. "
+            f"Ask an admin to raise it, {free}"
+        ),
+    }
+
+
+async def _grant(
+    tx: Transaction, caller: Caller | None, grant: Grant, key: RetryKey | None
+) -> LedgerEntry:
+    too_much = TooLarge(f"A balance holds {LARGEST_BALANCE:,} credits. Grant fewer.", "amount")
+    if grant.amount < 1:
+        raise Invalid("A grant is at least 1 credit.", "amount")
+    if grant.amount > LARGEST_BALANCE:
+        raise too_much
+    entry_id = new_id = new_token("le")
+    with explained(
+        teams_balance_fits=too_much,
+        ledger_entries_team_id_fkey=no_such_team(),
+        idempotency_keys_team_id_fkey=no_such_team(),
+    ):
+        if caller and key:
+            entry_id = await key.claim(tx, caller, grant.team_id, new_id)
+        if entry_id == new_id:
+            check_future(grant.expires_at)  # Only now: a repeat may come after it has passed.
+            await _post(
+                tx,
+                caller,
+                grant.team_id,
+                new_id,
+                EntryKind.GRANT,
+                grant.amount,
+                expires_at=grant.expires_at,
+            )
+    return (await tx.scalars(select(LedgerEntry).filter_by(id=entry_id))).one()
+
+
+async def _post(
+    tx: Transaction,
+    caller: Caller | None,
+    team_id: str,
+    entry_id: str,
+    kind: EntryKind,
+    amount: int,
+    **details: Any,
+) -> None:
+    user_id = caller.user_id if caller else None
+    entry = {"team_id": team_id, "id": entry_id, "kind": kind, "amount": amount, "user_id": user_id}
+    await tx.execute(insert(LedgerEntry).values(**entry, **details).inline())

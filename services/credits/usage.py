@@ -1,0 +1,97 @@
+"""What a team's searches have cost, by day, member or book."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from sqlalchemy import ColumnElement, Date, Executable, Text, cast, func, null, select
+
+from models.credits import EntryKind, LedgerEntry
+from models.database import Caller, Database
+from services.access import managed
+from services.limits import Limits
+from services.paging import Page, PageRequest, cursor_at, position_of
+
+
+class Dimension(enum.Enum):
+    DAY = "DAY"
+    MEMBER = "MEMBER"
+    BOOK = "BOOK"
+
+
+COLUMNS: dict[Dimension, ColumnElement[Any]] = {
+    Dimension.DAY: cast(func.timezone("UTC", LedgerEntry.created_at), Date),
+    Dimension.MEMBER: LedgerEntry.user_id.expression,
+    Dimension.BOOK: LedgerEntry.book_id.expression,
+}
+
+
+@dataclass(frozen=True)
+class UsageRequest:
+    by: frozenset[Dimension]
+    first_day: date | None
+    last_day: date | None
+
+
+@dataclass(frozen=True)
+class Spending:
+    """The dimensions that were not asked for are None."""
+
+    day: date | None
+    user_id: str | None
+    book_id: str | None
+    searches: int
+    credits: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    db: Database
+    limits: Limits
+
+    async def pages(
+        self, caller: Caller, team_ids: Sequence[str], usage: UsageRequest, request: PageRequest
+    ) -> dict[str, Page[Spending]]:
+        """By team, for those that the caller manages."""
+        size, list_name = (
+            request.size(self.limits),
+            f"usage by {sorted(by.name for by in usage.by)}",
+        )
+        after = position_of(request.after, list_name, str) if request.after is not None else None
+        async with self.db.acting_as(caller) as tx:
+            found: dict[str, dict[str, Spending]] = {
+                team: {} for team in await managed(tx, team_ids)
+            }
+            for team_id, key, *spending in await tx.execute(
+                _totals(list(found), usage, after, size + 1)
+            ):
+                found[team_id][cursor_at(list_name, key)] = Spending(*spending)
+        return {team_id: Page.cut(rows, size) for team_id, rows in found.items()}
+
+
+def _totals(team_ids: list[str], usage: UsageRequest, after: str | None, most: int) -> Executable:
+    columns = [(COLUMNS[by] if by in usage.by else null()).label(by.name) for by in Dimension]
+    searches = select(LedgerEntry.team_id, LedgerEntry.amount, *columns).where(
+        LedgerEntry.team_id.in_(team_ids), LedgerEntry.kind == EntryKind.SEARCH
+    )
+    if usage.first_day:
+        searches = searches.where(
+            LedgerEntry.created_at >= datetime.combine(usage.first_day, time.min, UTC)
+        )
+    if usage.last_day:
+        searches = searches.where(
+            LedgerEntry.created_at <= datetime.combine(usage.last_day, time.max, UTC)
+        )
+    entry = searches.subquery().c
+    group = [entry[by.name] for by in Dimension]
+    key = func.concat_ws(" ", *group, type_=Text).collate("C")
+    place = func.row_number().over(partition_by=entry.team_id, order_by=key).label("place")
+    totals = select(
+        place, entry.team_id, key.label("key"), *group, func.count(), -func.sum(entry.amount)
+    )
+    if after is not None:
+        totals = totals.where(key > after)
+    place_of_row, *row = totals.group_by(entry.team_id, *group).subquery().c
+    return select(*row).where(place_of_row <= most).order_by(place_of_row)

@@ -1,0 +1,45 @@
+"""Tells the failures that a caller can act on from those that are ours to mend."""
+
+import logging
+
+from asyncpg import (
+    DeadlockDetectedError,
+    ForeignKeyViolationError,
+    InsufficientPrivilegeError,
+    QueryCanceledError,
+)
+from sqlalchemy.exc import DBAPIError
+
+from services.errors import Conflict, Forbidden, Refusal, TooLarge
+
+LOST_A_RACE = (
+    Conflict,
+    "Someone changed or deleted this while it ran, and it was undone. Try again.",
+)
+EXPLANATIONS: dict[str | None, tuple[type[Refusal], str]] = {  # By SQLSTATE.
+    QueryCanceledError.sqlstate: (
+        TooLarge,
+        "The database took too long over this (PASAJE_MAX_STATEMENT_SECONDS), and it was undone. "
+        "Ask for less at once.",
+    ),
+    InsufficientPrivilegeError.sqlstate: (
+        Forbidden,
+        "Your access changed while this ran, and it was undone.",
+    ),
+    ForeignKeyViolationError.sqlstate: LOST_A_RACE,
+    DeadlockDetectedError.sqlstate: LOST_A_RACE,
+}
+
+log = logging.getLogger(__name__)
+
+
+def as_refusal(error: BaseException | None) -> Refusal | None:
+    """The services check first, so the database objects only to a request that lost a race."""
+    if isinstance(error, Refusal):
+        return error
+    state = getattr(error.orig if isinstance(error, DBAPIError) else error, "sqlstate", None)
+    if state not in EXPLANATIONS:
+        return None
+    log.warning("The database refused a request: %s", str(error).partition("\n")[0])
+    kind, message = EXPLANATIONS[state]
+    return kind(message)

@@ -1,0 +1,93 @@
+"""Invitations: each works once, for its addressee, until it expires or is revoked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import func, select
+
+from models.accounts import User
+from models.base import new_token
+from models.database import Caller, Database, Transaction, explained
+from models.teams import Invitation, Membership, Role
+from services.access import managed, require_full_access, standing_in
+from services.errors import Conflict, NotFound
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+from services.secrets import hash_secret, new_secret
+from services.teams.teams import JoinedTeam, check_room_for_a_team, joined_team
+from services.validation import check_future, clean_email
+
+LIFETIME = timedelta(days=7)
+INVITATIONS = Listing(Invitation, Invitation.team_id, Invitation.id, newest_first=True)
+
+
+@dataclass(frozen=True)
+class Invitations:
+    db: Database
+    limits: Limits
+
+    async def create(
+        self, caller: Caller, team_id: str, email: str, role: Role, expires_at: datetime | None
+    ) -> tuple[Invitation, str]:
+        """The invitation and its secret, which cannot be had again."""
+        email, secret = clean_email(email), new_secret("invitation")
+        check_future(expires_at)
+        async with self.db.acting_as(caller) as tx:
+            standing = await standing_in(tx, caller, team_id)
+            standing.require(max(role, Role.ADMIN), f"invite someone as {role.name}")
+            members = select(Membership).filter_by(team_id=team_id).join(User)
+            if await tx.scalar(members.where(User.email == email)):
+                raise Conflict(f"{email} is already in this team.", "email")
+            invitation = Invitation(
+                team_id=team_id,
+                id=new_token("in"),
+                email=email,
+                role=role,
+                secret_hash=hash_secret(secret),
+                invited_by=caller.user_id,
+                expires_at=expires_at or datetime.now(UTC) + LIFETIME,
+            )
+            tx.add(invitation)
+        return invitation, secret
+
+    async def accept(self, caller: Caller, secret: str) -> JoinedTeam:
+        require_full_access(caller, "accept an invitation")
+        async with self.db.acting_as(caller) as tx:
+            await check_room_for_a_team(tx, caller, self.limits)
+            return await joined_team(tx, caller, await use_invitation(tx, secret))
+
+    async def revoke(self, caller: Caller, team_id: str, invitation_id: str) -> None:
+        async with self.db.acting_as(caller) as tx:
+            standing = await standing_in(tx, caller, team_id)
+            standing.require(Role.ADMIN, "revoke an invitation")
+            invitation = await tx.get(Invitation, (team_id, invitation_id))
+            if invitation is None:
+                raise NotFound("This team has no such open invitation.", "invitationToken")
+            standing.require(invitation.role, f"revoke an invitation as {invitation.role.name}")
+            await tx.delete(invitation)
+
+    async def pages(
+        self, caller: Caller, team_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Invitation]]:
+        """The open ones, by team, for those that the caller manages."""
+        async with self.db.acting_as(caller) as tx:
+            team_ids, is_open = await managed(tx, team_ids), Invitation.expires_at > func.now()
+            return await INVITATIONS.pages(tx, team_ids, request, self.limits, is_open)
+
+
+async def use_invitation(tx: Transaction, secret: str) -> str:
+    """The team that the transaction's caller has joined."""
+    with explained(memberships_pkey=Conflict("You are already in this team.")):
+        team_id: str | None = await tx.scalar(select(func.accept_invitation(hash_secret(secret))))
+    if team_id is None:
+        raise no_such_invitation()
+    return team_id
+
+
+def no_such_invitation() -> NotFound:
+    return NotFound(
+        "This invitation is unknown, used, revoked, expired or for another email address. "
+        "Ask for a new one.",
+        "secret",
+    )

@@ -1,0 +1,89 @@
+"""Who is in a team, with what role and what cap."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Executable, delete, func, select, tuple_, update
+
+from models.database import Caller, Database, Transaction, explained, lock
+from models.teams import Membership, Role
+from services.access import no_such_member, require_full_access
+from services.errors import Conflict, Invalid
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest
+from services.teams.teams import JoinedTeam, joined_team
+
+MEMBERS = Listing(Membership, Membership.team_id, Membership.user_id)
+
+
+@dataclass(frozen=True)
+class Members:
+    db: Database
+    limits: Limits
+
+    async def pages(
+        self, caller: Caller, team_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Membership]]:
+        async with self.db.acting_as(caller) as tx:
+            return await MEMBERS.pages(tx, team_ids, request, self.limits)
+
+    async def spent_this_week(
+        self, caller: Caller, keys: Collection[tuple[str, str]]
+    ) -> dict[tuple[str, str], int | None]:
+        """By team and user. None unless it is the caller's own, or the caller manages the team."""
+        key = Membership.team_id, Membership.user_id
+        async with self.db.acting_as(caller) as tx:
+            rows = await tx.execute(
+                select(*key, func.spent_this_week(*key)).where(tuple_(*key).in_(keys))
+            )
+            return {(team_id, user_id): spent for team_id, user_id, spent in rows}
+
+    async def remove(self, caller: Caller, team_id: str, user_id: str) -> JoinedTeam:
+        async with self.db.acting_as(caller) as tx:
+            joined, role = await _find(tx, caller, team_id, user_id)
+            if user_id == caller.user_id:
+                require_full_access(caller, "leave the team")
+            else:
+                joined.standing.require(max(role, Role.ADMIN), "remove this member")
+            await _keeping_an_owner(
+                tx, delete(Membership).filter_by(team_id=team_id, user_id=user_id)
+            )
+        return joined
+
+    async def set_role(self, caller: Caller, team_id: str, user_id: str, role: Role) -> JoinedTeam:
+        async with self.db.acting_as(caller) as tx:
+            joined, old_role = await _find(tx, caller, team_id, user_id)
+            joined.standing.require(max(old_role, role, Role.ADMIN), "make this change of role")
+            member = update(Membership).filter_by(team_id=team_id, user_id=user_id)
+            await _keeping_an_owner(tx, member.values(role=role))
+            return await joined_team(tx, caller, team_id)
+
+    async def set_cap(
+        self, caller: Caller, team_id: str, user_id: str, weekly_credits: int | None
+    ) -> JoinedTeam:
+        async with self.db.acting_as(caller) as tx:
+            joined, _ = await _find(tx, caller, team_id, user_id)
+            joined.standing.require(Role.ADMIN, "set a member's cap")
+            if weekly_credits is not None and weekly_credits < 0:
+                raise Invalid("A cap is 0 or more. Leave it out to lift it.", "weeklyCredits")
+            member = update(Membership).filter_by(team_id=team_id, user_id=user_id)
+            await tx.execute(member.values(weekly_cap=weekly_credits))
+        return joined
+
+
+async def _find(
+    tx: Transaction, caller: Caller, team_id: str, user_id: str
+) -> tuple[JoinedTeam, Role]:
+    """Changes to a team's members take turns, so each is judged by the roles that the last left."""
+    await lock(tx, f"members of {team_id!a}")
+    joined = await joined_team(tx, caller, team_id)
+    role = await tx.scalar(select(Membership.role).filter_by(team_id=team_id, user_id=user_id))
+    if role is None:
+        raise no_such_member()
+    return joined, role
+
+
+async def _keeping_an_owner(tx: Transaction, change: Executable) -> None:
+    last = Conflict("This is the team's last owner. Make another one first, or delete the team.")
+    with explained(teams_keep_an_owner=last):
+        await tx.execute(change)
