@@ -22,7 +22,8 @@ async def read_json(request: Request, limits: Limits, *, caller_is_known: bool) 
         body += chunk
         limits.check(limit, len(body), "Read so far, the request's body", remedy)
     if _most_values(body) > limits.max_body_values:  # Prose has commas too: look again without it.
-        values = _most_values(JSON_STRING.sub(b"", body))
+        bare, strings = JSON_STRING.subn(b"", body, count=2 * limits.max_body_values + 2)
+        values = max(_most_values(bare), strings // 2)
         limits.check("max_body_values", values, "The request's JSON", "Send less at once.")
     return parse_json(body, "The request's body")
 

@@ -1,5 +1,6 @@
 """A real installation on a new data folder, and ways to time and weigh it."""
 
+import asyncio
 import http.client
 import json
 import os
@@ -15,6 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import asyncpg
 import psutil
 
 PASAJE = str(Path(sys.executable).with_name("pasaje"))
@@ -67,13 +69,17 @@ class Api:
         values = {"teamToken": team, "title": "Benchmark", "files": changes}
         return self.call("createBook", "... on Book { token }", **values)["token"]
 
+    def write(self, book: str, path: str, content: str) -> None:
+        changes = [{"path": path, "content": content}]
+        self.call("commitFiles", "__typename", bookToken=book, message="Edit", changes=changes)
+
     def wait_for_index(self, book: str) -> None:
         ask = {"query": f'{{ book(token: "{book}") {{ index {{ state }} }} }}'}
         while self._connection.post(ask)["data"]["book"]["index"]["state"] != "READY":
             time.sleep(0.25)
 
-    def ask(self, book: str, question: str) -> list[dict[str, Any]]:
-        return self.call("semanticSearch", HITS, bookToken=book, query=question)["hits"]
+    def ask(self, book: str, question: str, **options: object) -> list[dict[str, Any]]:
+        return self.call("semanticSearch", HITS, bookToken=book, query=question, **options)["hits"]
 
     def find(self, book: str, phrase: str) -> int:
         selection = "... on ContentMatches { totalCount matches { path line text before after } }"
@@ -83,15 +89,18 @@ class Api:
 class Stack:
     """The model server runs apart, so that a benchmark can also call it bare."""
 
-    def __init__(self, folder: Path, exits: ExitStack) -> None:
+    def __init__(self, folder: Path, exits: ExitStack, settings: Mapping[str, str]) -> None:
         self._data, self._exits = folder / "data", exits
         self._processes: list[psutil.Process] = []
         self.port, self.model_port = free_port(), free_port()
+        model_url = f"http://127.0.0.1:{self.model_port}/v1"
         self._env = {
             **os.environ,
             "PASAJE_RATE_LIMIT": "1000000",  # Counted, as by default, but never reached.
             "PASAJE_DATA_DIR": str(self._data),
-            "PASAJE_EMBEDDING_URL": f"http://127.0.0.1:{self.model_port}/v1",
+            "PASAJE_EMBEDDING_URL": model_url,
+            "PASAJE_RERANK_URL": model_url,
+            **settings,
         }
         self._start("model-server", self.model_port)
         self._start("serve", self.port)
@@ -104,6 +113,28 @@ class Stack:
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         return [item["embedding"] for item in self._model.post({"input": texts})["data"]]
+
+    def sql(self, statement: str, *arguments: object) -> list[Any]:
+        async def run() -> list[Any]:
+            socket_folder = str(self._data / "postgres")
+            connection = await asyncpg.connect(
+                host=socket_folder, user="pasaje", database="postgres"
+            )
+            try:
+                return await connection.fetch(statement, *arguments)
+            finally:
+                await connection.close()
+
+        return asyncio.run(run())
+
+    def stored_vectors(self, book: str) -> tuple[list[str], list[list[float]]]:
+        """Each piece's paragraph and vector, for a peer to search the same."""
+        rows = self.sql(
+            "SELECT text, embedding::real[] FROM pieces JOIN passages ON passage_id = id "
+            "WHERE pieces.book_id = $1",
+            book,
+        )
+        return [text for text, _ in rows], [vector for _, vector in rows]
 
     def megabytes(self) -> float:
         """Proportional set size, which counts memory that processes share once."""
@@ -146,10 +177,10 @@ class Stack:
 
 
 @contextmanager
-def running_stack() -> Iterator[Stack]:
+def running_stack(**settings: str) -> Iterator[Stack]:
     with tempfile.TemporaryDirectory(prefix="pasaje-") as folder, ExitStack() as exits:
         Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
-        yield Stack(Path(folder), exits)
+        yield Stack(Path(folder), exits, settings)
 
 
 def free_port() -> int:
@@ -167,3 +198,7 @@ def median_ms_in_turns(inputs: Sequence[Any], *rivals: Callable[[Any], object]) 
     """Each input goes to every rival before the next does, so that all meet the same noise."""
     times = [[seconds(rival, one) for rival in rivals] for one in inputs]
     return [1000 * statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def compare(what: str, ours: float, peer: float, unit: str = "ms") -> None:
+    print(f"  {what}: {ours:.1f} and {peer:.1f} {unit}, ratio {ours / peer:.2f}", flush=True)

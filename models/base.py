@@ -7,7 +7,7 @@ import time
 from datetime import datetime
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import DateTime, Dialect, MetaData, Text, TypeDecorator, func
+from sqlalchemy import DateTime, Dialect, LargeBinary, MetaData, Text, TypeDecorator, func
 from sqlalchemy.orm import DeclarativeBase, mapped_column
 
 WELL_FORMED_TOKEN = re.compile(r"[a-z]{2,3}_[0-9a-v]{24}")
@@ -28,6 +28,19 @@ class TokenType(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value if value is None or WELL_FORMED_TOKEN.fullmatch(value) else ""
+
+
+class Utf8(TypeDecorator[str]):
+    """Text as bytes, from which Postgres can cut an excerpt without reading what comes before."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else value.encode()
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else value.decode()
 
 
 Token = Annotated[str, mapped_column(TokenType)]

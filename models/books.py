@@ -19,7 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from models.accounts import User
-from models.base import Base, CreatedAt, Token, TokenType
+from models.base import Base, CreatedAt, Token, TokenType, Utf8
 from models.teams import held_by_member, team_key
 
 
@@ -100,7 +100,7 @@ class Content(Base):
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     file_id: Mapped[Token] = mapped_column(primary_key=True)
     written_in: Mapped[int] = mapped_column(primary_key=True)
-    text: Mapped[str]
+    text: Mapped[str] = mapped_column(Utf8)
     bytes: Mapped[int] = mapped_column(Computed("octet_length(text)", persisted=True))
 
 

@@ -1,6 +1,7 @@
 """The one way to open a transaction: as a caller, or in one of three other roles."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ import asyncpg
 from sqlalchemy import func, select, text
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
+from sqlalchemy.util import greenlet_spawn
+
+from models.base import WELL_FORMED_TOKEN
 
 APP_ROLE = "pasaje_app"
 WORKER_ROLE = "pasaje_worker"
@@ -21,16 +25,14 @@ Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
 # Every setting is local, so nothing is left on a pooled connection. All statements go by key: a
 # sequential scan is only ever chosen from statistics that a large commit has just outdated.
-BECOME = text(
-    """
+BECOME = """
     SELECT set_config('role', :role, true),
            set_config('pasaje.token', :token, true),
            set_config('pasaje.team', :team, true),
            set_config('statement_timeout', :time_limit, true),
            set_config('enable_seqscan', 'off', true),
            set_config('jit', 'off', true)
-    """
-)
+"""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,26 @@ class Database:
         return self._transaction(
             APP_ROLE, self._time_limit, token=caller.token_id if caller else ""
         )
+
+    @asynccontextmanager
+    async def directly_as(self, caller: Caller | None) -> AsyncIterator[Connection]:
+        """The same, for the statements of `models.direct`."""
+        pooled = await greenlet_spawn(self._engine.sync_engine.raw_connection)
+        connection: Connection = pooled.driver_connection  # type: ignore[assignment]
+        is_clean = False
+        try:
+            await connection.execute(_begin_as(caller.token_id if caller else "", self._time_limit))
+            try:
+                yield connection
+            except Exception:
+                if not connection.is_closed():
+                    await connection.execute("ROLLBACK")
+                    is_clean = True
+                raise
+            await connection.execute("COMMIT")
+            is_clean = True
+        finally:  # A connection that may still be in the transaction is never used again.
+            await greenlet_spawn(pooled.close if is_clean else pooled.invalidate)
 
     def signing_in(self) -> AbstractAsyncContextManager[Transaction]:
         """Before there is a caller. It sees accounts and passwords, and no team or book."""
@@ -102,7 +124,17 @@ class Database:
 
 
 async def _become(tx: Transaction, role: str, time_limit: str, token: str, team: str) -> None:
-    await tx.execute(BECOME, {"role": role, "time_limit": time_limit, "token": token, "team": team})
+    await tx.execute(
+        text(BECOME), {"role": role, "time_limit": time_limit, "token": token, "team": team}
+    )
+
+
+def _begin_as(token: str, time_limit: str) -> str:
+    """In one round trip, which takes no parameters: so the token is held to its form."""
+    if token and not WELL_FORMED_TOKEN.fullmatch(token):
+        raise ValueError("The caller's token is malformed")
+    values = {"role": APP_ROLE, "time_limit": time_limit, "token": token, "team": ""}
+    return "BEGIN; " + re.sub(r":(\w+)", lambda name: f"'{values[name[1]]}'", BECOME)
 
 
 async def lift_time_limit(tx: Transaction) -> None:
@@ -137,8 +169,9 @@ def explained(**by_constraint: Exception) -> Iterator[None]:
     """Raises the given error when the constraint, or trigger's rule, of that name is broken."""
     try:
         yield
-    except IntegrityError as error:
-        name = getattr(error.orig and error.orig.__cause__, "constraint_name", "")
+    except (IntegrityError, asyncpg.IntegrityConstraintViolationError) as error:
+        cause = error.orig and error.orig.__cause__ if isinstance(error, IntegrityError) else error
+        name = getattr(cause, "constraint_name", "")
         if name in by_constraint:
             raise by_constraint[name] from None
         raise

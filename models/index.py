@@ -44,10 +44,14 @@ class BookIndex(Base):
     wanted: Mapped[bool]
     was_complete: Mapped[bool] = mapped_column(server_default=false())
     turn: Mapped[int] = mapped_column(server_default="0")
+    erasures: Mapped[int] = mapped_column(server_default="0")  # Times that passages were deleted.
+    # If nothing was pending after the last commit or turn: for which model, and at which revision.
+    covered_by: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
+    revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
 
 
 class Passage(Base):
-    """A paragraph, for as long as its text stays in its file. `number` is its latest § number."""
+    """A paragraph, for as long as its text stays in its file. Its place is the last that it had."""
 
     __tablename__ = "passages"
     __table_args__ = (
@@ -66,14 +70,16 @@ class Passage(Base):
     since: Mapped[int]
     until: Mapped[int | None]
     number: Mapped[int]
+    heading: Mapped[str | None]
+    pointer: Mapped[str | None]
     text: Mapped[str]
 
 
 class Piece(Base):
     """A stretch of a passage, with its vector. A passage may have any number of them.
 
-    A piece holds its own copy of a vector: ranking then scans one table, and a vector is hidden
-    and deleted with the text that it came from.
+    A piece holds its own copy of a vector, so a vector is hidden and deleted
+    with the text that it came from.
     """
 
     __tablename__ = "pieces"
@@ -83,7 +89,8 @@ class Piece(Base):
             [Passage.team_id, Passage.book_id, Passage.id],
             ondelete="CASCADE",
         ),
-        Index(None, "book_id", "model_id", "passage_id", postgresql_where=text("present")),
+        Index(None, "book_id", "present", "model_id", "passage_id"),
+        Index(None, "book_id", "revision"),
         Index(None, "digest", "model_id"),
     )
 
@@ -96,3 +103,7 @@ class Piece(Base):
     digest: Mapped[bytes]  # Of the team and the text: pieces with one digest share a vector.
     model_id: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)  # Null if the model refused.
+    # Grows with each update. Those take the book's lock, so in one book this is the commit order.
+    revision: Mapped[int] = mapped_column(
+        BigInteger, server_default="0", onupdate=text("nextval('piece_revisions')")
+    )

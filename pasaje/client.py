@@ -1,6 +1,6 @@
 """How the client commands call the API."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import httpx
@@ -13,10 +13,12 @@ from services.loopback import is_loopback
 OR_ERROR = "... on UserError { code message }"
 INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
 HITS = f"""... on SemanticHits {{
-    hits {{ bookToken fileToken commitToken path paragraph passage score }} creditsCharged {INDEX}
+    hits {{ bookToken fileToken commitToken path paragraph heading passage score current }}
+    creditsCharged unindexedBooks {INDEX}
 }}"""
 MATCHES = """... on ContentMatches {
-    totalCount files { path count } matches { bookToken fileToken path line text before after }
+    totalCount files { path count }
+    matches { bookToken fileToken path line paragraph text before after }
 }"""
 
 
@@ -87,6 +89,11 @@ class Client:
         """The first page of each team's."""
         teams = self.query("{ teams { nodes { books { nodes { token name: title } } } } }")
         return [book for team in teams["teams"]["nodes"] for book in team["books"]["nodes"]]
+
+    def titles(self, books: Iterable[str]) -> dict[str, str]:
+        text = "query($book: ID!) { book(token: $book) { title } }"
+        found = {book: self.query(text, book=book)["book"] for book in books}
+        return {book: fields["title"] for book, fields in found.items() if fields}
 
     def index(self, book: str) -> dict[str, Any]:
         found = self.query(f"query($book: ID!) {{ book(token: $book) {{ {INDEX} }} }}", book=book)

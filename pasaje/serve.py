@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
+from pydantic import SecretStr
+
 from api.app import create_app
 from models.database import Database
 from pasaje.database import open_database
@@ -15,10 +17,12 @@ from pasaje.lifetime import forever, in_background, in_thread
 from pasaje.local_access import remember
 from pasaje.model_server.process import ModelProcess, bundled_model
 from pasaje.settings import Settings
-from services.indexing.client import EmbeddingClient
+from services.indexing.client import EmbeddingClient, ModelServer
 from services.indexing.model import Model
 from services.indexing.worker import Worker
 from services.registry import Services
+from services.search.reranker import Reranker
+from services.search.semantic import Prices
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +46,8 @@ async def working_backend(settings: Settings) -> AsyncIterator[Backend]:
         if url is None:
             bundled = await stack.enter_async_context(bundled_model(settings))
             url = f"{bundled.url}/v1"
-        key = settings.embedding_api_key
         client = EmbeddingClient(
-            url, settings.embedding_model, key.get_secret_value() if key else None
+            url, settings.embedding_model, _revealed(settings.embedding_api_key)
         )
         stack.push_async_callback(client.close)
         model = Model(db, client)
@@ -53,13 +56,36 @@ async def working_backend(settings: Settings) -> AsyncIterator[Backend]:
 
 
 @asynccontextmanager
+async def _reranker(settings: Settings, backend: Backend) -> AsyncIterator[Reranker | None]:
+    url = settings.rerank_url or (backend.bundled and f"{backend.bundled.url}/v1")
+    if not url:
+        yield None
+        return
+    server = ModelServer(
+        url.removesuffix("/rerank"), settings.rerank_model, _revealed(settings.rerank_api_key)
+    )
+    try:
+        yield Reranker(server)
+    finally:
+        await server.close()
+
+
+def _revealed(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
+@asynccontextmanager
 async def running_api(settings: Settings, listener: socket.socket) -> AsyncIterator[Services]:
-    async with working_backend(settings) as backend:
+    async with working_backend(settings) as backend, _reranker(settings, backend) as reranker:
+        precise_price = (
+            3 * settings.search_price if settings.precise_price is None else settings.precise_price
+        )
         services = Services(
             backend.db,
             backend.model,
             limits=settings,
-            search_price=settings.search_price,
+            reranker=reranker,
+            prices=Prices(settings.search_price, precise_price),
             index_on_commit=settings.index_on == "commit",
             open_sign_up=settings.open_sign_up,
         )

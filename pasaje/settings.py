@@ -42,12 +42,21 @@ def _postgres_url(url: str) -> str:
 
 def _origins(value: str | list[str]) -> list[str]:
     listed = value.replace(",", " ").split() if isinstance(value, str) else value
-    origins = [origin.lower().rstrip("/") for origin in listed]
-    if not all(re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/*]+", origin) for origin in origins):
+    return [origin if origin == "*" else _origin(origin) for origin in listed]
+
+
+def _origin(text: str) -> str:
+    """As a browser sends it: in lower case, and without a default port."""
+    parts = re.fullmatch(
+        r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", text.lower()
+    )
+    if parts is None or int((parts[3] or ":0")[1:]) > 65535:
         raise ValueError(
             "it must list origins such as https://app.example.org, with commas between"
         )
-    return origins
+    scheme, host, port = parts.groups("")
+    is_default = (scheme, port) in (("http", ":80"), ("https", ":443"))
+    return f"{scheme}://{host}{'' if is_default else port}"
 
 
 def _header_value(secret: SecretStr) -> SecretStr:
@@ -75,8 +84,12 @@ class Settings(BaseSettings, Limits):
     embedding_url: HttpUrl | None = None
     embedding_model: str = BUNDLED_MODEL
     embedding_api_key: Bearer | None = None
+    rerank_url: HttpUrl | None = None
+    rerank_model: str | None = None
+    rerank_api_key: Bearer | None = None
     index_on: Literal["commit", "search"] = "commit"
     search_price: int = Field(2, ge=0, le=1_000_000)
+    precise_price: int | None = Field(None, ge=0, le=1_000_000)
     open_sign_up: bool = False
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
 

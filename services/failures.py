@@ -9,8 +9,10 @@ from asyncpg import (
     QueryCanceledError,
 )
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.orm.exc import StaleDataError
 
-from services.errors import Conflict, Forbidden, Refusal, TooLarge
+from services.errors import Conflict, Forbidden, RateLimited, Refusal, TooLarge
 
 LOST_A_RACE = (
     Conflict,
@@ -38,6 +40,10 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
     if isinstance(error, Refusal):
         return error
     state = getattr(error.orig if isinstance(error, DBAPIError) else error, "sqlstate", None)
+    if isinstance(error, StaleDataError):  # A row that it had read was no longer there to update.
+        state = ForeignKeyViolationError.sqlstate
+    if isinstance(error, PoolTimeout):
+        return RateLimited("requests to this server at once", 5)
     if state not in EXPLANATIONS:
         return None
     log.warning("The database refused a request: %s", str(error).partition("\n")[0])

@@ -17,6 +17,7 @@ class Limits(BaseModel):
     max_commit_paragraphs: PositiveInt = 1_000_000
     max_user_teams: PositiveInt = 1000
     max_team_bytes: PositiveInt = 1024 * MB
+    max_cache_bytes: PositiveInt = 256 * MB
     max_statement_seconds: PositiveFloat = 30
     rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests a minute.
 

@@ -14,8 +14,11 @@ from services.indexing.model import Model
 from services.indexing.status import Indexes
 from services.indexing.watching import IndexWatch
 from services.limits import Limits
+from services.search.cache import Cache
+from services.search.copies import Copies
 from services.search.literal import LiteralSearch
-from services.search.semantic import SemanticSearch
+from services.search.reranker import Reranker
+from services.search.semantic import Prices, SemanticSearch
 from services.teams.audit import AuditLog
 from services.teams.invitations import Invitations
 from services.teams.members import Members
@@ -29,7 +32,8 @@ class Services:
         model: Model,
         limits: Limits,
         *,
-        search_price: int,
+        reranker: Reranker | None,
+        prices: Prices,
         index_on_commit: bool,
         open_sign_up: bool,
     ) -> None:
@@ -49,5 +53,8 @@ class Services:
         self.commits = Commits(db, limits, index_on_commit)
         self.indexes = Indexes(db)
         self.index_watch = IndexWatch(self.indexes, limits)
-        self.literal = LiteralSearch(db, limits)
-        self.semantic = SemanticSearch(db, limits, self.indexes, model, search_price)
+        cache = Cache(limits.max_cache_bytes)
+        self.literal = LiteralSearch(db, limits, cache)
+        self.semantic = SemanticSearch(
+            db, limits, self.indexes, Copies(db, cache), model, reranker, prices
+        )

@@ -46,12 +46,6 @@ def check_future(moment: datetime | None) -> None:
         raise Invalid("`expiresAt` must be in the future, and before the year 3000.", "expiresAt")
 
 
-def named_book(book_id: str | None) -> str:
-    if book_id is None:
-        raise Invalid("Give `bookToken`, the book to search.", "bookToken")
-    return book_id
-
-
 def check_query(query: str, limits: Limits) -> None:
     limits.check("max_question_characters", len(query), "The query", "Shorten it.", "query")
     check_storable(query, "The query", "query")

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from services.accounts import passwords
+from services.errors import Unauthenticated
 from tests.support.client import in_hours, outcome, refused
 from tests.support.installation import Installation
 from tests.support.words import fresh_word
@@ -205,3 +206,12 @@ def test_a_scoped_token_makes_no_confidential_file_and_an_operators_grants_nothi
         owner.with_token().new_book(team, {"skills/a.md": "Fee."}, kind="KNOWLEDGE")
     assert outcome(pasaje.operator.with_token().grant, team, 5) == "NOT_FOUND"
     assert owner.balance(team) == 1000
+
+
+def test_a_token_that_is_revoked_while_its_request_runs_sets_no_password(pasaje, owner):
+    stolen = owner.with_token(fullAccess=True)
+    caller = pasaje.run(pasaje.services.tokens.authenticate, stolen.secret)
+    owner.call("revokeAccessToken", token=stolen.access_token)
+    with pytest.raises(Unauthenticated):
+        pasaje.run(pasaje.services.sessions.change_password, caller, None, PASSWORD)
+    assert outcome(sign_in, pasaje, owner.email) == "UNAUTHENTICATED"

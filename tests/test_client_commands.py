@@ -25,7 +25,9 @@ def test_import_makes_a_book_that_both_searches_print_from(cli, owner, team):
     by_meaning = cli.output("search", "faro", "--limit", "1").splitlines()
     assert by_meaning[0].startswith("caps/1.txt §2  (score ")
     assert by_meaning[1] == "  El [b]faro \ufffd[2Jardía."
-    assert "caps/1.txt:3\n  Llovió.\n\n> El [b]faro\n" in cli.output("search", "FARO", "--literal")
+    assert "caps/1.txt:3 §2  in “novel”\n  Llovió.\n\n> El [b]faro\n" in cli.output(
+        "search", "FARO", "--literal"
+    )
     answer = json.loads(cli.output("search", "faro", "--book", book, "--json"))
     assert [hit["paragraph"] for hit in answer["hits"]] == [2, 1]
 

@@ -84,8 +84,13 @@ def test_only_listed_origins_are_let_in_and_they_can_read_refusals(pasaje, postg
 
     app = "https://app.example.org"
     assert allowed(pasaje, app) is None
-    with Installation(postgres, model, cors_origins=f"http://localhost:5173, {app}/") as opened:
+    with Installation(postgres, model, cors_origins=f"http://localhost:5173, {app}:443/") as opened:
         assert (allowed(opened, app), allowed(opened, f"{app}.example.com")) == (app, None)
         refusal = post(opened, {}, origin=app, authorization="Bearer unknown")
     assert (refusal.status_code, refusal.headers["access-control-allow-origin"]) == (401, app)
     assert "Retry-After" in refusal.headers["access-control-expose-headers"]
+
+
+def test_a_null_where_a_default_was_needed_is_the_callers_fault(owner):
+    reply = owner.post('query($t: ID = "a") { book(token: $t) { id } }', t=None).json()
+    assert "non-null" in reply["errors"][0]["message"]

@@ -62,7 +62,7 @@ def test_a_byte_order_mark_crlf_and_wrapping_give_the_clean_files_paragraphs(
     saved = "\n\n".join(textwrap.fill(text, 70) for text in clean).replace("\n", ending)
     (tmp_path / "a.md").write_bytes(saved.encode(encoding))
     (file,) = read(tmp_path / "a.md").files
-    assert [text.split() for text in paragraphs(file.content, Format.MARKDOWN)] == [
+    assert [found.text.split() for found in paragraphs(file.content, Format.MARKDOWN)] == [
         text.split() for text in clean
     ]
 

@@ -182,7 +182,7 @@ def test_another_model_under_the_same_name_indexes_the_book_again(
         user.url = second.url
         until(lambda: other.texts_with(word))
         best = user.ask(user.indexed(book), word)["hits"][0]
-    assert (best["passage"], best["score"]) == (word, pytest.approx(1, abs=0.01))
+    assert (best["passage"], best["score"]) == (word, pytest.approx(0.9, abs=0.1))
 
 
 @pytest.mark.parametrize("status", [413, 500])

@@ -24,6 +24,8 @@ def repeated(field, times):
         ("QUERY_FIELDS", "__typename " * 500, ""),
         ("QUERY_FIELDS", "...f0", f"{DOUBLING} fragment f40 on Query {{ __typename }}"),
         ("QUERY_ALIASES", repeated("__typename", 51), ""),
+        ("QUERY_ALIASES", "viewer { id } " * 60, ""),
+        ("QUERY_POINTS", repeated("__schema { types { name } }", 6), ""),
         ("QUERY_LEVELS", "book(token: $book) { " + "head { book { " * 6 + "id" + "}" * 13, ""),
         ("QUERY_LEVELS", "a { " * 1000, ""),
         ("QUERY_LEVELS", "a(b: " + "[" * 1000, ""),
@@ -31,7 +33,7 @@ def repeated(field, times):
         ("PAGE_ITEMS", "teams(first: 101) { __typename }", ""),
         ("PAID_SEARCHES", "...more", f"fragment more on Query {{ {repeated(SEARCH, 5)} }}"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_request_past_a_limit_is_refused_whole_and_for_free(
     owner, team, limit, selection, fragments

@@ -78,3 +78,30 @@ def test_a_script_book_leaves_out_structured_files_that_parse_unless_asked(owner
 )
 def test_a_bad_query_is_refused(owner, team, arguments, code):
     assert outcome(owner.find, owner.new_book(team), **arguments) == code
+
+
+def test_the_options_reach_the_matcher(owner, team):
+    book = owner.new_book(team, {"a.md": "I don’t. I Don't. Pardon't."})
+    options = [{}, {"loose": True}, {"loose": True, "matchCase": True, "wholeWord": True}]
+    assert [owner.find(book, "don't", **chosen)["totalCount"] for chosen in options] == [2, 3, 1]
+
+
+def test_pages_go_through_every_match_with_its_paragraph_and_offsets(owner, team):
+    files = {"a.md": "\ufeff# Sea\n😀 sea\nsea\n\nsea", "b.beats": '{"a": "x", "b": ["y sea"]}'}
+    book, after, seen = owner.new_book(team, files), None, []
+    selection = """... on ContentMatches { totalCount pageInfo { hasNextPage endCursor }
+        matches { paragraph pointer start fileStart } }"""
+    for has_next in (True, True, False):
+        page = owner.call(
+            "searchContent", selection, bookToken=book, query="sea", limit=2, after=after
+        )
+        assert (page["totalCount"], page["pageInfo"]["hasNextPage"]) == (5, has_next)
+        seen += [tuple(match.values()) for match in page["matches"]]
+        after = page["pageInfo"]["endCursor"]
+    assert seen == [
+        (1, None, 2, 3),
+        (2, None, 3, 10),
+        (2, None, 0, 14),
+        (3, None, 0, 19),
+        (2, "/b/0", 2, None),
+    ]

@@ -13,6 +13,7 @@ from pasaje.settings import Settings
 from tests.support.client import HTTP
 from tests.support.installation import reachable_folder
 from tests.support.program import Program
+from tests.support.waiting import until
 
 TEXTS = [
     "The dog barks at night.",
@@ -25,7 +26,7 @@ TEXTS = [
 @pytest.fixture(scope="module")
 def post():
     with reachable_folder() as folder, Program(folder).serving("model-server") as server:
-        yield lambda **body: HTTP.post(f"{server.url}/v1/embeddings", json=body)
+        yield lambda route="embeddings", **body: HTTP.post(f"{server.url}/v1/{route}", json=body)
 
 
 def vectors(post, texts):
@@ -81,3 +82,14 @@ def test_int8_agrees_with_float32_and_is_not_used_if_it_does_not(monkeypatch, ca
     monkeypatch.setattr(graph, "LARGEST_WEIGHT", 1)
     assert np.array_equal(embedded(int8=True), exact)
     assert "using float32" in caplog.text
+
+
+def test_the_reranker_is_fetched_when_first_asked_for_and_puts_the_answer_first(post):
+    def results():
+        response = post("rerank", query="¿Cuándo ladra el perro?", documents=[TEXTS[3], TEXTS[0]])
+        assert response.status_code in (200, 503)
+        return response.json().get("results")
+
+    best, worst = until(results, seconds=300)
+    assert (best["index"], worst["index"]) == (1, 0)
+    assert 0 < worst["relevance_score"] < best["relevance_score"] - 0.2 < 0.8

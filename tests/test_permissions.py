@@ -54,13 +54,16 @@ READS = [
     ("File", ['file(token: "$skill")'], {"content paragraphs paragraphCount": MANAGERS}),
     ("Paragraph", ['file(token: "$skill")', "paragraphs"], {"number text": MANAGERS}),
     ("IndexStatus", [BOOK, "index"], {"state paragraphsDone paragraphsTotal deferred": MEMBERS}),
-    ("SemanticHits", [ASK], {"hits index creditsCharged": MEMBERS}),
+    ("SemanticHits", [ASK], {"hits index unindexedBooks creditsCharged": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"bookToken fileToken commitToken": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"path paragraph passage score": MEMBERS}),
-    ("ContentMatches", [FIND], {"totalCount files matches": MEMBERS}),
+    ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"current heading pointer highlights": MEMBERS}),
+    ("Highlight", [ASK, "... on SemanticHits", "hits", "highlights"], {"start end": MEMBERS}),
+    ("ContentMatches", [FIND], {"totalCount files matches pageInfo": MEMBERS}),
     ("FileMatchCount", [FIND, "... on ContentMatches", "files"], {"bookToken fileToken path count": MEMBERS}),
     ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"bookToken fileToken path line": MEMBERS}),
-    ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"text before after": MEMBERS}),
+    ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"text before after paragraph": MEMBERS}),
+    ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"pointer start end fileStart fileEnd": MEMBERS}),
 ]  # fmt: skip
 
 PASSWORD = "long enough"
@@ -151,7 +154,8 @@ def make_world(pasaje):
     team = pasaje.team(owner)
     pasaje.operator.grant(team, 5, expiresAt=in_hours(1))
     owner.set_cap(team, owner, 1000)
-    book = owner.indexed(owner.new_book(team, {"a.md": "Sea.", "skills/b.md": "Fee."}, "KNOWLEDGE"))
+    files = {"a.md": "# Sea", "c.map": '["Sea"]', "skills/b.md": "Fee."}
+    book = owner.indexed(owner.new_book(team, files, "KNOWLEDGE"))
     owner.ask(book, "sea")
     with_password = pasaje.user()
     with_password.call("changePassword", newPassword=PASSWORD)

@@ -193,10 +193,10 @@ def test_a_reused_connection_that_names_no_caller_gets_no_rows_and_no_error(pasa
 
 def test_no_role_selects_confidential_text(pasaje, world):
     texts = f"SELECT text FROM {{}} WHERE book_id = '{world.book}' ORDER BY text"
-    assert pasaje.sql(texts.format("contents")) == [("Hidden text.",), ("Open text.",)]
-    for table in ("contents", "passages"):
+    assert pasaje.sql(texts.format("contents")) == [(b"Hidden text.",), (b"Open text.",)]
+    for table, open_text in (("contents", b"Open text."), ("passages", "Open text.")):
         for role in EVERYONE:
-            assert pasaje.sql_as(world.users[role], texts.format(table)) == [("Open text.",)]
+            assert pasaje.sql_as(world.users[role], texts.format(table)) == [(open_text,)]
     assert pasaje.sql_as_worker(world.team, texts.format("passages")) == [("Open text.",)]
     assert rows_or_none(pasaje.sql_as_worker, world.team, texts.format("contents")) == []
 

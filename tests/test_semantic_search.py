@@ -17,7 +17,8 @@ def test_a_hit_cites_its_file_commit_and_paragraph(owner, team):
         "path": "b/c.md",
         "paragraph": 2,
         "passage": "The old\r\nlighthouse.",
-        "score": pytest.approx(1, abs=0.01),
+        "score": pytest.approx(0.9, abs=0.1),
+        "current": True,
     }
     assert len(others) == 2
 

@@ -164,5 +164,7 @@ def test_the_demo_gets_back_in_without_its_saved_token_and_adds_no_second_sample
     for _ in range(2):
         with program.serving("serve", "--demo", embedding_url=model.url) as server:
             until(lambda: "Ctrl-C" in server.log())
-            assert program.error("search", "faro").count("La marea baja") == 1
+            assert (
+                "2 occurrences in 2 files" in program.run("search", "galletas", "--literal").stderr
+            )
         (program.data / "local.json").unlink()

@@ -51,6 +51,8 @@ def test_a_socket_is_no_way_round_the_limits_of_http(owner):
             == "INVALID"
         )
         assert socket.subscribe("subscription " + "{ a " * 100, id="2") == "TOO_LARGE"
+        socket.send(type="subscribe", id="4", payload={"query": f'{{ a(b "{"c" * 200}") }}'})
+        assert "Syntax Error" in socket.receive()["payload"][0]["message"]
         assert socket.subscribe(7, id="3") == "INVALID"
 
 

@@ -79,13 +79,23 @@ def test_an_expired_invitation_does_not_work(pasaje, owner, team):
         invited.call("acceptInvitation", secret=secret)
 
 
-def test_a_spare_invitation_neither_promotes_nor_lets_a_removed_member_back(pasaje, owner, team):
+def test_a_second_invitation_to_an_address_replaces_the_first(pasaje, owner, team):
     invited = pasaje.user()
-    spare = owner.invite(team, invited.email, "ADMIN")
-    owner.add(team, invited, "EDITOR")
-    assert outcome(invited.call, "acceptInvitation", secret=spare) == "CONFLICT"
+    first = owner.invite(team, invited.email, "ADMIN")
+    second = owner.invite(team, invited.email, "EDITOR")
+    assert outcome(invited.call, "acceptInvitation", secret=first) == "NOT_FOUND"
+    assert outcome(invited.call, "acceptInvitation", secret=second) == "OK"
+
+
+def test_a_removed_member_cannot_come_back_with_an_invitation_that_they_kept(
+    pasaje, owner, team, member
+):
+    invited = pasaje.user()
+    kept = owner.invite(team, invited.email, "OWNER")
+    member("ADMIN").add(team, invited, "EDITOR")  # An admin cannot replace an owner's invitation.
+    assert outcome(invited.call, "acceptInvitation", secret=kept) == "CONFLICT"
     owner.remove(team, invited)
-    assert outcome(invited.call, "acceptInvitation", secret=spare) == "NOT_FOUND"
+    assert outcome(invited.call, "acceptInvitation", secret=kept) == "NOT_FOUND"
 
 
 def test_a_removed_member_who_has_searched_sees_nothing_on_the_next_request(owner, team, member):

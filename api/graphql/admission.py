@@ -1,12 +1,14 @@
 """Parses and checks a request whole, before any field runs. Cheap checks come first."""
 
 import functools
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from graphql import (
     DocumentNode,
+    FieldNode,
     GraphQLError,
     GraphQLSchema,
     Lexer,
@@ -82,10 +84,17 @@ class SelectionCounter(Visitor):
     def __init__(self, limits: Limits) -> None:
         super().__init__()
         self._limits, self._count = limits, 0
+        self._repeats = Counter[str]()
 
     def enter(self, node: object, *_: object) -> None:
         if isinstance(node, SelectionNode):
             self._count += 1
             self._limits.check(
                 "max_query_fields", self._count, "Counted so far, the query", "Ask for fewer."
+            )
+        if isinstance(node, FieldNode) and node.selection_set:
+            self._repeats[name := (node.alias or node.name).value] += 1
+            what = f"Counting each repeat of `{name}` as one, the query"
+            self._limits.check(
+                "max_query_aliases", self._repeats[name] - 1, what, "Ask for it once."
             )

@@ -14,7 +14,7 @@ from models import books
 from models.books import BookKind, FileVersion
 from services.access import no_such_book
 from services.books.contents import content_key
-from services.books.files import split
+from services.books.files import no_such_commit, split
 from services.paging import PageRequest
 
 if TYPE_CHECKING:
@@ -77,8 +77,7 @@ class File:
 
     async def _content(self, info: Info) -> str | None:
         text = await info.context.load(info.context.services.files.contents, content_key(self.row))
-        info.context.count_text(text or "")
-        return text
+        return text and info.context.counted(text)
 
     async def _paragraphs(self, info: Info) -> list[str] | None:
         book, content = await _owning_book(info, self.row.book_id), await self._content(info)
@@ -92,8 +91,11 @@ class Commit:
     id: ID = column("id", FOR_CACHES)
     token: ID = column("id", "Starts with cm_.")
     number: int = column("number", "Its place in the book's history, from 1.")
-    message: str = column("message", "Never confidential.")
     created_at: datetime = column("created_at", "When it was made.")
+
+    @resolved("Never confidential.")
+    def message(self, info: Info) -> str:
+        return info.context.counted(self.row.message)
 
     @resolved("Who made it.")
     async def author(self, info: Info) -> User | None:
@@ -175,9 +177,11 @@ class Book:
     async def _number(self, info: Info, commit: ID | None) -> int | None:
         if commit is None:
             return None
-        return await info.context.services.files.commit_number(
-            info.context.caller, self.row.id, commit
-        )
+        fetch = info.context.services.files.commit_numbers
+        number = await info.context.load(fetch, (self.row.id, str(commit)))
+        if number is None:
+            raise no_such_commit("commit")
+        return number
 
 
 async def load_book(info: Info, book_id: str) -> Book | None:

@@ -37,12 +37,13 @@ class Context:
     async def hung_up(self) -> bool:
         return isinstance(self.connection, Request) and await self.connection.is_disconnected()
 
-    def count_text(self, text: str) -> None:
-        """The cost of a query cannot know how long its files are."""
+    def counted(self, text: str) -> str:
+        """The cost of a query cannot know how long its texts are."""
         self._text_read += len(text)
         self.services.limits.check(
-            "max_answer_characters", self._text_read, "With this file, the answer", "Ask for fewer."
+            "max_answer_characters", self._text_read, "With this text, the answer", "Ask for less."
         )
+        return text
 
     async def load(
         self,

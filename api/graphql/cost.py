@@ -33,7 +33,10 @@ POINTS = {
     "searchContent": 1000,
     "usage": 100,
     "content": 10,
+    "paragraphs": 10,
     "paragraphCount": 10,
+    "highlights": 10,
+    "__schema": 20_000,
 }
 MUTATION_POINTS = 1000
 UNPAGED_ITEMS = 10  # What a list with no page size is taken to hold.
@@ -127,6 +130,8 @@ class Meter:
             if isinstance(first, float) and first.is_integer():  # JSON may write 5 as 5.0.
                 first = int(first)
             return PageRequest(first if isinstance(first, int) else None).size(self._limits)
+        if "from" in field.args:
+            return self._limits.max_page_items
         return UNPAGED_ITEMS if is_list_type(get_nullable_type(field.type)) else 1
 
     def _add(self, limit: str, amount: int) -> None:

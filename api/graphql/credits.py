@@ -48,7 +48,7 @@ class LedgerEntry:
     async def user(self, info: Info) -> User | None:
         return await load_user(info, self.row.user_id)
 
-    @resolved("The book that was searched.")
+    @resolved("The book that was searched. Null for a search of the whole team.")
     async def book(self, info: Info) -> Book | None:
         return await load_book(info, self.row.book_id) if self.row.book_id else None
 

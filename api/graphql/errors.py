@@ -61,7 +61,9 @@ def present(error: GraphQLError) -> None:
     cause = error.original_error
     if refusal := as_refusal(cause):
         error.message, error.extensions = refusal.message, as_error(refusal).extensions
-    elif cause and (error.path or not error.nodes):  # Otherwise a variable is at fault.
+    elif isinstance(cause, GraphQLError | None):
+        pass  # An argument is at fault, and the message says how.
+    elif error.path or not error.nodes:  # Otherwise it is a variable.
         told = report_failure(cause)
         error.message, error.extensions = told["message"], told["extensions"]
 

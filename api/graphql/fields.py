@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 import strawberry
+from strawberry.types.field import StrawberryField
 
 Resolver = TypeVar("Resolver")
 
@@ -21,14 +22,20 @@ def resolved(description: str, **options: Any) -> Callable[[Resolver], Resolver]
     return cast(Callable[[Resolver], Resolver], described(description, **options))
 
 
+class Column(StrawberryField):
+    """Has no resolver, for each call of which Strawberry would build an Info and its arguments."""
+
+    read: Callable[[Any], Any]
+
+    def get_result(self, source: Any, info: Any, args: list[Any], kwargs: Any) -> Any:
+        return self.read(source.row)
+
+
 def column(name: str, description: str) -> Any:
     """A field that reads an attribute of the object's `row`."""
-    read = attrgetter(name)
-
-    def resolve(root: Any):  # type: ignore[no-untyped-def]  # The field's annotation is its type.
-        return read(root.row)
-
-    return strawberry.field(resolve, description=description)
+    field = Column(description=description)
+    field.read, field.init = attrgetter(name), False
+    return field
 
 
 def describe_enum(

@@ -23,7 +23,7 @@ from api.graphql.context import Context
 from api.graphql.errors import as_error
 from api.graphql.over_http import graphql_request
 from api.graphql.schema import schema
-from services.errors import Invalid, Refusal
+from services.errors import Invalid, RateLimited, Refusal
 from services.registry import Services
 
 
@@ -65,7 +65,11 @@ class Subscriptions:
             if admitted.operation.operation is not OperationType.SUBSCRIPTION:
                 raise Invalid("Send queries and mutations over HTTP.")
         except (GraphQLError, Refusal) as error:
-            yield PreExecutionError(data=None, errors=[as_error(error)])
+            # A plain copy: Strawberry would close the whole socket for a syntax error.
+            told = as_error(error)
+            yield PreExecutionError(
+                data=None, errors=[GraphQLError(told.message, extensions=told.extensions)]
+            )
             return
         context.document = admitted.document
         results = await schema.stream(
@@ -94,6 +98,8 @@ class GraphQLOverWebSocket(GraphQL[Socket, None]):
     async def on_ws_connect(self, context: Socket) -> None:
         try:
             _ = (await self._subscriptions.context(context)).caller
+        except RateLimited:
+            pass  # Each subscription is checked again, and can say when to retry.
         except Refusal:
             raise ConnectionRejectionError from None
 
@@ -105,6 +111,8 @@ class GraphQLOverWebSocket(GraphQL[Socket, None]):
             return {}
         if not isinstance(message, dict) or not isinstance(message.get("id", ""), str):
             return {}
+        if len(ascii([message.get("type"), message.get("id")])) > 90:
+            return {}  # They would be quoted in a close frame, which holds 123 bytes.
         if not isinstance(message.get("payload"), dict):
             message.pop("payload", None)
         return message

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import logging
+import os
 import sys
 
 import typer
@@ -23,6 +24,8 @@ for commands in (servers.commands, operator.commands, books.commands):
 
 
 def main() -> None:
+    # Between products, idle BLAS threads spin on the cores that the model and Postgres need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.WARNING)
     for package in ("pasaje", "services"):
         logging.getLogger(package).setLevel(logging.INFO)

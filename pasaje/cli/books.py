@@ -22,14 +22,19 @@ class Kind(enum.StrEnum):
     SCRIPT = "SCRIPT"
 
 
+TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
+
+
+def flag(name: str, meaning: str) -> Any:
+    return typer.Option(name, help=meaning)
+
+
 @commands.command("import")
 def import_book(
     path: Annotated[
         Path, typer.Argument(help="A .md, .txt or structured file, or a folder of them.")
     ],
-    team: Annotated[
-        str | None, typer.Option(help="Its token; not needed if you have one team.")
-    ] = None,
+    team: TeamOption = None,
     kind: Annotated[
         Kind | None, typer.Option(case_sensitive=False, help="The kind of book.")
     ] = None,
@@ -53,7 +58,7 @@ def import_book(
     for name, note in manuscript.notes.items():
         say(f"{name}: {note}")
     book = client.create_book(
-        team or _only(client.teams(), "team"),
+        team or _only_team(client),
         title or (path.resolve().name if path.is_dir() else path.stem),
         manuscript.kind.value,
         [
@@ -78,52 +83,78 @@ def import_book(
 @commands.command()
 def search(
     query: Annotated[str, typer.Argument(help="A question, or with --literal the words to find.")],
-    book: Annotated[str | None, typer.Option(help="The book's token.")] = None,
-    literal: Annotated[
-        bool, typer.Option("--literal", help="Find every occurrence. Free.")
+    book: Annotated[
+        str | None, typer.Option(help="A book's token. By default, the whole team.")
+    ] = None,
+    team: TeamOption = None,
+    kind: Annotated[
+        list[Kind] | None, typer.Option(case_sensitive=False, help="Only such books.")
+    ] = None,
+    folder: Annotated[str | None, typer.Option(help="Only files under it.")] = None,
+    file_type: Annotated[
+        list[str] | None, typer.Option("--type", help="Only such files: md.")
+    ] = None,
+    history: Annotated[bool, flag("--history", "Also text that was rewritten or removed.")] = False,
+    precise: Annotated[bool, flag("--precise", "Rerank, at a higher price.")] = False,
+    literal: Annotated[bool, flag("--literal", "Find every occurrence. Free.")] = False,
+    whole_word: Annotated[bool, flag("--whole-word", "With --literal.")] = False,
+    match_case: Annotated[bool, flag("--match-case", "With --literal.")] = False,
+    loose: Annotated[
+        bool, flag("--loose", "With --literal: any accents, quotes and dashes.")
     ] = False,
     limit: Annotated[int | None, typer.Option(help="How many results to show.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the API's answer.")] = False,
+    as_json: Annotated[bool, flag("--json", "Print the API's answer.")] = False,
 ) -> None:
-    """Search a book by meaning, which costs credits, or literally."""
+    """Search by meaning, which costs credits, or literally."""
+    by_meaning = {"history": history, "precise": precise}
+    by_letter = {"wholeWord": whole_word, "matchCase": match_case, "loose": loose}
+    if any((by_meaning if literal else by_letter).values()):
+        raise CommandError(
+            "--whole-word, --match-case and --loose go with --literal, "
+            "and --history and --precise go without it."
+        )
     client = Client.from_settings(read_settings())
-    book = book or _only(client.books(), "book")
-    values: dict[str, Any] = {"bookToken": book, "query": query}
-    if limit is not None:
-        values["limit"] = limit
-    result = client.find(**values) if literal else ask_when_indexed(client, **values)
+    values: dict[str, Any] = {
+        **({"bookToken": book} if book else {"teamToken": team or _only_team(client)}),
+        **{"query": query, "bookKinds": kind, "folder": folder, "fileTypes": file_type},
+        **({} if limit is None else {"limit": limit}),
+    }
+    result = (
+        client.find(**values, **by_letter)
+        if literal
+        else ask_when_indexed(client, **values, **by_meaning)
+    )
     if as_json:
         print(json.dumps(result, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
-    elif literal:
-        _show_matches(result)
-    else:
-        _show_hits(result)
+        return
+    found = result["matches" if literal else "hits"]
+    titles = {} if book else client.titles({one["bookToken"] for one in found})
+    for one in found:
+        (show_match if literal else show_hit)(one, titles.get(one["bookToken"]))
+    (_sum_up_matches if literal else _sum_up_hits)(result)
 
 
 def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
     answer = client.ask(**values)
-    if answer["index"]["state"] != "BUILDING":
+    if answer["hits"] or not answer["unindexedBooks"]:
         return answer
-    index = follow_index(client, values["bookToken"])
-    if index["state"] == "BUILDING":
-        raise CommandError(
-            f"The index is still being built, and stands at {progress_of(index)}. Nothing was "
-            "charged. The server's log says if the model is down; --literal works meanwhile."
-        )
+    for book in answer["unindexedBooks"]:
+        index = follow_index(client, book)
+        if index["state"] == "BUILDING":
+            raise CommandError(
+                f"The index is still being built, and stands at {progress_of(index)}. Nothing was "
+                "charged. The server's log says if the model is down; --literal works meanwhile."
+            )
     return client.ask(**values)
 
 
-def _show_hits(answer: dict[str, Any]) -> None:
-    for hit in answer["hits"]:
-        show_hit(hit)
-    if answer["index"]["state"] != "READY":
-        say(f"The index is catching up: this covers {progress_of(answer['index'])}.")
+def _sum_up_hits(answer: dict[str, Any]) -> None:
+    if books := ", ".join(answer["unindexedBooks"]):
+        say(f"Still being indexed: {books}. So far, {progress_of(answer['index'])} are done.")
     say(f"{_count(len(answer['hits']), 'passage')}, {_count(answer['creditsCharged'], 'credit')}.")
 
 
-def _show_matches(found: dict[str, Any]) -> None:
-    for match in found["matches"]:
-        show_match(match)
+def _sum_up_matches(found: dict[str, Any]) -> None:
     shown = len(found["matches"])
     summary = (
         f"{_count(found['totalCount'], 'occurrence')} in {_count(len(found['files']), 'file')}"
@@ -133,13 +164,14 @@ def _show_matches(found: dict[str, Any]) -> None:
     )
 
 
-def _only(choices: list[dict[str, str]], option: str) -> str:
-    if len(choices) == 1:
-        return choices[0]["token"]
-    if not choices:
-        raise CommandError(f"You have no {option} yet. The API's create{option.title()} makes one.")
-    listed = "".join(f"\n  {choice['token']}  {choice['name']}" for choice in choices)
-    raise CommandError(f"Say which {option} with --{option}:{listed}")
+def _only_team(client: Client) -> str:
+    teams = client.teams()
+    if len(teams) == 1:
+        return teams[0]["token"]
+    if not teams:
+        raise CommandError("You are in no team yet. The API's createTeam makes one.")
+    listed = "".join(f"\n  {team['token']}  {team['name']}" for team in teams)
+    raise CommandError(f"Say which team with --team:{listed}")
 
 
 def _count(number: int, noun: str) -> str:

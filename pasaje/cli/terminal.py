@@ -37,20 +37,28 @@ def program() -> str:
     return shlex.quote(str(path.relative_to(Path.cwd()) if inside else path))
 
 
-def show_hit(hit: dict[str, Any]) -> None:
+def show_hit(hit: dict[str, Any], title: str | None = None) -> None:
     passage = printable(unwrap(hit["passage"]))
     if sys.stdout.isatty():
         passage = textwrap.fill(passage, min(100, shutil.get_terminal_size().columns) - 2)
-    print(f"{printable(hit['path'])} §{hit['paragraph']}  (score {hit['score']:.2f})")
+    notes = [
+        f"score {hit['score']:.2f}",
+        *([] if hit["current"] else [f"last in {hit['commitToken']}"]),
+    ]
+    print(printable(f"{hit['path']} §{hit['paragraph']}  ({', '.join(notes)}){_in(title)}"))
     print(textwrap.indent(passage, "  "), end="\n\n")
 
 
-def show_match(match: dict[str, Any]) -> None:
-    print(f"{printable(match['path'])}:{match['line']}")
+def show_match(match: dict[str, Any], title: str | None = None) -> None:
+    print(printable(f"{match['path']}:{match['line']} §{match['paragraph']}{_in(title)}"))
     lines = [*match["before"], match["text"], *match["after"]]
     for position, line in enumerate(lines):
         print(f"{'>' if position == len(match['before']) else ' '} {printable(line)}".rstrip())
     print()
+
+
+def _in(title: str | None) -> str:
+    return f"  in “{title}”" if title else ""
 
 
 def progress_of(index: dict[str, Any]) -> str:

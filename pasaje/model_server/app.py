@@ -1,29 +1,39 @@
-"""OpenAI's embeddings protocol, served from the bundled model."""
+"""OpenAI's embeddings protocol and the usual /v1/rerank, served from the bundled models."""
 
-import asyncio
 import base64
-import os
-from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Literal
+import logging
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, field_validator
 from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from pasaje.errors import CommandError
 from pasaje.model_server.encoder import Encoder
+from pasaje.model_server.scheduling import Lanes, Reranking
+from pasaje.model_server.weights import RERANKER
 from pasaje.settings import BUNDLED_MODEL
+
+log = logging.getLogger(__name__)
+
+Text = Annotated[str, Field(min_length=1, max_length=100_000)]
+Texts = Annotated[list[Text], Field(min_length=1, max_length=2048)]
+
+
+class RerankRequest(BaseModel):
+    query: Text
+    documents: Texts
+    top_n: PositiveInt | None = None
 
 
 class EmbeddingRequest(BaseModel):
-    input: Annotated[
-        list[Annotated[str, Field(min_length=1, max_length=100_000)]],
-        Field(min_length=1, max_length=2048),
-    ]
+    input: Texts
     encoding_format: Literal["float", "base64"] = "float"
     dimensions: None = None
 
@@ -33,37 +43,26 @@ class EmbeddingRequest(BaseModel):
         return [value] if isinstance(value, str) else value
 
 
-class Lanes:
-    """A lone text, as a question is, has threads of its own, so it never waits behind a book."""
+def create_app(encoder: Encoder, cache_dir: Path) -> Starlette:
+    lanes, reranking = Lanes(encoder), Reranking(encoder, cache_dir)
 
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._width = max(1, (cores or 1) - 1)  # One is left for searches.
-        self._questions = ThreadPoolExecutor(self._width + 1)
-        self._batches = ThreadPoolExecutor(self._width)
-
-    async def embed(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
-        lane = self._questions if len(texts) == 1 else self._batches
-        share = asyncio.Semaphore(self._width + 1)  # So that batches take turns, text by text.
-
-        async def one(tokens: list[int]) -> NDArray[np.float32]:
-            async with share:
-                return await asyncio.wrap_future(lane.submit(self._encoder.embed, tokens))
-
-        return await asyncio.gather(*map(one, texts))
-
-
-def create_app(encoder: Encoder) -> Starlette:
-    lanes = Lanes(encoder)
+    async def rerank(request: Request) -> Response:
+        asked = RerankRequest.model_validate_json(await request.body())
+        try:
+            scores = await reranking.scores(asked.query, asked.documents)
+        except CommandError as error:
+            log.error("%s", error)
+            return _error(str(error), 502)
+        if scores is None:
+            loading = _error("The reranker is being downloaded or loaded.", 503)
+            loading.headers["Retry-After"] = "1"
+            return loading
+        best = sorted(enumerate(scores), key=lambda scored: -scored[1])[: asked.top_n]
+        results = [{"index": index, "relevance_score": score} for index, score in best]
+        return _json({"model": RERANKER.name, "results": results})
 
     async def embeddings(request: Request) -> Response:
-        try:
-            asked = EmbeddingRequest.model_validate_json(await request.body())
-        except ValidationError as error:
-            fault = error.errors()[0]
-            message = f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}"
-            return _json({"error": {"message": message, "type": "invalid_request_error"}}, 400)
+        asked = EmbeddingRequest.model_validate_json(await request.body())
         texts = [encoder.tokenize(text) for text in asked.input]
         data = [
             {
@@ -80,8 +79,22 @@ def create_app(encoder: Encoder) -> Starlette:
         return PlainTextResponse("ready\n")
 
     return Starlette(
-        routes=[Route("/v1/embeddings", embeddings, methods=["POST"]), Route("/readyz", readyz)]
+        routes=[
+            Route("/v1/embeddings", embeddings, methods=["POST"]),
+            Route("/v1/rerank", rerank, methods=["POST"]),
+            Route("/readyz", readyz),
+        ],
+        exception_handlers={ValidationError: _bad_request},
     )
+
+
+async def _bad_request(_: Request, error: Any) -> Response:
+    fault = error.errors()[0]
+    return _error(f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg']}", 400)
+
+
+def _error(message: str, status: int) -> Response:
+    return _json({"error": {"message": message}}, status)
 
 
 def _encode(vector: NDArray[np.float32], encoding: str) -> object:

@@ -24,7 +24,7 @@ async def serve_model(settings: Settings, listener: socket.socket, *, is_child: 
         raise CommandError(
             f"The model's files are damaged ({error}). Delete {folder} to download them again."
         ) from None
-    async with serving(create_app(encoder), listener):
+    async with serving(create_app(encoder, settings.cache_dir), listener):
         if is_child:
             await in_thread(os.read, sys.stdin.fileno(), 1)  # Returns once the parent is gone.
         else:

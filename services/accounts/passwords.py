@@ -20,9 +20,13 @@ HASHER = PasswordHasher()
 THREADS = ThreadPoolExecutor(2)  # Each hash takes 64 MB.
 
 
-async def hash_password(password: str, field: str = "password") -> str:
+def check_length(password: str, field: str = "password") -> None:
     if not SHORTEST <= len(password) <= LONGEST:
         raise Invalid(f"A password has from {SHORTEST} to {LONGEST:,} characters.", field)
+
+
+async def hash_password(password: str) -> str:
+    check_length(password)
     return await asyncio.wrap_future(THREADS.submit(HASHER.hash, _as_bytes(password)))
 
 

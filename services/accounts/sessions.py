@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 
 from models.accounts import AccessToken, Password, TokenOrigin, User
 from models.database import Caller, Database, Transaction
 from models.teams import Invitation
 from services.access import require_full_access
-from services.accounts.passwords import hash_password, is_right, store_password
+from services.accounts.passwords import check_length, hash_password, is_right, store_password
 from services.accounts.throttle import PER_ACCOUNT, PER_ADDRESS, count_attempt, forgive_attempt
 from services.accounts.tokens import NewToken, add_token
 from services.accounts.users import add_user
@@ -79,11 +79,12 @@ class Sessions:
         async with self.db.signing_in() as tx:
             user = await tx.get_one(User, caller.user_id)
             stored = await tx.scalar(select(Password.hash).filter_by(user_id=user.id))
+        check_length(new, "newPassword")
         await count_attempt(self.db, PER_ACCOUNT, user.email)
         wrong = Invalid("The current password is wrong.", "currentPassword")
         if stored and not await is_right(current or "", stored):
             raise wrong
-        new_hash = await hash_password(new, "newPassword")
+        new_hash = await hash_password(new)
         async with self.db.signing_in() as tx:
             if await _lock_password(tx, user.id) != stored:
                 raise wrong
@@ -91,6 +92,9 @@ class Sessions:
             await store_password(tx, user.id, new_hash)
             sessions = delete(AccessToken).filter_by(user_id=user.id, origin=TokenOrigin.SIGN_IN)
             await tx.execute(sessions.where(AccessToken.id != caller.token_id))
+            await self.db.go_on_as(tx, caller)  # The role above cannot tell if it still may.
+            if await tx.scalar(select(func.caller_with_full_access())) != user.id:
+                raise Unauthenticated("This access token has just been revoked. Sign in again.")
         return user
 
 

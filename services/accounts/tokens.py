@@ -9,7 +9,8 @@ from sqlalchemy import delete, select, text
 from models.accounts import AccessToken, TokenOrigin
 from models.base import new_token
 from models.books import Book
-from models.database import Caller, Database, Transaction
+from models.database import Caller, Database, Transaction, lock
+from models.direct import Statement
 from services.access import no_such_book, require_full_access
 from services.accounts.throttle import Allowance, count_attempt
 from services.errors import Invalid, NotFound, RateLimited, Unauthenticated
@@ -18,7 +19,7 @@ from services.paging import Listing, Page, PageRequest
 from services.secrets import hash_secret, new_secret
 from services.validation import check_future, clean_label
 
-AUTHENTICATE = text("SELECT * FROM authenticate(:hash, :rate_limit)")
+AUTHENTICATE = Statement(text("SELECT * FROM authenticate(:hash, :rate_limit)"))
 TOKENS = Listing(AccessToken, AccessToken.user_id, AccessToken.id, newest_first=True)
 
 
@@ -46,14 +47,14 @@ class Tokens:
     async def authenticate(self, secret: str) -> Caller:
         """Counts towards the user's rate limit."""
         arguments = {"hash": hash_secret(secret), "rate_limit": self.limits.rate_limit}
-        async with self.db.acting_as(None) as tx:
-            found = (await tx.execute(AUTHENTICATE, arguments)).first()
-        if found is None:
+        async with self.db.directly_as(None) as connection:
+            found = await AUTHENTICATE.rows(connection, **arguments)
+        if not found:
             raise Unauthenticated(
                 "This access token is unknown, expired or revoked. Send a valid one, as "
                 "`Authorization: Bearer <token>`."
             )
-        *caller, wait = found
+        *caller, wait = found[0]
         if wait:
             raise RateLimited("requests from this user (PASAJE_RATE_LIMIT)", wait)
         return Caller(*caller)
@@ -76,6 +77,7 @@ class Tokens:
                 "`fullAccess` goes with neither `readOnly` nor `bookTokens`.", "fullAccess"
             )
         async with self.db.acting_as(caller) as tx:
+            await lock_tokens(tx, caller.user_id)
             if scope.book_ids is not None:
                 await self._check_books(tx, scope.book_ids)
             return await add_token(tx, caller.user_id, name, TokenOrigin.API, scope, expires_at)
@@ -101,6 +103,11 @@ class Tokens:
         self.limits.check("max_page_items", len(book_ids), "`bookTokens`", "Name fewer.")
         if set(await tx.scalars(select(Book.id).where(Book.id.in_(book_ids)))) != set(book_ids):
             raise no_such_book()
+
+
+async def lock_tokens(tx: Transaction, user_id: str) -> None:
+    """So that a token cannot be made behind the back of a reset."""
+    await lock(tx, f"tokens of {user_id}")
 
 
 async def add_token(

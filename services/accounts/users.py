@@ -11,7 +11,7 @@ from models.base import new_token
 from models.database import Caller, Database, Transaction
 from services.accounts.passwords import hash_password, store_password
 from services.accounts.throttle import PER_ACCOUNT
-from services.accounts.tokens import add_token
+from services.accounts.tokens import add_token, lock_tokens
 from services.errors import Conflict, NotFound
 from services.validation import clean_email
 
@@ -46,6 +46,7 @@ class Users:
         password_hash = await hash_password(password)
         async with self.db.as_owner() as tx:
             user_id = await _user_id(tx, email)
+            await lock_tokens(tx, user_id)
             await store_password(tx, user_id, password_hash)
             tokens = delete(AccessToken).filter_by(user_id=user_id)
             await tx.execute(tokens.where(AccessToken.origin != TokenOrigin.COMMAND_LINE))

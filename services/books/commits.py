@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import insert, update
+from sqlalchemy import insert, select, update
 
 from models.base import new_token
 from models.books import Book, BookKind, Commit, Content, File, FileVersion
@@ -123,6 +123,10 @@ class Commits:
 
     async def _reindex(self, tx: Transaction, book: Book, edits: list[Edit]) -> None:
         """Splitting here, not in the worker, keeps § numbers right however far the worker lags."""
+        grown = 0
+        for edit in edits:
+            if edit.before and edit.before.confidential and not edit.confidential:
+                grown += await self._index_history(tx, book, edit.file_id)
         changed = [edit for edit in edits if _changes_passages(book, edit)]
         kept = {
             edit.file_id: content_key(edit.before)
@@ -138,8 +142,23 @@ class Commits:
             )
             for edit in changed
         ]
-        await update_passages(tx, book, files, self.limits)
-        await take_stock(tx, book, wanted=self.index_on_commit)
+        grown += await update_passages(tx, book, book.head_number, files, self.limits)
+        await take_stock(tx, book, grown, wanted=self.index_on_commit)
+
+    async def _index_history(self, tx: Transaction, book: Book, file_id: str) -> int:
+        """For a file that has lost its mark: goes through its versions as its commits did."""
+        history = select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since)
+        versions = (await tx.scalars(history.execution_options(populate_existing=True))).all()
+        grown = 0
+        for version in versions:
+            (content,) = (await read_contents(tx, [content_key(version)])).values()
+            file = FileText(file_id, content, format_in(book, version.path))
+            grown += await update_passages(tx, book, version.since, [file], self.limits)
+        if deleted_in := versions[-1].until:
+            grown += await update_passages(
+                tx, book, deleted_in, [replace(file, content="")], self.limits
+            )
+        return grown
 
 
 async def lock_book(
@@ -196,10 +215,8 @@ async def _write_versions(tx: Transaction, book: Book, edits: list[Edit]) -> Non
 
 
 def _changes_passages(book: Book, edit: Edit) -> bool:
-    if edit.confidential:
+    if edit.confidential or (edit.before and edit.before.confidential):
         return False
     if edit.before is None or edit.path is None or edit.content is not None:
         return True
-    return edit.before.confidential or format_in(book, edit.before.path) != format_in(
-        book, edit.path
-    )
+    return format_in(book, edit.before.path) != format_in(book, edit.path)

@@ -3,7 +3,17 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ARRAY, Integer, ScalarSelect, Text, bindparam, func, select
+from sqlalchemy import (
+    ARRAY,
+    Integer,
+    ScalarSelect,
+    SQLColumnExpression,
+    TableValuedAlias,
+    Text,
+    bindparam,
+    func,
+    select,
+)
 
 from models.books import Content, FileVersion
 from models.bulk import as_table
@@ -17,17 +27,19 @@ def content_key(version: FileVersion) -> ContentKey:
     return version.team_id, version.book_id, version.file_id, version.written_in
 
 
-def open_text(version: object) -> ScalarSelect[Any]:
-    """SQL for the text of a row that names a content. Null if its file is confidential."""
+def open_text(
+    version: object, column: SQLColumnExpression[Any] = Content.text
+) -> ScalarSelect[Any]:
+    """SQL for the text, or a part, of the content that a row names. Null if it is confidential."""
     same = (getattr(Content, name) == getattr(version, name) for name in KEY_COLUMNS)
-    return select(Content.text).where(*same).scalar_subquery()
+    return select(column).where(*same).correlate_except(Content).scalar_subquery()
 
 
 async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
     """Leaves out what is withheld from the caller. The database audits each confidential read."""
     if not keys:
         return {}
-    wanted = as_table(Content, [dict(zip(KEY_COLUMNS, key, strict=True)) for key in set(keys)])
+    wanted = _as_table(keys)
     rows = await tx.execute(select(*wanted.c, open_text(wanted.c)))
     texts = {tuple(key): text for *key, text in rows if text is not None}
     if hidden := {key[2:]: key for key in keys if key not in texts}:
@@ -38,3 +50,16 @@ async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[C
         for file_id, written_in, text in await tx.execute(select(audited)):
             texts[hidden[file_id, written_in]] = text
     return texts
+
+
+async def total_bytes(tx: Transaction, keys: Collection[ContentKey]) -> int:
+    """Of those that are not confidential."""
+    wanted = _as_table(keys)
+    return (
+        await tx.scalar(select(func.sum(open_text(wanted.c, Content.bytes))).select_from(wanted))
+        or 0
+    )
+
+
+def _as_table(keys: Collection[ContentKey]) -> TableValuedAlias:
+    return as_table(Content, [dict(zip(KEY_COLUMNS, key, strict=True)) for key in set(keys)])

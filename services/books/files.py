@@ -8,7 +8,7 @@ from sqlalchemy import Select, select
 
 from models.books import Book, BookKind, Commit, FileVersion
 from models.database import Caller, Database, Transaction
-from services.books.contents import ContentKey, read_contents
+from services.books.contents import ContentKey, read_contents, total_bytes
 from services.errors import Invalid, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -50,12 +50,23 @@ class Files:
             standing = FileVersion.standing_at(number)
             return await FILES.pages(tx, book_ids, request, self.limits, standing)
 
-    async def commit_number(self, caller: Caller, book_id: str, commit_id: str) -> int | None:
+    async def commit_numbers(
+        self, caller: Caller, keys: Collection[tuple[str, str]]
+    ) -> dict[tuple[str, str], int]:
+        """By book and commit."""
+        wanted = select(Commit).where(Commit.id.in_({commit_id for _, commit_id in keys}))
         async with self.db.acting_as(caller) as tx:
-            return await commit_number(tx, book_id, commit_id, "commit")
+            return {
+                (commit.book_id, commit.id): commit.number for commit in await tx.scalars(wanted)
+            }
 
     async def contents(self, caller: Caller, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
         async with self.db.acting_as(caller) as tx:
+            # Before they are in memory. A character has four bytes at most.
+            least = await total_bytes(tx, keys) // 4
+            self.limits.check(
+                "max_answer_characters", least, "At the least, the answer", "Ask for less."
+            )
             return await read_contents(tx, keys)
 
     def paragraph_range(self, first: int, last: int | None) -> range:
@@ -73,7 +84,12 @@ def format_in(book: Book, path: str) -> Format:
 
 
 async def split(book: Book, path: str, content: str) -> list[str]:
-    return await asyncio.to_thread(paragraphs, content, format_in(book, path))
+    found = await asyncio.to_thread(paragraphs, content, format_in(book, path))
+    return [paragraph.text for paragraph in found]
+
+
+def no_such_commit(field: str) -> NotFound:
+    return NotFound("This book has no such commit. Check the token.", field)
 
 
 async def commit_number(
@@ -83,7 +99,7 @@ async def commit_number(
         return None
     number = await tx.scalar(select(Commit.number).filter_by(book_id=book_id, id=commit_id))
     if number is None:
-        raise NotFound("This book has no such commit. Check the token.", field)
+        raise no_such_commit(field)
     return number
 
 

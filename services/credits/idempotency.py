@@ -4,55 +4,74 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from models.credits import IdempotencyKey
-from models.database import Caller, Transaction
+from models.database import Caller, Connection
+from models.direct import Statement
 from services.errors import Conflict
 from services.validation import clean_label
 
 FIELD = "idempotencyKey"
-HAS_LAPSED = func.key_has_lapsed(IdempotencyKey.created_at)
+
+_HAS_LAPSED = func.key_has_lapsed(IdempotencyKey.created_at)
+_WHOSE: dict[str, object] = {
+    "team_id": bindparam("team"),
+    "user_id": bindparam("user"),
+    "key": bindparam("name"),
+}
+_FRESH = {
+    "arguments_hash": bindparam("hash"),
+    "entry_id": bindparam("entry"),
+    "created_at": func.now(),
+}
+EARLIER = Statement(
+    select(IdempotencyKey.entry_id, IdempotencyKey.arguments_hash)
+    .filter_by(**_WHOSE)
+    .where(~_HAS_LAPSED)
+)
+_INSERT = insert(IdempotencyKey).values(**_WHOSE, **_FRESH)
+CLAIM = Statement(
+    _INSERT.on_conflict_do_update(
+        constraint="idempotency_keys_pkey",
+        set_={name: _INSERT.excluded[name] for name in _FRESH},
+        where=_HAS_LAPSED,
+    ).returning(IdempotencyKey.entry_id)
+)
 
 
 @dataclass(frozen=True)
 class RetryKey:
-    key: str
+    name: str
     arguments_hash: bytes
 
     @classmethod
     def of(cls, key: str | None, *arguments: object) -> "RetryKey | None":
         if key is None:
             return None
-        clean_label(key, FIELD)
-        return cls(key, hashlib.sha256(json.dumps(arguments).encode()).digest())
+        return cls(clean_label(key, FIELD), hashlib.sha256(json.dumps(arguments).encode()).digest())
 
-    async def earlier_entry(self, tx: Transaction, caller: Caller, team_id: str) -> str | None:
+    async def earlier_entry(
+        self, connection: Connection, caller: Caller, team_id: str
+    ) -> str | None:
         """The ledger entry that this request has already made, if any."""
-        earlier = await tx.scalar(
-            select(IdempotencyKey)
-            .filter_by(team_id=team_id, user_id=caller.user_id, key=self.key)
-            .where(~HAS_LAPSED)
-        )
-        if earlier and earlier.arguments_hash != self.arguments_hash:
-            raise Conflict("This key was used with other arguments. Use a new key.", FIELD)
-        return earlier.entry_id if earlier else None
+        for entry_id, arguments_hash in await EARLIER.rows(
+            connection, team=team_id, user=caller.user_id, name=self.name
+        ):
+            if arguments_hash != self.arguments_hash:
+                raise Conflict("This key was used with other arguments. Use a new key.", FIELD)
+            return str(entry_id)
+        return None
 
-    async def claim(self, tx: Transaction, caller: Caller, team_id: str, entry_id: str) -> str:
+    async def claim(
+        self, connection: Connection, caller: Caller, team_id: str, entry_id: str
+    ) -> str:
         """The entry that the key stands for: this one, unless another request got there first.
 
         A repeat that arrives with the first waits here until the first commits or fails.
         """
-        fresh = {
-            "arguments_hash": self.arguments_hash,
-            "entry_id": entry_id,
-            "created_at": func.now(),
-        }
-        claimed = await tx.scalar(
-            insert(IdempotencyKey)
-            .values(team_id=team_id, user_id=caller.user_id, key=self.key, **fresh)
-            .on_conflict_do_update(constraint="idempotency_keys_pkey", set_=fresh, where=HAS_LAPSED)
-            .returning(IdempotencyKey.entry_id)
-        )
-        return claimed or await self.earlier_entry(tx, caller, team_id) or entry_id
+        whose = {"team": team_id, "user": caller.user_id, "name": self.name}
+        if await CLAIM.value(connection, **whose, hash=self.arguments_hash, entry=entry_id):
+            return entry_id
+        return await self.earlier_entry(connection, caller, team_id) or entry_id

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import ARRAY, func, insert, literal, select
+from sqlalchemy import ARRAY, bindparam, func, insert, literal, select, text
 
 from models.base import TokenType, new_token
 from models.credits import EntryKind, LedgerEntry
-from models.database import Caller, Database, Transaction, explained
+from models.database import Caller, Connection, Database, Transaction, driver_connection, explained
+from models.direct import Statement
 from services.access import managed, no_such_team, standing_in
 from services.credits.idempotency import RetryKey
 from services.errors import CapReached, Forbidden, InsufficientCredits, Invalid, Refusal, TooLarge
@@ -19,6 +19,19 @@ from services.validation import check_future
 
 LARGEST_BALANCE = 2**31 - 1  # GraphQL's Int holds no more.
 LEDGER = Listing(LedgerEntry, LedgerEntry.team_id, LedgerEntry.number, newest_first=True)
+OBSTACLE = Statement(text("SELECT obstacle_to_charge(:team, :price)"))
+CHARGE = Statement(
+    insert(LedgerEntry)
+    .values(
+        team_id=bindparam("team"),
+        id=bindparam("entry"),
+        kind=EntryKind.SEARCH,
+        amount=bindparam("credits"),
+        user_id=bindparam("user"),
+        book_id=bindparam("book"),
+    )
+    .inline()
+)
 
 
 @dataclass(frozen=True)
@@ -61,25 +74,31 @@ async def settle(tx: Transaction, team_ids: Collection[str]) -> None:
 
 
 async def check_affordable(
-    tx: Transaction, caller: Caller, team_id: str, price: int, key: RetryKey | None
+    connection: Connection, caller: Caller, team_id: str, price: int, key: RetryKey | None
 ) -> None:
     """Spares the model a search that `charge` would refuse."""
     # The key is read last: if a twin of this request has spent the credits, it is there by then.
-    obstacle = await tx.scalar(select(func.obstacle_to_charge(team_id, price))) if price else None
-    is_repeat = key is not None and await key.earlier_entry(tx, caller, team_id) is not None
+    obstacle = await OBSTACLE.value(connection, team=team_id, price=price) if price else None
+    is_repeat = key is not None and await key.earlier_entry(connection, caller, team_id) is not None
     if obstacle and not is_repeat:
         raise _obstacles(price)[obstacle]
 
 
 async def charge(
-    tx: Transaction, caller: Caller, team_id: str, book_id: str, price: int, key: RetryKey | None
+    connection: Connection,
+    caller: Caller,
+    team_id: str,
+    book_id: str | None,
+    price: int,
+    key: RetryKey | None,
 ) -> int:
     """What was charged: the price, or nothing for a repeat."""
     entry_id = new_token("le")
-    if price == 0 or (key and await key.claim(tx, caller, team_id, entry_id) != entry_id):
+    if price == 0 or (key and await key.claim(connection, caller, team_id, entry_id) != entry_id):
         return 0
+    entry = {"team": team_id, "entry": entry_id, "user": caller.user_id, "book": book_id}
     with explained(**_obstacles(price)):
-        await _post(tx, caller, team_id, entry_id, EntryKind.SEARCH, -price, book_id=book_id)
+        await CHARGE.rows(connection, **entry, credits=-price)
     return price
 
 
@@ -113,30 +132,17 @@ async def _grant(
         idempotency_keys_team_id_fkey=no_such_team(),
     ):
         if caller and key:
-            entry_id = await key.claim(tx, caller, grant.team_id, new_id)
+            entry_id = await key.claim(await driver_connection(tx), caller, grant.team_id, new_id)
         if entry_id == new_id:
             check_future(grant.expires_at)  # Only now: a repeat may come after it has passed.
-            await _post(
-                tx,
-                caller,
-                grant.team_id,
-                new_id,
-                EntryKind.GRANT,
-                grant.amount,
-                expires_at=grant.expires_at,
+            await tx.execute(
+                insert(LedgerEntry)
+                .values(
+                    id=new_id,
+                    kind=EntryKind.GRANT,
+                    user_id=caller and caller.user_id,
+                    **vars(grant),
+                )
+                .inline()
             )
     return (await tx.scalars(select(LedgerEntry).filter_by(id=entry_id))).one()
-
-
-async def _post(
-    tx: Transaction,
-    caller: Caller | None,
-    team_id: str,
-    entry_id: str,
-    kind: EntryKind,
-    amount: int,
-    **details: Any,
-) -> None:
-    user_id = caller.user_id if caller else None
-    entry = {"team_id": team_id, "id": entry_id, "kind": kind, "amount": amount, "user_id": user_id}
-    await tx.execute(insert(LedgerEntry).values(**entry, **details).inline())

@@ -1,12 +1,14 @@
 """A book's row in `book_indexes`: its lock, its totals and its next job."""
 
-from sqlalchemy import func, select
+from collections.abc import Collection
+
+from sqlalchemy import select
 
 from models.books import Book
 from models.database import Transaction
-from models.index import BookIndex, Piece
+from models.index import NO_MODEL, BookIndex, Piece
 from services.indexing.jobs import Turn, enqueue
-from services.indexing.vectors import is_pending
+from services.indexing.vectors import CURRENT_MODEL, is_pending, last_revision
 
 
 async def lock_index(tx: Transaction, book_id: str) -> BookIndex | None:
@@ -14,26 +16,33 @@ async def lock_index(tx: Transaction, book_id: str) -> BookIndex | None:
     return await tx.scalar(row)
 
 
-async def take_stock(tx: Transaction, book: Book, *, wanted: bool) -> None:
-    """After a book's passages have changed."""
-    index = await tx.get_one(BookIndex, (book.team_id, book.id))
-    count = select(func.count(Piece.passage_id.distinct())).filter_by(book_id=book.id)
-    index.paragraphs = (await tx.scalars(count.where(Piece.present))).one()
+async def take_stock(tx: Transaction, book: Book, added: int, *, wanted: bool) -> None:
+    """After a book's passages have changed. `added` is by how many paragraphs it has grown."""
+    index = await tx.get_one(BookIndex, (book.team_id, book.id), populate_existing=True)
+    index.paragraphs += added
     index.wanted = index.wanted or wanted
     await carry_on(tx, index)
 
 
-async def start(tx: Transaction, book_id: str) -> None:
+async def start(tx: Transaction, book_ids: Collection[str]) -> None:
     """For a search, which is what a deferred index waits for. Harmless if it is under way."""
-    if index := await tx.scalar(select(BookIndex).filter_by(book_id=book_id)):
+    rows = select(BookIndex).where(BookIndex.book_id.in_(book_ids)).order_by(BookIndex.book_id)
+    indexes = (await tx.scalars(rows)).all()
+    for index in indexes:
         index.wanted = True
-        await tx.flush()
-        await enqueue(tx, [Turn(index.book_id, index.team_id, index.turn)])
+    await tx.flush()
+    await enqueue(tx, [Turn(index.book_id, index.team_id, index.turn) for index in indexes])
 
 
 async def carry_on(tx: Transaction, index: BookIndex) -> None:
-    """Queues the book if there is work to do, and otherwise records that it has been complete."""
-    if not await tx.scalar(select(select(Piece.start).where(is_pending(index.book_id)).exists())):
-        index.was_complete = index.was_complete or index.paragraphs > 0
-    elif index.wanted:
+    """Queues the book if there is work to do, and records what is covered."""
+    present, past = (
+        select(Piece.start).where(is_pending(index.book_id, present=is_present)).exists()
+        for is_present in (True, False)
+    )
+    figures = select(present, past, CURRENT_MODEL, last_revision(index.book_id))
+    present_pending, past_pending, model_id, index.revision = (await tx.execute(figures)).one()
+    index.covered_by = NO_MODEL if present_pending or past_pending else model_id
+    index.was_complete = index.was_complete or (index.paragraphs > 0 and not present_pending)
+    if index.wanted and (present_pending or past_pending):
         await enqueue(tx, [Turn(index.book_id, index.team_id, index.turn)])

@@ -1,7 +1,7 @@
-"""A client for any server that speaks OpenAI's embeddings protocol."""
+"""A client for model servers, and for OpenAI's embeddings protocol on top of it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from services.loopback import is_loopback
 
@@ -31,20 +32,22 @@ class InputRefused(ModelError):
     """Sending the same texts again will not help."""
 
 
-class EmbeddingClient:
-    def __init__(self, url: str, model: str, api_key: str | None = None) -> None:
+class ModelServer:
+    """`url` ends in /v1."""
+
+    def __init__(self, url: str, model: str | None, api_key: str | None = None) -> None:
         self.model = model
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._url = url
         self._http = httpx.AsyncClient(
-            base_url=url, headers=headers, timeout=None, trust_env=not is_loopback(url)
+            headers=headers, timeout=None, trust_env=not is_loopback(url)
         )
 
-    async def embed(self, texts: Sequence[str], seconds: float) -> list[Vector]:
-        """One unit vector for each text, in order."""
-        request = {"model": self.model, "input": texts, "encoding_format": "float"}
+    async def post(self, route: str, request: Mapping[str, object], seconds: float) -> Any:
+        named = {"model": self.model} if self.model else {}
         try:
             async with asyncio.timeout(seconds):
-                response = await self._http.post("embeddings", json=request)
+                response = await self._http.post(f"{self._url}/{route}", json={**named, **request})
         except TimeoutError:
             raise ModelError(f"it did not answer within {seconds:g} s") from None
         except httpx.HTTPError as error:
@@ -54,12 +57,22 @@ class EmbeddingClient:
             cause = f"it answered {response.status_code} {response.reason_phrase}"
             raise failure(cause, response.status_code, _retry_after(response))
         try:
-            return _vectors(response.json()["data"], len(texts))
-        except (ValueError, LookupError, TypeError):
-            raise ModelError("its reply is not one embedding for each input") from None
+            return from_json(response.content)
+        except ValueError:
+            raise ModelError("its reply is not JSON") from None
 
     async def close(self) -> None:
         await self._http.aclose()
+
+
+class EmbeddingClient(ModelServer):
+    async def embed(self, texts: Sequence[str], seconds: float) -> list[Vector]:
+        """One unit vector for each text, in order."""
+        reply = await self.post("embeddings", {"input": texts, "encoding_format": "float"}, seconds)
+        try:
+            return _vectors(reply["data"], len(texts))
+        except (ValueError, LookupError, TypeError):
+            raise ModelError("its reply is not one embedding for each input") from None
 
 
 def _vectors(data: Any, count: int) -> list[Vector]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import bindparam, func, select, update
 
-from models.database import Database, Transaction
+from models.database import Database, Transaction, driver_connection
 from models.index import BookIndex, Passage, Piece
 from services.indexing.bookkeeping import carry_on, lock_index
 from services.indexing.client import MAX_BATCH, InputRefused, ModelError, Vector
@@ -18,9 +18,8 @@ from services.indexing.status import statuses_of
 from services.indexing.vectors import is_pending, reuse_vectors
 from services.text.pieces import model_text
 
-TURN_SECONDS = (
-    5  # Then the book goes to the back of the queue, so that a long one starves no other.
-)
+# Then the book goes to the back of the queue, so that a long one starves no other.
+TURN_SECONDS = 5
 BATCH_SECONDS = 120
 PROBE_SECONDS = 20
 ATTEMPTS_BEFORE_BLAMING_THE_TEXT = 2
@@ -70,18 +69,21 @@ class Embedder:
                     await self._store(tx, embedded)
                 # A turn lasts until it has stored something, or halving would start over for ever.
                 out_of_time = embedded is not None and time.monotonic() > deadline
-                pending = [] if out_of_time else await self._pending(tx)
+                pending = [] if out_of_time else await self._pending(tx, index)
                 if not pending:
                     return await self._end(tx, index)
                 batch = await self._without_a_twin(tx, pending)
             embedded = await self._embed(batch)  # No transaction is open while the model works.
 
-    async def _pending(self, tx: Transaction) -> list[Wanted]:
-        rows = await tx.execute(
-            select(Piece.passage_id, Piece.start, Piece.stop, PIECE_TEXT)
-            .where(is_pending(self._turn.book_id))
-            .limit(self._batch_size)
+    async def _pending(self, tx: Transaction, index: BookIndex) -> list[Wanted]:
+        """The last commit's text comes first, and earlier commits' after it."""
+        pieces = select(Piece.passage_id, Piece.start, Piece.stop, PIECE_TEXT).limit(
+            self._batch_size
         )
+        rows = (await tx.execute(pieces.where(is_pending(index.book_id, present=True)))).all()
+        if not rows:
+            index.was_complete = index.was_complete or index.paragraphs > 0
+            rows = (await tx.execute(pieces.where(is_pending(index.book_id, present=False)))).all()
         return [
             Wanted(passage, start, stop, model_text(text)) for passage, start, stop, text in rows
         ]
@@ -155,6 +157,6 @@ class Embedder:
     async def _end(self, tx: Transaction, index: BookIndex) -> None:
         index.turn += 1
         await carry_on(tx, index)
-        status = (await statuses_of(tx, [index.book_id]))[index.book_id]
+        status = (await statuses_of(await driver_connection(tx), [index.book_id]))[index.book_id]
         done, total = status.paragraphs_done, status.paragraphs_total
         log.info("Book %s: %s of %s paragraphs indexed", index.book_id, f"{done:,}", f"{total:,}")

@@ -27,7 +27,7 @@ class Model:
         """Asks the server what it is now, and makes that the current model."""
         (probe,) = await self._call([PROBE], seconds)
         async with self._db.as_worker() as tx:
-            model_id = await _adopt(tx, self._client.model, probe)
+            model_id = await _adopt(tx, self._client.model or "", probe)
         self._known = model_id, len(probe)
         return model_id
 

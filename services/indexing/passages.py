@@ -5,7 +5,7 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import (
     ARRAY,
@@ -29,8 +29,10 @@ from models.index import Passage, Piece
 from services.indexing.vectors import reuse_vectors
 from services.limits import Limits
 from services.text.formats import Format
+from services.text.headings import headings
 from services.text.paragraphs import paragraphs
 from services.text.pieces import model_text, piece_spans
+from services.text.sentences import window_spans
 
 ROWS_AT_ONCE = 10_000
 
@@ -46,20 +48,34 @@ class FileText:
     format: Format
 
 
+class Place(NamedTuple):
+    number: int
+    heading: str | None
+    pointer: str | None
+
+
 @dataclass
 class Difference:
     added: list[dict[str, Any]] = field(default_factory=list)
-    renumbered: dict[int, int] = field(default_factory=dict)
+    moved: dict[int, Place] = field(default_factory=dict)
     ended: list[int] = field(default_factory=list)
 
 
 async def update_passages(
-    tx: Transaction, book: Book, files: Sequence[FileText], limits: Limits
-) -> None:
+    tx: Transaction, book: Book, commit_number: int, files: Sequence[FileText], limits: Limits
+) -> int:
+    """Returns by how many paragraphs the book has grown."""
     if not files:
-        return
+        return 0
     present = await tx.execute(
-        select(Passage.id, Passage.file_id, Passage.number, Passage.text)
+        select(
+            Passage.id,
+            Passage.file_id,
+            Passage.text,
+            Passage.number,
+            Passage.heading,
+            Passage.pointer,
+        )
         .where(Passage.file_id.in_([file.file_id for file in files]), Passage.until.is_(None))
         .order_by(Passage.number)
     )
@@ -67,11 +83,12 @@ async def update_passages(
     added = len(difference.added)
     limits.check("max_commit_paragraphs", added, "The commit", "Send it as several commits.")
     for ids in _slices(difference.ended):
-        await _end(tx, book, ids)
-    for numbers in _slices(list(difference.renumbered.items())):
-        await _renumber(tx, book, dict(numbers))
+        await _end(tx, book, commit_number, ids)
+    for places in _slices(list(difference.moved.items())):
+        await _move(tx, book, dict(places))
     for passages in _slices(difference.added):
-        await _add(tx, book, passages)
+        await _add(tx, book, commit_number, passages)
+    return added - len(difference.ended)
 
 
 def _slices(rows: list[Row]) -> Iterator[list[Row]]:
@@ -80,37 +97,48 @@ def _slices(rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:
-    unclaimed = defaultdict[tuple[str, str], deque[tuple[int, int]]](deque)
-    for passage_id, file_id, number, text in present:
-        unclaimed[file_id, text].append((passage_id, number))
+    unclaimed = defaultdict[tuple[str, str], deque[tuple[int, Place]]](deque)
+    for passage_id, file_id, text, *old_place in present:
+        unclaimed[file_id, text].append((passage_id, Place(*old_place)))
     difference = Difference()
     for file in files:
-        for number, text in enumerate(paragraphs(file.content, file.format), start=1):
-            if same_text := unclaimed.get((file.file_id, text)):
-                passage_id, old_number = same_text.popleft()
-                if old_number != number:
-                    difference.renumbered[passage_id] = number
+        found = paragraphs(file.content, file.format)
+        for number, (paragraph, heading) in enumerate(zip(found, headings(found), strict=True), 1):
+            place = Place(number, heading, paragraph.pointer)
+            if same_text := unclaimed.get((file.file_id, paragraph.text)):
+                passage_id, was = same_text.popleft()
+                if was != place:
+                    difference.moved[passage_id] = place
             else:
-                difference.added.append({"file_id": file.file_id, "number": number, "text": text})
+                difference.added.append(
+                    {"file_id": file.file_id, "text": paragraph.text, **place._asdict()}
+                )
     difference.ended = [passage_id for left in unclaimed.values() for passage_id, _ in left]
     return difference
 
 
-async def _end(tx: Transaction, book: Book, ids: list[int]) -> None:
-    await tx.execute(_update(book, Passage.id, ids).values(until=book.head_number))
+async def _end(tx: Transaction, book: Book, commit_number: int, ids: list[int]) -> None:
+    await tx.execute(_update(book, Passage.id, ids).values(until=commit_number))
     await tx.execute(_update(book, Piece.passage_id, ids).values(present=False))
 
 
-async def _renumber(tx: Transaction, book: Book, numbers: dict[int, int]) -> None:
+async def _move(tx: Transaction, book: Book, places: dict[int, Place]) -> None:
     # A look-up, where a join could be planned as a nested loop for a book that is new to Postgres.
-    new_number = literal(numbers, JSONB)[cast(Passage.id, Text)].as_integer()
-    await tx.execute(_update(book, Passage.id, list(numbers)).values(number=new_number))
+    place = literal(places, JSONB).op("->", return_type=JSONB)(cast(Passage.id, Text))
+    new = {
+        "number": place[0].as_integer(),
+        "heading": place[1].as_string(),
+        "pointer": place[2].as_string(),
+    }
+    await tx.execute(_update(book, Passage.id, list(places)).values(new))
 
 
-async def _add(tx: Transaction, book: Book, passages: list[dict[str, Any]]) -> None:
+async def _add(
+    tx: Transaction, book: Book, commit_number: int, passages: list[dict[str, Any]]
+) -> None:
     shared = {"team_id": book.team_id, "book_id": book.id}
     inserted = await tx.execute(
-        insert_all(Passage, passages, since=book.head_number, **shared).returning(
+        insert_all(Passage, passages, since=commit_number, **shared).returning(
             Passage.file_id, Passage.number, Passage.id
         )
     )
@@ -124,7 +152,7 @@ def _pieces(
     team_id: str, passages: list[dict[str, Any]], ids: dict[tuple[str, int], int]
 ) -> Iterator[dict[str, Any]]:
     for passage in passages:
-        for start, stop in piece_spans(passage["text"]):
+        for start, stop in sorted({*piece_spans(passage["text"]), *window_spans(passage["text"])}):
             key = f"{team_id} {model_text(passage['text'][start:stop])}"
             yield {
                 "passage_id": ids[passage["file_id"], passage["number"]],

@@ -1,4 +1,4 @@
-"""How far a book's index has come."""
+"""How far an index has come."""
 
 import asyncio
 import enum
@@ -6,20 +6,44 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from asyncpg import Record
+from sqlalchemy import ARRAY, any_, bindparam, func, select
 
-from models.database import Caller, Database, Transaction
+from models.base import TokenType
+from models.books import Book
+from models.database import Caller, Connection, Database
+from models.direct import Statement
 from models.index import BookIndex, Piece
 from services.access import no_such_book
 from services.indexing.bookkeeping import start
-from services.indexing.vectors import CURRENT_MODEL, is_pending
+from services.indexing.vectors import CURRENT_MODEL, is_pending, last_revision
+from services.search.scope import Scope, ScopedStatement
 
 PATIENCE_SECONDS = 2.0
 
-PENDING_PARAGRAPHS = (
-    select(func.count(Piece.passage_id.distinct()))
-    .where(is_pending(BookIndex.book_id))
-    .scalar_subquery()
+_RECORDED = select(
+    *(BookIndex.book_id, BookIndex.team_id, BookIndex.paragraphs, BookIndex.erasures),
+    *(
+        BookIndex.wanted,
+        BookIndex.was_complete,
+        BookIndex.covered_by,
+        CURRENT_MODEL.label("model_id"),
+    ),
+)
+RECORDED = ScopedStatement(
+    _RECORDED.add_columns(BookIndex.revision, Book.kind).join(Book, Book.id == BookIndex.book_id)
+)
+COUNTED = Statement(
+    _RECORDED.add_columns(
+        last_revision(BookIndex.book_id).label("revision"),
+        select(func.count(Piece.passage_id.distinct()))
+        .where(is_pending(BookIndex.book_id, present=True), BookIndex.covered_by != CURRENT_MODEL)
+        .label("pending"),
+        select(Piece.start)
+        .where(is_pending(BookIndex.book_id, present=False), BookIndex.covered_by != CURRENT_MODEL)
+        .exists()
+        .label("past_pending"),
+    ).where(BookIndex.book_id == any_(bindparam("ids", type_=ARRAY(TokenType()))))
 )
 
 
@@ -31,12 +55,52 @@ class IndexState(enum.Enum):
 
 @dataclass(frozen=True)
 class IndexStatus:
-    team_id: str
     state: IndexState
     paragraphs_done: int
     paragraphs_total: int
     deferred: bool
+
+    @classmethod
+    def combined(cls, statuses: Collection["IndexStatus"]) -> "IndexStatus":
+        states = {status.state for status in statuses} or {IndexState.READY}
+        return cls(
+            states.pop() if len(states) == 1 else IndexState.UPDATING,
+            sum(status.paragraphs_done for status in statuses),
+            sum(status.paragraphs_total for status in statuses),
+            any(status.deferred for status in statuses),
+        )
+
+
+@dataclass(frozen=True)
+class IndexedBook:
+    """With what a copy in memory needs to tell whether it is current."""
+
+    id: str
+    team_id: str
+    status: IndexStatus
     model_id: int
+    erasures: int
+    revision: int
+
+    @classmethod
+    def of(cls, row: Record) -> "IndexedBook":
+        pending = row.get("pending", 0)
+        is_ready = not (pending or row.get("past_pending"))
+        behind = IndexState.UPDATING if row["was_complete"] or not pending else IndexState.BUILDING
+        status = IndexStatus(
+            IndexState.READY if is_ready else behind,
+            paragraphs_done=row["paragraphs"] - pending,
+            paragraphs_total=row["paragraphs"],
+            deferred=not (is_ready or row["wanted"]),
+        )
+        return cls(
+            row["book_id"],
+            row["team_id"],
+            status,
+            row["model_id"],
+            row["erasures"],
+            row["revision"],
+        )
 
 
 @dataclass(frozen=True)
@@ -44,21 +108,8 @@ class Indexes:
     db: Database
 
     async def statuses(self, caller: Caller, book_ids: Collection[str]) -> dict[str, IndexStatus]:
-        async with self.db.acting_as(caller) as tx:
-            return await statuses_of(tx, book_ids)
-
-    async def settled(self, caller: Caller, book_id: str) -> IndexStatus:
-        """Makes sure that an unfinished index is under way, and gives it a moment to be READY."""
-        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.01
-        status = await self.status(caller, book_id)
-        if status.state is not IndexState.READY:
-            async with self.db.acting_as(caller) as tx:
-                await start(tx, book_id)
-        while status.state is not IndexState.READY and time.monotonic() < deadline:
-            await asyncio.sleep(pause)
-            pause = min(pause * 1.5, 0.2)
-            status = await self.status(caller, book_id)
-        return status
+        async with self.db.directly_as(caller) as connection:
+            return await statuses_of(connection, book_ids)
 
     async def status(self, caller: Caller, book_id: str) -> IndexStatus:
         statuses = await self.statuses(caller, [book_id])
@@ -66,21 +117,34 @@ class Indexes:
             raise no_such_book()
         return statuses[book_id]
 
+    async def wait_for(
+        self, caller: Caller, scope: Scope, books: list[IndexedBook]
+    ) -> list[IndexedBook]:
+        """Makes sure that unfinished indexes are under way, and gives them a moment to be READY."""
+        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.01
+        async with self.db.acting_as(caller) as tx:
+            await start(tx, [book.id for book in unfinished(books)])
+        while unfinished(books) and time.monotonic() < deadline:
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.2, 0.2)
+            async with self.db.directly_as(caller) as connection:
+                books = await books_in(connection, scope)
+        return books
 
-async def statuses_of(tx: Transaction, book_ids: Collection[str]) -> dict[str, IndexStatus]:
-    rows = await tx.execute(
-        select(BookIndex, PENDING_PARAGRAPHS, CURRENT_MODEL).where(BookIndex.book_id.in_(book_ids))
-    )
-    return {index.book_id: _status(index, pending, model_id) for index, pending, model_id in rows}
+
+def unfinished(books: list[IndexedBook]) -> list[IndexedBook]:
+    return [book for book in books if book.status.state is not IndexState.READY]
 
 
-def _status(index: BookIndex, pending: int, model_id: int) -> IndexStatus:
-    behind = IndexState.UPDATING if index.was_complete else IndexState.BUILDING
-    return IndexStatus(
-        team_id=index.team_id,
-        state=behind if pending else IndexState.READY,
-        paragraphs_done=index.paragraphs - pending,
-        paragraphs_total=index.paragraphs,
-        deferred=pending > 0 and not index.wanted,
-        model_id=model_id,
-    )
+async def books_in(connection: Connection, scope: Scope) -> list[IndexedBook]:
+    """Pieces are counted only in books that are not known to be covered."""
+    recorded = await RECORDED.rows(connection, scope)
+    rows = [row for row in recorded if row["covered_by"] == row["model_id"]]
+    if ids := [row["book_id"] for row in recorded if row["covered_by"] != row["model_id"]]:
+        rows += await COUNTED.rows(connection, ids=ids)
+    return [IndexedBook.of(row) for row in rows]
+
+
+async def statuses_of(connection: Connection, book_ids: Collection[str]) -> dict[str, IndexStatus]:
+    rows = await COUNTED.rows(connection, ids=list(book_ids))
+    return {row["book_id"]: IndexedBook.of(row).status for row in rows}

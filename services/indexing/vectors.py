@@ -13,10 +13,18 @@ CURRENT_MODEL: ColumnElement[int] = func.coalesce(
 )
 
 
-def is_pending(book_id: object) -> ColumnElement[bool]:
+def is_pending(book_id: object, *, present: bool) -> ColumnElement[bool]:
     # Two ranges, which the index can serve; `<>` would read every piece of the book.
     lacks_vector = (Piece.model_id < CURRENT_MODEL) | (Piece.model_id > CURRENT_MODEL)
-    return (Piece.book_id == book_id) & Piece.present & lacks_vector
+    return (
+        (Piece.book_id == book_id) & (Piece.present if present else ~Piece.present) & lacks_vector
+    )
+
+
+def last_revision(book_id: object) -> ColumnElement[int]:
+    return func.coalesce(
+        select(func.max(Piece.revision)).where(Piece.book_id == book_id).scalar_subquery(), 0
+    )
 
 
 async def reuse_vectors(

@@ -1,111 +1,224 @@
 """Literal search: every occurrence, for free, with no need of the index or the model."""
 
 import asyncio
-import bisect
-import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from sqlalchemy import Row, select
+from asyncpg import Record
+from sqlalchemy import ARRAY, Integer, LargeBinary, bindparam, func, select
 
-from models.books import Book, BookKind, FileVersion
+from models.base import TokenType
+from models.books import Book, BookKind, Content, FileVersion
 from models.database import Caller, Database
-from services.access import visible_book
-from services.books.contents import open_text
-from services.books.files import format_in
+from models.direct import Statement
+from services.books.contents import KEY_COLUMNS, ContentKey, open_text
 from services.errors import TooLarge
-from services.limits import Limits
-from services.text.characters import LINE_ENDING
-from services.text.formats import Format
-from services.text.matching import Occurrence, Phrase
-from services.text.paths import extension, file_type
-from services.text.structured import TextValue, text_values
-from services.validation import check_query, named_book
+from services.limits import MB, Limits
+from services.paging import cursor_at, position_of
+from services.search.cache import Cache
+from services.search.scope import Scope, ScopedStatement
+from services.search.searchable import WHOLE, Match, Reading, SearchableFile
+from services.text.folding import Folding
+from services.text.formats import format_of
+from services.text.matching import Phrase
+from services.text.quoting import Span
+from services.validation import check_query
 
-FILES_IN_MEMORY = 32
+BYTES_AT_ONCE = 16 * MB
+
+# The size is read through the policy on contents, so a confidential file has none.
+FILES = ScopedStatement(
+    select(
+        *(getattr(FileVersion, name) for name in KEY_COLUMNS),
+        FileVersion.path,
+        Book.kind,
+        open_text(FileVersion, Content.bytes).label("bytes"),
+    )
+    .join(Book, Book.id == FileVersion.book_id)
+    .where(FileVersion.standing_at(None))
+    .order_by(FileVersion.book_id, FileVersion.reading_order)
+)
+
+_WANTED = (
+    func.unnest(
+        *(bindparam(name, type_=ARRAY(TokenType())) for name in KEY_COLUMNS[:3]),
+        *(bindparam(name, type_=ARRAY(Integer)) for name in ("written_in", "start", "stop")),
+    )
+    .table_valued(*KEY_COLUMNS, "start", "stop", with_ordinality="place")
+    .render_derived()
+)
+_EXCERPT = func.substr(
+    Content.text, _WANTED.c.start + 1, _WANTED.c.stop - _WANTED.c.start, type_=LargeBinary
+)
+EXCERPTS = Statement(
+    select(open_text(_WANTED.c, _EXCERPT)).select_from(_WANTED).order_by(_WANTED.c.place)
+)
 
 
 @dataclass(frozen=True)
 class LiteralQuery:
-    book_id: str | None
+    scope: Scope
     text: str
     limit: int = 20
-    file_types: Sequence[str] = ()
+    after: str | None = None
+    folding: Folding = field(default_factory=Folding)
+    whole_word: bool = False
     include_structured: bool | None = None
     raw_json: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class FileMatches:
     book_id: str
     file_id: str
     path: str
     count: int
-    occurrences: list[Occurrence]  # Those within the limit.
+    matches: list[Match] = field(default_factory=list)  # Those on the page.
+
+
+@dataclass(frozen=True)
+class Found:
+    files: list[FileMatches]  # Every file with a match, in reading order.
+    end_cursor: str | None
+    has_next: bool
+
+
+@dataclass(frozen=True)
+class ToQuote:
+    file: FileMatches
+    key: ContentKey
+    searchable: SearchableFile
+    spans: list[Span]
 
 
 @dataclass(frozen=True)
 class LiteralSearch:
     db: Database
     limits: Limits
+    cache: Cache
 
-    async def find(self, caller: Caller, query: LiteralQuery) -> list[FileMatches]:
-        """Every file with a match, in reading order."""
+    async def find(self, caller: Caller, query: LiteralQuery) -> Found:
         check_query(query.text, self.limits)
         self.limits.check_page(query.limit, "limit")
-        async with self.db.acting_as(caller) as tx:
-            book = await visible_book(tx, named_book(query.book_id))
-            scan = Scan(book, query, await asyncio.to_thread(Phrase, query.text))
-            files = await tx.stream(
-                select(FileVersion.file_id, FileVersion.path, open_text(FileVersion))
-                .where(FileVersion.book_id == book.id, FileVersion.standing_at(None))
-                .order_by(FileVersion.reading_order)
-            )
-            async for some in files.partitions(FILES_IN_MEMORY):
-                await asyncio.to_thread(scan.read, some)
-        return scan.found
+        skip = 0 if query.after is None else position_of(query.after, "matches", int)
+        async with self.db.directly_as(caller) as connection:
+            rows = await FILES.rows(connection, query.scope)
+        rows = [row for row in rows if row["bytes"] and query.scope.admits_path(row["path"])]
+        scan = Scan(query, range(skip, skip + query.limit))
+        for group in _groups(rows):
+            await asyncio.to_thread(scan.read, await self._searchable(caller, query, group))
+        withheld = await self._quote(caller, scan.to_quote)
+        files = [file for file in scan.files if file.file_id not in withheld]
+        end = min(scan.count, skip + query.limit)
+        return Found(files, cursor_at("matches", end) if end > skip else None, scan.count > end)
+
+    async def _searchable(
+        self, caller: Caller, query: LiteralQuery, rows: list[Record]
+    ) -> list[tuple[Record, SearchableFile]]:
+        """A content never changes, so what is kept of it cannot go stale."""
+        keys = [(_key(row), _reading(row, query)) for row in rows]
+        files = {key: self.cache.get(key, SearchableFile) for key in keys}
+        if missing := [key for key, file in files.items() if file is None]:
+            texts = await self._excerpts(caller, [(key, WHOLE) for key, _ in missing])
+            readable = {key: text for key, text in zip(missing, texts, strict=True) if text}
+            for key, file in (await asyncio.to_thread(_prepare, readable)).items():
+                files[key] = file
+                self.cache.keep(key, file)
+        return [(row, file) for row, file in zip(rows, files.values(), strict=True) if file]
+
+    async def _quote(self, caller: Caller, wanted: list[ToQuote]) -> set[str]:
+        """Fills in the matches from Postgres. Returns the files that it has withheld meanwhile."""
+        ranges = [one.searchable.byte_ranges(one.spans) for one in wanted]
+        asked = [
+            (one.key, span) for one, spans in zip(wanted, ranges, strict=True) for span in spans
+        ]
+        excerpts, withheld = iter(await self._excerpts(caller, asked)), set()
+        for one, spans in zip(wanted, ranges, strict=True):
+            texts = [next(excerpts) for _ in spans]
+            if not all(texts):
+                withheld.add(one.file.file_id)
+            elif sum(map(len, texts)) < MB // 16:
+                one.file.matches = one.searchable.quote(one.spans, texts)
+            else:
+                one.file.matches = await asyncio.to_thread(one.searchable.quote, one.spans, texts)
+        return withheld
+
+    async def _excerpts(self, caller: Caller, asked: list[tuple[ContentKey, Span]]) -> list[bytes]:
+        """Empty where the text is withheld."""
+        if not asked:
+            return []
+        columns = zip(*((*key, *span) for key, span in asked), strict=True)
+        values = dict(zip((*KEY_COLUMNS, "start", "stop"), columns, strict=True))
+        async with self.db.directly_as(caller) as connection:
+            return [text or b"" for (text,) in await EXCERPTS.rows(connection, **values)]
 
 
 class Scan:
-    def __init__(self, book: Book, query: LiteralQuery, phrase: Phrase) -> None:
-        self.found: list[FileMatches] = []
-        self._book, self._query, self._phrase = book, query, phrase
-        self._room = query.limit
-        self._types = set(map(file_type, query.file_types))
-        self._include_structured = query.include_structured
-        if self._include_structured is None:
-            self._include_structured = book.kind is not BookKind.SCRIPT
+    """Counts every occurrence, and notes where those on the page are."""
 
-    def read(self, files: Sequence[Row[str, str, str | None]]) -> None:
-        for file_id, path, content in files:
-            if content is None or (self._types and extension(path) not in self._types):
-                continue
-            try:
-                count, occurrences = self._search(path, content.removeprefix("\ufeff"))
-            except TimeoutError:
-                raise TooLarge(
-                    f"Searching {path!r} for this took too long. Try a more distinctive phrase.",
-                    "query",
-                ) from None
-            if count:
-                self.found.append(FileMatches(self._book.id, file_id, path, count, occurrences))
-                self._room -= len(occurrences)
+    def __init__(self, query: LiteralQuery, page: range) -> None:
+        self._query, self._page = query, page
+        self.count = 0
+        self.files: list[FileMatches] = []
+        self.to_quote: list[ToQuote] = []
 
-    def _search(self, path: str, content: str) -> tuple[int, list[Occurrence]]:
-        is_structured = format_in(self._book, path) is Format.STRUCTURED
-        values = text_values(content) if is_structured else None
-        if values is not None and not self._include_structured:
-            return 0, []
-        if values is None or self._query.raw_json:
-            return self._phrase.find(content, self._room)
-        return self._search_values(values)
+    @cached_property
+    def _phrase(self) -> Phrase:
+        return Phrase(self._query.text, self._query.folding, whole_word=self._query.whole_word)
 
-    def _search_values(self, values: list[TextValue]) -> tuple[int, list[Occurrence]]:
-        """Reads them as paragraphs. A match's line is the one where its value is in the file."""
-        texts = [LINE_ENDING.sub("\n", value.text) + "\n\n" for value in values]
-        count, occurrences = self._phrase.find("".join(texts)[:-1], self._room)
-        last_lines = list(itertools.accumulate(text.count("\n") for text in texts))
-        return count, [
-            replace(found, line=values[bisect.bisect_left(last_lines, found.line)].line)
-            for found in occurrences
-        ]
+    def read(self, files: Sequence[tuple[Record, SearchableFile]]) -> None:
+        for row, searchable in files:
+            include_structured = self._query.include_structured
+            if include_structured is None:
+                include_structured = row["kind"] != BookKind.SCRIPT.value
+            if include_structured or not searchable.is_structured:
+                self._read(row, searchable)
+
+    def _read(self, row: Record, searchable: SearchableFile) -> None:
+        earlier, spans = self.count, []
+        try:
+            for span in self._phrase.spans(searchable.text.folded):
+                if self.count in self._page:
+                    spans.append(span)
+                self.count += 1
+        except TimeoutError:
+            raise TooLarge(
+                f"Searching {row['path']!r} for this took too long. Try a more distinctive phrase.",
+                "query",
+            ) from None
+        if self.count > earlier:
+            self.files.append(
+                FileMatches(row["book_id"], row["file_id"], row["path"], self.count - earlier)
+            )
+        if spans:
+            self.to_quote.append(ToQuote(self.files[-1], _key(row), searchable, spans))
+
+
+def _key(row: Record) -> ContentKey:
+    return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
+
+
+def _reading(row: Record, query: LiteralQuery) -> Reading:
+    file_format = format_of(row["path"], in_script_book=row["kind"] == BookKind.SCRIPT.value)
+    return Reading(file_format, query.folding, query.raw_json)
+
+
+def _prepare(
+    texts: dict[tuple[ContentKey, Reading], bytes],
+) -> dict[tuple[ContentKey, Reading], SearchableFile]:
+    return {key: SearchableFile(text.decode(), key[1]) for key, text in texts.items()}
+
+
+def _groups(rows: list[Record]) -> Iterator[list[Record]]:
+    """So that a team's books need not be in memory together."""
+    group: list[Record] = []
+    size = 0
+    for row in rows:
+        if group and size + row["bytes"] > BYTES_AT_ONCE:
+            yield group
+            group, size = [], 0
+        group.append(row)
+        size += row["bytes"]
+    if group:
+        yield group

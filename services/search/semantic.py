@@ -1,75 +1,183 @@
 """Semantic search: finds what was meant, and charges for the answer."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from models.database import Caller, Database
+from models.database import Caller, Connection, Database
 from services.credits.idempotency import RetryKey
 from services.credits.ledger import charge, check_affordable
 from services.errors import Invalid, ModelUnavailable
 from services.indexing.model import Model
-from services.indexing.status import Indexes, IndexState, IndexStatus
+from services.indexing.status import (
+    IndexedBook,
+    Indexes,
+    IndexState,
+    IndexStatus,
+    books_in,
+    unfinished,
+)
 from services.limits import Limits
-from services.search.ranking import Hit, rank
+from services.search.copies import Copies
+from services.search.hits import Hit, cite, files_in
+from services.search.ranking import Candidate, Shelved, rank
+from services.search.reranker import CANDIDATES, Reranker
+from services.search.scope import Scope
+from services.search.versions import one_for_each_paragraph
 from services.text.pieces import model_text
-from services.validation import check_query, named_book
+from services.validation import check_query
 
 MOST_HITS = 50
+WIDER_NETS = (4, 40)  # Times the limit: in history, many candidates are one paragraph.
 
 
 @dataclass(frozen=True)
 class Question:
-    book_id: str | None
+    scope: Scope
     text: str
     limit: int = 10
+    history: bool = False
+    precise: bool = False
     idempotency_key: str | None = None
+
+    @property
+    def hits_wanted(self) -> int:
+        return min(self.limit, MOST_HITS)
+
+    def retry_key(self) -> RetryKey | None:
+        arguments = (
+            self.scope.fingerprint(),
+            self.text,
+            self.hits_wanted,
+            self.history,
+            self.precise,
+        )
+        return RetryKey.of(self.idempotency_key, "search", *arguments)
+
+    def admits(self, hit: Hit) -> bool:
+        return (self.history or hit.current) and self.scope.admits_path(hit.path)
 
 
 @dataclass(frozen=True)
 class Answer:
     hits: list[Hit]
-    index: IndexStatus
+    books: list[IndexedBook]
     charged: int
+
+    @property
+    def index(self) -> IndexStatus:
+        return IndexStatus.combined([book.status for book in self.books])
+
+
+@dataclass(frozen=True)
+class Prices:
+    search: int
+    precise: int
 
 
 @dataclass(frozen=True)
 class SemanticSearch:
+    """No transaction is open while a model works."""
+
     db: Database
     limits: Limits
     indexes: Indexes
+    copies: Copies
     model: Model
-    price: int
+    reranker: Reranker | None
+    prices: Prices
 
     async def ask(
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
     ) -> Answer:
+        self._check(question)
+        key = question.retry_key()
+        price = self.prices.precise if question.precise else self.prices.search
+        books = await self._books_if_affordable(caller, question.scope, price, key)
+        if not (searchable := _searchable(books)):
+            return Answer([], books, charged=0)
+        team_id = searchable[0].team_id
+        candidates = await self._candidates(caller, question, searchable)
+        if await hung_up():
+            return Answer([], books, charged=0)
+        async with self.db.directly_as(caller) as connection:
+            hits = list(filter(question.admits, await cite(connection, team_id, candidates)))
+            price = price if hits else 0
+            charged = await charge(connection, caller, team_id, question.scope.book_id, price, key)
+        return Answer(hits, books, charged)
+
+    def _check(self, question: Question) -> None:
         check_query(question.text, self.limits)
         if question.limit < 1:
             raise Invalid("`limit` must be at least 1.", "limit")
-        book_id, limit = named_book(question.book_id), min(question.limit, MOST_HITS)
-        key = RetryKey.of(question.idempotency_key, "search", book_id, question.text, limit)
+        if question.precise and self.reranker is None:
+            raise Invalid(
+                "This server has no reranker (PASAJE_RERANK_URL). Search without `precise`.",
+                "precise",
+            )
 
-        index = await self.indexes.settled(caller, book_id)
-        nothing = Answer(hits=[], index=index, charged=0)
-        has_hits = index.state is not IndexState.BUILDING and index.paragraphs_done > 0
-        async with self.db.acting_as(caller) as tx:
-            await check_affordable(tx, caller, index.team_id, self.price if has_hits else 0, key)
-        if not has_hits:
-            return nothing
+    async def _books_if_affordable(
+        self, caller: Caller, scope: Scope, price: int, key: RetryKey | None
+    ) -> list[IndexedBook]:
+        async def check(connection: Connection) -> None:
+            if books:
+                due = price if _searchable(books) else 0
+                await check_affordable(connection, caller, books[0].team_id, due, key)
 
-        # No transaction is open while the model works.
-        model_id, vector = await self.model.embed_question(
-            model_text(question.text), index.model_id
-        )
-        if model_id != index.model_id:
+        async with self.db.directly_as(caller) as connection:
+            books = await books_in(connection, scope)
+            await check(connection)
+        if unfinished(books):
+            books = await self.indexes.wait_for(caller, scope, books)
+            async with self.db.directly_as(caller) as connection:
+                await check(connection)
+        return books
+
+    async def _candidates(
+        self, caller: Caller, question: Question, books: Sequence[IndexedBook]
+    ) -> list[Candidate]:
+        text = model_text(question.text)
+        model_id, vector = await self.model.embed_question(text, books[0].model_id)
+        if model_id != books[0].model_id:
             raise ModelUnavailable(
                 "The embedding model has just changed, and the book is being indexed again. "
                 "Nothing was charged. Ask again."
             )
-        if await hung_up():
-            return nothing
-        async with self.db.acting_as(caller) as tx:
-            hits = await rank(tx, index.team_id, book_id, model_id, vector, limit)
-            price = self.price if hits else 0
-            charged = await charge(tx, caller, index.team_id, book_id, price, key)
-        return Answer(hits, index, charged)
+        shelf = await self._shelf(caller, question, books)
+        most = max(question.hits_wanted, CANDIDATES if question.precise else 0)
+        if not (question.history or question.precise):
+            return rank(shelf, text, vector, most)
+
+        for times in WIDER_NETS if question.history else [1]:
+            candidates = rank(shelf, text, vector, most * times)
+            async with self.db.directly_as(caller) as connection:
+                hits = list(
+                    filter(question.admits, await cite(connection, books[0].team_id, candidates))
+                )
+            if question.history:
+                hits = await asyncio.to_thread(one_for_each_paragraph, hits, most)
+            if len(hits) == most or len(candidates) < most * times:
+                break
+        if self.reranker and question.precise and hits:
+            return (await self.reranker.rescore(text, hits))[: question.hits_wanted]
+        return [Candidate(hit.book_id, hit.id, hit.score, hit.closest) for hit in hits]
+
+    async def _shelf(
+        self, caller: Caller, question: Question, books: Sequence[IndexedBook]
+    ) -> list[Shelved]:
+        file_ids = None
+        if question.scope.narrows_files:
+            async with self.db.directly_as(caller) as connection:
+                file_ids = await files_in(connection, question.scope, history=question.history)
+        return [
+            Shelved.of(
+                book.id, await self.copies.current(caller, book), file_ids, history=question.history
+            )
+            for book in books
+        ]
+
+
+def _searchable(books: list[IndexedBook]) -> list[IndexedBook]:
+    return [
+        book for book in books if book.status.state is not IndexState.BUILDING and book.revision
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from models.accounts import User
 from models.base import new_token
@@ -15,6 +15,7 @@ from services.errors import Conflict, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.secrets import hash_secret, new_secret
+from services.teams.members import lock_members
 from services.teams.teams import JoinedTeam, check_room_for_a_team, joined_team
 from services.validation import check_future, clean_email
 
@@ -30,15 +31,17 @@ class Invitations:
     async def create(
         self, caller: Caller, team_id: str, email: str, role: Role, expires_at: datetime | None
     ) -> tuple[Invitation, str]:
-        """The invitation and its secret, which cannot be had again."""
+        """The invitation and its secret, which cannot be had again. It replaces an earlier one."""
         email, secret = clean_email(email), new_secret("invitation")
         check_future(expires_at)
         async with self.db.acting_as(caller) as tx:
+            await lock_members(tx, team_id)
             standing = await standing_in(tx, caller, team_id)
             standing.require(max(role, Role.ADMIN), f"invite someone as {role.name}")
             members = select(Membership).filter_by(team_id=team_id).join(User)
             if await tx.scalar(members.where(User.email == email)):
                 raise Conflict(f"{email} is already in this team.", "email")
+            await tx.execute(delete(Invitation).filter_by(team_id=team_id, email=email))
             invitation = Invitation(
                 team_id=team_id,
                 id=new_token("in"),
@@ -62,10 +65,11 @@ class Invitations:
             standing = await standing_in(tx, caller, team_id)
             standing.require(Role.ADMIN, "revoke an invitation")
             invitation = await tx.get(Invitation, (team_id, invitation_id))
-            if invitation is None:
+            if invitation:
+                standing.require(invitation.role, f"revoke an invitation as {invitation.role.name}")
+            revoke = delete(Invitation).filter_by(team_id=team_id, id=invitation_id)
+            if not await tx.scalar(revoke.returning(Invitation.id)):
                 raise NotFound("This team has no such open invitation.", "invitationToken")
-            standing.require(invitation.role, f"revoke an invitation as {invitation.role.name}")
-            await tx.delete(invitation)
 
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest

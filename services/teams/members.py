@@ -71,11 +71,15 @@ class Members:
         return joined
 
 
+async def lock_members(tx: Transaction, team_id: str) -> None:
+    """Changes to a team's members take turns, so each is judged by the roles that the last left."""
+    await lock(tx, f"members of {team_id!a}")
+
+
 async def _find(
     tx: Transaction, caller: Caller, team_id: str, user_id: str
 ) -> tuple[JoinedTeam, Role]:
-    """Changes to a team's members take turns, so each is judged by the roles that the last left."""
-    await lock(tx, f"members of {team_id!a}")
+    await lock_members(tx, team_id)
     joined = await joined_team(tx, caller, team_id)
     role = await tx.scalar(select(Membership.role).filter_by(team_id=team_id, user_id=user_id))
     if role is None:

@@ -17,6 +17,10 @@ def length(text: str, *, han_counts: int) -> int:
     return len(text) + (han_counts - 1) * sum(map(len, HAN_RUN.findall(text)))
 
 
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
 def unwrap(text: str) -> str:
     """The text as one line. A line break is a space, except beside a Han character."""
     joined: list[str] = []

@@ -4,6 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from services.text.characters import length
 from services.text.formats import Format
@@ -12,7 +13,7 @@ from services.text.structured import text_values
 RULE_VERSION = 1
 WIDEST_WRAPPED_LINE = 100
 
-LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
 LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
@@ -20,26 +21,36 @@ TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
 FENCE = re.compile(r" {0,3}(`{3,}+)(?!.*`)")  # Not ~~~, which novels use between scenes.
 
 
-def paragraphs(content: str, file_format: Format) -> list[str]:
-    """A file's paragraphs as written, trimmed. The first is §1."""
+@dataclass(frozen=True)
+class Paragraph:
+    text: str  # As written, trimmed.
+    line: int  # Where it starts in the file, from 1.
+    pointer: str | None = None  # For a value of a structured file.
+
+
+def paragraphs(content: str, file_format: Format) -> list[Paragraph]:
+    """The first is §1."""
     if file_format is Format.STRUCTURED and (values := text_values(content)) is not None:
-        return [value.text.strip() for value in values]
+        return [Paragraph(value.text.strip(), value.line, value.pointer) for value in values]
     markdown = MarkdownBreaks() if file_format is Format.MARKDOWN else None
-    found: list[list[str]] = []
-    for block in _blocks(content.removeprefix("\ufeff")):
+    found: list[tuple[int, list[str]]] = []
+    for first_line, block in _blocks(content.removeprefix("\ufeff")):
         unwrapped = any(map(_is_wide, block))
         marked = list(markdown.in_block(block)) if markdown else [False] * len(block)
         for position, line in enumerate(block):
             if position == 0 or unwrapped or marked[position] or line[0] in "\u3000\t":
-                found.append([])
-            found[-1].append(line)
-    return ["".join(lines).strip() for lines in found]
+                found.append((first_line + position, []))
+            found[-1][1].append(line)
+    return [Paragraph("".join(lines).strip(), number) for number, lines in found]
 
 
-def _blocks(content: str) -> Iterator[list[str]]:
-    for blank, lines in itertools.groupby(LINE.findall(content), lambda line: not line.strip()):
+def _blocks(content: str) -> Iterator[tuple[int, list[str]]]:
+    number = 1
+    for blank, group in itertools.groupby(LINE.findall(content), lambda line: not line.strip()):
+        lines = list(group)
         if not blank:
-            yield list(lines)
+            yield number, lines
+        number += len(lines)
 
 
 def _is_wide(line: str) -> bool:

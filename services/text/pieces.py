@@ -10,8 +10,9 @@ from services.text.characters import length, unwrap
 # Han counts 3. Spanish and Chinese prose of this length fits a model of 512 tokens.
 LONGEST_PIECE = 1500
 
+SENTENCE_END = re.compile(r"[.!?…][\"'”’»)]*\s+|[。！？．][”’」』）]*")
 BREAKS = (  # The better places to cut come first.
-    re.compile(r"[.!?…][\"'”’»)]*\s+|[。！？．][”’」』）]*"),
+    SENTENCE_END,
     re.compile(r"[;:,]\s+|[；：，、]"),
     re.compile(r"\s+"),
 )
@@ -24,12 +25,12 @@ def model_text(text: str) -> str:
 
 def piece_spans(paragraph: str) -> list[tuple[int, int]]:
     """Spans of about equal length that hold all of the paragraph's text, none of them blank."""
-    spans, start, left = [], 0, _weight(paragraph)
+    spans, start, left = [], 0, weight(paragraph)
     while left > LONGEST_PIECE:
         even_share = left // math.ceil(left / LONGEST_PIECE)
         stop = start + _cut(paragraph[start : start + LONGEST_PIECE], even_share)
         spans.append((start, stop))
-        left -= _weight(paragraph[start:stop])
+        left -= weight(paragraph[start:stop])
         start = stop
     spans.append((start, len(paragraph)))
     return [(start, stop) for start, stop in spans if paragraph[start:stop].strip()]
@@ -38,8 +39,8 @@ def piece_spans(paragraph: str) -> list[tuple[int, int]]:
 def _cut(text: str, share: int) -> int:
     """The best place to end a piece near `share`, leaving it neither too long nor under half."""
 
-    def characters_within(weight: int) -> int:
-        return bisect.bisect(range(1, len(text) + 1), weight, key=lambda end: _weight(text[:end]))
+    def characters_within(most: int) -> int:
+        return bisect.bisect(range(1, len(text) + 1), most, key=lambda end: weight(text[:end]))
 
     ideal, furthest = characters_within(share), characters_within(LONGEST_PIECE)
     for pattern in BREAKS:
@@ -48,5 +49,5 @@ def _cut(text: str, share: int) -> int:
     return ideal
 
 
-def _weight(text: str) -> int:
+def weight(text: str) -> int:
     return length(text, han_counts=3)

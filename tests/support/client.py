@@ -12,7 +12,7 @@ QUERIES = ("searchContent", "semanticSearch")
 OR_ERROR = "... on UserError { code why: message }"
 INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
 HITS = f"""... on SemanticHits {{ creditsCharged {INDEX}
-    hits {{ bookToken fileToken commitToken path paragraph passage score }} }}"""
+    hits {{ bookToken fileToken commitToken path paragraph passage score current }} }}"""
 MATCHES = """... on ContentMatches { totalCount files { path count }
     matches { bookToken fileToken path line text before after } }"""
 

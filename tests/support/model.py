@@ -24,8 +24,8 @@ class StubModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.dimensions, self.flavour = dimensions, flavour
-        self.calls, self.answered, self.last_request = [], [], None
-        self._rule = None
+        self.calls, self.last_request = [], None
+        self._rule, self.relevance = None, {True: 1, False: 0}
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):
@@ -42,9 +42,17 @@ class StubModel(ThreadingHTTPServer):
         self.calls.append(texts)
         if override := self._rule and self._rule(texts):
             return override
-        self.answered += texts
         data = [{"index": n, "embedding": self._vector(text)} for n, text in enumerate(texts)]
         return 200, {"data": data[1:] + data[:1]}, {}
+
+    def rerank(self, documents):
+        """It likes the word "favourite", whatever the question."""
+        self.calls.append(documents)
+        results = [
+            {"index": n, "relevance_score": self.relevance["favourite" in text]}
+            for n, text in enumerate(documents)
+        ]
+        return (self._rule and self._rule(documents)) or (200, {"results": results[::-1]}, {})
 
     def _vector(self, text):
         words = re.findall(r"\w+", text.lower()) or [text]
@@ -88,7 +96,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.last_request = self.path, self.headers, request
-        status, body, headers = self.server.reply(request["input"])
+        if self.path.endswith("/rerank"):
+            status, body, headers = self.server.rerank(request["documents"])
+        else:
+            status, body, headers = self.server.reply(request["input"])
         encoded = json.dumps(body).encode()
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(encoded)}.items():

@@ -4,12 +4,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.folding import FoldedText, fold
-from services.text.matching import Occurrence, Phrase
+from services.text.folding import FoldedLine, Folding
+from services.text.matching import Phrase
+from services.text.quoting import SearchableText
 
 
-def count(text, query):
-    return Phrase(query).find(text, 0)[0]
+def find(text, query, whole_word=False, **folding):
+    searchable = SearchableText(text, Folding(**folding), [1])
+    spans = list(Phrase(query, Folding(**folding), whole_word=whole_word).spans(searchable.folded))
+    excerpts = [text.encode()[start:stop] for start, stop in searchable.byte_ranges(spans)]
+    return searchable.quote(spans, excerpts)
+
+
+def count(text, query, **options):
+    return len(find(text, query, **options))
+
+
+def units(text, start, end):
+    return text.encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le")
 
 
 @pytest.mark.parametrize(
@@ -44,18 +56,42 @@ def test_only_case_composition_and_one_line_break_are_ignored(text, query, expec
     assert count(text, query) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "query", "option", "expected"),
+    [
+        ("Ana, Anabel, mañana, Anaís, _Ana_, 是Ana的", "ana", "whole_word", 3),
+        ("林澤港", "林澤", "whole_word", 1),
+        ("¿Ana?¿Anabel?", "¿ana", "whole_word", 1),
+        ("Rosa rosa ROSA", "Rosa", "match_case", 1),
+        ("don’t", "don't", "loose", 1),
+        ("canción cancio\u0301n", "cancion", "loose", 2),
+        ("«sí» “si”", '"sí"', "loose", 2),
+        ("--dijo —dijo –dijo", "-dijo", "loose", 3),
+        ("a", "\u0301", "loose", 0),
+    ],
+)
+def test_each_option_changes_what_matches(text, query, option, expected):
+    assert count(text, query, **{option: True}) == expected
+
+
+def test_the_count_is_right_past_many_false_starts():
+    assert count("de otro de aquí\n" * 1000, "de aquí") == 1000
+
+
 def test_an_occurrence_has_its_line_and_two_lines_either_side():
-    _, found = Phrase("c d").find("a\r\n\r\nb\rC\nd\ne\nf\n", 5)
-    assert found == [Occurrence(line=4, text="C", before=["", "b"], after=["d", "e"])]
-    assert Phrase("a").find("a\n", 5)[1] == [Occurrence(line=1, text="a", before=[], after=[])]
+    (found,) = find("a\r\n\r\nb\rC\nd\ne\nf\n", "c d")
+    assert (found.line, found.text, found.before, found.after) == (4, "C", ["", "b"], ["d", "e"])
+    assert (found.start, found.end, found.file_start, found.file_end) == (0, 1, 7, 10)
+    (alone,) = find("a\n", "a")
+    assert (alone.before, alone.after) == ([], [])
 
 
 @pytest.mark.parametrize("filler", ["x", "ß", "o\u0301", "😀"])
 @pytest.mark.parametrize(("left", "right"), [(0, 3000), (3000, 3000), (3000, 0)])
 def test_a_long_line_is_cut_around_the_match(filler, left, right):
     line = f"{filler * left}NEEDLE{filler * right}"
-    (found,) = Phrase("needle").find(f"{filler * 900}\n{line}\n{filler * 900}", 5)[1]
-    assert "NEEDLE" in found.text
+    (found,) = find(f"{filler * 900}\n{line}\n{filler * 900}", "needle")
+    assert units(found.text, found.start, found.end) == "NEEDLE"
     for shown in (found.text, *found.before, *found.after):
         assert 490 <= len(shown.encode("utf-16-le")) // 2 <= 500
 
@@ -69,11 +105,25 @@ def test_folding_ignores_composition_wherever_a_chunk_ends(text, repeats):
     decomposed = unicodedata.normalize(
         "NFD", f"x{text}".replace("\u0301", "").replace("\u0303", "")
     )
-    assert FoldedText(decomposed).text == fold(unicodedata.normalize("NFC", decomposed))
+    assert Folding().fold(decomposed) == Folding().fold(unicodedata.normalize("NFC", decomposed))
 
 
 @given(TRICKY, st.integers(0, 100), TRICKY)
 def test_an_offset_in_folded_text_leads_back_to_the_source(before, repeats, after):
     prefix = f"x{before}" * repeats
-    folded = FoldedText(f"{prefix}#{after}")
-    assert folded.source_offset(folded.text.index("#")) == len(prefix)
+    offset = Folding().fold(f"{prefix}#{after}").index("#")
+    assert FoldedLine(f"{prefix}#{after}", Folding()).source_offset(offset) == len(prefix)
+
+
+@given(
+    st.lists(st.text("aßÉ😀霧 \r\n-—’\ufeff", max_size=12), max_size=6),
+    st.booleans(),
+    st.booleans(),
+)
+def test_offsets_cut_each_match_out_of_the_file_and_its_line(between, match_case, loose):
+    text = "Qo\u0301z".join(between)
+    found = find(text, "Qóz", match_case=match_case, loose=loose)
+    assert len(found) == max(0, len(between) - 1)
+    for one in found:
+        assert units(text, one.file_start, one.file_end) == "Qo\u0301z"
+        assert units(one.text, one.start, one.end) == "Qo\u0301z"

@@ -6,9 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.text.formats import Format, format_of
+from services.text.headings import headings
 from services.text.paragraphs import paragraphs
 
 WIDE = "word " * 21
+
+
+def texts(content, file_format):
+    return [paragraph.text for paragraph in paragraphs(content, file_format)]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +35,7 @@ WIDE = "word " * 21
     ],
 )
 def test_plain_text_splits_at_blank_lines_indents_and_unwrapped_lines(content, expected):
-    assert paragraphs(content, Format.PLAIN) == expected
+    assert texts(content, Format.PLAIN) == expected
 
 
 @pytest.mark.parametrize(
@@ -55,7 +60,7 @@ def test_plain_text_splits_at_blank_lines_indents_and_unwrapped_lines(content, e
     ],
 )
 def test_markdown_also_splits_at_headings_items_and_rows(content, expected):
-    assert paragraphs(content, Format.MARKDOWN) == expected
+    assert texts(content, Format.MARKDOWN) == expected
 
 
 def test_a_structured_file_is_its_text_values_without_ids():
@@ -66,12 +71,12 @@ def test_a_structured_file_is_its_text_values_without_ids():
         "beats": [{"beat_id": "d", "paid": 'Two\n\n"lines" {['}, "", 7, None, "nul\0 \ud800"],
     }
     expected = ["La señal", 'Two\n\n"lines" {[', "nul\ufffd \ufffd"]
-    assert paragraphs(json.dumps(data), Format.STRUCTURED) == expected
+    assert texts(json.dumps(data), Format.STRUCTURED) == expected
 
 
 @pytest.mark.parametrize("content", ['{"a": "b",', '["a", NaN]', "[" * 100_000])
 def test_a_structured_file_that_does_not_parse_is_plain_text(content):
-    assert paragraphs(content, Format.STRUCTURED) == [content]
+    assert texts(content, Format.STRUCTURED) == [content]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +100,7 @@ def test_path_and_kind_of_book_decide_the_format(path, in_manuscript, in_script)
     st.sampled_from([Format.PLAIN, Format.MARKDOWN]),
 )
 def test_splitting_keeps_all_text_in_order_and_as_written(content, file_format):
-    found = paragraphs(content, file_format)
+    found = texts(content, file_format)
     assert "".join("".join(found).split()) == "".join(content.split())
     assert all(text and text == text.strip() and text in content for text in found)
 
@@ -107,5 +112,28 @@ def test_splitting_keeps_all_text_in_order_and_as_written(content, file_format):
 )
 def test_a_byte_order_mark_crlf_and_wrapping_change_no_paragraph(words):
     wrapped = "\n\n".join(textwrap.fill(" ".join(paragraph), 70) for paragraph in words)
-    found = paragraphs("\ufeff" + wrapped.replace("\n", "\r\n"), Format.MARKDOWN)
+    found = texts("\ufeff" + wrapped.replace("\n", "\r\n"), Format.MARKDOWN)
     assert [text.split() for text in found] == words
+
+
+def test_a_value_has_its_json_pointer():
+    data = {"a/b": [{"id": "x", "t": "One"}, [], ["Two", 3, "Three"]], "~": "Four"}
+    pointers = [found.pointer for found in paragraphs(json.dumps(data), Format.STRUCTURED)]
+    assert pointers == ["/a~1b/0/t", "/a~1b/2/0", "/a~1b/2/2", "/~0"]
+
+
+@pytest.mark.parametrize(
+    ("first", "heading"),
+    [
+        ("## The port ##", "The port"),
+        ("The port\n===", "The port"),
+        ("CHAPTER XII.", "CHAPTER XII."),
+        ("Capítulo primero. Que trata\ndel hidalgo", "Capítulo primero. Que trata"),
+        ("第一回　甄士隱夢幻識通靈", "第一回　甄士隱夢幻識通靈"),
+        ("Part of him wanted to stay.", None),
+        ("第一回見到他的時候", None),
+    ],
+)
+def test_a_paragraph_comes_under_the_last_heading(first, heading):
+    found = paragraphs(f"Before.\n\n{first}\n\nAfter.", Format.PLAIN)
+    assert list(headings(found)) == [None, heading, heading]

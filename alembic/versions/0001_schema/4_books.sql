@@ -50,11 +50,13 @@ CREATE TABLE contents (
     book_id text COLLATE "C",
     file_id text COLLATE "C",
     written_in integer,
-    text text NOT NULL,
+    text bytea NOT NULL,
     bytes integer NOT NULL GENERATED ALWAYS AS (octet_length(text)) STORED,
     PRIMARY KEY (team_id, book_id, file_id, written_in),
     FOREIGN KEY (team_id, book_id, file_id) REFERENCES files ON DELETE CASCADE
 );
+-- Not compressed, so that an excerpt costs the same wherever it is in the file.
+ALTER TABLE contents ALTER text SET STORAGE EXTERNAL;
 CREATE INDEX ON contents (team_id, bytes);
 
 CREATE TABLE file_versions (

@@ -12,6 +12,9 @@ CREATE TABLE book_indexes (
     wanted boolean NOT NULL,
     was_complete boolean NOT NULL DEFAULT false,
     turn integer NOT NULL DEFAULT 0,
+    erasures integer NOT NULL DEFAULT 0,
+    covered_by integer NOT NULL DEFAULT 0,
+    revision bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (team_id, book_id),
     FOREIGN KEY (team_id, book_id) REFERENCES books ON DELETE CASCADE
 );
@@ -25,6 +28,8 @@ CREATE TABLE passages (
     since integer NOT NULL,
     until integer,
     number integer NOT NULL,
+    heading text,
+    pointer text,
     text text NOT NULL,
     PRIMARY KEY (team_id, book_id, id),
     FOREIGN KEY (team_id, book_id, file_id) REFERENCES files ON DELETE CASCADE,
@@ -43,19 +48,28 @@ CREATE TABLE pieces (
     digest bytea NOT NULL,
     model_id integer NOT NULL DEFAULT 0,
     embedding halfvec,
+    revision bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (team_id, book_id, passage_id, start, stop),
     FOREIGN KEY (team_id, book_id, passage_id) REFERENCES passages ON DELETE CASCADE
 );
--- In the row if it fits a page: ranking reads every vector of a book.
+-- In the row if it fits a page: loading reads every vector of a book.
 ALTER TABLE pieces ALTER embedding SET STORAGE MAIN;
-CREATE INDEX ON pieces (book_id, model_id, passage_id) WHERE present;
+CREATE INDEX ON pieces (book_id, present, model_id, passage_id);
+CREATE INDEX ON pieces (book_id, revision);
 CREATE INDEX ON pieces (digest, model_id);
+
+CREATE SEQUENCE piece_revisions;
+GRANT USAGE ON SEQUENCE piece_revisions TO pasaje_app, pasaje_worker;
 
 -- Vectors go with their passages. The worker only updates pieces, so it cannot bring them back.
 CREATE FUNCTION drop_passages() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
 BEGIN
-    DELETE FROM passages WHERE file_id = NEW.id;
+    WITH gone AS (DELETE FROM passages WHERE file_id = NEW.id RETURNING until)
+    UPDATE book_indexes
+    SET erasures = erasures + 1,
+        paragraphs = paragraphs - (SELECT count(*) FROM gone WHERE until IS NULL)
+    WHERE book_id = NEW.book_id;
     RETURN NEW;
 END $$;
 CREATE TRIGGER drop_passages BEFORE UPDATE OF confidential ON files
@@ -70,14 +84,15 @@ CREATE POLICY work ON embedding_models TO pasaje_worker USING (true);
 
 -- It holds no text. Any reader's search may start an index, and a new model restarts them all.
 ALTER TABLE book_indexes ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (paragraphs, wanted, was_complete) ON book_indexes TO pasaje_app;
-GRANT SELECT, UPDATE (was_complete, turn) ON book_indexes TO pasaje_worker;
+GRANT SELECT, INSERT, UPDATE (paragraphs, wanted, was_complete, covered_by, revision)
+    ON book_indexes TO pasaje_app;
+GRANT SELECT, UPDATE (was_complete, covered_by, revision, turn) ON book_indexes TO pasaje_worker;
 CREATE POLICY keep ON book_indexes TO pasaje_app
     USING (book_id IN (SELECT id FROM books));
 CREATE POLICY work ON book_indexes TO pasaje_worker USING (true);
 
 ALTER TABLE passages ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (number, until) ON passages TO pasaje_app;
+GRANT SELECT, INSERT, UPDATE (number, heading, pointer, until) ON passages TO pasaje_app;
 GRANT SELECT ON passages TO pasaje_worker;
 CREATE POLICY read ON passages FOR SELECT TO pasaje_app
     USING (book_id IN (SELECT id FROM books));
@@ -89,8 +104,8 @@ CREATE POLICY work ON passages TO pasaje_worker
     USING (team_id = (SELECT current_setting('pasaje.team', true)));
 
 ALTER TABLE pieces ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (present, model_id, embedding) ON pieces TO pasaje_app;
-GRANT SELECT, UPDATE (model_id, embedding) ON pieces TO pasaje_worker;
+GRANT SELECT, INSERT, UPDATE (present, model_id, embedding, revision) ON pieces TO pasaje_app;
+GRANT SELECT, UPDATE (model_id, embedding, revision) ON pieces TO pasaje_worker;
 CREATE POLICY read ON pieces FOR SELECT TO pasaje_app
     USING (book_id IN (SELECT id FROM books));
 CREATE POLICY add ON pieces FOR INSERT TO pasaje_app

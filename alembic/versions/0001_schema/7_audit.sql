@@ -26,7 +26,8 @@ DECLARE
     team text;
 BEGIN
     FOR team, file_id, written_in, text IN
-        SELECT contents.team_id, contents.file_id, contents.written_in, contents.text
+        SELECT contents.team_id, contents.file_id, contents.written_in,
+               convert_from(contents.text, 'UTF8')
         FROM unnest(file_ids, commit_numbers) AS wanted (id, number)
         JOIN files ON files.id = wanted.id AND files.confidential
         JOIN contents ON (contents.team_id, contents.book_id, contents.file_id, contents.written_in)

@@ -1,0 +1,151 @@
+"""Indexing and both searches, each beside its peer: speed --chroma PROGRAM NOVEL.txt..."""
+
+import argparse
+import itertools
+import random
+import re
+import statistics
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.peers import ChromaCollection, chroma_server, ripgrep
+from benchmarks.stack import Api, Stack, compare, median_ms_in_turns, running_stack, seconds
+from services.indexing.client import MAX_BATCH
+from services.text.characters import HAN
+from services.text.decoding import decode
+from services.text.formats import Format
+from services.text.paragraphs import paragraphs
+from services.text.pieces import model_text, piece_spans, weight
+from services.text.sentences import window_spans
+
+QUESTIONS = 200
+QUESTION_WEIGHT = 60
+CLIENTS = 16
+
+
+class Novel:
+    def __init__(self, path: Path) -> None:
+        self.name, (self.content, _) = path.name, decode(path.read_bytes(), path.name)
+        self.paragraphs = [found.text for found in paragraphs(self.content, Format.PLAIN)]
+        pieces = (
+            model_text(text[start:stop])
+            for text in self.paragraphs
+            for start, stop in [*piece_spans(text), *window_spans(text)]
+        )
+        self.texts = list(dict.fromkeys(pieces))
+        long = [text for text in self.texts if weight(text) > QUESTION_WEIGHT]
+        self.questions = [
+            text[: QUESTION_WEIGHT * len(text) // weight(text)]
+            for text in random.Random(1).sample(long, QUESTIONS)
+        ]
+
+    def words(self) -> list[str]:
+        """Some that occur from 1 to 200 times, drawn by how often they do."""
+        lower = self.content.lower()
+        found = re.findall(f"[{HAN}](?<=\\w)[{HAN}](?<=\\w)|[^\\W\\d_{HAN}]{{4,}}", lower)
+        counts = Counter(found)
+        drawn = random.Random(1).sample([word for word in found if counts[word] <= 200], 200)
+        return [word for word in drawn if lower.count(word) <= 200][:100]
+
+
+def embed_bare(stack: Stack, texts: list[str]) -> list[list[float]]:
+    batches = (texts[start : start + MAX_BATCH] for start in range(0, len(texts), MAX_BATCH))
+    return [vector for batch in batches for vector in stack.embed(batch)]
+
+
+def first_index(stack: Stack, novel: Novel, share: int) -> str:
+    """The peer embeds one text in `share`, half before and half after, against drift."""
+    sample = novel.texts[::share]
+    bare = seconds(embed_bare, stack, sample[::2])
+    started = time.perf_counter()
+    book = stack.api.new_book(stack.api.new_team(), {novel.name: novel.content})
+    stack.api.wait_for_index(book)
+    ours = len(novel.texts) / (time.perf_counter() - started)
+    peer = len(sample) / (bare + seconds(embed_bare, stack, sample[1::2]))
+    compare("first index", ours, peer, "texts/s")
+    return book
+
+
+def searches(stack: Stack, novel: Novel, book: str, chroma_port: int) -> None:
+    api = stack.api
+    print(f"  first semantic search, which loads the book: {seconds(api.ask, book, 'a'):.2f} s")
+    print(f"  first literal search, likewise: {seconds(api.find, book, 'a'):.2f} s")
+    chroma = ChromaCollection(chroma_port, *stack.stored_vectors(book))
+    ours, peer, model = median_ms_in_turns(
+        novel.questions,
+        lambda text: api.ask(book, text),
+        lambda text: chroma.nearest(stack.embed([text])[0]),
+        lambda text: stack.embed([text]),
+    )
+    compare("semantic search, and model then Chroma", ours, peer)
+    compare("semantic search, and the bare model", ours, model)
+    with tempfile.NamedTemporaryFile() as copy:  # In UTF-8, which is what ripgrep reads.
+        Path(copy.name).write_bytes(novel.content.encode())
+        rivals = (lambda word: api.find(book, word), lambda word: ripgrep(word, Path(copy.name)))
+        compare("literal search, and ripgrep", *median_ms_in_turns(novel.words(), *rivals))
+
+
+def many_clients(stack: Stack, novel: Novel, book: str) -> None:
+    def client(_: int) -> list[float]:
+        api = Api(stack.port, stack.token)
+        return [seconds(api.ask, book, text) for text in novel.questions[:50]]
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        times = list(itertools.chain(*pool.map(client, range(CLIENTS))))
+    rate, p99 = len(times) / (time.perf_counter() - started), statistics.quantiles(times, n=100)[-1]
+    print(f"  {CLIENTS} clients: {rate:.0f} searches a second, p99 {1000 * p99:.0f} ms")
+
+
+def edits(stack: Stack, novel: Novel, book: str) -> None:
+    chapter, numbers = novel.paragraphs[200:240], itertools.count()
+
+    def edit_until_found(_: str) -> None:
+        changed = f"{chapter[20]} Edit{next(numbers)}."
+        stack.api.write(book, "chapter.txt", "\n\n".join([*chapter[:20], changed, *chapter[21:]]))
+        while all(hit["passage"] != changed for hit in stack.api.ask(book, changed[-60:])):
+            pass
+
+    edit_until_found("")
+    rivals = (edit_until_found, lambda text: stack.api.ask(book, text))
+    compare(
+        "an edit until it is found, and a search",
+        *median_ms_in_turns(novel.questions[:20], *rivals),
+    )
+
+
+def beside_other_teams(stack: Stack, novel: Novel, book: str) -> None:
+    def search_ms() -> float:
+        return median_ms_in_turns(novel.questions, lambda text: stack.api.ask(book, text))[0]
+
+    idle, team = search_ms(), stack.api.new_team()
+    stack.api.new_book(team, {novel.name: novel.content})
+    busy = search_ms()
+    stack.api.call("deleteTeam", "__typename", teamToken=team)
+    time.sleep(1)
+    compare("search while another team is indexed, and idle", busy, (idle + search_ms()) / 2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("novels", nargs="+", type=Path)
+    parser.add_argument("--chroma", required=True, type=Path, help="its `chroma` program")
+    parser.add_argument("--share", type=int, default=8, help="the bare model embeds one text in N")
+    arguments = parser.parse_args()
+    with running_stack() as stack, chroma_server(arguments.chroma) as chroma_port:
+        for novel in map(Novel, arguments.novels):
+            print(f"{novel.name}: {len(novel.paragraphs):,} paragraphs, {len(novel.texts):,} texts")
+            with stack.weighing() as memory:
+                book = first_index(stack, novel, arguments.share)
+            searches(stack, novel, book, chroma_port)
+            many_clients(stack, novel, book)
+            edits(stack, novel, book)
+            beside_other_teams(stack, novel, book)
+            print(f"  peak memory: {max(*memory, stack.megabytes()):.0f} MB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Which threads run which model."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pasaje.lifetime import in_thread
+from pasaje.model_server.cross_encoder import CrossEncoder
+from pasaje.model_server.encoder import SAMPLE, Encoder
+from pasaje.model_server.weights import RERANKER, download
+
+LOADING_PATIENCE_SECONDS = 5
+
+
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Reranking:
+    """Its model is downloaded and loaded when it is first asked for."""
+
+    def __init__(self, encoder: Encoder, cache_dir: Path) -> None:
+        self._encoder, self._cache_dir = encoder, cache_dir
+        self._loading: asyncio.Task[CrossEncoder] | None = None
+        self._threads = ThreadPoolExecutor(count_cores())
+
+    async def scores(self, question: str, passages: list[str]) -> list[float] | None:
+        """None while it is loading. If that fails, raises CommandError and starts over."""
+        loading = self._loading = self._loading or asyncio.create_task(in_thread(self._load))
+        if not (await asyncio.wait([loading], timeout=LOADING_PATIENCE_SECONDS))[0]:
+            return None
+        if loading.exception():
+            self._loading = None
+        model, tokenize = loading.result(), self._encoder.tokenize
+        work = (
+            self._threads.submit(model.relevance, tokenize(question), tokenize(text))
+            for text in passages
+        )
+        return await asyncio.gather(*map(asyncio.wrap_future, work))
+
+    def _load(self) -> CrossEncoder:
+        return CrossEncoder(download(self._cache_dir, RERANKER), self._encoder.tokenize(SAMPLE))
+
+
+class Lanes:
+    """A lone text, as a question is, has threads of its own, so it never waits behind a book."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        cores = count_cores()
+        self._width = max(1, cores - 1)  # One is left for searches.
+        self._questions = ThreadPoolExecutor(self._width + 1)
+        self._batches = ThreadPoolExecutor(self._width)
+
+    async def embed(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
+        lane = self._questions if len(texts) == 1 else self._batches
+        share = asyncio.Semaphore(self._width + 1)  # So that batches take turns, text by text.
+
+        async def one(tokens: list[int]) -> NDArray[np.float32]:
+            async with share:
+                return await asyncio.wrap_future(lane.submit(self._encoder.embed, tokens))
+
+        return await asyncio.gather(*map(one, texts))

@@ -1,0 +1,59 @@
+"""An XLM-RoBERTa encoder on ONNX Runtime. Both bundled models are one."""
+
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from pasaje.model_server.graph import EncoderGraph
+from pasaje.model_server.weights import Weights
+
+MAX_TOKENS = 512
+START, END = 0, 2  # The tokens <s> and </s>.
+FIRST_POSITION = 2  # RoBERTa keeps the positions below it for padding.
+LEAST_AGREEMENT = 0.98
+
+log = logging.getLogger(__name__)
+
+
+class Transformer:
+    """Safe to call from several threads; each call uses one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._config = json.loads((folder / "config.json").read_bytes())
+        self.weights = Weights(folder / "model.safetensors")
+        positions = self.weights.read("embeddings.position_embeddings.weight")[FIRST_POSITION:]
+        self._positions = (
+            positions + self.weights.read("embeddings.token_type_embeddings.weight")[0]
+        )
+        self._session = self._open(int8=False)
+
+    def first_state(self, tokens: list[int]) -> NDArray[np.float32]:
+        """What it makes of the whole text."""
+        ids = [START, *tokens, END]
+        words = self.weights.read("embeddings.word_embeddings.weight", ids)
+        (state,) = self._session.run(
+            None, {"embeddings": (words + self._positions[: len(ids)])[None]}
+        )
+        return np.asarray(state[0, 0])
+
+    def use_int8_if_faithful(self, sample: list[int]) -> None:
+        """Integer kernels differ by processor and go wrong silently, so compare on this one."""
+        float_session, expected = self._session, self.first_state(sample)
+        self._session = self._open(int8=True)
+        found = self.first_state(sample)
+        agreement = float(found @ expected / np.linalg.norm(found) / np.linalg.norm(expected))
+        if not agreement >= LEAST_AGREEMENT:
+            log.warning("int8 is off on this processor (cosine %.2f): using float32", agreement)
+            self._session = float_session
+
+    def _open(self, *, int8: bool) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # Higher levels fuse Add with LayerNormalization into a kernel that is slower than the two.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        graph = EncoderGraph(self.weights, self._config, int8=int8).serialize()
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,97 @@
+"""Turns candidates into hits. Text, place and permission all come from Postgres, here and now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ARRAY, BigInteger, any_, bindparam, func, select
+
+from models.base import TokenType
+from models.books import Book, Commit, FileVersion
+from models.database import Connection
+from models.direct import Statement
+from models.index import Passage
+from services.search.ranking import Candidate
+from services.search.scope import Scope, ScopedStatement
+from services.text.sentences import Span
+
+_HEAD = (
+    select(Book.head_number).where(Book.id == Passage.book_id).correlate(Passage).scalar_subquery()
+)
+_LAST_STOOD_AT = func.coalesce(Passage.until - 1, _HEAD)
+
+# One statement, so that commits, paths and § numbers agree even if a commit has just landed.
+PASSAGES = Statement(
+    select(
+        Passage.id,
+        Passage.book_id,
+        Passage.file_id,
+        select(FileVersion.path)
+        .where(
+            FileVersion.file_id == Passage.file_id,
+            FileVersion.since < func.coalesce(Passage.until, 2**31 - 1),
+        )
+        .order_by(FileVersion.since.desc())
+        .limit(1)
+        .label("path"),
+        select(Commit.id)
+        .where(Commit.book_id == Passage.book_id, Commit.number == _LAST_STOOD_AT)
+        .label("commit_id"),
+        Passage.number.label("paragraph"),
+        Passage.text.label("passage"),
+        *(Passage.heading, Passage.pointer, Passage.since, Passage.until),
+    ).where(
+        Passage.team_id == bindparam("team"),
+        Passage.book_id == any_(bindparam("books", type_=ARRAY(TokenType()))),
+        Passage.id == any_(bindparam("ids", type_=ARRAY(BigInteger))),
+    )
+)
+PATHS = ScopedStatement(
+    select(FileVersion.file_id, FileVersion.path, FileVersion.until, Book.kind).join(
+        Book, Book.id == FileVersion.book_id
+    )
+)
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    book_id: str
+    file_id: str
+    path: str
+    commit_id: str
+    paragraph: int
+    passage: str
+    heading: str | None
+    pointer: str | None
+    since: int
+    until: int | None
+    score: float
+    closest: Span
+
+    @property
+    def current(self) -> bool:
+        return self.until is None
+
+
+async def files_in(connection: Connection, scope: Scope, *, history: bool) -> set[str]:
+    """The files that the scope's folder and types let through."""
+    versions = await PATHS.rows(connection, scope)
+    return {
+        file_id
+        for file_id, path, until, _ in versions
+        if (history or until is None) and scope.admits_path(path)
+    }
+
+
+async def cite(connection: Connection, team_id: str, candidates: Sequence[Candidate]) -> list[Hit]:
+    """In their order, without those that are gone or hidden."""
+    books, ids = {one.book_id for one in candidates}, [one.passage_id for one in candidates]
+    rows = {
+        row["id"]: row
+        for row in await PASSAGES.rows(connection, team=team_id, books=list(books), ids=ids)
+    }
+    return [
+        Hit(**rows[one.passage_id], score=one.score, closest=one.closest)
+        for one in candidates
+        if one.passage_id in rows
+    ]

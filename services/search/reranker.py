@@ -1,0 +1,70 @@
+"""Reads the best candidates again with a cross-encoder, through a server's /v1/rerank."""
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from services.errors import ModelUnavailable
+from services.indexing.client import ModelError, ModelServer
+from services.search.hits import Hit
+from services.search.ranking import Candidate
+from services.text.pieces import model_text, weight
+
+CANDIDATES = 10
+WEIGHT = 0.5
+LONGEST_EXCERPT = 1800  # Han counts 3.
+CALL_SECONDS = 10
+FIRST_USE_SECONDS = 90  # A server that is fetching its model says when to ask again.
+
+
+class Reranker:
+    def __init__(self, server: ModelServer) -> None:
+        self._server = server
+
+    async def rescore(self, question: str, hits: Sequence[Hit]) -> list[Candidate]:
+        """Those past the first few count as irrelevant to it, and so stay behind them."""
+        relevance = await self._relevance(question, [_excerpt(hit) for hit in hits[:CANDIDATES]])
+        relevance += [0.0] * (len(hits) - len(relevance))
+        rescored = (
+            Candidate(hit.book_id, hit.id, WEIGHT * value + (1 - WEIGHT) * hit.score, hit.closest)
+            for hit, value in zip(hits, relevance, strict=True)
+        )
+        return sorted(rescored, key=lambda candidate: -candidate.score)
+
+    async def _relevance(self, question: str, documents: list[str]) -> list[float]:
+        deadline = time.monotonic() + FIRST_USE_SECONDS
+        request = {"query": question, "documents": documents, "top_n": len(documents)}
+        while True:
+            try:
+                return _from_0_to_1(
+                    await self._server.post("rerank", request, CALL_SECONDS), len(documents)
+                )
+            except ModelError as error:
+                if error.status != 503 or not 0 < error.retry_after < deadline - time.monotonic():
+                    raise ModelUnavailable(
+                        f"The reranker is unavailable ({error}). Nothing was charged. "
+                        "Try again shortly, or without `precise`."
+                    ) from None
+                await asyncio.sleep(error.retry_after)
+
+
+def _excerpt(hit: Hit) -> str:
+    """As much of the passage as the model takes, around the best match."""
+    room = LONGEST_EXCERPT * len(hit.passage) // weight(hit.passage)
+    start = max(0, min((sum(hit.closest) - room) // 2, len(hit.passage) - room))
+    return model_text(hit.passage[start : start + room])
+
+
+def _from_0_to_1(reply: Any, count: int) -> list[float]:
+    try:
+        by_index = {item["index"]: float(item["relevance_score"]) for item in reply["results"]}
+        scores = [by_index[index] for index in range(count)]
+    except (ValueError, LookupError, TypeError):
+        scores = [math.nan]
+    if not all(map(math.isfinite, scores)):
+        raise ModelError("its reply is not one score for each passage")
+    if all(0 <= score <= 1 for score in scores):
+        return scores
+    return [(1 + math.tanh(logit / 2)) / 2 for logit in scores]  # As llama.cpp sends them.

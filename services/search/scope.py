@@ -1,0 +1,81 @@
+"""Where a search looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from asyncpg import Record
+from sqlalchemy import Select, bindparam, select
+
+from models.base import TokenType
+from models.books import Book, BookKind
+from models.database import Connection
+from models.direct import Statement
+from models.teams import Team
+from services.access import no_such_book, no_such_team
+from services.errors import Invalid
+from services.text.paths import clean_path, extension, file_type
+
+TOKEN = bindparam("token", type_=TokenType)
+BOOK_EXISTS = Statement(select(Book.id).where(Book.id == TOKEN))
+TEAM_EXISTS = Statement(select(Team.id).where(Team.id == TOKEN))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One book, or all of a team's that the caller may read. An empty filter lets all through."""
+
+    book_id: str | None = None
+    team_id: str | None = None
+    kinds: Sequence[BookKind] = ()
+    folder: str | None = None
+    file_types: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if (self.book_id is None) == (self.team_id is None):
+            raise Invalid("Give either `bookToken` or `teamToken`.", "bookToken")
+        _ = self._prefix
+
+    @property
+    def narrows_files(self) -> bool:
+        return bool(self._prefix or self.file_types)
+
+    def admits_kind(self, kind: str) -> bool:
+        return not self.kinds or BookKind(kind) in self.kinds
+
+    def admits_path(self, path: str) -> bool:
+        return path.startswith(self._prefix) and (not self._types or extension(path) in self._types)
+
+    def fingerprint(self) -> list[object]:
+        kinds = sorted({kind.value for kind in self.kinds})
+        return [self.book_id, self.team_id, kinds, self._prefix, sorted(self._types)]
+
+    @cached_property
+    def _prefix(self) -> str:
+        folder = (self.folder or "").strip("/")
+        return f"{clean_path(folder, 'folder')}/" if folder else ""
+
+    @cached_property
+    def _types(self) -> set[str]:
+        return set(map(file_type, self.file_types))
+
+
+class ScopedStatement:
+    """A select that has `Book` in it, run over a scope's books."""
+
+    def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
+        self._for_book = Statement(statement.where(Book.id == TOKEN))
+        self._for_team = Statement(statement.where(Book.team_id == TOKEN))
+
+    async def rows(self, connection: Connection, scope: Scope) -> list[Record]:
+        """Raises NotFound if the book or the team is not the caller's."""
+        if scope.book_id is not None:
+            statement, exists, missing = self._for_book, BOOK_EXISTS, no_such_book
+        else:
+            statement, exists, missing = self._for_team, TEAM_EXISTS, no_such_team
+        token = scope.book_id if scope.team_id is None else scope.team_id
+        rows = await statement.rows(connection, token=token)
+        if not rows and not await exists.value(connection, token=token):
+            raise missing()
+        return [row for row in rows if scope.admits_kind(row["kind"])]

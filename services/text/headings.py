@@ -1,0 +1,33 @@
+"""The heading that each paragraph comes under."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from services.text.characters import LINE_ENDING
+from services.text.paragraphs import Paragraph
+
+LONGEST = 120
+
+MARKED = re.compile(r"#{1,6}\s+(?P<title>.*?)(\s+#+)?")
+UNDERLINE = re.compile(r"=+|-{2,}")
+CHAPTER = re.compile(
+    r"(?i:chapter|part|book|cap[ií]tulo|parte|libro)\s+(\d+|[IVXLCDM]+|[^\W\d]+$|[^\W\d]+(?=[.:]))\b"
+    r"|第[〇零一二三四五六七八九十百千两兩\d]+[章回节節卷部](\s|[：:、]|$)"
+)
+
+
+def headings(paragraphs: Sequence[Paragraph]) -> Iterator[str | None]:
+    """One for each paragraph. A heading comes under itself."""
+    heading = None
+    for paragraph in paragraphs:
+        if paragraph.pointer is None:
+            heading = _title(paragraph.text) or heading
+        yield heading
+
+
+def _title(text: str) -> str | None:
+    first, *rest = (line.strip() for line in LINE_ENDING.split(text[: 4 * LONGEST], maxsplit=2))
+    if marked := MARKED.fullmatch(first):
+        return marked["title"][:LONGEST]
+    is_underlined = bool(rest and UNDERLINE.fullmatch(rest[0]))
+    return first if len(first) <= LONGEST and (is_underlined or CHAPTER.match(first)) else None
