@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import asyncpg
-from sqlalchemy import func, select, text
+from sqlalchemy import PoolProxiedConnection, func, select, text
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
 from sqlalchemy.util import greenlet_spawn
@@ -61,22 +61,36 @@ class Database:
     @asynccontextmanager
     async def directly_as(self, caller: Caller | None) -> AsyncIterator[Connection]:
         """The same, for the statements of `models.direct`."""
-        pooled = await greenlet_spawn(self._engine.sync_engine.raw_connection)
-        connection: Connection = pooled.driver_connection  # type: ignore[assignment]
+        pooled, connection = await self._begin(
+            _begin_as(caller.token_id if caller else "", self._time_limit)
+        )
         is_clean = False
         try:
-            await connection.execute(_begin_as(caller.token_id if caller else "", self._time_limit))
-            try:
-                yield connection
-            except Exception:
-                if not connection.is_closed():
-                    await connection.execute("ROLLBACK")
-                    is_clean = True
-                raise
+            yield connection
             await connection.execute("COMMIT")
             is_clean = True
+        except Exception:
+            if not connection.is_closed():
+                await connection.execute("ROLLBACK")
+                is_clean = True
+            raise
         finally:  # A connection that may still be in the transaction is never used again.
             await greenlet_spawn(pooled.close if is_clean else pooled.invalidate)
+
+    async def _begin(self, sql: str) -> tuple[PoolProxiedConnection, Connection]:
+        """Passes over the connections that Postgres has closed since they were last used."""
+        while True:
+            pooled = await greenlet_spawn(self._engine.sync_engine.raw_connection)
+            connection: Connection = pooled.driver_connection  # type: ignore[assignment]
+            was_closed = connection.is_closed()
+            try:
+                await connection.execute(sql)
+            except BaseException as error:
+                await greenlet_spawn(pooled.invalidate)
+                if not (was_closed and isinstance(error, Exception)):
+                    raise
+            else:
+                return pooled, connection
 
     def signing_in(self) -> AbstractAsyncContextManager[Transaction]:
         """Before there is a caller. It sees accounts and passwords, and no team or book."""

@@ -90,6 +90,13 @@ class Client:
         teams = self.query("{ teams { nodes { books { nodes { token name: title } } } } }")
         return [book for team in teams["teams"]["nodes"] for book in team["books"]["nodes"]]
 
+    def building(self, team: str) -> list[str]:
+        """Those of its first hundred books whose first index is not done."""
+        books = "books(first: 100) { nodes { token index { state } } }"
+        found = self.query(f"query($team: ID!) {{ team(token: $team) {{ {books} }} }}", team=team)
+        nodes = found["team"]["books"]["nodes"] if found["team"] else []
+        return [book["token"] for book in nodes if book["index"]["state"] == "BUILDING"]
+
     def titles(self, books: Iterable[str]) -> dict[str, str]:
         text = "query($book: ID!) { book(token: $book) { title } }"
         found = {book: self.query(text, book=book)["book"] for book in books}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.words import fresh_word
+from tests.support.words import fresh_word, lines
 
 SENTENCE = "The tide took the words out of the harbour one by one and {} gave them back."
 
@@ -77,3 +77,16 @@ def test_a_confidential_files_past_is_out_until_it_is_unmarked(owner, team, dele
     owner.mark(book, fileToken=token, confidential=False)
     assert cited(owner, book, "old fee") == before
     assert owner.index(book)["paragraphsTotal"] == (1 if deleted else 3)
+
+
+def test_a_text_that_stands_twice_and_has_a_near_version_appears_once(owner, team):
+    book = owner.new_book(team, {"a.md": SENTENCE.format("never")})
+    owner.write(book, dict.fromkeys(["a.md", "b.md"], SENTENCE.format("always")))
+    assert len(cited(owner, book, SENTENCE.format("never"))) == 1
+
+
+def test_a_file_that_has_left_a_folder_does_not_crowd_out_what_is_in_it(owner, team):
+    book = owner.new_book(team, {"drafts/a.md": lines(90, "tide"), "drafts/b.md": "Rain."})
+    owner.move(book, "drafts/a.md", "final/a.md")
+    hits = owner.ask(owner.indexed(book), "tide", history=True, folder="drafts", limit=1)["hits"]
+    assert [hit["path"] for hit in hits] == ["drafts/b.md"]

@@ -1,6 +1,7 @@
 """GraphQL over HTTP. scripts/audit runs the specification's own suite, which needs Node."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -94,3 +95,14 @@ def test_only_listed_origins_are_let_in_and_they_can_read_refusals(pasaje, postg
 def test_a_null_where_a_default_was_needed_is_the_callers_fault(owner):
     reply = owner.post('query($t: ID = "a") { book(token: $t) { id } }', t=None).json()
     assert "non-null" in reply["errors"][0]["message"]
+
+
+def test_connections_that_postgres_has_closed_fail_no_later_request(postgres, model):
+    with Installation(postgres, model) as pasaje:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda _: pasaje.operator.token, range(16)))
+        others = (
+            "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        assert len(pasaje.sql(f"SELECT pg_terminate_backend(pid, 5000) {others}")) > 2
+        assert {pasaje.operator.post("{ __typename }").status_code for _ in range(12)} == {200}

@@ -135,6 +135,9 @@ def search(
 
 
 def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
+    """A team's other books would answer in place of one that has just been imported, so wait."""
+    for book in client.building(values["teamToken"]) if "teamToken" in values else []:
+        follow_index(client, book)
     answer = client.ask(**values)
     if answer["hits"] or not answer["unindexedBooks"]:
         return answer

@@ -1,6 +1,6 @@
 """A copy of a book's index in arrays: its vectors and hashed terms, and none of its text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from services.search.postings import Postings, hashed, paired
+from services.search.postings import Mask, Postings, hashed, paired
 from services.text.pieces import model_text
 from services.text.words import terms
 
@@ -61,6 +61,13 @@ class BookCopy:
             self.words.updated(kept, new.words),
             self.pairs.updated(kept, new.pairs),
         )
+
+    def eligible(self, file_ids: Collection[str] | None, *, history: bool) -> Mask:
+        """Which passages may be hits. None is any file."""
+        mask: Mask = self.passages["present"] | history
+        if file_ids is not None:
+            mask &= np.isin(self.passages["file"], list(map(hash, file_ids)))
+        return mask
 
     @property
     def size(self) -> int:

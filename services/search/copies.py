@@ -1,6 +1,7 @@
 """Keeps the copies of books' indexes current. Each search checks its own against Postgres."""
 
 import asyncio
+from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -44,6 +45,16 @@ CHANGED_PASSAGES = Statement(
 )
 
 
+@dataclass(frozen=True)
+class Kept:
+    made_from: tuple[int, int]
+    copy: BookCopy
+
+    @property
+    def size(self) -> int:
+        return self.copy.size
+
+
 class Copies:
     def __init__(self, db: Database, cache: Cache) -> None:
         self._db, self._cache = db, cache
@@ -51,9 +62,10 @@ class Copies:
 
     async def current(self, caller: Caller, book: IndexedBook) -> BookCopy:
         """Fetches only the passages that changed, unless some were erased or the model is new."""
-        key = book.id, book.model_id, book.erasures
+        made_from = book.model_id, book.erasures
         async with self._loading.setdefault(book.id, asyncio.Lock()):
-            copy = self._cache.get(key, BookCopy)
+            kept = self._cache.get(book.id, Kept)
+            copy = kept.copy if kept and kept.made_from == made_from else None
             if copy is None or copy.revision < book.revision:
                 async with self._db.directly_as(caller) as connection:
                     rows: list[Any] = await CHANGED_PASSAGES.rows(
@@ -63,5 +75,5 @@ class Copies:
                         since=copy.revision if copy else 0,
                     )
                 copy = await asyncio.to_thread(copy.updated if copy else BookCopy.of, rows)
-                self._cache.keep(key, copy)
+                self._cache.keep(book.id, Kept(made_from, copy))
         return copy

@@ -1,9 +1,10 @@
 """Literal search: every occurrence, for free, with no need of the index or the model."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from asyncpg import Record
 from sqlalchemy import ARRAY, Integer, LargeBinary, bindparam, func, select
@@ -26,6 +27,8 @@ from services.text.quoting import Span
 from services.validation import check_query
 
 BYTES_AT_ONCE = 16 * MB
+
+File = TypeVar("File")
 
 # The size is read through the policy on contents, so a confidential file has none.
 FILES = ScopedStatement(
@@ -88,6 +91,7 @@ class Found:
 class ToQuote:
     file: FileMatches
     key: ContentKey
+    file_bytes: int
     searchable: SearchableFile
     spans: list[Span]
 
@@ -106,9 +110,11 @@ class LiteralSearch:
             rows = await FILES.rows(connection, query.scope)
         rows = [row for row in rows if row["bytes"] and query.scope.admits_path(row["path"])]
         scan = Scan(query, range(skip, skip + query.limit))
-        for group in _groups(rows):
+        for group in _groups(rows, lambda row: row["bytes"]):
             await asyncio.to_thread(scan.read, await self._searchable(caller, query, group))
-        withheld = await self._quote(caller, scan.to_quote)
+        withheld: set[str] = set()
+        for wanted in _groups(scan.to_quote, lambda one: one.file_bytes):
+            withheld |= await self._quote(caller, wanted)
         files = [file for file in scan.files if file.file_id not in withheld]
         end = min(scan.count, skip + query.limit)
         return Found(files, cursor_at("matches", end) if end > skip else None, scan.count > end)
@@ -192,7 +198,9 @@ class Scan:
                 FileMatches(row["book_id"], row["file_id"], row["path"], self.count - earlier)
             )
         if spans:
-            self.to_quote.append(ToQuote(self.files[-1], _key(row), searchable, spans))
+            self.to_quote.append(
+                ToQuote(self.files[-1], _key(row), row["bytes"], searchable, spans)
+            )
 
 
 def _key(row: Record) -> ContentKey:
@@ -210,15 +218,15 @@ def _prepare(
     return {key: SearchableFile(text.decode(), key[1]) for key, text in texts.items()}
 
 
-def _groups(rows: list[Record]) -> Iterator[list[Record]]:
+def _groups(files: list[File], bytes_of: Callable[[File], int]) -> Iterator[list[File]]:
     """So that a team's books need not be in memory together."""
-    group: list[Record] = []
+    group: list[File] = []
     size = 0
-    for row in rows:
-        if group and size + row["bytes"] > BYTES_AT_ONCE:
+    for file in files:
+        if group and size + bytes_of(file) > BYTES_AT_ONCE:
             yield group
             group, size = [], 0
-        group.append(row)
-        size += row["bytes"]
+        group.append(file)
+        size += bytes_of(file)
     if group:
         yield group

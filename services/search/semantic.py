@@ -8,6 +8,7 @@ from models.database import Caller, Connection, Database
 from services.credits.idempotency import RetryKey
 from services.credits.ledger import charge, check_affordable
 from services.errors import Invalid, ModelUnavailable
+from services.indexing.client import Vector
 from services.indexing.model import Model
 from services.indexing.status import (
     IndexedBook,
@@ -20,7 +21,7 @@ from services.indexing.status import (
 from services.limits import Limits
 from services.search.copies import Copies
 from services.search.hits import Hit, cite, files_in
-from services.search.ranking import Candidate, Shelved, rank
+from services.search.ranking import Candidate, Measured, rank
 from services.search.reranker import CANDIDATES, Reranker
 from services.search.scope import Scope
 from services.search.versions import one_for_each_paragraph
@@ -28,7 +29,7 @@ from services.text.pieces import model_text
 from services.validation import check_query
 
 MOST_HITS = 50
-WIDER_NETS = (4, 40)  # Times the limit: in history, many candidates are one paragraph.
+WIDER_NETS = (500, 4000)  # In history, many candidates may be one paragraph.
 
 
 @dataclass(frozen=True)
@@ -143,38 +144,38 @@ class SemanticSearch:
                 "The embedding model has just changed, and the book is being indexed again. "
                 "Nothing was charged. Ask again."
             )
-        shelf = await self._shelf(caller, question, books)
+        measured = await self._measure(caller, question, books, vector)
         most = max(question.hits_wanted, CANDIDATES if question.precise else 0)
         if not (question.history or question.precise):
-            return rank(shelf, text, vector, most)
+            return rank(measured, most)
 
-        for times in WIDER_NETS if question.history else [1]:
-            candidates = rank(shelf, text, vector, most * times)
+        for net in (4 * most, *WIDER_NETS) if question.history else [most]:
+            candidates = rank(measured, net)
             async with self.db.directly_as(caller) as connection:
                 hits = list(
                     filter(question.admits, await cite(connection, books[0].team_id, candidates))
                 )
             if question.history:
                 hits = await asyncio.to_thread(one_for_each_paragraph, hits, most)
-            if len(hits) == most or len(candidates) < most * times:
+            if len(hits) == most or len(candidates) < net:
                 break
         if self.reranker and question.precise and hits:
             return (await self.reranker.rescore(text, hits))[: question.hits_wanted]
         return [Candidate(hit.book_id, hit.id, hit.score, hit.closest) for hit in hits]
 
-    async def _shelf(
-        self, caller: Caller, question: Question, books: Sequence[IndexedBook]
-    ) -> list[Shelved]:
+    async def _measure(
+        self, caller: Caller, question: Question, books: Sequence[IndexedBook], vector: Vector
+    ) -> list[Measured]:
         file_ids = None
         if question.scope.narrows_files:
             async with self.db.directly_as(caller) as connection:
                 file_ids = await files_in(connection, question.scope, history=question.history)
-        return [
-            Shelved.of(
-                book.id, await self.copies.current(caller, book), file_ids, history=question.history
-            )
-            for book in books
-        ]
+        measured = []
+        for book in books:
+            copy = await self.copies.current(caller, book)
+            eligible = copy.eligible(file_ids, history=question.history)
+            measured.append(Measured(book.id, copy, model_text(question.text), vector, eligible))
+        return measured
 
 
 def _searchable(books: list[IndexedBook]) -> list[IndexedBook]:

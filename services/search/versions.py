@@ -12,20 +12,23 @@ AS_GOOD = 0.03  # The present version stands for the rest unless one scores clea
 
 def one_for_each_paragraph(hits: Sequence[Hit], most: int) -> list[Hit]:
     """`hits` are best first, and so is the result."""
-    groups: list[tuple[list[Hit], str, Wording]] = []
+    groups: list[tuple[list[Hit], Wording]] = []
+    by_text: dict[str, list[Hit]] = {}
     for hit in hits:
-        text, wording = model_text(hit.passage), Wording(hit.passage)
-        for versions, best_text, best_wording in groups:
-            if text == best_text or (
-                _could_be_a_version(hit, versions) and wording.is_nearly(best_wording)
-            ):
-                versions.append(hit)
-                break
-        else:
-            if len(groups) < most:
-                groups.append(([hit], text, wording))
+        text = model_text(hit.passage)
+        if text not in by_text:
+            wording = Wording(text)
+            near = (
+                versions
+                for versions, best in groups
+                if _could_be_a_version(hit, versions) and wording.is_nearly(best)
+            )
+            by_text[text] = next(near, [])
+            if not by_text[text] and len(groups) < most:
+                groups.append((by_text[text], wording))
+        by_text[text].append(hit)
     chosen = (
-        max(versions, key=lambda hit: hit.score + AS_GOOD * hit.current) for versions, *_ in groups
+        max(versions, key=lambda hit: hit.score + AS_GOOD * hit.current) for versions, _ in groups
     )
     return sorted(chosen, key=lambda hit: -hit.score)
 

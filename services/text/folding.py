@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import regex
 
 # Ends where the next character cannot join the last, so that chunks fold independently.
-CHUNK = regex.compile(r".{1,1000}[\p{M}\u1160-\u11ff\p{Pd}−]{0,30}", regex.DOTALL)
+CHUNK = regex.compile(r".{1,1000}[\p{M}\u1160-\u11ff]{0,30}[\p{Pd}−]*", regex.DOTALL)
 ACCENTS = re.compile("(?<!\r)[\u0300-\u036f]+")
 LOOKALIKES = (
     (re.compile("[‘’‚‛‹›´ʼ『』]"), "'"),

@@ -10,18 +10,21 @@ LONGEST = 120
 
 MARKED = re.compile(r"#{1,6}\s+(?P<title>.*?)(\s+#+)?")
 UNDERLINE = re.compile(r"=+|-{2,}")
+# "Chapter" may be followed by any one word; "part" and "book" start too many sentences for that.
 CHAPTER = re.compile(
-    r"(?i:chapter|part|book|cap[ií]tulo|parte|libro)\s+(\d+|[IVXLCDM]+|[^\W\d]+$|[^\W\d]+(?=[.:]))\b"
+    r"((?i:chapter|cap[ií]tulo)\s+\w+|(?i:part|book|parte|libro)\s+(\d+|[IVXLCDM]+))\s*([.:—–-]|$)"
     r"|第[〇零一二三四五六七八九十百千两兩\d]+[章回节節卷部](\s|[：:、]|$)"
 )
+FENCE = re.compile(r"^ {0,3}```[^`\n]*$", re.MULTILINE)
 
 
 def headings(paragraphs: Sequence[Paragraph]) -> Iterator[str | None]:
     """One for each paragraph. A heading comes under itself."""
-    heading = None
+    heading, in_code = None, False
     for paragraph in paragraphs:
-        if paragraph.pointer is None:
+        if paragraph.pointer is None and not in_code:
             heading = _title(paragraph.text) or heading
+        in_code ^= len(FENCE.findall(paragraph.text)) % 2 == 1
         yield heading
 
 

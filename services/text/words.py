@@ -1,14 +1,14 @@
 """The terms by which a question and a paragraph are matched word for word."""
 
 import functools
-import re
 
+import regex
 from Stemmer import Stemmer
 
 from services.text.folding import Folding
 
 HAN_LETTERS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-WORD = re.compile(f"([{HAN_LETTERS}]+)|([^\\W_{HAN_LETTERS}]+)")
+WORD = regex.compile(f"([{HAN_LETTERS}]+)|([^\\W_{HAN_LETTERS}]+)")
 LOOSE = Folding(loose=True)
 
 # Cutting words short does for Spanish what a stemmer would, without knowing a text's language.

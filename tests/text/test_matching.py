@@ -127,3 +127,9 @@ def test_offsets_cut_each_match_out_of_the_file_and_its_line(between, match_case
     for one in found:
         assert units(text, one.file_start, one.file_end) == "Qo\u0301z"
         assert units(one.text, one.start, one.end) == "Qo\u0301z"
+
+
+@pytest.mark.parametrize("before", [10, 990])
+def test_a_long_rule_of_dashes_shifts_no_offset(before):
+    (found,) = find(f"{'x' * before}\n{'-' * 60} faro del mar\n", "faro", loose=True)
+    assert found.text[found.start : found.end] == "faro"

@@ -130,6 +130,8 @@ def test_a_value_has_its_json_pointer():
         ("CHAPTER XII.", "CHAPTER XII."),
         ("Capítulo primero. Que trata\ndel hidalgo", "Capítulo primero. Que trata"),
         ("第一回　甄士隱夢幻識通靈", "第一回　甄士隱夢幻識通靈"),
+        ("Parte mañana.", None),
+        ("Part I never understood was why he left.", None),
         ("Part of him wanted to stay.", None),
         ("第一回見到他的時候", None),
     ],
@@ -137,3 +139,8 @@ def test_a_value_has_its_json_pointer():
 def test_a_paragraph_comes_under_the_last_heading(first, heading):
     found = paragraphs(f"Before.\n\n{first}\n\nAfter.", Format.PLAIN)
     assert list(headings(found)) == [None, heading, heading]
+
+
+def test_a_comment_in_a_code_fence_is_no_heading():
+    found = paragraphs("# Setup\n\n```\nls\n\n# install\n```\n\nDone.\n\n# Next", Format.MARKDOWN)
+    assert list(headings(found)) == ["Setup"] * 4 + ["Next"]
