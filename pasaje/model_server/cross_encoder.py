@@ -17,11 +17,17 @@ class CrossEncoder:
     def __init__(self, folder: Path, sample: list[int]) -> None:
         self._transformer = Transformer(folder)
         self._transformer.use_int8_if_faithful([*sample[:6], END, END, *sample])
+        self._dense, self._output = (
+            [
+                self._transformer.weights.read(f"classifier.{layer}.{part}")
+                for part in ("weight", "bias")
+            ]
+            for layer in ("dense", "out_proj")
+        )
 
     def relevance(self, question: list[int], passage: list[int]) -> float:
         """From 0 to 1."""
         pair = [*question[:LONGEST_QUESTION], END, END, *passage][: MAX_TOKENS - 2]
-        read, state = self._transformer.weights.read, self._transformer.first_state(pair)
-        hidden = np.tanh(read("classifier.dense.weight") @ state + read("classifier.dense.bias"))
-        (logit,) = read("classifier.out_proj.weight") @ hidden + read("classifier.out_proj.bias")
+        hidden = np.tanh(self._dense[0] @ self._transformer.first_state(pair) + self._dense[1])
+        (logit,) = self._output[0] @ hidden + self._output[1]
         return 1 / (1 + math.exp(-logit / TEMPERATURE))

@@ -1,5 +1,6 @@
 """An XLM-RoBERTa encoder on ONNX Runtime. Both bundled models are one."""
 
+import ctypes
 import json
 import logging
 from pathlib import Path
@@ -49,6 +50,8 @@ class Transformer:
         if not agreement >= LEAST_AGREEMENT:
             log.warning("int8 is off on this processor (cosine %.2f): using float32", agreement)
             self._session = float_session
+        del float_session
+        _return_freed_memory()
 
     def _open(self, *, int8: bool) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
@@ -57,3 +60,9 @@ class Transformer:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         graph = EncoderGraph(self.weights, self._config, int8=int8).serialize()
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep the hundreds of megabytes that building the graphs took."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

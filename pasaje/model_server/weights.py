@@ -2,6 +2,8 @@
 
 import json
 import logging
+import os
+import weakref
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,18 +63,25 @@ def download(cache_dir: Path, model: Published = EMBEDDER) -> Path:
 
 
 class Weights:
-    """A safetensors file, mapped so that only the rows in use take memory."""
+    """A safetensors file, read as it is needed. Mapped, most of its word table became resident."""
 
     def __init__(self, path: Path) -> None:
-        data = np.memmap(path, mode="r").view(np.ndarray)
-        header_end = 8 + int.from_bytes(data[:8].tobytes(), "little")
-        self._tensors = json.loads(data[8:header_end].tobytes())
-        self._data = data[header_end:]
+        self._descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor)
+        header_size = int.from_bytes(os.pread(self._descriptor, 8, 0), "little")
+        self._tensors = json.loads(os.pread(self._descriptor, min(header_size, 2**24), 8))
+        self._data_start = 8 + header_size
+        ends = (tensor["data_offsets"][1] for tensor in self._tensors.values() if "shape" in tensor)
+        if path.stat().st_size < self._data_start + max(ends):
+            raise ValueError(f"{path.name} is cut short")
 
-    def read(self, name: str, rows: slice | list[int] = slice(None)) -> NDArray[np.float32]:
+    def read(self, name: str, rows: list[int] | None = None) -> NDArray[np.float32]:
         tensor = self._tensors.get(name) or self._tensors[f"roberta.{name}"]
-        data = self._data[slice(*tensor["data_offsets"])]
+        (start, stop), (count, *shape) = tensor["data_offsets"], tensor["shape"]
+        size = stop - start if rows is None else (stop - start) // count
+        offsets = (self._data_start + start + row * size for row in rows or [0])
+        data = b"".join(os.pread(self._descriptor, size, offset) for offset in offsets)
         if tensor["dtype"] == "F32":
-            return data.view("<f4").reshape(tensor["shape"])[rows]
-        halves = data.view("<u2").reshape(tensor["shape"])[rows]
+            return np.frombuffer(data, "<f4").reshape(-1, *shape)
+        halves = np.frombuffer(data, "<u2").reshape(-1, *shape)
         return (halves.astype(np.uint32) << 16).view(np.float32)  # BF16 is a float's upper half.
