@@ -1,6 +1,7 @@
 """The routes."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -9,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
+from api.export import export_book
 from api.graphql.over_http import GraphQLOverHttp
 from api.graphql.over_websocket import GraphQLOverWebSocket
 from api.graphql.schema import schema
@@ -32,16 +34,16 @@ def create_app(
         CORSMiddleware,
         allow_origins=origins,
         allow_methods=["GET", "POST"],
-        allow_headers=[
-            "*"
-        ],  # Clients add their own, and none of them carries authority but a token.
-        expose_headers=["Retry-After", "X-Request-Id"],
+        # Clients add their own, and none of them carries authority but a token.
+        allow_headers=["*"],
+        expose_headers=["Content-Disposition", "Retry-After", "X-Request-Id"],
         max_age=7200,
     )
     return Starlette(
         routes=[
             Route("/graphql", GraphQLOverHttp(services, admission).answer, methods=["GET", "POST"]),
             WebSocketRoute("/graphql", GraphQLOverWebSocket(services, admission, origins)),
+            Route("/books/{book}/export", partial(export_book, services)),
             Route("/healthz", healthz),
             Route("/readyz", readyz),
         ],

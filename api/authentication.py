@@ -21,6 +21,17 @@ async def authenticate(tokens: Tokens, header: str | None, address: str) -> Call
         raise
 
 
+async def required_caller(tokens: Tokens, connection: HTTPConnection) -> Caller:
+    header = connection.headers.get("authorization")
+    return known(await authenticate(tokens, header, client_address(connection)))
+
+
+def known(caller: Caller | None) -> Caller:
+    if caller is None:
+        raise Unauthenticated("Send your access token as `Authorization: Bearer <token>`.")
+    return caller
+
+
 def client_address(connection: HTTPConnection) -> str:
     """One IPv6 customer holds a whole /64, so that counts as one address."""
     host = connection.client.host if connection.client else ""

@@ -26,11 +26,11 @@ VECTORS = [
 # Copies of one small team, made in SQL: through the API they would take many minutes.
 COPIES = {
     "teams": "id || n, name",
-    "books": "team_id || n, id || n, title, kind, head_number",
+    "books": "team_id || n, id || n, title, null, null, kind, head_number",
     "files": "team_id || n, book_id || n, id || n, confidential",
     "book_indexes": "team_id || n, book_id || n, paragraphs, wanted, was_complete",
     "passages": "team_id || n, book_id || n, id, file_id || n, false, since, until, "
-    "number, heading, pointer, text",
+    "number, heading, pointer, text, words, characters",
     "pieces": "team_id || n, book_id || n, passage_id, start, stop, present, "
     "digest || int4send(n), model_id, embedding, revision",
 }

@@ -1,6 +1,7 @@
 """Books and their history. Commits count from 1 in each book, and rows span ranges of them."""
 
 import enum
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -9,6 +10,7 @@ from sqlalchemy import (
     ForeignKey,
     ForeignKeyConstraint,
     Index,
+    ScalarSelect,
     Text,
     UniqueConstraint,
     false,
@@ -35,6 +37,8 @@ class Book(Base):
     team_id: Mapped[Token] = team_key()
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     title: Mapped[str]
+    author_name: Mapped[str | None]
+    description: Mapped[str | None]
     kind: Mapped[BookKind] = mapped_column(Enum(BookKind, name="book_kind"))
     head_number: Mapped[int] = mapped_column(server_default="0")
     restricted: Mapped[bool] = mapped_column(server_default=false())
@@ -82,6 +86,7 @@ class File(Base):
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     confidential: Mapped[bool]
+    flipped_in: Mapped[int] = mapped_column(server_default="0")  # When the mark last changed.
 
 
 def part_of_file() -> ForeignKeyConstraint:
@@ -146,3 +151,10 @@ class FileVersion(Base):
         if commit_number is None:
             return cls.until.is_(None)
         return (cls.since <= commit_number) & or_(cls.until.is_(None), cls.until > commit_number)
+
+
+def last_path(file_id: Mapped[Any]) -> ScalarSelect[str]:
+    """SQL for where a file is now, or was when it was deleted."""
+    paths = select(FileVersion.path).where(FileVersion.file_id == file_id)
+    latest = paths.order_by(FileVersion.since.desc()).limit(1)
+    return latest.correlate_except(FileVersion).scalar_subquery()

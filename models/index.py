@@ -73,6 +73,8 @@ class Passage(Base):
     heading: Mapped[str | None]
     pointer: Mapped[str | None]
     text: Mapped[str]
+    words: Mapped[int]
+    characters: Mapped[int]
 
 
 class Piece(Base):

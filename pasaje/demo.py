@@ -12,6 +12,7 @@ from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.local_access import FILE, recall, remember
 from pasaje.settings import Settings
+from services.books.commits import NewBook
 from services.credits.ledger import Grant
 from services.errors import NotFound, Unauthenticated
 from services.importing import read_manuscript
@@ -37,7 +38,7 @@ async def prepare_demo(settings: Settings, services: Services) -> None:
     await services.ledger.grant(owner, Grant(team_id, CREDITS))
     for title, kind in ((MANUSCRIPT, BookKind.MANUSCRIPT), ("House rules", BookKind.KNOWLEDGE)):
         files = read_manuscript(SAMPLES / kind.value.lower(), kind, [], settings).files
-        await services.commits.create_book(owner, team_id, title, kind, files)
+        await services.commits.create_book(owner, NewBook(team_id, title, kind), files)
 
 
 async def _owners_token(services: Services, saved: str | None) -> str | None:

@@ -26,8 +26,24 @@ class Standing:
             )
         if needed >= Role.ADMIN:
             require_full_access(self.caller, action)
-        if needed >= Role.WRITER and self.caller.read_only:
-            raise Forbidden(f"This access token is read-only, so it cannot {action}. Use another.")
+        if needed >= Role.WRITER:
+            require_writing_token(self.caller, action)
+
+    @property
+    def handles_confidential(self) -> bool:
+        return self.role >= Role.ADMIN and self.caller.full_access
+
+    def require_confidential(self, path: str, verb: str) -> None:
+        if not self.handles_confidential:
+            raise Forbidden(
+                f"{path!r} is confidential, or would be. Only an owner or admin with full access "
+                f"can {verb} such a file, and never through an assistant."
+            )
+
+
+def require_writing_token(caller: Caller, action: str) -> None:
+    if caller.read_only:
+        raise Forbidden(f"This access token is read-only, so it cannot {action}. Use another.")
 
 
 def require_full_access(caller: Caller, action: str) -> None:

@@ -15,6 +15,7 @@ class Limits(BaseModel):
     max_question_characters: PositiveInt = 2000
     max_page_items: PositiveInt = 100
     max_commit_paragraphs: PositiveInt = 1_000_000
+    max_commit_replacements: PositiveInt = 100_000
     max_user_teams: PositiveInt = 1000
     max_team_bytes: PositiveInt = 1024 * MB
     max_cache_bytes: PositiveInt = 256 * MB
@@ -45,6 +46,10 @@ class Limits(BaseModel):
                 f"(PASAJE_{name.upper()}). {remedy}",
                 field,
             )
+
+    def check_answer_bytes(self, size: int) -> None:
+        """Before the texts are in memory. A character has four bytes at most."""
+        self.check("max_answer_characters", size // 4, "At the least, the answer", "Ask for less.")
 
     def check_page(self, items: int, field: str) -> None:
         if items < 1:

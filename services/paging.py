@@ -3,7 +3,7 @@
 import base64
 import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -55,6 +55,20 @@ class Page(Generic[Item]):
     def cut(cls, items: dict[str, Item], size: int) -> "Page[Item]":
         """From up to one item more than the page holds."""
         return cls(dict(itertools.islice(items.items(), size)), has_next=len(items) > size)
+
+    @classmethod
+    def of_list(
+        cls,
+        name: str,
+        part: Callable[[slice], Iterable[Item]],
+        request: PageRequest,
+        limits: Limits,
+    ) -> "Page[Item]":
+        """For a list that is worked out in memory. `part` gives a slice of it."""
+        size = request.size(limits)
+        skip = 0 if request.after is None else min(position_of(request.after, name, int), 2**31)
+        items = enumerate(part(slice(skip, skip + size + 1)), start=skip + 1)
+        return cls.cut({cursor_at(name, place): item for place, item in items}, size)
 
     def mapped(self, convert: Callable[[Item], Other | None]) -> "Page[Other]":
         """Leaves out the items that convert to None."""

@@ -5,9 +5,19 @@ from services.accounts.sessions import Sessions
 from services.accounts.tokens import Tokens
 from services.accounts.users import Users
 from services.books.administration import BookAdministration
+from services.books.citations import Citations
 from services.books.commits import Commits
+from services.books.drafts import Drafts
+from services.books.exporting import Exporting
 from services.books.files import Files
+from services.books.history import History
 from services.books.library import Library
+from services.books.operations import FileOperations
+from services.books.replacing import Replacing
+from services.books.restoring import Restoring
+from services.books.statistics import Statistics
+from services.comments.notes import Notes
+from services.comments.threads import Threads
 from services.credits.ledger import Ledger
 from services.credits.usage import Usage
 from services.indexing.model import Model
@@ -51,6 +61,16 @@ class Services:
         self.book_administration = BookAdministration(db, limits)
         self.files = Files(db, limits)
         self.commits = Commits(db, limits, index_on_commit)
+        self.operations = FileOperations(self.commits)
+        self.restoring = Restoring(self.commits)
+        self.replacing = Replacing(self.commits)
+        self.drafts = Drafts(self.commits)
+        self.history = History(db, limits)
+        self.citations = Citations(db)
+        self.statistics = Statistics(db)
+        self.exporting = Exporting(db)
+        self.notes = Notes(db, limits)
+        self.threads = Threads(db, limits)
         self.indexes = Indexes(db)
         self.index_watch = IndexWatch(self.indexes, limits)
         cache = Cache(limits.max_cache_bytes)

@@ -30,6 +30,10 @@ def clean_label(text: str, field: str, longest: int = 200) -> str:
     return label
 
 
+def clean_optional(text: str | None, field: str, longest: int = 200) -> str | None:
+    return clean_label(text, field, longest) if text and text.strip() else None
+
+
 def clean_email(text: str) -> str:
     email = unicodedata.normalize("NFC", clean_label(text, "email", longest=254).lower())
     if not (EMAIL.fullmatch(email) and email.isprintable()):
@@ -46,8 +50,8 @@ def check_future(moment: datetime | None) -> None:
         raise Invalid("`expiresAt` must be in the future, and before the year 3000.", "expiresAt")
 
 
-def check_query(query: str, limits: Limits) -> None:
-    limits.check("max_question_characters", len(query), "The query", "Shorten it.", "query")
-    check_storable(query, "The query", "query")
+def check_query(query: str, limits: Limits, field: str = "query") -> None:
+    limits.check("max_question_characters", len(query), "The query", "Shorten it.", field)
+    check_storable(query, "The query", field)
     if not query.strip():
-        raise Invalid("The query is blank. Say what to look for.", "query")
+        raise Invalid("The query is blank. Say what to look for.", field)

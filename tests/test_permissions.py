@@ -25,6 +25,11 @@ NOBODY = set()
 ASK = 'semanticSearch(input: {bookToken: "$book", query: "sea"})'
 FIND = 'searchContent(input: {bookToken: "$book", query: "sea"})'
 TEAM, BOOK = 'team(token: "$team")', 'book(token: "$book")'
+FILE, SKILL = 'file(token: "$file")', 'file(token: "$skill")'
+CITE = 'citation(fileToken: "$file", paragraph: 1)'
+CHANGED = [BOOK, "diff", "nodes"]
+AUTHOR = OWNER | {"scoped", "read-only"}
+COMMENTERS = MEMBERS - {"read-only"}
 ALL_USAGE = "usage(by: [DAY, MEMBER, BOOK])"
 
 # The way to a value of a type, then its fields and who gets a value from them.
@@ -49,10 +54,25 @@ READS = [
     ("Book", [BOOK], {"id token title kind createdAt restricted team head index": MEMBERS}),
     ("Book", [BOOK], {"commits files": MEMBERS, 'file(path: "a.md")': MEMBERS, "namedMembers": MANAGERS}),
     ("Commit", [BOOK, "head"], {"id token number message createdAt author book": MEMBERS}),
-    ("File", ['file(token: "$file")'], {"content paragraphs paragraphCount": MEMBERS}),
-    ("File", ['file(token: "$skill")'], {"id token path confidential book": MEMBERS}),
-    ("File", ['file(token: "$skill")'], {"content paragraphs paragraphCount": MANAGERS}),
-    ("Paragraph", ['file(token: "$skill")', "paragraphs"], {"number text": MANAGERS}),
+    ("File", [FILE], {"content paragraphs paragraphCount": MEMBERS}),
+    ("File", [SKILL], {"id token path confidential book": MEMBERS}),
+    ("File", [SKILL], {"content paragraphs paragraphCount": MANAGERS}),
+    ("Paragraph", [SKILL, "paragraphs"], {"number text": MANAGERS}),
+    ("Book", [BOOK], {"authorName description counts diff drafts notes threads": MEMBERS}),
+    ("Counts", [BOOK, "counts"], {"words characters": MEMBERS}),
+    ("File", [FILE], {"counts commit history threads": MEMBERS}),
+    ("File", [SKILL], {"counts deletedIn": NOBODY}),
+    ("FileChange", CHANGED, {"kind fileToken path oldPath paragraphChanges": MEMBERS}),
+    ("ParagraphChange", [*CHANGED, "paragraphChanges", "nodes"], {"kind oldNumber newNumber segments": MEMBERS}),
+    ("Segment", [*CHANGED, "paragraphChanges", "nodes", "segments"], {"kind text": MEMBERS}),
+    ("Query", [], {CITE: MEMBERS, 'citation(fileToken: "$skill", paragraph: 1)': MANAGERS}),
+    ("Citation", [CITE], {"cited present": MEMBERS}),
+    ("Place", [CITE, "... on Citation", "cited"], {"paragraph text file": MEMBERS}),
+    ("Draft", [BOOK, "drafts", "nodes"], {"id token path fileToken savedAt content baseCommit": AUTHOR}),
+    ("Note", [BOOK, "notes", "nodes"], {"id token createdAt body author": MEMBERS}),
+    ("Thread", [SKILL, "threads", "nodes"], {"id token fileToken path isResolved quote anchor comments": MANAGERS}),
+    ("Anchor", [FILE, "threads", "nodes", "anchor"], {"start end paragraph": MEMBERS}),
+    ("Comment", [SKILL, "threads", "nodes", "comments", "nodes"], {"id token createdAt body author": MANAGERS}),
     ("IndexStatus", [BOOK, "index"], {"state paragraphsDone paragraphsTotal deferred": MEMBERS}),
     ("SemanticHits", [ASK], {"hits index unindexedBooks creditsCharged": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"bookToken fileToken commitToken": MEMBERS}),
@@ -101,6 +121,12 @@ def token_to_revoke(world, user):
     return {"token": maker.with_token().access_token}
 
 
+def own_draft(world, user):
+    path = f"{fresh_word()}.md"
+    outcome(user.save_draft, world.book, path, "a")
+    return {"bookToken": world.book, "path": path}
+
+
 # Who may call each mutation, and its input for a caller.
 WRITES = {
     "signIn": (ANYONE, lambda w, u: {"email": w.with_password, "password": PASSWORD}),
@@ -124,6 +150,22 @@ WRITES = {
     "deleteBook": (MANAGERS, lambda w, u: {"bookToken": w.owner.new_book(w.team)}),
     "setBookAccess": (MANAGERS, lambda w, u: {"bookToken": w.book, "restricted": False}),
     "commitFiles": (WRITERS, lambda w, u: {"bookToken": w.book, "message": "a", "changes": [{"path": "b.md", "content": ""}]}),
+    "appendToFile": (WRITERS, lambda w, u: {"bookToken": w.book, "path": "a.md", "content": "!"}),
+    "editFile": (WRITERS, lambda w, u: {"bookToken": w.book, "path": "a.md", "oldString": "#", "newString": "#"}),
+    "moveFolder": (WRITERS, lambda w, u: {"bookToken": w.owner.new_book(w.team, {"a/a.md": ""}), "path": "a", "newPath": "b"}),
+    "restoreFile": (WRITERS, lambda w, u: {"bookToken": w.book, "fileToken": w.file, "commit": w.owner.head(w.book)}),
+    "restoreBook": (WRITERS, lambda w, u: {"bookToken": w.book, "commit": w.owner.head(w.book)}),
+    "replaceText": (WRITERS, lambda w, u: {"bookToken": w.book, "find": "a", "replacement": "b", "preview": True}),
+    "saveDraft": (WRITERS, lambda w, u: {"bookToken": w.book, "path": "new.md", "content": "a"}),
+    "discardDraft": (WRITERS, own_draft),
+    "commitDraft": (WRITERS, lambda w, u: {**own_draft(w, u), "message": "a"}),
+    "createNote": (COMMENTERS, lambda w, u: {"bookToken": w.book, "body": "a"}),
+    "updateNote": (AUTHOR & COMMENTERS, lambda w, u: {"noteToken": w.owner.note(w.book), "body": "a"}),
+    "deleteNote": (MANAGERS | {"scoped"}, lambda w, u: {"noteToken": w.owner.note(w.book)}),
+    "createThread": (COMMENTERS, lambda w, u: {"bookToken": w.book, "path": "a.md", "quote": "Sea", "body": "a"}),
+    "addComment": (COMMENTERS, lambda w, u: {"threadToken": w.owner.comment(w.book, "a.md", "Sea")[0], "body": "a"}),
+    "setThreadResolved": (COMMENTERS, lambda w, u: {"threadToken": w.owner.comment(w.book, "a.md", "Sea")[0], "resolved": True}),
+    "deleteComment": (MANAGERS | {"scoped"}, lambda w, u: {"commentToken": w.owner.comment(w.book, "a.md", "Sea")[1]}),
     "setFileConfidential": (MANAGERS, lambda w, u: {"bookToken": w.book, "path": "a.md", "confidential": False}),
 }  # fmt: skip
 
@@ -131,6 +173,9 @@ WRITES = {
 WRAPPERS = {
     "Session": {"secret", "expiresAt", "user"},
     "NewAccessToken": {"secret", "accessToken"},
+    "BookChange": {"commit", "skipped"},
+    "Replacement": {"count", "skipped", "commit", "baseCommit", "files", "changes"},
+    "ReplacedText": {"fileToken", "path", "paragraph", "line", "before", "found", "after"},
     "Removed": {"id", "token"},
     "UserError": {"code", "message", "field"},
     "Connection": {"edges", "nodes", "pageInfo"},
@@ -154,8 +199,14 @@ def make_world(pasaje):
     team = pasaje.team(owner)
     pasaje.operator.grant(team, 5, expiresAt=in_hours(1))
     owner.set_cap(team, owner, 1000)
-    files = {"a.md": "# Sea", "c.map": '["Sea"]', "skills/b.md": "Fee."}
-    book = owner.indexed(owner.new_book(team, files, "KNOWLEDGE"))
+    files = {"a.md": "Sea", "c.map": '["Sea"]', "skills/b.md": "Fee."}
+    about = {"authorName": "Anonymous", "description": "Rules."}
+    book = owner.new_book(team, files, "KNOWLEDGE", **about)
+    owner.write(book, {"a.md": "# Sea"})
+    owner.save_draft(owner.indexed(book), "a.md", "# Seas")
+    owner.note(book)
+    owner.comment(book, "a.md", "Sea")
+    owner.comment(book, "skills/b.md", "Fee")
     owner.ask(book, "sea")
     with_password = pasaje.user()
     with_password.call("changePassword", newPassword=PASSWORD)

@@ -25,6 +25,10 @@ def world(pasaje):
     book = owner.indexed(owner.new_book(team, files, kind="KNOWLEDGE"))
     owner.ask(book, "text", idempotencyKey="key")
     pasaje.operator.grant(team, 10, expiresAt=in_hours(1))
+    owner.note(book)
+    for path in files:
+        owner.save_draft(book, path, "Drafted text.")
+        owner.comment(book, path, "text")
     restricted = owner.indexed(owner.new_book(team, {"a.md": "Restricted text."}))
     owner.restrict(restricted, members["EDITOR"])
     elsewhere = owner.new_book(pasaje.team(owner), {"a.md": "Elsewhere."})
@@ -216,8 +220,9 @@ def test_not_even_the_databases_owner_can_store_a_passage_of_a_confidential_file
 ):
     with pytest.raises(Exception, match=r"violates (foreign key|check) constraint"):
         pasaje.sql(
-            "INSERT INTO passages (team_id, book_id, file_id, confidential, since, number, text) "
-            f"VALUES ($1, $2, $3, {flag}, 1, 1, 'Hidden text.')",
+            "INSERT INTO passages "
+            "(team_id, book_id, file_id, confidential, since, number, text, words, characters) "
+            f"VALUES ($1, $2, $3, {flag}, 1, 1, 'Hidden text.', 2, 11)",
             world.team,
             world.book,
             world.hidden,
@@ -302,3 +307,33 @@ def test_a_row_in_ones_own_team_cannot_point_into_another(pasaje, world):
         pasaje.sql_as(
             outsider, f"INSERT INTO files SELECT team_id, id, '{world.hidden}', false FROM books"
         )
+
+
+def test_a_draft_is_seen_by_its_author_alone_and_not_by_their_scoped_token_if_confidential(
+    pasaje, world
+):
+    drafts = f"SELECT file_id FROM drafts WHERE book_id = '{world.book}'"
+    seen = {
+        who: {row[0] for row in pasaje.sql_as(user, drafts)} for who, user in world.users.items()
+    }
+    assert {who: files for who, files in seen.items() if files} == {
+        "OWNER": {world.open, world.hidden},
+        **{who: {world.open} for who in ("scoped", "read-only", "this book")},
+    }
+
+
+@pytest.mark.parametrize("table", ["threads", "comments"])
+def test_comments_on_a_confidential_file_are_seen_by_owners_and_admins_alone(pasaje, world, table):
+    rows = f"SELECT 1 FROM {table} WHERE book_id = '{world.book}'"
+    seen = {who: len(pasaje.sql_as(user, rows)) for who, user in world.users.items()}
+    assert {who: count for who, count in seen.items() if count} == {
+        **dict.fromkeys(["OWNER", "ADMIN"], 2),
+        **dict.fromkeys(["WRITER", "EDITOR", "scoped", "read-only", "this book"], 1),
+    }
+
+
+@pytest.mark.parametrize("table", ["notes", "comments"])
+def test_only_its_author_or_an_admin_deletes_a_remark(pasaje, world, table):
+    delete = f"DELETE FROM {table} WHERE book_id = '{world.book}'"
+    able = {who for who, user in world.users.items() if pasaje.could(user, delete)}
+    assert able == {"OWNER", "ADMIN", "scoped", "this book"}

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import strawberry
 from strawberry import ID
 
+from api.graphql.comments import Note, Resolved, Thread
 from api.graphql.connections import After, Connection, First, connection
 from api.graphql.context import Info
+from api.graphql.differences import FileChange
+from api.graphql.drafts import Draft
 from api.graphql.fields import FOR_CACHES, column, describe_enum, described, resolved
 from api.graphql.index import IndexStatus
 from api.graphql.users import User, load_user
@@ -16,6 +19,7 @@ from services.access import no_such_book
 from services.books.contents import content_key
 from services.books.files import no_such_commit, split
 from services.paging import PageRequest
+from services.text import counting
 
 if TYPE_CHECKING:
     from api.graphql.teams import Team
@@ -35,6 +39,14 @@ AtCommit = Annotated[ID | None, strawberry.argument(description="The last one, i
 class Paragraph:
     number: int = described("The § number, from 1.")
     text: str = described("As written, trimmed.")
+
+
+@strawberry.type(description="How long a text is. Confidential files are never counted.")
+class Counts:
+    row: strawberry.Private[counting.Counts]
+
+    words: int = column("words", "Each Han character is one.")
+    characters: int = column("characters", "With punctuation, and without white space.")
 
 
 @strawberry.type(description="A file as it stands at some commit.")
@@ -75,6 +87,39 @@ class File:
         texts = await self._paragraphs(info)
         return None if texts is None else len(texts)
 
+    @resolved("Of this version. Null for a confidential file, whoever asks.")
+    async def counts(self, info: Info) -> Counts | None:
+        fetch = info.context.services.statistics.of_versions
+        row = await info.context.load(fetch, (self.row.file_id, self.row.since))
+        return None if row is None else Counts(row=row)
+
+    @resolved("The commit that made this version.")
+    async def commit(self, info: Info) -> "Commit | None":
+        return await _load_commit(info, self.row.book_id, self.row.since)
+
+    @resolved("The commit that deleted this version, if one did.")
+    async def deleted_in(self, info: Info) -> "Commit | None":
+        fetch, end = info.context.services.history.deletions, self.row.until
+        if end is None or not await info.context.load(fetch, (self.row.file_id, end)):
+            return None
+        return await _load_commit(info, self.row.book_id, end)
+
+    @resolved("Every version of the file, across renames, newest first.")
+    async def history(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection["File"]:
+        fetch = info.context.services.history.versions
+        page = await info.context.load(fetch, self.row.file_id, PageRequest(first, after))
+        return connection(page, lambda row: File(row=row))
+
+    @resolved("Oldest first. None where the file is withheld from the caller.")
+    async def threads(
+        self, info: Info, first: First = None, after: After = None, resolved: Resolved = None
+    ) -> Connection[Thread]:
+        fetch, request = info.context.services.threads.of_files, PageRequest(first, after)
+        page = await info.context.load(fetch, self.row.file_id, request, resolved)
+        return connection(page, lambda row: Thread(row=row))
+
     async def _content(self, info: Info) -> str | None:
         text = await info.context.load(info.context.services.files.contents, content_key(self.row))
         return text and info.context.counted(text)
@@ -113,6 +158,8 @@ class Book:
     id: ID = column("id", FOR_CACHES)
     token: ID = column("id", "Starts with bk_.")
     title: str = column("title", "What it is called.")
+    author_name: str | None = column("author_name", "As it would stand on the cover.")
+    description: str | None = column("description", "What it is about.")
     kind: BookKind = column("kind", "Decides which files are structured or start confidential.")
     created_at: datetime = column("created_at", "When it was made.")
     restricted: bool = column("restricted", "Whether only owners, admins and named members see it.")
@@ -139,9 +186,7 @@ class Book:
 
     @resolved("The last commit. Null in a new book.")
     async def head(self, info: Info) -> Commit | None:
-        key = self.row.id, self.row.head_number
-        row = await info.context.load(info.context.services.library.commits, key)
-        return Commit(row=row) if row else None
+        return await _load_commit(info, self.row.id, self.row.head_number)
 
     @resolved("Its history, newest first.")
     async def commits(
@@ -174,6 +219,49 @@ class Book:
             raise no_such_book()
         return IndexStatus(row=row)
 
+    @resolved("At the last commit.")
+    async def counts(self, info: Info) -> Counts | None:
+        row = await info.context.load(info.context.services.statistics.of_books, self.row.id)
+        return None if row is None else Counts(row=row)
+
+    @resolved("The files that differ between two commits, in reading order.")
+    async def diff(
+        self,
+        info: Info,
+        earlier: Annotated[
+            ID | None, strawberry.argument(name="from", description="By default, the one before.")
+        ] = None,
+        to: AtCommit = None,
+        first: First = None,
+        after: After = None,
+    ) -> Connection[FileChange]:
+        page = await info.context.services.history.changed_files(
+            info.context.caller, self.row.id, earlier, to, PageRequest(first, after)
+        )
+        return connection(page, lambda row: FileChange(row=row))
+
+    @resolved("The caller's own.")
+    async def drafts(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection[Draft]:
+        fetch = info.context.services.drafts.pages
+        page = await info.context.load(fetch, self.row.id, PageRequest(first, after))
+        return connection(page, lambda row: Draft(row=row))
+
+    @resolved("Newest first.")
+    async def notes(self, info: Info, first: First = None, after: After = None) -> Connection[Note]:
+        fetch = info.context.services.notes.pages
+        page = await info.context.load(fetch, self.row.id, PageRequest(first, after))
+        return connection(page, lambda row: Note(row=row))
+
+    @resolved("On all its files that the caller may read, oldest first.")
+    async def threads(
+        self, info: Info, first: First = None, after: After = None, resolved: Resolved = None
+    ) -> Connection[Thread]:
+        fetch = info.context.services.threads.of_books
+        page = await info.context.load(fetch, self.row.id, PageRequest(first, after), resolved)
+        return connection(page, lambda row: Thread(row=row))
+
     async def _number(self, info: Info, commit: ID | None) -> int | None:
         if commit is None:
             return None
@@ -187,6 +275,11 @@ class Book:
 async def load_book(info: Info, book_id: str) -> Book | None:
     row = await info.context.load(info.context.services.library.books, book_id)
     return Book(row=row) if row else None
+
+
+async def _load_commit(info: Info, book_id: str, number: int) -> Commit | None:
+    row = await info.context.load(info.context.services.library.commits, (book_id, number))
+    return Commit(row=row) if row else None
 
 
 async def _owning_book(info: Info, book_id: str) -> Book:

@@ -11,6 +11,7 @@ from api.graphql.errors import UserError, refusable
 from api.graphql.fields import described
 from models.books import BookKind
 from services.books.changes import Change
+from services.books.commits import NewBook
 
 BookResult = Annotated[
     Book | UserError, strawberry.union("BookResult", description="A book, or why not.")
@@ -42,6 +43,8 @@ class CreateBookInput:
     team_token: ID = described("Its team.")
     title: str = described("Up to 200 characters.")
     kind: BookKind = described("It cannot be changed later.", default=BookKind.MANUSCRIPT)
+    author_name: str | None = described("Up to 200 characters.", default=None)
+    description: str | None = described("Up to 10,000 characters.", default=None)
     files: list[FileChangeInput] | None = described(
         "Its first commit. If that is refused, no book is made.", default=None
     )
@@ -72,9 +75,10 @@ class BookMutations:
     @refusable("For writers and above.")
     async def create_book(self, info: Info, input: CreateBookInput) -> BookResult:
         files = [file.change() for file in input.files or []]
-        row = await info.context.services.commits.create_book(
-            info.context.caller, input.team_token, input.title, input.kind, files
+        new = NewBook(
+            input.team_token, input.title, input.kind, input.author_name, input.description
         )
+        row = await info.context.services.commits.create_book(info.context.caller, new, files)
         return Book(row=row)
 
     @refusable("All changes land in one commit, or none does.")

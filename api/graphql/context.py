@@ -9,8 +9,8 @@ from graphql import DocumentNode
 from starlette.requests import HTTPConnection, Request
 from strawberry.dataloader import DataLoader
 
+from api.authentication import known
 from models.database import Caller
-from services.errors import Unauthenticated
 from services.registry import Services
 
 Key = TypeVar("Key", bound=Hashable)
@@ -30,9 +30,7 @@ class Context:
 
     @property
     def caller(self) -> Caller:
-        if self.signed_in is None:
-            raise Unauthenticated("Send your access token as `Authorization: Bearer <token>`.")
-        return self.signed_in
+        return known(self.signed_in)
 
     async def hung_up(self) -> bool:
         return isinstance(self.connection, Request) and await self.connection.is_disconnected()

@@ -31,7 +31,11 @@ PAID_FIELD = "semanticSearch"
 POINTS = {
     PAID_FIELD: 1000,
     "searchContent": 1000,
+    "citation": 1000,
+    "paragraphChanges": 500,
+    "diff": 100,
     "usage": 100,
+    "counts": 10,
     "content": 10,
     "paragraphs": 10,
     "paragraphCount": 10,

@@ -15,12 +15,12 @@ from api.graphql.admission import Admission, GraphQLRequest
 from api.graphql.context import Context
 from api.graphql.errors import as_error
 from api.graphql.schema import schema
-from services.errors import ErrorCode, Invalid, RateLimited, Refusal
+from api.refusals import STATUS, refusal_headers
+from services.errors import Invalid, Refusal
 from services.registry import Services
 
 JSON = "application/json"
 GRAPHQL_JSON = "application/graphql-response+json"
-STATUS = {ErrorCode.UNAUTHENTICATED: 401, ErrorCode.TOO_LARGE: 413, ErrorCode.RATE_LIMITED: 429}
 
 
 class GraphQLOverHttp:
@@ -46,7 +46,7 @@ class GraphQLOverHttp:
                 given = _url_parameters(request)
             asked = graphql_request(given)
         except Refusal as refusal:
-            return _refuse(request, refusal, STATUS.get(refusal.code, 400))
+            return _refuse(request, refusal, STATUS[refusal.code])
         except ClientDisconnect:
             return Response(status_code=400)
         return await self._execute(
@@ -115,11 +115,8 @@ def _request_errors(request: Request, errors: list[GraphQLError]) -> Response:
 
 def _refuse(request: Request, refusal: Refusal, status: int) -> Response:
     response = _respond(request, {"errors": [as_error(refusal).formatted]}, status)
-    if isinstance(refusal, RateLimited):
-        response.headers["Retry-After"] = str(refusal.retry_after)
-    elif status == 401:
-        response.headers["WWW-Authenticate"] = 'Bearer error="invalid_token"'
-    elif status == 405:
+    response.headers.update(refusal_headers(refusal))
+    if status == 405:
         response.headers["Allow"] = "POST"
     return response
 

@@ -11,12 +11,17 @@ from api.graphql.accounts import AccountMutations, AccountQueries
 from api.graphql.admission import Admission
 from api.graphql.book_administration import BookAdministrationMutations
 from api.graphql.books import BookQueries
+from api.graphql.citations import CitationQueries
+from api.graphql.comments import CommentMutations
 from api.graphql.commits import BookMutations
 from api.graphql.credits import CreditMutations
+from api.graphql.drafts import DraftMutations
+from api.graphql.editing import EditingMutations
 from api.graphql.errors import present
 from api.graphql.index import IndexSubscriptions
 from api.graphql.invitations import InvitationMutations
 from api.graphql.literal_search import LiteralSearchQueries
+from api.graphql.replacing import ReplacingMutations
 from api.graphql.semantic_search import SemanticSearchQueries
 from api.graphql.team_administration import TeamMutations
 from api.graphql.teams import TeamQueries
@@ -28,6 +33,7 @@ from services.limits import Limits
 class Query(
     SemanticSearchQueries,
     LiteralSearchQueries,
+    CitationQueries,
     BookQueries,
     TeamQueries,
     AccountQueries,
@@ -38,6 +44,10 @@ class Query(
 
 @strawberry.type(description="Each mutation happens whole or not at all.")
 class Mutation(
+    CommentMutations,
+    DraftMutations,
+    ReplacingMutations,
+    EditingMutations,
     BookAdministrationMutations,
     BookMutations,
     CreditMutations,

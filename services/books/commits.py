@@ -1,31 +1,82 @@
-"""Everything that changes a book. Each call is one transaction, index included."""
+"""Everything that changes a book starts here. Each call is one transaction, index included."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-from sqlalchemy import insert, select, update
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from models.base import new_token
-from models.books import Book, BookKind, Commit, Content, File, FileVersion
-from models.bulk import insert_all
-from models.database import Caller, Database, Transaction, lift_time_limit
+from models.books import Book, BookKind, Commit, FileVersion
+from models.database import Caller, Database, Transaction
 from models.index import BookIndex
 from models.teams import Role
 from services.access import Standing, standing_in, visible_book
 from services.books.changes import Change, clean_changes
-from services.books.contents import content_key, read_contents
-from services.books.files import commit_number, find_version, format_in
-from services.books.planning import Edit, plan
-from services.books.storage import room_for
+from services.books.files import commit_number, find_version
+from services.books.marks import Marks
+from services.books.planning import Edit, plan, tree_at
+from services.books.recording import Recorder
 from services.errors import Forbidden, Invalid, NotFound
-from services.indexing.bookkeeping import lock_index, take_stock
-from services.indexing.passages import FileText, update_passages
+from services.indexing.bookkeeping import lock_index
 from services.limits import Limits
-from services.text.paths import reading_order
-from services.validation import clean_label
+from services.validation import clean_label, clean_optional
 
-LONGEST_MESSAGE = 10_000
+LONGEST_DESCRIPTION = 10_000
+
+
+@dataclass(frozen=True)
+class NewBook:
+    team_id: str
+    title: str
+    kind: BookKind = BookKind.MANUSCRIPT
+    author_name: str | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of a change to many files."""
+
+    commit: Commit | None  # None if there was nothing to change.
+    skipped: list[str]  # The paths that were left alone for being confidential.
+
+
+class LockedBook(Recorder):
+    """Nobody else changes it until the transaction ends."""
+
+    async def number_of(self, commit_id: str | None, field: str = "baseCommit") -> int | None:
+        return await commit_number(self.tx, self.book.id, commit_id, field)
+
+    async def plan(self, changes: Sequence[Change], base: int | None = None) -> list[Edit]:
+        cleaned = await asyncio.to_thread(clean_changes, changes, self.limits)
+        return await plan(self.tx, self.book, self.standing, cleaned, base)
+
+    async def commit(
+        self, message: str, changes: Sequence[Change], base: int | None = None
+    ) -> Commit:
+        return await self.record(message, await self.plan(changes, base))
+
+    async def commit_permitted(
+        self, message: str, changes: Sequence[Change], base: int | None = None
+    ) -> Outcome:
+        """Skips the confidential files, if the caller may not change them."""
+        skipped = set() if self.standing.handles_confidential else await self._secret(changes)
+        permitted = [change for change in changes if change.path not in skipped]
+        edits = await self.plan(permitted, base) if permitted else []
+        edits = [edit for edit in edits if edit.supersedes or edit.flips_mark]
+        return Outcome(await self.record(message, edits) if edits else None, sorted(skipped))
+
+    async def _secret(self, changes: Sequence[Change]) -> set[str]:
+        head = await tree_at(self.tx, self.book, None)
+        marks = await Marks.of(self.tx, self.book)
+        return {
+            change.path
+            for change in changes
+            for before in [head.get(change.path)]
+            if change.confidential
+            or (before and before.confidential)
+            or marks.starts_confidential(before, change.target)
+        }
 
 
 @dataclass(frozen=True)
@@ -34,28 +85,38 @@ class Commits:
     limits: Limits
     index_on_commit: bool
 
-    async def create_book(
-        self, caller: Caller, team_id: str, title: str, kind: BookKind, files: Sequence[Change] = ()
-    ) -> Book:
-        """With files, the book and its first commit are made together or not at all."""
-        title = clean_label(title, "title")
-        changes = await asyncio.to_thread(clean_changes, files, self.limits) if files else []
+    @asynccontextmanager
+    async def creating(self, caller: Caller, new: NewBook) -> AsyncIterator[LockedBook]:
+        """If the block fails, there is no book."""
+        book = Book(
+            team_id=new.team_id,
+            id=new_token("bk"),
+            kind=new.kind,
+            title=clean_label(new.title, "title"),
+            author_name=clean_optional(new.author_name, "authorName"),
+            description=clean_optional(new.description, "description", LONGEST_DESCRIPTION),
+        )
         async with self.db.acting_as(caller) as tx:
-            standing = await standing_in(tx, caller, team_id)
-            standing.require(Role.WRITER, "create a book")
-            if caller.limited_to_books:
-                raise Forbidden(
-                    "This access token is limited to some books, so it cannot make one."
-                )
-            book = Book(team_id=team_id, id=new_token("bk"), title=title, kind=kind)
+            standing = await standing_to_create(tx, caller, new.team_id)
             tx.add(book)
             await tx.flush()
-            tx.add(BookIndex(team_id=team_id, book_id=book.id, wanted=self.index_on_commit))
+            tx.add(BookIndex(team_id=book.team_id, book_id=book.id, wanted=self.index_on_commit))
             await tx.refresh(book)
-            if changes:
-                edits = await plan(tx, book, standing, changes, None)
-                await self._record(tx, caller, book, "Create the book", edits)
-        return book
+            yield LockedBook(tx, book, standing, self.limits, self.index_on_commit)
+
+    @asynccontextmanager
+    async def editing(
+        self, caller: Caller, book_id: str, action: str = "change files", needed: Role = Role.WRITER
+    ) -> AsyncIterator[LockedBook]:
+        async with self.db.acting_as(caller) as tx:
+            book, standing = await lock_book(tx, caller, book_id, needed, action)
+            yield LockedBook(tx, book, standing, self.limits, self.index_on_commit)
+
+    async def create_book(self, caller: Caller, new: NewBook, files: Sequence[Change] = ()) -> Book:
+        async with self.creating(caller, new) as locked:
+            if files:
+                await locked.commit("Create the book", files)
+        return locked.book
 
     async def commit(
         self,
@@ -65,13 +126,8 @@ class Commits:
         changes: Sequence[Change],
         base_commit_id: str | None = None,
     ) -> Commit:
-        message = clean_label(message, "message", LONGEST_MESSAGE)
-        changes = await asyncio.to_thread(clean_changes, changes, self.limits)
-        async with self.db.acting_as(caller) as tx:
-            book, standing = await lock_book(tx, caller, book_id, Role.WRITER, "change files")
-            base = await commit_number(tx, book.id, base_commit_id, "baseCommit")
-            edits = await plan(tx, book, standing, changes, base)
-            return await self._record(tx, caller, book, message, edits)
+        async with self.editing(caller, book_id) as locked:
+            return await locked.commit(message, changes, await locked.number_of(base_commit_id))
 
     async def set_confidential(
         self,
@@ -81,142 +137,47 @@ class Commits:
         file_id: str | None,
         confidential: bool,
     ) -> FileVersion:
-        """The mark belongs to the file and its whole history, so this makes no commit."""
+        """The mark belongs to the file and its whole history, so marking makes no commit.
+
+        Unmarking does: it is what tells a replacement that the file was not in its preview.
+        """
         if (path is None) == (file_id is None):
             raise Invalid("Name the file by either `path` or `fileToken`.", "path")
-        async with self.db.acting_as(caller) as tx:
-            book, _ = await lock_book(tx, caller, book_id, Role.ADMIN, "mark or unmark a file")
-            version = await find_version(tx, book, path, file_id)
+        async with self.editing(caller, book_id, "mark or unmark a file", Role.ADMIN) as locked:
+            version = await find_version(locked.tx, locked.book, path, file_id)
             if version is None:
                 raise NotFound(
                     "This book has no such file. A deleted one is named by its `fileToken`.",
                     "path" if file_id is None else "fileToken",
                 )
-            present_path = version.path if version.until is None else None
-            edits = [Edit(version.file_id, version, present_path, None, confidential)]
-            await _set_marks(tx, edits)
-            await self._reindex(tx, book, edits)
-            await tx.refresh(version)
+            edit = Edit(version.file_id, version, version.path, None, confidential)
+            if edit.flips_mark and not confidential:
+                await locked.record(f"Unmark {version.path}", [edit])
+            else:
+                await locked.mark([edit])
+            await locked.tx.refresh(version)
         return version
 
-    async def _record(
-        self, tx: Transaction, caller: Caller, book: Book, message: str, edits: list[Edit]
-    ) -> Commit:
-        book.head_number += 1
-        commit = await tx.scalars(
-            insert(Commit).returning(Commit),
-            {
-                "team_id": book.team_id,
-                "book_id": book.id,
-                "number": book.head_number,
-                "id": new_token("cm"),
-                "message": message,
-                "author_id": caller.user_id,
-            },
-        )
-        size = sum(len(edit.content.encode()) for edit in edits if edit.content)
-        async with room_for(tx, book.team_id, size, self.limits):
-            await _set_marks(tx, edits)
-            await _write_versions(tx, book, [edit for edit in edits if edit.supersedes])
-            await self._reindex(tx, book, edits)
-        return commit.one()
 
-    async def _reindex(self, tx: Transaction, book: Book, edits: list[Edit]) -> None:
-        """Splitting here, not in the worker, keeps § numbers right however far the worker lags."""
-        grown = 0
-        for edit in edits:
-            if edit.before and edit.before.confidential and not edit.confidential:
-                grown += await self._index_history(tx, book, edit.file_id)
-        changed = [edit for edit in edits if _changes_passages(book, edit)]
-        kept = {
-            edit.file_id: content_key(edit.before)
-            for edit in changed
-            if edit.before and edit.path and edit.content is None
-        }
-        stored = await read_contents(tx, kept.values())
-        files = [
-            FileText(
-                edit.file_id,
-                stored[kept[edit.file_id]] if edit.file_id in kept else edit.content or "",
-                format_in(book, edit.path or ""),
-            )
-            for edit in changed
-        ]
-        grown += await update_passages(tx, book, book.head_number, files, self.limits)
-        await take_stock(tx, book, grown, wanted=self.index_on_commit)
-
-    async def _index_history(self, tx: Transaction, book: Book, file_id: str) -> int:
-        """For a file that has lost its mark: goes through its versions as its commits did."""
-        history = select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since)
-        versions = (await tx.scalars(history.execution_options(populate_existing=True))).all()
-        grown = 0
-        for version in versions:
-            (content,) = (await read_contents(tx, [content_key(version)])).values()
-            file = FileText(file_id, content, format_in(book, version.path))
-            grown += await update_passages(tx, book, version.since, [file], self.limits)
-        if deleted_in := versions[-1].until:
-            grown += await update_passages(
-                tx, book, deleted_in, [replace(file, content="")], self.limits
-            )
-        return grown
+async def standing_to_create(tx: Transaction, caller: Caller, team_id: str) -> Standing:
+    standing = await standing_in(tx, caller, team_id)
+    standing.require(Role.WRITER, "create a book")
+    if caller.limited_to_books:
+        raise Forbidden("This access token is limited to some books, so it cannot make one.")
+    return standing
 
 
 async def lock_book(
     tx: Transaction, caller: Caller, book_id: str, needed: Role, action: str
 ) -> tuple[Book, Standing]:
     await lock_index(tx, book_id)
+    return await book_for(tx, caller, book_id, needed, action)
+
+
+async def book_for(
+    tx: Transaction, caller: Caller, book_id: str, needed: Role, action: str
+) -> tuple[Book, Standing]:
     book = await visible_book(tx, book_id)
     standing = await standing_in(tx, caller, book.team_id)
     standing.require(needed, action)
     return book, standing
-
-
-async def _set_marks(tx: Transaction, edits: list[Edit]) -> None:
-    """A trigger audits each one, and removes the passages and vectors of a marked file."""
-    flipped = [
-        edit.file_id
-        for edit in edits
-        if edit.before and edit.before.confidential != edit.confidential
-    ]
-    if flipped:
-        await lift_time_limit(tx)
-        flip = update(File).where(File.id.in_(flipped)).values(confidential=~File.confidential)
-        await tx.execute(flip)
-
-
-async def _write_versions(tx: Transaction, book: Book, edits: list[Edit]) -> None:
-    number = book.head_number
-    shared = {"team_id": book.team_id, "book_id": book.id}
-    if old := [edit.file_id for edit in edits if edit.before]:
-        await tx.execute(
-            update(FileVersion)
-            .where(FileVersion.file_id.in_(old), FileVersion.standing_at(None))
-            .values(until=number)
-            .execution_options(synchronize_session=False)
-        )
-    if files := [{"id": e.file_id, "confidential": e.confidential} for e in edits if not e.before]:
-        await tx.execute(insert_all(File, files, **shared))
-    if texts := [{"file_id": e.file_id, "text": e.content} for e in edits if e.content is not None]:
-        await tx.execute(insert_all(Content, texts, written_in=number, **shared))
-    versions = [
-        {
-            "file_id": edit.file_id,
-            "path": edit.path,
-            "reading_order": reading_order(edit.path),
-            "written_in": edit.before.written_in
-            if edit.before and edit.content is None
-            else number,
-        }
-        for edit in edits
-        if edit.path
-    ]
-    if versions:
-        await tx.execute(insert_all(FileVersion, versions, since=number, **shared))
-
-
-def _changes_passages(book: Book, edit: Edit) -> bool:
-    if edit.confidential or (edit.before and edit.before.confidential):
-        return False
-    if edit.before is None or edit.path is None or edit.content is not None:
-        return True
-    return format_in(book, edit.before.path) != format_in(book, edit.path)

@@ -1,7 +1,7 @@
 """Reads the text of file versions."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, TypeVar
 
 from sqlalchemy import (
     ARRAY,
@@ -18,7 +18,13 @@ from sqlalchemy import (
 from models.books import Content, FileVersion
 from models.bulk import as_table
 from models.database import Transaction
+from services.access import Standing
+from services.errors import Conflict
+from services.limits import MB, Limits
 
+BYTES_AT_ONCE = 16 * MB
+
+File = TypeVar("File")
 ContentKey = tuple[str, str, str, int]
 KEY_COLUMNS = ("team_id", "book_id", "file_id", "written_in")
 
@@ -35,13 +41,20 @@ def open_text(
     return select(column).where(*same).correlate_except(Content).scalar_subquery()
 
 
-async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
-    """Leaves out what is withheld from the caller. The database audits each confidential read."""
+async def read_open_contents(
+    tx: Transaction, keys: Collection[ContentKey]
+) -> dict[ContentKey, str]:
+    """Leaves out what is confidential, whoever asks."""
     if not keys:
         return {}
     wanted = _as_table(keys)
     rows = await tx.execute(select(*wanted.c, open_text(wanted.c)))
-    texts = {tuple(key): text for *key, text in rows if text is not None}
+    return {tuple(key): text for *key, text in rows if text is not None}
+
+
+async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
+    """Leaves out what is withheld from the caller. The database audits each confidential read."""
+    texts = await read_open_contents(tx, keys)
     if hidden := {key[2:]: key for key in keys if key not in texts}:
         audited = func.read_confidential(
             bindparam(None, [file_id for file_id, _ in hidden], ARRAY(Text)),
@@ -52,13 +65,46 @@ async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[C
     return texts
 
 
-async def total_bytes(tx: Transaction, keys: Collection[ContentKey]) -> int:
-    """Of those that are not confidential."""
+async def read_content(tx: Transaction, standing: Standing, version: FileVersion) -> str:
+    if version.confidential:
+        standing.require_confidential(version.path, "read")
+    texts = await read_contents(tx, [content_key(version)])
+    if not texts:
+        raise Conflict(f"{version.path!r} has just been marked confidential, or deleted.")
+    return texts[content_key(version)]
+
+
+async def audit_reads(tx: Transaction, file_ids: Collection[str]) -> None:
+    """For reading drafts or comments of these files. Only the confidential ones are logged."""
+    if file_ids:
+        await tx.execute(select(func.audit_reads(bindparam(None, list(file_ids), ARRAY(Text)))))
+
+
+async def check_answer_size(tx: Transaction, keys: Collection[ContentKey], limits: Limits) -> None:
+    limits.check_answer_bytes(sum((await open_sizes(tx, keys)).values()))
+
+
+async def open_sizes(tx: Transaction, keys: Collection[ContentKey]) -> dict[ContentKey, int]:
+    """In bytes, of those that are not confidential."""
+    if not keys:
+        return {}
     wanted = _as_table(keys)
-    return (
-        await tx.scalar(select(func.sum(open_text(wanted.c, Content.bytes))).select_from(wanted))
-        or 0
-    )
+    rows = await tx.execute(select(*wanted.c, open_text(wanted.c, Content.bytes)))
+    return {tuple(key): size for *key, size in rows if size is not None}
+
+
+def in_batches(files: Iterable[File], bytes_of: Callable[[File], int]) -> Iterator[list[File]]:
+    """So that a whole book, or a team's books, need not be in memory together."""
+    batch: list[File] = []
+    size = 0
+    for file in files:
+        if batch and size + bytes_of(file) > BYTES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += bytes_of(file)
+    if batch:
+        yield batch
 
 
 def _as_table(keys: Collection[ContentKey]) -> TableValuedAlias:

@@ -8,7 +8,13 @@ from sqlalchemy import Select, select
 
 from models.books import Book, BookKind, Commit, FileVersion
 from models.database import Caller, Database, Transaction
-from services.books.contents import ContentKey, read_contents, total_bytes
+from services.access import standing_in, visible_book
+from services.books.contents import (
+    ContentKey,
+    check_answer_size,
+    read_content,
+    read_contents,
+)
 from services.errors import Invalid, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -21,9 +27,41 @@ FILES = Listing(FileVersion, FileVersion.book_id, FileVersion.reading_order)
 
 
 @dataclass(frozen=True)
+class OpenFile:
+    book: Book
+    version: FileVersion
+    commit_id: str  # The commit at which it was read.
+    content: str
+
+    @property
+    def format(self) -> Format:
+        return format_in(self.book, self.version.path)
+
+
+@dataclass(frozen=True)
 class Files:
     db: Database
     limits: Limits
+
+    async def open(
+        self,
+        caller: Caller,
+        book_id: str,
+        *,
+        path: str | None = None,
+        file_id: str | None = None,
+        commit_id: str | None = None,
+    ) -> OpenFile:
+        """One file with its text, or a refusal that says why not."""
+        async with self.db.acting_as(caller) as tx:
+            book = await visible_book(tx, book_id)
+            number = await commit_number(tx, book.id, commit_id, "commit") or book.head_number
+            if file_id is None:
+                version = await file_at(tx, book, path or "", number)
+            else:
+                version = await version_at(tx, book, file_id, number)
+            content = await read_content(tx, await standing_in(tx, caller, book.team_id), version)
+            return OpenFile(book, version, (await commit_at(tx, book, number)).id, content)
 
     async def at_path(
         self, caller: Caller, book_ids: Sequence[str], path: str, number: int | None
@@ -37,7 +75,7 @@ class Files:
         self, caller: Caller, file_id: str, commit_id: str | None
     ) -> FileVersion | None:
         async with self.db.acting_as(caller) as tx:
-            latest = await tx.scalar(_latest(file_id))
+            latest = await latest_version(tx, file_id)
             if latest is None:
                 return None
             number = await commit_number(tx, latest.book_id, commit_id, "commit")
@@ -62,11 +100,7 @@ class Files:
 
     async def contents(self, caller: Caller, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
         async with self.db.acting_as(caller) as tx:
-            # Before they are in memory. A character has four bytes at most.
-            least = await total_bytes(tx, keys) // 4
-            self.limits.check(
-                "max_answer_characters", least, "At the least, the answer", "Ask for less."
-            )
+            await check_answer_size(tx, keys, self.limits)
             return await read_contents(tx, keys)
 
     def paragraph_range(self, first: int, last: int | None) -> range:
@@ -103,13 +137,48 @@ async def commit_number(
     return number
 
 
+async def commit_at(tx: Transaction, book: Book, number: int) -> Commit:
+    return await tx.get_one(Commit, (book.team_id, book.id, number))
+
+
+async def file_at(tx: Transaction, book: Book, path: str, number: int | None = None) -> FileVersion:
+    version = await maybe_file_at(tx, book, path, number)
+    if version is None:
+        raise no_such_file(path)
+    return version
+
+
+async def maybe_file_at(
+    tx: Transaction, book: Book, path: str, number: int | None = None
+) -> FileVersion | None:
+    return await tx.scalar(_at_path([book.id], path, number))
+
+
+async def version_at(tx: Transaction, book: Book, file_id: str, number: int | None) -> FileVersion:
+    version = await tx.scalar(
+        _latest(file_id).filter_by(book_id=book.id).where(FileVersion.standing_at(number))
+    )
+    if version is None:
+        raise NotFound("This book has no such file at that commit. Check the token.", "fileToken")
+    return version
+
+
+async def latest_version(tx: Transaction, file_id: str) -> FileVersion | None:
+    """Of a file that may have been deleted."""
+    return await tx.scalar(_latest(file_id))
+
+
+def no_such_file(path: str) -> NotFound:
+    return NotFound(f"There is no file at {path[:200]!r}. Check the path.", "path")
+
+
 async def find_version(
     tx: Transaction, book: Book, path: str | None, file_id: str | None
 ) -> FileVersion | None:
     """The file that is now at the path; or the last version of a file, deleted or not."""
     if file_id is not None:
         return await tx.scalar(_latest(file_id).filter_by(book_id=book.id))
-    return await tx.scalar(_at_path([book.id], path or "", None))
+    return await maybe_file_at(tx, book, path or "")
 
 
 def _at_path(book_ids: Sequence[str], path: str, commit_number: int | None) -> Select[FileVersion]:

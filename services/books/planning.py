@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import select
-from sqlalchemy.orm import aliased
 
 from models.base import new_token
-from models.books import Book, BookKind, FileVersion
+from models.books import Book, FileVersion
 from models.database import Transaction
-from models.teams import Role
 from services.access import Standing
 from services.books.changes import Change
 from services.books.contents import ContentKey, content_key, read_contents
-from services.errors import Conflict, NotFound
-from services.text.paths import folders_of, is_in_skills_folder
+from services.books.files import no_such_file
+from services.books.marks import Marks
+from services.errors import Conflict
+from services.text.paths import folders_of
 
 Tree = dict[str, FileVersion]
 
@@ -22,15 +22,40 @@ Tree = dict[str, FileVersion]
 @dataclass(frozen=True)
 class Edit:
     file_id: str
-    before: FileVersion | None  # None for a new file.
+    before: FileVersion | None  # None if the last commit does not have the file.
     path: str | None  # None once deleted.
-    content: str | None  # None if it stays as it is.
+    content: str | None  # None if it is one that is stored already.
     confidential: bool
+    restores: FileVersion | None = None  # An earlier version, whose content it takes again.
+
+    @property
+    def known(self) -> FileVersion | None:
+        """None for a new file. Otherwise, the version whose content it has unless one is given."""
+        return self.restores or self.before
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether the file's text is no longer what the last commit had."""
+        if self.before is None or self.path is None or self.content is not None:
+            return True
+        return self.restores is not None and self.restores.written_in != self.before.written_in
 
     @property
     def supersedes(self) -> bool:
         """False if it does no more than mark the file."""
-        return self.before is None or self.content is not None or self.path != self.before.path
+        return self.before is None or self.rewrites or self.path != self.before.path
+
+    @property
+    def was_confidential(self) -> bool:
+        return self.known is not None and self.known.confidential
+
+    @property
+    def flips_mark(self) -> bool:
+        return self.known is not None and self.known.confidential != self.confidential
+
+    def written_in(self, commit_number: int) -> int:
+        """The commit that stored its content, given the one that it is part of."""
+        return self.known.written_in if self.known and self.content is None else commit_number
 
 
 async def plan(
@@ -39,28 +64,24 @@ async def plan(
     head = await tree_at(tx, book, None)
     base = head if base_number is None else await tree_at(tx, book, base_number)
     for change in changes:  # First, so that a conflict cannot say what a confidential file holds.
-        for version in filter(None, [head.get(change.path), base.get(change.path)]):
-            _require_role(standing, change.path, confidential=version.confidential)
+        if any(tree[change.path].confidential for tree in (head, base) if change.path in tree):
+            standing.require_confidential(change.path, "make or change")
 
     comparison = Comparison(base, head)
     await comparison.read(tx, changes)
     changes = [rebased for change in changes if (rebased := comparison.rebase(change))]
 
-    secret_paths = await _paths_of_deleted_confidential_files(tx, book, changes, head)
+    marks = await Marks.for_changes(tx, book, changes, head)
     edits = []
     for change in changes:
         before = head.get(change.path)
-        arrives = before is None or change.target != change.path
-        starts_confidential = _enters_skills(book, change, before) or (
-            arrives and change.target in secret_paths
-        )
-        _require_role(
-            standing, change.target, confidential=starts_confidential or bool(change.confidential)
-        )
+        starts_confidential = marks.starts_confidential(before, change.target)
+        if starts_confidential or change.confidential:
+            standing.require_confidential(change.target or change.path, "make or change")
         edit = _edit(change, before, starts_confidential=starts_confidential)
         unchanged = before is not None and comparison.holds(before, edit.content)
         edits.append(replace(edit, content=None) if unchanged else edit)
-    _check_paths_are_free(head, edits)
+    check_paths_are_free(head, edits)
     return edits
 
 
@@ -136,7 +157,7 @@ class Comparison:
 
 def _edit(change: Change, before: FileVersion | None, *, starts_confidential: bool) -> Edit:
     if before is None and (change.content is None or change.target != change.path):
-        raise NotFound(f"There is no file at {change.path!r}. Check the path.", "path")
+        raise no_such_file(change.path)
     confidential = change.confidential
     if confidential is None:
         confidential = starts_confidential or (before is not None and before.confidential)
@@ -144,40 +165,7 @@ def _edit(change: Change, before: FileVersion | None, *, starts_confidential: bo
     return Edit(file_id, before, change.target, change.content, confidential)
 
 
-def _enters_skills(book: Book, change: Change, before: FileVersion | None) -> bool:
-    was_inside = before is not None and is_in_skills_folder(before.path)
-    is_inside = is_in_skills_folder(change.target or "")
-    return book.kind is BookKind.KNOWLEDGE and is_inside and not was_inside
-
-
-def _require_role(standing: Standing, path: str | None, *, confidential: bool) -> None:
-    if confidential:
-        what = f"the confidential file {path!r}" if path else "a confidential file"
-        standing.require(Role.ADMIN, f"make or change {what}")
-
-
-async def _paths_of_deleted_confidential_files(
-    tx: Transaction, book: Book, changes: list[Change], head: Tree
-) -> set[str]:
-    """With those that this commit deletes."""
-    if all(change.path in head and not change.new_path for change in changes):
-        return set()
-    deleted = [head[change.path] for change in changes if change.delete and change.path in head]
-    later = aliased(FileVersion)
-    succeeded = select(later).where(
-        later.file_id == FileVersion.file_id, later.since == FileVersion.until
-    )
-    paths = select(FileVersion.path).where(
-        FileVersion.team_id == book.team_id,
-        FileVersion.book_id == book.id,
-        FileVersion.until.is_not(None),
-        FileVersion.confidential,
-        ~succeeded.exists(),
-    )
-    return {*await tx.scalars(paths), *(gone.path for gone in deleted if gone.confidential)}
-
-
-def _check_paths_are_free(head: Tree, edits: list[Edit]) -> None:
+def check_paths_are_free(head: Tree, edits: list[Edit]) -> None:
     staying = head.keys() - {edit.before.path for edit in edits if edit.before}
     targets = {edit.path for edit in edits if edit.path}
     files = staying | targets

@@ -15,7 +15,7 @@ async def room_for(tx: Transaction, team_id: str, size: int, limits: Limits) -> 
 
     async def check(unwritten: int) -> None:
         stored = await tx.scalar(select(func.stored_bytes(team_id))) or 0
-        what = "With this commit, the team's text and its history"
+        what = "With this, the team's text and its history"
         limits.check("max_team_bytes", stored + unwritten, what, "Delete a book.")
 
     if size:

@@ -28,6 +28,7 @@ from models.database import Transaction
 from models.index import Passage, Piece
 from services.indexing.vectors import reuse_vectors
 from services.limits import Limits
+from services.text.counting import count
 from services.text.formats import Format
 from services.text.headings import headings
 from services.text.paragraphs import paragraphs
@@ -110,9 +111,8 @@ def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:
                 if was != place:
                     difference.moved[passage_id] = place
             else:
-                difference.added.append(
-                    {"file_id": file.file_id, "text": paragraph.text, **place._asdict()}
-                )
+                added = {"file_id": file.file_id, "text": paragraph.text, **place._asdict()}
+                difference.added.append(added | count(paragraph.text)._asdict())
     difference.ended = [passage_id for left in unclaimed.values() for passage_id, _ in left]
     return difference
 

@@ -1,10 +1,9 @@
 """Literal search: every occurrence, for free, with no need of the index or the model."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 from asyncpg import Record
 from sqlalchemy import ARRAY, Integer, LargeBinary, bindparam, func, select
@@ -13,7 +12,7 @@ from models.base import TokenType
 from models.books import Book, BookKind, Content, FileVersion
 from models.database import Caller, Database
 from models.direct import Statement
-from services.books.contents import KEY_COLUMNS, ContentKey, open_text
+from services.books.contents import KEY_COLUMNS, ContentKey, in_batches, open_text
 from services.errors import TooLarge
 from services.limits import MB, Limits
 from services.paging import cursor_at, position_of
@@ -25,10 +24,6 @@ from services.text.formats import format_of
 from services.text.matching import Phrase
 from services.text.quoting import Span
 from services.validation import check_query
-
-BYTES_AT_ONCE = 16 * MB
-
-File = TypeVar("File")
 
 # The size is read through the policy on contents, so a confidential file has none.
 FILES = ScopedStatement(
@@ -110,10 +105,10 @@ class LiteralSearch:
             rows = await FILES.rows(connection, query.scope)
         rows = [row for row in rows if row["bytes"] and query.scope.admits_path(row["path"])]
         scan = Scan(query, range(skip, skip + query.limit))
-        for group in _groups(rows, lambda row: row["bytes"]):
+        for group in in_batches(rows, lambda row: row["bytes"]):
             await asyncio.to_thread(scan.read, await self._searchable(caller, query, group))
         withheld: set[str] = set()
-        for wanted in _groups(scan.to_quote, lambda one: one.file_bytes):
+        for wanted in in_batches(scan.to_quote, lambda one: one.file_bytes):
             withheld |= await self._quote(caller, wanted)
         files = [file for file in scan.files if file.file_id not in withheld]
         end = min(scan.count, skip + query.limit)
@@ -216,17 +211,3 @@ def _prepare(
     texts: dict[tuple[ContentKey, Reading], bytes],
 ) -> dict[tuple[ContentKey, Reading], SearchableFile]:
     return {key: SearchableFile(text.decode(), key[1]) for key, text in texts.items()}
-
-
-def _groups(files: list[File], bytes_of: Callable[[File], int]) -> Iterator[list[File]]:
-    """So that a team's books need not be in memory together."""
-    group: list[File] = []
-    size = 0
-    for file in files:
-        if group and size + bytes_of(file) > BYTES_AT_ONCE:
-            yield group
-            group, size = [], 0
-        group.append(file)
-        size += bytes_of(file)
-    if group:
-        yield group

@@ -21,6 +21,11 @@ def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
+def from_utf16(text: str, offset: int) -> int:
+    """The index of the character that is that many UTF-16 units into the text."""
+    return len(text[:offset].encode("utf-16-le")[: 2 * offset].decode("utf-16-le", "ignore"))
+
+
 def unwrap(text: str) -> str:
     """The text as one line. A line break is a space, except beside a Han character."""
     joined: list[str] = []

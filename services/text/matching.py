@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import regex
 
 from services.text.characters import HAN, LINE_ENDING, is_han, unwrap
-from services.text.folding import Folding
+from services.text.folding import FoldedLine, Folding
 
 SECONDS_PER_TEXT = 5
 FALSE_STARTS = 300  # After these, the regular expression's own scan is faster than `find`.
@@ -20,6 +20,7 @@ IN_A_WORD = rf"[^\W_{HAN}]"  # Chinese has no spaces to end its words at.
 
 class Phrase:
     def __init__(self, query: str, folding: Folding, *, whole_word: bool = False) -> None:
+        self._folding = folding
         wanted = folding.fold(unwrap(query) if LINE_ENDING.search(query) else query)
         self._can_match = bool(wanted.strip()) and not BLANK_LINE.search(query.strip())
         parts = list(_parts(wanted))
@@ -48,6 +49,15 @@ class Phrase:
             position = match.end() if match else position + 1
         for match in self._pattern.finditer(folded, position, timeout=SECONDS_PER_TEXT):
             yield match.span()
+
+    def spans_as_written(self, source: str) -> Iterator[tuple[int, int]]:
+        """In the text itself. Leaves out a match on part of a character, such as s in ß."""
+        folded, line = self._folding.fold(source), None
+        for start, stop in self.spans(folded):
+            line = line or FoldedLine(source, self._folding)
+            first, last = line.source_offset(start), line.source_offset(stop)
+            if self._folding.fold(source[first:last]) == folded[start:stop]:
+                yield first, last
 
 
 def _parts(wanted: str) -> Iterator[tuple[str, str]]:

@@ -16,6 +16,7 @@ class TextValue:
     text: str
     line: int
     pointer: str  # As in RFC 6901.
+    span: tuple[int, int]  # Of the string in the source, with its quotes.
 
 
 @dataclass
@@ -41,7 +42,7 @@ def text_values(source: str) -> list[TextValue] | None:
                 inside[-1].step = text
                 line += token["colon"].count("\n")
             elif text.strip() and not inside[-1].hides_its_value:
-                values.append(TextValue(text, line, _pointer(inside[1:])))
+                values.append(TextValue(text, line, _pointer(inside[1:]), token.span("string")))
         elif token[0] in "{[":
             inside.append(Container("" if token[0] == "{" else 0, inside[-1].hides_its_value))
         elif token[0] in "}]":

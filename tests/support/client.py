@@ -133,9 +133,9 @@ class User:
         entries = self.team(team, "ledger(first: 100) { nodes { amount } }")["ledger"]["nodes"]
         return [entry["amount"] for entry in reversed(entries)]
 
-    def new_book(self, team, files=None, kind="MANUSCRIPT"):
+    def new_book(self, team, files=None, kind="MANUSCRIPT", **more):
         values = {"teamToken": team, "title": "Book", "kind": kind, "files": changes(files or {})}
-        return self.call("createBook", "... on Book { token }", **values)["token"]
+        return self.call("createBook", "... on Book { token }", **values | more)["token"]
 
     def book(self, book, selection):
         return self.query(f"query($b: ID!) {{ book(token: $b) {{ {selection} }} }}", b=book)["book"]
@@ -165,6 +165,34 @@ class User:
     def contents(self, book):
         files = self.book(book, "files(first: 100) { nodes { path content } }")["files"]["nodes"]
         return {file["path"]: file["content"] for file in files}
+
+    def head(self, book):
+        return self.book(book, "head { token }")["head"]["token"]
+
+    def listed(self, book, connection, selection):
+        return self.book(book, f"list: {connection} {{ nodes {{ {selection} }} }}")["list"]["nodes"]
+
+    def change(self, mutation, book, **values):
+        selection = "... on BookChange { commit { token } skipped }"
+        return self.call(mutation, selection, bookToken=book, **values)
+
+    def save_draft(self, book, path, content, **more):
+        values = {"bookToken": book, "path": path, "content": content, **more}
+        return self.call("saveDraft", "... on Draft { token path }", **values)
+
+    def note(self, book, body="A note."):
+        return self.call("createNote", "... on Note { token }", bookToken=book, body=body)["token"]
+
+    def comment(self, book, path, quote, body="Is this right?", **more):
+        """The thread's token, and its first comment's."""
+        values = {"bookToken": book, "path": path, "quote": quote, "body": body, **more}
+        selection = "... on Thread { token comments { nodes { token } } }"
+        thread = self.call("createThread", selection, **values)
+        return thread["token"], thread["comments"]["nodes"][0]["token"]
+
+    def export(self, book, **parameters):
+        headers = {"Authorization": f"Bearer {self.secret}"} if self.secret else {}
+        return HTTP.get(f"{self.url}/books/{book}/export", headers=headers, params=parameters)
 
     def index(self, book):
         return self.book(book, INDEX)["index"]

@@ -4,6 +4,8 @@ CREATE TABLE books (
     team_id text COLLATE "C" REFERENCES teams ON DELETE CASCADE,
     id text COLLATE "C" UNIQUE,
     title text NOT NULL,
+    author_name text,
+    description text,
     kind book_kind NOT NULL,
     head_number integer NOT NULL DEFAULT 0,
     restricted boolean NOT NULL DEFAULT false,
@@ -40,6 +42,7 @@ CREATE TABLE files (
     book_id text COLLATE "C",
     id text COLLATE "C" UNIQUE,
     confidential boolean NOT NULL,
+    flipped_in integer NOT NULL DEFAULT 0,
     PRIMARY KEY (team_id, book_id, id),
     UNIQUE (id, confidential),
     FOREIGN KEY (team_id, book_id) REFERENCES books ON DELETE CASCADE
@@ -77,13 +80,6 @@ CREATE INDEX ON file_versions (book_id, path);
 CREATE INDEX ON file_versions (file_id);
 CREATE UNIQUE INDEX file_versions_present_path_key ON file_versions (book_id, path)
     WHERE until IS NULL;
-
--- Over all of a team's history, and with the books and files that the caller cannot see.
-CREATE FUNCTION stored_bytes(team text) RETURNS bigint
-LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp AS $$
-    SELECT coalesce(sum(bytes), 0) FROM contents
-    WHERE team_id = team AND team = ANY ((SELECT my_teams('WRITER'))::text[]);
-$$;
 
 -- By the member's own role, not the token's: an admin's assistant reads what the admin does.
 CREATE FUNCTION teams_i_oversee() RETURNS text[]
@@ -164,7 +160,7 @@ CREATE POLICY read_authors ON users FOR SELECT TO pasaje_app
     USING (EXISTS (SELECT FROM commits WHERE author_id = users.id));
 
 ALTER TABLE files ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (confidential) ON files TO pasaje_app;
+GRANT SELECT, INSERT, UPDATE (confidential, flipped_in) ON files TO pasaje_app;
 CREATE POLICY read ON files FOR SELECT TO pasaje_app
     USING (book_id IN (SELECT id FROM books));
 CREATE POLICY add ON files FOR INSERT TO pasaje_app WITH CHECK (

@@ -31,6 +31,8 @@ CREATE TABLE passages (
     heading text,
     pointer text,
     text text NOT NULL,
+    words integer NOT NULL,
+    characters integer NOT NULL,
     PRIMARY KEY (team_id, book_id, id),
     FOREIGN KEY (team_id, book_id, file_id) REFERENCES files ON DELETE CASCADE,
     FOREIGN KEY (file_id, confidential) REFERENCES files (id, confidential),

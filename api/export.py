@@ -1,0 +1,33 @@
+"""GET /books/{book}/export: a download does not fit in a GraphQL answer."""
+
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from api.authentication import required_caller
+from api.refusals import refusal_response
+from services.books.exporting import Export
+from services.errors import Refusal
+from services.registry import Services
+
+
+async def export_book(services: Services, request: Request) -> Response:
+    try:
+        caller = await required_caller(services.tokens, request)
+        book_id, commit_id = request.path_params["book"], request.query_params.get("commit")
+        return zip_response(await services.exporting.as_zip(caller, book_id, commit_id))
+    except Refusal as refusal:
+        return refusal_response(refusal)
+
+
+def zip_response(export: Export) -> Response:
+    headers = download_headers(f"{export.book.title}.zip")
+    return StreamingResponse(export.chunks, headers=headers, media_type="application/zip")
+
+
+def download_headers(name: str) -> dict[str, str]:
+    return {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Cache-Control": "no-store",
+    }

@@ -1,0 +1,32 @@
+"""A refusal in HTTP's terms."""
+
+from starlette.responses import JSONResponse, Response
+
+from services.errors import ErrorCode, RateLimited, Refusal
+
+STATUS = {
+    ErrorCode.UNAUTHENTICATED: 401,
+    ErrorCode.FORBIDDEN: 403,
+    ErrorCode.NOT_FOUND: 404,
+    ErrorCode.INVALID: 400,
+    ErrorCode.CONFLICT: 409,
+    ErrorCode.TOO_LARGE: 413,
+    ErrorCode.INSUFFICIENT_CREDITS: 402,
+    ErrorCode.CAP_REACHED: 402,
+    ErrorCode.RATE_LIMITED: 429,
+    ErrorCode.MODEL_UNAVAILABLE: 503,
+}
+
+
+def refusal_headers(refusal: Refusal) -> dict[str, str]:
+    if isinstance(refusal, RateLimited):
+        return {"Retry-After": str(refusal.retry_after)}
+    if refusal.code is ErrorCode.UNAUTHENTICATED:
+        return {"WWW-Authenticate": 'Bearer error="invalid_token"'}
+    return {}
+
+
+def refusal_response(refusal: Refusal) -> Response:
+    """In the form that GraphQL gives its errors, so that a client reads them all alike."""
+    error = {"message": refusal.message, "extensions": {"code": refusal.code.value}}
+    return JSONResponse({"errors": [error]}, STATUS[refusal.code], refusal_headers(refusal))

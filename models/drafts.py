@@ -1,0 +1,34 @@
+from datetime import datetime
+
+from sqlalchemy import Index, Text, UniqueConstraint, func
+from sqlalchemy.orm import Mapped, column_property, mapped_column
+
+from models.base import Base, Token, TokenType, Utf8
+from models.books import last_path, part_of_book, part_of_file
+from models.teams import held_by_member
+
+
+class Draft(Base):
+    """A member's own uncommitted text, for a file or for a path that has none yet."""
+
+    __tablename__ = "drafts"
+    __table_args__ = (
+        part_of_book(),
+        part_of_file(),
+        held_by_member("user_id"),
+        UniqueConstraint("user_id", "file_id"),
+        Index(None, "book_id", "user_id"),
+    )
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
+    user_id: Mapped[Token]
+    file_id: Mapped[str | None] = mapped_column(TokenType)
+    saved_path: Mapped[str] = mapped_column(Text(collation="C"))
+    will_be_confidential: Mapped[bool]  # Only for a new file: any other has its own mark.
+    base_number: Mapped[int]
+    text: Mapped[str] = mapped_column(Utf8, deferred=True, deferred_raiseload=True)
+    saved_at: Mapped[datetime]
+
+    path: Mapped[str] = column_property(func.coalesce(last_path(file_id), saved_path))

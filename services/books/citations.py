@@ -1,0 +1,111 @@
+"""Opens a citation as it was written, and finds what has become of its paragraph."""
+
+import asyncio
+import math
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from models.books import Book, FileVersion
+from models.database import Caller, Database, Transaction
+from models.index import Passage
+from services.access import Standing, standing_in, visible_book
+from services.books.contents import read_content
+from services.books.files import commit_number, latest_version, split, version_at
+from services.errors import NotFound
+from services.text.alignment import Alignment
+
+MOST_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Place:
+    version: FileVersion
+    paragraph: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Citation:
+    cited: Place
+    present: Place | None  # None if the paragraph is gone.
+
+
+@dataclass(frozen=True)
+class Citations:
+    db: Database
+
+    async def follow(
+        self, caller: Caller, file_id: str, commit_id: str | None, paragraph: int
+    ) -> Citation:
+        async with self.db.acting_as(caller) as tx:
+            latest = await latest_version(tx, file_id)
+            if latest is None:
+                raise NotFound("There is no such file in your teams. Check the token.", "fileToken")
+            book = await visible_book(tx, latest.book_id)
+            trail = Trail(tx, book, await standing_in(tx, caller, book.team_id))
+            number = await commit_number(tx, book.id, commit_id, "commit")
+            version = await version_at(tx, book, file_id, number)
+            texts = await trail.paragraphs(version)
+            if not 1 <= paragraph <= len(texts):
+                raise NotFound(
+                    f"{version.path!r} has no §{paragraph}: it ends at §{len(texts)}.", "paragraph"
+                )
+            cited = Place(version, paragraph, texts[paragraph - 1])
+            return Citation(cited, await trail.present_place(cited, latest))
+
+
+class Trail:
+    def __init__(self, tx: Transaction, book: Book, standing: Standing) -> None:
+        self._tx, self._book, self._standing = tx, book, standing
+        self._last_read: dict[FileVersion, list[str]] = {}
+
+    async def paragraphs(self, version: FileVersion) -> list[str]:
+        if version not in self._last_read:
+            content = await read_content(self._tx, self._standing, version)
+            self._last_read = {version: await split(self._book, version.path, content)}
+        return self._last_read[version]
+
+    async def present_place(self, cited: Place, latest: FileVersion) -> Place | None:
+        if cited.version.until is None:
+            return cited
+        found = await self._step(cited, latest) if latest.until is None else None
+        return (
+            found or await self._in_another_file(cited) or await self._step_by_step(cited, latest)
+        )
+
+    async def _step(self, place: Place, version: FileVersion) -> Place | None:
+        old, new = await self.paragraphs(place.version), await self.paragraphs(version)
+        at = (await asyncio.to_thread(Alignment, old, new)).successors.get(place.paragraph - 1)
+        return None if at is None else Place(version, at + 1, new[at])
+
+    async def _step_by_step(self, cited: Place, latest: FileVersion) -> Place | None:
+        """For a paragraph that many small edits have left with little of what it was."""
+        later = (
+            select(FileVersion).filter_by(file_id=latest.file_id).order_by(FileVersion.since.desc())
+        )
+        versions = (
+            await self._tx.scalars(later.where(FileVersion.since > cited.version.since))
+        ).all()
+        if latest.until is not None or len(versions) < 2:
+            return None
+        place: Place | None = cited
+        for version in reversed(versions[:: math.ceil(len(versions) / MOST_STEPS)]):
+            place = place and await self._step(place, version)
+        return place
+
+    async def _in_another_file(self, cited: Place) -> Place | None:
+        """As when a chapter is split. Only if one such paragraph has arrived, word for word."""
+        arrivals = select(Passage.file_id, Passage.number).where(
+            Passage.team_id == self._book.team_id,
+            Passage.book_id == self._book.id,
+            Passage.until.is_(None),
+            Passage.since > cited.version.since,
+            Passage.file_id != cited.version.file_id,
+            Passage.text == cited.text,
+        )
+        found = (await self._tx.execute(arrivals.limit(2))).all()
+        if len(found) != 1:
+            return None
+        file_id, number = found[0]
+        return Place(await version_at(self._tx, self._book, file_id, None), number, cited.text)

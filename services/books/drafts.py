@@ -1,0 +1,150 @@
+"""A member's own uncommitted text. It is never indexed, and nobody else sees it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import Select, func, select
+
+from models.base import new_token
+from models.books import Book, Commit, FileVersion
+from models.database import Caller, Transaction, lock
+from models.drafts import Draft
+from models.teams import Role
+from services.books.changes import Change, clean_changes
+from services.books.commits import Commits, LockedBook, book_for
+from services.books.contents import audit_reads, read_content
+from services.books.files import commit_number, latest_version, maybe_file_at
+from services.books.marks import Marks
+from services.books.storage import room_for
+from services.errors import Conflict, NotFound
+from services.paging import Listing, Page, PageRequest
+from services.text.paths import clean_path
+
+DRAFTS = Listing(Draft, Draft.book_id, Draft.id)
+
+
+@dataclass(frozen=True)
+class Drafts:
+    commits: Commits
+
+    async def save(
+        self, caller: Caller, book_id: str, path: str, content: str, base_commit_id: str | None
+    ) -> Draft:
+        """Without a base commit, a draft keeps the one that it has, or starts from the last."""
+        (change,) = clean_changes([Change(path, content)], self.commits.limits)
+        async with self.commits.db.acting_as(caller) as tx:
+            book, standing = await book_for(tx, caller, book_id, Role.WRITER, "save a draft")
+            await lock(tx, f"drafts of {caller.user_id}")
+            base = await commit_number(tx, book.id, base_commit_id, "baseCommit")
+            draft = await _find(tx, book, change.path, base)
+            if draft is None:
+                key = {"team_id": book.team_id, "book_id": book.id, "id": new_token("dr")}
+                draft = Draft(**key, user_id=caller.user_id, base_number=book.head_number)
+            draft.saved_path, draft.base_number = change.path, base or draft.base_number
+            with tx.no_autoflush:
+                if await _attach(tx, book, draft):
+                    standing.require_confidential(change.path, "make or change")
+            async with room_for(tx, book.team_id, len(content.encode()), self.commits.limits):
+                draft.text, draft.saved_at = content, datetime.now(UTC)
+                tx.add(draft)
+            await tx.flush()
+            await tx.refresh(draft, ["path"])
+        return draft
+
+    async def commit(self, caller: Caller, book_id: str, path: str, message: str) -> Commit:
+        """After a CONFLICT the draft is still there, to be saved again on a later base."""
+        async with self.commits.editing(caller, book_id, "commit a draft") as locked:
+            await lock(locked.tx, f"drafts of {caller.user_id}")
+            draft = await _existing(locked.tx, locked.book, path)
+            text = (await locked.tx.scalars(select(Draft.text).filter_by(id=draft.id))).one()
+            if draft.file_id:
+                await _check_unchanged(locked, draft, draft.file_id, text)
+            change = Change(draft.path, text, confidential=draft.will_be_confidential or None)
+            await locked.tx.delete(draft)
+            return await locked.commit(
+                message, [change], None if draft.file_id else draft.base_number
+            )
+
+    async def discard(self, caller: Caller, book_id: str, path: str) -> Draft:
+        async with self.commits.db.acting_as(caller) as tx:
+            book, _ = await book_for(tx, caller, book_id, Role.WRITER, "discard a draft")
+            draft = await _existing(tx, book, path)
+            await tx.delete(draft)
+        return draft
+
+    async def pages(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Draft]]:
+        async with self.commits.db.acting_as(caller) as tx:
+            return await DRAFTS.pages(tx, book_ids, request, self.commits.limits)
+
+    async def texts(self, caller: Caller, draft_ids: Collection[str]) -> dict[str, str]:
+        wanted = Draft.id.in_(draft_ids)
+        async with self.commits.db.acting_as(caller) as tx:
+            size = await tx.scalar(select(func.sum(func.octet_length(Draft.text))).where(wanted))
+            self.commits.limits.check_answer_bytes(size or 0)
+            rows = (
+                await tx.execute(select(Draft.id, Draft.file_id, Draft.text).where(wanted))
+            ).all()
+            await audit_reads(tx, {file_id for _, file_id, _ in rows if file_id})
+        return {draft_id: text for draft_id, _, text in rows}
+
+
+async def _find(tx: Transaction, book: Book, path: str, base: int | None = None) -> Draft | None:
+    """By its present path, or by the one that its file had when the writer opened it."""
+    if draft := await tx.scalar(
+        _of(book).where(Draft.path == path).order_by(Draft.saved_at.desc())
+    ):
+        return draft
+    if base and (opened := await maybe_file_at(tx, book, path, base)):
+        return await tx.scalar(_of(book).filter_by(file_id=opened.file_id))
+    if await maybe_file_at(tx, book, path):
+        return None
+    return await tx.scalar(_of(book).filter_by(saved_path=path))
+
+
+async def _existing(tx: Transaction, book: Book, path: str) -> Draft:
+    draft = await _find(tx, book, clean_path(path))
+    if draft is None:
+        raise NotFound(f"You have no draft of {path!r}. Check the path.", "path")
+    return draft
+
+
+def _of(book: Book) -> Select[Draft]:
+    return select(Draft).filter_by(book_id=book.id)  # Row security leaves the caller's own.
+
+
+async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
+    """To the file that was at its path when it started, if any. Returns if it is confidential."""
+    if draft.file_id:
+        version = await latest_version(tx, draft.file_id)
+    else:
+        version = await maybe_file_at(tx, book, draft.saved_path, draft.base_number)
+    if version:
+        draft.file_id, draft.will_be_confidential = version.file_id, False
+        return version.confidential
+    marks = await Marks.of(tx, book)
+    draft.will_be_confidential = marks.starts_confidential(None, draft.saved_path)
+    return draft.will_be_confidential
+
+
+async def _check_unchanged(locked: LockedBook, draft: Draft, file_id: str, text: str) -> None:
+    """A rename is no conflict: the draft follows its file."""
+    now = await latest_version(locked.tx, file_id)
+    if now is None or now.until is not None:
+        raise Conflict(
+            f"{draft.path!r} has been deleted. Restore it, or save the draft at another path.",
+            "path",
+        )
+    versions = select(FileVersion).filter_by(file_id=file_id)
+    then = await locked.tx.scalar(versions.where(FileVersion.standing_at(draft.base_number)))
+    if then is not None and then.written_in == now.written_in:
+        return
+    present = await read_content(locked.tx, locked.standing, now)
+    if present not in (text, then and await read_content(locked.tx, locked.standing, then)):
+        raise Conflict(
+            f"{draft.path!r} has changed since this draft was started. Merge the two, and save the "
+            "draft with the last commit as `baseCommit`.",
+            "baseCommit",
+        )

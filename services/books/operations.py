@@ -1,0 +1,92 @@
+"""Small changes that are worked out from the book as it stands. Each is one commit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from models.books import Commit
+from models.database import Caller
+from services.books.changes import Change
+from services.books.commits import Commits, Outcome
+from services.books.contents import read_content
+from services.books.files import file_at, maybe_file_at
+from services.books.planning import tree_at
+from services.errors import Conflict, Invalid, NotFound
+from services.text.characters import LINE_ENDING
+from services.text.paths import clean_path
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What every operation is told about the commit that it makes."""
+
+    book_id: str
+    message: str | None = None
+    base_commit_id: str | None = None
+
+
+@dataclass(frozen=True)
+class FileOperations:
+    commits: Commits
+
+    async def create(self, caller: Caller, intent: Intent, path: str, content: str) -> Commit:
+        """Refuses to replace a file."""
+        async with self.commits.editing(caller, intent.book_id) as locked:
+            if existing := await maybe_file_at(locked.tx, locked.book, path):
+                if existing.confidential:
+                    locked.standing.require_confidential(path, "make or change")
+                raise Conflict(f"There is already a file at {path!r}. Choose another path.", "path")
+            return await locked.commit(intent.message or f"Create {path}", [Change(path, content)])
+
+    async def append(self, caller: Caller, intent: Intent, path: str, text: str) -> Commit:
+        return await self._rewrite(caller, intent, path, "Append to", lambda old: old + text)
+
+    async def replace_string(
+        self, caller: Caller, intent: Intent, path: str, old: str, new: str, *, everywhere: bool
+    ) -> Commit:
+        """Exactly as written, but for the kind of line ending. The first, unless `everywhere`."""
+        if not old:
+            raise Invalid("The string to replace is empty. Copy it from the file.", "oldString")
+
+        def replaced(content: str) -> str:
+            wanted, replacement = old, new
+            if wanted not in content and (ending := LINE_ENDING.search(content)):
+                wanted, replacement = (LINE_ENDING.sub(ending[0], text) for text in (old, new))
+            count = content.count(wanted) if everywhere else int(wanted in content)
+            if not count:
+                raise NotFound(
+                    f"{path!r} does not have that string. Read it again, and copy it exactly.",
+                    "oldString",
+                )
+            size = len(content) + count * (len(replacement) - len(wanted))
+            self.commits.limits.check(
+                "max_file_bytes", size, f"At the least, {path!r}", "Split it."
+            )
+            return content.replace(wanted, replacement, count)
+
+        return await self._rewrite(caller, intent, path, "Edit", replaced)
+
+    async def move_folder(self, caller: Caller, intent: Intent, folder: str, to: str) -> Outcome:
+        """`to` may be empty, for the top of the book."""
+        source = f"{clean_path(folder.rstrip('/'), 'path')}/"
+        target = f"{clean_path(to.rstrip('/'), 'newPath')}/" if to.strip("/") else ""
+        async with self.commits.editing(caller, intent.book_id) as locked:
+            base = await locked.number_of(intent.base_commit_id)
+            moves = [
+                Change(path, new_path=target + path.removeprefix(source))
+                for path in await tree_at(locked.tx, locked.book, base)
+                if path.startswith(source)
+            ]
+            if not moves:
+                raise NotFound(f"There is no folder at {folder!r}. Check the path.", "path")
+            message = intent.message or f"Move {source} to {target or 'the top'}"
+            return await locked.commit_permitted(message, moves, base)
+
+    async def _rewrite(
+        self, caller: Caller, intent: Intent, path: str, verb: str, change: Callable[[str], str]
+    ) -> Commit:
+        async with self.commits.editing(caller, intent.book_id) as locked:
+            base = await locked.number_of(intent.base_commit_id)
+            version = await file_at(locked.tx, locked.book, path, base)
+            content = change(await read_content(locked.tx, locked.standing, version))
+            message = intent.message or f"{verb} {version.path}"
+            return await locked.commit(message, [Change(version.path, content)], base)

@@ -1,0 +1,1 @@
+"""Notes on a book, and threads of comments on its text."""

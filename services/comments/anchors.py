@@ -1,0 +1,71 @@
+"""Keeps threads on their text as commits change it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from models.books import Book, FileVersion
+from models.comments import Thread
+from models.database import Transaction
+from services.books.contents import content_key, read_contents
+from services.books.files import format_in
+from services.books.planning import Edit
+from services.text.anchoring import Rewrite
+from services.text.characters import from_utf16, utf16_length
+from services.text.layout import Layout
+from services.text.sentences import Span
+
+
+async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
+    known = {edit.file_id: edit for edit in edits if edit.known}
+    by_file = defaultdict[str, list[Thread]](list)
+    for thread in (
+        await tx.scalars(select(Thread).where(Thread.file_id.in_(known))) if known else ()
+    ):
+        by_file[thread.file_id].append(thread)
+    for file_id, threads in by_file.items():
+        edit = known[file_id]
+        if edit.path is None:
+            for thread in threads:
+                thread.is_gone = True
+            continue
+        text = await _text(tx, edit.known) if edit.content is None else edit.content
+        new_format = format_in(book, edit.path)
+        old_format = format_in(book, edit.before.path) if edit.before else new_format
+        old, new = Layout(await _text(tx, edit.before), old_format), Layout(text, new_format)
+        await asyncio.to_thread(_move, threads, old, new, edit.written_in(book.head_number))
+
+
+def anchor(thread: Thread, layout: Layout, span: Span, written_in: int) -> None:
+    thread.start = utf16_length(layout.content[: span[0]])
+    thread.stop = thread.start + utf16_length(layout.content[slice(*span)])
+    thread.paragraph, thread.written_in = layout.paragraph_at(span[0]), written_in
+    thread.is_gone = False
+
+
+def _move(threads: list[Thread], old: Layout, new: Layout, written_in: int) -> None:
+    rewrite = Rewrite(old, new)
+    for thread in threads:
+        span: Span | None
+        if thread.written_in == written_in:  # Restored, or only renamed.
+            span = _span(thread, new)
+        elif thread.is_gone:
+            span = rewrite.returned(thread.quote)
+        else:
+            span = rewrite.follow(_span(thread, old))
+        if span:
+            anchor(thread, new, span, written_in)
+        else:
+            thread.is_gone = True
+
+
+def _span(thread: Thread, layout: Layout) -> Span:
+    return from_utf16(layout.content, thread.start), from_utf16(layout.content, thread.stop)
+
+
+async def _text(tx: Transaction, version: FileVersion | None) -> str:
+    return (
+        (await read_contents(tx, [content_key(version)]))[content_key(version)] if version else ""
+    )

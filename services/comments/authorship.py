@@ -1,0 +1,25 @@
+"""Who may write a note or a comment, and who may take one away."""
+
+from models.comments import Comment, Note
+from models.database import Caller, Transaction
+from models.teams import Role
+from services.access import require_writing_token, standing_in
+from services.validation import clean_label
+
+LONGEST_BODY = 20_000
+
+
+def clean_body(body: str, field: str = "body") -> str:
+    return clean_label(body, field, LONGEST_BODY)
+
+
+def require_commenter(caller: Caller) -> None:
+    """Every role comments."""
+    require_writing_token(caller, "write notes or comments")
+
+
+async def require_remover(tx: Transaction, caller: Caller, remark: Note | Comment) -> None:
+    require_commenter(caller)
+    if remark.author_id != caller.user_id:
+        standing = await standing_in(tx, caller, remark.team_id)
+        standing.require(Role.ADMIN, "delete what someone else wrote")

@@ -1,0 +1,42 @@
+"""Where things are in a file's text."""
+
+import bisect
+from functools import cached_property
+
+from services.text.characters import LINE_ENDING
+from services.text.formats import Format
+from services.text.paragraphs import paragraphs
+from services.text.sentences import Span
+from services.text.structured import text_values
+
+
+class Layout:
+    def __init__(self, content: str, file_format: Format) -> None:
+        self.content, self._format = content, file_format
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        """Of each paragraph. In a structured file, of each value as JSON spells it."""
+        values = text_values(self.content) if self._format is Format.STRUCTURED else None
+        if values is not None:
+            return [(value.span[0] + 1, value.span[1] - 1) for value in values]
+        spans, stop = [], 0
+        for paragraph in paragraphs(self.content, self._format):
+            start = self.content.index(paragraph.text, stop)
+            spans.append((start, stop := start + len(paragraph.text)))
+        return spans
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [self.content[start:stop] for start, stop in self.spans]
+
+    def paragraph_at(self, offset: int) -> int:
+        """The § number. What lies between two paragraphs counts with the first."""
+        return max(1, bisect.bisect(self.spans, offset, key=lambda span: span[0]))
+
+    def line_at(self, offset: int) -> int:
+        return bisect.bisect(self._line_ends, offset) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [ending.end() for ending in LINE_ENDING.finditer(self.content)]

@@ -1,0 +1,86 @@
+import pytest
+
+from tests.support.client import refused
+from tests.support.words import fresh_word
+
+
+@pytest.fixture
+def book(owner, team):
+    return owner.new_book(team, {"a.md": "Tide."})
+
+
+def drafts(user, book):
+    return {one["path"]: one["content"] for one in user.listed(book, "drafts", "path content")}
+
+
+def commit_draft(user, book, path):
+    user.call("commitDraft", bookToken=book, path=path, message="Finish")
+
+
+def test_a_draft_is_its_authors_alone_and_reaches_no_search(model, owner, member, book):
+    writer, word = member("WRITER"), fresh_word()
+    writer.save_draft(book, "a.md", "First try.")
+    writer.save_draft(book, "a.md", word)
+    assert (drafts(writer, book), drafts(owner, book)) == ({"a.md": word}, {})
+    assert writer.find(writer.indexed(book), word)["totalCount"] == 0
+    assert model.texts_with(word) == []
+
+
+def test_a_draft_follows_its_file_and_is_committed_there(owner, book):
+    base = owner.head(book)
+    first = owner.save_draft(book, "a.md", "High tide.")
+    owner.move(book, "a.md", "b.md")
+    for more in ({}, {"baseCommit": base}):  # An editor that is still open knows the old path.
+        assert owner.save_draft(book, "a.md", "Low tide.", **more) == {**first, "path": "b.md"}
+        owner.save_draft(book, "b.md", "Low tide.")
+    commit_draft(owner, book, "b.md")
+    assert (owner.contents(book), drafts(owner, book)) == ({"b.md": "Low tide."}, {})
+
+
+def test_a_conflict_keeps_the_draft_until_it_is_saved_on_a_later_base(owner, book):
+    owner.save_draft(book, "a.md", "Mine.")
+    theirs = owner.write(book, {"a.md": "Theirs."})
+    owner.save_draft(book, "a.md", "Mine, still.")
+    with refused("CONFLICT", "has changed"):
+        commit_draft(owner, book, "a.md")
+    assert drafts(owner, book) == {"a.md": "Mine, still."}
+    owner.save_draft(book, "a.md", "Ours.", baseCommit=theirs)
+    commit_draft(owner, book, "a.md")
+    assert owner.contents(book) == {"a.md": "Ours."}
+
+
+def test_a_draft_of_a_deleted_file_or_of_a_path_since_taken_is_a_conflict(owner, book):
+    owner.save_draft(book, "a.md", "Mine.")
+    owner.save_draft(book, "new.md", "Mine.")
+    owner.commit(book, {"path": "a.md", "delete": True}, {"path": "new.md", "content": "Theirs."})
+    for path in ("a.md", "new.md"):
+        with refused("CONFLICT", path):
+            commit_draft(owner, book, path)
+    owner.call("discardDraft", bookToken=book, path="a.md")
+    assert drafts(owner, book) == {"new.md": "Mine."}
+
+
+def test_a_draft_can_be_the_first_file_of_a_book(owner, team):
+    book = owner.new_book(team)
+    owner.save_draft(book, "a.md", "")
+    commit_draft(owner, book, "a.md")
+    assert owner.contents(book) == {"a.md": ""}
+
+
+def test_a_draft_is_withheld_while_its_file_is_confidential(owner, member, book):
+    writer = member("WRITER")
+    writer.save_draft(book, "a.md", "Tide, and more.")
+    owner.mark(book, "a.md")
+    assert drafts(writer, book) == {}
+    with refused("FORBIDDEN", "confidential"):
+        writer.save_draft(book, "a.md", "Again.")
+    owner.mark(book, "a.md", confidential=False)
+    assert drafts(writer, book) == {"a.md": "Tide, and more."}
+
+
+def test_a_draft_of_a_future_skill_is_hidden_from_its_authors_scoped_token(owner, team, member):
+    book = owner.new_book(team, kind="KNOWLEDGE")
+    owner.save_draft(book, "skills/s.md", "Fee.")
+    assert drafts(owner.with_token(), book) == {}
+    with refused("FORBIDDEN", "confidential"):
+        member("WRITER").save_draft(book, "skills/s.md", "Fee.")

@@ -1,0 +1,185 @@
+"""Appending, editing, moving folders, and find and replace."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from services.text.folding import Folding
+from services.text.formats import Format
+from services.text.matching import Phrase
+from services.text.replacing import FileReplacement
+from tests.support.client import refused
+from tests.support.words import fresh_word
+
+REPLACEMENT = """... on Replacement { count skipped commit { token } baseCommit { token }
+    files { path count } changes { nodes { path paragraph line before found after } } }"""
+
+
+def replace(user, book, find, replacement, selection=REPLACEMENT, **more):
+    values = {"bookToken": book, "find": find, "replacement": replacement, **more}
+    return user.call("replaceText", selection, **values)
+
+
+def edit(user, book, old, new, path="a.md", **more):
+    user.call("editFile", bookToken=book, path=path, oldString=old, newString=new, **more)
+
+
+def test_appending_adds_exactly_what_is_sent(owner, team):
+    book = owner.new_book(team, {"a.md": "One."})
+    owner.call("appendToFile", bookToken=book, path="a.md", content="\n\nTwo.")
+    assert owner.contents(book) == {"a.md": "One.\n\nTwo."}
+    with refused("NOT_FOUND", "b.md"):
+        owner.call("appendToFile", bookToken=book, path="b.md", content="Two.")
+
+
+def test_an_edit_replaces_the_first_or_all_and_keeps_the_files_line_endings(owner, team):
+    book = owner.new_book(team, {"a.md": "a a a\r\n\r\nb"})
+    edit(owner, book, "a", r"\1")
+    edit(owner, book, "a\n\nb", "a\n\nc")
+    edit(owner, book, "a", "$0", replaceAll=True)
+    assert owner.contents(book) == {"a.md": "\\1 $0 $0\r\n\r\nc"}
+    with refused("NOT_FOUND", "does not have that string"):
+        edit(owner, book, "z", "y")
+    with refused("INVALID", "empty"):
+        edit(owner, book, "", "y")
+
+
+def test_an_edit_from_an_outdated_commit_is_a_conflict(owner, team):
+    book = owner.new_book(team, {"a.md": "One."})
+    base = owner.head(book)
+    owner.write(book, {"a.md": "One. Two."})
+    with refused("CONFLICT"):
+        edit(owner, book, "One", "Uno", baseCommit=base)
+
+
+def test_an_edit_cannot_tell_a_writer_what_a_confidential_file_holds(owner, team, member):
+    book, writer = owner.new_book(team, {"skills/a.md": "Fee."}, "KNOWLEDGE"), member("WRITER")
+    for guess in ("Fee", "Nothing"):
+        with refused("FORBIDDEN", "confidential"):
+            edit(writer, book, guess, "", "skills/a.md")
+
+
+def test_an_edit_that_would_swell_a_file_is_refused_before_it_is_built(owner, team):
+    book = owner.new_book(team, {"a.md": "a" * 100_000})
+    with refused("TOO_LARGE", "MAX_FILE_BYTES"):
+        edit(owner, book, "a", "b" * 100_000, replaceAll=True)
+
+
+def test_moving_a_folder_embeds_nothing_and_a_writers_move_skips_confidential_files(
+    model, owner, team, member
+):
+    word = fresh_word()
+    book = owner.indexed(owner.new_book(team, {"a/1.md": word, "a/b/2.md": "2", "ab/3.md": "3"}))
+    owner.mark(book, "a/b/2.md")
+    assert member("WRITER").change("moveFolder", book, path="a/", newPath="z")["skipped"] == [
+        "a/b/2.md"
+    ]
+    owner.change("moveFolder", book, path="a", newPath="")
+    assert list(owner.contents(owner.indexed(book))) == ["ab/3.md", "b/2.md", "z/1.md"]
+    assert model.texts_with(word) == [word]
+    with refused("NOT_FOUND", "no folder"):
+        owner.change("moveFolder", book, path="a", newPath="y")
+
+
+def test_a_folder_moved_into_skills_becomes_confidential(owner, team, member):
+    book = owner.new_book(team, {"a/1.md": "Fee."}, "KNOWLEDGE")
+    wanted = {"path": "a", "newPath": "Skills"}
+    assert member("WRITER").change("moveFolder", book, **wanted) == {
+        "commit": None,
+        "skipped": ["a/1.md"],
+    }
+    owner.change("moveFolder", book, **wanted)
+    assert owner.file(book, "Skills/1.md")["confidential"]
+
+
+def test_a_preview_shows_every_change_and_makes_none(owner, team):
+    files = {
+        "1.md": "Title\n\nAna y Anabel.",
+        "2.md": "ana. Vio a Ana",
+        "3.md": "Ana",
+        "4.md": "No",
+    }
+    book = owner.new_book(team, files)
+    for path in ("3.md", "4.md"):
+        owner.mark(book, path)
+    preview = replace(owner, book, "Ana", "Inés", wholeWord=True, preview=True)
+    assert (preview["count"], preview["commit"], preview["skipped"]) == (2, None, ["3.md", "4.md"])
+    assert [tuple(one.values()) for one in preview["changes"]["nodes"]] == [
+        ("1.md", 2, 3, "Title\n\n", "Ana", " y Anabel."),
+        ("2.md", 1, 1, "ana. Vio a ", "Ana", ""),
+    ]
+    assert owner.contents(book) == files
+
+
+def test_a_preview_pages_across_files(owner, team):
+    book = owner.new_book(team, {"1.md": "a1 a2 a3", "2.md": "a4", "3.md": "a5 a6 a7"})
+    seen, after = [], "null"
+    while after:
+        fields = "nodes { after } pageInfo { hasNextPage endCursor }"
+        page = f"changes(first: 2, after: {after}) {{ {fields} }}"
+        page = replace(owner, book, "a", "b", f"... on Replacement {{ {page} }}", preview=True)[
+            "changes"
+        ]
+        seen += [node["after"][0] for node in page["nodes"]]
+        after = page["pageInfo"]["hasNextPage"] and json.dumps(page["pageInfo"]["endCursor"])
+    assert seen == list("1234567")
+
+
+def test_with_the_previews_commit_nothing_changes_that_it_did_not_show(owner, team):
+    book = owner.new_book(team, {"1.md": "Ana", "2.md": "Nadie", "3.md": "Ana"})
+    owner.mark(book, "3.md")
+    base = replace(owner, book, "Ana", "Inés", preview=True)["baseCommit"]["token"]
+    owner.mark(book, "3.md", confidential=False)
+    owner.write(book, {"2.md": "Ana", "4.md": "Ana"})
+    assert replace(owner, book, "Ana", "Inés", baseCommit=base)["count"] == 1
+    assert list(owner.contents(book).values()) == ["Inés", "Ana", "Ana", "Ana"]
+
+    base = replace(owner, book, "Ana", "Eva", preview=True)["baseCommit"]["token"]
+    owner.write(book, {"2.md": "Ana y Ana"})
+    with refused("CONFLICT", "2.md"):
+        replace(owner, book, "Ana", "Eva", baseCommit=base)
+    assert replace(owner, book, "Ana", "Eva")["count"] == 4
+
+
+def test_in_a_structured_file_only_text_values_change(owner, team):
+    source = '{ "Ana":  "An\\u0061 \\u0000", "id": "Ana", "n": [1.50, "\\u00e9"] }'
+    book = owner.new_book(team, {"a.beats": source})
+    assert replace(owner, book, "Ana", 'I"\\')["count"] == 1
+    assert owner.contents(book)["a.beats"] == source.replace("An\\u0061", 'I\\"\\\\')
+
+
+@pytest.mark.parametrize(
+    ("text", "find", "result"),
+    [
+        ("CANCIO\u0301N, canción", "canción", "X, X"),
+        ("horno\r\nde letras", "horno de", "X letras"),
+        ("Straße, s", "s", "Xtraße, X"),
+        ("😀林澤港", "林澤", "😀X港"),
+    ],
+)
+def test_replacing_matches_as_literal_search_does(owner, team, text, find, result):
+    book = owner.new_book(team, {"a.md": text})
+    replace(owner, book, find, "X", matchCase=False)
+    assert owner.contents(book) == {"a.md": result}
+
+
+@given(st.text(st.sampled_from("ab \n😀林"), max_size=60), st.integers(0, 1), st.text(max_size=3))
+def test_replacing_a_plain_word_agrees_with_pythons_own(text, long, replacement):
+    text = "x" * 990 * long + text
+    found = FileReplacement(text, Format.PLAIN, Phrase("ab", Folding(match_case=True)), 100)
+    assert (found.count, found.result(replacement)) == (
+        text.count("ab"),
+        text.replace("ab", replacement),
+    )
+
+
+def test_nothing_found_makes_no_commit_and_too_much_is_refused(owner, team):
+    book = owner.new_book(team, {"a.md": "a " * 40_000})
+    assert replace(owner, book, "z", "y")["commit"] is None
+    assert replace(owner, owner.new_book(team), "z", "y")["count"] == 0
+    with refused("TOO_LARGE", "MAX_COMMIT_BYTES"):
+        replace(owner, book, "a", "b" * 10_000)
+    with refused("INVALID", "NUL"):
+        replace(owner, book, "a", "\0")
