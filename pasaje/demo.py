@@ -15,7 +15,9 @@ from pasaje.settings import Settings
 from services.books.commits import NewBook
 from services.credits.ledger import Grant
 from services.errors import NotFound, Unauthenticated
-from services.importing import read_manuscript
+from services.importing.folders import gather
+from services.importing.isolation import read_manuscript
+from services.importing.manuscript import ImportOptions
 from services.paging import PageRequest
 from services.registry import Services
 
@@ -37,7 +39,8 @@ async def prepare_demo(settings: Settings, services: Services) -> None:
     team_id = (await services.teams.create(owner, "My team")).team.id
     await services.ledger.grant(owner, Grant(team_id, CREDITS))
     for title, kind in ((MANUSCRIPT, BookKind.MANUSCRIPT), ("House rules", BookKind.KNOWLEDGE)):
-        files = read_manuscript(SAMPLES / kind.value.lower(), kind, [], settings).files
+        uploads, options, _ = gather(SAMPLES / kind.value.lower(), ImportOptions(kind), settings)
+        files = (await read_manuscript(uploads, options, settings)).files
         await services.commits.create_book(owner, NewBook(team_id, title, kind), files)
 
 

@@ -22,6 +22,12 @@ class Limits(BaseModel):
     max_statement_seconds: PositiveFloat = 30
     rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests a minute.
 
+    # On an import.
+    max_import_bytes: PositiveInt = 256 * MB  # As uploaded, and again once unpacked.
+    max_import_files: PositiveInt = 20_000
+    max_import_seconds: PositiveFloat = 120
+    max_import_memory_bytes: PositiveInt = 1024 * MB
+
     # On a request's size and shape.
     max_anonymous_body_bytes: PositiveInt = MB // 16
     max_body_bytes: PositiveInt = 136 * MB  # A full commit, with every character escaped.

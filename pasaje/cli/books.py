@@ -1,5 +1,6 @@
 """The client commands, which work through the API."""
 
+import asyncio
 import enum
 import json
 import sys
@@ -48,15 +49,18 @@ def import_book(
 ) -> None:
     """Make a book from files, and print its token."""
     from models.books import BookKind
-    from services.importing import read_manuscript
+    from services.importing.folders import gather
+    from services.importing.isolation import read_manuscript
+    from services.importing.manuscript import ImportOptions
 
     settings = read_settings()
     client = Client.from_settings(settings)
-    manuscript = read_manuscript(
-        path, BookKind(kind) if kind else None, confidential or [], settings
-    )
-    for name, note in manuscript.notes.items():
-        say(f"{name}: {note}")
+    options = ImportOptions(BookKind(kind) if kind else None, confidential or [])
+    uploads, options, left = gather(path, options, settings)
+    manuscript = asyncio.run(read_manuscript(uploads, options, settings))
+    for line in [*left, *manuscript.report]:
+        if line.note:
+            say(f"{line.source}: {line.note}")
     book = client.create_book(
         team or _only_team(client),
         title or (path.resolve().name if path.is_dir() else path.stem),

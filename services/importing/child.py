@@ -1,0 +1,50 @@
+"""The converting process. It reads a pickled Job, and writes a line of JSON for each event."""
+
+import json
+import math
+import os
+import pickle
+import resource
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+
+from services.errors import Refusal
+from services.importing.conversion import Conversion, Converted, Job
+from services.limits import Limits
+
+OUT_OF_MEMORY = 3  # An exit status.
+
+
+def main() -> None:
+    job: Job = pickle.load(sys.stdin.buffer)
+    _confine(job.limits)
+    try:
+        for result in Conversion(job, lambda name: _tell("reading", name)).run():
+            _tell("converted" if isinstance(result, Converted) else "left", asdict(result))
+    except Refusal as refusal:
+        _tell("refused", [refusal.code.value, refusal.message, refusal.field])
+    except MemoryError:
+        os._exit(OUT_OF_MEMORY)
+    os._exit(0)  # Freeing a large tree, node by node, would only keep the caller waiting.
+
+
+def _confine(limits: Limits) -> None:
+    ceilings = {
+        resource.RLIMIT_AS: limits.max_import_memory_bytes,
+        # The parent keeps the time. This ends a process that has outlived it.
+        resource.RLIMIT_CPU: math.ceil(limits.max_import_seconds) + 1,
+        resource.RLIMIT_CORE: 0,  # A core dump would hold confidential text.
+    }
+    for name, ceiling in ceilings.items():
+        with suppress(ValueError):  # It is lower already, or this is macOS and it is RLIMIT_AS.
+            resource.setrlimit(name, (ceiling, ceiling))
+
+
+def _tell(event: str, value: object) -> None:
+    sys.stdout.buffer.write(json.dumps([event, value], ensure_ascii=False).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Which imported files start confidential."""
+
+import fnmatch
+from collections.abc import Iterable, Mapping, Sequence
+
+from services.errors import Invalid
+from services.text.paths import composed, folders_of
+
+
+def skills_need_a_kind(what: str) -> Invalid:
+    return Invalid(
+        f"{what} has a skills folder, or is in one. Pass --kind KNOWLEDGE to keep those "
+        "files confidential, or --kind MANUSCRIPT to index them like the rest.",
+        "kind",
+    )
+
+
+def marked_sources(patterns: Iterable[str], names: Mapping[str, Sequence[str]]) -> set[str]:
+    """`names` holds every name that a source goes by, before and after conversion."""
+    marked: set[str] = set()
+    for pattern in patterns:
+        wanted = composed(pattern).casefold().replace("\\", "/").removeprefix("./").strip("/")
+        matching = {
+            source for source in names if any(_matches(wanted, name) for name in names[source])
+        }
+        if not matching:
+            raise Invalid(
+                f"--confidential {pattern!r} matches no file, so nothing was imported. "
+                "Write it from the top of the folder, such as 'deals/*.md'.",
+                "confidential",
+            )
+        marked |= matching
+    return marked
+
+
+def _matches(wanted: str, path: str) -> bool:
+    """Errs towards marking: any letter case, any depth, and all that is in a matching folder."""
+    glob = "*/" + wanted.replace("**/", "*")
+    names = [f"/{name.casefold()}" for name in (path, *folders_of(path))]
+    return any(name.endswith(f"/{wanted}") or fnmatch.fnmatchcase(name, glob) for name in names)

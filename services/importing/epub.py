@@ -1,0 +1,91 @@
+"""Reads .epub: the pages of its spine, in order."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from bs4 import BeautifulSoup
+
+from services.errors import Invalid
+from services.importing.archives import Archive
+from services.importing.document import Document, dropped
+from services.importing.footnotes import resolve
+from services.importing.markdown import HEADINGS
+from services.importing.pages import decode_page, parse_well_formed, to_document
+from services.importing.styling import class_styles
+
+
+@dataclass(frozen=True)
+class Item:
+    path: str
+    media_type: str
+    is_contents: bool
+
+
+def read_epub(archive: Archive) -> Document:
+    rootfile = _xml(archive, "META-INF/container.xml").find(".//{*}rootfile")
+    if rootfile is None:
+        raise Invalid(f"{archive.name!r} is damaged: it names no package. Export it again.")
+    package_path = rootfile.attrib["full-path"]
+    package = _xml(archive, package_path)
+    items = {
+        item.attrib["id"]: Item(
+            resolve(package_path, item.attrib["href"])[0],
+            item.get("media-type", ""),
+            "nav" in item.get("properties", "").split() or "dtbncx" in item.get("media-type", ""),
+        )
+        for item in package.iterfind("{*}manifest/{*}item")
+    }
+    spine = [items[entry.attrib["idref"]] for entry in package.iterfind("{*}spine/{*}itemref")]
+    images = [item for item in spine if item.media_type.startswith("image/")]
+    paths = [item.path for item in spine if not item.is_contents and item not in images]
+    _refuse_drm(archive, paths)
+
+    pages = {path: _page(archive, path) for path in paths}
+    present = [item for item in items.values() if archive.find(item.path)]
+    for path, labels in _contents(archive, present).items():
+        if path in pages:
+            _restore_headings(pages[path], labels)
+    css = b"".join(archive.read_part(item.path) for item in present if "css" in item.media_type)
+    title = package.findtext("{*}metadata//{*}title")
+    styles = class_styles(css.decode("utf-8-sig", "replace"))
+    return to_document(pages, title, dropped(len(images), "picture page"), styles)
+
+
+def _xml(archive: Archive, path: str) -> Element:
+    return ElementTree.fromstring(archive.read_part(path).lstrip())
+
+
+def _page(archive: Archive, path: str) -> BeautifulSoup:
+    text, _ = decode_page(archive.read_part(path), f"{archive.name}/{path}")
+    return parse_well_formed(text)
+
+
+def _refuse_drm(archive: Archive, paths: list[str]) -> None:
+    """Books without DRM also have this file, for their fonts."""
+    if not archive.find("META-INF/encryption.xml"):
+        return
+    references = _xml(archive, "META-INF/encryption.xml").iterfind(".//{*}CipherReference")
+    if {resolve("", reference.get("URI", ""))[0] for reference in references} & set(paths):
+        raise Invalid(f"{archive.name!r} is encrypted with DRM. Import a copy without it.")
+
+
+def _contents(archive: Archive, items: list[Item]) -> dict[str, set[str]]:
+    """What the tables of contents call each page, or places in it."""
+    labels = defaultdict(set)
+    for item in (item for item in items if item.is_contents):
+        for entry in _page(archive, item.path).find_all(["a", "content"]):
+            label = entry if entry.name == "a" else entry.find_previous_sibling("navlabel")
+            if label:
+                path, _ = resolve(item.path, str(entry.get("href") or entry.get("src")))
+                labels[path].add(" ".join(label.get_text().split()))
+    return labels
+
+
+def _restore_headings(page: BeautifulSoup, labels: set[str]) -> None:
+    """Some programs export headings as styled paragraphs, which only the contents tell apart."""
+    if page.find(HEADINGS) is None:
+        for paragraph in page.find_all("p"):
+            if " ".join(paragraph.get_text().split()) in labels - {""}:
+                paragraph.name = "h1"

@@ -1,0 +1,93 @@
+"""Reads a file or a folder on disk as uploads."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from services.errors import Invalid
+from services.importing.confidential import skills_need_a_kind
+from services.importing.manuscript import ImportOptions, ReportLine, Upload
+from services.importing.selection import (
+    NOT_A_FILE,
+    check_size,
+    left_out,
+    nothing_to_import,
+    reason_to_skip,
+    reason_unsupported,
+)
+from services.limits import Limits
+from services.text.paths import clean_path, composed, is_in_skills_folder
+
+
+def gather(
+    source: Path, options: ImportOptions, limits: Limits
+) -> tuple[list[Upload], ImportOptions, list[ReportLine]]:
+    """The files to send, the options to send with them, and a line for each that is left."""
+    try:
+        if not source.exists():
+            raise Invalid(f"There is no file or folder at {source}. Check the path.")
+        taken, left = _choose(source, options)
+        if not taken:
+            raise nothing_to_import(left)
+        options = _minding_skills_above(source, options)
+        _check_sizes(source, taken, options, limits)
+        return [Upload(path, file.read_bytes()) for path, file in taken], options, left
+    except OSError as error:
+        raise Invalid(
+            f"{error.filename or source} cannot be read: {error.strerror}. "
+            "Make it readable, or move it out of the folder."
+        ) from None
+
+
+def _choose(
+    source: Path, options: ImportOptions
+) -> tuple[list[tuple[str, Path]], list[ReportLine]]:
+    root = source if source.is_dir() else source.parent
+    taken, left = [], []
+    for entry in _entries(source):
+        path = composed(entry.relative_to(root).as_posix())
+        was_named = entry == source
+        reason = None if was_named else reason_to_skip(path)
+        if not entry.is_file() or (entry.is_symlink() and not was_named):
+            reason = reason or NOT_A_FILE
+        if reason := reason or reason_unsupported(path, in_script_book=options.is_script):
+            left.append(left_out(path, reason))
+        else:
+            taken.append((clean_path(path), entry))
+    return taken, left
+
+
+def _entries(path: Path) -> Iterator[Path]:
+    """Files, and the folders that are not entered."""
+    if not path.is_dir():
+        yield path
+        return
+    for entry in sorted(path.iterdir()):
+        if entry.is_symlink() or reason_to_skip(entry.name):
+            yield entry
+        else:
+            yield from _entries(entry)
+
+
+def _minding_skills_above(source: Path, options: ImportOptions) -> ImportOptions:
+    """The book's paths start below the source, so the server cannot see a skills folder above."""
+    ending = "/" if source.is_dir() else ""
+    places = (source.absolute(), source.resolve())
+    if not any(is_in_skills_folder(place.as_posix() + ending) for place in places):
+        return options
+    if options.kind is None:
+        raise skills_need_a_kind(str(source))
+    if options.kind.value == "KNOWLEDGE":
+        return replace(options, confidential=(*options.confidential, "*"))
+    return options
+
+
+def _check_sizes(
+    source: Path, taken: list[tuple[str, Path]], options: ImportOptions, limits: Limits
+) -> None:
+    sizes = [(path, file.stat().st_size) for path, file in taken]
+    for path, size in sizes:
+        check_size(path, size, limits, split_chapters=options.split_chapters)
+    in_parts = "Import it in parts."
+    limits.check("max_import_files", len(sizes), str(source), in_parts)
+    limits.check("max_import_bytes", sum(size for _, size in sizes), str(source), in_parts)

@@ -1,0 +1,106 @@
+"""Runs a conversion in a child process, where a hostile file can cost only so much."""
+
+import asyncio
+import json
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from services.errors import ErrorCode, Invalid, Refusal, TooLarge
+from services.importing import child
+from services.importing.assembly import assemble
+from services.importing.conversion import Converted, Job
+from services.importing.manuscript import ImportOptions, Manuscript, ReportLine, Upload
+from services.limits import Limits
+
+# Each thread minds one child, so the third import waits its turn.
+MINDERS = ThreadPoolExecutor(max_workers=2, thread_name_prefix="import")
+IN_PARTS = "Import it in parts, or as plain text."
+
+
+async def read_manuscript(
+    uploads: Sequence[Upload], options: ImportOptions, limits: Limits
+) -> Manuscript:
+    """One file that cannot be read refuses them all, as Invalid or TooLarge."""
+    size = sum(len(upload.data) for upload in uploads)
+    limits.check("max_import_files", len(uploads), "The import", "Import it in parts.")
+    limits.check("max_import_bytes", size, "The import", "Import it in parts.")
+    # The caller's limits may be its whole settings, secrets included.
+    limits = Limits(**{name: getattr(limits, name) for name in Limits.model_fields})
+    job = Job(list(uploads), options.encoding, options.split_chapters, options.is_script, limits)
+    process = ConvertingProcess(job)
+    try:
+        return await asyncio.wrap_future(MINDERS.submit(lambda: assemble(*process.run(), options)))
+    finally:
+        process.abandon()
+
+
+class ConvertingProcess:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._process: subprocess.Popen[bytes] | None = None
+        self._is_abandoned = False
+
+    def abandon(self) -> None:
+        """From any thread, and whether or not the process has started."""
+        self._is_abandoned = True
+        if self._process:
+            self._process.kill()
+
+    def run(self) -> tuple[list[Converted], list[ReportLine]]:
+        output, status = self._communicate()
+        taken, left, reading = [], [], "The import"
+        # The last line is empty, or was cut short by a kill.
+        for event, value in map(json.loads, output.split(b"\n")[:-1]):
+            if event == "reading":
+                reading = repr(value)
+            elif event == "converted":
+                taken.append(Converted(**value))
+            elif event == "left":
+                left.append(ReportLine(value["source"], (), value["note"]))
+            else:
+                code, message, field = value
+                raise (TooLarge if code == ErrorCode.TOO_LARGE.value else Invalid)(message, field)
+        if status != 0:
+            raise self._failure(reading, status)
+        return taken, left
+
+    def _communicate(self) -> tuple[bytes, int | None]:
+        """The output and the exit status, which is None if time ran out."""
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("PASAJE_")}
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", child.__name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # A parser's warnings can quote confidential text.
+            env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        ) as process:
+            self._process = process
+            if self._is_abandoned:
+                process.kill()
+            try:
+                seconds = self._job.limits.max_import_seconds
+                return process.communicate(pickle.dumps(self._job), seconds)[0], process.returncode
+            except subprocess.TimeoutExpired as expired:
+                return expired.stdout or b"", None
+            finally:
+                process.kill()
+
+    def _failure(self, reading: str, status: int | None) -> Refusal:
+        limits = self._job.limits
+        if status is None:
+            return TooLarge(
+                f"{reading} was still being read after {limits.max_import_seconds:g} seconds, "
+                f"which is the limit (PASAJE_MAX_IMPORT_SECONDS). {IN_PARTS}"
+            )
+        if status == child.OUT_OF_MEMORY or status < 0:  # C code that is denied memory crashes.
+            return TooLarge(
+                f"{reading} needs more memory than the limit of {limits.max_import_memory_bytes:,} "
+                f"bytes (PASAJE_MAX_IMPORT_MEMORY_BYTES). {IN_PARTS}"
+            )
+        return Invalid(
+            f"{reading} stopped the converter, with status {status}. Save or export it again."
+        )

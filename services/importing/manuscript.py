@@ -1,0 +1,45 @@
+"""What an import is given, and what it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # The converting process imports this module, and has no use for SQLAlchemy.
+    from models.books import BookKind
+    from services.books.changes import Change
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: str  # From the top of the import, with /.
+    data: bytes
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    kind: BookKind | None = None
+    confidential: Sequence[str] = ()  # Glob patterns.
+    encoding: str | None = None
+    split_chapters: bool = False
+
+    @property
+    def is_script(self) -> bool:
+        return self.kind is not None and self.kind.value == "SCRIPT"
+
+
+@dataclass(frozen=True)
+class ReportLine:
+    source: str
+    paths: tuple[str, ...]  # What it became. Empty if it was left, and then the note says why.
+    note: str | None = None
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Manuscript:
+    kind: BookKind
+    files: list[Change]
+    report: list[ReportLine]
+    title: str | None  # From a lone document's own metadata.

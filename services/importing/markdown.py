@@ -1,0 +1,127 @@
+"""Writes HTML as Markdown that is searched as it reads: a paragraph to a line, and few escapes."""
+
+import re
+import textwrap
+
+from bs4.element import NavigableString, Tag
+from markdownify import ATX, MarkdownConverter
+
+from services.text.characters import HAN
+
+# Emphasis is first written as control characters, which no text keeps, so that the runs into which
+# word processors cut a phrase can be joined without touching the author's own asterisks.
+ITALIC, BOLD = "\1\2", "\3\4"
+SEAM = re.compile("\2( *)\1|\4( *)\3")
+ASTERISKS = str.maketrans(dict.fromkeys(ITALIC, "*") | dict.fromkeys(BOLD, "**"))
+
+INVISIBLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\u00ad\ufeff]")
+WRAP_IN_HAN = re.compile(f"(?<=[{HAN}])\n(?=[{HAN}])")
+BLANK_LINES = re.compile(r"\n(?:[^\S\n]*\n)+")
+FALSE_MARKUP = re.compile(r"^(?=#{1,6}(\s|$)|```)", re.MULTILINE)
+HEADINGS = {f"h{level}" for level in range(1, 7)}
+
+
+class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
+    """Also knows the <noteref> and <note> that `footnotes` leaves, and collects the notes."""
+
+    def __init__(self) -> None:
+        super().__init__(heading_style=ATX, escape_asterisks=False, escape_underscores=False)
+        self.notes: dict[str, str] = {}
+        self.images = 0
+
+    def write(self, page: Tag) -> str:
+        return _finished(self.process_tag(page))
+
+    def process_text(self, el: NavigableString, parent_tags: set[str]) -> str:
+        if type(el) is not NavigableString and el.PREFIX:  # A declaration or an instruction.
+            return ""
+        text = INVISIBLE.sub("", super().process_text(el, parent_tags))
+        if "pre" in parent_tags:
+            return text
+        text = WRAP_IN_HAN.sub("", text).replace("\n", " ")
+        follows_break = isinstance(el.previous_sibling, Tag) and el.previous_sibling.name == "br"
+        return text.lstrip(" ") if follows_break else text
+
+    def convert_p(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if "_inline" not in parent_tags and not el.find([*HEADINGS, "pre"]):
+            text = FALSE_MARKUP.sub(r"\\", text.strip(" "))
+        return str(super().convert_p(el, text, parent_tags))
+
+    def convert_em(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return _emphasised(text, ITALIC, needless=bool(parent_tags & {"em", "i", "_noformat"}))
+
+    def convert_b(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        already_bold = {"b", "strong", "th", "_noformat", *HEADINGS}
+        return _emphasised(text, BOLD, needless=bool(parent_tags & already_bold))
+
+    convert_i = convert_cite = convert_em
+    convert_strong = convert_b
+
+    def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """A link within the document would lead nowhere."""
+        is_external = str(el.get("href")).startswith(("http://", "https://", "mailto:"))
+        return str(super().convert_a(el, text, parent_tags)) if is_external else text
+
+    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        self.images += 1
+        return ""
+
+    convert_image = convert_img
+
+    def convert_blockquote(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if "_inline" in parent_tags:
+            return f" {text} "
+        # A line of just ">" is not blank to the § rule, so blank lines are left unquoted.
+        return f"\n\n{textwrap.indent(text.strip(), '> ')}\n\n"
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if not text.strip():
+            return ""
+        bullet = f"{el['value']}. " if el.has_attr("value") else "- "
+        return bullet + textwrap.indent(text.strip(), " " * len(bullet)).lstrip() + "\n"
+
+    def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        text = re.sub(r"[ \n]+", " ", text).replace("|", r"\|")
+        return str(super().convert_td(el, text, parent_tags))
+
+    convert_th = convert_td
+
+    def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"|{text}\n"
+
+    def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Markdown has no table without a header, so the first row serves as one."""
+        lines = text.strip().split("\n")
+        rows = [number for number, line in enumerate(lines) if line.startswith("|")]
+        if rows:
+            bars = max(lines[row].count("|") - lines[row].count(r"\|") for row in rows)
+            header = lines[rows[0]]
+            padding = " |" * (bars - header.count("|") + header.count(r"\|"))
+            lines[rows[0]] = f"{header}{padding}\n|{' --- |' * (bars - 1)}"
+        return "\n\n" + "\n".join(lines) + "\n\n"
+
+    def convert_noteref(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return f"[^{el['label']}]"
+
+    def convert_note(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        body = textwrap.indent(_finished(text), "    ").strip()
+        self.notes[str(el["label"])] = f"[^{el['label']}]: {body}"
+        return ""
+
+    def convert_unseen(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return ""
+
+    convert_title = convert_template = convert_rt = convert_rp = convert_unseen
+
+
+def _emphasised(text: str, marks: str, *, needless: bool) -> str:
+    if needless or "\n\n" in text or not text.strip():
+        return text
+    words = text.strip()  # Markdown wants any space outside the marks.
+    return text.replace(words, f"{marks[0]}{words}{marks[1]}", 1)
+
+
+def _finished(text: str) -> str:
+    for _ in (ITALIC, BOLD):  # Closing one seam can bare the other's.
+        text = SEAM.sub(r"\1\2", text)
+    return BLANK_LINES.sub("\n\n", text.translate(ASTERISKS)).strip(" \n")

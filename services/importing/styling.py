@@ -1,0 +1,80 @@
+"""Rewrites what a page says through CSS and layout as the plain tags that Markdown has."""
+
+import re
+from collections import defaultdict
+
+from bs4 import BeautifulSoup, Tag
+
+from services.importing.markdown import HEADINGS
+
+CONTAINERS = ["address", "aside", "body", "center", "figure", "footer", "header", "main", "nav"]
+CLASS_SELECTOR = re.compile(r"\s*\w*\.([\w-]+)\s*")
+COMMENT = re.compile(r"/\*.*?(\*/|\Z)", re.DOTALL)
+EMPHASES = {
+    "em": re.compile(r"font-style\s*:\s*(italic|oblique)", re.IGNORECASE),
+    "strong": re.compile(r"font-weight\s*:\s*(bold|[6-9]00)", re.IGNORECASE),
+}
+WIDEST_SPAN = 100
+
+
+def class_styles(css: str) -> dict[str, str]:
+    """The declarations of each lone class. Word processors export emphasis in that way."""
+    styles: dict[str, str] = defaultdict(str)
+    for rule in COMMENT.sub("", css).split("}"):
+        selectors, _, declarations = rule.rpartition("{")
+        for selector in selectors.rpartition(";")[2].split(","):
+            if found := CLASS_SELECTOR.fullmatch(selector):
+                styles[found[1]] += f"{declarations};"
+    return dict(styles)
+
+
+def simplify(page: BeautifulSoup, linked_styles: dict[str, str]) -> None:
+    styles = linked_styles | class_styles("".join(tag.text for tag in page.find_all("style")))
+    for tag in page.find_all(True):
+        if tag.name in CONTAINERS:
+            tag.name = "div"
+        elif tag.name == "span":
+            _emphasise(page, tag, styles)
+        elif tag.name == "ol":
+            items = tag.find_all("li", recursive=False)
+            for number, item in enumerate(items, _number(tag, "start")):
+                item["value"] = str(number)
+        elif tag.name == "table":
+            _straighten(page, tag)
+        elif tag.name in ("del", "noscript"):  # A tracked deletion, and a plea to run scripts.
+            tag.name = "unseen"
+
+
+def _emphasise(page: BeautifulSoup, span: Tag, styles: dict[str, str]) -> None:
+    declared = [styles.get(name, "") for name in span.get_attribute_list("class")]
+    style = ";".join([*declared, str(span.get("style", ""))])
+    names = [name for name, pattern in EMPHASES.items() if pattern.search(style)]
+    if names:
+        span.name = names[0]
+    if len(names) > 1:
+        span.wrap(page.new_tag(names[1]))
+
+
+def _straighten(page: BeautifulSoup, table: Tag) -> None:
+    rows = table.find_all("tr")
+    if table.find([*HEADINGS, "table"]) or len(table.find_all(["td", "th"], limit=2)) < 2:
+        # It only lays the page out, and as a row its paragraphs would all become one.
+        for tag in [table, *table.find_all(["tr", "td", "th"])]:
+            if tag is table or tag.find_parent(["table", "layout"]) is table:
+                tag.name = "layout" if tag is table else "div"
+        return
+    covered_until: dict[int, int] = {}  # By column: the row at which a tall cell ends.
+    for number, row in enumerate(rows):
+        column = 0
+        for cell in row.find_all(["td", "th"], recursive=False):
+            while covered_until.get(column, 0) > number:
+                cell.insert_before(page.new_tag("td"))
+                column += 1
+            for _ in range(min(_number(cell, "colspan"), WIDEST_SPAN)):
+                covered_until[column] = number + _number(cell, "rowspan")
+                column += 1
+
+
+def _number(tag: Tag, attribute: str) -> int:
+    value = str(tag.get(attribute, ""))
+    return int(value) if value.isdecimal() and len(value) < 10 else 1
