@@ -19,6 +19,7 @@ OUTSIDE_THE_CHAPTERS = re.compile(
     r"(?i:prologue|epilogue|pr[oó]logo|ep[ií]logo|楔子|序章|尾[声聲])\.?$"
 )
 NUMERAL = re.compile(r"[-—–]?\s*([IVXLC]{1,8}|\d{1,3}|[一二三四五六七八九十]{1,3})\s*[-—–.]?$")
+NUMBERED = "number"  # The kind of a heading that is only a numeral.
 SENTENCE_ENDS = tuple(".!?…:\"'”’»)。！？」』")
 SHORTEST_CHAPTER = 200  # Less may be only the rest of an entry in a table of contents.
 
@@ -58,17 +59,16 @@ def split_chapters(text: str, *, is_markdown: bool) -> tuple[str, list[str]]:
 
 def _starts(text: str, is_markdown: bool) -> list[int]:
     found = list(_headings(text, is_markdown))
-    marked = _at_chapter_level([heading for heading in found if heading.level])
+    chosen = _at_chapter_level([heading for heading in found if heading.level])
     plain = [heading for heading in found if not heading.level]
-    named = _without_contents(_measured([h for h in plain if not h.label.startswith("#")], text))
-    if len(named) > len(marked):
-        chosen = sorted([*marked, *named], key=lambda heading: heading.start)
-    else:
-        chosen = marked
-    if len(chosen) < 2 or not (
-        marked or any(not OUTSIDE_THE_CHAPTERS.match(h.label) for h in named)
-    ):
-        chosen = _without_contents(_measured(plain, text))  # Bare numerals are the last resort.
+    named = _without_contents([heading for heading in plain if heading.kind != NUMBERED], text)
+    if sum(not OUTSIDE_THE_CHAPTERS.match(heading.label) for heading in named) < 2:
+        # Bare numerals more often number scenes, so they are the last resort.
+        named = named if chosen else _without_contents(plain, text)
+    if len(named) > len(chosen):
+        chosen = sorted([*chosen, *named], key=lambda heading: heading.start)
+    if len(chosen) > 2 and not chosen[0].label and chosen[1].label:
+        del chosen[0]  # The book's title, which is front matter.
     chosen = _measured(chosen, text)
     # A part's heading, with nothing under it, opens its first chapter.
     return [h.start for h in chosen[:1]] + [
@@ -95,7 +95,7 @@ def _headings(text: str, is_markdown: bool) -> Iterator[Heading]:
                 if not above or is_han(line[0]) or _may_precede_heading(above, line):
                     yield Heading(start, end, label)
             elif not above and (numeral := NUMERAL.match(line.strip("*_"))):
-                yield Heading(start, end, f"# {numeral[1]}")
+                yield Heading(start, end, f"{NUMBERED} {numeral[1]}")
         above = line
 
 
@@ -126,17 +126,14 @@ def _measured(headings: list[Heading], text: str) -> list[Heading]:
     ]
 
 
-def _without_contents(headings: list[Heading]) -> list[Heading]:
+def _without_contents(headings: list[Heading], text: str) -> list[Heading]:
     """A table of contents is a run of headings of one kind, with next to nothing between them."""
+    headings = _measured(headings, text)
     last = {heading.label: heading for heading in headings}
 
     def is_bare(heading: Heading) -> bool:
-        again = last[heading.label]
-        return (
-            not heading.body
-            or (max(5 * heading.body, SHORTEST_CHAPTER) < again.body
-            and (heading.body < SHORTEST_CHAPTER))
-        )
+        is_dwarfed = last[heading.label].body > max(5 * heading.body, SHORTEST_CHAPTER)
+        return not heading.body or (heading.body < SHORTEST_CHAPTER and is_dwarfed)
 
     runs: list[list[Heading]] = [[]]
     for heading in headings:

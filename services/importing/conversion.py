@@ -76,7 +76,7 @@ class Conversion:
         self._announce(name)
         try:
             yield
-        except (Refusal, MemoryError):
+        except (Refusal, MemoryError, ImportError):
             raise
         except RecursionError:
             raise Invalid(f"{name!r} is nested too deeply. Save it as .docx or .txt.") from None

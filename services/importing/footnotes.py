@@ -11,6 +11,7 @@ from services.importing.markdown import HEADINGS
 
 CALLS_A_NOTE = re.compile(r"noteref|(foot|end)note-?(ref|anc)|fnanchor", re.IGNORECASE)
 MARKER = re.compile(r"[\[(]?(\d{1,5}|[ivxlc]{1,7}|[*†‡↑↩\ufe0e\ufe0f]{1,3})[\])]?\.?")
+NOTE_WRAPPER = re.compile(r"(sdfootnote|sdendnote|ftn|edn)\d+$")  # LibreOffice's and Word's.
 BLOCKS = {"p", "li", "div", "aside", "dd"}
 
 
@@ -59,7 +60,9 @@ def _is_call(link: Tag) -> bool:
 def _note_at(target: Tag, link: Tag) -> Tag | None:
     """The block around the target, unless that is a section or holds the call itself."""
     around = (target, *target.parents)
-    block = next((tag for tag in around if tag.name in {*BLOCKS, *HEADINGS, "note"}), None)
+    block = target.find_parent(id=NOTE_WRAPPER) or next(
+        (tag for tag in around if tag.name in {*BLOCKS, *HEADINGS, "note"}), None
+    )
     if block is None or block.name in HEADINGS or block.find(HEADINGS):
         return None
     return None if any(block is parent for parent in link.parents) else block

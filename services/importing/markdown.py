@@ -2,10 +2,12 @@
 
 import re
 import textwrap
+from collections import Counter
 
 from bs4.element import NavigableString, Tag
 from markdownify import ATX, MarkdownConverter
 
+from services.importing.document import dropped
 from services.text.characters import HAN
 
 # Emphasis is first written as control characters, which no text keeps, so that the runs into which
@@ -27,10 +29,13 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(heading_style=ATX, escape_asterisks=False, escape_underscores=False)
         self.notes: dict[str, str] = {}
-        self.images = 0
+        self._dropped: Counter[str] = Counter()
 
     def write(self, page: Tag) -> str:
         return _finished(self.process_tag(page))
+
+    def losses(self) -> list[str]:
+        return [note for noun, count in self._dropped.items() for note in dropped(count, noun)]
 
     def process_text(self, el: NavigableString, parent_tags: set[str]) -> str:
         if type(el) is not NavigableString and el.PREFIX:  # A declaration or an instruction.
@@ -63,10 +68,17 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         return str(super().convert_a(el, text, parent_tags)) if is_external else text
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        self.images += 1
+        self._dropped["image"] += 1
         return ""
 
     convert_image = convert_img
+
+    def convert_del(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        self._dropped["deletion"] += 1
+        return ""
+
+    def convert_strike(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return str(self.convert_s(el, text, parent_tags))
 
     def convert_blockquote(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "_inline" in parent_tags:
@@ -111,7 +123,7 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
     def convert_unseen(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return ""
 
-    convert_title = convert_template = convert_rt = convert_rp = convert_unseen
+    convert_title = convert_template = convert_noscript = convert_rt = convert_rp = convert_unseen
 
 
 def _emphasised(text: str, marks: str, *, needless: bool) -> str:

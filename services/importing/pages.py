@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 from bs4.dammit import EncodingDetector
 
 from services.errors import Invalid
-from services.importing.document import Document, dropped, guessed
+from services.importing.document import Document, guessed
 from services.importing.footnotes import mark_notes
 from services.importing.markdown import MarkdownWriter
 from services.importing.styling import simplify
@@ -52,11 +52,11 @@ def to_document(
     bodies = {}
     for path, page in pages.items():
         simplify(page, styles or {})
-        bodies[path] = writer.write(page)
+        bodies[path] = writer.write(page).removesuffix("\n\n---")  # The rule above the notes.
     parts = [
         "\n\n".join([body, *(writer.notes[label] for label in called[path])]).lstrip("\n") + "\n"
         for path, body in bodies.items()
         if body.strip() or called[path]
     ]
     title = " ".join((title or "").split()) or None
-    return Document(parts, title, [*warnings, *dropped(writer.images, "image")])
+    return Document(parts, title, [*warnings, *writer.losses()])

@@ -41,8 +41,6 @@ def simplify(page: BeautifulSoup, linked_styles: dict[str, str]) -> None:
                 item["value"] = str(number)
         elif tag.name == "table":
             _straighten(page, tag)
-        elif tag.name in ("del", "noscript"):  # A tracked deletion, and a plea to run scripts.
-            tag.name = "unseen"
 
 
 def _emphasise(page: BeautifulSoup, span: Tag, styles: dict[str, str]) -> None:
@@ -59,9 +57,10 @@ def _straighten(page: BeautifulSoup, table: Tag) -> None:
     rows = table.find_all("tr")
     if table.find([*HEADINGS, "table"]) or len(table.find_all(["td", "th"], limit=2)) < 2:
         # It only lays the page out, and as a row its paragraphs would all become one.
-        for tag in [table, *table.find_all(["tr", "td", "th"])]:
-            if tag is table or tag.find_parent(["table", "layout"]) is table:
-                tag.name = "layout" if tag is table else "div"
+        for tag in table.find_all(["tr", "td", "th"]):
+            if tag.find_parent("table") is table:
+                tag.name = "div"
+        table.name = "div"
         return
     covered_until: dict[int, int] = {}  # By column: the row at which a tall cell ends.
     for number, row in enumerate(rows):

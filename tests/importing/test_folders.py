@@ -1,13 +1,16 @@
 import textwrap
+from dataclasses import replace
 
 import pytest
 
 from models.books import BookKind
 from services.errors import Invalid, TooLarge
-from services.importing import read_manuscript
+from services.importing.folders import gather
+from services.importing.manuscript import ImportOptions
 from services.limits import Limits
 from services.text.formats import Format
 from services.text.paragraphs import paragraphs
+from tests.importing.support import convert, marked, notes, paths
 
 
 def folder_of(root, *paths):
@@ -18,15 +21,9 @@ def folder_of(root, *paths):
 
 
 def read(source, kind=None, confidential=(), **limits):
-    return read_manuscript(source, kind, confidential, Limits(**limits))
-
-
-def paths(manuscript):
-    return [file.path for file in manuscript.files]
-
-
-def marked(manuscript):
-    return [file.path for file in manuscript.files if file.confidential]
+    uploads, options, left = gather(source, ImportOptions(kind, confidential), Limits(**limits))
+    manuscript = convert(uploads, options)
+    return replace(manuscript, report=left + manuscript.report)
 
 
 def test_a_folder_gives_its_texts_in_order_and_names_what_it_leaves(tmp_path):
@@ -43,8 +40,14 @@ def test_a_folder_gives_its_texts_in_order_and_names_what_it_leaves(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     manuscript = read(tmp_path)
     assert paths(manuscript) == ["2.TXT", "10.md", "a/capítulo.beats"]
-    assert manuscript.notes.keys() == {"cover.png", "._2.md", ".git", "a.scene", "loop"}
-    assert "--kind SCRIPT" in manuscript.notes["a.scene"]
+    assert {line.source for line in manuscript.report if not line.paths} == {
+        "cover.png",
+        "._2.md",
+        ".git",
+        "a.scene",
+        "loop",
+    }
+    assert "--kind SCRIPT" in notes(manuscript)["a.scene"]
 
 
 def test_a_script_book_takes_its_own_files_too(tmp_path):
@@ -104,7 +107,21 @@ def test_a_missing_unsupported_or_oversized_file_is_named(tmp_path):
     folder_of(tmp_path, "a.pdf", "big.md")
     with pytest.raises(Invalid, match=r"no file or folder at .*gone\.md"):
         read(tmp_path / "gone.md")
-    with pytest.raises(Invalid, match=r"a\.pdf: left out: it is not \.md"):
+    with pytest.raises(Invalid, match=r"a\.pdf: left out: \.pdf is not supported"):
         read(tmp_path / "a.pdf")
     with pytest.raises(TooLarge, match=r"'big\.md' has 5 bytes"):
         read(tmp_path, max_file_bytes=4)
+
+
+def test_litter_from_a_mac_or_windows_is_reported_and_never_read(tmp_path):
+    litter = ["._1.md", ".DS_Store", "Thumbs.db", "~$novel.docx", "__MACOSX"]
+    folder_of(tmp_path, "1.md", *litter[:-1], "__MACOSX/1.md")
+    uploads, _, left = gather(tmp_path, ImportOptions(), Limits())
+    assert [upload.path for upload in uploads] == ["1.md"]
+    assert {line.source: line.note for line in left} == dict.fromkeys(
+        litter, "left out: it is system litter"
+    )
+
+
+def test_a_hidden_file_is_taken_when_it_is_the_one_named(tmp_path):
+    assert paths(read(folder_of(tmp_path, ".notes.md") / ".notes.md")) == [".notes.md"]
