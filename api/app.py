@@ -1,6 +1,7 @@
 """The routes."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 
 from starlette.applications import Starlette
@@ -14,13 +15,15 @@ from api.export import export_book
 from api.graphql.over_http import GraphQLOverHttp
 from api.graphql.over_websocket import GraphQLOverWebSocket
 from api.graphql.schema import schema
+from api.mcp.over_http import McpOverHttp
 from api.request_id import RequestIds
 from services.registry import Services
 
 
-def create_app(
+@asynccontextmanager
+async def running_app(
     services: Services, is_ready: Callable[[], Awaitable[bool]], origins: Sequence[str]
-) -> Starlette:
+) -> AsyncIterator[Starlette]:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
@@ -39,13 +42,17 @@ def create_app(
         expose_headers=["Content-Disposition", "Retry-After", "X-Request-Id"],
         max_age=7200,
     )
-    return Starlette(
+    mcp = McpOverHttp(services, origins)
+    app = Starlette(
         routes=[
             Route("/graphql", GraphQLOverHttp(services, admission).answer, methods=["GET", "POST"]),
             WebSocketRoute("/graphql", GraphQLOverWebSocket(services, admission, origins)),
+            Route("/mcp", mcp),
             Route("/books/{book}/export", partial(export_book, services)),
             Route("/healthz", healthz),
             Route("/readyz", readyz),
         ],
         middleware=[cors, Middleware(RequestIds)],
     )
+    async with mcp.sessions.run():
+        yield app

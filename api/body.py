@@ -12,7 +12,7 @@ from services.limits import Limits
 JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 
 
-async def read_json(request: Request, limits: Limits, *, caller_is_known: bool) -> Any:
+async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytearray:
     limit = "max_body_bytes" if caller_is_known else "max_anonymous_body_bytes"
     remedy = "Send less at once." if caller_is_known else "Send an access token with it."
     declared = int(request.headers.get("content-length", 0))
@@ -25,7 +25,7 @@ async def read_json(request: Request, limits: Limits, *, caller_is_known: bool) 
         bare, strings = JSON_STRING.subn(b"", body, count=2 * limits.max_body_values + 2)
         values = max(_most_values(bare), strings // 2)
         limits.check("max_body_values", values, "The request's JSON", "Send less at once.")
-    return parse_json(body, "The request's body")
+    return body
 
 
 def parse_json(text: str | bytearray, what: str) -> Any:

@@ -9,10 +9,19 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from benchmarks.peers import ChromaCollection, chroma_server, ripgrep
-from benchmarks.stack import Api, Stack, compare, median_ms_in_turns, running_stack, seconds
+from benchmarks.stack import (
+    Api,
+    Assistant,
+    Stack,
+    compare,
+    median_ms_in_turns,
+    running_stack,
+    seconds,
+)
 from services.indexing.client import MAX_BATCH
 from services.text.characters import HAN
 from services.text.decoding import decode
@@ -88,6 +97,19 @@ def searches(stack: Stack, novel: Novel, book: str, chroma_port: int) -> None:
         compare("literal search, and ripgrep", *median_ms_in_turns(novel.words(), *rivals))
 
 
+def over_mcp(stack: Stack, novel: Novel, book: str) -> None:
+    assistant = Assistant(stack.port, stack.token)
+    for tool, graphql, queries in (
+        ("semantic_search", stack.api.ask, novel.questions),
+        ("search_content", stack.api.find, novel.words()),
+    ):
+        rivals = (
+            lambda text, tool=tool: assistant.call(tool, book_token=book, query=text),
+            partial(graphql, book),
+        )
+        compare(f"{tool} over MCP, and over GraphQL", *median_ms_in_turns(queries, *rivals))
+
+
 def many_clients(stack: Stack, novel: Novel, book: str) -> None:
     def client(_: int) -> list[float]:
         api = Api(stack.port, stack.token)
@@ -141,6 +163,7 @@ def main() -> None:
             with stack.weighing() as memory:
                 book = first_index(stack, novel, arguments.share)
             searches(stack, novel, book, chroma_port)
+            over_mcp(stack, novel, book)
             many_clients(stack, novel, book)
             edits(stack, novel, book)
             beside_other_teams(stack, novel, book)

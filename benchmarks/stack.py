@@ -28,10 +28,10 @@ HITS = """... on SemanticHits {
 class JsonConnection:
     """Kept alive, and thin enough that the client adds little to what is timed."""
 
-    def __init__(self, port: int, path: str, token: str = "") -> None:
+    def __init__(self, port: int, path: str, token: str = "", **headers: str) -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=600)
         self._path, self._used = path, 0.0
-        self._headers = {"Content-Type": "application/json"}
+        self._headers = {"Content-Type": "application/json", **headers}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
 
@@ -49,6 +49,9 @@ class JsonConnection:
 class Api:
     def __init__(self, port: int, token: str) -> None:
         self._connection = JsonConnection(port, "/graphql", token)
+
+    def query(self, text: str) -> dict[str, Any]:
+        return self._connection.post({"query": text})["data"]
 
     def call(self, field: str, selection: str, **values: object) -> dict[str, Any]:
         operation = "query" if field in ("searchContent", "semanticSearch") else "mutation"
@@ -74,8 +77,8 @@ class Api:
         self.call("commitFiles", "__typename", bookToken=book, message="Edit", changes=changes)
 
     def wait_for_index(self, book: str) -> None:
-        ask = {"query": f'{{ book(token: "{book}") {{ index {{ state }} }} }}'}
-        while self._connection.post(ask)["data"]["book"]["index"]["state"] != "READY":
+        ask = f'{{ book(token: "{book}") {{ index {{ state }} }} }}'
+        while self.query(ask)["book"]["index"]["state"] != "READY":
             time.sleep(0.25)
 
     def ask(self, book: str, question: str, **options: object) -> list[dict[str, Any]]:
@@ -84,6 +87,21 @@ class Api:
     def find(self, book: str, phrase: str) -> int:
         selection = "... on ContentMatches { totalCount matches { path line text before after } }"
         return self.call("searchContent", selection, bookToken=book, query=phrase)["totalCount"]
+
+
+class Assistant:
+    def __init__(self, port: int, token: str) -> None:
+        headers = {"Accept": "application/json, text/event-stream"}
+        headers["MCP-Protocol-Version"] = "2025-06-18"
+        self._connection = JsonConnection(port, "/mcp", token, **headers)
+
+    def call(self, tool: str, **arguments: object) -> None:
+        params = {"name": tool, "arguments": arguments}
+        reply = self._connection.post(
+            {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        )
+        if reply["result"]["isError"]:
+            raise RuntimeError(reply)
 
 
 class Stack:
@@ -146,11 +164,11 @@ class Stack:
         return total / 1e6
 
     @contextmanager
-    def weighing(self) -> Iterator[list[float]]:
+    def weighing(self, every: float = 1) -> Iterator[list[float]]:
         samples, done = [self.megabytes()], threading.Event()
 
         def sample() -> None:
-            while not done.wait(1):
+            while not done.wait(every):
                 samples.append(self.megabytes())
 
         thread = threading.Thread(target=sample)

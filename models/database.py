@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import asyncpg
@@ -28,6 +28,7 @@ Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 BECOME = """
     SELECT set_config('role', :role, true),
            set_config('pasaje.token', :token, true),
+           set_config('pasaje.narrowed', :narrowed, true),
            set_config('pasaje.team', :team, true),
            set_config('statement_timeout', :time_limit, true),
            set_config('enable_seqscan', 'off', true),
@@ -46,6 +47,10 @@ class Caller:
     read_only: bool = False
     limited_to_books: bool = False
 
+    def narrowed(self) -> "Caller":
+        """With no more than a scoped token may do, in the database too."""
+        return replace(self, full_access=False, is_operator=False)
+
 
 class Database:
     def __init__(self, url: str, *, pool_size: int = 10, statement_seconds: float = 0) -> None:
@@ -54,15 +59,13 @@ class Database:
 
     def acting_as(self, caller: Caller | None) -> AbstractAsyncContextManager[Transaction]:
         """A request's transaction. With no caller, it sees nothing."""
-        return self._transaction(
-            APP_ROLE, self._time_limit, token=caller.token_id if caller else ""
-        )
+        return self._transaction(_identity(APP_ROLE, self._time_limit, caller))
 
     @asynccontextmanager
     async def directly_as(self, caller: Caller | None) -> AsyncIterator[Connection]:
         """The same, for the statements of `models.direct`."""
         pooled, connection = await self._begin(
-            _begin_as(caller.token_id if caller else "", self._time_limit)
+            _begin_as(_identity(APP_ROLE, self._time_limit, caller))
         )
         is_clean = False
         try:
@@ -94,19 +97,19 @@ class Database:
 
     def signing_in(self) -> AbstractAsyncContextManager[Transaction]:
         """Before there is a caller. It sees accounts and passwords, and no team or book."""
-        return self._transaction(SIGN_IN_ROLE, self._time_limit)
+        return self._transaction(_identity(SIGN_IN_ROLE, self._time_limit))
 
     async def go_on_as(self, tx: Transaction, caller: Caller) -> None:
         """For the rest of a transaction in which that caller has just signed in."""
-        await _become(tx, APP_ROLE, self._time_limit, caller.token_id, team="")
+        await tx.execute(text(BECOME), _identity(APP_ROLE, self._time_limit, caller))
 
     def as_worker(self, team_id: str = "") -> AbstractAsyncContextManager[Transaction]:
         """The worker's transaction. It sees the passages of that one team."""
-        return self._transaction(WORKER_ROLE, team=team_id)
+        return self._transaction(_identity(WORKER_ROLE, team=team_id))
 
     def as_owner(self) -> AbstractAsyncContextManager[Transaction]:
         """Past row security: for the operator's commands, never for a request."""
-        return self._transaction(OWNER_ROLE)
+        return self._transaction(_identity(OWNER_ROLE))
 
     @asynccontextmanager
     async def queue_connection(self) -> AsyncIterator[Connection]:
@@ -129,26 +132,29 @@ class Database:
         await self._engine.dispose()
 
     @asynccontextmanager
-    async def _transaction(
-        self, role: str, time_limit: str = "0", token: str = "", team: str = ""
-    ) -> AsyncIterator[Transaction]:
+    async def _transaction(self, identity: dict[str, str]) -> AsyncIterator[Transaction]:
         async with AsyncSession(self._engine, expire_on_commit=False) as tx, tx.begin():
-            await _become(tx, role, time_limit, token, team)
+            await tx.execute(text(BECOME), identity)
             yield tx
 
 
-async def _become(tx: Transaction, role: str, time_limit: str, token: str, team: str) -> None:
-    await tx.execute(
-        text(BECOME), {"role": role, "time_limit": time_limit, "token": token, "team": team}
-    )
+def _identity(
+    role: str, time_limit: str = "0", caller: Caller | None = None, team: str = ""
+) -> dict[str, str]:
+    return {
+        "role": role,
+        "time_limit": time_limit,
+        "token": caller.token_id if caller else "",
+        "narrowed": "on" if caller and not caller.full_access else "",
+        "team": team,
+    }
 
 
-def _begin_as(token: str, time_limit: str) -> str:
+def _begin_as(identity: dict[str, str]) -> str:
     """In one round trip, which takes no parameters: so the token is held to its form."""
-    if token and not WELL_FORMED_TOKEN.fullmatch(token):
+    if identity["token"] and not WELL_FORMED_TOKEN.fullmatch(identity["token"]):
         raise ValueError("The caller's token is malformed")
-    values = {"role": APP_ROLE, "time_limit": time_limit, "token": token, "team": ""}
-    return "BEGIN; " + re.sub(r":(\w+)", lambda name: f"'{values[name[1]]}'", BECOME)
+    return "BEGIN; " + re.sub(r":(\w+)", lambda name: f"'{identity[name[1]]}'", BECOME)
 
 
 async def lift_time_limit(tx: Transaction) -> None:

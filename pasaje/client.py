@@ -1,7 +1,10 @@
 """How the client commands call the API."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import IO, Any
+from urllib.parse import quote
 
 import httpx
 
@@ -20,6 +23,14 @@ MATCHES = """... on ContentMatches {
     totalCount files { path count }
     matches { bookToken fileToken path line paragraph text before after }
 }"""
+IMPORT = f"""... on Import {{
+    book {{ token title {INDEX} }} change {{ commit {{ token }} }}
+    report {{ source paths note warning }}
+}}"""
+MCP_HEADERS = {
+    "Accept": "application/json, text/event-stream",
+    "MCP-Protocol-Version": "2025-06-18",
+}
 
 
 class Client:
@@ -43,37 +54,27 @@ class Client:
         return cls(url, token)
 
     def query(self, text: str, **variables: object) -> dict[str, Any]:
-        try:
-            response = httpx.post(
-                f"{self._url}/graphql",
-                json={"query": text, "variables": variables},
-                headers=self._headers,
-                timeout=httpx.Timeout(600, connect=10),
-                trust_env=not is_loopback(self._url),
-            )
-            reply = response.json()
-            if reply.get("errors"):
-                raise CommandError(" ".join(error["message"] for error in reply["errors"]))
-            return dict(reply["data"])
-        except httpx.HTTPError as error:
-            raise CommandError(
-                f"Pasaje does not answer at {self._url} ({error}). "
-                "Start it with scripts/start or `pasaje serve`, or set PASAJE_URL."
-            ) from None
-        except UnicodeEncodeError:
-            raise CommandError(
-                "An argument is not valid UTF-8. Check the terminal's encoding."
-            ) from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise CommandError(
-                f"{self._url} answered {response.status_code}, but not as Pasaje. Check PASAJE_URL."
-            ) from None
+        with self._request(
+            "POST", "graphql", json={"query": text, "variables": variables}
+        ) as reply:
+            return dict(_parsed(reply)["data"])
 
-    def create_book(self, team: str, title: str, kind: str, files: list[Any]) -> dict[str, Any]:
-        values = {"teamToken": team, "title": title, "kind": kind, "files": files}
-        return self._call(
-            "mutation", "createBook", f"... on Book {{ token title {INDEX} }}", values
-        )
+    def mcp(self, method: str, **params: object) -> dict[str, Any]:
+        call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        with self._request("POST", "mcp", json=call, headers=MCP_HEADERS) as reply:
+            return dict(_parsed(reply)["result"])
+
+    def download(self, book: str, commit: str | None, file: IO[bytes]) -> None:
+        """Writes the book as a zip."""
+        route, at = f"books/{quote(book, safe='')}/export", {"commit": commit} if commit else {}
+        with self._request("GET", route, params=at) as reply:
+            if reply.headers.get("content-type") != "application/zip":
+                raise ValueError(_parsed(reply))
+            for chunk in reply.iter_bytes():
+                file.write(chunk)
+
+    def upload(self, mutation: str, **values: object) -> dict[str, Any]:
+        return self._call("mutation", mutation, IMPORT, values)
 
     def ask(self, **values: object) -> dict[str, Any]:
         return self._call("query", "semanticSearch", HITS, values)
@@ -103,10 +104,13 @@ class Client:
         return {book: fields["title"] for book, fields in found.items() if fields}
 
     def index(self, book: str) -> dict[str, Any]:
-        found = self.query(f"query($book: ID!) {{ book(token: $book) {{ {INDEX} }} }}", book=book)
+        return dict(self.book(book, INDEX)["index"])
+
+    def book(self, book: str, fields: str) -> dict[str, Any]:
+        found = self.query(f"query($book: ID!) {{ book(token: $book) {{ {fields} }} }}", book=book)
         if found["book"] is None:
             raise CommandError("There is no such book in your teams. Check the token.")
-        return dict(found["book"]["index"])
+        return dict(found["book"])
 
     def _call(
         self, operation: str, field: str, selection: str, values: Mapping[str, object]
@@ -118,3 +122,39 @@ class Client:
         if "code" in result:
             raise CommandError(result["message"])
         return result
+
+    @contextmanager
+    def _request(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
+        """Also explains a reply that the block cannot make sense of."""
+        try:
+            with httpx.stream(
+                method,
+                f"{self._url}/{route}",
+                headers=self._headers | options.pop("headers", {}),
+                timeout=httpx.Timeout(600, connect=10),
+                trust_env=not is_loopback(self._url),
+                **options,
+            ) as response:
+                yield response
+        except httpx.HTTPError as error:
+            raise CommandError(
+                f"Pasaje does not answer at {self._url} ({error}). "
+                "Start it with scripts/start or `pasaje serve`, or set PASAJE_URL."
+            ) from None
+        except UnicodeEncodeError:
+            raise CommandError(
+                "An argument is not valid UTF-8. Check the terminal's encoding."
+            ) from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise CommandError(
+                f"{self._url} answered {response.status_code}, but not as Pasaje. Check PASAJE_URL."
+            ) from None
+
+
+def _parsed(response: httpx.Response) -> Any:
+    reply = json.loads(response.read())
+    if errors := reply.get("errors") or (
+        [reply["error"]] if "jsonrpc" in reply and "error" in reply else []
+    ):
+        raise CommandError(" ".join(error["message"] for error in errors))
+    return reply

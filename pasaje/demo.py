@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from models.books import BookKind
-from pasaje.cli.books import ask_when_indexed
+from pasaje.cli.search import ask_when_indexed
 from pasaje.cli.terminal import program, say, show_hit
 from pasaje.client import Client
 from pasaje.errors import CommandError

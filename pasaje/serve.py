@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import SecretStr
 
-from api.app import create_app
+from api.app import running_app
 from models.database import Database
 from pasaje.database import open_database
 from pasaje.demo import prepare_demo, show_demo
@@ -89,7 +89,8 @@ async def running_api(settings: Settings, listener: socket.socket) -> AsyncItera
             index_on_commit=settings.index_on == "commit",
             open_sign_up=settings.open_sign_up,
         )
-        async with serving(create_app(services, backend.is_ready, settings.cors_origins), listener):
+        running = running_app(services, backend.is_ready, settings.cors_origins)
+        async with running as app, serving(app, listener):
             if backend.bundled:
                 await backend.bundled.loaded.wait()
             yield services

@@ -20,6 +20,7 @@ from services.comments.notes import Notes
 from services.comments.threads import Threads
 from services.credits.ledger import Ledger
 from services.credits.usage import Usage
+from services.importing.imports import Imports
 from services.indexing.model import Model
 from services.indexing.status import Indexes
 from services.indexing.watching import IndexWatch
@@ -69,6 +70,7 @@ class Services:
         self.citations = Citations(db)
         self.statistics = Statistics(db)
         self.exporting = Exporting(db)
+        self.imports = Imports(self.commits)
         self.notes = Notes(db, limits)
         self.threads = Threads(db, limits)
         self.indexes = Indexes(db)

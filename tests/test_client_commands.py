@@ -1,8 +1,10 @@
 import json
+import zipfile
 
 import pytest
 
 from tests.support.model import StubModel
+from tests.support.words import fresh_word
 
 
 @pytest.fixture
@@ -44,6 +46,58 @@ def test_a_refused_import_names_the_file_and_leaves_no_book(cli, owner, team):
     (cli.folder / "nul.md").write_text("a\0")
     assert "'nul.md' has a NUL" in cli.error("import", ".", "--team", team)
     assert owner.team(team, "books { nodes { token } }")["books"]["nodes"] == []
+
+
+def test_importing_again_is_one_commit_that_embeds_only_what_changed(cli, model, owner, team):
+    word, folder = fresh_word(), cli.folder / "novel"
+    folder.mkdir()
+    for name in ("1.md", "2.md", "3.md"):
+        (folder / name).write_text(f"{word} in {name}")
+    book = owner.indexed(cli.last_line("import", "novel"))
+    assert "Nothing has changed" in cli.run("import", "novel", "--book", book).stderr
+    (folder / "1.md").write_text(f"{word} in 1.md\n\n{word} again")
+    (folder / "3.md").unlink()
+    done = cli.run("import", "novel", "--book", book, "--prune")
+    assert "3.md: deleted" in done.stderr
+    assert list(owner.contents(owner.indexed(book))) == ["1.md", "2.md"]
+    assert (len(owner.listed(book, "commits", "token")), len(model.texts_with(word))) == (2, 4)
+
+
+def test_a_writers_import_skips_and_names_what_is_confidential(cli, owner, team, member):
+    book = owner.new_book(team, {"deal.md": "Fee.", "old.md": "Old."}, "KNOWLEDGE")
+    for path in ("deal.md", "old.md"):
+        owner.mark(book, path)
+    (cli.folder / "kb/skills").mkdir(parents=True)
+    for path in ("deal.md", "rules.md", "skills/s.md"):
+        (cli.folder / "kb" / path).write_text("New.")
+    writer = {"token": member("WRITER").secret}
+    report = cli.run("import", "kb", "--book", book, "--prune", **writer).stderr
+    for path in ("deal.md", "skills/s.md"):
+        assert f"{path}: left out: it is confidential" in report
+    assert owner.contents(book) == {"deal.md": "Fee.", "old.md": "Old.", "rules.md": "New."}
+    assert "No book was made" in cli.error("import", "kb/skills", "--kind", "KNOWLEDGE", **writer)
+
+
+def test_import_splits_chapters_in_a_named_encoding(cli, owner, team):
+    chapters = [f"第{number}回 雾\n\n{'林泽港的雾很浓。' * 40}\n\n" for number in "一二"]
+    (cli.folder / "a.txt").write_bytes("".join(chapters).encode("gb18030"))
+    done = cli.run("import", "a.txt", "--split", "--encoding", "gb18030")
+    assert "a.txt → a/001.txt … a/002.txt (2 files)\n" in done.stderr
+    assert list(owner.contents(done.stdout.strip()).values()) == chapters
+
+
+def test_export_writes_a_folder_or_a_zip_and_overwrites_nothing(cli, owner, team):
+    book = owner.new_book(team, {"a/1.md": "\ufeffUno\r\n"})
+    first = owner.head(book)
+    owner.write(book, {"a/1.md": "Dos"})
+    cli.output("export", book, "out", "--commit", first)
+    cli.output("export", book, "out.zip")
+    assert (cli.folder / "out/a/1.md").read_bytes() == "\ufeffUno\r\n".encode()
+    assert zipfile.ZipFile(cli.folder / "out.zip").read("a/1.md") == b"Dos"
+    for target in ("out", "out.zip"):
+        assert "in the way" in cli.error("export", book, target)
+    assert "no such book" in cli.error("export", "bk_unknown", "other")
+    assert not (cli.folder / "other").exists()
 
 
 def test_with_several_teams_import_lists_them(cli, owner):

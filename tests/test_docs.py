@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from pasaje.settings import Settings
 from services.text.paragraphs import RULE_VERSION
 
@@ -11,10 +13,11 @@ def page(name):
     return (DOCS / name).read_text("utf-8")
 
 
-def test_every_example_in_the_api_page_runs(owner, team):
+@pytest.mark.parametrize("name", ["api.md", "writing.md", "importing.md"])
+def test_every_graphql_example_runs(owner, team, name):
     book = owner.new_book(team, {"a.md": "Rain."})
     variables = {"book": book, "team": team, "file": owner.file(book, "a.md")["token"]}
-    examples = re.findall(r"```graphql\n((?:query|mutation).*?)```", page("api.md"), re.DOTALL)
+    examples = re.findall(r"```graphql\n((?:query|mutation).*?)```", page(name), re.DOTALL)
     assert examples
     for example in examples:
         (result,) = owner.query(example, **variables).values()

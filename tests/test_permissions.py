@@ -150,6 +150,8 @@ WRITES = {
     "deleteBook": (MANAGERS, lambda w, u: {"bookToken": w.owner.new_book(w.team)}),
     "setBookAccess": (MANAGERS, lambda w, u: {"bookToken": w.book, "restricted": False}),
     "commitFiles": (WRITERS, lambda w, u: {"bookToken": w.book, "message": "a", "changes": [{"path": "b.md", "content": ""}]}),
+    "importBook": (WRITERS, lambda w, u: {"teamToken": w.team, "files": [{"path": "a.md", "base64": "QQ=="}]}),
+    "importFiles": (WRITERS, lambda w, u: {"bookToken": w.book, "files": [{"path": "i.md", "base64": "QQ=="}]}),
     "appendToFile": (WRITERS, lambda w, u: {"bookToken": w.book, "path": "a.md", "content": "!"}),
     "editFile": (WRITERS, lambda w, u: {"bookToken": w.book, "path": "a.md", "oldString": "#", "newString": "#"}),
     "moveFolder": (WRITERS, lambda w, u: {"bookToken": w.owner.new_book(w.team, {"a/a.md": ""}), "path": "a", "newPath": "b"}),
@@ -173,6 +175,8 @@ WRITES = {
 WRAPPERS = {
     "Session": {"secret", "expiresAt", "user"},
     "NewAccessToken": {"secret", "accessToken"},
+    "Import": {"book", "change", "report"},
+    "ReportLine": {"source", "paths", "note", "warning"},
     "BookChange": {"commit", "skipped"},
     "Replacement": {"count", "skipped", "commit", "baseCommit", "files", "changes"},
     "ReplacedText": {"fileToken", "path", "paragraph", "line", "before", "found", "after"},

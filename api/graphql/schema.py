@@ -18,6 +18,7 @@ from api.graphql.credits import CreditMutations
 from api.graphql.drafts import DraftMutations
 from api.graphql.editing import EditingMutations
 from api.graphql.errors import present
+from api.graphql.importing import ImportMutations
 from api.graphql.index import IndexSubscriptions
 from api.graphql.invitations import InvitationMutations
 from api.graphql.literal_search import LiteralSearchQueries
@@ -46,6 +47,7 @@ class Query(
 class Mutation(
     CommentMutations,
     DraftMutations,
+    ImportMutations,
     ReplacingMutations,
     EditingMutations,
     BookAdministrationMutations,

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from pasaje.cli import books, operator, servers
+from pasaje.cli import exporting, importing, operator, search, servers
 from pasaje.cli.terminal import printable
 from pasaje.errors import CommandError
 from services.errors import Refusal
@@ -19,8 +19,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (servers.commands, operator.commands, books.commands):
-    app.add_typer(commands)
+for module in (servers, operator, importing, exporting, search):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

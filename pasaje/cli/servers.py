@@ -1,5 +1,6 @@
 """The commands that run until they are stopped."""
 
+import asyncio
 import socket
 from asyncio import CancelledError
 from contextlib import suppress
@@ -53,3 +54,12 @@ def model_server(
     listener = listen(host, port) if parent_socket is None else socket.socket(fileno=parent_socket)
     with suppress(CancelledError):
         run(serve_model(read_settings(), listener, is_child=parent_socket is not None))
+
+
+@commands.command()
+def mcp() -> None:
+    """Speak MCP on stdin and stdout, for a desktop assistant, through the API."""
+    from pasaje.client import Client
+    from pasaje.mcp_bridge import forward_stdio
+
+    asyncio.run(forward_stdio(Client.from_settings(read_settings())))

@@ -61,6 +61,10 @@ def _in(title: str | None) -> str:
     return f"  in “{title}”" if title else ""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def progress_of(index: dict[str, Any]) -> str:
     return f"{index['paragraphsDone']:,} of {index['paragraphsTotal']:,} paragraphs"
 

@@ -7,8 +7,9 @@ from sqlalchemy import select, tuple_
 
 from models.books import Book, Commit
 from models.database import Caller, Database
+from services.access import visible_book
 from services.limits import Limits
-from services.paging import Listing, Page, PageRequest
+from services.paging import Listing, Page, PageRequest, cursor_at, position_of
 
 BOOKS = Listing(Book, Book.team_id, Book.id)
 COMMITS = Listing(Commit, Commit.book_id, Commit.number, newest_first=True)
@@ -23,6 +24,20 @@ class Library:
         async with self.db.acting_as(caller) as tx:
             books = await tx.scalars(select(Book).where(Book.id.in_(book_ids)))
             return {book.id: book for book in books}
+
+    async def book(self, caller: Caller, book_id: str) -> Book:
+        async with self.db.acting_as(caller) as tx:
+            return await visible_book(tx, book_id)
+
+    async def every_book(self, caller: Caller, request: PageRequest) -> Page[Book]:
+        """Over all of the caller's teams."""
+        size = request.size(self.limits)
+        after = position_of(request.after, "books", str) if request.after else ""
+        books = select(Book).where(Book.id > after).order_by(Book.id).limit(size + 1)
+        async with self.db.acting_as(caller) as tx:
+            return Page.cut(
+                {cursor_at("books", one.id): one for one in await tx.scalars(books)}, size
+            )
 
     async def book_pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest

@@ -84,9 +84,10 @@ class Installation(ExitStack):
         """As the database's owner, who sees everything."""
         return self._postgres.sql(statement, *arguments, url=self.database_url)
 
-    def sql_as(self, user, statement):
+    def sql_as(self, user, statement, narrowed=False):
         """Under the application's role, naming that user or nobody."""
         caller = user and self.run(self.services.tokens.authenticate, user.secret)
+        caller = caller.narrowed() if narrowed else caller
         return self.run(self._execute, self.db.acting_as(caller), statement)
 
     def sql_as_worker(self, team, statement):

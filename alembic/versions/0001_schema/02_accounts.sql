@@ -79,9 +79,13 @@ BEGIN
     FROM users WHERE users.id = token.user_id;
 END $$;
 
--- Empty when the transaction names no token, or one that has expired or been revoked.
+-- Empty when the transaction names no token, or one that has expired or been revoked. A door
+-- may narrow a token with full access to a scoped one, as MCP does.
 CREATE VIEW caller_token WITH (security_invoker) AS
-    SELECT * FROM live_tokens WHERE id = current_setting('pasaje.token', true);
+    SELECT id, user_id, secret_hash, name, origin,
+           full_access AND current_setting('pasaje.narrowed', true) IS DISTINCT FROM 'on' AS full_access,
+           read_only, book_ids, expires_at, last_used_at, created_at
+    FROM live_tokens WHERE id = current_setting('pasaje.token', true);
 
 -- The policies' helpers are PL/pgSQL, which keeps its plans from one call to the next.
 CREATE FUNCTION caller_id() RETURNS text

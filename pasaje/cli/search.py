@@ -1,87 +1,18 @@
-"""The client commands, which work through the API."""
+"""`pasaje search`, which works through the API."""
 
-import asyncio
-import enum
 import json
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from pasaje.cli.terminal import follow_index, program, progress_of, say, show_hit, show_match
+from pasaje.cli.options import Kind, TeamOption, flag, only_team
+from pasaje.cli.terminal import counted, follow_index, progress_of, say, show_hit, show_match
 from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
 
 commands = typer.Typer()
-
-
-class Kind(enum.StrEnum):
-    MANUSCRIPT = "MANUSCRIPT"
-    KNOWLEDGE = "KNOWLEDGE"
-    SCRIPT = "SCRIPT"
-
-
-TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
-
-
-def flag(name: str, meaning: str) -> Any:
-    return typer.Option(name, help=meaning)
-
-
-@commands.command("import")
-def import_book(
-    path: Annotated[
-        Path, typer.Argument(help="A .md, .txt or structured file, or a folder of them.")
-    ],
-    team: TeamOption = None,
-    kind: Annotated[
-        Kind | None, typer.Option(case_sensitive=False, help="The kind of book.")
-    ] = None,
-    title: Annotated[str | None, typer.Option(help="By default, the name of the path.")] = None,
-    confidential: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Files to keep out of the index.")
-    ] = None,
-    wait: Annotated[
-        bool | None, typer.Option(help="Follow the indexing. By default, only in a terminal.")
-    ] = None,
-) -> None:
-    """Make a book from files, and print its token."""
-    from models.books import BookKind
-    from services.importing.folders import gather
-    from services.importing.isolation import read_manuscript
-    from services.importing.manuscript import ImportOptions
-
-    settings = read_settings()
-    client = Client.from_settings(settings)
-    options = ImportOptions(BookKind(kind) if kind else None, confidential or [])
-    uploads, options, left = gather(path, options, settings)
-    manuscript = asyncio.run(read_manuscript(uploads, options, settings))
-    for line in [*left, *manuscript.report]:
-        if line.note:
-            say(f"{line.source}: {line.note}")
-    book = client.create_book(
-        team or _only_team(client),
-        title or (path.resolve().name if path.is_dir() else path.stem),
-        manuscript.kind.value,
-        [
-            {"path": f.path, "content": f.content, "confidential": f.confidential}
-            for f in manuscript.files
-        ],
-    )
-    say(f"Imported {_count(len(manuscript.files), 'file')} as “{book['title']}”.")
-    try:
-        index = book["index"]
-        if not index["deferred"] and (sys.stderr.isatty() if wait is None else wait):
-            index = follow_index(client, book["token"])
-        if index["deferred"]:
-            say("It will be indexed at its first search.")
-        elif index["state"] != "READY":
-            say(f"Indexing goes on in the background: {progress_of(index)} so far.")
-    finally:  # The book is there even if the wait is interrupted.
-        say(f'Search it with: {program()} search "your question" --book {book["token"]}')
-        print(book["token"])
 
 
 @commands.command()
@@ -119,7 +50,7 @@ def search(
         )
     client = Client.from_settings(read_settings())
     values: dict[str, Any] = {
-        **({"bookToken": book} if book else {"teamToken": team or _only_team(client)}),
+        **({"bookToken": book} if book else {"teamToken": team or only_team(client)}),
         **{"query": query, "bookKinds": kind, "folder": folder, "fileTypes": file_type},
         **({} if limit is None else {"limit": limit}),
     }
@@ -158,28 +89,16 @@ def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
 def _sum_up_hits(answer: dict[str, Any]) -> None:
     if books := ", ".join(answer["unindexedBooks"]):
         say(f"Still being indexed: {books}. So far, {progress_of(answer['index'])} are done.")
-    say(f"{_count(len(answer['hits']), 'passage')}, {_count(answer['creditsCharged'], 'credit')}.")
+    say(
+        f"{counted(len(answer['hits']), 'passage')}, {counted(answer['creditsCharged'], 'credit')}."
+    )
 
 
 def _sum_up_matches(found: dict[str, Any]) -> None:
     shown = len(found["matches"])
     summary = (
-        f"{_count(found['totalCount'], 'occurrence')} in {_count(len(found['files']), 'file')}"
+        f"{counted(found['totalCount'], 'occurrence')} in {counted(len(found['files']), 'file')}"
     )
     say(
         f"{summary}; the first {shown} are shown." if shown < found["totalCount"] else f"{summary}."
     )
-
-
-def _only_team(client: Client) -> str:
-    teams = client.teams()
-    if len(teams) == 1:
-        return teams[0]["token"]
-    if not teams:
-        raise CommandError("You are in no team yet. The API's createTeam makes one.")
-    listed = "".join(f"\n  {team['token']}  {team['name']}" for team in teams)
-    raise CommandError(f"Say which team with --team:{listed}")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

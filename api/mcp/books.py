@@ -1,0 +1,130 @@
+"""The tools about whole books."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, TeamToken, Toolbox
+from models.books import Book, BookKind
+from services.books.commits import NewBook
+from services.errors import Invalid
+from services.paging import PageRequest
+
+tools = Toolbox()
+
+
+def full_page(call: Call, cursor: str | None = None) -> PageRequest:
+    return PageRequest(call.services.limits.max_page_items, cursor)
+
+
+async def chosen_team(call: Call, team_token: str | None) -> str:
+    if team_token:
+        return team_token
+    teams = [
+        one.team
+        for one in (await call.services.teams.mine(call.caller, PageRequest())).items.values()
+    ]
+    if len(teams) == 1:
+        return teams[0].id
+    if not teams:
+        raise Invalid("You are in no team. Ask the user to make or join one in the console.")
+    listed = "; ".join(f"{team.id} ({team.name})" for team in teams)
+    raise Invalid(f"You are in several teams. Give team_token: {listed}.")
+
+
+@tools.add(Effect.READS)
+async def list_books(call: Call, cursor: Cursor = None) -> Reply:
+    """Lists your teams and the books in them, with the tokens that the other tools take."""
+    joined = await call.services.teams.mine(call.caller, full_page(call))
+    page = await call.services.library.every_book(call.caller, full_page(call, cursor))
+    teams = [
+        {"team_token": one.team.id, "name": one.team.name, "credits": one.team.credit_balance}
+        for one in joined.items.values()
+    ]
+    lines = ["Team {team_token} {name!r}, credits: {credits}".format(**team) for team in teams]
+    for book in page.items.values():
+        where = f", in {book.team_id}" if len(teams) > 1 else ""
+        lines.append(f"{book.id} {book.title!r} ({book.kind.value}{where})")
+    if not page.items:
+        lines.append("There are no books yet. create_book makes one.")
+    books = list(map(_about, page.items.values()))
+    return Reply(lines, {"teams": teams, "books": books}).continued(page)
+
+
+@tools.add(Effect.ADDS)
+async def create_book(
+    call: Call,
+    title: Annotated[str, Field(description="Up to 200 characters.")],
+    author_name: Annotated[str | None, Field(description="As it would stand on the cover.")] = None,
+    description: Annotated[str | None, Field(description="What it is about.")] = None,
+    team_token: TeamToken = None,
+    kind: Annotated[
+        Literal["MANUSCRIPT", "KNOWLEDGE"], Field(description="KNOWLEDGE is for a team's rules.")
+    ] = "MANUSCRIPT",
+) -> Reply:
+    """Makes an empty book. create_file then adds to it."""
+    team_id = await chosen_team(call, team_token)
+    new = NewBook(team_id, title, BookKind(kind), author_name, description)
+    book = await call.services.commits.create_book(call.caller, new)
+    return Reply([f"Created {book.id} {book.title!r}."], _about(book))
+
+
+@tools.add(Effect.READS)
+async def get_book(call: Call, book_token: BookToken) -> Reply:
+    """A book's title, author, description, length and last commit, and the state of its index."""
+    services, caller = call.services, call.caller
+    book = await services.library.book(caller, book_token)
+    index = await services.indexes.status(caller, book.id)
+    head = (await services.library.commits(caller, [(book.id, book.head_number)])).values()
+    data = _about(book) | {
+        "words": (await services.statistics.of_books(caller, [book.id]))[book.id].words,
+        "commits": book.head_number,
+        "last_commit": next((commit.id for commit in head), None),
+        "index": f"{index.state.value}, {index.paragraphs_done} of {index.paragraphs_total} §",
+    }
+    return Reply([f"{name}: {value}" for name, value in data.items() if value is not None], data)
+
+
+@tools.add(Effect.READS)
+async def get_book_structure(call: Call, book_token: BookToken, cursor: Cursor = None) -> Reply:
+    """A book's files in reading order, with their tokens and word counts."""
+    return await _files(call, await call.services.library.book(call.caller, book_token), cursor)
+
+
+@tools.add(Effect.READS)
+async def get_writing_stats(call: Call, book_token: BookToken, cursor: Cursor = None) -> Reply:
+    """Words and characters, for the book and for each file. A Chinese character is one word.
+    Confidential files are not counted."""
+    book = await call.services.library.book(call.caller, book_token)
+    counts = (await call.services.statistics.of_books(call.caller, [book.id]))[book.id]
+    lines, data = await _files(call, book, cursor)
+    total = f"Words: {counts.words}. Characters: {counts.characters}. Commits: {book.head_number}."
+    return Reply([total, *lines], {**counts._asdict(), "commits": book.head_number, **data})
+
+
+async def _files(call: Call, book: Book, cursor: str | None) -> Reply:
+    services, caller = call.services, call.caller
+    page = (await services.files.pages(caller, [book.id], full_page(call, cursor), None))[book.id]
+    versions = {(version.file_id, version.since): version for version in page.items.values()}
+    counted = await services.statistics.of_versions(caller, versions)
+    lines, files = [], []
+    for key, version in versions.items():
+        words = counted[key].words if key in counted else None
+        size = "confidential" if words is None else f"words: {words}"
+        lines.append(f"{version.path} ({version.file_id}, {size})")
+        files.append(
+            {"path": version.path, "file_token": version.file_id}
+            | {"words": words, "confidential": words is None}
+        )
+    return Reply(lines or ["The book has no files yet."], {"files": files}).continued(page)
+
+
+def _about(book: Book) -> dict[str, Any]:
+    return {
+        "book_token": book.id,
+        "team_token": book.team_id,
+        "title": book.title,
+        "kind": book.kind.value,
+        "author_name": book.author_name,
+        "description": book.description,
+    }

@@ -1,0 +1,52 @@
+"""MCP's streamable HTTP, stateless, with the same tokens and limits as GraphQL."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive, Scope, Send
+
+from api.authentication import required_caller
+from api.body import read_body
+from api.mcp.server import create_server
+from api.refusals import refusal_response
+from services.errors import Forbidden, Refusal
+from services.registry import Services
+
+
+class McpOverHttp:
+    def __init__(self, services: Services, origins: Sequence[str]) -> None:
+        self._services, self._origins = services, origins
+        self.sessions = StreamableHTTPSessionManager(
+            create_server(services),
+            stateless=True,
+            json_response=True,
+            max_request_body_size=services.limits.max_body_bytes,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        with suppress(ClientDisconnect):
+            try:
+                self._check_origin(request)
+                caller = await required_caller(self._services.tokens, request)
+                body = await read_body(request, self._services.limits, caller_is_known=True)
+            except Refusal as refusal:
+                await refusal_response(refusal)(scope, receive, send)
+                return
+            unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+            async def receive_again() -> Message:
+                return unread.pop() if unread else await receive()
+
+            # Row security then keeps confidential files from the assistant, whoever's token it has.
+            scope["caller"] = caller.narrowed()
+            await self.sessions.handle_request(scope, receive_again, send)
+
+    def _check_origin(self, request: Request) -> None:
+        origin = request.headers.get("origin")
+        if origin is None or origin in self._origins or "*" in self._origins:
+            return
+        if origin.partition("://")[2] != request.headers.get("host"):
+            raise Forbidden("Pages from this origin may not call Pasaje (PASAJE_CORS_ORIGINS).")

@@ -1,0 +1,78 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox, citation
+from services.books.files import split
+from services.errors import Invalid
+from services.text.pages import page_spans
+
+tools = Toolbox()
+
+PAGE_WEIGHT = 30_000  # Han counts 3. About 8,000 tokens, which every client takes in one reply.
+
+PageNumber = Annotated[int, Field(ge=1, description="Of a long file, from 1.")]
+AtCommit = Annotated[str | None, Field(description="Read it as it was then. By default, now.")]
+
+
+@tools.add(Effect.READS)
+async def read_file(
+    call: Call, book_token: BookToken, path: FilePath, page: PageNumber = 1, commit: AtCommit = None
+) -> Reply:
+    """A file's exact text, and the base_commit to pass when you change it. A long file comes in
+    pages. To read around a search hit, read_passage is shorter."""
+    file = await call.services.files.open(call.caller, book_token, path=path, commit_id=commit)
+    spans = page_spans(file.content, PAGE_WEIGHT)
+    if page > len(spans):
+        raise Invalid(f"{path!r} ends at page {len(spans)}. Ask for an earlier one.")
+    header = f"{file.version.path} ({file.version.file_id}), base_commit={file.commit_id}"
+    if len(spans) > 1:
+        header += f", page {page} of {len(spans)}"
+    if page < len(spans):
+        header += f". For the rest, call again with page={page + 1} and commit={file.commit_id}"
+    content = file.content[slice(*spans[page - 1])]
+    data = {"path": file.version.path, "file_token": file.version.file_id, "content": content}
+    return Reply(
+        [header, "", content],
+        data | {"base_commit": file.commit_id, "page": page, "pages": len(spans)},
+    )
+
+
+@tools.add(Effect.READS)
+async def get_chapter(
+    call: Call,
+    book_token: BookToken,
+    file_path: FilePath,
+    page: PageNumber = 1,
+    commit: AtCommit = None,
+) -> Reply:
+    """A chapter's text, as read_file gives it. get_book_structure lists the chapters."""
+    return await read_file(call, book_token, file_path, page, commit)
+
+
+@tools.add(Effect.READS)
+async def read_passage(
+    call: Call,
+    file_token: Annotated[str, Field(description="What follows @ in [[§N@file_token]].")],
+    paragraph: Annotated[int, Field(description="The N in [[§N@file_token]].")],
+    around: Annotated[int, Field(ge=0, le=20, description="Paragraphs on each side.")] = 2,
+    commit: Annotated[
+        str | None, Field(description="The citation's commit, if the book may have changed since.")
+    ] = None,
+) -> Reply:
+    """Free. Opens a citation with the paragraphs around it. With its commit, it also says where
+    that paragraph is now, or that it is gone."""
+    services, caller = call.services, call.caller
+    found = await services.citations.follow(caller, file_token, commit, paragraph)
+    book_id = found.cited.version.book_id
+    file = await services.files.open(caller, book_id, file_id=file_token, commit_id=commit)
+    texts = await split(file.book, file.version.path, file.content)
+    numbers = range(max(1, paragraph - around), min(len(texts), paragraph + around) + 1)
+    present = found.present and citation(found.present.version.file_id, found.present.paragraph)
+    lines = [f"{file.version.path} in {book_id}, §{numbers[0]}–{numbers[-1]} of {len(texts)}"]
+    if commit:
+        lines.append(f"§{paragraph} is now {present}." if present else f"§{paragraph} is now gone.")
+    lines += [f"\n§{number} {texts[number - 1]}" for number in numbers]
+    paragraphs = [{"paragraph": number, "text": texts[number - 1]} for number in numbers]
+    where = {"book_token": book_id, "path": file.version.path, "base_commit": file.commit_id}
+    return Reply(lines, {**where, "paragraphs": paragraphs, "present_citation": present})

@@ -1,0 +1,193 @@
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from api.mcp.books import chosen_team
+from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, TeamToken, Toolbox, citation
+from services.indexing.status import IndexState
+from services.search.hits import Hit
+from services.search.literal import LiteralQuery
+from services.search.scope import Scope
+from services.search.semantic import Answer, Question
+from services.text.characters import unwrap
+from services.text.folding import Folding
+
+tools = Toolbox()
+
+Words = Annotated[str, Field(description="The exact word or phrase. No wildcards.")]
+Meaning = Annotated[
+    str, Field(description="A question, or what the passage says, in any language.")
+]
+FileTypes = Annotated[list[str] | None, Field(description='Only these extensions, such as ["md"].')]
+Folder = Annotated[str | None, Field(description="Only files under this folder.")]
+Matches = Annotated[int, Field(description="How many matches to quote, at most 100.")]
+Hits = Annotated[int, Field(description="How many passages, at most 50.")]
+History = Annotated[bool, Field(description="Also text that was later rewritten or removed.")]
+Precise = Annotated[bool, Field(description="Reranks the best passages. Slower, and costs more.")]
+RetryKey = Annotated[
+    str | None, Field(description="A repeat with the same key is not charged again.")
+]
+
+FILES_NAMED = 30
+
+
+@tools.add(Effect.READS)
+async def search_content(
+    call: Call,
+    book_token: BookToken,
+    query: Words,
+    file_types: FileTypes = None,
+    limit: Matches = 20,
+    include_structured: Annotated[
+        bool | None, Field(description="Also JSON files. By default, in all but SCRIPT books.")
+    ] = None,
+    folder: Folder = None,
+    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = False,
+    match_case: Annotated[bool, Field(description="Only in this letter case.")] = False,
+    loose: Annotated[
+        bool, Field(description="Ignores accents, and styles of quote and dash.")
+    ] = False,
+    cursor: Cursor = None,
+) -> Reply:
+    """Free. Finds and counts every occurrence of a word or phrase in a book, in any letter case.
+    Use it for names, exact wording and "everywhere that" questions. If you do not know the words
+    that the passage uses, use semantic_search."""
+    scope = Scope(book_token, folder=folder, file_types=file_types or ())
+    folding = Folding(match_case, loose)
+    return await _find(
+        call, LiteralQuery(scope, query, limit, cursor, folding, whole_word, include_structured)
+    )
+
+
+@tools.add(Effect.READS)
+async def semantic_search(
+    call: Call,
+    book_token: BookToken,
+    query: Meaning,
+    limit: Hits = 10,
+    history: History = False,
+    precise: Precise = False,
+    folder: Folder = None,
+    file_types: FileTypes = None,
+    idempotency_key: RetryKey = None,
+) -> Reply:
+    """Costs credits. Finds passages of a book by meaning: a scene, a theme, a rule or the answer to
+    a question, in whatever words. Each is citable as [[§N@file_token]]. It always gives the nearest
+    passages, so read them: a low best score suggests that the book has no answer. For a known word
+    or for every occurrence, use search_content, which is free."""
+    scope = Scope(book_token, folder=folder, file_types=file_types or ())
+    return await _ask(call, Question(scope, query, limit, history, precise, idempotency_key))
+
+
+@tools.add(Effect.READS)
+async def search_team_content(
+    call: Call,
+    query: Words,
+    team_token: TeamToken = None,
+    limit: Matches = 20,
+    cursor: Cursor = None,
+) -> Reply:
+    """Free. search_content over all of a team's books."""
+    scope = Scope(team_id=await chosen_team(call, team_token))
+    return await _find(call, LiteralQuery(scope, query, limit, cursor))
+
+
+@tools.add(Effect.READS)
+async def semantic_search_team(
+    call: Call,
+    query: Meaning,
+    team_token: TeamToken = None,
+    limit: Hits = 10,
+    history: History = False,
+    precise: Precise = False,
+    idempotency_key: RetryKey = None,
+) -> Reply:
+    """Costs credits, as much as one book. semantic_search over all of a team's books: use it for
+    house rules and past decisions, or when you do not know which book has the passage."""
+    scope = Scope(team_id=await chosen_team(call, team_token))
+    return await _ask(call, Question(scope, query, limit, history, precise, idempotency_key))
+
+
+async def _find(call: Call, query: LiteralQuery) -> Reply:
+    found = await call.services.literal.find(call.caller, query)
+    total = sum(file.count for file in found.files)
+    counts = ", ".join(f"{file.path} ({file.count})" for file in found.files[:FILES_NAMED])
+    more = ", …" if len(found.files) > FILES_NAMED else ""
+    lines = [
+        f"Matches: {total}, in {counts}{more}" if total else "No matches for these exact words."
+    ]
+    matches = []
+    for file in found.files:
+        where = f" in {file.book_id}" if query.scope.team_id else ""
+        for at in (match.occurrence for match in file.matches):
+            lines += "", f"{file.path}:{at.line} {citation(file.file_id, at.paragraph)}{where}"
+            lines += [f"  {line}" for line in at.before if line.strip()]
+            lines += [f"> {at.text}", *(f"  {line}" for line in at.after if line.strip())]
+            matches.append(
+                {"book_token": file.book_id, "file_token": file.file_id, "path": file.path}
+                | {"line": at.line, "paragraph": at.paragraph, "text": at.text}
+                | {"before": at.before, "after": at.after}
+            )
+    files = [{"path": file.path, "count": file.count} for file in found.files]
+    data: dict[str, Any] = {"total_count": total, "files": files, "matches": matches}
+    if found.has_next:
+        lines.append(f"\nThere are more: call again with cursor={found.end_cursor}")
+        data["next_cursor"] = found.end_cursor
+    return Reply(lines, data)
+
+
+async def _ask(call: Call, question: Question) -> Reply:
+    answer = await call.services.semantic.ask(call.caller, question, call.hung_up)
+    lines = [_summary(answer)]
+    for hit in answer.hits:
+        notes = [f"score {hit.score:.2f}"]
+        if question.scope.team_id:
+            notes.append(f"in {hit.book_id}")
+        if not hit.current:
+            notes.append(f"no longer in the book; last in commit {hit.commit_id}")
+        heading = f"{citation(hit.file_id, hit.paragraph)} {hit.path} ({', '.join(notes)})"
+        lines += "", heading, unwrap(hit.passage)
+    index = answer.index
+    return Reply(
+        lines,
+        {
+            "hits": list(map(_hit, answer.hits)),
+            "credits_charged": answer.charged,
+            "index": {
+                "state": index.state.value,
+                "paragraphs_done": index.paragraphs_done,
+                "paragraphs_total": index.paragraphs_total,
+            },
+        },
+    )
+
+
+def _summary(answer: Answer) -> str:
+    index = answer.index
+    progress = f"{index.paragraphs_done:,} of {index.paragraphs_total:,} paragraphs"
+    if index.state is not IndexState.READY and not answer.hits:
+        return (
+            f"The index is still being built ({progress}), so the search has not run. Nothing was "
+            "charged. Try again shortly; search_content works meanwhile."
+        )
+    if not answer.hits:
+        return "There is no text to search there. Nothing was charged."
+    summary = f"Passages: {len(answer.hits)}. Credits charged: {answer.charged}."
+    if index.state is IndexState.READY:
+        return summary
+    return f"{summary} The index is catching up ({progress}), so recent text may be missing."
+
+
+def _hit(hit: Hit) -> dict[str, Any]:
+    return {
+        "citation": citation(hit.file_id, hit.paragraph),
+        "book_token": hit.book_id,
+        "file_token": hit.file_id,
+        "commit": hit.commit_id,
+        "path": hit.path,
+        "paragraph": hit.paragraph,
+        "heading": hit.heading,
+        "passage": hit.passage,
+        "score": round(hit.score, 4),
+        "current": hit.current,
+    }

@@ -1,0 +1,163 @@
+"""The tools that make commits."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox, citation
+from models.books import Commit
+from services.books.changes import Change
+from services.books.operations import Intent
+from services.books.replacing import Substitution
+from services.paging import PageRequest
+from services.text.characters import unwrap
+
+tools = Toolbox()
+
+Content = Annotated[str, Field(description="The file's whole text.")]
+Message = Annotated[str | None, Field(description="What changed and why, for the book's history.")]
+Base = Annotated[
+    str | None,
+    Field(description="From read_file or your last write. Refuses if the file has changed since."),
+]
+
+
+@tools.add(Effect.ADDS)
+async def create_file(
+    call: Call,
+    book_token: BookToken,
+    path: FilePath,
+    content: Content = "",
+    commit_message: Message = None,
+) -> Reply:
+    """Adds a file, with any folders in its path. It refuses to replace one."""
+    intent = Intent(book_token, commit_message)
+    commit = await call.services.operations.create(call.caller, intent, path, content)
+    return _committed(f"Created {path}", commit)
+
+
+@tools.add(Effect.REPLACES)
+async def write_file(
+    call: Call,
+    book_token: BookToken,
+    path: FilePath,
+    content: Content,
+    commit_message: Message = None,
+    base_commit: Base = None,
+) -> Reply:
+    """Replaces a file's whole text, all of its pages. For a part of it, use edit_file."""
+    message, changes = commit_message or f"Write {path}", [Change(path, content)]
+    commit = await call.services.commits.commit(
+        call.caller, book_token, message, changes, base_commit
+    )
+    return _committed(f"Wrote {path}", commit)
+
+
+@tools.add(Effect.ADDS)
+async def append_to_file(
+    call: Call,
+    book_token: BookToken,
+    path: FilePath,
+    content: Annotated[str, Field(description="Added exactly. A blank line starts a paragraph.")],
+    commit_message: Message = None,
+    base_commit: Base = None,
+) -> Reply:
+    """Adds text to the end of a file."""
+    intent = Intent(book_token, commit_message, base_commit)
+    commit = await call.services.operations.append(call.caller, intent, path, content)
+    return _committed(f"Appended to {path}", commit)
+
+
+@tools.add(Effect.REPLACES)
+async def edit_file(
+    call: Call,
+    book_token: BookToken,
+    path: FilePath,
+    old_string: Annotated[str, Field(description="Exactly as read_file gives it.")],
+    new_string: Annotated[str, Field(description="Taken literally. Empty to delete.")],
+    replace_all: Annotated[bool, Field(description="Otherwise, only the first match.")] = False,
+    commit_message: Message = None,
+    base_commit: Base = None,
+) -> Reply:
+    """Replaces a string in one file. Quote enough that the first match is the one that you mean."""
+    intent = Intent(book_token, commit_message, base_commit)
+    commit = await call.services.operations.replace_string(
+        call.caller, intent, path, old_string, new_string, everywhere=replace_all
+    )
+    return _committed(f"Edited {path}", commit)
+
+
+@tools.add(Effect.REPLACES)
+async def delete_file(
+    call: Call,
+    book_token: BookToken,
+    path: FilePath,
+    commit_message: Message = None,
+    base_commit: Base = None,
+) -> Reply:
+    """Deletes a file. The book's history keeps it."""
+    message, changes = commit_message or f"Delete {path}", [Change(path, delete=True)]
+    commit = await call.services.commits.commit(
+        call.caller, book_token, message, changes, base_commit
+    )
+    return _committed(f"Deleted {path}", commit)
+
+
+@tools.add(Effect.ADDS)
+async def move_file(
+    call: Call,
+    book_token: BookToken,
+    path: FilePath,
+    new_path: Annotated[str, Field(description="Where it goes. No file may be there.")],
+    commit_message: Message = None,
+    base_commit: Base = None,
+) -> Reply:
+    """Moves or renames a file. Its citations and comments follow it."""
+    message, changes = commit_message or f"Move {path}", [Change(path, new_path=new_path)]
+    commit = await call.services.commits.commit(
+        call.caller, book_token, message, changes, base_commit
+    )
+    return _committed(f"Moved {path} to {new_path}", commit)
+
+
+@tools.add(Effect.REPLACES)
+async def find_and_replace(
+    call: Call,
+    book_token: BookToken,
+    find: Annotated[str, Field(description="The exact word or phrase. No wildcards.")],
+    replacement: Annotated[str, Field(description="Taken literally.")],
+    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = False,
+    match_case: Annotated[bool, Field(description="Only in this letter case.")] = True,
+    preview: Annotated[bool, Field(description="False makes the changes.")] = True,
+    base_commit: Annotated[
+        str | None, Field(description="The preview's, so that only what it showed is changed.")
+    ] = None,
+    commit_message: Message = None,
+    cursor: Cursor = None,
+) -> Reply:
+    """Replaces a word or phrase throughout a book, in one commit, as when a character is renamed.
+    It previews by default: read that, then call again with preview=false and its base_commit."""
+    intent = Intent(book_token, commit_message, base_commit)
+    wanted = Substitution(find, replacement, whole_word, match_case)
+    done = await call.services.replacing.replace(call.caller, intent, wanted, preview=preview)
+    base = done.commit or done.base
+    data = {"count": done.count, "skipped": done.skipped, "base_commit": base and base.id}
+    verb = "To replace" if preview else "Replaced"
+    lines = [
+        f"{verb}: {done.count}, in files: {len(done.files)}. base_commit={data['base_commit']}"
+    ]
+    if done.skipped:
+        lines.append(f"Left alone for being confidential: {', '.join(done.skipped)}")
+    if not preview:
+        return Reply(lines, data)
+    page = await done.page(PageRequest(after=cursor), call.services.limits)
+    changes = [
+        f"{version.path} {citation(version.file_id, spot.paragraph)} "
+        + unwrap(f"{spot.before}⟦{spot.found}⟧{spot.after}")
+        for version, spot in page.items.values()
+    ]
+    return Reply([*lines, *changes], {**data, "changes": changes}).continued(page)
+
+
+def _committed(what: str, commit: Commit) -> Reply:
+    return Reply([f"{what}. base_commit={commit.id}"], {"base_commit": commit.id})

@@ -1,0 +1,97 @@
+"""`pasaje import`, which works through the API."""
+
+import base64
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pasaje.cli.options import Kind, TeamOption, flag, only_team
+from pasaje.cli.terminal import counted, follow_index, program, progress_of, say
+from pasaje.client import Client
+from pasaje.errors import CommandError
+from pasaje.settings import read_settings
+
+commands = typer.Typer()
+
+
+@commands.command("import")
+def import_book(
+    path: Annotated[
+        Path, typer.Argument(help="A .md, .txt, .docx, .epub or .html file; or a folder or zip.")
+    ],
+    team: TeamOption = None,
+    kind: Annotated[
+        Kind | None, typer.Option(case_sensitive=False, help="The kind of book.")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="By default, its own or its name.")] = None,
+    book: Annotated[str | None, typer.Option(help="Import into this book, as one commit.")] = None,
+    prune: Annotated[bool, flag("--prune", "With --book: delete what the import lacks.")] = False,
+    confidential: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Files to keep out of the index.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files, such as big5.")] = None,
+    split: Annotated[bool, flag("--split", "Cut each file into its chapters.")] = False,
+    wait: Annotated[
+        bool | None, typer.Option(help="Follow the indexing. By default, only in a terminal.")
+    ] = None,
+) -> None:
+    """Make a book from files, or update one, and print its token."""
+    from models.books import BookKind
+    from services.importing.folders import gather
+    from services.importing.manuscript import ImportOptions
+
+    if (book and title) or (prune and not book):
+        raise CommandError("--prune goes with --book, and --title without it.")
+    settings = read_settings()
+    client = Client.from_settings(settings)
+    kind_name = client.book(book, "kind")["kind"] if book else kind
+    if kind and kind != kind_name:
+        raise CommandError(f"This book is a {kind_name}, and that cannot change. Leave out --kind.")
+    book_kind = BookKind(kind_name) if kind_name else None
+    options = ImportOptions(book_kind, confidential or [], encoding, split)
+    uploads, options, left = gather(path, options, settings)
+    values = {
+        "files": [
+            {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads
+        ],
+        **{"confidential": options.confidential, "encoding": encoding, "splitChapters": split},
+    }
+    if book:
+        done = client.upload("importFiles", bookToken=book, prune=prune, **values)
+    else:
+        title = title or (path.resolve().name if path.is_dir() else None)
+        team = team or only_team(client)
+        done = client.upload("importBook", teamToken=team, title=title, kind=kind, **values)
+    _report([*map(asdict, left), *done["report"]], done)
+    _follow(client, done["book"], sys.stderr.isatty() if wait is None else wait)
+
+
+def _report(lines: list[dict[str, Any]], done: dict[str, Any]) -> None:
+    for line in lines:
+        paths = list(line["paths"])
+        became = f" → {paths[0]}" if paths not in ([], [line["source"]]) else ""
+        more = f" … {paths[-1]} ({len(paths):,} files)" if len(paths) > 1 else ""
+        note = f": {line['note']}" if line["note"] else ""
+        say(f"{'Warning: ' if line['warning'] else '  '}{line['source']}{became}{more}{note}")
+    files, title = sum(len(line["paths"]) for line in lines), done["book"]["title"]
+    if done["change"]["commit"]:
+        say(f"Imported {counted(files, 'file')} as “{title}”.")
+    else:
+        say(f"Nothing has changed in “{title}”.")
+
+
+def _follow(client: Client, book: dict[str, Any], wait: bool) -> None:
+    try:
+        index = book["index"]
+        if wait and not index["deferred"]:
+            index = follow_index(client, book["token"])
+        if index["deferred"]:
+            say("It will be indexed at its first search.")
+        elif index["state"] != "READY":
+            say(f"Indexing goes on in the background: {progress_of(index)} so far.")
+    finally:  # The book is there even if the wait is interrupted.
+        say(f'Search it with: {program()} search "your question" --book {book["token"]}')
+        print(book["token"])

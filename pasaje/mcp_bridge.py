@@ -1,0 +1,39 @@
+"""`pasaje mcp`: speaks MCP on stdio to a desktop client, and forwards its calls to the server."""
+
+import asyncio
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+
+from api.mcp.instructions import INSTRUCTIONS
+from pasaje.client import Client
+from pasaje.errors import CommandError
+
+
+async def forward_stdio(client: Client) -> None:
+    """Each call stands alone, so the server may start later, or restart."""
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        try:
+            return types.ListToolsResult.model_validate(
+                await asyncio.to_thread(client.mcp, "tools/list")
+            )
+        except CommandError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+
+    async def call_tool(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        call = {"name": params.name, "arguments": params.arguments or {}}
+        try:
+            return types.CallToolResult.model_validate(
+                await asyncio.to_thread(client.mcp, "tools/call", **call)
+            )
+        except CommandError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+
+    server = Server[Any](
+        "pasaje", instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,0 +1,101 @@
+"""Commits an import: as a new book, or into one that exists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from models.books import Book
+from models.database import Caller
+from models.teams import Role
+from services.books.changes import Change
+from services.books.commits import Commits, NewBook, Outcome, book_for, standing_to_create
+from services.books.planning import tree_at
+from services.errors import Forbidden, Invalid
+from services.importing.isolation import read_manuscript
+from services.importing.manuscript import ImportOptions, Manuscript, ReportLine, Upload
+
+WITHHELD = "left out: it is confidential, which takes an owner or admin with full access"
+
+
+@dataclass(frozen=True)
+class Imported:
+    book: Book
+    outcome: Outcome
+    report: list[ReportLine]
+
+
+@dataclass(frozen=True)
+class Imports:
+    """The caller's role is checked before the conversion too, which may be long."""
+
+    commits: Commits
+
+    async def as_new_book(
+        self,
+        caller: Caller,
+        team_id: str,
+        title: str | None,
+        uploads: Sequence[Upload],
+        options: ImportOptions,
+    ) -> Imported:
+        async with self.commits.db.acting_as(caller) as tx:
+            await standing_to_create(tx, caller, team_id)
+        manuscript = await self._read(uploads, options)
+        new = NewBook(team_id, title or _title(manuscript, uploads), manuscript.kind)
+        async with self.commits.creating(caller, new) as locked:
+            outcome = await locked.commit_permitted("Import the book", manuscript.files)
+            if outcome.commit is None:
+                raise Forbidden(
+                    "All of these files would be confidential, which takes an owner or admin with "
+                    "full access. No book was made."
+                )
+        return Imported(locked.book, outcome, _report(manuscript, outcome))
+
+    async def into_book(
+        self,
+        caller: Caller,
+        book_id: str,
+        uploads: Sequence[Upload],
+        options: ImportOptions,
+        *,
+        prune: bool = False,
+    ) -> Imported:
+        """With `prune`, the files that the import does not have are deleted."""
+        async with self.commits.db.acting_as(caller) as tx:
+            book, _ = await book_for(tx, caller, book_id, Role.WRITER, "import files")
+        if options.kind not in (None, book.kind):
+            raise Invalid(f"This book is a {book.kind.value}, and that cannot change.", "kind")
+        manuscript = await self._read(uploads, replace(options, kind=book.kind))
+        async with self.commits.editing(caller, book_id, "import files") as locked:
+            imported = {file.path for file in manuscript.files}
+            absent = (
+                (await tree_at(locked.tx, locked.book, None)).keys() - imported if prune else ()
+            )
+            deletions = [Change(path, delete=True) for path in sorted(absent)]
+            outcome = await locked.commit_permitted("Import again", manuscript.files + deletions)
+        return Imported(locked.book, outcome, _report(manuscript, outcome, deletions))
+
+    async def _read(self, uploads: Sequence[Upload], options: ImportOptions) -> Manuscript:
+        if not uploads:
+            raise Invalid("There is nothing to import. Send at least one file.", "files")
+        return await read_manuscript(uploads, options, self.commits.limits)
+
+
+def _title(manuscript: Manuscript, uploads: Sequence[Upload]) -> str:
+    named = PurePosixPath(PurePosixPath(uploads[0].path).parts[0]).stem
+    return (manuscript.title or named).strip()[:200] or "Untitled"
+
+
+def _report(
+    manuscript: Manuscript, outcome: Outcome, deletions: Sequence[Change] = ()
+) -> list[ReportLine]:
+    skipped, lines = set(outcome.skipped), []
+    for line in manuscript.report:
+        taken = tuple(path for path in line.paths if path not in skipped)
+        lines.append(
+            line if taken == line.paths else ReportLine(line.source, taken, WITHHELD, True)
+        )
+    for path in (deletion.path for deletion in deletions):
+        note = "kept: it is confidential" if path in skipped else "deleted: the import lacks it"
+        lines.append(ReportLine(path, (), note))
+    return lines
