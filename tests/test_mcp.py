@@ -47,11 +47,10 @@ class Assistant:
 @asynccontextmanager
 async def over_http(user, mode):
     headers = {"Authorization": f"Bearer {user.secret}"}
-    async with httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http:
-        async with Client(
-            streamable_http_client(f"{user.url}/mcp", http_client=http), mode=mode
-        ) as client:
-            yield client
+    http = httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60)
+    transport = streamable_http_client(f"{user.url}/mcp", http_client=http)
+    async with http, Client(transport, mode=mode) as client:
+        yield client
 
 
 def over_stdio(user, mode):
