@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
+from api.console.routes import console_routes
 from api.export import export_book
 from api.graphql.over_http import GraphQLOverHttp
 from api.graphql.over_websocket import GraphQLOverWebSocket
@@ -51,6 +52,7 @@ async def running_app(
             Route("/books/{book}/export", partial(export_book, services)),
             Route("/healthz", healthz),
             Route("/readyz", readyz),
+            *console_routes(services),
         ],
         middleware=[cors, Middleware(RequestIds)],
     )

@@ -1,10 +1,11 @@
-"""Reads a request's JSON body, refusing one that is too large before it takes time or memory."""
+"""Reads a request's body, refusing one that is too large before it takes time or memory."""
 
 import json
 import re
 from typing import Any
 
 from starlette.requests import Request
+from starlette.types import Message, Receive
 
 from services.errors import Invalid
 from services.limits import Limits
@@ -12,7 +13,7 @@ from services.limits import Limits
 JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 
 
-async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytearray:
+async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytes:
     limit = "max_body_bytes" if caller_is_known else "max_anonymous_body_bytes"
     remedy = "Send less at once." if caller_is_known else "Send an access token with it."
     declared = int(request.headers.get("content-length", 0))
@@ -21,6 +22,21 @@ async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) 
     async for chunk in request.stream():
         body += chunk
         limits.check(limit, len(body), "Read so far, the request's body", remedy)
+    return bytes(body)
+
+
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """For a library that wants to read the body itself."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive_again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return receive_again
+
+
+async def read_json_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytes:
+    body = await read_body(request, limits, caller_is_known=caller_is_known)
     if _most_values(body) > limits.max_body_values:  # Prose has commas too: look again without it.
         bare, strings = JSON_STRING.subn(b"", body, count=2 * limits.max_body_values + 2)
         values = max(_most_values(bare), strings // 2)
@@ -28,12 +44,12 @@ async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) 
     return body
 
 
-def parse_json(text: str | bytearray, what: str) -> Any:
+def parse_json(text: str | bytes, what: str) -> Any:
     try:
         return json.loads(text if isinstance(text, str) else text.decode("utf-8-sig"))
     except (ValueError, RecursionError):
         raise Invalid(f"{what} is not JSON in UTF-8, or is nested too deeply.") from None
 
 
-def _most_values(text: bytes | bytearray) -> int:
+def _most_values(text: bytes) -> int:
     return sum(map(text.count, (b",", b"[", b"{")))

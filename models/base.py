@@ -4,11 +4,21 @@ import base64
 import re
 import secrets
 import time
-from datetime import datetime
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import DateTime, Dialect, LargeBinary, MetaData, Text, TypeDecorator, func
-from sqlalchemy.orm import DeclarativeBase, mapped_column
+from sqlalchemy import (
+    ColumnElement,
+    DateTime,
+    Dialect,
+    LargeBinary,
+    MetaData,
+    Text,
+    TypeDecorator,
+    func,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 WELL_FORMED_TOKEN = re.compile(r"[a-z]{2,3}_[0-9a-v]{24}")
 
@@ -62,3 +72,13 @@ class Base(DeclarativeBase):
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, datetime: DateTime(timezone=True)}
     # RETURNING needs the right to read a row, which who writes it may lack.
     __mapper_args__: ClassVar[dict[str, Any]] = {"eager_defaults": False}  # type: ignore[misc]
+
+
+def within_days(
+    moment: Mapped[datetime], first: date | None, last: date | None
+) -> Iterator[ColumnElement[bool]]:
+    """In UTC, with both days included."""
+    if first:
+        yield moment >= datetime.combine(first, datetime.min.time(), UTC)
+    if last:
+        yield moment <= datetime.combine(last, datetime.max.time(), UTC)

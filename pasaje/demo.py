@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from models.books import BookKind
+from models.database import Caller
 from pasaje.cli.search import ask_when_indexed
 from pasaje.cli.terminal import program, say, show_hit
 from pasaje.client import Client
@@ -28,14 +29,19 @@ MANUSCRIPT = "La marea baja"
 QUESTION = "What did the town smell like when she came back?"
 
 
-async def prepare_demo(settings: Settings, services: Services) -> None:
+async def prepare_demo(settings: Settings, services: Services) -> str | None:
+    """Returns the secret of a link that signs the local owner in, if there is such an owner."""
     secret = await _owners_token(services, recall(settings).token)
     if secret is None:
-        return
+        return None
     remember(settings, token=secret)
     owner = await services.tokens.authenticate(secret)
-    if (await services.teams.mine(owner, PageRequest())).items:
-        return
+    if not (await services.teams.mine(owner, PageRequest())).items:
+        await _add_samples(settings, services, owner)
+    return await services.users.issue_link(OWNER)
+
+
+async def _add_samples(settings: Settings, services: Services, owner: Caller) -> None:
     team_id = (await services.teams.create(owner, "My team")).team.id
     await services.ledger.grant(owner, Grant(team_id, CREDITS))
     for title, kind in ((MANUSCRIPT, BookKind.MANUSCRIPT), ("House rules", BookKind.KNOWLEDGE)):
@@ -56,13 +62,16 @@ async def _owners_token(services: Services, saved: str | None) -> str | None:
     return None
 
 
-def show_demo(settings: Settings) -> None:
+def show_demo(settings: Settings, link: str | None) -> None:
     local = recall(settings)
     if local.token:
         try:
             _ask(Client(local.url, local.token))
         except CommandError as error:
             say(f"The sample question could not be answered. {error}\n")
+    print(f"Console: {local.url}/{f'sign-in/{link}' if link else ''}")
+    if link:
+        print(f"  It signs you in once. For another: {program()} user link {OWNER}")
     print(f"GraphiQL: {local.url}/graphql")
     if local.token:
         header = json.dumps({"Authorization": f"Bearer {local.token}"})

@@ -104,8 +104,7 @@ async def serve(settings: Settings, host: str, port: int, *, demo: bool) -> None
         async with running_api(settings, listener) as services:
             log.info("Serving GraphQL at %s/graphql", url)
             if demo:
-                await prepare_demo(settings, services)
-                await in_thread(show_demo, settings)
+                await in_thread(show_demo, settings, await prepare_demo(settings, services))
             await forever()
 
 

@@ -3,7 +3,7 @@
 import base64
 import itertools
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -70,6 +70,10 @@ class Page(Generic[Item]):
         items = enumerate(part(slice(skip, skip + size + 1)), start=skip + 1)
         return cls.cut({cursor_at(name, place): item for place, item in items}, size)
 
+    @property
+    def next_cursor(self) -> str | None:
+        return next(reversed(self.items), None) if self.has_next else None
+
     def mapped(self, convert: Callable[[Item], Other | None]) -> "Page[Other]":
         """Leaves out the items that convert to None."""
         converted = ((cursor, convert(item)) for cursor, item in self.items.items())
@@ -127,6 +131,17 @@ class Listing(Generic[Row]):
         value = literal(position, BigInteger) if is_number else position
         past: ColumnElement[bool] = self.order < value if self.newest_first else self.order > value
         return past
+
+
+async def every_item(
+    fetch: Callable[[PageRequest], Awaitable[Page[Item] | None]], limits: Limits
+) -> AsyncIterator[Item]:
+    after = None
+    while page := await fetch(PageRequest(limits.max_page_items, after)):
+        for item in page.items.values():
+            yield item
+        if (after := page.next_cursor) is None:
+            return
 
 
 def cursor_at(list_name: str, position: int | str) -> str:

@@ -7,6 +7,7 @@ from services.accounts.users import Users
 from services.books.administration import BookAdministration
 from services.books.citations import Citations
 from services.books.commits import Commits
+from services.books.confidential import ConfidentialFiles
 from services.books.drafts import Drafts
 from services.books.exporting import Exporting
 from services.books.files import Files
@@ -60,6 +61,7 @@ class Services:
         self.usage = Usage(db, limits)
         self.library = Library(db, limits)
         self.book_administration = BookAdministration(db, limits)
+        self.confidential = ConfidentialFiles(db, limits)
         self.files = Files(db, limits)
         self.commits = Commits(db, limits, index_on_commit)
         self.operations = FileOperations(self.commits)

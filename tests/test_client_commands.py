@@ -78,6 +78,19 @@ def test_a_writers_import_skips_and_names_what_is_confidential(cli, owner, team,
     assert "No book was made" in cli.error("import", "kb/skills", "--kind", "KNOWLEDGE", **writer)
 
 
+def test_importing_again_keeps_a_confidential_source_so_when_its_chapters_shift(cli, owner, team):
+    source, chapters = (
+        cli.folder / "deal.md",
+        [f"# Chapter {n}\n\n{'Fee. ' * 99}\n\n" for n in (1, 2, 3)],
+    )
+    source.write_text("".join(chapters[1:]))
+    book = cli.last_line("import", "deal.md", "--split", "--confidential", "deal.md")
+    source.write_text("".join(chapters))
+    for flags in (["--split"], []):
+        assert "an earlier import" in cli.run("import", "deal.md", "--book", book, *flags).stderr
+    assert (len(owner.contents(book)), owner.find(book, "fee")["totalCount"]) == (4, 0)
+
+
 def test_import_splits_chapters_in_a_named_encoding(cli, owner, team):
     chapters = [f"第{number}回 雾\n\n{'林泽港的雾很浓。' * 40}\n\n" for number in "一二"]
     (cli.folder / "a.txt").write_bytes("".join(chapters).encode("gb18030"))

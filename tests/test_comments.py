@@ -99,3 +99,9 @@ def test_notes_keep_their_author_after_they_leave(owner, team, member, book):
     assert member("WRITER").listed(book, "notes", "body author { email }") == [
         {"body": "Ana is left-handed.", "author": {"email": editor.email}}
     ]
+
+
+def test_a_value_of_a_structured_file_is_quoted_as_it_reads(owner, team):
+    book = owner.new_book(team, {"a.beats": '["Start", "She said \\"no\\" to \\u96e8"]'})
+    owner.comment(book, "a.beats", 'said "no" to 雨')
+    assert owner.listed(book, "threads", "anchor { paragraph }") == [{"anchor": {"paragraph": 2}}]

@@ -30,9 +30,9 @@ def test_a_draft_follows_its_file_and_is_committed_there(owner, book):
     base = owner.head(book)
     first = owner.save_draft(book, "a.md", "High tide.")
     owner.move(book, "a.md", "b.md")
-    for more in ({}, {"baseCommit": base}):  # An editor that is still open knows the old path.
-        assert owner.save_draft(book, "a.md", "Low tide.", **more) == {**first, "path": "b.md"}
-        owner.save_draft(book, "b.md", "Low tide.")
+    for path, commit in (("a.md", base), ("b.md", base), ("b.md", None)):
+        saved = owner.save_draft(book, path, "Low tide.", baseCommit=commit)
+        assert saved == {**first, "path": "b.md"}
     commit_draft(owner, book, "b.md")
     assert (owner.contents(book), drafts(owner, book)) == ({"b.md": "Low tide."}, {})
 
@@ -84,3 +84,30 @@ def test_a_draft_of_a_future_skill_is_hidden_from_its_authors_scoped_token(owner
     assert drafts(owner.with_token(), book) == {}
     with refused("FORBIDDEN", "confidential"):
         member("WRITER").save_draft(book, "skills/s.md", "Fee.")
+
+
+def test_a_draft_at_a_path_that_another_file_has_left_or_taken_overwrites_none(owner, book):
+    owner.save_draft(book, "a.md", "Of the old file.")
+    owner.save_draft(book, "c.md", "Of a new file.")
+    moved = owner.move(book, "a.md", "b.md")
+    owner.save_draft(book, "a.md", "A new first chapter.", baseCommit=moved)
+    owner.save_draft(book, "c.md", "Still of the old.", baseCommit=owner.move(book, "b.md", "c.md"))
+    assert [draft["content"] for draft in owner.listed(book, "drafts", "content")] == [
+        "Still of the old.",
+        "Of a new file.",
+        "A new first chapter.",
+    ]
+
+
+def test_a_confidential_files_text_is_not_saved_to_the_open_file_that_took_its_path(owner, book):
+    base = owner.commit(book, {"path": "s.md", "content": "Fee.", "confidential": True})
+    owner.save_draft(book, "a.md", "Open.")
+    owner.commit(book, {"path": "s.md", "newPath": "t.md"}, {"path": "a.md", "newPath": "s.md"})
+    owner.save_draft(book, "s.md", "Higher fee.", baseCommit=base)
+    assert drafts(owner, book) == {"s.md": "Open.", "t.md": "Higher fee."}
+
+
+def test_a_draft_is_withheld_once_a_confidential_file_is_made_at_its_path(owner, book):
+    owner.save_draft(book, "deal.md", "Fee.")
+    owner.commit(book, {"path": "deal.md", "content": "Fee.", "confidential": True})
+    assert (drafts(owner, book), drafts(owner.with_token(), book)) == ({"deal.md": "Fee."}, {})

@@ -39,7 +39,8 @@ def test_an_edit_replaces_the_first_or_all_and_keeps_the_files_line_endings(owne
     edit(owner, book, "a", r"\1")
     edit(owner, book, "a\n\nb", "a\n\nc")
     edit(owner, book, "a", "$0", replaceAll=True)
-    assert owner.contents(book) == {"a.md": "\\1 $0 $0\r\n\r\nc"}
+    edit(owner, book, "\nc", "c\nd")
+    assert owner.contents(book) == {"a.md": "\\1 $0 $0\r\nc\r\nd"}
     with refused("NOT_FOUND", "does not have that string"):
         edit(owner, book, "z", "y")
     with refused("INVALID", "empty"):
@@ -156,6 +157,8 @@ def test_in_a_structured_file_only_text_values_change(owner, team):
         ("CANCIO\u0301N, canción", "canción", "X, X"),
         ("horno\r\nde letras", "horno de", "X letras"),
         ("Straße, s", "s", "Xtraße, X"),
+        ("a.  b. c", "  ", "a.Xb. c"),
+        ("风\n雪，风\n\u3000\u3000雪", "风雪", "X，风\n\u3000\u3000雪"),
         ("😀林澤港", "林澤", "😀X港"),
     ],
 )

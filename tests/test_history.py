@@ -210,3 +210,11 @@ def test_an_export_is_byte_for_byte_at_any_commit_and_names_what_is_withheld(own
 @pytest.mark.parametrize(("who", "status"), [("nobody", 401), ("operator", 404)])
 def test_an_export_is_refused_to_others(pasaje, owner, team, who, status):
     assert getattr(pasaje, who).export(owner.new_book(team, {"a.md": "A."})).status_code == status
+
+
+def test_a_citation_of_a_deleted_line_is_not_taken_for_its_twin_in_another_chapter(owner, team):
+    book = owner.new_book(team, {"1.md": "—Sí."})
+    file, commit = owner.file(book, "1.md")["token"], owner.head(book)
+    owner.write(book, {"9.md": "—Sí."})
+    owner.write(book, {"1.md": "Nada."})
+    assert cite(owner, file, commit, 1) == ("—Sí.", None)

@@ -142,9 +142,8 @@ def test_a_write_from_an_outdated_read_does_not_overwrite_the_author(owner, team
     book = owner.new_book(team, {"a.md": "One."})
     file = {"book_token": book, "path": "a.md"}
     base = assistant.data("read_file", **file)["base_commit"]
-    base = assistant.data("append_to_file", **file, content=" Two.", base_commit=base)[
-        "base_commit"
-    ]
+    assistant.text("append_to_file", **file, content=" Two.", base_commit=base)
+    base = assistant.data("read_file", **file)["base_commit"]
     assistant.text("edit_file", **file, old_string="One", new_string="Uno", base_commit=base)
     assert "new base_commit" in assistant.error("write_file", **file, content="", base_commit=base)
     assert "baseCommit: Extra" in assistant.error("write_file", **file, content="", baseCommit=base)

@@ -41,7 +41,7 @@ DraftResult = Annotated[
 @strawberry.input(description="A draft's text.")
 class SaveDraftInput:
     book_token: ID = described("The book.")
-    path: str = described("The file, which need not exist.")
+    path: str = described("The file, as it was named at `baseCommit`. It need not exist.")
     content: str = described("Its whole text.")
     base_commit: ID | None = described(
         "The commit that the writer started from. By default, the draft's own or else the last.",

@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, Response
 from strawberry.http.ides import get_graphql_ide_html
 
 from api.authentication import authenticate, client_address
-from api.body import parse_json, read_body
+from api.body import parse_json, read_json_body
 from api.graphql.admission import Admission, GraphQLRequest
 from api.graphql.context import Context
 from api.graphql.errors import as_error
@@ -39,7 +39,9 @@ class GraphQLOverHttp:
             header = request.headers.get("authorization")
             caller = await authenticate(self._services.tokens, header, address)
             if is_post:
-                body = await read_body(request, self._services.limits, caller_is_known=bool(caller))
+                body = await read_json_body(
+                    request, self._services.limits, caller_is_known=bool(caller)
+                )
                 given = parse_json(body, "The request's body")
             else:
                 given = _url_parameters(request)

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from api.authentication import required_caller
-from api.body import read_body
+from api.body import read_json_body, replaying
 from api.mcp.server import create_server
 from api.refusals import refusal_response
 from services.errors import Forbidden, Refusal
@@ -31,18 +31,13 @@ class McpOverHttp:
             try:
                 self._check_origin(request)
                 caller = await required_caller(self._services.tokens, request)
-                body = await read_body(request, self._services.limits, caller_is_known=True)
+                body = await read_json_body(request, self._services.limits, caller_is_known=True)
             except Refusal as refusal:
                 await refusal_response(refusal)(scope, receive, send)
                 return
-            unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
-
-            async def receive_again() -> Message:
-                return unread.pop() if unread else await receive()
-
             # Row security then keeps confidential files from the assistant, whoever's token it has.
             scope["caller"] = caller.narrowed()
-            await self.sessions.handle_request(scope, receive_again, send)
+            await self.sessions.handle_request(scope, replaying(body, receive), send)
 
     def _check_origin(self, request: Request) -> None:
         origin = request.headers.get("origin")

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox, citation
-from services.books.files import split
+from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox
+from services.books.citations import citation
 from services.errors import Invalid
 from services.text.pages import page_spans
 
@@ -66,7 +66,7 @@ async def read_passage(
     found = await services.citations.follow(caller, file_token, commit, paragraph)
     book_id = found.cited.version.book_id
     file = await services.files.open(caller, book_id, file_id=file_token, commit_id=commit)
-    texts = await split(file.book, file.version.path, file.content)
+    texts = await services.files.paragraphs(file)
     numbers = range(max(1, paragraph - around), min(len(texts), paragraph + around) + 1)
     present = found.present and citation(found.present.version.file_id, found.present.paragraph)
     lines = [f"{file.version.path} in {book_id}, §{numbers[0]}–{numbers[-1]} of {len(texts)}"]

@@ -3,7 +3,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from api.mcp.books import chosen_team
-from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, TeamToken, Toolbox, citation
+from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, TeamToken, Toolbox
+from services.books.citations import citation
 from services.indexing.status import IndexState
 from services.search.hits import Hit
 from services.search.literal import LiteralQuery

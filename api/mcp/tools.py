@@ -34,9 +34,8 @@ class Reply(NamedTuple):
     data: dict[str, Any]
 
     def continued(self, page: Page[Any]) -> "Reply":
-        if not page.has_next:
+        if (cursor := page.next_cursor) is None:
             return self
-        cursor = list(page.items)[-1]
         more = f"There is more: call again with cursor={cursor}"
         return Reply([*self.lines, more], {**self.data, "next_cursor": cursor})
 
@@ -106,7 +105,3 @@ def _flat(schema: dict[str, Any]) -> dict[str, Any]:
             if key not in ("anyOf", "title") and value is not None
         }
     return {"type": "object", "properties": properties, "required": schema.get("required", [])}
-
-
-def citation(file_id: str, paragraph: int | None) -> str:
-    return f"[[§{paragraph}@{file_id}]]"

@@ -1,12 +1,13 @@
 """The tools that make commits."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox, citation
+from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
 from models.books import Commit
 from services.books.changes import Change
+from services.books.citations import citation
 from services.books.operations import Intent
 from services.books.replacing import Substitution
 from services.paging import PageRequest
@@ -18,7 +19,7 @@ Content = Annotated[str, Field(description="The file's whole text.")]
 Message = Annotated[str | None, Field(description="What changed and why, for the book's history.")]
 Base = Annotated[
     str | None,
-    Field(description="From read_file or your last write. Refuses if the file has changed since."),
+    Field(description="From your last read_file of this file. Refuses if it has changed since."),
 ]
 
 
@@ -32,7 +33,7 @@ async def create_file(
 ) -> Reply:
     """Adds a file, with any folders in its path. It refuses to replace one."""
     intent = Intent(book_token, commit_message)
-    commit = await call.services.operations.create(call.caller, intent, path, content)
+    commit = await call.services.operations.create(call.caller, intent, Change(path, content))
     return _committed(f"Created {path}", commit)
 
 
@@ -140,12 +141,13 @@ async def find_and_replace(
     intent = Intent(book_token, commit_message, base_commit)
     wanted = Substitution(find, replacement, whole_word, match_case)
     done = await call.services.replacing.replace(call.caller, intent, wanted, preview=preview)
-    base = done.commit or done.base
-    data = {"count": done.count, "skipped": done.skipped, "base_commit": base and base.id}
-    verb = "To replace" if preview else "Replaced"
+    data: dict[str, Any] = {"count": done.count, "skipped": done.skipped}
     lines = [
-        f"{verb}: {done.count}, in files: {len(done.files)}. base_commit={data['base_commit']}"
+        f"{'To replace' if preview else 'Replaced'}: {done.count}, in files: {len(done.files)}."
     ]
+    if preview and done.base:
+        data["base_commit"] = done.base.id
+        lines.append(f"To make these changes, pass preview=false and base_commit={done.base.id}")
     if done.skipped:
         lines.append(f"Left alone for being confidential: {', '.join(done.skipped)}")
     if not preview:
@@ -160,4 +162,5 @@ async def find_and_replace(
 
 
 def _committed(what: str, commit: Commit) -> Reply:
-    return Reply([f"{what}. base_commit={commit.id}"], {"base_commit": commit.id})
+    """Not named a base commit: it may cover edits by the author that the assistant has not read."""
+    return Reply([f"{what}, in commit {commit.id}."], {"commit": commit.id})

@@ -11,6 +11,7 @@ import typer
 from pasaje.cli.terminal import say
 from pasaje.errors import CommandError
 from pasaje.lifetime import run
+from pasaje.local_access import recall
 from pasaje.settings import read_settings
 
 if TYPE_CHECKING:
@@ -61,6 +62,15 @@ def issue_token(email: str) -> None:
     from services.accounts.users import Users
 
     print(on_database(lambda db: Users(db).issue_token(email)))
+
+
+@users.command("link")
+def issue_link(email: str) -> None:
+    """Print a link that signs an account in to the console, once, within an hour."""
+    from services.accounts.users import Users
+
+    secret, settings = on_database(lambda db: Users(db).issue_link(email)), read_settings()
+    print(f"{settings.url or recall(settings).url}/sign-in/{secret}")
 
 
 @users.command("reset-password")

@@ -12,7 +12,7 @@ from services.access import require_full_access
 from services.accounts.passwords import check_length, hash_password, is_right, store_password
 from services.accounts.throttle import PER_ACCOUNT, PER_ADDRESS, count_attempt, forgive_attempt
 from services.accounts.tokens import NewToken, add_token
-from services.accounts.users import add_user
+from services.accounts.users import LINK_NAME, add_user
 from services.errors import Conflict, Forbidden, Invalid, Unauthenticated
 from services.secrets import hash_secret
 from services.teams.invitations import no_such_invitation, use_invitation
@@ -62,16 +62,27 @@ class Sessions:
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.signing_in() as tx:
-            email = await tx.scalar(
-                select(Invitation.email).filter_by(secret_hash=hash_secret(secret))
-            )
-            if email is None:
-                raise no_such_invitation()
-            session = await _open_account(tx, email, password_hash)
+            session = await _open_account(tx, await _addressee(tx, secret), password_hash)
             await forgive_attempt(tx, PER_ADDRESS, address)
             await self.db.go_on_as(tx, Caller(session.access.token.id, session.user.id))
             await use_invitation(tx, secret)
         return session
+
+    async def invited(self, secret: str) -> tuple[str, bool]:
+        """Whom an invitation is for, and whether they have an account."""
+        async with self.db.signing_in() as tx:
+            email = await _addressee(tx, secret)
+            return email, await tx.scalar(select(User.id).filter_by(email=email)) is not None
+
+    async def follow_link(self, secret: str, address: str) -> Session:
+        """Signs in, once, with the secret of a link that the operator made."""
+        await count_attempt(self.db, PER_ADDRESS, address)
+        link = delete(AccessToken).filter_by(secret_hash=hash_secret(secret), name=LINK_NAME)
+        async with self.db.signing_in() as tx:
+            live = link.where(AccessToken.expires_at > func.now())
+            if user_id := await tx.scalar(live.returning(AccessToken.user_id)):
+                return await _open_session(tx, await tx.get_one(User, user_id))
+        raise Unauthenticated("This link has been used, or has expired.")
 
     async def change_password(self, caller: Caller, current: str | None, new: str) -> User:
         """Signs out everywhere else. An account with no password yet needs no current one."""
@@ -96,6 +107,13 @@ class Sessions:
             if await tx.scalar(select(func.caller_with_full_access())) != user.id:
                 raise Unauthenticated("This access token has just been revoked. Sign in again.")
         return user
+
+
+async def _addressee(tx: Transaction, secret: str) -> str:
+    email = await tx.scalar(select(Invitation.email).filter_by(secret_hash=hash_secret(secret)))
+    if email is None:
+        raise no_such_invitation()
+    return email
 
 
 async def _lock_password(tx: Transaction, user_id: str) -> str | None:

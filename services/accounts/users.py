@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
@@ -11,9 +12,12 @@ from models.base import new_token
 from models.database import Caller, Database, Transaction
 from services.accounts.passwords import hash_password, store_password
 from services.accounts.throttle import PER_ACCOUNT
-from services.accounts.tokens import add_token, lock_tokens
+from services.accounts.tokens import Scope, add_token, lock_tokens
 from services.errors import Conflict, NotFound
 from services.validation import clean_email
+
+LINK_NAME = "Sign-in link"
+LINK_LIFETIME = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,14 @@ class Users:
     async def issue_token(self, email: str) -> str:
         async with self.db.as_owner() as tx:
             return await _command_line_token(tx, await _user_id(tx, email))
+
+    async def issue_link(self, email: str) -> str:
+        """A secret to sign in with, once. As a token it reaches no book, and so no team."""
+        async with self.db.as_owner() as tx:
+            user_id, ends = await _user_id(tx, email), datetime.now(UTC) + LINK_LIFETIME
+            nothing = Scope(read_only=True, book_ids=[])
+            link = await add_token(tx, user_id, LINK_NAME, TokenOrigin.SIGN_IN, nothing, ends)
+            return link.secret
 
     async def reset_password(self, email: str, password: str) -> None:
         """Revokes every token that someone who knew the old password could have made."""

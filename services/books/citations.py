@@ -16,6 +16,7 @@ from services.errors import NotFound
 from services.text.alignment import Alignment
 
 MOST_STEPS = 20
+DISTINCTIVE = 40  # A shorter paragraph may just be said twice, unless it arrived as it left.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Citations:
                 )
             cited = Place(version, paragraph, texts[paragraph - 1])
             return Citation(cited, await trail.present_place(cited, latest))
+
+
+def citation(file_id: str, paragraph: int | None) -> str:
+    """As people and assistants write one."""
+    return f"[[§{paragraph}@{file_id}]]"
 
 
 class Trail:
@@ -96,6 +102,7 @@ class Trail:
 
     async def _in_another_file(self, cited: Place) -> Place | None:
         """As when a chapter is split. Only if one such paragraph has arrived, word for word."""
+        left = select(Passage.until).filter_by(file_id=cited.version.file_id, text=cited.text)
         arrivals = select(Passage.file_id, Passage.number).where(
             Passage.team_id == self._book.team_id,
             Passage.book_id == self._book.id,
@@ -104,6 +111,8 @@ class Trail:
             Passage.file_id != cited.version.file_id,
             Passage.text == cited.text,
         )
+        if len(cited.text) < DISTINCTIVE:
+            arrivals = arrivals.where(Passage.since.in_(left.correlate(None)))
         found = (await self._tx.execute(arrivals.limit(2))).all()
         if len(found) != 1:
             return None

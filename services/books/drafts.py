@@ -92,20 +92,21 @@ class Drafts:
 
 
 async def _find(tx: Transaction, book: Book, path: str, base: int | None = None) -> Draft | None:
-    """By its present path, or by the one that its file had when the writer opened it."""
-    if draft := await tx.scalar(
-        _of(book).where(Draft.path == path).order_by(Draft.saved_at.desc())
-    ):
+    """The draft of the file that was at the path at that commit, or of a new one there."""
+    file = await maybe_file_at(tx, book, path, base)
+    if file and (draft := await tx.scalar(_of(book).filter_by(file_id=file.file_id))):
         return draft
-    if base and (opened := await maybe_file_at(tx, book, path, base)):
-        return await tx.scalar(_of(book).filter_by(file_id=opened.file_id))
-    if await maybe_file_at(tx, book, path):
+    if draft := await tx.scalar(_of(book).filter_by(file_id=None, saved_path=path)):
+        return draft
+    if file or base is None:
         return None
-    return await tx.scalar(_of(book).filter_by(saved_path=path))
+    # A draft's own path and base, sent back after its file was renamed.
+    return await tx.scalar(_of(book).filter_by(path=path, base_number=base))
 
 
 async def _existing(tx: Transaction, book: Book, path: str) -> Draft:
-    draft = await _find(tx, book, clean_path(path))
+    path = clean_path(path)
+    draft = await _find(tx, book, path) or await tx.scalar(_of(book).filter_by(path=path))
     if draft is None:
         raise NotFound(f"You have no draft of {path!r}. Check the path.", "path")
     return draft
@@ -126,7 +127,8 @@ async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
         return version.confidential
     marks = await Marks.of(tx, book)
     draft.will_be_confidential = marks.starts_confidential(None, draft.saved_path)
-    return draft.will_be_confidential
+    arrived = await maybe_file_at(tx, book, draft.saved_path)
+    return draft.will_be_confidential or (arrived is not None and arrived.confidential)
 
 
 async def _check_unchanged(locked: LockedBook, draft: Draft, file_id: str, text: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Select, select
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from models.books import Book, BookKind, Commit, FileVersion
 from models.database import Caller, Database, Transaction
@@ -24,6 +25,11 @@ from services.text.paragraphs import paragraphs
 from services.text.paths import composed
 
 FILES = Listing(FileVersion, FileVersion.book_id, FileVersion.reading_order)
+LAST_VERSIONS = (
+    select(FileVersion)
+    .ext(distinct_on(FileVersion.file_id))
+    .order_by(FileVersion.file_id, FileVersion.since.desc())
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,9 @@ class Files:
             content = await read_content(tx, await standing_in(tx, caller, book.team_id), version)
             return OpenFile(book, version, (await commit_at(tx, book, number)).id, content)
 
+    async def paragraphs(self, file: OpenFile) -> list[str]:
+        return await split(file.book, file.version.path, file.content)
+
     async def at_path(
         self, caller: Caller, book_ids: Sequence[str], path: str, number: int | None
     ) -> dict[str, FileVersion]:
@@ -87,6 +96,26 @@ class Files:
         async with self.db.acting_as(caller) as tx:
             standing = FileVersion.standing_at(number)
             return await FILES.pages(tx, book_ids, request, self.limits, standing)
+
+    async def last_versions(
+        self, caller: Caller, file_ids: Collection[str]
+    ) -> dict[str, FileVersion]:
+        """Of files that may have been deleted."""
+        async with self.db.acting_as(caller) as tx:
+            found = await tx.scalars(LAST_VERSIONS.where(FileVersion.file_id.in_(file_ids)))
+            return {version.file_id: version for version in found}
+
+    async def neighbours(
+        self, caller: Caller, version: FileVersion
+    ) -> tuple[FileVersion | None, FileVersion | None]:
+        """The files before and after it in reading order, at the last commit."""
+        order = FileVersion.reading_order
+        files = select(FileVersion).filter_by(book_id=version.book_id, until=None).limit(1)
+        async with self.db.acting_as(caller) as tx:
+            return (
+                await tx.scalar(files.where(order < version.reading_order).order_by(order.desc())),
+                await tx.scalar(files.where(order > version.reading_order).order_by(order)),
+            )
 
     async def commit_numbers(
         self, caller: Caller, keys: Collection[tuple[str, str]]
@@ -159,13 +188,17 @@ async def version_at(tx: Transaction, book: Book, file_id: str, number: int | No
         _latest(file_id).filter_by(book_id=book.id).where(FileVersion.standing_at(number))
     )
     if version is None:
-        raise NotFound("This book has no such file at that commit. Check the token.", "fileToken")
+        raise no_such_version()
     return version
 
 
 async def latest_version(tx: Transaction, file_id: str) -> FileVersion | None:
     """Of a file that may have been deleted."""
     return await tx.scalar(_latest(file_id))
+
+
+def no_such_version() -> NotFound:
+    return NotFound("This book has no such file at that commit. Check the token.", "fileToken")
 
 
 def no_such_file(path: str) -> NotFound:

@@ -60,6 +60,7 @@ class History:
         from_id: str | None,
         to_id: str | None,
         request: PageRequest,
+        only_file_id: str | None = None,
     ) -> Page[FileChange]:
         """In reading order. By default, `to` is the last commit and `from` the one before `to`."""
         async with self.db.acting_as(caller) as tx:
@@ -70,7 +71,7 @@ class History:
         changes = [
             FileChange(book, old.get(file_id), new.get(file_id), version)
             for file_id, version in (old | new).items()
-            if not _is_same(old.get(file_id), new.get(file_id))
+            if only_file_id in (None, file_id) and not _is_same(old.get(file_id), new.get(file_id))
         ]
         changes.sort(key=lambda change: (change.file.reading_order, change.file.file_id))
         return Page.of_list("changed files", changes.__getitem__, request, self.limits)

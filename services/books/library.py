@@ -8,6 +8,7 @@ from sqlalchemy import select, tuple_
 from models.books import Book, Commit
 from models.database import Caller, Database
 from services.access import visible_book
+from services.books.files import no_such_commit
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest, cursor_at, position_of
 
@@ -44,6 +45,13 @@ class Library:
     ) -> dict[str, Page[Book]]:
         async with self.db.acting_as(caller) as tx:
             return await BOOKS.pages(tx, team_ids, request, self.limits)
+
+    async def commit(self, caller: Caller, book_id: str, commit_id: str) -> Commit:
+        async with self.db.acting_as(caller) as tx:
+            commit = await tx.scalar(select(Commit).filter_by(book_id=book_id, id=commit_id))
+        if commit is None:
+            raise no_such_commit("commit")
+        return commit
 
     async def commits(
         self, caller: Caller, keys: Collection[tuple[str, int]]

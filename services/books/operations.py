@@ -9,8 +9,8 @@ from services.books.changes import Change
 from services.books.commits import Commits, Outcome
 from services.books.contents import read_content
 from services.books.files import file_at, maybe_file_at
-from services.books.planning import tree_at
-from services.errors import Conflict, Invalid, NotFound
+from services.books.planning import path_is_taken, tree_at
+from services.errors import Invalid, NotFound
 from services.text.characters import LINE_ENDING
 from services.text.paths import clean_path
 
@@ -28,14 +28,14 @@ class Intent:
 class FileOperations:
     commits: Commits
 
-    async def create(self, caller: Caller, intent: Intent, path: str, content: str) -> Commit:
+    async def create(self, caller: Caller, intent: Intent, file: Change) -> Commit:
         """Refuses to replace a file."""
         async with self.commits.editing(caller, intent.book_id) as locked:
-            if existing := await maybe_file_at(locked.tx, locked.book, path):
+            if existing := await maybe_file_at(locked.tx, locked.book, file.path):
                 if existing.confidential:
-                    locked.standing.require_confidential(path, "make or change")
-                raise Conflict(f"There is already a file at {path!r}. Choose another path.", "path")
-            return await locked.commit(intent.message or f"Create {path}", [Change(path, content)])
+                    locked.standing.require_confidential(file.path, "make or change")
+                raise path_is_taken(file.path, "path")
+            return await locked.commit(intent.message or f"Create {file.path}", [file])
 
     async def append(self, caller: Caller, intent: Intent, path: str, text: str) -> Commit:
         return await self._rewrite(caller, intent, path, "Append to", lambda old: old + text)
@@ -49,8 +49,9 @@ class FileOperations:
 
         def replaced(content: str) -> str:
             wanted, replacement = old, new
-            if wanted not in content and (ending := LINE_ENDING.search(content)):
-                wanted, replacement = (LINE_ENDING.sub(ending[0], text) for text in (old, new))
+            if len(endings := set(LINE_ENDING.findall(content))) == 1:
+                (ending,) = endings
+                wanted, replacement = (LINE_ENDING.sub(ending, text) for text in (old, new))
             count = content.count(wanted) if everywhere else int(wanted in content)
             if not count:
                 raise NotFound(

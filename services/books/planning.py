@@ -171,8 +171,10 @@ def check_paths_are_free(head: Tree, edits: list[Edit]) -> None:
     files = staying | targets
     folders = {folder for path in files for folder in folders_of(path)}
     if taken := staying & targets:
-        raise Conflict(
-            f"There is already a file at {min(taken)!r}. Choose another path.", "newPath"
-        )
+        raise path_is_taken(min(taken), "newPath")
     if both := files & folders:
         raise Conflict(f"{min(both)!r} would be both a file and a folder. Rename one.", "path")
+
+
+def path_is_taken(path: str, field: str) -> Conflict:
+    return Conflict(f"There is already a file at {path!r}. Choose another path.", field)

@@ -68,7 +68,8 @@ class Replacing:
         self, caller: Caller, intent: Intent, wanted: Substitution, *, preview: bool
     ) -> Replacement:
         """With a base commit, it searches that one, and so changes only what a preview showed."""
-        check_query(wanted.find, self.commits.limits, "find")
+        # Spaces are worth finding here: two may give way to one.
+        check_query(wanted.find.replace(" ", "_"), self.commits.limits, "find")
         check_storable(wanted.replacement, "The replacement", "replacement")
         async with self.commits.editing(caller, intent.book_id, "replace text") as locked:
             number = await locked.number_of(intent.base_commit_id) or locked.book.head_number

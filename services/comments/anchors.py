@@ -13,7 +13,6 @@ from services.books.contents import content_key, read_contents
 from services.books.files import format_in
 from services.books.planning import Edit
 from services.text.anchoring import Rewrite
-from services.text.characters import from_utf16, utf16_length
 from services.text.layout import Layout
 from services.text.sentences import Span
 
@@ -39,8 +38,7 @@ async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> No
 
 
 def anchor(thread: Thread, layout: Layout, span: Span, written_in: int) -> None:
-    thread.start = utf16_length(layout.content[: span[0]])
-    thread.stop = thread.start + utf16_length(layout.content[slice(*span)])
+    thread.start, thread.stop = map(layout.to_utf16, span)
     thread.paragraph, thread.written_in = layout.paragraph_at(span[0]), written_in
     thread.is_gone = False
 
@@ -62,7 +60,7 @@ def _move(threads: list[Thread], old: Layout, new: Layout, written_in: int) -> N
 
 
 def _span(thread: Thread, layout: Layout) -> Span:
-    return from_utf16(layout.content, thread.start), from_utf16(layout.content, thread.stop)
+    return layout.from_utf16(thread.start), layout.from_utf16(thread.stop)
 
 
 async def _text(tx: Transaction, version: FileVersion | None) -> str:

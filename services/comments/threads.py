@@ -1,6 +1,8 @@
 """Threads of comments, each anchored to a quoted range of a file."""
 
 import asyncio
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,12 +22,12 @@ from services.errors import Conflict, Invalid, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.text.anchoring import Rewrite
-from services.text.characters import from_utf16
 from services.text.folding import Folding
 from services.text.layout import Layout
 from services.text.matching import Phrase
 from services.text.sentences import Span
 
+LONGEST_LOOSE_QUOTE = 500
 BY_BOOK = Listing(Thread, Thread.book_id, Thread.id)
 BY_FILE = Listing(Thread, Thread.file_id, Thread.id)
 COMMENTS = Listing(Comment, Comment.thread_id, Comment.id)
@@ -157,22 +159,32 @@ async def _thread_to_change(tx: Transaction, caller: Caller, thread_id: str) -> 
 
 def _locate(layout: Layout, quote: Quote) -> Span:
     if quote.start is not None:
-        start = from_utf16(layout.content, max(0, quote.start))
+        start = layout.from_utf16(max(0, quote.start))
         if not layout.content.startswith(quote.text, start):
             raise Invalid("The file does not have the quoted text at `start`.", "start")
         return start, start + len(quote.text)
-    # A quote of wrapped lines may have spaces for their breaks; one of several paragraphs is exact.
-    spans = list(Phrase(quote.text, Folding(match_case=True)).spans_as_written(layout.content))
-    if not spans and layout.content.count(quote.text) == 1:
-        spans = [(start := layout.content.index(quote.text), start + len(quote.text))]
-    if quote.paragraph is not None:
-        spans = [span for span in spans if layout.paragraph_at(span[0]) == quote.paragraph][:1]
+    if quote.paragraph is not None and 1 <= quote.paragraph <= len(layout.spans):
+        offset, stop = layout.spans[quote.paragraph - 1]
+    else:
+        offset, stop = 0, len(layout.content) if quote.paragraph is None else 0
+    text = layout.content[offset:stop]
+    spans = _occurrences(text, quote.text.strip())
     if not spans:
         where = repr(quote.path) + ("" if quote.paragraph is None else f" §{quote.paragraph}")
         raise NotFound(f"{where} does not have the quoted text. Copy it exactly.", "quote")
-    if len(spans) > 1:
+    if len(spans) > 1 and quote.paragraph is None:
         raise Invalid(
             f"The file has the quoted text {len(spans):,} times. Quote more, or give its §.",
             "quote",
         )
-    return spans[0]
+    return offset + spans[0][0], offset + spans[0][1]
+
+
+def _occurrences(text: str, words: str) -> list[Span]:
+    """As they are; or as JSON spells them; or with spaces for the breaks of wrapped lines."""
+    for spelling in (words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]):
+        if spans := [found.span() for found in re.finditer(re.escape(spelling), text)]:
+            return spans
+    if len(words) > LONGEST_LOOSE_QUOTE:
+        return []
+    return list(Phrase(words, Folding(match_case=True)).spans_as_written(text))

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import ARRAY, bindparam, func, insert, literal, select, text
 
 from models.base import TokenType, new_token
-from models.credits import EntryKind, LedgerEntry
+from models.credits import EntryKind, ExpiringCredits, LedgerEntry
 from models.database import Caller, Connection, Database, Transaction, driver_connection, explained
 from models.direct import Statement
 from services.access import managed, no_such_team, standing_in
@@ -66,6 +66,14 @@ class Ledger:
         """By team, for those that the caller manages."""
         async with self.db.acting_as(caller) as tx:
             return await LEDGER.pages(tx, await managed(tx, team_ids), request, self.limits)
+
+    async def expiring(self, caller: Caller, team_id: str) -> Sequence[ExpiringCredits]:
+        """Soonest first. None unless the caller manages the team."""
+        parts = (
+            select(ExpiringCredits).filter_by(team_id=team_id).order_by(ExpiringCredits.expires_at)
+        )
+        async with self.db.acting_as(caller) as tx:
+            return (await tx.scalars(parts)).all()
 
 
 async def settle(tx: Transaction, team_ids: Collection[str]) -> None:

@@ -3,11 +3,12 @@
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date
 from typing import Any
 
 from sqlalchemy import ColumnElement, Date, Executable, Text, cast, func, null, select
 
+from models.base import within_days
 from models.credits import EntryKind, LedgerEntry
 from models.database import Caller, Database
 from services.access import managed
@@ -74,16 +75,10 @@ class Usage:
 def _totals(team_ids: list[str], usage: UsageRequest, after: str | None, most: int) -> Executable:
     columns = [(COLUMNS[by] if by in usage.by else null()).label(by.name) for by in Dimension]
     searches = select(LedgerEntry.team_id, LedgerEntry.amount, *columns).where(
-        LedgerEntry.team_id.in_(team_ids), LedgerEntry.kind == EntryKind.SEARCH
+        LedgerEntry.team_id.in_(team_ids),
+        LedgerEntry.kind == EntryKind.SEARCH,
+        *within_days(LedgerEntry.created_at, usage.first_day, usage.last_day),
     )
-    if usage.first_day:
-        searches = searches.where(
-            LedgerEntry.created_at >= datetime.combine(usage.first_day, time.min, UTC)
-        )
-    if usage.last_day:
-        searches = searches.where(
-            LedgerEntry.created_at <= datetime.combine(usage.last_day, time.max, UTC)
-        )
     entry = searches.subquery().c
     group = [entry[by.name] for by in Dimension]
     key = func.concat_ws(" ", *group, type_=Text).collate("C")

@@ -11,6 +11,7 @@ from services.books.changes import Change
 from services.books.commits import Commits, NewBook, Outcome, book_for, standing_to_create
 from services.books.planning import tree_at
 from services.errors import Forbidden, Invalid
+from services.importing.earlier_marks import keeping_marks
 from services.importing.isolation import read_manuscript
 from services.importing.manuscript import ImportOptions, Manuscript, ReportLine, Upload
 
@@ -67,12 +68,13 @@ class Imports:
             raise Invalid(f"This book is a {book.kind.value}, and that cannot change.", "kind")
         manuscript = await self._read(uploads, replace(options, kind=book.kind))
         async with self.commits.editing(caller, book_id, "import files") as locked:
+            manuscript = await keeping_marks(locked.tx, locked.book, manuscript)
             imported = {file.path for file in manuscript.files}
             absent = (
                 (await tree_at(locked.tx, locked.book, None)).keys() - imported if prune else ()
             )
             deletions = [Change(path, delete=True) for path in sorted(absent)]
-            outcome = await locked.commit_permitted("Import again", manuscript.files + deletions)
+            outcome = await locked.commit_permitted("Import files", manuscript.files + deletions)
         return Imported(locked.book, outcome, _report(manuscript, outcome, deletions))
 
     async def _read(self, uploads: Sequence[Upload], options: ImportOptions) -> Manuscript:

@@ -1,15 +1,39 @@
 """Reading the audit log. The database's triggers write it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 
+from sqlalchemy import ColumnElement
+
+from models.base import within_days
 from models.database import Caller, Database
 from models.teams import AuditEvent
 from services.access import managed
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
+from services.validation import check_storable
 
 EVENTS = Listing(AuditEvent, AuditEvent.team_id, AuditEvent.id, newest_first=True)
+
+
+@dataclass(frozen=True)
+class AuditFilter:
+    action: str | None = None  # Or the start of one, such as `file`.
+    actor_id: str | None = None
+    first_day: date | None = None
+    last_day: date | None = None
+
+    def conditions(self) -> Iterator[ColumnElement[bool]]:
+        if self.action:
+            check_storable(self.action, "`action`", "action")
+            yield AuditEvent.action.startswith(self.action, autoescape=True)
+        if self.actor_id:
+            yield AuditEvent.actor_id == self.actor_id
+        yield from within_days(AuditEvent.created_at, self.first_day, self.last_day)
+
+
+EVERYTHING = AuditFilter()
 
 
 @dataclass(frozen=True)
@@ -18,8 +42,13 @@ class AuditLog:
     limits: Limits
 
     async def pages(
-        self, caller: Caller, team_ids: Sequence[str], request: PageRequest
+        self,
+        caller: Caller,
+        team_ids: Sequence[str],
+        request: PageRequest,
+        only: AuditFilter = EVERYTHING,
     ) -> dict[str, Page[AuditEvent]]:
         """By team, for those that the caller manages."""
         async with self.db.acting_as(caller) as tx:
-            return await EVENTS.pages(tx, await managed(tx, team_ids), request, self.limits)
+            mine = await managed(tx, team_ids)
+            return await EVENTS.pages(tx, mine, request, self.limits, *only.conditions())

@@ -118,4 +118,7 @@ def _words(text: str) -> list[str]:
 
 
 def _likeness(old: list[str], new: list[str]) -> float:
-    return 2 * (Counter(old) & Counter(new)).total() / (len(old) + len(new))
+    shared, shorter = (Counter(old) & Counter(new)).total(), min(len(old), len(new))
+    # One that has only grown, or only been cut, is still itself: unless it is too short to tell.
+    contained = 0.6 * shared / shorter if shorter > 3 else 0
+    return max(contained, 2 * shared / (len(old) + len(new)))

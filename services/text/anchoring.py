@@ -1,33 +1,33 @@
 """Follows a range of a text into its next version."""
 
+import functools
 import itertools
 from collections.abc import Iterator
-from functools import cached_property
 
 from services.text.alignment import Alignment, shared_runs, tokens
 from services.text.layout import Layout
+from services.text.pieces import weight
 from services.text.sentences import Span
 
 ENOUGH_LEFT = 0.5  # Of a range's characters. With fewer, it is other text.
+DISTINCTIVE = 15  # A shorter quote that turns up elsewhere is likely to be another.
+NEARBY = 5  # Changed paragraphs that are read together, as one may have been split or joined.
+
+Kept = tuple[int, int, int]  # An unchanged stretch: its start and stop, and how far it has shifted.
 
 
 class Rewrite:
     def __init__(self, old: Layout, new: Layout) -> None:
         self._old, self._new = old, new
+        self._unchanged = functools.cache(self._compare)
 
     def follow(self, span: Span) -> Span | None:
         """None if its text is gone."""
+        first, last = self._old.paragraph_at(span[0]), self._old.paragraph_at(span[1] - 1)
+        kept = [part for at in range(first - 1, last) for part in self._survivors(at, span)]
         quote = self._old.content[slice(*span)]
-        if self._old.content.count(quote) == 1 and (found := self._only(quote)):
-            return found
-        kept = [
-            (start, stop)
-            for start, stop in self._survivors(span)
-            if self._new.content[start:stop].strip()
-        ]
-        left = sum(_ink(self._new.content[start:stop]) for start, stop in kept)
-        if not kept or left < ENOUGH_LEFT * _ink(quote):
-            return None
+        if not kept or self._ink(kept) < ENOUGH_LEFT * len("".join(quote.split())):
+            return self._only(quote) if self._old.content.count(quote) == 1 else None
         start, stop = min(kept)[0], max(kept)[1]
         text = self._new.content[start:stop]
         return stop - len(text.lstrip()), start + len(text.rstrip())
@@ -37,30 +37,58 @@ class Rewrite:
         return None if quote in self._old.content else self._only(quote)
 
     def _only(self, quote: str) -> Span | None:
-        start = self._new.content.find(quote)
-        return (start, start + len(quote)) if self._new.content.count(quote) == 1 else None
+        if weight(quote) < DISTINCTIVE or self._new.content.count(quote) != 1:
+            return None
+        start = self._new.content.index(quote)
+        return start, start + len(quote)
 
-    def _survivors(self, span: Span) -> Iterator[Span]:
-        """Where the parts of it that are unchanged now stand."""
-        for at in range(self._old.paragraph_at(span[0]) - 1, self._old.paragraph_at(span[1] - 1)):
-            if (successor := self._successors.get(at)) is None:
-                continue
-            old, new = tokens(self._old.texts[at]), tokens(self._new.texts[successor])
-            old_offsets = list(itertools.accumulate(map(len, old), initial=self._old.spans[at][0]))
-            new_offsets = list(
-                itertools.accumulate(map(len, new), initial=self._new.spans[successor][0])
+    def _survivors(self, at: int, span: Span) -> list[Span]:
+        """Where the unchanged parts of the range's share of one paragraph now stand."""
+        if at >= len(self._old.spans):
+            return []
+        first, last = max(span[0], self._old.spans[at][0]), min(span[1], self._old.spans[at][1])
+        readings = [
+            [
+                (max(first, start) + shift, min(last, stop) + shift)
+                for start, stop, shift in self._unchanged(*pair)
+                if self._old.content[max(first, start) : min(last, stop)].strip()
+            ]
+            for pair in self._counterparts(at)
+        ]
+        return max(readings, key=self._ink, default=[])
+
+    def _counterparts(self, at: int) -> Iterator[tuple[Span, Span]]:
+        """Stretches of the two texts in which to look for what became of that paragraph."""
+        old, new, in_place = self._old.spans, self._new.spans, self._alignment.in_place
+        if (successor := self._alignment.successors.get(at)) is not None:
+            yield old[at], new[successor]
+        if at in in_place:
+            return
+        fixed = {-1: -1, len(old): len(new)}
+        before, after = (
+            next((one for one in steps if one in in_place or one in fixed), None)
+            for steps in (range(at, at - NEARBY, -1), range(at, at + NEARBY))
+        )
+        if before is not None and after is not None:
+            start, stop = (
+                in_place[one] if one in in_place else fixed[one] for one in (before, after)
             )
-            for run in shared_runs(old, new):
-                start = max(span[0], old_offsets[run.old])
-                stop = min(span[1], old_offsets[run.old + run.length])
-                if start < stop:
-                    shift = new_offsets[run.new] - old_offsets[run.old]
-                    yield start + shift, stop + shift
+            if 1 < stop - start <= 2 * NEARBY:
+                yield (old[before + 1][0], old[after - 1][1]), (new[start + 1][0], new[stop - 1][1])
 
-    @cached_property
-    def _successors(self) -> dict[int, int]:
-        return Alignment(self._old.texts, self._new.texts).successors
+    def _compare(self, old_span: Span, new_span: Span) -> list[Kept]:
+        old = tokens(self._old.content[slice(*old_span)])
+        new = tokens(self._new.content[slice(*new_span)])
+        old_at = list(itertools.accumulate(map(len, old), initial=old_span[0]))
+        new_at = list(itertools.accumulate(map(len, new), initial=new_span[0]))
+        return [
+            (old_at[run.old], old_at[run.old + run.length], new_at[run.new] - old_at[run.old])
+            for run in shared_runs(old, new)
+        ]
 
+    def _ink(self, spans: list[Span]) -> int:
+        return sum(len(word) for span in spans for word in self._new.content[slice(*span)].split())
 
-def _ink(text: str) -> int:
-    return sum(map(len, text.split()))
+    @functools.cached_property
+    def _alignment(self) -> Alignment:
+        return Alignment(self._old.texts, self._new.texts)

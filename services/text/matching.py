@@ -22,7 +22,7 @@ class Phrase:
     def __init__(self, query: str, folding: Folding, *, whole_word: bool = False) -> None:
         self._folding = folding
         wanted = folding.fold(unwrap(query) if LINE_ENDING.search(query) else query)
-        self._can_match = bool(wanted.strip()) and not BLANK_LINE.search(query.strip())
+        self._can_match = bool(wanted) and not BLANK_LINE.search(query.strip())
         parts = list(_parts(wanted))
         self._start = ""
         for unit, part in parts:

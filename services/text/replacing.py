@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from services.text.characters import UNSTORABLE
+from services.text.characters import LINE_ENDING, UNSTORABLE
 from services.text.formats import Format
 from services.text.layout import Layout
 from services.text.matching import Phrase
@@ -42,10 +42,18 @@ class FileReplacement:
         self._stretches: list[Stretch] = []
         self.count = 0
         for text, source in _searched(content, file_format):
-            spans = list(itertools.islice(phrase.spans_as_written(text), most + 1 - self.count))
+            found = phrase.spans_as_written(text)
+            if source is None:
+                found = (span for span in found if not self._joins_paragraphs(*span))
+            spans = list(itertools.islice(found, most + 1 - self.count))
             if spans:
                 self._stretches.append(Stretch(text, spans, source))
                 self.count += len(spans)
+
+    def _joins_paragraphs(self, start: int, stop: int) -> bool:
+        if not LINE_ENDING.search(self._content, start, stop):
+            return False
+        return self._layout.paragraph_at(start) != self._layout.paragraph_at(stop - 1)
 
     def result(self, replacement: str) -> str:
         edits = []

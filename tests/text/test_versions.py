@@ -43,6 +43,13 @@ def test_paragraphs_are_followed_when_all_are_edited_and_many_are_put_before_the
     assert Alignment(old, new).successors == {at: at + 100 for at in range(300)}
 
 
+def test_a_paragraph_that_grows_a_lot_is_edited_and_not_replaced():
+    grown = "Ana opened the door. " + " ".join(f"w{number}" for number in range(20))
+    assert [one.kind for one in paragraph_changes(["Ana opened the door."], [grown])] == [
+        ChangeKind.EDITED
+    ]
+
+
 def test_texts_too_long_for_a_full_table_are_still_aligned():
     old = [f"Line {number}" for number in range(30_000)]
     changes = paragraph_changes(old, ["First", *old[:-1]])
@@ -67,6 +74,12 @@ def followed(old, new):
         ("Ana came. Then [Ana] left the house.", "Early, Ana came. Then [Ana] left the house."),
         ("One [two three.\n\nFour five] six.", "Zero. One [two three.\n\nFour and five] six."),
         ("A [b c d] e. F g.", "A [b c d] e.\n\nF g."),
+        (
+            "She saw the gulls and [the nets. Then Ana slept.]",
+            "She saw the gulls and [the nets.\n\nThen Ana slept.]",
+        ),
+        ("Ana saw the old nets. Then [Ana] slept.", "Ana saw the old nets.\n\nThen [Ana] slept."),
+        ("It rained on the town.\n\nSo [Ana] slept.", "It rained on the town. So [Ana] slept."),
         ("港口的[雾很浓]，船都停了。", "今天港口的[雾真的很浓]，船都停了。"),
     ],
 )
@@ -79,6 +92,7 @@ def test_a_range_follows_its_text(old, new):
     [
         ("First.\n\nThe [boats slept] here.", "First."),
         ("Ana came in late.\n\nAnd so [Ana] left.", "Ana came in late."),
+        ("The [rain] fell on us.\n\nKept.", "The snow fell on us.\n\nKept.\n\nA train."),
         ("Then [Ana] left the house.", "Then Inés left the house."),
     ],
 )
@@ -88,7 +102,10 @@ def test_a_range_whose_text_is_gone_does_not_land_on_other_text(old, new):
 
 @given(st.text(st.sampled_from("a😀林")), st.integers(0, 20))
 def test_utf16_offsets_convert_both_ways(text, index):
-    assert from_utf16(text, utf16_length(text[:index])) == min(index, len(text))
+    index, layout = min(index, len(text)), Layout(text, Format.PLAIN)
+    units = utf16_length(text[:index])
+    assert (from_utf16(text, units), layout.from_utf16(units)) == (index, index)
+    assert layout.to_utf16(index) == units
 
 
 @pytest.mark.parametrize(

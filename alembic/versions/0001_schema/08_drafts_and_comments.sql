@@ -99,6 +99,11 @@ CREATE POLICY own ON drafts AS RESTRICTIVE TO pasaje_app USING (
     user_id = (SELECT caller_id())
     AND (file_id IS NULL OR EXISTS (SELECT FROM readable_files r WHERE r.id = file_id))
     AND (NOT will_be_confidential OR team_id = ANY ((SELECT my_teams('ADMIN'))::text[]))
+    AND (file_id IS NOT NULL OR NOT EXISTS (
+        SELECT FROM file_versions v
+        WHERE v.book_id = drafts.book_id AND v.path = saved_path AND v.until IS NULL
+          AND NOT EXISTS (SELECT FROM readable_files r WHERE r.id = v.file_id)
+    ))
 );
 CREATE POLICY read ON drafts FOR SELECT TO pasaje_app USING (book_id IN (SELECT id FROM books));
 CREATE POLICY write ON drafts TO pasaje_app USING (book_id IN (SELECT id FROM writable_books));

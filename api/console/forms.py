@@ -1,0 +1,92 @@
+"""What was sent in a form or a query, and showing it again if it was refused."""
+
+import enum
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time
+from typing import Any, TypeVar
+
+from starlette.datastructures import ImmutableMultiDict, UploadFile
+
+from api.console.language import N_
+from api.console.wording import Explanation, Unacceptable, explain
+from services.errors import Refusal
+
+Value = TypeVar("Value")
+Choice = TypeVar("Choice", bound=enum.Enum)
+
+
+class Fields:
+    def __init__(self, given: ImmutableMultiDict[str, Any]) -> None:
+        self._given = given
+
+    def __getitem__(self, name: str) -> str:
+        return next(iter(self.all(name)), "")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._given
+
+    def all(self, name: str) -> list[str]:
+        return [value for value in self._given.getlist(name) if isinstance(value, str)]
+
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(name, value) for name in self._given for value in self.all(name)]
+
+    def files(self, name: str) -> list[UploadFile]:
+        found = self._given.getlist(name)
+        return [file for file in found if isinstance(file, UploadFile) and file.filename]
+
+    def number(self, name: str) -> int | None:
+        number = self._parsed(name, int, N_("Write a whole number."))
+        if number is not None and abs(number) >= 2**31:
+            raise Unacceptable(N_("That number is too large."), name)
+        return number
+
+    def day(self, name: str) -> date | None:
+        return self._parsed(name, date.fromisoformat, N_("Write a date, such as 2030-01-31."))
+
+    def end_of_day(self, name: str) -> datetime | None:
+        day = self.day(name)
+        return datetime.combine(day, time(23, 59, 59), UTC) if day else None
+
+    def choice(self, name: str, kind: type[Choice]) -> Choice:
+        if self[name] not in kind.__members__:
+            raise Unacceptable(N_("Choose one of the options."), name)
+        return kind[self[name]]
+
+    def _parsed(self, name: str, parse: Callable[[str], Value], remedy: str) -> Value | None:
+        try:
+            return parse(self[name].strip()) if self[name].strip() else None
+        except ValueError:
+            raise Unacceptable(remedy, name) from None
+
+
+class Refill:
+    """For templates. Of the forms on a page, the one that was refused gets back what was typed."""
+
+    def __init__(self, action: str, typed: Fields, refusal: Refusal | None) -> None:
+        self._action, self._typed, self._unshown = action, typed, refusal
+        self._was_refused = refusal is not None
+        self.action = ""  # Of the form that is being rendered.
+
+    def enter(self, action: str) -> str:
+        self.action = action
+        return ""
+
+    @property
+    def applies(self) -> bool:
+        return self._was_refused and self.action == self._action
+
+    def value(self, name: str, default: object) -> object:
+        return self._typed[name] if self.applies else default
+
+    def is_chosen(self, name: str, value: str, default: bool) -> bool:
+        return value in self._typed.all(name) if self.applies else default
+
+    def refusal_of(self, *names: str) -> Explanation | None:
+        """If it is about one of these fields; or, with none, about this form."""
+        is_here = self._unshown and self.applies and (not names or self._unshown.field in names)
+        return self.unshown() if is_here else None
+
+    def unshown(self) -> Explanation | None:
+        refusal, self._unshown = self._unshown, None
+        return explain(refusal) if refusal else None

@@ -1,0 +1,36 @@
+from starlette.responses import Response
+
+from api.console.routing import Pages
+from api.console.visit import Visit
+from models.teams import Role
+from services.teams.audit import AuditFilter
+
+pages = Pages()
+
+
+@pages.get("/teams/{team}/audit")
+async def audit_page(visit: Visit) -> Response:
+    services, caller, team = visit.services, visit.caller, (await visit.joined()).team
+    visit.require(Role.ADMIN)
+    asked = visit.query
+    only = AuditFilter(asked["action"], asked["actor"], asked.day("from"), asked.day("to"))
+    page = (await services.audit_log.pages(caller, [team.id], visit.page, only))[team.id]
+    members = [one.user_id for one in await visit.whole_list(services.members.pages, team.id)]
+    subjects = {event.subject for event in page.items.values() if event.subject}
+    actors = {event.actor_id for event in page.items.values() if event.actor_id}
+    users = await services.users.by_id(caller, {*members, *actors, *subjects})
+    books, files = (
+        await services.library.books(caller, subjects),
+        await services.files.last_versions(caller, subjects),
+    )
+    names = {
+        **{token: user.email for token, user in users.items()},
+        **{token: book.title for token, book in books.items()},
+        **{token: version.path for token, version in files.items()},
+    }
+    return visit.render(
+        "audit",
+        page=page,
+        names=names,
+        members=[(one, names[one]) for one in members if one in names],
+    )

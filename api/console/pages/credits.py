@@ -1,0 +1,78 @@
+import secrets
+from datetime import UTC, datetime, timedelta
+
+from starlette.responses import Response, StreamingResponse
+
+from api.console.chart import UsageChart
+from api.console.routing import Pages
+from api.console.spreadsheet import ledger_csv
+from api.console.visit import Visit
+from api.export import download_headers
+from models.teams import Role
+from services.credits.ledger import Grant
+from services.credits.usage import Dimension, UsageRequest
+
+pages = Pages()
+
+CREDITS = "/teams/{team}/credits"
+CHART_DAYS = 30
+
+
+@pages.get(CREDITS)
+async def credits_page(visit: Visit) -> Response:
+    services, caller, team = visit.services, visit.caller, (await visit.joined()).team
+    visit.require(Role.ADMIN)
+    today = datetime.now(UTC).date()
+    days = [today - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
+    usage = UsageRequest(frozenset([Dimension.DAY, Dimension.MEMBER]), days[0], today)
+    spending = await visit.whole_list(
+        lambda caller, teams, request: services.usage.pages(caller, teams, usage, request), team.id
+    )
+    page = (await services.ledger.pages(caller, [team.id], visit.page))[team.id]
+    user_ids = {one.user_id or "" for one in spending} | {
+        one.user_id or "" for one in page.items.values()
+    }
+    book_ids = {entry.book_id for entry in page.items.values() if entry.book_id}
+    return visit.render(
+        "credits",
+        page=page,
+        expiring=await services.ledger.expiring(caller, team.id),
+        chart=UsageChart(days, spending),
+        users=await services.users.by_id(caller, user_ids),
+        books=await services.library.books(caller, book_ids),
+        key=secrets.token_hex(8),
+    )
+
+
+@pages.get(f"{CREDITS}.csv")
+async def ledger_file(visit: Visit) -> Response:
+    team = (await visit.joined()).team
+    visit.require(Role.ADMIN)
+    rows, headers = (
+        ledger_csv(visit.services, visit.caller, team.id),
+        download_headers(f"{team.name}.csv"),
+    )
+    return StreamingResponse(rows, headers=headers, media_type="text/csv")
+
+
+@pages.post(CREDITS, credits_page)
+async def grant_here(visit: Visit) -> Response:
+    await _grant(visit, visit["team"])
+    return visit.go(visit.request.url.path, "granted")
+
+
+@pages.get("/operator")
+async def operator_page(visit: Visit) -> Response:
+    """An operator need not be in a team to grant to it."""
+    return visit.render("operator", key=secrets.token_hex(8))
+
+
+@pages.post("/operator", operator_page)
+async def grant_anywhere(visit: Visit) -> Response:
+    await _grant(visit, visit.form["teamToken"].strip())
+    return visit.go("/operator", "granted")
+
+
+async def _grant(visit: Visit, team_id: str) -> None:
+    grant = Grant(team_id, visit.form.number("amount") or 0, visit.form.end_of_day("expiresAt"))
+    await visit.services.ledger.grant(visit.caller, grant, visit.form["key"])

@@ -1,0 +1,70 @@
+"""A file, a hundred paragraphs at a time, with its comments."""
+
+import math
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from starlette.responses import Response
+
+from api.console.routing import Pages
+from api.console.visit import Visit
+from models.books import FileVersion
+from models.comments import Thread
+from services.paging import PageRequest
+from services.text.formats import Format
+
+pages = Pages()
+
+PARAGRAPHS = 100
+
+
+def reader_url(book_id: str, file_id: str, paragraph: int | None = None) -> str:
+    return f"/books/{book_id}/files/{file_id}" + (
+        f"?at={paragraph}#p{paragraph}" if paragraph else ""
+    )
+
+
+@pages.get("/books/{book}/files/{file}")
+async def reader_page(visit: Visit) -> Response:
+    services, caller, book = visit.services, visit.caller, await visit.book()
+    commit_id = visit.query["commit"] or None
+    file = await services.files.open(caller, book.id, file_id=visit["file"], commit_id=commit_id)
+    texts = await services.files.paragraphs(file)
+    chosen = visit.query.number("at") or visit.form.number("paragraph")
+    count = max(1, math.ceil(len(texts) / PARAGRAPHS))
+    page = min(count, max(1, visit.query.number("page") or math.ceil((chosen or 1) / PARAGRAPHS)))
+    numbers = range((page - 1) * PARAGRAPHS + 1, min(len(texts), page * PARAGRAPHS) + 1)
+    is_present = file.version.until is None
+    followed = None
+    if chosen and chosen in numbers and not is_present:
+        followed = await services.citations.follow(caller, file.version.file_id, commit_id, chosen)
+    return visit.render(
+        "reader",
+        book=book,
+        file=file,
+        is_markdown=file.format is Format.MARKDOWN,
+        is_present=is_present,
+        paragraphs=[(number, texts[number - 1]) for number in numbers],
+        chosen=chosen,
+        followed=followed,
+        page=page,
+        page_count=count,
+        neighbours=await services.files.neighbours(caller, file.version),
+        **await _remarks(visit, file.version),
+    )
+
+
+async def _remarks(visit: Visit, version: FileVersion) -> dict[str, Any]:
+    """Anchors point into the last commit, so an earlier version shows none."""
+    service, by_paragraph = visit.services.threads, defaultdict[int | None, list[Thread]](list)
+    fetch = partial(service.of_files, resolved=None)
+    threads = [] if version.until else await visit.whole_list(fetch, version.file_id)
+    for thread in threads:
+        by_paragraph[None if thread.is_gone else thread.paragraph].append(thread)
+    comments = await service.comments(
+        visit.caller, [one.id for one in threads], PageRequest(visit.services.limits.max_page_items)
+    )
+    authors = {one.author_id for page in comments.values() for one in page.items.values()}
+    users = await visit.services.users.by_id(visit.caller, authors)
+    return {"threads": by_paragraph, "comments": comments, "users": users}

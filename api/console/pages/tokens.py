@@ -1,0 +1,64 @@
+import json
+
+from starlette.responses import Response
+
+from api.console.routing import Pages
+from api.console.visit import Visit
+from services.accounts.tokens import Scope
+from services.paging import every_item
+
+pages = Pages()
+
+SCOPES = {"read": Scope(read_only=True), "write": Scope(), "full": Scope(full_access=True)}
+
+
+@pages.get("/tokens")
+async def tokens_page(visit: Visit, secret: str | None = None) -> Response:
+    services, caller = visit.services, visit.caller
+    books = every_item(
+        lambda request: services.library.every_book(caller, request), services.limits
+    )
+    return visit.render(
+        "tokens",
+        page=await services.tokens.mine(caller, visit.page),
+        books={book.id: book async for book in books},
+        secret=secret,
+        configurations=_configurations(
+            str(visit.request.base_url).rstrip("/"), secret or "pasaje_…"
+        ),
+    )
+
+
+@pages.post("/tokens", tokens_page)
+async def create_token(visit: Visit) -> Response:
+    form = visit.form
+    access = SCOPES.get(form["fullAccess"], SCOPES["read"])
+    scope = Scope(access.full_access, access.read_only, form.all("bookTokens") or None)
+    made = await visit.services.tokens.create(
+        visit.caller, form["name"], scope, form.end_of_day("expiresAt")
+    )
+    return await tokens_page(visit, made.secret)
+
+
+@pages.post("/tokens/{token}/revoke", tokens_page)
+async def revoke_token(visit: Visit) -> Response:
+    visit.confirm("revoke token", back="/tokens")
+    await visit.services.tokens.revoke(visit.caller, visit["token"])
+    return visit.go("/tokens", "revoked")
+
+
+def _configurations(url: str, secret: str) -> list[str]:
+    over_http = {
+        "type": "http",
+        "url": f"{url}/mcp",
+        "headers": {"Authorization": f"Bearer {secret}"},
+    }
+    over_stdio = {
+        "command": "pasaje",
+        "args": ["mcp"],
+        "env": {"PASAJE_URL": url, "PASAJE_TOKEN": secret},
+    }
+    return [
+        json.dumps({"mcpServers": {"pasaje": server}}, indent=2, ensure_ascii=False)
+        for server in (over_http, over_stdio)
+    ]

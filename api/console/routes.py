@@ -1,0 +1,52 @@
+from functools import partial
+
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from api.console.language import N_
+from api.console.pages import (
+    accounts,
+    audit,
+    books,
+    comments,
+    confidential,
+    credits,
+    editor,
+    history,
+    members,
+    reader,
+    replacing,
+    search,
+    teams,
+    tokens,
+    uploads,
+)
+from api.console.routing import Action
+from api.console.visit import Visit
+from api.console.wording import Unacceptable
+from services.errors import ErrorCode
+from services.registry import Services
+
+MODULES = (
+    *(accounts, teams, search, books, uploads, editor, reader, comments, history, replacing),
+    *(confidential, members, credits, tokens, audit),
+)
+ACTIONS = [action for module in MODULES for action in module.pages]
+
+
+class NoSuchPage(Unacceptable):
+    code = ErrorCode.NOT_FOUND
+
+
+async def no_such_page(_: Visit) -> Response:
+    raise NoSuchPage(N_("There is no such page."))
+
+
+def console_routes(services: Services) -> list[BaseRoute]:
+    """They come last: they take any GET that is left."""
+    actions = [*ACTIONS, Action("GET", "/{anything:path}", no_such_page, is_public=True)]
+    return [
+        Mount("/static", StaticFiles(packages=[("api.console", "static")])),
+        *(Route(one.path, partial(one.answer, services), methods=[one.method]) for one in actions),
+    ]

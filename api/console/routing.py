@@ -1,0 +1,139 @@
+"""What every page goes through: the session, the CSRF check, refusals and security headers."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+from urllib.parse import urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from api.body import read_body, replaying
+from api.console.forms import Fields
+from api.console.language import N_
+from api.console.visit import SESSION, NeedsConfirmation, Visit
+from api.console.wording import Unacceptable
+from api.refusals import refusal_headers
+from api.request_id import report_failure, request_id
+from services.errors import ErrorCode, Unauthenticated
+from services.failures import as_refusal
+from services.registry import Services
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+Handler = Callable[[Visit], Awaitable[Response]]
+SomeHandler = TypeVar("SomeHandler", bound=Handler)
+
+
+class Forged(Unacceptable):
+    code = ErrorCode.FORBIDDEN
+
+
+@dataclass(frozen=True)
+class Action:
+    method: str
+    path: str
+    handler: Handler
+    is_public: bool
+    form_page: Handler | None = None  # Shown again, with what was typed, after a refusal.
+
+    async def answer(self, services: Services, request: Request) -> Response:
+        visit = Visit(services, request)
+        try:
+            response = await self._respond(visit)
+        except ClientDisconnect:
+            response = Response(status_code=400)
+        except Exception as error:
+            response = _failure(visit, error)
+        response.headers.update(HEADERS)
+        return response
+
+    async def _respond(self, visit: Visit) -> Response:
+        await _identify(visit)
+        if not (visit.signed_in or self.is_public):
+            return visit.go(_sign_in_url(visit.request))
+        if self.method == "GET":
+            return await self.handler(visit)
+        visit.form = await _read_form(visit)
+        try:
+            if not visit.has_signed("form", visit.form["csrf"]):
+                raise Forged(N_("This form has expired. Send it again."))
+            return await self.handler(visit)
+        except NeedsConfirmation as needed:
+            return visit.render("confirm", question=needed.question, **needed.details)
+        except Exception as error:
+            visit.refusal = as_refusal(error)
+            if visit.refusal is None or self.form_page is None:
+                raise
+            return await self.form_page(visit)
+
+
+class Pages(list[Action]):
+    def get(self, path: str, *, public: bool = False) -> Callable[[SomeHandler], SomeHandler]:
+        return self._add("GET", path, public, None)
+
+    def post(
+        self, path: str, form_page: Handler | None, *, public: bool = False
+    ) -> Callable[[SomeHandler], SomeHandler]:
+        return self._add("POST", path, public, form_page)
+
+    def _add(
+        self, method: str, path: str, is_public: bool, form_page: Handler | None
+    ) -> Callable[[SomeHandler], SomeHandler]:
+        def register(handler: SomeHandler) -> SomeHandler:
+            self.append(Action(method, path, handler, is_public, form_page))
+            return handler
+
+        return register
+
+
+async def _identify(visit: Visit) -> None:
+    if secret := visit.request.cookies.get(SESSION):
+        with suppress(Unauthenticated):
+            visit.signed_in = await visit.services.tokens.authenticate(secret)
+    if visit.signed_in is None:
+        await visit.services.tokens.admit_anonymous(visit.address)
+
+
+def _sign_in_url(request: Request) -> str:
+    wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
+    is_worth_keeping = request.method == "GET" and wanted != "/"
+    return f"/sign-in?{urlencode({'next': wanted})}" if is_worth_keeping else "/sign-in"
+
+
+async def _read_form(visit: Visit) -> Fields:
+    request, limits = visit.request, visit.services.limits
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise Forged(N_("This form was sent from another site."))
+    body = await read_body(request, limits, caller_is_known=bool(visit.signed_in))
+    try:
+        form = await Request(request.scope, replaying(body, request.receive)).form(
+            max_files=limits.max_import_files,
+            max_fields=limits.max_body_values,
+            max_part_size=limits.max_body_bytes,
+        )
+    except HTTPException:
+        raise Unacceptable(N_("The form could not be read, or has too many files.")) from None
+    return Fields(form)
+
+
+def _failure(visit: Visit, error: Exception) -> Response:
+    visit.refusal = as_refusal(error)
+    if visit.refusal is None:
+        report_failure(error)
+    response = visit.render("problem", request_id=request_id.get())
+    if visit.refusal is None:
+        response.status_code = 500
+    else:
+        response.headers.update(refusal_headers(visit.refusal))
+    return response

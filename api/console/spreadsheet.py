@@ -1,0 +1,48 @@
+"""The ledger as CSV."""
+
+import csv
+import io
+from collections.abc import AsyncIterator, Iterable
+
+from models.database import Caller
+from services.paging import PageRequest
+from services.registry import Services
+
+COLUMNS = ("time", "kind", "amount", "balance_after", "member", "book", "expires", "token")
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+async def ledger_csv(services: Services, caller: Caller, team_id: str) -> AsyncIterator[str]:
+    yield "\ufeff" + _lines([COLUMNS])  # Without the mark, Excel does not read it as UTF-8.
+    request = PageRequest(services.limits.max_page_items)
+    while page := (await services.ledger.pages(caller, [team_id], request)).get(team_id):
+        entries = page.items.values()
+        users = await services.users.by_id(caller, {one.user_id or "" for one in entries})
+        books = await services.library.books(caller, {one.book_id or "" for one in entries})
+        yield _lines(
+            (
+                *(entry.created_at.isoformat(timespec="seconds"), entry.kind.value),
+                *(entry.amount, entry.balance_after),
+                users[entry.user_id].email if entry.user_id in users else entry.user_id,
+                books[entry.book_id].title if entry.book_id in books else entry.book_id,
+                entry.expires_at and entry.expires_at.isoformat(timespec="seconds"),
+                entry.id,
+            )
+            for entry in entries
+        )
+        if not page.has_next:
+            return
+        request = PageRequest(request.first, page.next_cursor)
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    """So that a spreadsheet does not run a title as a formula."""
+    return (
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
+    )

@@ -1,0 +1,42 @@
+"""Importing again must not open what is confidential, though its text may land at another path."""
+
+import re
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from models.books import Book, FileVersion
+from models.database import Transaction
+from services.importing.manuscript import Manuscript, ReportLine
+
+ENDING = re.compile(r"(/\d{3,})?\.\w+$")  # An extension, and a chapter's number if there is one.
+NOTE = "confidential, since an earlier import of it is"
+
+
+async def keeping_marks(tx: Transaction, book: Book, manuscript: Manuscript) -> Manuscript:
+    """Marks a source whole if a confidential file has had its path, or is among its chapters."""
+    versions = select(FileVersion.path).filter_by(team_id=book.team_id, book_id=book.id)
+    secret = set(await tx.scalars(versions.where(FileVersion.confidential)))
+    present = set(await tx.scalars(versions.where(FileVersion.standing_at(None))))
+    secret_stems = {ENDING.sub("", path) for path in secret}
+
+    def is_secret(line: ReportLine) -> bool:
+        if len(line.paths) > 1:
+            return ENDING.sub("", line.paths[0]) in secret_stems
+        return any(
+            path not in present and (path in secret or path.rpartition(".")[0] in secret_stems)
+            for path in line.paths
+        )
+
+    marked = {path for line in filter(is_secret, manuscript.report) for path in line.paths}
+    return replace(
+        manuscript,
+        files=[
+            replace(one, confidential=True) if one.path in marked else one
+            for one in manuscript.files
+        ],
+        report=[
+            replace(line, note=NOTE, warning=True) if is_secret(line) else line
+            for line in manuscript.report
+        ],
+    )
