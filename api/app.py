@@ -17,7 +17,7 @@ from api.graphql.over_http import GraphQLOverHttp
 from api.graphql.over_websocket import GraphQLOverWebSocket
 from api.graphql.schema import schema
 from api.mcp.over_http import McpOverHttp
-from api.request_id import RequestIds
+from api.observing import Observed
 from services.registry import Services
 
 
@@ -54,7 +54,7 @@ async def running_app(
             Route("/readyz", readyz),
             *console_routes(services),
         ],
-        middleware=[cors, Middleware(RequestIds)],
+        middleware=[cors, Middleware(Observed)],
     )
     async with mcp.sessions.run():
         yield app

@@ -15,12 +15,15 @@ STATUS = {
     ErrorCode.CAP_REACHED: 402,
     ErrorCode.RATE_LIMITED: 429,
     ErrorCode.MODEL_UNAVAILABLE: 503,
+    ErrorCode.DATABASE_UNAVAILABLE: 503,
 }
 
 
 def refusal_headers(refusal: Refusal) -> dict[str, str]:
     if isinstance(refusal, RateLimited):
         return {"Retry-After": str(refusal.retry_after)}
+    if refusal.code is ErrorCode.DATABASE_UNAVAILABLE:
+        return {"Retry-After": "2"}
     if refusal.code is ErrorCode.UNAUTHENTICATED:
         return {"WWW-Authenticate": 'Bearer error="invalid_token"'}
     return {}

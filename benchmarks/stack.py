@@ -115,6 +115,7 @@ class Stack:
         self._env = {
             **os.environ,
             "PASAJE_RATE_LIMIT": "1000000",  # Counted, as by default, but never reached.
+            "PASAJE_LOG_FORMAT": "text",
             "PASAJE_DATA_DIR": str(self._data),
             "PASAJE_EMBEDDING_URL": model_url,
             "PASAJE_RERANK_URL": model_url,

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import asyncpg
-from sqlalchemy import PoolProxiedConnection, func, select, text
-from sqlalchemy.exc import IntegrityError, SQLAlchemyError
+from sqlalchemy import event, func, select, text
+from sqlalchemy.exc import DisconnectionError, IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
@@ -19,6 +19,9 @@ APP_ROLE = "pasaje_app"
 WORKER_ROLE = "pasaje_worker"
 SIGN_IN_ROLE = "pasaje_sign_in"
 OWNER_ROLE = "none"  # To Postgres, the role that logged in.
+
+CONNECT_SECONDS = 10
+STATEMENTS_KEPT = 100
 
 Transaction: TypeAlias = AsyncSession
 Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
@@ -34,6 +37,10 @@ BECOME = """
            set_config('enable_seqscan', 'off', true),
            set_config('jit', 'off', true)
 """
+
+
+class DatabaseDown(Exception):
+    """No connection could be made."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,19 @@ class Caller:
 
 
 class Database:
-    def __init__(self, url: str, *, pool_size: int = 10, statement_seconds: float = 0) -> None:
+    def __init__(
+        self,
+        url: str,
+        *,
+        pool_url: str | None = None,
+        pool_size: int = 10,
+        statement_seconds: float = 0,
+    ) -> None:
+        """`pool_url` is a pooler's, in transaction mode. All but listening goes through it."""
         self._url, self._time_limit = url, f"{round(statement_seconds * 1000)}ms"
-        self._engine = open_engine(url, pool_size=pool_size, max_overflow=0)
+        self._engine = open_engine(
+            pool_url or url, is_pooler=bool(pool_url), pool_size=pool_size, max_overflow=0
+        )
 
     def acting_as(self, caller: Caller | None) -> AbstractAsyncContextManager[Transaction]:
         """A request's transaction. With no caller, it sees nothing."""
@@ -64,11 +81,12 @@ class Database:
     @asynccontextmanager
     async def directly_as(self, caller: Caller | None) -> AsyncIterator[Connection]:
         """The same, for the statements of `models.direct`."""
-        pooled, connection = await self._begin(
-            _begin_as(_identity(APP_ROLE, self._time_limit, caller))
-        )
+        begin = _begin_as(_identity(APP_ROLE, self._time_limit, caller))
+        pooled = await greenlet_spawn(self._engine.sync_engine.raw_connection)
+        connection: Connection = pooled.driver_connection  # type: ignore[assignment]
         is_clean = False
         try:
+            await connection.execute(begin)
             yield connection
             await connection.execute("COMMIT")
             is_clean = True
@@ -79,21 +97,6 @@ class Database:
             raise
         finally:  # A connection that may still be in the transaction is never used again.
             await greenlet_spawn(pooled.close if is_clean else pooled.invalidate)
-
-    async def _begin(self, sql: str) -> tuple[PoolProxiedConnection, Connection]:
-        """Passes over the connections that Postgres has closed since they were last used."""
-        while True:
-            pooled = await greenlet_spawn(self._engine.sync_engine.raw_connection)
-            connection: Connection = pooled.driver_connection  # type: ignore[assignment]
-            was_closed = connection.is_closed()
-            try:
-                await connection.execute(sql)
-            except BaseException as error:
-                await greenlet_spawn(pooled.invalidate)
-                if not (was_closed and isinstance(error, Exception)):
-                    raise
-            else:
-                return pooled, connection
 
     def signing_in(self) -> AbstractAsyncContextManager[Transaction]:
         """Before there is a caller. It sees accounts and passwords, and no team or book."""
@@ -125,7 +128,13 @@ class Database:
         try:
             async with asyncio.timeout(2), self.acting_as(None):
                 return True
-        except (OSError, SQLAlchemyError, asyncpg.PostgresError):
+        except (
+            OSError,
+            DatabaseDown,
+            SQLAlchemyError,
+            asyncpg.PostgresError,
+            asyncpg.InterfaceError,
+        ):
             return False
 
     async def close(self) -> None:
@@ -167,14 +176,39 @@ async def lock(tx: Transaction, name: str) -> None:
     await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
 
 
-def open_engine(url: str, **options: Any) -> AsyncEngine:
+def open_engine(url: str, *, is_pooler: bool = False, **options: Any) -> AsyncEngine:
     """asyncpg reads the URL itself, so libpq's parameters, such as `sslmode`, work."""
-    return create_async_engine(
+
+    async def connect() -> Connection:
+        try:
+            cache_size = 0 if is_pooler else STATEMENTS_KEPT
+            return await asyncpg.connect(
+                url, timeout=CONNECT_SECONDS, statement_cache_size=cache_size
+            )
+        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise DatabaseDown from error
+
+    # Behind a pooler, the next transaction may be on another connection: no statement can be kept.
+    unnamed = {"prepared_statement_cache_size": 0, "prepared_statement_name_func": lambda: ""}
+
+    def adapted() -> Any:
+        dbapi: Any = engine.dialect.dbapi
+        return dbapi.connect(async_creator_fn=connect, **(unnamed if is_pooler else {}))
+
+    engine = create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=lambda: asyncpg.connect(url),
+        creator=adapted,
         hide_parameters=True,  # Or a logged error would quote users' text.
         **options,
     )
+    event.listen(engine.sync_engine, "checkout", _replace_if_closed)
+    return engine
+
+
+def _replace_if_closed(connection: Any, *_: object) -> None:
+    """After Postgres has restarted. It costs no round trip."""
+    if connection.driver_connection.is_closed():
+        raise DisconnectionError
 
 
 async def driver_connection(tx: Transaction) -> Connection:

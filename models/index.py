@@ -19,6 +19,7 @@ from models.base import Base, Token
 from models.books import File, part_of_book, part_of_file
 
 NO_MODEL = 0
+WAS_REFUSED = f"embedding IS NULL AND model_id <> {NO_MODEL}"
 
 
 class EmbeddingModel(Base):
@@ -48,6 +49,8 @@ class BookIndex(Base):
     # If nothing was pending after the last commit or turn: for which model, and at which revision.
     covered_by: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
+    refused: Mapped[int] = mapped_column(server_default="0")  # Paragraphs, by the model.
+    failure: Mapped[str | None]  # Why its job keeps failing.
 
 
 class Passage(Base):
@@ -94,6 +97,10 @@ class Piece(Base):
         Index(None, "book_id", "present", "model_id", "passage_id"),
         Index(None, "book_id", "revision"),
         Index(None, "digest", "model_id"),
+        Index("pieces_refused_idx", "book_id", "model_id", postgresql_where=text(WAS_REFUSED)),
+        Index(
+            "pieces_earlier_idx", "book_id", postgresql_where=text("earlier_embedding IS NOT NULL")
+        ),
     )
 
     team_id: Mapped[Token] = mapped_column(primary_key=True)
@@ -105,6 +112,9 @@ class Piece(Base):
     digest: Mapped[bytes]  # Of the team and the text: pieces with one digest share a vector.
     model_id: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)  # Null if the model refused.
+    # The last model's, until the book is done with the new one: going back then costs nothing.
+    earlier_model_id: Mapped[int | None]
+    earlier_embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)
     # Grows with each update. Those take the book's lock, so in one book this is the commit order.
     revision: Mapped[int] = mapped_column(
         BigInteger, server_default="0", onupdate=text("nextval('piece_revisions')")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from alembic import command, op
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
 from sqlalchemy.util import await_
 
@@ -12,6 +13,15 @@ from models.database import open_engine
 HERE = Path(__file__).parent
 # The wheel carries the checkout's `alembic` folder as `models/migrations`.
 SCRIPTS = HERE / "migrations" if (HERE / "migrations").is_dir() else HERE.parent / "alembic"
+ROLES_SCRIPT = SCRIPTS / "versions" / "0001_schema" / "01_roles.sql"
+
+
+def latest_format() -> str | None:
+    return ScriptDirectory(SCRIPTS).get_current_head()
+
+
+def is_known(revision: str) -> bool:
+    return any(script.revision == revision for script in ScriptDirectory(SCRIPTS).walk_revisions())
 
 
 def alembic_config(connection: Connection) -> Config:

@@ -14,7 +14,7 @@ from pasaje.settings import Settings
 from services.loopback import is_loopback
 
 OR_ERROR = "... on UserError { code message }"
-INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
+INDEX = "index { state paragraphsDone paragraphsTotal deferred failure }"
 HITS = f"""... on SemanticHits {{
     hits {{ bookToken fileToken commitToken path paragraph heading passage score current }}
     creditsCharged unindexedBooks {INDEX}

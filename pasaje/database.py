@@ -1,14 +1,16 @@
-"""Opens the database that the settings name, or the private one, and migrates it."""
+"""Opens the database that the settings name, or the private one, and checks that it will do."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import asyncpg
-from alembic.util import CommandError as AlembicError
 from sqlalchemy.exc import DBAPIError
 
-from models.database import Database
-from models.migrate import migrate
+from models.database import Connection, Database, DatabaseDown
+from models.migrate import is_known, migrate
+from models.policies import unguarded_tables
 from pasaje.errors import CommandError
 from pasaje.postgres.sharing import private_postgres
 from pasaje.settings import Settings
@@ -16,6 +18,7 @@ from pasaje.settings import Settings
 OLDEST_POSTGRES = 15
 OLDEST_PGVECTOR = [0, 7]  # The first with halfvec.
 CONNECT_SECONDS = 10
+RECOVERY_SECONDS = 600
 
 FACTS = """
     SELECT current_setting('server_encoding'),
@@ -25,28 +28,104 @@ FACTS = """
 
 
 @asynccontextmanager
-async def open_database(settings: Settings) -> AsyncIterator[Database]:
+async def database_url(settings: Settings) -> AsyncIterator[str]:
+    """The owner's, of a server that answers. Nothing in it is changed."""
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(private_postgres(settings))
-        await _check_server(url)
-        await _migrate(url)
-        db = Database(url, statement_seconds=settings.max_statement_seconds)
-        stack.push_async_callback(db.close)
+        async with connected(url) as connection:
+            await _check_server(connection)
+        yield url
+
+
+@asynccontextmanager
+async def open_database(settings: Settings) -> AsyncIterator[Database]:
+    async with database_url(settings) as url:
+        await bring_up_to_date(url)
+        async with database_at(url, settings) as db:
+            yield db
+
+
+@asynccontextmanager
+async def database_at(url: str, settings: Settings) -> AsyncIterator[Database]:
+    db = Database(url, pool_url=settings.pool_url, statement_seconds=settings.max_statement_seconds)
+    try:
         yield db
+    finally:
+        await db.close()
 
 
-async def _check_server(url: str) -> None:
+@asynccontextmanager
+async def connected(url: str) -> AsyncIterator[Connection]:
+    """Waits for a server that is recovering from a crash."""
+    deadline = time.monotonic() + RECOVERY_SECONDS
+    while True:
+        try:
+            connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS)
+            break
+        except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            if not isinstance(error, asyncpg.CannotConnectNowError) or time.monotonic() > deadline:
+                raise CommandError(
+                    f"Cannot connect to PostgreSQL: {str(error) or 'it does not answer'}. "
+                    "Check that it is running and that PASAJE_DATABASE_URL is right."
+                ) from None
+        await asyncio.sleep(0.2)
     try:
-        connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        raise CommandError(
-            f"Cannot connect to PostgreSQL: {str(error) or 'it does not answer'}. "
-            "Check that it is running and that PASAJE_DATABASE_URL is right."
-        ) from None
-    try:
-        ((encoding, pgvector),) = await connection.fetch(FACTS)
+        yield connection
     finally:
         await connection.close()
+
+
+async def stored_format(url: str) -> str | None:
+    """The last migration that the database has had. Refuses one that this program lacks."""
+    async with connected(url) as connection:
+        if await connection.fetchval("SELECT to_regclass('alembic_version')") is None:
+            return None
+        revision: str | None = await connection.fetchval("SELECT * FROM alembic_version")
+    check_format(revision, "This database")
+    return revision
+
+
+def check_format(revision: str | None, what: str) -> None:
+    if revision and not is_known(revision):
+        raise CommandError(
+            f"{what} has format {revision}, from a newer Pasaje or from another program. "
+            "Nothing was changed. Upgrade Pasaje, or give it a database of its own."
+        )
+
+
+async def bring_up_to_date(url: str) -> None:
+    try:
+        await stored_format(url)
+        await migrate(url)
+    except (DBAPIError, asyncpg.PostgresError) as error:
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise CommandError(
+            f"The database could not be migrated, and is unchanged: {cause}. Pasaje needs a "
+            "database of its own. Unless its owner is a superuser, have one run the SQL in "
+            "docs/operations.md first."
+        ) from None
+
+
+async def check_row_security(db: Database) -> None:
+    try:
+        unguarded = await unguarded_tables(db)
+    except (DatabaseDown, DBAPIError, asyncpg.PostgresError) as error:
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        raise CommandError(
+            f"Requests cannot use the database: {cause}. Check that PASAJE_POOL_URL, if it is set, "
+            "leads to the same database, as the same user, as PASAJE_DATABASE_URL."
+        ) from None
+    if unguarded:
+        faults = "; ".join(f"{role} on {', '.join(names)}" for role, names in unguarded.items())
+        raise CommandError(
+            f"Requests would bypass row security: {faults}. These roles must be NOSUPERUSER and "
+            "NOBYPASSRLS, own nothing and belong to no other role; and every table needs "
+            "ENABLE ROW LEVEL SECURITY."
+        )
+
+
+async def _check_server(connection: Connection) -> None:
+    ((encoding, pgvector),) = await connection.fetch(FACTS)
     or_private = "or unset PASAJE_DATABASE_URL to let Pasaje run its own PostgreSQL."
     if connection.get_server_version().major < OLDEST_POSTGRES:
         raise CommandError(f"Pasaje needs PostgreSQL {OLDEST_POSTGRES}+. Upgrade it, {or_private}")
@@ -57,20 +136,3 @@ async def _check_server(url: str) -> None:
         )
     if encoding != "UTF8":
         raise CommandError(f"The database's encoding is {encoding}. Use a UTF8 one, {or_private}")
-
-
-async def _migrate(url: str) -> None:
-    try:
-        await migrate(url)
-    except AlembicError as error:
-        raise CommandError(
-            f"This database is from a newer Pasaje, or from another program ({error}). "
-            "Upgrade Pasaje, or give it a database of its own."
-        ) from None
-    except (DBAPIError, asyncpg.PostgresError) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        raise CommandError(
-            f"The database could not be migrated, and is unchanged: {cause}. Pasaje needs a "
-            "database of its own, whose owner may create roles. Unless that is a superuser, have "
-            "one run CREATE EXTENSION vector in it first. docs/running.md has more."
-        ) from None

@@ -15,16 +15,18 @@ DRAIN_SECONDS = 10
 LARGEST_SOCKET_MESSAGE = 16 * 1024  # Sockets carry only subscriptions.
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         return socket.create_server(address, family=family, backlog=1024)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            cause = f"Port {port} is in use. Stop what is using it, or choose another with --port."
+            cause = (
+                f"Port {port} is in use. Stop what is using it, or choose another with {option}."
+            )
         else:
             cause = (
-                f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port."
+                f"Cannot listen on {host}, port {port}: {error.strerror}. Check it and {option}."
             )
         raise CommandError(cause) from None
 

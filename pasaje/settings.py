@@ -7,7 +7,14 @@ from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pasaje.errors import CommandError
@@ -68,6 +75,8 @@ def _header_value(secret: SecretStr) -> SecretStr:
 
 Bearer = Annotated[SecretStr, AfterValidator(_header_value)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+PostgresUrl = Annotated[str, AfterValidator(_postgres_url)]
+Verbatim = Annotated[str, StringConstraints(strip_whitespace=False)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 
 
@@ -79,11 +88,14 @@ class Settings(BaseSettings, Limits):
     data_dir: Folder = _folder("/var/lib/pasaje", platformdirs.user_data_path("pasaje"))
     cache_dir: Folder = _folder("/var/cache/pasaje", platformdirs.user_cache_path("pasaje"))
     conda_channel: str = "conda-forge"
-    database_url: Annotated[str, AfterValidator(_postgres_url)] | None = Field(None, repr=False)
+    database_url: PostgresUrl | None = Field(None, repr=False)
+    pool_url: PostgresUrl | None = Field(None, repr=False)
 
     embedding_url: HttpUrl | None = None
     embedding_model: str = BUNDLED_MODEL
     embedding_api_key: Bearer | None = None
+    embedding_query_prefix: Verbatim = ""
+    embedding_passage_prefix: Verbatim = ""
     rerank_url: HttpUrl | None = None
     rerank_model: str | None = None
     rerank_api_key: Bearer | None = None
@@ -93,8 +105,16 @@ class Settings(BaseSettings, Limits):
     open_sign_up: bool = False
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
 
+    log_format: Literal["text", "json"] | None = None
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = Field(None, ge=1, le=65535)
+
     url: HttpUrl | None = None
     token: Bearer | None = None
+
+
+def revealed(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
 
 
 def read_settings() -> Settings:

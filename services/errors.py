@@ -12,6 +12,7 @@ class ErrorCode(enum.Enum):
     CAP_REACHED = "CAP_REACHED"
     RATE_LIMITED = "RATE_LIMITED"
     MODEL_UNAVAILABLE = "MODEL_UNAVAILABLE"
+    DATABASE_UNAVAILABLE = "DATABASE_UNAVAILABLE"
 
 
 class Refusal(Exception):
@@ -55,6 +56,10 @@ class InsufficientCredits(Refusal):
 
 class ModelUnavailable(Refusal):
     code = ErrorCode.MODEL_UNAVAILABLE
+
+
+class DatabaseUnavailable(Refusal):
+    code = ErrorCode.DATABASE_UNAVAILABLE
 
 
 class CapReached(Refusal):

@@ -6,13 +6,15 @@ from asyncpg import (
     DeadlockDetectedError,
     ForeignKeyViolationError,
     InsufficientPrivilegeError,
+    InterfaceError,
     QueryCanceledError,
 )
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm.exc import StaleDataError
 
-from services.errors import Conflict, Forbidden, RateLimited, Refusal, TooLarge
+from models.database import DatabaseDown
+from services.errors import Conflict, DatabaseUnavailable, Forbidden, RateLimited, Refusal, TooLarge
 
 LOST_A_RACE = (
     Conflict,
@@ -39,7 +41,12 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
     """The services check first, so the database objects only to a request that lost a race."""
     if isinstance(error, Refusal):
         return error
-    state = getattr(error.orig if isinstance(error, DBAPIError) else error, "sqlstate", None)
+    if is_outage(error):
+        return DatabaseUnavailable(
+            "The database is not answering. Try again shortly. A change that was under way was "
+            "made whole or not at all: `baseCommit` and `idempotencyKey` make it safe to repeat."
+        )
+    state = _state(error)
     if isinstance(error, StaleDataError):  # A row that it had read was no longer there to update.
         state = ForeignKeyViolationError.sqlstate
     if isinstance(error, PoolTimeout):
@@ -49,3 +56,16 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
     log.warning("The database refused a request: %s", str(error).partition("\n")[0])
     kind, message = EXPLANATIONS[state]
     return kind(message)
+
+
+def is_outage(error: BaseException | None) -> bool:
+    if isinstance(error, DBAPIError) and error.connection_invalidated:
+        return True
+    if isinstance(error, InterfaceError):  # asyncpg's, for a connection that closed meanwhile.
+        return "closed" in str(error)
+    lost_connection = (_state(error) or "").startswith(("08", "57P"))
+    return lost_connection or isinstance(error, DatabaseDown | ConnectionError)
+
+
+def _state(error: BaseException | None) -> str | None:
+    return getattr(error.orig if isinstance(error, DBAPIError) else error, "sqlstate", None)

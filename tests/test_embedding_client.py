@@ -17,9 +17,9 @@ def embed(url, texts, api_key=None):
     async def call():
         client = EmbeddingClient(url, "some-model", api_key)
         try:
-            return [vector.tolist() for vector in await client.embed(texts, seconds=10)]
+            return [vector.tolist() for vector in (await client.embed(texts, seconds=10)).vectors]
         finally:
-            await client.close()
+            await client.aclose()
 
     return asyncio.run(call())
 

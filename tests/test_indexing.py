@@ -1,5 +1,8 @@
+import itertools
+
 import pytest
 
+from services.indexing.worker import JOBS_AT_ONCE
 from tests.support.installation import Installation
 from tests.support.model import StubModel
 from tests.support.waiting import until
@@ -194,3 +197,79 @@ def test_a_paragraph_that_is_too_long_for_this_server_is_embedded_in_parts(
         book = owner.indexed(owner.new_book(team, {"a.md": f"First.\n\n{long}\n\nLast."}))
     hits = owner.ask(book, word)["hits"]
     assert (hits[0]["passage"], len(hits)) == (long, 3)
+
+
+def test_a_model_swapped_under_a_running_server_is_never_compared_with_the_last(postgres, word):
+    with StubModel() as model, Installation(postgres, model) as pasaje:
+        user = pasaje.user()
+        book = user.indexed(user.new_book(pasaje.team(user), {"a.md": f"Rain.\n\n{word}"}))
+        before = user.ask(book, word)["hits"][0]
+        model.flavour = "other"
+        assert user.ask(book, word)["hits"][0] == {
+            **before,
+            "score": pytest.approx(before["score"], abs=0.01),
+        }
+        assert pasaje.sql("SELECT 1 FROM pieces WHERE earlier_embedding IS NOT NULL") == []
+
+
+def test_vectors_from_a_model_swapped_during_a_batch_are_not_stored_as_the_old_ones(postgres, word):
+    with StubModel() as model, Installation(postgres, model) as pasaje:
+        user = pasaje.user()
+        with model.holding(word) as arrived:
+            book = user.new_book(user.new_team(), {"a.md": word})
+            assert arrived.wait(30)
+            model.flavour = "other"
+        user.indexed(book)
+        assert pasaje.sql("SELECT model_id, earlier_model_id FROM pieces") == [(2, 0)]
+
+
+def test_a_rebuild_that_fails_half_way_says_why_and_loses_neither_models_vectors(postgres, word):
+    with StubModel() as model, Installation(postgres, model) as pasaje:
+        user = pasaje.user()
+        book = user.indexed(user.new_book(pasaje.team(user), {"a.md": lines(40, word)}))
+        model.flavour, calls = "other", itertools.count()
+        with model.refusing(503, when=lambda texts: word in texts[0] and next(calls) > 0):
+            user.ask(book, "anything")
+            failure = until(lambda: user.book(book, "index { failure }")["index"]["failure"])
+            assert ("503" in failure, user.index(book)["paragraphsDone"]) == (True, 32)
+            assert len(user.passages(book, "anything")) == 32
+            model.flavour = ""
+            user.call("retryIndex", bookToken=book)
+            until(lambda: len(user.passages(book, "anything")) == 40)  # The model still refuses.
+        assert user.book(user.indexed(book), "index { failure }")["index"] == {"failure": None}
+
+
+def test_a_refused_paragraph_is_counted_on_the_book_and_can_be_retried(owner, team, model, word):
+    def refused():
+        return owner.book(owner.indexed(book), "index { paragraphsRefused }")["index"][
+            "paragraphsRefused"
+        ]
+
+    with model.refusing(400, when=lambda texts: word in texts):
+        book = owner.new_book(team, {"a.md": f"Rain.\n\n{word}"})
+        assert refused() == 1
+    owner.call("retryIndex", bookToken=book)
+    assert (refused(), owner.passages(book, word)[0]) == (0, word)
+
+
+def test_prefixes_go_before_questions_and_passages_and_a_new_one_embeds_again(
+    postgres, model, word
+):
+    with Installation(postgres, model) as first:
+        user = first.user()
+        book = user.indexed(user.new_book(first.team(user), {"a.md": word}))
+    prefixes = {"embedding_query_prefix": "query: ", "embedding_passage_prefix": "passage: "}
+    with Installation(postgres, model, first.database_url, **prefixes) as second:
+        user.url = second.url
+        user.ask(user.indexed(book), word)
+    assert model.texts_with(word) == [word, f"passage: {word}", f"query: {word}"]
+
+
+def test_a_teams_small_edit_goes_ahead_of_anothers_many_books(pasaje, owner, team, model, word):
+    small_team = pasaje.team(owner)
+    with model.holding(word):
+        many = [owner.new_book(team, {"a.md": f"{word} {n}"}) for n in range(16)]
+        small = owner.new_book(small_team, {"a.md": f"{word} small"})
+    for book in [*many, small]:
+        owner.indexed(book)
+    assert model.texts_with(word).index(f"{word} small") < 2 * JOBS_AT_ONCE

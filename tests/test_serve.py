@@ -1,31 +1,21 @@
 """The program as an operator meets it: real processes, and a PostgreSQL of its own."""
 
 import os
+import re
 import socket
 import stat
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+from tests.support.browsing import Visitor
 from tests.support.client import HTTP, User
 from tests.support.installation import Installation
 from tests.support.model import StubModel
-from tests.support.program import PASAJE
+from tests.support.program import has_ended
 from tests.support.waiting import until
 from tests.support.words import fresh_word
-
-
-def postmaster(program):
-    return psutil.Process(int((program.data / "postgres/postmaster.pid").read_text().split()[0]))
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_the_demo_answers_a_question_and_client_commands_then_need_no_settings(program):
@@ -33,6 +23,9 @@ def test_the_demo_answers_a_question_and_client_commands_then_need_no_settings(p
         until(lambda: "Ctrl-C" in server.log())
         assert "1-el-regreso.md §2" in server.log()
         assert f"GraphiQL: {server.url}/graphql" in server.log()
+        link = re.search(r"Console: (\S+)", server.log())[1]
+        assert "La marea baja" in Visitor(server.url).get(link).text()
+        assert "the bundled one loads" in program.output("doctor")
         assert "GraphiQL" in HTTP.get(f"{server.url}/graphql", headers={"Accept": "text/html"}).text
 
         (program.folder / "书.txt").write_text("港口的雾很浓。\n\n猫在炉子旁边睡着了。", "utf-8")
@@ -45,7 +38,7 @@ def test_the_demo_answers_a_question_and_client_commands_then_need_no_settings(p
         until(lambda: HTTP.get(f"{server.url}/readyz").status_code == 503)
         until(lambda: HTTP.get(f"{server.url}/readyz").status_code == 200)
         assert program.output("search", "fog", "--book", book).startswith("书.txt §1")
-        parts = [postmaster(program), *psutil.Process(server.pid).children()]
+        parts = [program.postmaster(), *psutil.Process(server.pid).children()]
     assert server.returncode == 0
     until(lambda: all(map(has_ended, parts)), seconds=5)
 
@@ -65,19 +58,10 @@ def test_postgres_is_closed_to_others_and_shared_by_commands_served_or_not(progr
         assert "already has an account" in program.error("user", "create", "A@Example.org")
         assert HTTP.get(f"{server.url}/readyz").status_code == 200
 
-        assert postmaster(program).uids().effective != 0
-        assert postmaster(program).net_connections("inet") == []
+        assert program.postmaster().uids().effective != 0
+        assert program.postmaster().net_connections("inet") == []
         (socket_file,) = (program.data / "postgres").glob(".s.PGSQL.5432")
         assert stat.S_IMODE(socket_file.parent.stat().st_mode) == 0o700
-
-
-def test_after_a_kill_serve_takes_over_the_postgres_that_was_left(program, model):
-    with program.serving("serve", embedding_url=model.url) as server:
-        left = postmaster(program)
-        server.kill()
-    with program.serving("serve", embedding_url=model.url):
-        assert postmaster(program) == left
-    until(lambda: has_ended(left), seconds=5)
 
 
 def test_a_data_folder_may_have_a_long_and_odd_name(program):
@@ -90,12 +74,8 @@ def test_a_worker_alone_indexes_what_is_queued(program, postgres, model):
     with StubModel() as down, down.refusing(503), Installation(postgres, down) as api:
         user = api.user()
         user.new_book(user.new_team(), {"a.md": word})
-    settings = {"database_url": api.database_url, "embedding_url": model.url}
-    with subprocess.Popen([PASAJE, "worker"], env=program.environment(settings)) as worker:
-        try:
-            until(lambda: api.sql("SELECT 1 FROM pieces WHERE embedding IS NOT NULL"))
-        finally:
-            worker.terminate()
+    with program.working(database_url=api.database_url, embedding_url=model.url) as worker:
+        until(lambda: api.sql("SELECT 1 FROM pieces WHERE embedding IS NOT NULL"))
     assert worker.returncode == 0
     assert not program.data.exists()
 

@@ -15,8 +15,9 @@ from api.console.forms import Fields
 from api.console.language import N_
 from api.console.visit import SESSION, NeedsConfirmation, Visit
 from api.console.wording import Unacceptable
+from api.observing import report_failure
 from api.refusals import refusal_headers
-from api.request_id import report_failure, request_id
+from api.request_id import request_id
 from services.errors import ErrorCode, Unauthenticated
 from services.failures import as_refusal
 from services.registry import Services

@@ -53,6 +53,7 @@ PLAINLY = {
 OTHERWISE = {
     ErrorCode.NOT_FOUND: N_("That was not found."),
     ErrorCode.TOO_LARGE: N_("That is past a limit."),
+    ErrorCode.DATABASE_UNAVAILABLE: N_("The database is not answering. Try again shortly."),
     ErrorCode.RATE_LIMITED: N_("There have been too many attempts."),
 }
 

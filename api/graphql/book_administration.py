@@ -32,6 +32,11 @@ class SetBookAccessInput:
     )
 
 
+@strawberry.input(description="Which book's index to retry.")
+class RetryIndexInput:
+    book_token: ID = described("The book.")
+
+
 @strawberry.type
 class BookAdministrationMutations:
     @refusable("For owners and admins.")
@@ -55,3 +60,11 @@ class BookAdministrationMutations:
             restricted=input.restricted,
         )
         return Book(row=row)
+
+    @refusable(
+        "For writers and above. Tries again now, paragraphs that the model refused included."
+    )
+    async def retry_index(self, info: Info, input: RetryIndexInput) -> BookResult:
+        return Book(
+            row=await info.context.services.indexes.retry(info.context.caller, input.book_token)
+        )

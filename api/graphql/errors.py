@@ -9,7 +9,7 @@ from strawberry.extensions import FieldExtension
 from strawberry.extensions.field_extension import AsyncExtensionResolver
 
 from api.graphql.fields import Resolver, describe_enum, described, resolved
-from api.request_id import report_failure
+from api.observing import report_failure
 from services import errors
 from services.errors import RateLimited, Refusal
 from services.failures import as_refusal
@@ -27,6 +27,7 @@ describe_enum(
     CAP_REACHED="It would pass the member's weekly cap.",
     RATE_LIMITED="There have been too many attempts. The message says when to try again.",
     MODEL_UNAVAILABLE="The embedding model is down or too slow. Nothing was charged.",
+    DATABASE_UNAVAILABLE="The database is restarting or out of reach. Try again shortly.",
 )
 
 

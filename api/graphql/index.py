@@ -28,6 +28,11 @@ class IndexStatus:
     paragraphs_total: int = column(
         "paragraphs_total", "Paragraphs in the last commit's files that are not confidential."
     )
+    paragraphs_refused: int = column(
+        "paragraphs_refused",
+        "Those of the done that the model refused, which no search by meaning finds.",
+    )
+    failure: str | None = column("failure", "Why indexing keeps failing. It goes on trying.")
     deferred: bool = column("deferred", "True while it waits for the book's first semantic search.")
 
 

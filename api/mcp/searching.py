@@ -170,7 +170,7 @@ def _summary(answer: Answer) -> str:
         return (
             f"The index is still being built ({progress}), so the search has not run. Nothing was "
             "charged. Try again shortly; search_content works meanwhile."
-        )
+        ) + (f" {index.failure}" if index.failure else "")
     if not answer.hits:
         return "There is no text to search there. Nothing was charged."
     summary = f"Passages: {len(answer.hits)}. Credits charged: {answer.charged}."

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from api.mcp import books, comments, reading, searching, writing
 from api.mcp.instructions import INSTRUCTIONS
 from api.mcp.tools import Call, Reply
-from api.request_id import report_failure
+from api.observing import report_failure
 from services.errors import ErrorCode, Invalid, Refusal
 from services.failures import as_refusal
 from services.registry import Services

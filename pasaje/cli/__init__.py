@@ -2,15 +2,15 @@
 
 import asyncio
 import io
-import logging
 import os
 import sys
 
 import typer
 
-from pasaje.cli import exporting, importing, operator, search, servers
+from pasaje.cli import exporting, importing, maintenance, operator, search, servers
 from pasaje.cli.terminal import printable
 from pasaje.errors import CommandError
+from pasaje.logs import start_logging
 from services.errors import Refusal
 
 app = typer.Typer(
@@ -19,16 +19,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (servers, operator, importing, exporting, search):
+for module in (servers, maintenance, operator, importing, exporting, search):
     app.add_typer(module.commands)
 
 
 def main() -> None:
     # Between products, idle BLAS threads spin on the cores that the model and Postgres need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.WARNING)
-    for package in ("pasaje", "services"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    start_logging("text")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # For a terminal that lacks a book's characters.
     try:

@@ -36,13 +36,6 @@ def on_database(action: Callable[["Database"], Awaitable[Result]]) -> Result:
     return run(act())
 
 
-@commands.command()
-def migrate() -> None:
-    """Bring the database up to date. Every command that opens it does so too."""
-    on_database(lambda db: db.answers())
-    print("The database is up to date.")
-
-
 @users.command("create")
 def create_user(
     email: str,

@@ -81,7 +81,7 @@ def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
         if index["state"] == "BUILDING":
             raise CommandError(
                 f"The index is still being built, and stands at {progress_of(index)}. Nothing was "
-                "charged. The server's log says if the model is down; --literal works meanwhile."
+                f"charged, and --literal works meanwhile. {index['failure'] or ''}"
             )
     return client.ask(**values)
 

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from pasaje.lifetime import run
-from pasaje.settings import read_settings
+from pasaje.logs import start_logging
+from pasaje.settings import Settings, read_settings
 
 commands = typer.Typer()
 
@@ -24,12 +25,13 @@ def serve(
     demo: Annotated[
         bool, typer.Option("--demo", help="Start with sample books, and ask one.")
     ] = False,
+    worker: Annotated[bool, typer.Option(help="Whether to index in this process too.")] = True,
 ) -> None:
     """Run the API and the worker, with PostgreSQL and the model unless their URLs are set."""
     from pasaje.serve import serve
 
     with suppress(CancelledError):
-        run(serve(read_settings(), host, port, demo=demo))
+        run(serve(_server_settings(), host, port, demo=demo, with_worker=worker))
 
 
 @commands.command()
@@ -38,7 +40,7 @@ def worker() -> None:
     from pasaje.serve import work
 
     with suppress(CancelledError):
-        run(work(read_settings()))
+        run(work(_server_settings()))
 
 
 @commands.command()
@@ -53,7 +55,7 @@ def model_server(
 
     listener = listen(host, port) if parent_socket is None else socket.socket(fileno=parent_socket)
     with suppress(CancelledError):
-        run(serve_model(read_settings(), listener, is_child=parent_socket is not None))
+        run(serve_model(_server_settings(), listener, is_child=parent_socket is not None))
 
 
 @commands.command()
@@ -63,3 +65,9 @@ def mcp() -> None:
     from pasaje.mcp_bridge import forward_stdio
 
     asyncio.run(forward_stdio(Client.from_settings(read_settings())))
+
+
+def _server_settings() -> Settings:
+    settings = read_settings()
+    start_logging(settings.log_format)
+    return settings

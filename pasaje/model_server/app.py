@@ -17,7 +17,7 @@ from starlette.routing import Route
 from pasaje.errors import CommandError
 from pasaje.model_server.encoder import Encoder
 from pasaje.model_server.scheduling import Lanes, Reranking
-from pasaje.model_server.weights import RERANKER
+from pasaje.model_server.weights import EMBEDDER, RERANKER
 from pasaje.settings import BUNDLED_MODEL
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,8 @@ def create_app(encoder: Encoder, cache_dir: Path) -> Starlette:
             for index, vector in enumerate(await lanes.embed(texts))
         ]
         usage = dict.fromkeys(["prompt_tokens", "total_tokens"], sum(map(len, texts)))
-        return _json({"object": "list", "model": BUNDLED_MODEL, "data": data, "usage": usage})
+        about = {"model": BUNDLED_MODEL, "pasaje_revision": EMBEDDER.revision}
+        return _json({"object": "list", "data": data, "usage": usage, **about})
 
     async def readyz(_: Request) -> Response:
         return PlainTextResponse("ready\n")

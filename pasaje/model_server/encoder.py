@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from pasaje.errors import CommandError
 from pasaje.model_server.transformer import MAX_TOKENS, Transformer
 
 SAMPLE = "The keeper lit the lamp. El faro se encendió al anochecer. 灯塔在黄昏时亮了。"
@@ -27,3 +28,12 @@ class Encoder:
         parts = np.array_split(tokens, max(1, math.ceil(len(tokens) / (MAX_TOKENS - 2))))
         total = np.sum([self._transformer.first_state(part.tolist()) for part in parts], axis=0)
         return np.asarray(total / np.linalg.norm(total), np.float32)
+
+
+def load_encoder(folder: Path) -> Encoder:
+    try:
+        return Encoder(folder, int8=True)
+    except (ValueError, LookupError) as error:
+        raise CommandError(
+            f"The model's files are damaged ({error}). Delete {folder} to download them again."
+        ) from None

@@ -41,9 +41,13 @@ RERANKER = Published(
 log = logging.getLogger(__name__)
 
 
+def folder_of(cache_dir: Path, model: Published) -> Path:
+    return cache_dir / "models" / model.revision
+
+
 def download(cache_dir: Path, model: Published = EMBEDDER) -> Path:
     """The folder with the model's files. Uses the network only for those that are missing."""
-    folder = cache_dir / "models" / model.revision
+    folder = folder_of(cache_dir, model)
     missing = [name for name in model.files if not (folder / name).exists()]
     if missing:
         from huggingface_hub import hf_hub_download

@@ -8,13 +8,18 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import psutil
+
 from pasaje.errors import CommandError
 
 USER = "pasaje"
+FOLDER = "postgres"
+CRASH_SECONDS = 30  # For what is left of a killed server to notice, and end.
 SOCKET = ".s.PGSQL.5432"
 LONGEST_SOCKET_FOLDER = 88  # A socket's whole path holds 103 bytes on macOS.
 SIMPLE_PATH = re.compile(r"[\w./-]+", re.ASCII)  # Postgres and asyncpg split a list of folders.
@@ -33,7 +38,7 @@ CONFIGURATION = {
 class Cluster:
     def __init__(self, programs: Path, data_dir: Path) -> None:
         self._programs = programs
-        self._folder = data_dir / "postgres"
+        self._folder = data_dir / FOLDER
         self._log = self._folder / "server.log"
         self._account = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 
@@ -47,19 +52,32 @@ class Cluster:
                 return None
         return f"postgresql://{USER}@/postgres?host={quote(str(folder))}&port=5432"
 
+    def is_alive(self) -> bool:
+        """The process that it last ran as may be a zombie, or its id may now be another's."""
+        try:
+            process = psutil.Process(int(self._lock_line(0) or 0))
+            return process.name() == "postgres" and Path(process.cwd()) == self._folder.resolve()
+        except psutil.AccessDenied:  # As root is in a container, to another user's process.
+            return process.status() != psutil.STATUS_ZOMBIE
+        except (psutil.Error, ValueError):
+            return False
+
     def start(self) -> str:
         self._check_reachable(self._programs, "PASAJE_CACHE_DIR")
         self._check_reachable(self._folder.parent, "PASAJE_DATA_DIR")
         if not self._folder.exists():
             self._create()
-        settings = {**CONFIGURATION, "unix_socket_directories": self._new_socket_folder()}
-        options = " ".join(f"-c {name}={shlex.quote(value)}" for name, value in settings.items())
-        self._run(
-            "pg_ctl", "start", "--timeout=600", "-D", ".", "-l", self._log.name, "-o", options
-        )
+        deadline = time.monotonic() + CRASH_SECONDS
+        while not self.url():
+            if not self.is_alive():
+                self._launch(deadline)
+            elif time.monotonic() > deadline:
+                break
+            else:
+                time.sleep(0.2)
         url = self.url()
         if url is None:
-            raise CommandError(f"PostgreSQL stopped as soon as it started. See {self._log}.")
+            raise CommandError(f"PostgreSQL does not answer. See {self._log}.")
         return url
 
     def stop(self) -> None:
@@ -68,6 +86,23 @@ class Cluster:
             self._run("pg_ctl", "stop", "--mode=fast", "-D", ".")
             if socket_folder and socket_folder != self._folder:
                 shutil.rmtree(socket_folder, ignore_errors=True)
+
+    def _launch(self, deadline: float) -> None:
+        socket_folder = self._choose_socket_folder()
+        # Postgres would believe these if their process id is in use. Its shared memory still stops
+        # it from starting beside what is left of the last server.
+        for stale in (self._folder / "postmaster.pid", socket_folder / f"{SOCKET}.lock"):
+            stale.unlink(missing_ok=True)
+        settings = {**CONFIGURATION, "unix_socket_directories": str(socket_folder)}
+        options = " ".join(f"-c {name}={shlex.quote(value)}" for name, value in settings.items())
+        try:
+            self._run(
+                "pg_ctl", "start", "--timeout=600", "-D", ".", "-l", self._log.name, "-o", options
+            )
+        except CommandError as error:
+            if "shared memory block" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
 
     def _create(self) -> None:
         """Under another name until it is whole, so an interruption leaves nothing broken."""
@@ -85,21 +120,28 @@ class Cluster:
         self._run("initdb", "-D", ".", *locale, *access, folder=unfinished)
         unfinished.rename(self._folder)
 
-    def _socket_folder(self) -> Path | None:
+    def _lock_line(self, number: int) -> str | None:
         try:
-            named = (self._folder / "postmaster.pid").read_text().split("\n")[4]
+            return (self._folder / "postmaster.pid").read_text().split("\n")[number]
         except (FileNotFoundError, IndexError):
             return None
-        return Path(named) if named else None
 
-    def _new_socket_folder(self) -> str:
+    def _socket_folder(self) -> Path | None:
+        return Path(named) if (named := self._lock_line(4)) else None
+
+    def _choose_socket_folder(self) -> Path:
+        """The same after a restart, so that its URL stays right."""
         if len(bytes(self._folder)) <= LONGEST_SOCKET_FOLDER and SIMPLE_PATH.fullmatch(
             str(self._folder)
         ):
-            return str(self._folder)
-        folder = tempfile.mkdtemp(prefix="pasaje-", dir="/tmp")  # TMPDIR may be too long as well.
-        self._hand_over(Path(folder))
-        return folder
+            return self._folder
+        link = self._folder.with_suffix(".socket")
+        if not (link.is_dir() and link.stat().st_uid == self._folder.stat().st_uid):
+            folder = Path(tempfile.mkdtemp(prefix="pasaje-", dir="/tmp"))  # TMPDIR may be long too.
+            self._hand_over(folder)
+            link.unlink(missing_ok=True)
+            link.symlink_to(folder)
+        return link.readlink()
 
     def _hand_over(self, path: Path) -> None:
         if self._account:

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 
 from models.books import Book
 from models.database import Transaction
 from models.index import NO_MODEL, BookIndex, Piece
-from services.indexing.jobs import Turn, enqueue
-from services.indexing.vectors import CURRENT_MODEL, is_pending, last_revision
+from services.indexing.jobs import enqueue
+from services.indexing.vectors import CURRENT_MODEL, is_pending, is_refused, last_revision
 
 
 async def lock_index(tx: Transaction, book_id: str) -> BookIndex | None:
@@ -30,8 +30,15 @@ async def start(tx: Transaction, book_ids: Collection[str]) -> None:
     indexes = (await tx.scalars(rows)).all()
     for index in indexes:
         index.wanted = True
-    await tx.flush()
-    await enqueue(tx, [Turn(index.book_id, index.team_id, index.turn) for index in indexes])
+    await enqueue(tx, BookIndex.book_id.in_(book_ids))
+
+
+async def start_over(tx: Transaction, index: BookIndex) -> None:
+    """At once, in place of a job that is waiting out a failure, and with what the model refused."""
+    refused = update(Piece).where(is_refused(index.book_id)).values(model_id=NO_MODEL)
+    await tx.execute(refused.execution_options(synchronize_session=False))
+    index.turn, index.failure, index.wanted = index.turn + 1, None, True
+    await carry_on(tx, index)
 
 
 async def carry_on(tx: Transaction, index: BookIndex) -> None:
@@ -40,9 +47,16 @@ async def carry_on(tx: Transaction, index: BookIndex) -> None:
         select(Piece.start).where(is_pending(index.book_id, present=is_present)).exists()
         for is_present in (True, False)
     )
-    figures = select(present, past, CURRENT_MODEL, last_revision(index.book_id))
-    present_pending, past_pending, model_id, index.revision = (await tx.execute(figures)).one()
+    refused = select(func.count(Piece.passage_id.distinct())).where(
+        is_refused(index.book_id), Piece.present
+    )
+    figures = select(
+        present, past, CURRENT_MODEL, last_revision(index.book_id), refused.scalar_subquery()
+    )
+    present_pending, past_pending, model_id, index.revision, index.refused = (
+        await tx.execute(figures)
+    ).one()
     index.covered_by = NO_MODEL if present_pending or past_pending else model_id
     index.was_complete = index.was_complete or (index.paragraphs > 0 and not present_pending)
     if index.wanted and (present_pending or past_pending):
-        await enqueue(tx, [Turn(index.book_id, index.team_id, index.turn)])
+        await enqueue(tx, BookIndex.book_id == index.book_id)

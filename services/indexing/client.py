@@ -1,22 +1,29 @@
 """A client for model servers, and for OpenAI's embeddings protocol on top of it."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
+from services import metrics
 from services.loopback import is_loopback
 
 MAX_BATCH = 32
 REFUSES_THE_INPUT = (400, 413, 422)
 
 Vector = NDArray[np.float32]
+
+
+class Embeddings(NamedTuple):
+    vectors: list[Vector]  # One of unit length for each text, in order.
+    revision: str | None  # Of the model, if the server is the bundled one.
 
 
 class ModelError(Exception):
@@ -44,6 +51,15 @@ class ModelServer:
         )
 
     async def post(self, route: str, request: Mapping[str, object], seconds: float) -> Any:
+        outcome, started = "error", time.perf_counter()
+        try:
+            reply = await self._post(route, request, seconds)
+            outcome = "ok"
+            return reply
+        finally:
+            metrics.MODEL_CALLS.labels(route, outcome).observe(time.perf_counter() - started)
+
+    async def _post(self, route: str, request: Mapping[str, object], seconds: float) -> Any:
         named = {"model": self.model} if self.model else {}
         try:
             async with asyncio.timeout(seconds):
@@ -61,16 +77,15 @@ class ModelServer:
         except ValueError:
             raise ModelError("its reply is not JSON") from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._http.aclose()
 
 
 class EmbeddingClient(ModelServer):
-    async def embed(self, texts: Sequence[str], seconds: float) -> list[Vector]:
-        """One unit vector for each text, in order."""
+    async def embed(self, texts: Sequence[str], seconds: float) -> Embeddings:
         reply = await self.post("embeddings", {"input": texts, "encoding_format": "float"}, seconds)
         try:
-            return _vectors(reply["data"], len(texts))
+            return Embeddings(_vectors(reply["data"], len(texts)), reply.get("pasaje_revision"))
         except (ValueError, LookupError, TypeError):
             raise ModelError("its reply is not one embedding for each input") from None
 

@@ -9,13 +9,19 @@ import numpy as np
 from sqlalchemy import bindparam, func, select, update
 
 from models.database import Database, Transaction, driver_connection
-from models.index import BookIndex, Passage, Piece
+from models.index import NO_MODEL, BookIndex, Passage, Piece
 from services.indexing.bookkeeping import carry_on, lock_index
 from services.indexing.client import MAX_BATCH, InputRefused, ModelError, Vector
 from services.indexing.jobs import Turn
 from services.indexing.model import Model
 from services.indexing.status import statuses_of
-from services.indexing.vectors import is_pending, reuse_vectors
+from services.indexing.vectors import (
+    drop_earlier,
+    is_pending,
+    replacing,
+    reuse_vectors,
+    take_back_earlier,
+)
 from services.text.pieces import model_text
 
 # Then the book goes to the back of the queue, so that a long one starves no other.
@@ -59,14 +65,18 @@ class Embedder:
     async def run(self) -> None:
         await self._model.identify(PROBE_SECONDS)
         deadline = time.monotonic() + TURN_SECONDS
-        embedded = None
+        embedded, is_first = None, True
         while True:
             async with self._db.as_worker(self._turn.team_id) as tx:
                 index = await lock_index(tx, self._turn.book_id)
                 if index is None or index.turn != self._turn.number:
                     return None
+                if is_first:
+                    await take_back_earlier(tx, index.book_id)
+                    is_first = False
                 if embedded:
                     await self._store(tx, embedded)
+                    index.failure = None
                 # A turn lasts until it has stored something, or halving would start over for ever.
                 out_of_time = embedded is not None and time.monotonic() > deadline
                 pending = [] if out_of_time else await self._pending(tx, index)
@@ -130,7 +140,7 @@ class Embedder:
 
     async def _unless_refused(self, texts: list[str]) -> tuple[int, list[Vector]] | None:
         try:
-            return await self._model.embed(texts, BATCH_SECONDS)
+            return await self._model.embed_passages(texts, BATCH_SECONDS)
         except InputRefused:
             return None
         except ModelError as error:
@@ -146,7 +156,7 @@ class Embedder:
             .filter_by(
                 passage_id=bindparam("passage"), start=bindparam("first"), stop=bindparam("end")
             )
-            .values(model_id=embedded.model_id, embedding=bindparam("vector"))
+            .values(replacing(embedded.model_id, bindparam("vector")))
         )
         rows: list[dict[str, Any]] = [
             {"passage": piece.passage_id, "first": piece.start, "end": piece.stop, "vector": vector}
@@ -155,8 +165,10 @@ class Embedder:
         await (await tx.connection()).execute(store, rows)
 
     async def _end(self, tx: Transaction, index: BookIndex) -> None:
-        index.turn += 1
+        index.turn, index.failure = index.turn + 1, None
         await carry_on(tx, index)
+        if index.covered_by != NO_MODEL:
+            await drop_earlier(tx, index.book_id)
         status = (await statuses_of(await driver_connection(tx), [index.book_id]))[index.book_id]
         done, total = status.paragraphs_done, status.paragraphs_total
         log.info("Book %s: %s of %s paragraphs indexed", index.book_id, f"{done:,}", f"{total:,}")

@@ -1,11 +1,14 @@
 """Jobs to embed a book. They carry ids, never text."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pgqueuer import Queries
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import aliased
 
 from models.database import Transaction, driver_connection
+from models.index import BookIndex
+from services.indexing.vectors import CURRENT_MODEL
 
 ENTRYPOINT = "embed_book"
 
@@ -31,12 +34,28 @@ class Turn(NamedTuple):
         return cls(book_id, team_id, int(number))
 
 
-async def enqueue(tx: Transaction, turns: Sequence[Turn]) -> None:
-    """In the caller's transaction: the job exists if and only if that commits."""
+async def enqueue(tx: Transaction, which: ColumnElement[bool]) -> None:
+    """The books whose indexes those are. The jobs exist if and only if the transaction commits.
+
+    A book waits behind as many others as its team has unfinished. So each team has one at the front
+    of the queue, however many it has imported.
+    """
+    other = aliased(BookIndex)
+    ahead = select(func.count()).where(
+        other.team_id == BookIndex.team_id,
+        other.book_id < BookIndex.book_id,
+        other.wanted,
+        other.covered_by != CURRENT_MODEL,
+    )
+    books = select(ahead.scalar_subquery(), BookIndex.book_id, BookIndex.team_id, BookIndex.turn)
+    priorities = {
+        Turn(book, team, turn).key: -count
+        for count, book, team, turn in await tx.execute(books.where(which))
+    }
     await Queries.from_asyncpg_connection(await driver_connection(tx)).enqueue(
-        [ENTRYPOINT] * len(turns),
-        [turn.key.encode() for turn in turns],
-        [0] * len(turns),
-        dedupe_key=[turn.key for turn in turns],
+        [ENTRYPOINT] * len(priorities),
+        [key.encode() for key in priorities],
+        list(priorities.values()),
+        dedupe_key=list(priorities),
         on_conflict="skip",
     )

@@ -14,8 +14,10 @@ from models.books import Book
 from models.database import Caller, Connection, Database
 from models.direct import Statement
 from models.index import BookIndex, Piece
+from models.teams import Role
 from services.access import no_such_book
-from services.indexing.bookkeeping import start
+from services.books.commits import lock_book
+from services.indexing.bookkeeping import start, start_over
 from services.indexing.vectors import CURRENT_MODEL, is_pending, last_revision
 from services.search.scope import Scope, ScopedStatement
 
@@ -27,6 +29,8 @@ _RECORDED = select(
         BookIndex.wanted,
         BookIndex.was_complete,
         BookIndex.covered_by,
+        BookIndex.refused,
+        BookIndex.failure,
         CURRENT_MODEL.label("model_id"),
     ),
 )
@@ -59,6 +63,8 @@ class IndexStatus:
     paragraphs_done: int
     paragraphs_total: int
     deferred: bool
+    paragraphs_refused: int
+    failure: str | None
 
     @classmethod
     def combined(cls, statuses: Collection["IndexStatus"]) -> "IndexStatus":
@@ -68,6 +74,8 @@ class IndexStatus:
             sum(status.paragraphs_done for status in statuses),
             sum(status.paragraphs_total for status in statuses),
             any(status.deferred for status in statuses),
+            sum(status.paragraphs_refused for status in statuses),
+            next((status.failure for status in statuses if status.failure), None),
         )
 
 
@@ -92,6 +100,8 @@ class IndexedBook:
             paragraphs_done=row["paragraphs"] - pending,
             paragraphs_total=row["paragraphs"],
             deferred=not (is_ready or row["wanted"]),
+            paragraphs_refused=row["refused"],
+            failure=None if is_ready else row["failure"],
         )
         return cls(
             row["book_id"],
@@ -116,6 +126,12 @@ class Indexes:
         if not statuses:
             raise no_such_book()
         return statuses[book_id]
+
+    async def retry(self, caller: Caller, book_id: str) -> Book:
+        async with self.db.acting_as(caller) as tx:
+            book, _ = await lock_book(tx, caller, book_id, Role.WRITER, "retry the index")
+            await start_over(tx, await tx.get_one(BookIndex, (book.team_id, book.id)))
+        return book
 
     async def wait_for(
         self, caller: Caller, scope: Scope, books: list[IndexedBook]

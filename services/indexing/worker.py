@@ -8,17 +8,20 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pgqueuer import Job, Queries, QueueManager, RetryRequested
-from sqlalchemy import delete, text
+from sqlalchemy import delete, text, update
 
 from models.accounts import AccessToken, RateCounter
 from models.credits import IdempotencyKey
 from models.database import Database
+from models.index import BookIndex
+from services.failures import is_outage
 from services.indexing.client import ModelError
 from services.indexing.embedder import PROBE_SECONDS, Embedder
 from services.indexing.jobs import ENTRYPOINT, Turn
 from services.indexing.model import Model
 
 JOBS_AT_ONCE = 4
+ATTEMPTS_BEFORE_TELLING = 2
 LONGEST_PAUSE_SECONDS = 30
 LONGEST_RETRY_AFTER_SECONDS = 600
 ABANDONED_AFTER = timedelta(seconds=20)
@@ -95,18 +98,24 @@ class Worker:
             return await Embedder(self.db, self.model, turn, attempt).run()
         except ModelError as error:
             pause = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
-            log.warning(
-                "Book %s waits %g s for the embedding model: %s. Check PASAJE_EMBEDDING_URL, "
-                "PASAJE_EMBEDDING_MODEL and PASAJE_EMBEDDING_API_KEY if this goes on.",
-                turn.book_id,
-                pause,
-                error,
+            reason = (
+                f"The embedding model fails: {error}. The operator should check "
+                "PASAJE_EMBEDDING_URL, PASAJE_EMBEDDING_MODEL and PASAJE_EMBEDDING_API_KEY."
             )
-        except Exception:
-            log.exception(
-                "Book %s: indexing failed, and is tried again in %g s", turn.book_id, pause
-            )
+            log.warning("Book %s waits %g s. %s", turn.book_id, pause, reason)
+        except Exception as error:
+            reason = f"The server fails with {type(error).__name__}. Its log has more."
+            trace = None if is_outage(error) else error
+            log.error("Book %s waits %g s after a failure", turn.book_id, pause, exc_info=trace)
+        if attempt >= ATTEMPTS_BEFORE_TELLING:
+            await self._tell(turn, reason)
         raise RetryRequested(timedelta(seconds=pause))
+
+    async def _tell(self, turn: Turn, reason: str) -> None:
+        with suppress(Exception):  # The database may be what is failing.
+            async with self.db.as_worker() as tx:
+                index = update(BookIndex).filter_by(book_id=turn.book_id, turn=turn.number)
+                await tx.execute(index.values(failure=reason))
 
     async def _meet_the_model(self) -> None:
         """If it is not the one that built the indexes, this starts building them again."""

@@ -12,6 +12,7 @@ from models.base import TokenType
 from models.books import Book, BookKind, Content, FileVersion
 from models.database import Caller, Database
 from models.direct import Statement
+from services import metrics
 from services.books.contents import KEY_COLUMNS, ContentKey, in_batches, open_text
 from services.errors import TooLarge
 from services.limits import MB, Limits
@@ -100,6 +101,10 @@ class LiteralSearch:
     async def find(self, caller: Caller, query: LiteralQuery) -> Found:
         check_query(query.text, self.limits)
         self.limits.check_page(query.limit, "limit")
+        with metrics.SEARCHES.labels("literal").time():
+            return await self._find(caller, query)
+
+    async def _find(self, caller: Caller, query: LiteralQuery) -> Found:
         skip = 0 if query.after is None else position_of(query.after, "matches", int)
         async with self.db.directly_as(caller) as connection:
             rows = await FILES.rows(connection, query.scope)

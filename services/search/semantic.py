@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from models.database import Caller, Connection, Database
+from services import metrics
 from services.credits.idempotency import RetryKey
 from services.credits.ledger import charge, check_affordable
 from services.errors import Invalid, ModelUnavailable
@@ -30,6 +31,10 @@ from services.validation import check_query
 
 MOST_HITS = 50
 WIDER_NETS = (500, 4000)  # In history, many candidates may be one paragraph.
+
+
+class ModelChanged(ModelUnavailable):
+    pass
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,17 @@ class SemanticSearch:
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
     ) -> Answer:
         self._check(question)
+        with metrics.SEARCHES.labels("precise" if question.precise else "semantic").time():
+            try:
+                answer = await self._answer(caller, question, hung_up)
+            except ModelChanged:  # The indexes now say so.
+                answer = await self._answer(caller, question, hung_up)
+        metrics.CREDITS_CHARGED.inc(answer.charged)
+        return answer
+
+    async def _answer(
+        self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
+    ) -> Answer:
         key = question.retry_key()
         price = self.prices.precise if question.precise else self.prices.search
         books = await self._books_if_affordable(caller, question.scope, price, key)
@@ -140,7 +156,7 @@ class SemanticSearch:
         text = model_text(question.text)
         model_id, vector = await self.model.embed_question(text, books[0].model_id)
         if model_id != books[0].model_id:
-            raise ModelUnavailable(
+            raise ModelChanged(
                 "The embedding model has just changed, and the book is being indexed again. "
                 "Nothing was charged. Ask again."
             )

@@ -27,11 +27,11 @@ def reachable_folder():
 
 class Postgres:
     def __init__(self, portal, url):
-        self.portal, self._url, self._numbers = portal, url, itertools.count()
+        self.portal, self.url, self._numbers = portal, url, itertools.count()
 
     def sql(self, statement, *arguments, url=None):
         async def run():
-            connection = await asyncpg.connect(url or self._url)
+            connection = await asyncpg.connect(url or self.url)
             try:
                 return [tuple(row) for row in await connection.fetch(statement, *arguments)]
             finally:
@@ -42,11 +42,11 @@ class Postgres:
     def new_database(self, options=""):
         name = f"test_{next(self._numbers)}"
         self.sql(f"CREATE DATABASE {name} {options}")
-        return self._url.replace("@/postgres?", f"@/{name}?")
+        return self.url.replace("@/postgres?", f"@/{name}?")
 
 
 class Installation(ExitStack):
-    def __init__(self, postgres, model, database_url=None, **settings):
+    def __init__(self, postgres, model, database_url=None, with_worker=True, **settings):
         super().__init__()
         self._postgres, self.run = postgres, postgres.portal.call
         self.database_url = database_url or postgres.new_database()
@@ -54,8 +54,8 @@ class Installation(ExitStack):
         settings = Settings(database_url=self.database_url, embedding_url=model.url, **settings)
         listener = self.enter_context(listen("127.0.0.1", 0))
         self.url = local_url(listener)
-        running = postgres.portal.wrap_async_context_manager(running_api(settings, listener))
-        self.services = self.enter_context(running)
+        running = running_api(settings, listener, with_worker=with_worker)
+        self.services = self.enter_context(postgres.portal.wrap_async_context_manager(running))
         self.db = self.services.users.db
         self.nobody = User(self.url)
         self.operator = self.user(is_operator=True)

@@ -7,15 +7,27 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from tests.support.waiting import until
 
 PASAJE = Path(sys.executable).with_name("pasaje")
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Program:
     def __init__(self, folder, **settings):
         self.folder, self.data = folder, folder / "data"
         self.settings = {"data_dir": self.data, **settings}
+
+    def postmaster(self):
+        return psutil.Process(int((self.data / "postgres/postmaster.pid").read_text().split()[0]))
 
     def environment(self, settings):
         chosen = {**self.settings, **settings}
@@ -46,6 +58,14 @@ class Program:
         assert done.returncode != 0
         assert "Traceback" not in done.stderr
         return done.stderr
+
+    @contextmanager
+    def working(self, **settings):
+        with subprocess.Popen([PASAJE, "worker"], env=self.environment(settings)) as worker:
+            try:
+                yield worker
+            finally:
+                worker.terminate()
 
     @contextmanager
     def serving(self, *arguments, **settings):

@@ -15,6 +15,8 @@ CREATE TABLE book_indexes (
     erasures integer NOT NULL DEFAULT 0,
     covered_by integer NOT NULL DEFAULT 0,
     revision bigint NOT NULL DEFAULT 0,
+    refused integer NOT NULL DEFAULT 0,
+    failure text,
     PRIMARY KEY (team_id, book_id),
     FOREIGN KEY (team_id, book_id) REFERENCES books ON DELETE CASCADE
 );
@@ -50,6 +52,8 @@ CREATE TABLE pieces (
     digest bytea NOT NULL,
     model_id integer NOT NULL DEFAULT 0,
     embedding halfvec,
+    earlier_model_id integer,
+    earlier_embedding halfvec,
     revision bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (team_id, book_id, passage_id, start, stop),
     FOREIGN KEY (team_id, book_id, passage_id) REFERENCES passages ON DELETE CASCADE
@@ -59,6 +63,8 @@ ALTER TABLE pieces ALTER embedding SET STORAGE MAIN;
 CREATE INDEX ON pieces (book_id, present, model_id, passage_id);
 CREATE INDEX ON pieces (book_id, revision);
 CREATE INDEX ON pieces (digest, model_id);
+CREATE INDEX pieces_refused_idx ON pieces (book_id, model_id) WHERE embedding IS NULL AND model_id <> 0;
+CREATE INDEX pieces_earlier_idx ON pieces (book_id) WHERE earlier_embedding IS NOT NULL;
 
 CREATE SEQUENCE piece_revisions;
 GRANT USAGE ON SEQUENCE piece_revisions TO pasaje_app, pasaje_worker;
@@ -86,9 +92,9 @@ CREATE POLICY work ON embedding_models TO pasaje_worker USING (true);
 
 -- It holds no text. Any reader's search may start an index, and a new model restarts them all.
 ALTER TABLE book_indexes ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (paragraphs, wanted, was_complete, covered_by, revision)
-    ON book_indexes TO pasaje_app;
-GRANT SELECT, UPDATE (was_complete, covered_by, revision, turn) ON book_indexes TO pasaje_worker;
+GRANT SELECT, INSERT, UPDATE (paragraphs, wanted) ON book_indexes TO pasaje_app;
+GRANT SELECT, UPDATE (was_complete, covered_by, revision, turn, refused, failure)
+    ON book_indexes TO pasaje_app, pasaje_worker;
 CREATE POLICY keep ON book_indexes TO pasaje_app
     USING (book_id IN (SELECT id FROM books));
 CREATE POLICY work ON book_indexes TO pasaje_worker USING (true);
@@ -106,8 +112,9 @@ CREATE POLICY work ON passages TO pasaje_worker
     USING (team_id = (SELECT current_setting('pasaje.team', true)));
 
 ALTER TABLE pieces ENABLE ROW LEVEL SECURITY;
-GRANT SELECT, INSERT, UPDATE (present, model_id, embedding, revision) ON pieces TO pasaje_app;
-GRANT SELECT, UPDATE (model_id, embedding, revision) ON pieces TO pasaje_worker;
+GRANT INSERT, UPDATE (present) ON pieces TO pasaje_app;
+GRANT SELECT, UPDATE (model_id, embedding, earlier_model_id, earlier_embedding, revision)
+    ON pieces TO pasaje_app, pasaje_worker;
 CREATE POLICY read ON pieces FOR SELECT TO pasaje_app
     USING (book_id IN (SELECT id FROM books));
 CREATE POLICY add ON pieces FOR INSERT TO pasaje_app

@@ -49,8 +49,16 @@ async def book_page(visit: Visit) -> Response:
 
 @pages.get("/books/{book}/progress")
 async def progress(visit: Visit) -> Response:
-    index = await visit.services.indexes.status(visit.caller, visit["book"])
-    return visit.render("progress", index=index, book_id=visit["book"])
+    book = await visit.book()
+    index = await visit.services.indexes.status(visit.caller, book.id)
+    return visit.render("progress", index=index, book_id=book.id)
+
+
+@pages.post("/books/{book}/progress", book_page)
+async def retry_index(visit: Visit) -> Response:
+    return visit.go(
+        f"/books/{(await visit.services.indexes.retry(visit.caller, visit['book'])).id}"
+    )
 
 
 @pages.post("/books/{book}/notes", book_page)

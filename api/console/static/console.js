@@ -23,7 +23,7 @@ async function refreshProgress() {
   if (!shown || document.hidden) return;
   const response = await fetch(shown.dataset.refresh);
   const fresh = parse(await response.text()).querySelector(".progress");
-  if (fresh) shown.replaceWith(fresh);
+  if (fresh && fresh.outerHTML !== shown.outerHTML) shown.replaceWith(fresh);
 }
 
 function quoteSelection() {

@@ -1,0 +1,29 @@
+"""Prometheus's door. It is an application apart, so that the public port cannot lead to it."""
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from models.database import Database
+from services import metrics
+from services.failures import is_outage
+from services.indexing.backlog import read_backlog
+
+
+def metrics_app(db: Database) -> Starlette:
+    async def scrape(_: Request) -> Response:
+        figures = [float("nan")] * 3
+        try:
+            jobs, oldest, failures = await read_backlog(db)
+            figures = [jobs, oldest, len(failures)]
+        except Exception as error:
+            if not is_outage(error):
+                raise
+        gauges = (metrics.QUEUE_DEPTH, metrics.QUEUE_AGE, metrics.FAILING_BOOKS)
+        for gauge, figure in zip(gauges, figures, strict=True):
+            gauge.set(figure)
+        return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return Starlette(routes=[Route("/metrics", scrape)])

@@ -1,0 +1,68 @@
+"""Gives each request an id, times and logs it, and answers an unexpected failure with that id."""
+
+import logging
+import secrets
+import time
+from typing import Any
+
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api.refusals import refusal_response
+from api.request_id import request_id
+from services import metrics
+from services.failures import as_refusal
+
+PROBES = ("/healthz", "/readyz")
+
+log = logging.getLogger(__name__)
+
+
+def report_failure(cause: BaseException | None) -> dict[str, Any]:
+    """Logs it, and returns all that the caller is told."""
+    log.error("Request %s failed", request_id.get(), exc_info=cause)
+    return {
+        "message": f"The server failed. Give its operator the request id {request_id.get()}.",
+        "extensions": {"requestId": request_id.get()},
+    }
+
+
+class Observed:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request_id.set(own_id := secrets.token_hex(8))
+        status, started = 0, time.perf_counter()
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"].append((b"x-request-id", own_id.encode()))
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        except Exception as error:
+            if status or scope["type"] != "http":
+                raise
+            await _failure(error)(scope, receive, send_with_id)
+        finally:
+            if status:
+                _record(scope, status, time.perf_counter() - started)
+
+
+def _failure(error: Exception) -> Response:
+    if refusal := as_refusal(error):
+        return refusal_response(refusal)
+    return JSONResponse({"errors": [report_failure(error)]}, status_code=500)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    """By the route's pattern: an address can hold a question or a secret."""
+    route = getattr(scope.get("route"), "path", "")
+    if route not in PROBES:
+        metrics.REQUESTS.labels(route, status).observe(seconds)
+        fields = {"method": scope["method"], "route": route, "status": status}
+        log.info("Answered", extra={"fields": fields | {"ms": round(1000 * seconds, 1)}})

@@ -1,0 +1,113 @@
+"""`pasaje backup` and `pasaje restore`. A backup is one file, in pg_dump's custom format."""
+
+import asyncio
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote, urlsplit
+
+import asyncpg
+
+from models.migrate import ROLES_SCRIPT
+from pasaje.database import bring_up_to_date, check_format, connected, database_url, stored_format
+from pasaje.errors import CommandError
+from pasaje.postgres.programs import install
+from pasaje.postgres.sharing import require_existing
+from pasaje.settings import Settings
+
+FLEETING = ("rate_counters", "pgqueuer_log")
+TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
+
+
+async def back_up(settings: Settings, target: Path) -> None:
+    """From one snapshot, so serving goes on. It does not migrate: it comes before an upgrade."""
+    require_existing(settings)
+    with _new_file(target) as dump:
+        async with database_url(settings) as url:
+            if await stored_format(url) is None:
+                raise CommandError("This database has no Pasaje data. Check PASAJE_DATABASE_URL.")
+            skipped = (f"--exclude-table-data={table}" for table in FLEETING)
+            await _run(settings, "pg_dump", "--format=custom", f"--file={dump}", *skipped, url=url)
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[str]:
+    """Under another name until it is whole, and readable by its owner alone."""
+    if path.exists():
+        raise CommandError(f"{path} exists, and nothing is overwritten. Name a new file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".pasaje-", delete=False) as file:
+        try:
+            yield file.name
+            os.fsync(file.fileno())
+            Path(file.name).rename(path)
+        finally:
+            Path(file.name).unlink(missing_ok=True)
+
+
+async def restore(settings: Settings, source: Path) -> None:
+    """In one transaction, so a failure leaves the database empty."""
+    source.open("rb").close()
+    listed = ("--data-only", "--table=alembic_version", "--file=-", str(source))
+    revision = re.search(rb"FROM stdin;\n(\w+)\n", await _run(settings, "pg_restore", *listed))
+    if revision is None:
+        raise CommandError(f"{source} is not a backup of Pasaje. `pasaje backup` makes one.")
+    check_format(revision[1].decode(), str(source))
+    async with database_url(settings) as url:
+        await _prepare(url)
+        whole = ("--single-transaction", "--no-owner", "--no-comments", str(source))
+        await _run(settings, "pg_restore", *whole, url=url)
+        await bring_up_to_date(url)
+        async with connected(url) as connection:
+            await connection.execute("ANALYZE")
+
+
+async def _prepare(url: str) -> None:
+    """Roles belong to the server, so no dump of a database has them."""
+    async with connected(url) as connection:
+        if await connection.fetchval(TABLES):
+            raise CommandError(
+                "This database already has tables, and nothing is overwritten. Set PASAJE_DATA_DIR "
+                "to a new folder, or PASAJE_DATABASE_URL to an empty database."
+            )
+        try:
+            await connection.execute(ROLES_SCRIPT.read_text("utf-8"))
+        except asyncpg.InsufficientPrivilegeError as error:
+            raise CommandError(
+                f"The database is not ready: {str(error).splitlines()[0]}. Have a superuser run "
+                "the SQL in docs/operations.md first."
+            ) from None
+
+
+async def _run(
+    settings: Settings,
+    program: str,
+    *arguments: str,
+    url: str = "",
+    output: IO[bytes] | None = None,
+) -> bytes:
+    environment = dict(os.environ)
+    if password := urlsplit(url).password:  # Out of the arguments, which any user can list.
+        environment["PGPASSWORD"], url = unquote(password), url.replace(f":{password}@", "@", 1)
+    process = await asyncio.create_subprocess_exec(
+        await install(settings) / program,
+        *([f"--dbname={url}", "--no-password"] if url else []),
+        *arguments,
+        env=environment,
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=output or asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    try:
+        printed, complaint = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    if process.returncode:
+        cause = complaint.decode(errors="replace").strip().partition("\n")[0]
+        raise CommandError(f"{cause or f'{program} failed'}. Nothing was changed.")
+    return printed

@@ -1,0 +1,119 @@
+"""`pasaje doctor`: checks an installation, and changes nothing in it."""
+
+import shutil
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, aclosing
+
+from models.database import Database
+from models.migrate import latest_format
+from pasaje.database import check_row_security, database_at, database_url, stored_format
+from pasaje.errors import CommandError
+from pasaje.lifetime import in_thread
+from pasaje.model_server.weights import EMBEDDER, folder_of
+from pasaje.postgres.sharing import require_existing
+from pasaje.settings import Settings, revealed
+from services.credits.verification import verify_ledgers
+from services.indexing.backlog import read_backlog
+from services.indexing.client import EmbeddingClient, ModelError
+from services.indexing.model import PROBE
+
+LEAST_FREE_BYTES = 2**30  # The write-ahead log alone may take half of this.
+STUCK_SECONDS = 600
+
+
+class Examination:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._db: Database | None = None
+        self.faults = 0
+
+    async def run(self) -> None:
+        async with AsyncExitStack() as stack:
+            await self._check("database", self._open(stack))
+            if self._db:
+                await self._check("policies", _policies(self._db))
+                await self._check("ledgers", _ledgers(self._db))
+                await self._check("indexing", _indexing(self._db))
+        await self._check("model", _model(self._settings))
+        await self._check("disk", in_thread(_disk, self._settings))
+
+    async def _check(self, name: str, finding: Awaitable[str]) -> None:
+        try:
+            print(f"ok    {name}: {await finding}", flush=True)
+        except CommandError as fault:
+            self.faults += 1
+            print(f"MEND  {name}: {fault}", flush=True)
+
+    async def _open(self, stack: AsyncExitStack) -> str:
+        require_existing(self._settings)
+        url = await stack.enter_async_context(database_url(self._settings))
+        if (found := await stored_format(url)) != latest_format():
+            raise CommandError(
+                f"It has format {found}, and this Pasaje needs {latest_format()}. "
+                "Back it up, and run `pasaje migrate`."
+            )
+        self._db = await stack.enter_async_context(database_at(url, self._settings))
+        if not await self._db.answers():
+            self._db = None
+            raise CommandError("Requests cannot reach it. Check PASAJE_POOL_URL, and its roles.")
+        return f"it answers, and has format {found}"
+
+
+async def _policies(db: Database) -> str:
+    await check_row_security(db)
+    return "row security holds on every table"
+
+
+async def _ledgers(db: Database) -> str:
+    teams, faults = await verify_ledgers(db)
+    if faults:
+        raise CommandError(f"{len(faults):,} do not add up. `pasaje credits verify` lists them.")
+    return f"every balance matches, in {teams:,} teams"
+
+
+async def _indexing(db: Database) -> str:
+    jobs, oldest, failures = await read_backlog(db)
+    if failures:
+        book, reason = min(failures.items())
+        raise CommandError(f"It keeps failing, in {len(failures):,} books. {book}: {reason}")
+    if oldest > STUCK_SECONDS:
+        raise CommandError(
+            f"A job has waited {oldest / 60:,.0f} minutes. Start `pasaje serve`, or "
+            "another `pasaje worker`."
+        )
+    return f"{jobs:,} jobs are queued"
+
+
+async def _model(settings: Settings) -> str:
+    if settings.embedding_url is None:
+        return await in_thread(_bundled_model, settings)
+    key = revealed(settings.embedding_api_key)
+    async with aclosing(
+        EmbeddingClient(settings.embedding_url, settings.embedding_model, key)
+    ) as client:
+        try:
+            (vector,), _ = await client.embed([PROBE], 20)
+        except ModelError as error:
+            raise CommandError(
+                f"The embedding server fails: {error}. Check PASAJE_EMBEDDING_URL, "
+                "PASAJE_EMBEDDING_MODEL and PASAJE_EMBEDDING_API_KEY."
+            ) from None
+    return f"the embedding server answers, with {len(vector)} dimensions"
+
+
+def _bundled_model(settings: Settings) -> str:
+    from pasaje.model_server.encoder import load_encoder
+
+    folder = folder_of(settings.cache_dir, EMBEDDER)
+    if not all((folder / name).exists() for name in EMBEDDER.files):
+        return "the bundled one will be downloaded at the first `pasaje serve`"
+    encoder = load_encoder(folder)
+    return f"the bundled one loads, with {len(encoder.embed(encoder.tokenize(PROBE)))} dimensions"
+
+
+def _disk(settings: Settings) -> str:
+    folder = settings.cache_dir if settings.database_url else settings.data_dir
+    free = shutil.disk_usage(next(one for one in (folder, *folder.parents) if one.exists())).free
+    if free < LEAST_FREE_BYTES:
+        raise CommandError(f"Only {free // 2**20:,} MB are free for {folder}. Make room.")
+    return f"{free // 2**30:,} GB are free for {folder}"

@@ -1,0 +1,23 @@
+"""The state of all indexing, for the operator."""
+
+from typing import NamedTuple
+
+from sqlalchemy import select, text
+
+from models.database import Database
+from models.index import BookIndex
+
+JOBS = text("SELECT count(*), coalesce(extract(epoch FROM now() - min(created)), 0) FROM pgqueuer")
+
+
+class Backlog(NamedTuple):
+    jobs: int
+    oldest_seconds: float
+    failures: dict[str, str | None]  # By book.
+
+
+async def read_backlog(db: Database) -> Backlog:
+    failing = select(BookIndex.book_id, BookIndex.failure).where(BookIndex.failure.is_not(None))
+    async with db.as_worker() as tx:
+        jobs, oldest = (await tx.execute(JOBS)).one()
+        return Backlog(jobs, float(oldest), dict((await tx.execute(failing)).all()))
