@@ -56,5 +56,8 @@ async def running_app(
         ],
         middleware=[cors, Middleware(Observed)],
     )
-    async with mcp.sessions.run():
-        yield app
+    try:
+        async with mcp.sessions.run():
+            yield app
+    except ExceptionGroup as group:  # The SDK's task group wraps whatever the block raised.
+        raise group.exceptions[0] from None

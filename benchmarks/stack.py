@@ -38,6 +38,7 @@ class JsonConnection:
     def post(self, body: object) -> Any:
         if time.monotonic() - self._used > 2:  # The server may have closed it.
             self._connection.close()
+        self._used = 0  # So that a call that fails leaves it to be opened again.
         self._connection.request("POST", self._path, json.dumps(body).encode(), self._headers)
         response = self._connection.getresponse()
         reply, self._used = json.loads(response.read()), time.monotonic()
@@ -62,9 +63,9 @@ class Api:
             raise RuntimeError(result)
         return result["data"]["result"]
 
-    def new_team(self) -> str:
+    def new_team(self, credits: int = 10**9) -> str:
         team = self.call("createTeam", "... on Team { token }", name="Benchmark")["token"]
-        self.call("grantCredits", "__typename", teamToken=team, amount=10**9)
+        self.call("grantCredits", "__typename", teamToken=team, amount=credits)
         return team
 
     def new_book(self, team: str, files: Mapping[str, str]) -> str:
@@ -156,13 +157,7 @@ class Stack:
         return [text for text, _ in rows], [vector for _, vector in rows]
 
     def megabytes(self) -> float:
-        """Proportional set size, which counts memory that processes share once."""
-        total = 0
-        for parent in self._processes:
-            for process in [parent, *parent.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    total += process.memory_full_info().pss
-        return total / 1e6
+        return megabytes(self._processes)
 
     @contextmanager
     def weighing(self, every: float = 1) -> Iterator[list[float]]:
@@ -200,6 +195,17 @@ def running_stack(**settings: str) -> Iterator[Stack]:
     with tempfile.TemporaryDirectory(prefix="pasaje-") as folder, ExitStack() as exits:
         Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
         yield Stack(Path(folder), exits, settings)
+
+
+def megabytes(parents: Sequence[psutil.Process]) -> float:
+    """With their children. Proportional set size, which counts memory that they share once."""
+    total = 0
+    for process in {
+        one for parent in parents for one in [parent, *parent.children(recursive=True)]
+    }:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total / 1e6
 
 
 def free_port() -> int:

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 from urllib.parse import unquote, urlsplit
 
 import asyncpg
@@ -88,7 +87,6 @@ async def _run(
     program: str,
     *arguments: str,
     url: str = "",
-    output: IO[bytes] | None = None,
 ) -> bytes:
     environment = dict(os.environ)
     if password := urlsplit(url).password:  # Out of the arguments, which any user can list.
@@ -99,7 +97,7 @@ async def _run(
         *arguments,
         env=environment,
         stdin=asyncio.subprocess.DEVNULL,
-        stdout=output or asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
     )
     try:

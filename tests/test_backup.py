@@ -14,7 +14,8 @@ GUARDS = """
     SELECT tablename || ' ' || policyname || ' ' || roles::text || ' ' || cmd FROM pg_policies
     UNION ALL SELECT relname || ' ' || relrowsecurity || ' ' || coalesce(relacl::text, '')
         FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v')
-    UNION ALL SELECT attname || ' ' || attacl::text FROM pg_attribute WHERE attacl::text LIKE '%pasaje_%'
+    UNION ALL SELECT attname || ' ' || attacl::text FROM pg_attribute
+        WHERE attacl::text LIKE '%pasaje_%'
     UNION ALL SELECT proname || ' ' || proacl::text FROM pg_proc WHERE prosecdef
     UNION ALL SELECT tgname FROM pg_trigger WHERE NOT tgisinternal
     ORDER BY 1

@@ -78,3 +78,9 @@ def test_a_server_that_is_gone_is_an_error():
         pass
     with pytest.raises(ModelError, match="cannot be reached"):
         embed(gone.url, ["a"])
+
+
+def test_llama_cpps_500_for_a_long_text_is_a_refusal_of_that_text(server):
+    error = {"error": {"message": "input (1007 tokens) is too large to process"}}
+    with server.ruled_by(lambda _: (500, error, {})), pytest.raises(InputRefused):
+        embed(server.url, ["a"])

@@ -126,8 +126,9 @@ def test_a_team_of_20_paragraphs_beside_one_of_200_000_gets_its_10_hits(postgres
         pasaje.sql(
             """
             WITH added AS (
-                INSERT INTO passages (team_id, book_id, file_id, since, number, text)
-                SELECT team_id, book_id, file_id, since, n, text
+                INSERT INTO passages
+                    (team_id, book_id, file_id, since, number, text, words, characters)
+                SELECT team_id, book_id, file_id, since, n, text, words, characters
                 FROM passages, generate_series(2, 200000) n WHERE book_id = $1 RETURNING id
             )
             INSERT INTO pieces

@@ -37,7 +37,7 @@ def serve(
 @commands.command()
 def worker() -> None:
     """Index books, without serving the API."""
-    from pasaje.serve import work
+    from pasaje.backend import work
 
     with suppress(CancelledError):
         run(work(_server_settings()))

@@ -17,6 +17,7 @@ from services.loopback import is_loopback
 
 MAX_BATCH = 32
 REFUSES_THE_INPUT = (400, 413, 422)
+LLAMA_CPP_REFUSAL = "too large to process"
 
 Vector = NDArray[np.float32]
 
@@ -69,7 +70,9 @@ class ModelServer:
         except httpx.HTTPError as error:
             raise ModelError(f"it cannot be reached: {type(error).__name__}") from None
         if response.status_code != 200:
-            failure = InputRefused if response.status_code in REFUSES_THE_INPUT else ModelError
+            is_too_long = response.status_code == 500 and LLAMA_CPP_REFUSAL in response.text
+            is_refusal = is_too_long or response.status_code in REFUSES_THE_INPUT
+            failure = InputRefused if is_refusal else ModelError
             cause = f"it answered {response.status_code} {response.reason_phrase}"
             raise failure(cause, response.status_code, _retry_after(response))
         try:

@@ -1,0 +1,69 @@
+"""What `pasaje serve` and `pasaje worker` both stand on."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from api.metrics import metrics_app
+from models.database import Database
+from pasaje.database import check_row_security, open_database
+from pasaje.http import listen, serving
+from pasaje.lifetime import forever, in_background
+from pasaje.model_server.process import ModelProcess, bundled_model
+from pasaje.settings import Settings, revealed
+from services.indexing.client import EmbeddingClient, ModelError
+from services.indexing.model import Model, Prefixes
+from services.indexing.worker import Worker
+
+FIRST_LOOK_SECONDS = 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Backend:
+    db: Database
+    model: Model
+    bundled: ModelProcess | None
+
+    async def is_ready(self) -> bool:
+        return (self.bundled is None or self.bundled.loaded.is_set()) and await self.db.answers()
+
+
+@asynccontextmanager
+async def working_backend(
+    settings: Settings, *, with_worker: bool = True
+) -> AsyncIterator[Backend]:
+    """The database, the model, metrics and a worker."""
+    async with AsyncExitStack() as stack:
+        db = await stack.enter_async_context(open_database(settings))
+        await check_row_security(db)
+        if settings.metrics_port:
+            where = settings.metrics_host, settings.metrics_port, "PASAJE_METRICS_PORT"
+            await stack.enter_async_context(
+                serving(metrics_app(db), stack.enter_context(listen(*where)))
+            )
+        bundled, url = None, settings.embedding_url
+        if url is None:
+            bundled = await stack.enter_async_context(bundled_model(settings))
+            url = f"{bundled.url}/v1"
+        client = EmbeddingClient(
+            url, settings.embedding_model, revealed(settings.embedding_api_key)
+        )
+        stack.push_async_callback(client.aclose)
+        model = Model(
+            db, client, Prefixes(settings.embedding_query_prefix, settings.embedding_passage_prefix)
+        )
+        if not bundled:
+            with suppress(ModelError):  # So that the first request finds a change of model known.
+                await model.identify(FIRST_LOOK_SECONDS)
+        if with_worker:
+            await stack.enter_async_context(in_background(Worker(db, model).run()))
+        yield Backend(db, model, bundled)
+
+
+async def work(settings: Settings) -> None:
+    async with working_backend(settings):
+        log.info("Waiting for books to index")
+        await forever()
