@@ -24,7 +24,10 @@ def postgres():
     with reachable_folder() as folder, start_blocking_portal() as portal:
         cluster = private_postgres(Settings(data_dir=folder / "data"))
         with portal.wrap_async_context_manager(cluster) as url:
-            yield Postgres(portal, url)
+            postgres = Postgres(portal, url)
+            postgres.sql("ALTER SYSTEM SET fsync = off")
+            postgres.sql("SELECT pg_reload_conf()")
+            yield postgres
 
 
 @pytest.fixture(scope="session")

@@ -202,7 +202,7 @@ def test_a_token_follows_its_users_role_and_membership(owner, team, member):
 def test_a_scoped_token_makes_no_confidential_file_and_an_operators_grants_nothing(
     pasaje, owner, team
 ):
-    with refused("FORBIDDEN", "scoped"):
+    with refused("FORBIDDEN", "with full access"):
         owner.with_token().new_book(team, {"skills/a.md": "Fee."}, kind="KNOWLEDGE")
     assert outcome(pasaje.operator.with_token().grant, team, 5) == "NOT_FOUND"
     assert owner.balance(team) == 1000

@@ -88,6 +88,9 @@ def test_deleting_a_team_leaves_nothing_even_with_a_job_under_way(
     owner.restrict(book, member("EDITOR"))
     owner.invite(team, "pending@example.org", "EDITOR")
     pasaje.operator.grant(team, 5, expiresAt=in_hours(1))
+    owner.save_draft(book, "a.md", "Seas.")
+    owner.comment(book, "a.md", "Sea")
+    owner.note(book)
     with model.holding(word) as arrived:
         owner.write(book, {"b.md": lines(40, word)})
         assert arrived.wait(30)

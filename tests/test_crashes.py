@@ -78,7 +78,7 @@ def test_a_killed_workers_job_is_taken_up_by_another_keeping_what_was_done(
     with Installation(postgres, model, with_worker=False) as api:
         user = api.user()
         with (
-            model.holding(f"{word} 40") as arrived,
+            model.holding(word, after=1) as arrived,
             program.working(database_url=api.database_url) as worker,
         ):
             book = user.new_book(user.new_team(), {"a.md": lines(50, word)})
@@ -89,4 +89,4 @@ def test_a_killed_workers_job_is_taken_up_by_another_keeping_what_was_done(
         )  # Spares the wait.
         with Installation(postgres, model, api.database_url):
             user.indexed(book, seconds=20)
-    assert model.texts_with(word).count(f"{word} 0") == 1
+    assert len(model.texts_with(word)) == 50 + 18  # Only the batch that was cut off is repeated.

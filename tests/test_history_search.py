@@ -75,7 +75,9 @@ def test_a_confidential_files_past_is_out_until_it_is_unmarked(owner, team, dele
     owner.mark(book, fileToken=token)
     assert [found[0] for found in cited(owner, book, "old fee")] == ["Open."]
     owner.mark(book, fileToken=token, confidential=False)
-    assert cited(owner, book, "old fee") == before
+    head = owner.head(book)  # Unmarking has made one.
+    now = [(*place, head if current else commit, current) for *place, commit, current in before]
+    assert cited(owner, book, "old fee") == now
     assert owner.index(book)["paragraphsTotal"] == (1 if deleted else 3)
 
 

@@ -65,7 +65,7 @@ def test_empty_and_blank_files_are_ready_and_the_model_gets_no_empty_input(owner
 @pytest.mark.usefixtures("impatient")
 def test_a_first_index_is_building_with_progress_and_free(owner, team, model, word):
     book = owner.new_book(team, {"empty.md": ""})
-    with model.holding(f"{word} 40") as arrived:
+    with model.holding(word, after=1) as arrived:
         owner.write(book, {"a.md": lines(50, word)})
         assert arrived.wait(30)
         answer = owner.ask(book, "anything")
@@ -147,14 +147,14 @@ def test_a_job_waits_as_long_as_retry_after_says(postgres, word):
 
 
 def test_a_job_that_is_cut_off_by_a_stop_goes_on_after_the_restart(postgres, model, word):
-    with model.holding(f"{word} 40") as arrived, Installation(postgres, model) as first:
+    with model.holding(word, after=1) as arrived, Installation(postgres, model) as first:
         user = first.user()
         book = user.new_book(first.team(user), {"a.md": lines(50, word)})
         assert arrived.wait(30)
     with Installation(postgres, model, first.database_url) as second:
         user.url = second.url
         user.indexed(book, seconds=15)
-    assert model.texts_with(word).count(f"{word} 0") == 1
+    assert len(model.texts_with(word)) == 50 + 18  # Only the batch that was cut off is repeated.
 
 
 def test_with_index_on_search_a_book_waits_for_its_first_search(postgres, model, word):

@@ -5,15 +5,19 @@ import math
 import os
 import pickle
 import resource
+import signal
 import sys
 from contextlib import suppress
 from dataclasses import asdict
+
+import psutil
 
 from services.errors import Refusal
 from services.importing.conversion import Conversion, Converted, Job
 from services.limits import Limits
 
 OUT_OF_MEMORY = 3  # An exit status.
+WEIGHING_SECONDS = 0.02
 
 
 def main() -> None:
@@ -30,8 +34,17 @@ def main() -> None:
 
 
 def _confine(limits: Limits) -> None:
+    process = psutil.Process()
+
+    def weigh(*_: object) -> None:
+        if process.memory_info().rss > limits.max_import_memory_bytes:
+            os._exit(OUT_OF_MEMORY)
+
+    # Python can spin for ever when it is denied memory, so the kernel's limit is a last resort.
+    signal.signal(signal.SIGALRM, weigh)
+    signal.setitimer(signal.ITIMER_REAL, WEIGHING_SECONDS, WEIGHING_SECONDS)
     ceilings = {
-        resource.RLIMIT_AS: limits.max_import_memory_bytes,
+        resource.RLIMIT_AS: 2 * limits.max_import_memory_bytes,
         # The parent keeps the time. This ends a process that has outlived it.
         resource.RLIMIT_CPU: math.ceil(limits.max_import_seconds) + 1,
         resource.RLIMIT_CORE: 0,  # A core dump would hold confidential text.

@@ -47,7 +47,6 @@ def test_running_out_of_time_names_the_file():
     assert converters() == []
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits address space.")
 def test_running_out_of_memory_names_the_file():
     with pytest.raises(TooLarge, match=r"'heavy\.docx'.*PASAJE_MAX_IMPORT_MEMORY_BYTES"):
         asyncio.run(importing(HEAVY, max_import_memory_bytes=128 * MB))

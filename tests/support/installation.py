@@ -4,12 +4,15 @@ import itertools
 import re
 import tempfile
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import asyncpg
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
+from models.migrate import migrate
 from pasaje.http import listen, local_url
 from pasaje.serve import running_api
 from pasaje.settings import Settings
@@ -39,6 +42,16 @@ class Postgres:
 
         return self.portal.call(run)
 
+    def migrated_database(self):
+        """A copy, which is quicker than migrating another."""
+        return self.new_database(f"TEMPLATE {self._template}")
+
+    @cached_property
+    def _template(self):
+        url = self.new_database()
+        self.portal.call(migrate, url)
+        return urlsplit(url).path[1:]
+
     def new_database(self, options=""):
         name = f"test_{next(self._numbers)}"
         self.sql(f"CREATE DATABASE {name} {options}")
@@ -49,7 +62,7 @@ class Installation(ExitStack):
     def __init__(self, postgres, model, database_url=None, with_worker=True, **settings):
         super().__init__()
         self._postgres, self.run = postgres, postgres.portal.call
-        self.database_url = database_url or postgres.new_database()
+        self.database_url = database_url or postgres.migrated_database()
         settings = {"rate_limit": 0, **settings}
         settings = Settings(database_url=self.database_url, embedding_url=model.url, **settings)
         listener = self.enter_context(listen("127.0.0.1", 0))

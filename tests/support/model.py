@@ -1,6 +1,7 @@
 """An embedding server for tests, which records its calls and misbehaves on request."""
 
 import hashlib
+import itertools
 import json
 import re
 import threading
@@ -73,12 +74,15 @@ class StubModel(ThreadingHTTPServer):
         )
 
     @contextmanager
-    def holding(self, word):
-        """Calls with the word wait until the block ends. Yields an event set by the first."""
-        arrived, released = threading.Event(), threading.Event()
+    def holding(self, word, after=0):
+        """Calls with the word, but the first `after`, wait until the block ends.
+
+        Yields an event that is set once one is waiting.
+        """
+        arrived, released, calls = threading.Event(), threading.Event(), itertools.count()
 
         def hold(texts):
-            if any(word in text for text in texts):
+            if any(word in text for text in texts) and next(calls) >= after:
                 arrived.set()
                 released.wait(60)
 
