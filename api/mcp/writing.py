@@ -34,7 +34,7 @@ async def create_file(
     """Adds a file, with any folders in its path. It refuses to replace one."""
     intent = Intent(book_token, commit_message)
     commit = await call.services.operations.create(call.caller, intent, Change(path, content))
-    return _committed(f"Created {path}", commit)
+    return _committed(commit)
 
 
 @tools.add(Effect.REPLACES)
@@ -47,11 +47,8 @@ async def write_file(
     base_commit: Base = None,
 ) -> Reply:
     """Replaces a file's whole text, all of its pages. For a part of it, use edit_file."""
-    message, changes = commit_message or f"Write {path}", [Change(path, content)]
-    commit = await call.services.commits.commit(
-        call.caller, book_token, message, changes, base_commit
-    )
-    return _committed(f"Wrote {path}", commit)
+    intent = Intent(book_token, commit_message, base_commit)
+    return await _commit(call, intent, Change(path, content), f"Write {path}")
 
 
 @tools.add(Effect.ADDS)
@@ -66,7 +63,7 @@ async def append_to_file(
     """Adds text to the end of a file."""
     intent = Intent(book_token, commit_message, base_commit)
     commit = await call.services.operations.append(call.caller, intent, path, content)
-    return _committed(f"Appended to {path}", commit)
+    return _committed(commit)
 
 
 @tools.add(Effect.REPLACES)
@@ -85,7 +82,7 @@ async def edit_file(
     commit = await call.services.operations.replace_string(
         call.caller, intent, path, old_string, new_string, everywhere=replace_all
     )
-    return _committed(f"Edited {path}", commit)
+    return _committed(commit)
 
 
 @tools.add(Effect.REPLACES)
@@ -97,11 +94,8 @@ async def delete_file(
     base_commit: Base = None,
 ) -> Reply:
     """Deletes a file. The book's history keeps it."""
-    message, changes = commit_message or f"Delete {path}", [Change(path, delete=True)]
-    commit = await call.services.commits.commit(
-        call.caller, book_token, message, changes, base_commit
-    )
-    return _committed(f"Deleted {path}", commit)
+    intent = Intent(book_token, commit_message, base_commit)
+    return await _commit(call, intent, Change(path, delete=True), f"Delete {path}")
 
 
 @tools.add(Effect.ADDS)
@@ -114,11 +108,8 @@ async def move_file(
     base_commit: Base = None,
 ) -> Reply:
     """Moves or renames a file. Its citations and comments follow it."""
-    message, changes = commit_message or f"Move {path}", [Change(path, new_path=new_path)]
-    commit = await call.services.commits.commit(
-        call.caller, book_token, message, changes, base_commit
-    )
-    return _committed(f"Moved {path} to {new_path}", commit)
+    intent = Intent(book_token, commit_message, base_commit)
+    return await _commit(call, intent, Change(path, new_path=new_path), f"Move {path}")
 
 
 @tools.add(Effect.REPLACES)
@@ -161,6 +152,15 @@ async def find_and_replace(
     return Reply([*lines, *changes], {**data, "changes": changes}).continued(page)
 
 
-def _committed(what: str, commit: Commit) -> Reply:
+async def _commit(call: Call, intent: Intent, change: Change, otherwise: str) -> Reply:
+    message = intent.message or otherwise
+    return _committed(
+        await call.services.commits.commit(
+            call.caller, intent.book_id, message, [change], intent.base_commit_id
+        )
+    )
+
+
+def _committed(commit: Commit) -> Reply:
     """Not named a base commit: it may cover edits by the author that the assistant has not read."""
-    return Reply([f"{what}, in commit {commit.id}."], {"commit": commit.id})
+    return Reply([f"Done, in commit {commit.id}: {commit.message}"], {"commit": commit.id})

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from api.console.pages.reader import reader_page, reader_url
+from api.console.pages.reader import FILE, reader_page, reader_url
 from api.console.routing import Pages
 from api.console.visit import Visit
 from models.comments import Thread
@@ -10,7 +10,6 @@ from services.comments.threads import Quote
 
 pages = Pages()
 
-FILE = "/books/{book}/files/{file}"
 LONGEST_QUOTE = 2000
 
 

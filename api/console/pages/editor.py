@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from api.console.pages.reader import reader_page, reader_url
+from api.console.pages.reader import FILE, reader_page, reader_url
 from api.console.routing import Pages
 from api.console.visit import Visit
 from models.drafts import Draft
@@ -13,8 +13,6 @@ from services.books.operations import Intent
 from services.text.characters import LINE_ENDING
 
 pages = Pages()
-
-FILE = "/books/{book}/files/{file}"
 
 
 @pages.get("/books/{book}/new")

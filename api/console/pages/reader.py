@@ -16,6 +16,7 @@ from services.text.formats import Format
 
 pages = Pages()
 
+FILE = "/books/{book}/files/{file}"
 PARAGRAPHS = 100
 
 
@@ -25,7 +26,7 @@ def reader_url(book_id: str, file_id: str, paragraph: int | None = None) -> str:
     )
 
 
-@pages.get("/books/{book}/files/{file}")
+@pages.get(FILE)
 async def reader_page(visit: Visit) -> Response:
     services, caller, book = visit.services, visit.caller, await visit.book()
     commit_id = visit.query["commit"] or None
