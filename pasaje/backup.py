@@ -4,8 +4,9 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from asyncio.subprocess import PIPE, Process
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -19,6 +20,7 @@ from pasaje.postgres.sharing import require_existing
 from pasaje.settings import Settings
 
 FLEETING = ("rate_counters", "pgqueuer_log")
+SINCE_17 = b"SET transaction_timeout = 0;\n"  # Older servers refuse it.
 TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
 
 
@@ -58,8 +60,7 @@ async def restore(settings: Settings, source: Path) -> None:
     check_format(revision[1].decode(), str(source))
     async with database_url(settings) as url:
         await _prepare(url)
-        whole = ("--single-transaction", "--no-owner", "--no-comments", str(source))
-        await _run(settings, "pg_restore", *whole, url=url)
+        await _load(settings, source, url)
         await bring_up_to_date(url)
         async with connected(url) as connection:
             await connection.execute("ANALYZE")
@@ -82,12 +83,36 @@ async def _prepare(url: str) -> None:
             ) from None
 
 
-async def _run(
-    settings: Settings,
-    program: str,
-    *arguments: str,
-    url: str = "",
-) -> bytes:
+async def _load(settings: Settings, source: Path, url: str) -> None:
+    """Through psql, to leave out one line. A script that is cut short never reaches its COMMIT."""
+    whole = ("--single-transaction", "--no-owner", "--no-comments", "--file=-", str(source))
+    strictly = ("--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--output={os.devnull}", "--quiet")
+    async with (
+        _running(settings, "pg_restore", *whole) as script,
+        _running(settings, "psql", *strictly, url=url) as psql,
+    ):
+        assert script.stdout
+        assert psql.stdin
+        with suppress(asyncio.IncompleteReadError, ConnectionError):  # Their status says why.
+            part = (await script.stdout.readuntil(SINCE_17)).removesuffix(SINCE_17)
+            while part:
+                psql.stdin.write(part)
+                await psql.stdin.drain()
+                part = await script.stdout.read(2**16)
+        psql.stdin.close()
+        await _output(psql, "psql")
+        await _output(script, "pg_restore")
+
+
+async def _run(settings: Settings, program: str, *arguments: str, url: str = "") -> bytes:
+    async with _running(settings, program, *arguments, url=url) as process:
+        return await _output(process, program)
+
+
+@asynccontextmanager
+async def _running(
+    settings: Settings, program: str, *arguments: str, url: str = ""
+) -> AsyncIterator[Process]:
     environment = dict(os.environ)
     if password := urlsplit(url).password:  # Out of the arguments, which any user can list.
         environment["PGPASSWORD"], url = unquote(password), url.replace(f":{password}@", "@", 1)
@@ -96,15 +121,20 @@ async def _run(
         *([f"--dbname={url}", "--no-password"] if url else []),
         *arguments,
         env=environment,
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=PIPE,
     )
     try:
-        printed, complaint = await process.communicate()
+        yield process
     finally:
         if process.returncode is None:
             process.kill()
+            await process.communicate()
+
+
+async def _output(process: Process, program: str) -> bytes:
+    printed, complaint = await process.communicate()
     if process.returncode:
         cause = complaint.decode(errors="replace").strip().partition("\n")[0]
         raise CommandError(f"{cause or f'{program} failed'}. Nothing was changed.")

@@ -40,9 +40,11 @@ class Examination:
     async def _check(self, name: str, finding: Awaitable[str]) -> None:
         try:
             print(f"ok    {name}: {await finding}", flush=True)
-        except CommandError as fault:
+        except Exception as fault:  # Whatever is broken, the other checks still tell something.
             self.faults += 1
-            print(f"MEND  {name}: {fault}", flush=True)
+            cause = str(getattr(fault, "orig", fault)).partition("\n")[0]
+            said = fault if isinstance(fault, CommandError) else f"It could not be checked: {cause}"
+            print(f"MEND  {name}: {said}", flush=True)
 
     async def _open(self, stack: AsyncExitStack) -> str:
         require_existing(self._settings)

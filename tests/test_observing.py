@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import socket
 import sys
 
@@ -93,6 +94,8 @@ def test_the_doctor_says_what_to_mend_and_serve_refuses_to_bypass_row_security(p
             book = user.new_book(team, {"a.md": "Sea."})
             until(lambda: user.book(book, "index { failure }")["index"]["failure"])
             done = program.run("doctor")
+        pasaje.sql("ALTER TABLE teams RENAME credit_balance TO lost")
+        assert re.search("ledgers: It could not be .*disk:", program.run("doctor").stdout, re.S)
     faults = {line.split()[1]: line for line in done.stdout.splitlines() if line.startswith("MEND")}
     assert (done.returncode, list(faults)) == (1, ["policies:", "ledgers:", "indexing:", "model:"])
     assert "401" in faults["model:"]

@@ -4,11 +4,14 @@ import os
 import re
 import socket
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+from pasaje.postgres.sharing import private_postgres
+from pasaje.settings import Settings
 from tests.support.browsing import Visitor
 from tests.support.client import HTTP, User
 from tests.support.installation import Installation
@@ -64,9 +67,20 @@ def test_postgres_is_closed_to_others_and_shared_by_commands_served_or_not(progr
         assert stat.S_IMODE(socket_file.parent.stat().st_mode) == 0o700
 
 
-def test_a_data_folder_may_have_a_long_and_odd_name(program):
-    odd = program.folder / f"año's, {'x' * 100}"
-    assert "up to date" in program.output("migrate", data_dir=odd)
+def test_a_copy_of_a_running_data_folder_with_a_long_and_odd_name_is_a_database_apart(
+    program, postgres
+):
+    original, copy = (program.folder / f"año's, {letter * 100}" for letter in "xy")
+    cluster = private_postgres(Settings(data_dir=original))
+    with postgres.portal.wrap_async_context_manager(cluster) as url:
+        subprocess.run(["cp", "-a", original, copy], check=True)
+        assert "up to date" in program.output("migrate", data_dir=copy)
+        assert postgres.sql("SELECT to_regclass('users')", url=url) == [(None,)]
+
+
+def test_an_operators_command_does_not_take_a_mistyped_folder_for_an_empty_one(program):
+    assert "has no database" in program.error("credits", "verify")
+    assert not program.data.exists()
 
 
 def test_a_worker_alone_indexes_what_is_queued(program, postgres, model):

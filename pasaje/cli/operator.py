@@ -26,11 +26,18 @@ commands.add_typer(users, name="user")
 commands.add_typer(credits, name="credits")
 
 
-def on_database(action: Callable[["Database"], Awaitable[Result]]) -> Result:
+def on_database(
+    action: Callable[["Database"], Awaitable[Result]], *, may_be_new: bool = False
+) -> Result:
     from pasaje.database import open_database
+    from pasaje.postgres.sharing import require_existing
+
+    settings = read_settings()
+    if not may_be_new:
+        require_existing(settings)
 
     async def act() -> Result:
-        async with open_database(read_settings()) as db:
+        async with open_database(settings) as db:
             return await action(db)
 
     return run(act())
@@ -44,7 +51,7 @@ def create_user(
     """Make an account, and print its access token."""
     from services.accounts.users import Users
 
-    secret = on_database(lambda db: Users(db).create(email, is_operator=operator))
+    secret = on_database(lambda db: Users(db).create(email, is_operator=operator), may_be_new=True)
     say(f"Created {email}. Keep its access token, which is not shown again:")
     print(secret)
 

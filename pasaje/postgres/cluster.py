@@ -1,5 +1,6 @@
 """A PostgreSQL cluster in the data folder. It has no port: its socket is in a closed folder."""
 
+import hashlib
 import os
 import pwd
 import re
@@ -9,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -40,6 +42,8 @@ class Cluster:
         self._programs = programs
         self._folder = data_dir / FOLDER
         self._log = self._folder / "server.log"
+        self._socket_link = self._folder.with_suffix(".socket")
+        self._socket_prefix = f"pasaje-{hashlib.sha256(bytes(self._folder)).hexdigest()[:12]}-"
         self._account = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
 
     def url(self) -> str | None:
@@ -56,10 +60,10 @@ class Cluster:
         """The process that it last ran as may be a zombie, or its id may now be another's."""
         try:
             process = psutil.Process(int(self._lock_line(0) or 0))
-            return process.name() == "postgres" and Path(process.cwd()) == self._folder.resolve()
+            return process.name() == "postgres" and self._folder.samefile(process.cwd())
         except psutil.AccessDenied:  # As root is in a container, to another user's process.
             return process.status() != psutil.STATUS_ZOMBIE
-        except (psutil.Error, ValueError):
+        except (psutil.Error, OSError, ValueError):
             return False
 
     def start(self) -> str:
@@ -81,11 +85,10 @@ class Cluster:
         return url
 
     def stop(self) -> None:
-        socket_folder = self._socket_folder()
         if self.url():
             self._run("pg_ctl", "stop", "--mode=fast", "-D", ".")
-            if socket_folder and socket_folder != self._folder:
-                shutil.rmtree(socket_folder, ignore_errors=True)
+            if outside := self._outside_socket_folder():
+                shutil.rmtree(outside, ignore_errors=True)
 
     def _launch(self, deadline: float) -> None:
         socket_folder = self._choose_socket_folder()
@@ -121,10 +124,12 @@ class Cluster:
         unfinished.rename(self._folder)
 
     def _lock_line(self, number: int) -> str | None:
-        try:
-            return (self._folder / "postmaster.pid").read_text().split("\n")[number]
-        except (FileNotFoundError, IndexError):
-            return None
+        """A folder that was copied while it ran has the original's lock, which says nothing."""
+        with suppress(OSError, IndexError):
+            lines = (self._folder / "postmaster.pid").read_text().split("\n")
+            if self._folder.samefile(lines[1]):
+                return lines[number]
+        return None
 
     def _socket_folder(self) -> Path | None:
         return Path(named) if (named := self._lock_line(4)) else None
@@ -135,13 +140,23 @@ class Cluster:
             str(self._folder)
         ):
             return self._folder
-        link = self._folder.with_suffix(".socket")
-        if not (link.is_dir() and link.stat().st_uid == self._folder.stat().st_uid):
-            folder = Path(tempfile.mkdtemp(prefix="pasaje-", dir="/tmp"))  # TMPDIR may be long too.
-            self._hand_over(folder)
-            link.unlink(missing_ok=True)
-            link.symlink_to(folder)
-        return link.readlink()
+        if folder := self._outside_socket_folder():
+            return folder
+        # Not under TMPDIR, which may be long too.
+        folder = Path(tempfile.mkdtemp(prefix=self._socket_prefix, dir="/tmp"))
+        self._hand_over(folder)
+        self._socket_link.unlink(missing_ok=True)
+        self._socket_link.symlink_to(folder)
+        return folder
+
+    def _outside_socket_folder(self) -> Path | None:
+        """Unless another user has taken its name, or the link came with a copy of the folder."""
+        with suppress(OSError):
+            folder = self._socket_link.readlink()
+            is_ours = folder.stat().st_uid == self._folder.stat().st_uid
+            if is_ours and folder.name.startswith(self._socket_prefix):
+                return folder
+        return None
 
     def _hand_over(self, path: Path) -> None:
         if self._account:
