@@ -105,3 +105,9 @@ def test_a_value_of_a_structured_file_is_quoted_as_it_reads(owner, team):
     book = owner.new_book(team, {"a.beats": '["Start", "She said \\"no\\" to \\u96e8"]'})
     owner.comment(book, "a.beats", 'said "no" to 雨')
     assert owner.listed(book, "threads", "anchor { paragraph }") == [{"anchor": {"paragraph": 2}}]
+
+
+def test_words_are_quoted_as_a_page_shows_them_without_the_marks_of_emphasis(owner, team):
+    book = owner.new_book(team, {"a.md": "**She** saw the *old*\nhouse, _alone_."})
+    owner.comment(book, "a.md", "the old house, alone")
+    assert owner.listed(book, "threads", "quote") == [{"quote": "the *old*\nhouse, _alone"}]

@@ -13,8 +13,11 @@ from babel.messages.pofile import read_po
 from api.console.language import preferred_language
 from api.console.routes import ACTIONS
 from api.console.wording import PLAINLY
+from services.credits.ledger import Ledger
+from services.errors import DatabaseUnavailable
 from tests.support.browsing import Visitor, visitor_of
 from tests.support.client import User, in_hours
+from tests.support.installation import Installation
 from tests.support.words import fresh_word, lines
 
 ROOT = Path(__file__).parents[1]
@@ -239,6 +242,56 @@ def test_a_draft_is_offered_again_and_goes_when_it_is_saved(owner, admin, book):
     assert page.value("content") == "Later."
     page.press("Save", newPath="b.md")
     assert (owner.contents(book), owner.listed(book, "drafts", "path")) == ({"b.md": "Later."}, [])
+
+
+def test_saving_follows_a_rename_and_keeps_a_draft_that_the_page_never_showed(owner, admin, book):
+    editor = admin.get(f"/books/{book}").follow("a.md").follow("Edit")
+    editor.press("Keep as a draft", content="From another tab.")
+    owner.commit(book, {"path": "a.md", "newPath": "b.md"})
+    editor.press("Save", content="Mine.")
+    assert owner.contents(book) == {"b.md": "Mine."}
+    assert owner.listed(book, "drafts", "content") == [{"content": "From another tab."}]
+
+
+def test_a_comment_on_text_that_has_just_gone_is_shown_again_beside_it(owner, admin, book):
+    page = admin.get(f"/books/{book}").follow("a.md").follow("§2")
+    owner.write(book, {"a.md": "# Sea"})
+    page = page.press("Add the comment", body="Which fog?")
+    assert (page.status, page.value("body")) == (409, "Which fog?")
+    assert page.text(".chosen .prose") == "Ana saw the fog. It lifted."
+
+
+def test_a_thread_longer_than_a_page_of_the_api_is_shown_whole(postgres, model):
+    with Installation(postgres, model, with_worker=False, max_page_items=2) as pasaje:
+        owner = pasaje.user()
+        book = owner.new_book(pasaje.team(owner), {"a.md": "Fog."})
+        page = visitor_of(owner).get(f"/books/{book}").follow("a.md").follow("§1")
+        page = page.press("Add the comment", body="1").press("Reply", body="2")
+        assert page.press("Reply", body="3").text(".remark p") == "1 | 2 | 3"
+
+
+def test_saving_a_cap_from_an_old_page_gives_back_no_role(owner, team, member, admin):
+    other = member("ADMIN")
+    old, new = (admin.get(f"/teams/{team}/members") for _ in range(2))
+    new.press(f"Save: {other.email}", role="EDITOR")
+    old.press(f"Save: {other.email}", weeklyCredits="7")
+    members = owner.nodes(team, "members", "role weeklyCredits")
+    assert {"role": "EDITOR", "weeklyCredits": 7} in members
+
+
+def test_a_grant_whose_answer_was_lost_is_not_made_twice(pasaje, owner, team, monkeypatch):
+    grant = Ledger.grant
+
+    async def losing_the_answer(*arguments):
+        await grant(*arguments)
+        raise DatabaseUnavailable("Gone.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Ledger, "grant", losing_the_answer)
+        page = visitor_of(pasaje.operator).get("/operator")
+        page = page.press("Grant", teamToken=team, amount="5")
+    page.press("Grant")
+    assert owner.ledger(team) == [1000, 5]
 
 
 def test_replacing_is_previewed_shown_as_a_diff_and_restored(owner, admin, book):

@@ -28,6 +28,10 @@ class Fields:
     def all(self, name: str) -> list[str]:
         return [value for value in self._given.getlist(name) if isinstance(value, str)]
 
+    def is_changed(self, name: str) -> bool:
+        """From what the page showed, so that an old page does not undo what others did since."""
+        return name in self and self[name] != self[f"{name}Shown"]
+
     def pairs(self) -> list[tuple[str, str]]:
         return [(name, value) for name in self._given for value in self.all(name)]
 
@@ -43,6 +47,12 @@ class Fields:
 
     def day(self, name: str) -> date | None:
         return self._parsed(name, date.fromisoformat, N_("Write a date, such as 2030-01-31."))
+
+    def moment(self, name: str) -> datetime | None:
+        remedy = N_("Write a date, such as 2030-01-31.")
+        return self._parsed(
+            name, lambda text: datetime.fromisoformat(text).replace(tzinfo=UTC), remedy
+        )
 
     def end_of_day(self, name: str) -> datetime | None:
         day = self.day(name)

@@ -33,6 +33,7 @@ SESSION, VISITOR, TEAM, NOTICE = (
 PAGE_ITEMS = 50
 
 Item = TypeVar("Item")
+Fetch = Callable[[Caller, Sequence[str], PageRequest], Awaitable[Mapping[str, Page[Item]]]]
 
 
 class NeedsConfirmation(Exception):
@@ -99,15 +100,23 @@ class Visit:
         assert self.team
         self.team.standing.require(role, "see this page")
 
-    async def whole_list(
-        self,
-        fetch: Callable[[Caller, Sequence[str], PageRequest], Awaitable[Mapping[str, Page[Item]]]],
-        parent_id: str,
-    ) -> list[Item]:
+    async def whole_list(self, fetch: Fetch[Item], parent_id: str) -> list[Item]:
         async def page(request: PageRequest) -> Page[Item] | None:
             return (await fetch(self.caller, [parent_id], request)).get(parent_id)
 
         return [item async for item in every_item(page, self.services.limits)]
+
+    async def whole_lists(
+        self, fetch: Fetch[Item], parent_ids: Sequence[str]
+    ) -> dict[str, list[Item]]:
+        """In one call, but for the rare list that is longer than a page."""
+        request = PageRequest(self.services.limits.max_page_items)
+        lists: dict[str, list[Item]] = {parent_id: [] for parent_id in parent_ids}
+        for parent_id, page in (await fetch(self.caller, parent_ids, request)).items():
+            lists[parent_id] = (
+                await self.whole_list(fetch, parent_id) if page.has_next else [*page.items.values()]
+            )
+        return lists
 
     def confirm(self, question: str, **details: object) -> None:
         """Shows that question of confirm.html, unless the form has come back from it."""

@@ -13,7 +13,7 @@ from api.graphql.fields import FOR_CACHES, column, described, resolved
 from api.graphql.removed import Removed, RemovedResult
 from api.graphql.users import User, load_user
 from models import comments
-from services.comments.threads import Quote
+from services.comments.quotes import Quote
 from services.paging import PageRequest
 
 Resolved = Annotated[bool | None, strawberry.argument(description="Both kinds, if not given.")]

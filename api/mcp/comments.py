@@ -9,7 +9,7 @@ from api.mcp.books import full_page
 from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
 from models.comments import Comment, Note
 from services.books.citations import citation
-from services.comments.threads import Quote
+from services.comments.quotes import Quote
 from services.paging import PageRequest
 
 tools = Toolbox()

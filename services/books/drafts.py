@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, delete, func, select
 
 from models.base import new_token
 from models.books import Book, Commit, FileVersion
@@ -22,6 +22,17 @@ from services.paging import Listing, Page, PageRequest
 from services.text.paths import clean_path
 
 DRAFTS = Listing(Draft, Draft.book_id, Draft.id)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A file's text as it leaves an editor."""
+
+    file_id: str
+    text: str
+    base_commit_id: str | None  # None overwrites whatever has changed.
+    new_path: str | None
+    draft_saved_at: datetime | None  # Of the draft that the editor started from, if any.
 
 
 @dataclass(frozen=True)
@@ -59,12 +70,24 @@ class Drafts:
             draft = await _existing(locked.tx, locked.book, path)
             text = (await locked.tx.scalars(select(Draft.text).filter_by(id=draft.id))).one()
             if draft.file_id:
-                await _check_unchanged(locked, draft, draft.file_id, text)
+                await _unchanged_since(locked, draft.base_number, draft.file_id, text)
             change = Change(draft.path, text, confidential=draft.will_be_confidential or None)
             await locked.tx.delete(draft)
             return await locked.commit(
                 message, [change], None if draft.file_id else draft.base_number
             )
+
+    async def commit_revision(
+        self, caller: Caller, book_id: str, revision: Revision, message: str
+    ) -> Commit:
+        """As a draft is committed. One that the editor never showed is kept."""
+        async with self.commits.editing(caller, book_id) as locked:
+            base = await locked.number_of(revision.base_commit_id) or locked.book.head_number
+            now = await _unchanged_since(locked, base, revision.file_id, revision.text)
+            shown = {"file_id": now.file_id, "saved_at": revision.draft_saved_at}
+            await locked.tx.execute(delete(Draft).filter_by(**shown))
+            change = Change(now.path, revision.text, new_path=revision.new_path)
+            return await locked.commit(message, [change])
 
     async def discard(self, caller: Caller, book_id: str, path: str) -> Draft:
         async with self.commits.db.acting_as(caller) as tx:
@@ -131,22 +154,24 @@ async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
     return draft.will_be_confidential or (arrived is not None and arrived.confidential)
 
 
-async def _check_unchanged(locked: LockedBook, draft: Draft, file_id: str, text: str) -> None:
-    """A rename is no conflict: the draft follows its file."""
-    now = await latest_version(locked.tx, file_id)
-    if now is None or now.until is not None:
+async def _unchanged_since(locked: LockedBook, base: int, file_id: str, text: str) -> FileVersion:
+    """The file as it is now. A rename is no conflict: the draft follows its file."""
+    versions = select(FileVersion).filter_by(book_id=locked.book.id, file_id=file_id)
+    now, then = [
+        await locked.tx.scalar(versions.where(FileVersion.standing_at(number)))
+        for number in (locked.book.head_number, base)
+    ]
+    if now is None:
+        name = repr(then.path) if then else "The file"
         raise Conflict(
-            f"{draft.path!r} has been deleted. Restore it, or save the draft at another path.",
-            "path",
+            f"{name} has been deleted. Restore it, or save the draft at another path.", "path"
         )
-    versions = select(FileVersion).filter_by(file_id=file_id)
-    then = await locked.tx.scalar(versions.where(FileVersion.standing_at(draft.base_number)))
-    if then is not None and then.written_in == now.written_in:
-        return
-    present = await read_content(locked.tx, locked.standing, now)
-    if present not in (text, then and await read_content(locked.tx, locked.standing, then)):
-        raise Conflict(
-            f"{draft.path!r} has changed since this draft was started. Merge the two, and save the "
-            "draft with the last commit as `baseCommit`.",
-            "baseCommit",
-        )
+    if then is None or then.written_in != now.written_in:
+        present = await read_content(locked.tx, locked.standing, now)
+        if present not in (text, then and await read_content(locked.tx, locked.standing, then)):
+            raise Conflict(
+                f"{now.path!r} has changed since this draft was started. Merge the two, and save "
+                "the draft with the last commit as `baseCommit`.",
+                "baseCommit",
+            )
+    return now

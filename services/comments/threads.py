@@ -1,8 +1,6 @@
 """Threads of comments, each anchored to a quoted range of a file."""
 
 import asyncio
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,28 +16,17 @@ from services.books.files import commit_number, file_at, format_in, latest_versi
 from services.books.storage import room_for
 from services.comments.anchors import anchor
 from services.comments.authorship import clean_body, require_commenter, require_remover
-from services.errors import Conflict, Invalid, NotFound
+from services.comments.quotes import Quote, locate
+from services.errors import Conflict, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.text.anchoring import Rewrite
-from services.text.folding import Folding
 from services.text.layout import Layout
-from services.text.matching import Phrase
 from services.text.sentences import Span
 
-LONGEST_LOOSE_QUOTE = 500
 BY_BOOK = Listing(Thread, Thread.book_id, Thread.id)
 BY_FILE = Listing(Thread, Thread.file_id, Thread.id)
 COMMENTS = Listing(Comment, Comment.thread_id, Comment.id)
-
-
-@dataclass(frozen=True)
-class Quote:
-    path: str
-    text: str
-    paragraph: int | None = None  # Either of these two tells several occurrences apart.
-    start: int | None = None
-    commit_id: str | None = None  # The one that was being read.
 
 
 @dataclass(frozen=True)
@@ -57,7 +44,7 @@ class Threads:
             number = await commit_number(tx, book.id, quote.commit_id, "commit")
             read = await file_at(tx, book, quote.path, number)
             layout = Layout(await read_content(tx, standing, read), format_in(book, read.path))
-            span: Span | None = await asyncio.to_thread(_locate, layout, quote)
+            span: Span | None = await asyncio.to_thread(locate, layout, quote)
             now = await latest_version(tx, read.file_id) or read
             if span and now is not read:
                 new = Layout(await read_content(tx, standing, now), format_in(book, now.path))
@@ -155,36 +142,3 @@ async def _thread_to_change(tx: Transaction, caller: Caller, thread_id: str) -> 
     require_commenter(caller)
     await audit_reads(tx, [thread.file_id])
     return thread
-
-
-def _locate(layout: Layout, quote: Quote) -> Span:
-    if quote.start is not None:
-        start = layout.from_utf16(max(0, quote.start))
-        if not layout.content.startswith(quote.text, start):
-            raise Invalid("The file does not have the quoted text at `start`.", "start")
-        return start, start + len(quote.text)
-    if quote.paragraph is not None and 1 <= quote.paragraph <= len(layout.spans):
-        offset, stop = layout.spans[quote.paragraph - 1]
-    else:
-        offset, stop = 0, len(layout.content) if quote.paragraph is None else 0
-    text = layout.content[offset:stop]
-    spans = _occurrences(text, quote.text.strip())
-    if not spans:
-        where = repr(quote.path) + ("" if quote.paragraph is None else f" §{quote.paragraph}")
-        raise NotFound(f"{where} does not have the quoted text. Copy it exactly.", "quote")
-    if len(spans) > 1 and quote.paragraph is None:
-        raise Invalid(
-            f"The file has the quoted text {len(spans):,} times. Quote more, or give its §.",
-            "quote",
-        )
-    return offset + spans[0][0], offset + spans[0][1]
-
-
-def _occurrences(text: str, words: str) -> list[Span]:
-    """As they are; or as JSON spells them; or with spaces for the breaks of wrapped lines."""
-    for spelling in (words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]):
-        if spans := [found.span() for found in re.finditer(re.escape(spelling), text)]:
-            return spans
-    if len(words) > LONGEST_LOOSE_QUOTE:
-        return []
-    return list(Phrase(words, Folding(match_case=True)).spans_as_written(text))

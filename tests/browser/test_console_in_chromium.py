@@ -76,6 +76,27 @@ def test_an_admin_uploads_a_knowledge_base_and_a_writer_finds_a_rule_but_not_the
     assert model.texts_with(secret) == []
 
 
+def test_the_editor_keeps_its_text_without_a_network_or_a_session(owner, team, new_tab):
+    book = owner.new_book(team, {"a.md": "Fog."})
+    tab = new_tab(owner)
+    tab.goto(f"/books/{book}/files/{owner.file(book, 'a.md')['token']}/edit")
+    tab.fill("textarea", "Mine.")
+    tab.context.set_offline(True)
+    press(tab, "Save")
+    expect(tab.get_by_role("alert")).to_contain_text("not saved")
+    tab.context.set_offline(False)
+    cookies = tab.context.cookies()
+    tab.context.clear_cookies()
+    with tab.expect_response("**/sign-in"):
+        press(tab, "Save")
+    tab.context.add_cookies(cookies)
+    owner.write(book, {"a.md": "Theirs."})
+    press(tab, "Save")
+    press(tab, "Save over their changes")
+    expect(tab.get_by_role("status")).to_have_text("Saved.")
+    assert owner.contents(book) == {"a.md": "Mine."}
+
+
 @pytest.fixture(scope="module")
 def world(pasaje):
     owner = pasaje.user(is_operator=True)

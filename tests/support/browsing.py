@@ -8,7 +8,7 @@ class Page:
     def __init__(self, visitor, response):
         self._visitor, self.response = visitor, response
         self.status, self.url = response.status_code, str(response.url)
-        assert self.status < 500, response.text
+        assert self.status != 500, response.text
         self.html = BeautifulSoup(response.text, "lxml")
 
     def text(self, selector="main"):

@@ -6,7 +6,7 @@ from api.console.pages.reader import FILE, reader_page, reader_url
 from api.console.routing import Pages
 from api.console.visit import Visit
 from models.comments import Thread
-from services.comments.threads import Quote
+from services.comments.quotes import Quote
 
 pages = Pages()
 

@@ -11,6 +11,7 @@ from api.export import download_headers
 from models.teams import Role
 from services.credits.ledger import Grant
 from services.credits.usage import Dimension, UsageRequest
+from services.errors import DatabaseUnavailable
 
 pages = Pages()
 
@@ -40,7 +41,7 @@ async def credits_page(visit: Visit) -> Response:
         chart=UsageChart(days, spending),
         users=await services.users.by_id(caller, user_ids),
         books=await services.library.books(caller, book_ids),
-        key=secrets.token_hex(8),
+        key=_retry_key(visit),
     )
 
 
@@ -64,13 +65,19 @@ async def grant_here(visit: Visit) -> Response:
 @pages.get("/operator")
 async def operator_page(visit: Visit) -> Response:
     """An operator need not be in a team to grant to it."""
-    return visit.render("operator", key=secrets.token_hex(8))
+    return visit.render("operator", key=_retry_key(visit))
 
 
 @pages.post("/operator", operator_page)
 async def grant_anywhere(visit: Visit) -> Response:
     await _grant(visit, visit.form["teamToken"].strip())
     return visit.go("/operator", "granted")
+
+
+def _retry_key(visit: Visit) -> str:
+    """A grant whose answer was lost may have been made, so its form keeps its key."""
+    is_in_doubt = isinstance(visit.refusal, DatabaseUnavailable)
+    return visit.form["key"] if is_in_doubt else secrets.token_hex(8)
 
 
 async def _grant(visit: Visit, team_id: str) -> None:

@@ -8,6 +8,7 @@ from api.console.visit import Visit
 from models.drafts import Draft
 from models.teams import Role
 from services.books.changes import Change
+from services.books.drafts import Revision
 from services.books.files import OpenFile
 from services.books.operations import Intent
 from services.text.characters import LINE_ENDING
@@ -55,11 +56,10 @@ async def save(visit: Visit) -> Response:
     if "draft" in form:
         await services.drafts.save(caller, book_id, path, text, file.commit_id)
         return visit.go(visit.request.url.path, "draft")
-    change = Change(path, text, new_path=form["newPath"].strip())
+    new_path = form["newPath"].strip() if form.is_changed("newPath") else None
+    revision = Revision(visit["file"], text, file.commit_id, new_path, form.moment("draftSavedAt"))
     message = form["message"].strip() or f"Edit {path}"
-    await services.commits.commit(caller, book_id, message, [change], file.commit_id)
-    if draft := await _draft(visit):
-        await services.drafts.discard(caller, book_id, draft.path)
+    await services.drafts.commit_revision(caller, book_id, revision, message)
     return visit.go(reader_url(book_id, file.version.file_id), "saved")
 
 

@@ -1,10 +1,11 @@
+from itertools import chain
+
 from starlette.responses import Response
 
 from api.console.routing import Pages
 from api.console.visit import Visit
 from models.books import Book
 from models.teams import Role
-from services.paging import PageRequest
 
 pages = Pages()
 
@@ -48,10 +49,11 @@ async def revoke_invitation(visit: Visit) -> Response:
 async def change_member(visit: Visit) -> Response:
     members, joined, form = visit.services.members, await visit.joined(), visit.form
     whose, back = (visit.caller, joined.team.id, visit["user"]), MEMBERS.format(team=joined.team.id)
-    role = form.choice("role", Role) if "role" in form else None
+    role = form.choice("role", Role) if form.is_changed("role") else None
     if role and visit["user"] == visit.caller.user_id and role < joined.standing.role:
         visit.confirm("step down", back=back)
-    await members.set_cap(*whose, form.number("weeklyCredits"))
+    if form.is_changed("weeklyCredits"):
+        await members.set_cap(*whose, form.number("weeklyCredits"))
     if role:
         await members.set_role(*whose, role)
     return visit.go(back, "saved")
@@ -77,12 +79,7 @@ async def _restricted_books(visit: Visit, team_id: str) -> list[tuple[Book, list
         for one in await visit.whole_list(services.library.book_pages, team_id)
         if one.restricted
     ]
-    request = PageRequest(services.limits.max_page_items)
-    pages = await services.book_administration.named_members(
-        caller, [one.id for one in books], request
-    )
-    named = {
-        book_id: [one.user_id for one in page.items.values()] for book_id, page in pages.items()
-    }
-    users = await services.users.by_id(caller, {one for ids in named.values() for one in ids})
-    return [(book, [users[one].email for one in named.get(book.id, [])]) for book in books]
+    fetch = services.book_administration.named_members
+    named = await visit.whole_lists(fetch, [book.id for book in books])
+    users = await services.users.by_id(caller, {one.user_id for one in chain(*named.values())})
+    return [(book, [users[one.user_id].email for one in named[book.id]]) for book in books]

@@ -11,7 +11,6 @@ from api.console.routing import Pages
 from api.console.visit import Visit
 from models.books import FileVersion
 from models.comments import Thread
-from services.paging import PageRequest
 from services.text.formats import Format
 
 pages = Pages()
@@ -29,7 +28,8 @@ def reader_url(book_id: str, file_id: str, paragraph: int | None = None) -> str:
 @pages.get(FILE)
 async def reader_page(visit: Visit) -> Response:
     services, caller, book = visit.services, visit.caller, await visit.book()
-    commit_id = visit.query["commit"] or None
+    # A comment that was refused is shown again beside the text that it was about.
+    commit_id = visit.query["commit"] or visit.form["commit"] or None
     file = await services.files.open(caller, book.id, file_id=visit["file"], commit_id=commit_id)
     texts = await services.files.paragraphs(file)
     chosen = visit.query.number("at") or visit.form.number("paragraph")
@@ -63,9 +63,7 @@ async def _remarks(visit: Visit, version: FileVersion) -> dict[str, Any]:
     threads = [] if version.until else await visit.whole_list(fetch, version.file_id)
     for thread in threads:
         by_paragraph[None if thread.is_gone else thread.paragraph].append(thread)
-    comments = await service.comments(
-        visit.caller, [one.id for one in threads], PageRequest(visit.services.limits.max_page_items)
-    )
-    authors = {one.author_id for page in comments.values() for one in page.items.values()}
+    comments = await visit.whole_lists(service.comments, [one.id for one in threads])
+    authors = {one.author_id for thread in comments.values() for one in thread}
     users = await visit.services.users.by_id(visit.caller, authors)
     return {"threads": by_paragraph, "comments": comments, "users": users}

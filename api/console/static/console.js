@@ -90,6 +90,28 @@ function upload(form) {
   request.send(data);
 }
 
+// The page is left only for one that has the text, or says that it was saved.
+async function save(form, button) {
+  const body = new URLSearchParams(new FormData(form, button));
+  form.inert = true;
+  const response = await fetch(form.action, { method: "POST", body }).catch(() => null);
+  const page = parse((await response?.text().catch(() => "")) ?? "");
+  const isSaved = response?.ok && new URL(response.url).pathname !== "/sign-in";
+  form.inert = false;
+  if (isSaved) onbeforeunload = null;
+  if (isSaved || page.querySelector("form.editor")) {
+    history.replaceState(null, "", response.url);
+    [document.title, document.body] = [page.title, page.body];
+    document.querySelector("[autofocus]")?.focus();
+    scrollTo(0, 0);
+    return;
+  }
+  const [unsaved, cause] = [form.querySelector(".unsaved"), page.querySelector(".refusal")];
+  form.querySelector("#refusal")?.remove();
+  unsaved.hidden = false;
+  if (cause) unsaved.after(cause);
+}
+
 const uploadForm = document.querySelector("form.upload");
 uploadForm?.addEventListener("change", (event) => event.target.files && listChosenFiles(uploadForm));
 uploadForm?.addEventListener("submit", (event) => {
@@ -97,9 +119,14 @@ uploadForm?.addEventListener("submit", (event) => {
   upload(uploadForm);
 });
 
-const editor = document.querySelector("form.editor");
-editor?.addEventListener("input", () => (onbeforeunload = (event) => event.preventDefault()));
-editor?.addEventListener("submit", () => (onbeforeunload = null));
+document.addEventListener("input", (event) => {
+  if (event.target.closest("form.editor")) onbeforeunload = (leaving) => leaving.preventDefault();
+});
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("form.editor")) return;
+  event.preventDefault();
+  save(event.target, event.submitter);
+});
 
 document.addEventListener("selectionchange", quoteSelection);
 setInterval(refreshProgress, 1500);

@@ -1,0 +1,67 @@
+"""Finding the words that a comment quotes."""
+
+import json
+import re
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+
+from services.errors import Invalid, NotFound
+from services.text.folding import Folding
+from services.text.layout import Layout
+from services.text.matching import Phrase
+from services.text.sentences import Span
+
+LONGEST_LOOSE_QUOTE = 500
+EMPHASIS_MARK = re.compile("[*_`]")
+
+
+@dataclass(frozen=True)
+class Quote:
+    path: str
+    text: str
+    paragraph: int | None = None  # Either of these two tells several occurrences apart.
+    start: int | None = None
+    commit_id: str | None = None  # The one that was being read.
+
+
+def locate(layout: Layout, quote: Quote) -> Span:
+    if quote.start is not None:
+        start = layout.from_utf16(max(0, quote.start))
+        if not layout.content.startswith(quote.text, start):
+            raise Invalid("The file does not have the quoted text at `start`.", "start")
+        return start, start + len(quote.text)
+    if quote.paragraph is not None and 1 <= quote.paragraph <= len(layout.spans):
+        offset, stop = layout.spans[quote.paragraph - 1]
+    else:
+        offset, stop = 0, len(layout.content) if quote.paragraph is None else 0
+    text = layout.content[offset:stop]
+    words = quote.text.strip()
+    spans = _occurrences(text, words) or _occurrences_across_emphasis(text, words)
+    if not spans:
+        where = repr(quote.path) + ("" if quote.paragraph is None else f" §{quote.paragraph}")
+        raise NotFound(f"{where} does not have the quoted text. Copy it exactly.", "quote")
+    if len(spans) > 1 and quote.paragraph is None:
+        raise Invalid(
+            f"The file has the quoted text {len(spans):,} times. Quote more, or give its §.",
+            "quote",
+        )
+    return offset + spans[0][0], offset + spans[0][1]
+
+
+def _occurrences(text: str, words: str) -> list[Span]:
+    """As they are; or as JSON spells them; or with spaces for the breaks of wrapped lines."""
+    for spelling in (words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]):
+        if spans := [found.span() for found in re.finditer(re.escape(spelling), text)]:
+            return spans
+    if len(words) > LONGEST_LOOSE_QUOTE:
+        return []
+    return list(Phrase(words, Folding(match_case=True)).spans_as_written(text))
+
+
+def _occurrences_across_emphasis(text: str, words: str) -> list[Span]:
+    """Words that are copied from a page lack Markdown's marks."""
+    gaps = [mark.start() - earlier for earlier, mark in enumerate(EMPHASIS_MARK.finditer(text))]
+    return [
+        (start + bisect_right(gaps, start), stop + bisect_left(gaps, stop))
+        for start, stop in _occurrences(EMPHASIS_MARK.sub("", text), words)
+    ]
