@@ -79,7 +79,7 @@ def main() -> None:
     with (
         tempfile.TemporaryDirectory(prefix="pasaje-") as folder,
         listen("127.0.0.1", 0) as listener,
-        start_blocking_portal() as portal,
+        start_blocking_portal(backend_options={"use_uvloop": True}) as portal,
     ):
         Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
         running = running_api(Settings(data_dir=Path(folder) / "data", index_on="search"), listener)

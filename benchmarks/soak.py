@@ -186,7 +186,8 @@ def soak(server: Server, seconds: int) -> None:
     )
     print(f"errors, each retried: {dict(tally.errors)}")
     print(
-        f"unexpected failures in the log: {len(masked)}", *(one["exception"] for one in masked[:3])
+        f"unexpected failures in the log: {len(masked)}",
+        *(one["exception"][:200] for one in masked),
     )
     print(f"median wait {statistics.median(tally.waits):.2f} s, longest {max(tally.waits):.0f} s")
     print(f"MB for the API/everything, every {KILL_SECONDS} s: {' '.join(memory)}")

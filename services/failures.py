@@ -7,6 +7,7 @@ from asyncpg import (
     ForeignKeyViolationError,
     InsufficientPrivilegeError,
     InterfaceError,
+    InternalClientError,
     QueryCanceledError,
 )
 from sqlalchemy.exc import DBAPIError
@@ -33,6 +34,8 @@ EXPLANATIONS: dict[str | None, tuple[type[Refusal], str]] = {  # By SQLSTATE.
     ForeignKeyViolationError.sqlstate: LOST_A_RACE,
     DeadlockDetectedError.sqlstate: LOST_A_RACE,
 }
+# From asyncpg, between a server's word that it is ending the connection and the end itself.
+TOLD_OF_CLOSING = "another operation (2) is in progress"
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +66,9 @@ def is_outage(error: BaseException | None) -> bool:
         return True
     if isinstance(error, InterfaceError):  # asyncpg's, for a connection that closed meanwhile.
         return "closed" in str(error)
+    cause = error.orig and error.orig.__cause__ if isinstance(error, DBAPIError) else error
+    if isinstance(cause, InternalClientError):
+        return TOLD_OF_CLOSING in str(cause)
     lost_connection = (_state(error) or "").startswith(("08", "57P"))
     return lost_connection or isinstance(error, DatabaseDown | ConnectionError)
 

@@ -21,7 +21,10 @@ for name in [name for name in os.environ if name.startswith("PASAJE_")]:
 
 @pytest.fixture(scope="session")
 def postgres():
-    with reachable_folder() as folder, start_blocking_portal() as portal:
+    with (
+        reachable_folder() as folder,
+        start_blocking_portal(backend_options={"use_uvloop": True}) as portal,
+    ):
         cluster = private_postgres(Settings(data_dir=folder / "data"))
         with portal.wrap_async_context_manager(cluster) as url:
             postgres = Postgres(portal, url)

@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from sqlalchemy import select
 
+from models.database import driver_connection
+from services.failures import is_outage
 from tests.support.client import User, outcome
 from tests.support.installation import Installation
 from tests.support.program import has_ended
@@ -90,3 +93,24 @@ def test_a_killed_workers_job_is_taken_up_by_another_keeping_what_was_done(
         with Installation(postgres, model, api.database_url):
             user.indexed(book, seconds=20)
     assert len(model.texts_with(word)) == 50 + 18  # Only the batch that was cut off is repeated.
+
+
+def test_a_connection_that_postgres_says_it_is_ending_counts_as_an_outage(pasaje):
+    fields = b"SFATAL\0C57P01\0Mterminating connection\0\0"
+    last_word = b"E" + (len(fields) + 4).to_bytes(4) + fields
+
+    async def directly():
+        async with pasaje.db.directly_as(None) as connection:
+            connection._protocol.data_received(last_word)
+            await connection.fetch("SELECT 1")
+
+    async def through_sqlalchemy():
+        async with pasaje.db.acting_as(None) as tx:
+            (await driver_connection(tx))._protocol.data_received(last_word)
+            await tx.execute(select(1))
+
+    for work in (directly, through_sqlalchemy):
+        with pytest.raises(Exception, match="in progress") as raised:
+            pasaje.run(work)
+        assert is_outage(raised.value)
+        assert pasaje.run(pasaje.db.answers)
