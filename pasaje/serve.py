@@ -1,5 +1,6 @@
 """`pasaje serve`: starts the parts in order, and stops them in reverse."""
 
+import gc
 import logging
 import socket
 from collections.abc import AsyncIterator
@@ -8,10 +9,9 @@ from contextlib import aclosing, asynccontextmanager
 from api.app import running_app
 from pasaje.backend import Backend, working_backend
 from pasaje.demo import prepare_demo, show_demo
-from pasaje.http import listen, local_url, serving
+from pasaje.http import local_url, serving
 from pasaje.lifetime import forever, in_thread
 from pasaje.local_access import remember
-from pasaje.postgres.sharing import sole_server
 from pasaje.settings import Settings, revealed
 from services.indexing.client import ModelServer
 from services.registry import Services
@@ -61,14 +61,15 @@ async def running_api(
             yield services
 
 
-async def serve(settings: Settings, host: str, port: int, *, demo: bool, with_worker: bool) -> None:
-    # These come first, so that a refusal costs no download.
-    with sole_server(settings), listen(host, port) as listener:
-        url = local_url(listener)
-        if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
-            remember(settings, url=url)
-        async with running_api(settings, listener, with_worker=with_worker) as services:
-            log.info("Serving GraphQL at %s/graphql", url)
-            if demo:
-                await in_thread(show_demo, settings, await prepare_demo(settings, services))
-            await forever()
+async def serve(
+    settings: Settings, listener: socket.socket, *, demo: bool, with_worker: bool
+) -> None:
+    url = local_url(listener)
+    if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
+        remember(settings, url=url)
+    async with running_api(settings, listener, with_worker=with_worker) as services:
+        gc.freeze()  # Or each full collection would stop requests to walk all that was imported.
+        log.info("Serving GraphQL at %s/graphql", url)
+        if demo:
+            await in_thread(show_demo, settings, await prepare_demo(settings, services))
+        await forever()

@@ -1,6 +1,8 @@
 """The command line. Commands import what they need as they run, so that each starts quickly."""
 
 import asyncio
+import atexit
+import gc
 import io
 import os
 import sys
@@ -26,6 +28,7 @@ for module in (servers, maintenance, operator, importing, exporting, search):
 def main() -> None:
     # Between products, idle BLAS threads spin on the cores that the model and Postgres need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Collecting the libraries at exit takes up to a second.
     start_logging("text")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # For a terminal that lacks a book's characters.

@@ -28,10 +28,15 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Whether to index in this process too.")] = True,
 ) -> None:
     """Run the API and the worker, with PostgreSQL and the model unless their URLs are set."""
-    from pasaje.serve import serve
+    from pasaje.http import listen
+    from pasaje.postgres.sharing import sole_server
 
-    with suppress(CancelledError):
-        run(serve(_server_settings(), host, port, demo=demo, with_worker=worker))
+    settings = _server_settings()
+    # These come first, so that a refusal is quick and costs no download.
+    with sole_server(settings), listen(host, port) as listener, suppress(CancelledError):
+        from pasaje.serve import serve
+
+        run(serve(settings, listener, demo=demo, with_worker=worker))
 
 
 @commands.command()
