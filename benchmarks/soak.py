@@ -179,16 +179,13 @@ def soak(server: Server, seconds: int) -> None:
         wrong += balance["creditBalance"] != CREDITS - PRICE * tally.answers[team]
     subprocess.run([PASAJE, "credits", "verify"], env=server.env, check=True)
     server.log.seek(0)
-    masked = [json.loads(line) for line in server.log if '"exception"' in line]
+    logged = Counter(json.loads(line)["logger"] for line in server.log if '"exception"' in line)
     print(f"{len(tally.commits):,} commits, of which lost: {lost_commits(tally)}")
     print(
         f"{tally.answers.total():,} charged searches; wrong balances: {wrong}; leaks: {tally.leaks}"
     )
     print(f"errors, each retried: {dict(tally.errors)}")
-    print(
-        f"unexpected failures in the log: {len(masked)}",
-        *(one["exception"][:200] for one in masked),
-    )
+    print(f"exceptions in the log, by logger: {dict(logged)}")
     print(f"median wait {statistics.median(tally.waits):.2f} s, longest {max(tally.waits):.0f} s")
     print(f"MB for the API/everything, every {KILL_SECONDS} s: {' '.join(memory)}")
 
