@@ -26,6 +26,7 @@ def main() -> None:
     try:
         for result in Conversion(job, lambda name: _tell("reading", name)).run():
             _tell("converted" if isinstance(result, Converted) else "left", asdict(result))
+        _tell("finished", None)
     except Refusal as refusal:
         _tell("refused", [refusal.code.value, refusal.message, refusal.field])
     except MemoryError:
@@ -55,8 +56,9 @@ def _confine(limits: Limits) -> None:
 
 
 def _tell(event: str, value: object) -> None:
-    sys.stdout.buffer.write(json.dumps([event, value], ensure_ascii=False).encode() + b"\n")
-    sys.stdout.buffer.flush()
+    # Under PYTHONUNBUFFERED, sys.stdout drops the rest of a write that the timer interrupts.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+        output.write(json.dumps([event, value], ensure_ascii=False).encode() + b"\n")
 
 
 if __name__ == "__main__":

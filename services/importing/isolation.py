@@ -61,12 +61,12 @@ class ConvertingProcess:
                 taken.append(Converted(**value))
             elif event == "left":
                 left.append(ReportLine(value["source"], (), value["note"]))
+            elif event == "finished":
+                return taken, left
             else:
                 code, message, field = value
                 raise (TooLarge if code == ErrorCode.TOO_LARGE.value else Invalid)(message, field)
-        if status != 0:
-            raise self._failure(reading, status)
-        return taken, left
+        raise self._failure(reading, status)
 
     def _communicate(self) -> tuple[bytes, int | None]:
         """The output and the exit status, which is None if time ran out."""

@@ -74,3 +74,10 @@ def test_the_child_and_the_folder_reader_import_nothing_heavy():
     code = "import sys, services.importing.child, services.importing.folders; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "numpy", "bs4", "mammoth"} & set(modules)
+
+
+def test_long_texts_cross_whole_when_python_is_set_to_unbuffered_output(monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    files = {f"{number}.txt": b"Sea and fog.\n" * 600_000 for number in range(6)}
+    manuscript = asyncio.run(importing(files))
+    assert [len(file.content) for file in manuscript.files] == [7_800_000] * 6
