@@ -60,6 +60,8 @@ def split_chapters(text: str, *, is_markdown: bool) -> tuple[str, list[str]]:
 def _starts(text: str, is_markdown: bool) -> list[int]:
     found = list(_headings(text, is_markdown))
     chosen = _at_chapter_level([heading for heading in found if heading.level])
+    if sum(heading.body > 0 for heading in _measured(chosen, text)) < 2:
+        chosen = []  # A title page, and the title again.
     plain = [heading for heading in found if not heading.level]
     named = _without_contents([heading for heading in plain if heading.kind != NUMBERED], text)
     if sum(not OUTSIDE_THE_CHAPTERS.match(heading.label) for heading in named) < 2:

@@ -84,3 +84,8 @@ def test_the_chapters_join_to_give_the_text_back(lines, is_markdown):
     front, chapters = split_chapters(text, is_markdown=is_markdown)
     assert front + "".join(chapters) == text
     assert all(chapter.strip() for chapter in chapters)
+
+
+def test_a_title_that_is_repeated_after_its_own_page_hides_no_chapters():
+    text = "# Fog\n\n# Fog\n\n" + book(["-I-", "-II-"])
+    assert first_lines(text, is_markdown=True) == ["-I-", "-II-"]
