@@ -270,6 +270,17 @@ def test_a_thread_longer_than_a_page_of_the_api_is_shown_whole(postgres, model):
         assert page.press("Reply", body="3").text(".remark p") == "1 | 2 | 3"
 
 
+def test_a_ledger_longer_than_a_page_is_exported_whole(postgres, model):
+    with Installation(postgres, model, with_worker=False, max_page_items=2) as pasaje:
+        owner = pasaje.user()
+        team = pasaje.team(owner)
+        for amount in (1, 2, 3, 4):
+            pasaje.operator.grant(team, amount)
+        text = visitor_of(owner).http.get(f"/teams/{team}/credits.csv").text
+    amounts = [row["amount"] for row in csv.DictReader(io.StringIO(text))]
+    assert amounts == ["4", "3", "2", "1", "1000"]
+
+
 def test_saving_a_cap_from_an_old_page_gives_back_no_role(owner, team, member, admin):
     other = member("ADMIN")
     old, new = (admin.get(f"/teams/{team}/members") for _ in range(2))
@@ -289,7 +300,7 @@ def test_a_grant_whose_answer_was_lost_is_not_made_twice(pasaje, owner, team, mo
     with monkeypatch.context() as patch:
         patch.setattr(Ledger, "grant", losing_the_answer)
         page = visitor_of(pasaje.operator).get("/operator")
-        page = page.press("Grant", teamToken=team, amount="5")
+        page = page.press("Grant", in_outage=True, teamToken=team, amount="5")
     page.press("Grant")
     assert owner.ledger(team) == [1000, 5]
 

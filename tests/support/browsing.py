@@ -5,10 +5,10 @@ from bs4 import BeautifulSoup
 
 
 class Page:
-    def __init__(self, visitor, response):
+    def __init__(self, visitor, response, in_outage=False):
         self._visitor, self.response = visitor, response
         self.status, self.url = response.status_code, str(response.url)
-        assert self.status != 500, response.text
+        assert self.status == 503 if in_outage else self.status < 500, response.text
         self.html = BeautifulSoup(response.text, "lxml")
 
     def text(self, selector="main"):
@@ -22,7 +22,7 @@ class Page:
         field = self.html.select_one(f"main [name={name}]:not([type=hidden])")
         return field.get("value", field.get_text().removeprefix("\n"))
 
-    def press(self, label, files=None, **typed):
+    def press(self, label, files=None, in_outage=False, **typed):
         """Sends the form of the first button whose text starts so, as a browser would."""
         button = next(b for b in self.html.select("form button") if b.get_text().startswith(label))
         form, values = button.find_parent("form"), {}
@@ -36,9 +36,8 @@ class Page:
         if form["method"] == "get":
             return self._visitor.get(form["action"], params=values)
         uploads = [("files", file) for file in (files or {}).items()]
-        return Page(
-            self._visitor, self._visitor.http.post(form["action"], data=values, files=uploads)
-        )
+        response = self._visitor.http.post(form["action"], data=values, files=uploads)
+        return Page(self._visitor, response, in_outage)
 
 
 class Visitor:
