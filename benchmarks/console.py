@@ -8,7 +8,6 @@ import inspect
 import re
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Any
 
 from anyio.from_thread import start_blocking_portal
 
-from benchmarks.stack import Api, compare, seconds
+from benchmarks.stack import Api, compare, reachable_folder, seconds
 from pasaje.http import listen
 from pasaje.serve import running_api
 from pasaje.settings import Settings
@@ -77,12 +76,11 @@ def measure(get: Callable[[], None]) -> tuple[float, float]:
 def main() -> None:
     path = Path(sys.argv[1])
     with (
-        tempfile.TemporaryDirectory(prefix="pasaje-") as folder,
+        reachable_folder() as folder,
         listen("127.0.0.1", 0) as listener,
         start_blocking_portal(backend_options={"use_uvloop": True}) as portal,
     ):
-        Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
-        running = running_api(Settings(data_dir=Path(folder) / "data", index_on="search"), listener)
+        running = running_api(Settings(data_dir=folder / "data", index_on="search"), listener)
         with portal.wrap_async_context_manager(running) as services:
             secret = portal.call(
                 lambda: services.users.create("benchmark@example.org", is_operator=True)

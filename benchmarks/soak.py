@@ -12,7 +12,6 @@ import random
 import secrets
 import statistics
 import subprocess
-import tempfile
 import threading
 import time
 from collections import Counter
@@ -23,7 +22,16 @@ from typing import Any
 
 import psutil
 
-from benchmarks.stack import HITS, PASAJE, Api, free_port, megabytes
+from benchmarks.stack import (
+    HITS,
+    PASAJE,
+    Api,
+    free_port,
+    megabytes,
+    new_operator,
+    postmaster_of,
+    reachable_folder,
+)
 
 TEAMS, CLIENTS, CREDITS, PRICE = 4, 32, 10**6, 2
 KILL_SECONDS = 30
@@ -45,7 +53,7 @@ class Server:
         self.process = psutil.Popen(command, env=self.env, stderr=self.log)
 
     def postmaster(self) -> psutil.Process:
-        return psutil.Process(int((self._data / "postgres/postmaster.pid").read_text().split()[0]))
+        return postmaster_of(self._data)
 
     def kill(self, victim: str) -> None:
         postmaster, models = self.postmaster(), self.process.children()
@@ -67,8 +75,7 @@ class Server:
 
 class Team:
     def __init__(self, server: Server, number: int) -> None:
-        create = [PASAJE, "user", "create", f"soak{number}@example.org", "--operator"]
-        self.secret = subprocess.check_output(create, env=server.env, text=True).split()[-1]
+        self.secret = new_operator(f"soak{number}@example.org", server.env)
         self.api, self.mark = Api(server.port, self.secret), f"team{number}mark"
         self.token = patiently(self.api.new_team, CREDITS)
         self.book = self.api.new_book(self.token, {"start.md": f"The harbour of {self.mark}."})
@@ -194,9 +201,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=300)
     seconds = parser.parse_args().seconds
-    with tempfile.TemporaryDirectory(prefix="pasaje-") as folder:
-        Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
-        server = Server(Path(folder))
+    with reachable_folder() as folder:
+        server = Server(folder)
         try:
             soak(server, seconds)
         finally:

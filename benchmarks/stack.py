@@ -124,10 +124,8 @@ class Stack:
         }
         self._start("model-server", self.model_port)
         self._start("serve", self.port)
-        create = [PASAJE, "user", "create", "benchmark@example.org", "--operator"]
-        self.token = subprocess.check_output(create, env=self._env, text=True).split()[-1]
-        postmaster = (self._data / "postgres" / "postmaster.pid").read_text().split()[0]
-        self._processes.append(psutil.Process(int(postmaster)))
+        self.token = new_operator("benchmark@example.org", self._env)
+        self._processes.append(postmaster_of(self._data))
         self.api = Api(self.port, self.token)
         self._model = JsonConnection(self.model_port, "/v1/embeddings")
 
@@ -192,9 +190,25 @@ class Stack:
 
 @contextmanager
 def running_stack(**settings: str) -> Iterator[Stack]:
-    with tempfile.TemporaryDirectory(prefix="pasaje-") as folder, ExitStack() as exits:
+    with reachable_folder() as folder, ExitStack() as exits:
+        yield Stack(folder, exits, settings)
+
+
+@contextmanager
+def reachable_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="pasaje-") as folder:
         Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
-        yield Stack(Path(folder), exits, settings)
+        yield Path(folder)
+
+
+def new_operator(email: str, environment: Mapping[str, str]) -> str:
+    """Returns its token."""
+    create = [PASAJE, "user", "create", email, "--operator"]
+    return subprocess.check_output(create, env=environment, text=True).split()[-1]
+
+
+def postmaster_of(data: Path) -> psutil.Process:
+    return psutil.Process(int((data / "postgres/postmaster.pid").read_text().split()[0]))
 
 
 def megabytes(parents: Sequence[psutil.Process]) -> float:

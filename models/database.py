@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import asyncpg
 from sqlalchemy import event, func, select, text
-from sqlalchemy.exc import DisconnectionError, IntegrityError, SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, DisconnectionError, IntegrityError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, create_async_engine
 from sqlalchemy.util import greenlet_spawn
 
@@ -218,14 +218,20 @@ async def driver_connection(tx: Transaction) -> Connection:
     return connection
 
 
+def driver_error(error: BaseException | None) -> BaseException | None:
+    """What asyncpg raised, if this is a wrapping of that."""
+    if isinstance(error, DBAPIError) and error.orig:
+        return error.orig.__cause__ or error.orig
+    return error.__cause__ if isinstance(error, DatabaseDown) else error
+
+
 @contextmanager
 def explained(**by_constraint: Exception) -> Iterator[None]:
     """Raises the given error when the constraint, or trigger's rule, of that name is broken."""
     try:
         yield
     except (IntegrityError, asyncpg.IntegrityConstraintViolationError) as error:
-        cause = error.orig and error.orig.__cause__ if isinstance(error, IntegrityError) else error
-        name = getattr(cause, "constraint_name", "")
+        name = getattr(driver_error(error), "constraint_name", "")
         if name in by_constraint:
             raise by_constraint[name] from None
         raise

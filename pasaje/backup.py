@@ -13,7 +13,14 @@ from urllib.parse import unquote, urlsplit
 import asyncpg
 
 from models.migrate import ROLES_SCRIPT
-from pasaje.database import bring_up_to_date, check_format, connected, database_url, stored_format
+from pasaje.database import (
+    bring_up_to_date,
+    cause_of,
+    check_format,
+    connected,
+    database_url,
+    stored_format,
+)
 from pasaje.errors import CommandError
 from pasaje.postgres.programs import install
 from pasaje.postgres.sharing import require_existing
@@ -78,7 +85,7 @@ async def _prepare(url: str) -> None:
             await connection.execute(ROLES_SCRIPT.read_text("utf-8"))
         except asyncpg.InsufficientPrivilegeError as error:
             raise CommandError(
-                f"The database is not ready: {str(error).splitlines()[0]}. Have a superuser run "
+                f"The database is not ready: {cause_of(error)}. Have a superuser run "
                 "the SQL in docs/operations.md first."
             ) from None
 

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import asyncpg
 from sqlalchemy.exc import DBAPIError
 
-from models.database import Connection, Database, DatabaseDown
+from models.database import CONNECT_SECONDS, Connection, Database, DatabaseDown, driver_error
 from models.migrate import is_known, migrate
 from models.policies import unguarded_tables
 from pasaje.errors import CommandError
@@ -17,7 +17,6 @@ from pasaje.settings import Settings
 
 OLDEST_POSTGRES = 15
 OLDEST_PGVECTOR = [0, 7]  # The first with halfvec.
-CONNECT_SECONDS = 10
 RECOVERY_SECONDS = 600
 
 FACTS = """
@@ -98,7 +97,7 @@ async def bring_up_to_date(url: str) -> None:
         await stored_format(url)
         await migrate(url)
     except (DBAPIError, asyncpg.PostgresError) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        cause = cause_of(error)
         raise CommandError(
             f"The database could not be migrated, and is unchanged: {cause}. Pasaje needs a "
             "database of its own. Unless its owner is a superuser, have one run the SQL in "
@@ -110,7 +109,7 @@ async def check_row_security(db: Database) -> None:
     try:
         unguarded = await unguarded_tables(db)
     except (DatabaseDown, DBAPIError, asyncpg.PostgresError) as error:
-        cause = str(error.__cause__ or error).partition("\n")[0]
+        cause = cause_of(error)
         raise CommandError(
             f"Requests cannot use the database: {cause}. Check that PASAJE_POOL_URL, if it is set, "
             "leads to the same database, as the same user, as PASAJE_DATABASE_URL."
@@ -122,6 +121,10 @@ async def check_row_security(db: Database) -> None:
             "NOBYPASSRLS, own nothing and belong to no other role; and every table needs "
             "ENABLE ROW LEVEL SECURITY."
         )
+
+
+def cause_of(error: Exception) -> str:
+    return str(driver_error(error)).partition("\n")[0]
 
 
 async def _check_server(connection: Connection) -> None:

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, aclosing
 
 from models.database import Database
 from models.migrate import latest_format
-from pasaje.database import check_row_security, database_at, database_url, stored_format
+from pasaje.database import cause_of, check_row_security, database_at, database_url, stored_format
 from pasaje.errors import CommandError
 from pasaje.lifetime import in_thread
 from pasaje.model_server.weights import EMBEDDER, folder_of
@@ -42,7 +42,7 @@ class Examination:
             print(f"ok    {name}: {await finding}", flush=True)
         except Exception as fault:  # Whatever is broken, the other checks still tell something.
             self.faults += 1
-            cause = str(getattr(fault, "orig", fault)).partition("\n")[0]
+            cause = cause_of(fault)
             said = fault if isinstance(fault, CommandError) else f"It could not be checked: {cause}"
             print(f"MEND  {name}: {said}", flush=True)
 

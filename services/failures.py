@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm.exc import StaleDataError
 
-from models.database import DatabaseDown
+from models.database import DatabaseDown, driver_error
 from services.errors import Conflict, DatabaseUnavailable, Forbidden, RateLimited, Refusal, TooLarge
 
 LOST_A_RACE = (
@@ -66,12 +66,11 @@ def is_outage(error: BaseException | None) -> bool:
         return True
     if isinstance(error, InterfaceError):  # asyncpg's, for a connection that closed meanwhile.
         return "closed" in str(error)
-    cause = error.orig and error.orig.__cause__ if isinstance(error, DBAPIError) else error
-    if isinstance(cause, InternalClientError):
+    if isinstance(cause := driver_error(error), InternalClientError):
         return TOLD_OF_CLOSING in str(cause)
     lost_connection = (_state(error) or "").startswith(("08", "57P"))
     return lost_connection or isinstance(error, DatabaseDown | ConnectionError)
 
 
 def _state(error: BaseException | None) -> str | None:
-    return getattr(error.orig if isinstance(error, DBAPIError) else error, "sqlstate", None)
+    return getattr(driver_error(error), "sqlstate", None)

@@ -133,13 +133,13 @@ class Listing(Generic[Row]):
         return past
 
 
-async def every_item(
-    fetch: Callable[[PageRequest], Awaitable[Page[Item] | None]], limits: Limits
-) -> AsyncIterator[Item]:
-    after = None
+async def every_page(
+    fetch: Callable[[PageRequest], Awaitable[Page[Item] | None]],
+    limits: Limits,
+    after: str | None = None,
+) -> AsyncIterator[Page[Item]]:
     while page := await fetch(PageRequest(limits.max_page_items, after)):
-        for item in page.items.values():
-            yield item
+        yield page
         if (after := page.next_cursor) is None:
             return
 

@@ -4,18 +4,16 @@ import csv
 import io
 from collections.abc import AsyncIterator, Iterable
 
-from models.database import Caller
-from services.paging import PageRequest
-from services.registry import Services
+from api.console.visit import Visit
 
 COLUMNS = ("time", "kind", "amount", "balance_after", "member", "book", "expires", "token")
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-async def ledger_csv(services: Services, caller: Caller, team_id: str) -> AsyncIterator[str]:
+async def ledger_csv(visit: Visit, team_id: str) -> AsyncIterator[str]:
+    services, caller = visit.services, visit.caller
     yield "\ufeff" + _lines([COLUMNS])  # Without the mark, Excel does not read it as UTF-8.
-    request = PageRequest(services.limits.max_page_items)
-    while page := (await services.ledger.pages(caller, [team_id], request)).get(team_id):
+    async for page in visit.pages(services.ledger.pages, team_id):
         entries = page.items.values()
         users = await services.users.by_id(caller, {one.user_id or "" for one in entries})
         books = await services.library.books(caller, {one.book_id or "" for one in entries})
@@ -30,9 +28,6 @@ async def ledger_csv(services: Services, caller: Caller, team_id: str) -> AsyncI
             )
             for entry in entries
         )
-        if not page.has_next:
-            return
-        request = PageRequest(request.first, page.next_cursor)
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -23,7 +23,7 @@ from services.access import no_such_team
 from services.accounts.sessions import LIFETIME, Session
 from services.books.files import no_such_version
 from services.errors import Refusal
-from services.paging import Page, PageRequest, every_item
+from services.paging import Page, PageRequest, every_page
 from services.registry import Services
 from services.teams.teams import JoinedTeam
 
@@ -100,11 +100,16 @@ class Visit:
         assert self.team
         self.team.standing.require(role, "see this page")
 
-    async def whole_list(self, fetch: Fetch[Item], parent_id: str) -> list[Item]:
+    def pages(
+        self, fetch: Fetch[Item], parent_id: str, after: str | None = None
+    ) -> AsyncIterator[Page[Item]]:
         async def page(request: PageRequest) -> Page[Item] | None:
             return (await fetch(self.caller, [parent_id], request)).get(parent_id)
 
-        return [item async for item in every_item(page, self.services.limits)]
+        return every_page(page, self.services.limits, after)
+
+    async def whole_list(self, fetch: Fetch[Item], parent_id: str) -> list[Item]:
+        return (await self.whole_lists(fetch, [parent_id]))[parent_id]
 
     async def whole_lists(
         self, fetch: Fetch[Item], parent_ids: Sequence[str]
@@ -112,10 +117,11 @@ class Visit:
         """In one call, but for the rare list that is longer than a page."""
         request = PageRequest(self.services.limits.max_page_items)
         lists: dict[str, list[Item]] = {parent_id: [] for parent_id in parent_ids}
-        for parent_id, page in (await fetch(self.caller, parent_ids, request)).items():
-            lists[parent_id] = (
-                await self.whole_list(fetch, parent_id) if page.has_next else [*page.items.values()]
-            )
+        for parent_id, first in (await fetch(self.caller, parent_ids, request)).items():
+            lists[parent_id] += first.items.values()
+            if first.next_cursor:
+                async for page in self.pages(fetch, parent_id, first.next_cursor):
+                    lists[parent_id] += page.items.values()
         return lists
 
     def confirm(self, question: str, **details: object) -> None:

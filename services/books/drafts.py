@@ -30,7 +30,7 @@ class Revision:
 
     file_id: str
     text: str
-    base_commit_id: str | None  # None overwrites whatever has changed.
+    base_commit_id: str
     new_path: str | None
     draft_saved_at: datetime | None  # Of the draft that the editor started from, if any.
 
@@ -82,7 +82,7 @@ class Drafts:
     ) -> Commit:
         """As a draft is committed. One that the editor never showed is kept."""
         async with self.commits.editing(caller, book_id) as locked:
-            base = await locked.number_of(revision.base_commit_id) or locked.book.head_number
+            base = await locked.number_of(revision.base_commit_id)
             now = await _unchanged_since(locked, base, revision.file_id, revision.text)
             shown = {"file_id": now.file_id, "saved_at": revision.draft_saved_at}
             await locked.tx.execute(delete(Draft).filter_by(**shown))
@@ -154,7 +154,9 @@ async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
     return draft.will_be_confidential or (arrived is not None and arrived.confidential)
 
 
-async def _unchanged_since(locked: LockedBook, base: int, file_id: str, text: str) -> FileVersion:
+async def _unchanged_since(
+    locked: LockedBook, base: int | None, file_id: str, text: str
+) -> FileVersion:
     """The file as it is now. A rename is no conflict: the draft follows its file."""
     versions = select(FileVersion).filter_by(book_id=locked.book.id, file_id=file_id)
     now, then = [

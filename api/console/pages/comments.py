@@ -19,8 +19,9 @@ async def start_thread(visit: Visit) -> Response:
     file = await services.files.open(
         visit.caller, visit["book"], file_id=visit["file"], commit_id=form["commit"]
     )
-    texts = await services.files.paragraphs(file)
-    words = form["quote"].strip() or "".join(texts[number - 1 : number])[:LONGEST_QUOTE]
+    if not (words := form["quote"].strip()):
+        texts = await services.files.paragraphs(file)
+        words = "".join(texts[number - 1 : number])[:LONGEST_QUOTE]
     quote = Quote(file.version.path, words, number, commit_id=file.commit_id)
     return _back_to(
         visit, await services.threads.start(visit.caller, file.book.id, quote, form["body"])

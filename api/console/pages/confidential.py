@@ -1,6 +1,7 @@
 from starlette.responses import Response
 
 from api.console.pages.books import book_page
+from api.console.pages.reader import FILE
 from api.console.routing import Pages
 from api.console.visit import Visit
 
@@ -17,7 +18,7 @@ async def confidential_page(visit: Visit) -> Response:
     )
 
 
-@pages.post("/books/{book}/files/{file}/confidential", book_page)
+@pages.post(f"{FILE}/confidential", book_page)
 async def set_confidential(visit: Visit) -> Response:
     book, version, marks = await visit.book(), await visit.file(), "confidential" in visit.form
     visit.confirm("mark" if marks else "unmark", name=version.path, back=f"/books/{book.id}")

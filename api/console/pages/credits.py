@@ -49,11 +49,8 @@ async def credits_page(visit: Visit) -> Response:
 async def ledger_file(visit: Visit) -> Response:
     team = (await visit.joined()).team
     visit.require(Role.ADMIN)
-    rows, headers = (
-        ledger_csv(visit.services, visit.caller, team.id),
-        download_headers(f"{team.name}.csv"),
-    )
-    return StreamingResponse(rows, headers=headers, media_type="text/csv")
+    headers = download_headers(f"{team.name}.csv")
+    return StreamingResponse(ledger_csv(visit, team.id), headers=headers, media_type="text/csv")
 
 
 @pages.post(CREDITS, credits_page)

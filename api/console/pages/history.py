@@ -4,6 +4,7 @@ import asyncio
 
 from starlette.responses import Response
 
+from api.console.pages.reader import FILE
 from api.console.routing import Pages
 from api.console.visit import Visit
 from services.books.commits import Outcome
@@ -24,7 +25,7 @@ async def history_page(visit: Visit) -> Response:
     return visit.render("history", book=book, page=page, users=users, file=None)
 
 
-@pages.get("/books/{book}/files/{file}/history")
+@pages.get(f"{FILE}/history")
 async def file_history_page(visit: Visit) -> Response:
     services, caller, book, file = (
         visit.services,

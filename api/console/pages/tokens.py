@@ -5,7 +5,7 @@ from starlette.responses import Response
 from api.console.routing import Pages
 from api.console.visit import Visit
 from services.accounts.tokens import Scope
-from services.paging import every_item
+from services.paging import every_page
 
 pages = Pages()
 
@@ -15,13 +15,13 @@ SCOPES = {"read": Scope(read_only=True), "write": Scope(), "full": Scope(full_ac
 @pages.get("/tokens")
 async def tokens_page(visit: Visit, secret: str | None = None) -> Response:
     services, caller = visit.services, visit.caller
-    books = every_item(
+    shelves = every_page(
         lambda request: services.library.every_book(caller, request), services.limits
     )
     return visit.render(
         "tokens",
         page=await services.tokens.mine(caller, visit.page),
-        books={book.id: book async for book in books},
+        books={book.id: book async for page in shelves for book in page.items.values()},
         secret=secret,
         configurations=_configurations(
             str(visit.request.base_url).rstrip("/"), secret or "pasaje_…"
