@@ -4,10 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from api.mcp.tools import STRICT, BookToken, Call, Effect, FilePath, Reply, Toolbox
+from api.mcp.tools import STRICT, BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
 from api.mcp.writing import Base, Merge, Message, committed
+from services.books.citations import citation
 from services.commits.operations import Intent
+from services.commits.replacing import Substitution
 from services.commits.string_edits import Applied, StringEdit
+from services.paging import PageRequest
 from services.text.characters import unwrap
 
 tools = Toolbox()
@@ -66,6 +69,50 @@ async def edit_files(
         for one in edits
     ]
     return await _apply(call, Intent(book_token, commit_message, base_commit, merge), wanted)
+
+
+@tools.add(Effect.REPLACES)
+async def find_and_replace(
+    call: Call,
+    book_token: BookToken,
+    find: Annotated[str, Field(description="The exact word or phrase. No wildcards.")],
+    replacement: Annotated[str, Field(description="Taken literally.")],
+    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = False,
+    match_case: Annotated[bool, Field(description="Only in this letter case.")] = True,
+    preview: Annotated[bool, Field(description="False makes the changes.")] = True,
+    base_commit: Annotated[
+        str | None, Field(description="The preview's, so that only what it showed is changed.")
+    ] = None,
+    commit_message: Message = None,
+    cursor: Cursor = None,
+    alternatives: Annotated[
+        list[str] | None, Field(description="More spellings, to replace likewise.")
+    ] = None,
+) -> Reply:
+    """Replaces a word or phrase throughout a book, in one commit, as when a character is renamed.
+    It previews by default: read that, then call again with preview=false and its base_commit."""
+    intent = Intent(book_token, commit_message, base_commit)
+    wanted = Substitution(find, replacement, whole_word, match_case, alternatives or ())
+    done = await call.services.replacing.replace(call.caller, intent, wanted, preview=preview)
+    data: dict[str, Any] = {"count": done.count, "skipped": done.skipped}
+    lines = [
+        f"{'To replace' if preview else 'Replaced'}: {done.count}, in files: {len(done.files)}."
+    ]
+    if preview and done.base:
+        data["base_commit"] = done.base.id
+        lines.append(f"To make these changes, pass preview=false and base_commit={done.base.id}")
+    if done.skipped:
+        lines.append(f"Left alone for being confidential: {', '.join(done.skipped)}")
+    data |= {"applied": bool(done.commit), "message": "\n".join(lines)}
+    if not preview:
+        return Reply(lines, data | {"commit": done.commit and done.commit.id})
+    page = await done.page(PageRequest(after=cursor), call.services.limits)
+    changes = [
+        f"{version.path} {citation(version.file_id, spot.paragraph, version.since)} "
+        + unwrap(f"{spot.before}⟦{spot.found}⟧{spot.after}")
+        for version, spot in page.items.values()
+    ]
+    return Reply([*lines, *changes], {**data, "changes": changes}).continued(page)
 
 
 async def _apply(call: Call, intent: Intent, edits: list[StringEdit]) -> Reply:
