@@ -361,6 +361,28 @@ CREATE FUNCTION can_appoint(team text, appointed team_role) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN (team = ANY (my_teams(GREATEST(appointed, 'ADMIN'::team_role))));
 
+CREATE FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest integer[], halves integer[]) RETURNS SETOF integer
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    SET enable_nestloop TO 'off'
+    AS $$
+    WITH secret AS MATERIALIZED (
+        SELECT file_id, size, unnest(shingles) AS shingle FROM fingerprints
+        WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[]) AND book_id = book
+    ), shared AS (
+        -- A shingle has five words, and the next one that is shared may overlap it.
+        SELECT number, file_id, size, shingle,
+            least(5, lead(place) OVER (PARTITION BY number, file_id ORDER BY place) - place) AS words
+        FROM (
+            SELECT shingle, place, width_bucket(place::integer, starts) AS number
+            FROM unnest(given) WITH ORDINALITY AS one (shingle, place)
+        ) AS sent JOIN secret USING (shingle)
+    )
+    SELECT DISTINCT number FROM shared GROUP BY number, file_id, size
+    HAVING sum(words) >= greatest(10, fewest[number])
+        AND (sum(words) > halves[number] OR 2 * count(DISTINCT shingle) > size);
+$$;
+
 CREATE TABLE contents (
     team_id text NOT NULL COLLATE pg_catalog."C",
     book_id text NOT NULL COLLATE pg_catalog."C",
@@ -459,6 +481,16 @@ CREATE FUNCTION describe_warning(team text, admin text) RETURNS TABLE(email text
     FROM memberships JOIN teams ON teams.id = team_id JOIN users ON users.id = user_id
     WHERE (team_id, user_id) = (team, admin) AND role >= 'ADMIN' AND credit_balance < warn_below;
 $$;
+
+CREATE FUNCTION drop_drafts() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+BEGIN
+    DELETE FROM drafts WHERE user_id = NEW.id;
+    DELETE FROM draft_counters WHERE user_id = NEW.id;
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION drop_empty_thread() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
@@ -587,6 +619,10 @@ BEGIN
     END IF;
     RETURN NEW;
 END $$;
+
+CREATE FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    RETURN (is_marked OR ((abs(written_in) < sealed_before) AND (written_in <> opened_text)));
 
 CREATE FUNCTION is_expected(address text) RETURNS boolean
     LANGUAGE sql STABLE SECURITY DEFINER
@@ -724,6 +760,17 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION open_history() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+BEGIN
+    UPDATE threads SET sealed = false WHERE file_id = NEW.id;
+    DELETE FROM fingerprints WHERE (team_id, book_id, file_id) = (NEW.team_id, NEW.book_id, NEW.id);
+    PERFORM audit(NEW.team_id, 'file.history_opened', NEW.id);
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION pay_for_synopsis() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -834,13 +881,20 @@ BEGIN
     INSERT INTO contents (team_id, book_id, file_id, written_in, text)
     VALUES (last.team_id, last.book_id, file, head, '');
     UPDATE file_versions SET written_in = head WHERE file_id = file;
+    UPDATE imported_files SET written_in = head
+    WHERE (team_id, book_id, file_id) = (last.team_id, last.book_id, file);
     DELETE FROM contents
     WHERE (team_id, book_id, file_id) = (last.team_id, last.book_id, file) AND written_in <> head;
+    DELETE FROM fingerprints WHERE (team_id, book_id, file_id) = (last.team_id, last.book_id, file);
     DELETE FROM passages WHERE file_id = file;
     DELETE FROM synopses WHERE file_id = file;
     DELETE FROM threads WHERE file_id = file;
     DELETE FROM drafts WHERE book_id = last.book_id
         AND (file_id = file OR (file_id IS NULL AND saved_path = last.path AND base_number < last.until));
+    -- Earlier releases quoted the text in the message of a replacement.
+    UPDATE commits SET message = 'Find and replace'
+    WHERE book_id = last.book_id AND message LIKE 'Replace “%” with “%”'
+        AND number IN (SELECT since FROM file_versions WHERE file_id = file);
     UPDATE book_indexes SET erasures = erasures + 1 WHERE book_id = last.book_id;
     INSERT INTO purges VALUES (last.book_id, head) ON CONFLICT DO NOTHING;
     PERFORM audit(last.team_id, 'file.purged', file, last.path);
@@ -882,7 +936,8 @@ BEGIN
     FOR allowed IN
         SELECT files.team_id, files.id, array_agg(wanted.number) AS numbers
         FROM unnest(file_ids, commit_numbers) AS wanted (id, number)
-        JOIN files ON files.id = wanted.id AND files.confidential
+        JOIN files ON files.id = wanted.id
+            AND is_confidential(confidential, sealed_before, opened_text, wanted.number)
         WHERE files.team_id = ANY ((SELECT my_teams('ADMIN'))::text[])
         GROUP BY files.team_id, files.id
     LOOP
@@ -900,6 +955,11 @@ CREATE FUNCTION read_to_pack(file_ids text[], commit_numbers integer[]) RETURNS 
 BEGIN
     IF NOT file_ids <@ ARRAY(
         SELECT file_id::text COLLATE "default" FROM versions_just_written WHERE file_id = ANY (file_ids)
+    ) OR EXISTS (
+        SELECT FROM unnest(file_ids, commit_numbers) AS wanted (id, number)
+        JOIN files ON files.id = wanted.id
+        WHERE is_confidential(confidential, sealed_before, opened_text, wanted.number)
+            AND team_id <> ALL ((SELECT my_teams('ADMIN'))::text[])
     ) THEN
         RAISE insufficient_privilege USING MESSAGE = 'permission denied to pack a content';
     END IF;
@@ -985,6 +1045,26 @@ CREATE FUNCTION revoke_tokens() RETURNS trigger
     AS $$
 BEGIN
     PERFORM end_access(NEW.id, true);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION seal_threads() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+DECLARE
+    written timestamptz := (
+        SELECT created_at FROM commits WHERE (book_id, number) = (NEW.book_id, NEW.opened_text)
+    );
+    marked timestamptz := (
+        SELECT max(created_at) FROM audit_events
+        WHERE (team_id, action, subject) = (NEW.team_id, 'file.marked', NEW.id)
+    );
+BEGIN
+    UPDATE threads SET sealed = true, is_gone = true WHERE file_id = NEW.id AND EXISTS (
+        SELECT FROM comments
+        WHERE thread_id = threads.id AND (created_at BETWEEN written AND marked) IS NOT TRUE
+    );
     RETURN NULL;
 END $$;
 
@@ -1101,6 +1181,28 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION update_fingerprint(book text, file text, given integer[], are_secret boolean) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+DECLARE
+    team text := (SELECT team_id FROM books WHERE id = book AND team_id = ANY (my_teams('ADMIN')));
+BEGIN
+    IF team IS NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied to change a fingerprint';
+    ELSIF are_secret THEN
+        INSERT INTO fingerprints AS earlier VALUES (team, book, file, given, cardinality(given))
+        ON CONFLICT (team_id, book_id, file_id) DO UPDATE SET
+            shingles = ARRAY(SELECT unnest(earlier.shingles) UNION SELECT unnest(given)),
+            size = excluded.size;
+    ELSE
+        UPDATE fingerprints SET (shingles, size) = (
+            SELECT coalesce(array_agg(shingle), '{}'), count(*)
+            FROM (SELECT unnest(shingles) EXCEPT SELECT unnest(given)) AS rest (shingle)
+        ) WHERE (team_id, book_id, file_id) = (team, book, file);
+    END IF;
+END $$;
+
 CREATE TABLE access_tokens (
     id text NOT NULL COLLATE pg_catalog."C",
     user_id text NOT NULL COLLATE pg_catalog."C",
@@ -1213,7 +1315,6 @@ CREATE TABLE books (
     head_number integer DEFAULT 0 NOT NULL,
     restricted boolean DEFAULT false NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    keeps_first_cuts boolean DEFAULT false NOT NULL,
     created_by text COLLATE pg_catalog."C",
     updated_at timestamp with time zone DEFAULT now() NOT NULL
 );
@@ -1303,7 +1404,9 @@ CREATE TABLE drafts (
     saved_at timestamp with time zone NOT NULL,
     version integer DEFAULT 1 NOT NULL,
     new_path text,
-    message text
+    message text,
+    token_id text COLLATE pg_catalog."C",
+    is_blind boolean DEFAULT false NOT NULL
 );
 
 CREATE TABLE embedding_models (
@@ -1344,8 +1447,19 @@ CREATE TABLE files (
     book_id text NOT NULL COLLATE pg_catalog."C",
     id text NOT NULL COLLATE pg_catalog."C",
     confidential boolean NOT NULL,
-    flipped_in integer DEFAULT 0 NOT NULL
+    flipped_in integer DEFAULT 0 NOT NULL,
+    sealed_before integer DEFAULT 0 NOT NULL,
+    opened_text integer DEFAULT 0 NOT NULL
 );
+
+CREATE TABLE fingerprints (
+    team_id text NOT NULL COLLATE pg_catalog."C",
+    book_id text NOT NULL COLLATE pg_catalog."C",
+    file_id text NOT NULL COLLATE pg_catalog."C",
+    shingles integer[] NOT NULL,
+    size integer NOT NULL
+);
+ALTER TABLE ONLY fingerprints ALTER COLUMN shingles SET STORAGE EXTERNAL;
 
 CREATE TABLE question_keeping (
     team_id text NOT NULL COLLATE pg_catalog."C",
@@ -1395,6 +1509,20 @@ CREATE TABLE identities (
     issuer text NOT NULL,
     subject text NOT NULL,
     user_id text NOT NULL COLLATE pg_catalog."C"
+);
+
+CREATE TABLE imported_files (
+    team_id text NOT NULL COLLATE pg_catalog."C",
+    book_id text NOT NULL COLLATE pg_catalog."C",
+    file_id text NOT NULL COLLATE pg_catalog."C",
+    id text NOT NULL COLLATE pg_catalog."C",
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    source_id text NOT NULL COLLATE pg_catalog."C",
+    folder text NOT NULL,
+    source_path text NOT NULL,
+    is_split boolean NOT NULL,
+    path text NOT NULL,
+    written_in integer NOT NULL
 );
 
 CREATE TABLE invitations (
@@ -1454,6 +1582,15 @@ CREATE TABLE oauth_grants (
     code_hash bytea NOT NULL,
     family_hash bytea,
     refresh_hash bytea
+);
+
+CREATE TABLE pages_read (
+    team_id text NOT NULL COLLATE pg_catalog."C",
+    book_id text NOT NULL COLLATE pg_catalog."C",
+    file_id text NOT NULL COLLATE pg_catalog."C",
+    token_id text NOT NULL COLLATE pg_catalog."C",
+    written_in integer NOT NULL,
+    page integer NOT NULL
 );
 
 CREATE TABLE passages (
@@ -1664,7 +1801,8 @@ CREATE TABLE threads (
     stop integer NOT NULL,
     paragraph integer NOT NULL,
     is_gone boolean DEFAULT false NOT NULL,
-    resolved boolean DEFAULT false NOT NULL
+    resolved boolean DEFAULT false NOT NULL,
+    sealed boolean DEFAULT false NOT NULL
 );
 
 CREATE TABLE users (
@@ -1797,6 +1935,9 @@ ALTER TABLE ONLY files
 ALTER TABLE ONLY files
     ADD CONSTRAINT files_pkey PRIMARY KEY (team_id, book_id, id);
 
+ALTER TABLE ONLY fingerprints
+    ADD CONSTRAINT fingerprints_pkey PRIMARY KEY (team_id, book_id, file_id);
+
 ALTER TABLE ONLY form_receipts
     ADD CONSTRAINT form_receipts_pkey PRIMARY KEY (key);
 
@@ -1823,6 +1964,9 @@ ALTER TABLE ONLY identities
 
 ALTER TABLE ONLY identities
     ADD CONSTRAINT identities_user_id_issuer_key UNIQUE (user_id, issuer);
+
+ALTER TABLE ONLY imported_files
+    ADD CONSTRAINT imported_files_pkey PRIMARY KEY (team_id, book_id, file_id, id);
 
 ALTER TABLE ONLY invitations
     ADD CONSTRAINT invitations_id_key UNIQUE (id);
@@ -1862,6 +2006,9 @@ ALTER TABLE ONLY oauth_grants
 
 ALTER TABLE ONLY oauth_grants
     ADD CONSTRAINT oauth_grants_pkey PRIMARY KEY (token_id);
+
+ALTER TABLE ONLY pages_read
+    ADD CONSTRAINT pages_read_pkey PRIMARY KEY (team_id, book_id, file_id, token_id, written_in, page);
 
 ALTER TABLE ONLY passages
     ADD CONSTRAINT passages_pkey PRIMARY KEY (team_id, book_id, id);
@@ -1960,6 +2107,8 @@ CREATE INDEX group_members_user_id_idx ON group_members USING btree (user_id);
 
 CREATE INDEX idempotency_keys_created_at_idx ON idempotency_keys USING btree (created_at);
 
+CREATE INDEX imported_files_user_id_idx ON imported_files USING btree (user_id);
+
 CREATE INDEX ledger_entries_team_id_created_at_idx ON ledger_entries USING btree (team_id, created_at);
 
 CREATE INDEX memberships_user_id_idx ON memberships USING btree (user_id);
@@ -1967,6 +2116,8 @@ CREATE INDEX memberships_user_id_idx ON memberships USING btree (user_id);
 CREATE INDEX notes_author_id_idx ON notes USING btree (author_id);
 
 CREATE INDEX notes_book_id_id_idx ON notes USING btree (book_id, id);
+
+CREATE INDEX pages_read_token_id_idx ON pages_read USING btree (token_id);
 
 CREATE INDEX passages_file_id_until_idx ON passages USING btree (file_id, until);
 
@@ -2044,9 +2195,13 @@ CREATE TRIGGER audit AFTER INSERT OR DELETE OR UPDATE ON question_keeping FOR EA
 
 CREATE TRIGGER audit AFTER UPDATE OF name ON teams FOR EACH ROW EXECUTE FUNCTION audit_team();
 
+CREATE TRIGGER drop_drafts AFTER UPDATE OF email ON users FOR EACH ROW WHEN ((new.email = (new.id || '@deleted.invalid'::text))) EXECUTE FUNCTION drop_drafts();
+
 CREATE TRIGGER drop_empty_thread AFTER DELETE ON comments FOR EACH ROW EXECUTE FUNCTION drop_empty_thread();
 
 CREATE TRIGGER drop_passages BEFORE UPDATE OF confidential ON files FOR EACH ROW WHEN (new.confidential) EXECUTE FUNCTION drop_passages();
+
+CREATE TRIGGER drop_passages_of_sealed BEFORE UPDATE OF sealed_before ON files FOR EACH ROW WHEN ((new.sealed_before < old.sealed_before)) EXECUTE FUNCTION drop_passages();
 
 CREATE TRIGGER drop_stale_invitations AFTER DELETE OR UPDATE OF role ON memberships FOR EACH ROW EXECUTE FUNCTION drop_stale_invitations();
 
@@ -2059,6 +2214,8 @@ CREATE TRIGGER guard_owners BEFORE UPDATE OF role ON memberships FOR EACH ROW EX
 CREATE TRIGGER keep_an_owner AFTER DELETE OR UPDATE OF role ON memberships FOR EACH ROW WHEN ((old.role = 'OWNER'::team_role)) EXECUTE FUNCTION keep_an_owner();
 
 CREATE TRIGGER keep_names BEFORE DELETE ON books FOR EACH ROW EXECUTE FUNCTION keep_names();
+
+CREATE TRIGGER open_history AFTER UPDATE OF sealed_before ON files FOR EACH ROW WHEN ((new.sealed_before = 0)) EXECUTE FUNCTION open_history();
 
 CREATE TRIGGER pay_for_synopsis BEFORE INSERT ON ledger_entries FOR EACH ROW WHEN (((new.kind)::text = 'SYNOPSIS'::text)) EXECUTE FUNCTION pay_for_synopsis();
 
@@ -2077,6 +2234,8 @@ CREATE TRIGGER refuse_disabled BEFORE INSERT ON access_tokens FOR EACH ROW EXECU
 CREATE TRIGGER resume_auto_synopses AFTER INSERT ON ledger_entries FOR EACH ROW WHEN ((new.kind = 'GRANT'::entry_kind)) EXECUTE FUNCTION resume_auto_synopses();
 
 CREATE TRIGGER revoke_tokens AFTER UPDATE OF is_disabled ON users FOR EACH ROW WHEN (new.is_disabled) EXECUTE FUNCTION revoke_tokens();
+
+CREATE TRIGGER seal_threads AFTER UPDATE OF sealed_before ON files FOR EACH ROW WHEN ((new.sealed_before > old.sealed_before)) EXECUTE FUNCTION seal_threads();
 
 CREATE TRIGGER tg_pgqueuer_changed AFTER INSERT OR DELETE OR UPDATE OR TRUNCATE ON pgqueuer FOR EACH STATEMENT EXECUTE FUNCTION fn_pgqueuer_changed();
 
@@ -2146,7 +2305,7 @@ ALTER TABLE ONLY draft_counters
     ADD CONSTRAINT draft_counters_team_id_book_id_fkey FOREIGN KEY (team_id, book_id) REFERENCES books(team_id, id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY draft_counters
-    ADD CONSTRAINT draft_counters_team_id_user_id_fkey FOREIGN KEY (team_id, user_id) REFERENCES memberships(team_id, user_id) ON DELETE CASCADE;
+    ADD CONSTRAINT draft_counters_user_id_fkey FOREIGN KEY (user_id) REFERENCES users(id);
 
 ALTER TABLE ONLY drafts
     ADD CONSTRAINT drafts_team_id_book_id_file_id_fkey FOREIGN KEY (team_id, book_id, file_id) REFERENCES files(team_id, book_id, id) ON DELETE CASCADE;
@@ -2155,7 +2314,7 @@ ALTER TABLE ONLY drafts
     ADD CONSTRAINT drafts_team_id_book_id_fkey FOREIGN KEY (team_id, book_id) REFERENCES books(team_id, id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY drafts
-    ADD CONSTRAINT drafts_team_id_user_id_fkey FOREIGN KEY (team_id, user_id) REFERENCES memberships(team_id, user_id) ON DELETE CASCADE;
+    ADD CONSTRAINT drafts_user_id_fkey FOREIGN KEY (user_id) REFERENCES users(id);
 
 ALTER TABLE ONLY expiring_credits
     ADD CONSTRAINT expiring_credits_team_id_fkey FOREIGN KEY (team_id) REFERENCES teams(id) ON DELETE CASCADE;
@@ -2168,6 +2327,9 @@ ALTER TABLE ONLY file_versions
 
 ALTER TABLE ONLY files
     ADD CONSTRAINT files_team_id_book_id_fkey FOREIGN KEY (team_id, book_id) REFERENCES books(team_id, id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY fingerprints
+    ADD CONSTRAINT fingerprints_team_id_book_id_file_id_fkey FOREIGN KEY (team_id, book_id, file_id) REFERENCES files(team_id, book_id, id) ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED;
 
 ALTER TABLE ONLY found_files
     ADD CONSTRAINT found_files_team_id_book_id_file_id_fkey FOREIGN KEY (team_id, book_id, file_id) REFERENCES files(team_id, book_id, id) ON DELETE CASCADE;
@@ -2192,6 +2354,12 @@ ALTER TABLE ONLY idempotency_keys
 
 ALTER TABLE ONLY identities
     ADD CONSTRAINT identities_user_id_fkey FOREIGN KEY (user_id) REFERENCES users(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY imported_files
+    ADD CONSTRAINT imported_files_content_fkey FOREIGN KEY (team_id, book_id, file_id, written_in) REFERENCES contents(team_id, book_id, file_id, written_in) ON DELETE CASCADE;
+
+ALTER TABLE ONLY imported_files
+    ADD CONSTRAINT imported_files_user_id_fkey FOREIGN KEY (user_id) REFERENCES users(id);
 
 ALTER TABLE ONLY invitations
     ADD CONSTRAINT invitations_team_id_fkey FOREIGN KEY (team_id) REFERENCES teams(id) ON DELETE CASCADE;
@@ -2219,6 +2387,12 @@ ALTER TABLE ONLY notes
 
 ALTER TABLE ONLY oauth_grants
     ADD CONSTRAINT oauth_grants_token_id_fkey FOREIGN KEY (token_id) REFERENCES access_tokens(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY pages_read
+    ADD CONSTRAINT pages_read_team_id_book_id_file_id_fkey FOREIGN KEY (team_id, book_id, file_id) REFERENCES files(team_id, book_id, id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY pages_read
+    ADD CONSTRAINT pages_read_token_id_fkey FOREIGN KEY (token_id) REFERENCES access_tokens(id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY passages
     ADD CONSTRAINT passages_file_id_confidential_fkey FOREIGN KEY (file_id, confidential) REFERENCES files(id, confidential);
@@ -2270,6 +2444,10 @@ CREATE POLICY add ON file_versions FOR INSERT TO pasaje_app WITH CHECK ((EXISTS 
 CREATE POLICY add ON files FOR INSERT TO pasaje_app WITH CHECK (((book_id IN ( SELECT writable_books.id
    FROM writable_books)) AND ((NOT confidential) OR (team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])))));
 
+CREATE POLICY add ON imported_files FOR INSERT TO pasaje_app WITH CHECK (((user_id = ( SELECT caller_id() AS caller_id)) AND (EXISTS ( SELECT
+   FROM writable_files w
+  WHERE (w.id = imported_files.file_id)))));
+
 CREATE POLICY add ON passages FOR INSERT TO pasaje_app WITH CHECK ((book_id IN ( SELECT writable_books.id
    FROM writable_books)));
 
@@ -2306,6 +2484,8 @@ CREATE POLICY charge ON ledger_entries FOR INSERT TO pasaje_app WITH CHECK (((ki
 
 CREATE POLICY closed ON alembic_version USING (false);
 
+CREATE POLICY closed ON fingerprints USING (false);
+
 CREATE POLICY closed ON pgqueuer_schedules USING (false);
 
 ALTER TABLE comments ENABLE ROW LEVEL SECURITY;
@@ -2340,6 +2520,8 @@ ALTER TABLE file_versions ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE files ENABLE ROW LEVEL SECURITY;
 
+ALTER TABLE fingerprints ENABLE ROW LEVEL SECURITY;
+
 CREATE POLICY forgive ON rate_counters TO pasaje_sign_in USING (true);
 
 ALTER TABLE form_receipts ENABLE ROW LEVEL SECURITY;
@@ -2353,6 +2535,8 @@ ALTER TABLE groups ENABLE ROW LEVEL SECURITY;
 ALTER TABLE idempotency_keys ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE identities ENABLE ROW LEVEL SECURITY;
+
+ALTER TABLE imported_files ENABLE ROW LEVEL SECURITY;
 
 CREATE POLICY in_reach ON auto_synopses AS RESTRICTIVE TO pasaje_app USING ((book_id IN ( SELECT books.id
    FROM books)));
@@ -2439,6 +2623,11 @@ CREATE POLICY own ON drafts AS RESTRICTIVE TO pasaje_app USING (((user_id = ( SE
 
 CREATE POLICY own ON idempotency_keys TO pasaje_app USING (((user_id = ( SELECT caller_id() AS caller_id)) AND ((team_id = ANY (( SELECT my_teams() AS my_teams)::text[])) OR ( SELECT caller_is_operator() AS caller_is_operator))));
 
+CREATE POLICY own ON pages_read TO pasaje_app USING (((token_id = current_setting('pasaje.token'::text, true)) AND (book_id IN ( SELECT writable_books.id
+   FROM writable_books))));
+
+ALTER TABLE pages_read ENABLE ROW LEVEL SECURITY;
+
 ALTER TABLE passages ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE passwords ENABLE ROW LEVEL SECURITY;
@@ -2476,7 +2665,7 @@ CREATE POLICY read ON commits FOR SELECT TO pasaje_app USING ((book_id IN ( SELE
 
 CREATE POLICY read ON contents FOR SELECT TO pasaje_app USING ((EXISTS ( SELECT
    FROM files
-  WHERE ((files.id = contents.file_id) AND (NOT files.confidential)))));
+  WHERE ((files.id = contents.file_id) AND (NOT is_confidential(files.confidential, files.sealed_before, files.opened_text, contents.written_in))))));
 
 CREATE POLICY read ON departures FOR SELECT TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('OWNER'::team_role) AS my_teams)::text[])));
 
@@ -2496,6 +2685,9 @@ CREATE POLICY read ON files FOR SELECT TO pasaje_app USING ((book_id IN ( SELECT
 CREATE POLICY read ON found_files FOR SELECT TO pasaje_app USING (((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])) AND (day >= ( SELECT first_kept_days.day
    FROM first_kept_days
   WHERE (first_kept_days.team_id = found_files.team_id)))));
+
+CREATE POLICY read ON imported_files FOR SELECT TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
+   FROM writable_books)));
 
 CREATE POLICY read ON invitations FOR SELECT TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
 
@@ -2551,6 +2743,10 @@ CREATE POLICY remove ON books FOR DELETE TO pasaje_app USING ((team_id = ANY (( 
 
 CREATE POLICY remove ON comments FOR DELETE TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
 
+CREATE POLICY remove ON imported_files FOR DELETE TO pasaje_app USING ((EXISTS ( SELECT
+   FROM writable_files w
+  WHERE (w.id = imported_files.file_id))));
+
 CREATE POLICY remove ON memberships FOR DELETE TO pasaje_app USING (((user_id = ( SELECT caller_with_full_access() AS caller_with_full_access)) OR can_appoint(team_id, role)));
 
 CREATE POLICY remove ON notes FOR DELETE TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
@@ -2566,6 +2762,8 @@ CREATE POLICY renew ON access_tokens TO pasaje_sign_in USING ((client_id IS NOT 
 CREATE POLICY renew ON oauth_grants TO pasaje_sign_in USING (true);
 
 CREATE POLICY revoke ON invitations FOR DELETE TO pasaje_app USING (can_appoint(team_id, role));
+
+CREATE POLICY sealed ON threads AS RESTRICTIVE TO pasaje_app USING (((NOT sealed) OR (team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[]))));
 
 CREATE POLICY sign_in ON access_tokens TO pasaje_sign_in USING ((origin = 'SIGN_IN'::token_origin));
 
@@ -2727,6 +2925,9 @@ GRANT ALL ON FUNCTION caller_with_full_access() TO pasaje_app;
 REVOKE ALL ON FUNCTION my_teams(at_least team_role) FROM PUBLIC;
 GRANT ALL ON FUNCTION my_teams(at_least team_role) TO pasaje_app;
 
+REVOKE ALL ON FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest integer[], halves integer[]) FROM PUBLIC;
+GRANT ALL ON FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest integer[], halves integer[]) TO pasaje_app;
+
 GRANT SELECT,INSERT ON TABLE contents TO pasaje_app;
 
 REVOKE ALL ON FUNCTION count_attempt(counter bytea, allowed integer, period interval) FROM PUBLIC;
@@ -2744,6 +2945,8 @@ GRANT ALL ON FUNCTION describe_invitation(hash bytea) TO pasaje_sign_in;
 REVOKE ALL ON FUNCTION describe_warning(team text, admin text) FROM PUBLIC;
 GRANT ALL ON FUNCTION describe_warning(team text, admin text) TO pasaje_sign_in;
 
+REVOKE ALL ON FUNCTION drop_drafts() FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION drop_empty_thread() FROM PUBLIC;
 GRANT ALL ON FUNCTION drop_empty_thread() TO pasaje_app;
 
@@ -2757,6 +2960,9 @@ REVOKE ALL ON FUNCTION end_access(account text, wholly boolean) FROM PUBLIC;
 GRANT ALL ON FUNCTION end_access(account text, wholly boolean) TO pasaje_sign_in;
 
 REVOKE ALL ON FUNCTION guard_cap() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) FROM PUBLIC;
+GRANT ALL ON FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION is_expected(address text) FROM PUBLIC;
 GRANT ALL ON FUNCTION is_expected(address text) TO pasaje_sign_in;
@@ -2783,6 +2989,8 @@ GRANT ALL ON FUNCTION my_tokens_books() TO pasaje_app;
 
 REVOKE ALL ON FUNCTION obstacle_to_charge(team text, price integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION obstacle_to_charge(team text, price integer) TO pasaje_app;
+
+REVOKE ALL ON FUNCTION open_history() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION pay_for_synopsis() FROM PUBLIC;
 
@@ -2820,6 +3028,8 @@ REVOKE ALL ON FUNCTION resume_auto_synopses() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION revoke_tokens() FROM PUBLIC;
 
+REVOKE ALL ON FUNCTION seal_threads() FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION set_disabled(address text, disabled boolean) FROM PUBLIC;
 GRANT ALL ON FUNCTION set_disabled(address text, disabled boolean) TO pasaje_app;
 
@@ -2842,6 +3052,9 @@ REVOKE ALL ON FUNCTION teams_i_oversee() FROM PUBLIC;
 GRANT ALL ON FUNCTION teams_i_oversee() TO pasaje_app;
 
 REVOKE ALL ON FUNCTION touch_book() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION update_fingerprint(book text, file text, given integer[], are_secret boolean) FROM PUBLIC;
+GRANT ALL ON FUNCTION update_fingerprint(book text, file text, given integer[], are_secret boolean) TO pasaje_app;
 
 GRANT SELECT,INSERT,DELETE ON TABLE access_tokens TO pasaje_app;
 GRANT SELECT,INSERT,DELETE ON TABLE access_tokens TO pasaje_sign_in;
@@ -2955,6 +3168,10 @@ GRANT UPDATE(confidential) ON TABLE files TO pasaje_app;
 
 GRANT UPDATE(flipped_in) ON TABLE files TO pasaje_app;
 
+GRANT UPDATE(sealed_before) ON TABLE files TO pasaje_app;
+
+GRANT UPDATE(opened_text) ON TABLE files TO pasaje_app;
+
 GRANT SELECT,INSERT,DELETE ON TABLE question_keeping TO pasaje_app;
 GRANT SELECT ON TABLE question_keeping TO pasaje_worker;
 
@@ -2990,6 +3207,8 @@ GRANT UPDATE(created_at) ON TABLE idempotency_keys TO pasaje_app;
 GRANT SELECT(created_at) ON TABLE idempotency_keys TO pasaje_worker;
 
 GRANT SELECT,INSERT ON TABLE identities TO pasaje_sign_in;
+
+GRANT SELECT,INSERT,DELETE ON TABLE imported_files TO pasaje_app;
 
 GRANT SELECT,INSERT,DELETE ON TABLE invitations TO pasaje_app;
 
@@ -3027,6 +3246,8 @@ GRANT SELECT ON TABLE oauth_grants TO pasaje_sign_in;
 GRANT UPDATE(family_hash) ON TABLE oauth_grants TO pasaje_sign_in;
 
 GRANT UPDATE(refresh_hash) ON TABLE oauth_grants TO pasaje_sign_in;
+
+GRANT SELECT,INSERT,DELETE ON TABLE pages_read TO pasaje_app;
 
 GRANT SELECT,INSERT ON TABLE passages TO pasaje_app;
 GRANT SELECT,INSERT ON TABLE passages TO pasaje_worker;

@@ -5,23 +5,27 @@ import enum
 from typing import Any
 
 from sqlalchemy import (
+    ARRAY,
+    Boolean,
     ColumnElement,
     Computed,
     Enum,
     ForeignKey,
     ForeignKeyConstraint,
     Index,
+    Integer,
     ScalarSelect,
     Text,
     UniqueConstraint,
     false,
+    func,
     or_,
     select,
     text,
 )
 from sqlalchemy.orm import Mapped, column_property, mapped_column
 
-from models.accounts import MadeWithToken, User
+from models.accounts import AccessToken, MadeWithToken, User
 from models.base import Base, CreatedAt, Token, TokenType, Utf8
 from models.teams import held_by_member, part_of_group, team_key
 
@@ -43,8 +47,6 @@ class Book(Base):
     kind: Mapped[BookKind] = mapped_column(Enum(BookKind, name="book_kind"))
     head_number: Mapped[int] = mapped_column(server_default="0")
     restricted: Mapped[bool] = mapped_column(server_default=false())
-    # It is older than today's rules for chapters, and an import must not renumber its own.
-    keeps_first_cuts: Mapped[bool] = mapped_column(server_default=false())
     created_by: Mapped[Token | None] = mapped_column(ForeignKey(User.id), index=True)
     created_at: Mapped[CreatedAt]
     updated_at: Mapped[CreatedAt]  # A trigger sets it, at a commit or a new title.
@@ -111,18 +113,34 @@ class File(Base):
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     confidential: Mapped[bool]
     flipped_in: Mapped[int] = mapped_column(server_default="0")  # When the mark last changed.
+    # Once it is unmarked, the contents from before this commit stay confidential, except one.
+    sealed_before: Mapped[int] = mapped_column(server_default="0")
+    opened_text: Mapped[int] = mapped_column(server_default="0")  # That one's `written_in`.
 
 
-def part_of_file() -> ForeignKeyConstraint:
-    return ForeignKeyConstraint(
-        ["team_id", "book_id", "file_id"], [File.team_id, File.book_id, File.id], ondelete="CASCADE"
-    )
+def part_of_file(**options: Any) -> ForeignKeyConstraint:
+    columns, key = ["team_id", "book_id", "file_id"], [File.team_id, File.book_id, File.id]
+    return ForeignKeyConstraint(columns, key, ondelete="CASCADE", **options)
+
+
+class Fingerprint(Base):
+    """The shingles of a file's confidential text, by which the database recognises a copy."""
+
+    __tablename__ = "fingerprints"
+    __table_args__ = (part_of_file(deferrable=True, initially="DEFERRED"),)
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    file_id: Mapped[Token] = mapped_column(primary_key=True)
+    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # Of each text since the mark.
+    size: Mapped[int]  # How many of them its last text has.
 
 
 class Content(Base):
     """A file's text, apart from its versions so that a policy can hide it and show the path.
 
     That of a present version is whole. An earlier one may be packed: `text` is then a zstd frame.
+    The text that an import gave, if a merge changed it, has the negative of its commit's number.
     """
 
     __tablename__ = "contents"
@@ -140,18 +158,22 @@ class Content(Base):
     depth: Mapped[int] = mapped_column(server_default="0")  # Of the longest chain that ends here.
 
 
+def has_content(table: str) -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(
+        ["team_id", "book_id", "file_id", "written_in"],
+        [Content.team_id, Content.book_id, Content.file_id, Content.written_in],
+        name=f"{table}_content_fkey",
+        ondelete="CASCADE",
+    )
+
+
 class FileVersion(Base):
     """A file's path and content from commit `since` up to, and not in, commit `until`."""
 
     __tablename__ = "file_versions"
     __table_args__ = (
         part_of_file(),
-        ForeignKeyConstraint(
-            ["team_id", "book_id", "file_id", "written_in"],
-            [Content.team_id, Content.book_id, Content.file_id, Content.written_in],
-            name="file_versions_content_fkey",
-            ondelete="CASCADE",
-        ),
+        has_content("file_versions"),
         Index(None, "book_id", "path"),
         Index(None, "file_id"),
         Index(
@@ -170,11 +192,28 @@ class FileVersion(Base):
     until: Mapped[int | None]
     path: Mapped[str] = mapped_column(Text(collation="C"))
     reading_order: Mapped[str] = mapped_column(Text(collation="C"))
-    written_in: Mapped[int]
+    written_in: Mapped[int] = mapped_column(Integer)
 
-    confidential: Mapped[bool] = column_property(
+    # Whether the file is confidential now.
+    marked: Mapped[bool] = column_property(
         select(File.confidential).where(File.id == file_id).correlate_except(File).scalar_subquery()
     )
+    # Whether this version's text is: the file is marked, or this is from before it was unmarked.
+    confidential: Mapped[bool] = column_property(
+        select(
+            func.is_confidential(
+                File.confidential, File.sealed_before, File.opened_text, written_in, type_=Boolean
+            )
+        )
+        .where(File.id == file_id)
+        .correlate_except(File)
+        .scalar_subquery()
+    )
+
+    @property
+    def erased(self) -> bool:
+        """Erasing gives every version an empty content, from a later commit."""
+        return self.written_in > self.since
 
     @property
     def version_id(self) -> str:
@@ -186,6 +225,41 @@ class FileVersion(Base):
         if commit_number is None:
             return cls.until.is_(None)
         return (cls.since <= commit_number) & or_(cls.until.is_(None), cls.until > commit_number)
+
+
+class ImportedFile(Base):
+    """What one import gave for one file. It is the base of the next import's merge."""
+
+    __tablename__ = "imported_files"
+    __table_args__ = (has_content("imported_files"),)
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    file_id: Mapped[Token] = mapped_column(primary_key=True)
+    id: Mapped[Token] = mapped_column(primary_key=True)
+    user_id: Mapped[Token] = mapped_column(ForeignKey(User.id), index=True)
+    source_id: Mapped[Token]  # The same for every copy of one document.
+    folder: Mapped[str]  # The name of the folder or zip that was imported, or empty.
+    source_path: Mapped[str]  # The path that the document would have as one file.
+    is_split: Mapped[bool]
+    path: Mapped[str]
+    written_in: Mapped[int]
+
+
+class PageRead(Base):
+    """A page of a long file that an assistant has been given."""
+
+    __tablename__ = "pages_read"
+    __table_args__ = (part_of_file(),)
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True)
+    file_id: Mapped[Token] = mapped_column(primary_key=True)
+    token_id: Mapped[Token] = mapped_column(
+        ForeignKey(AccessToken.id, ondelete="CASCADE"), primary_key=True, index=True
+    )
+    written_in: Mapped[int] = mapped_column(primary_key=True)
+    page: Mapped[int] = mapped_column(primary_key=True)
 
 
 def last_path(file_id: Mapped[Any]) -> ScalarSelect[str]:

@@ -36,6 +36,8 @@ class Thread(Base):
     stop: Mapped[int]
     paragraph: Mapped[int]
     is_gone: Mapped[bool] = mapped_column(server_default=false())
+    # It stays confidential with its file's earlier texts, and no commit moves it meanwhile.
+    sealed: Mapped[bool] = mapped_column(server_default=false())
     resolved: Mapped[bool] = mapped_column(server_default=false())
 
     path: Mapped[str] = column_property(last_path(file_id), expire_on_flush=False)

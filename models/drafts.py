@@ -1,11 +1,11 @@
 from datetime import datetime
 
-from sqlalchemy import Index, Text, UniqueConstraint, func
+from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint, false, func
 from sqlalchemy.orm import Mapped, column_property, mapped_column
 
+from models.accounts import User
 from models.base import Base, Token, TokenType, Utf8
 from models.books import last_path, part_of_book, part_of_file
-from models.teams import held_by_member
 
 
 class Draft(Base):
@@ -15,7 +15,6 @@ class Draft(Base):
     __table_args__ = (
         part_of_book(),
         part_of_file(),
-        held_by_member("user_id"),
         UniqueConstraint("user_id", "file_id"),
         Index(None, "book_id", "user_id"),
     )
@@ -23,7 +22,7 @@ class Draft(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
-    user_id: Mapped[Token]
+    user_id: Mapped[Token] = mapped_column(ForeignKey(User.id))  # It outlives their membership.
     file_id: Mapped[str | None] = mapped_column(TokenType)
     saved_path: Mapped[str] = mapped_column(Text(collation="C"))
     will_be_confidential: Mapped[bool]  # Only for a new file: any other has its own mark.
@@ -33,6 +32,9 @@ class Draft(Base):
     version: Mapped[int] = mapped_column(server_default="1")
     new_path: Mapped[str | None]
     message: Mapped[str | None]
+    token_id: Mapped[Token | None]  # The access token that saved it last.
+    # It was begun with no base commit, on a file that another token had written last.
+    is_blind: Mapped[bool] = mapped_column(server_default=false())
 
     path: Mapped[str] = column_property(func.coalesce(last_path(file_id), saved_path))
 
@@ -41,9 +43,9 @@ class DraftCounter(Base):
     """The last version that any of a member's drafts in a book was given."""
 
     __tablename__ = "draft_counters"
-    __table_args__ = (part_of_book(), held_by_member("user_id"))
+    __table_args__ = (part_of_book(),)
 
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
-    user_id: Mapped[Token] = mapped_column(primary_key=True)
+    user_id: Mapped[Token] = mapped_column(ForeignKey(User.id), primary_key=True)
     version: Mapped[int]

@@ -13,7 +13,9 @@ from pasaje.local_access import recall
 from pasaje.settings import Settings
 from services.loopback import is_loopback
 
-OR_ERROR = "... on UserError { code message reason values }"
+OR_ERROR = """... on UserError {
+    code message reason values conflict { paragraphs { path paragraph theirs mine } }
+}"""
 INDEX = "index { state paragraphsDone paragraphsTotal deferred failure }"
 LABELS = "frontMatter { title tags status }"
 HIT = f"bookToken fileToken commitToken path paragraph heading passage prose score current {LABELS}"
@@ -38,6 +40,7 @@ class Refused(CommandError):
         super().__init__(message)
         self.reason: str | None = details.get("reason")
         self.values: Mapping[str, Any] = details.get("values", {})
+        self.clashes: list[dict[str, Any]] = (details.get("conflict") or {}).get("paragraphs", [])
 
 
 class Client:

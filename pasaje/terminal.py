@@ -105,3 +105,11 @@ def follow_index(client: Client, book: str) -> dict[str, Any]:
             if index["state"] == "READY" or stalled:
                 return index
             time.sleep(0.5)
+
+
+def both_texts(paragraph: int, here: str | None, in_book: str | None) -> str:
+    """The two sides of a conflict, on a line each."""
+    return (
+        f"  §{paragraph} here:        {here or '(deleted)'}\n"
+        f"  §{paragraph} in the book: {in_book or '(deleted)'}"
+    )

@@ -52,6 +52,19 @@ class Reason(enum.Enum):
         "{path!r} is confidential, or would be. Only an owner or admin with full access can read, "
         "make or change such a file, and never through an assistant."
     )
+    CONFIDENTIAL_VERSION = (
+        "This earlier version of {path!r} is confidential. Read the file as it is now, or ask an "
+        "owner or admin to open its history."
+    )
+    CONFIDENTIAL_COPY = (
+        "{path!r} has much of a confidential file's text, so it would be confidential too. Leave "
+        "that text out, or have an owner or admin with full access add it."
+    )
+    SKILLS_START_CONFIDENTIAL = (
+        "{path!r} is in a skills folder, so it would be confidential, which takes an owner or "
+        "admin with full access. Choose another folder, or commit it with `confidential: false`, "
+        "or import it with --open."
+    )
     TOKEN_READ_ONLY = "This access token is read-only, so it cannot do that. Use another."
     TOKEN_SCOPED = "This access token is scoped, so it cannot do that. Sign in to do it."
     TOKEN_LIMITED_TO_BOOKS = "This access token is limited to some books, so it cannot make one."
@@ -116,6 +129,13 @@ class Reason(enum.Enum):
     PAST_LAST_PAGE = "{path!r} ends at page {last}. Ask for an earlier one."
     BAD_PARAGRAPH_RANGE = "§ numbers count from 1, and {arg[to]} may not be under {arg[from]}."
     FILE_JUST_WITHHELD = "{path!r} has just been marked confidential, or deleted."
+    FILE_ERASED = "{path!r} has been erased for good, so it has no text to read or restore."
+    SEVERAL_FILES_HAD_PATH = (
+        "Several files have had the path {path!r}, so nothing was erased. {files}Give the "
+        "{arg[fileToken]} of the one to erase, and its last path."
+    )
+    FILE_NOW_AT = "{token} is now at {path!r}. "
+    FILE_DELETED_IN = "{token} was deleted from {path!r} in commit {number}. "
     TEAM_STORAGE_FULL = (
         "With this, the team's text and its history has {amount:,} bytes, and the limit is "
         "{limit:,} ({setting}). Delete a book."
@@ -164,6 +184,23 @@ class Reason(enum.Enum):
     FILE_CHANGED = (
         "{path!r} has changed since the base commit. Read it again, and apply your change to what "
         "it is now."
+    )
+    BASE_NEEDED = (
+        "{path!r} was last written by someone else, or with another access token, so nothing was "
+        "changed. Read it, and pass the commit that you read as {arg[baseCommit]}. The last is "
+        "{commit}."
+    )
+    FILE_NOT_READ_WHOLE = (
+        "{path!r} has {pages} pages, and you have read {read} of them as it is now. Writing it "
+        "would replace them all, so nothing was changed."
+    )
+    DRAFT_NEEDS_BASE = (
+        "The draft of {path!r} does not say what it was made from, and someone else wrote that "
+        "file. Save it again with that commit as {arg[baseCommit]}. It was begun at {commit}."
+    )
+    DRAFT_VERSION_NEEDED = (
+        "You have a draft of this file that was saved with another access token. Read it, and "
+        "pass its version, {version}, as {arg[baseVersion]}."
     )
     DRAFT_OUTDATED = (
         "{path!r} has changed since this draft was started. Merge the two, and save the draft with "
@@ -332,26 +369,26 @@ class Reason(enum.Enum):
     SAME_NAME_TWICE = (
         "Two files are named {path!r}, perhaps with accents encoded apart. Rename one."
     )
-    SKILLS_NEED_A_KIND = (
-        "The import has a skills folder, or is in one. Pass --kind KNOWLEDGE to keep those files "
-        "confidential, or --kind MANUSCRIPT to index them like the rest."
-    )
     PATTERN_MATCHES_NOTHING = (
-        "--confidential {pattern!r} matches no file, so nothing was imported. Write it from the "
+        "--{option} {pattern!r} matches no file, so nothing was imported. Write it from the "
         "top of the folder, such as 'deals/*.md'."
     )
     ALL_FILES_CONFIDENTIAL = (
         "All of these files would be confidential, which takes an owner or admin with full access. "
         "No book was made."
     )
-    MAY_BE_RENAMED = (
-        "{path!r} is confidential and is not in the import, and {new!r} is new: it may be that "
-        "file under another name. Nothing was imported. Have an owner or admin with full access "
-        "do it; or, if it is not, leave out --prune."
+    IMPORT_CONFLICT = (
+        "Nothing was imported, because of a conflict in {count:,} file{count:s}. {causes}Make the "
+        "two sides agree, or settle it with --prefer source or --prefer book. If you copied the "
+        "files from the book, pass that commit as --base. The last is {commit}."
     )
-    WOULD_REPLACE = (
-        "This would replace the text of {count:,} file{count:s}, such as {paths}. Nothing was "
-        "imported. Set {arg[overwrite]} to go ahead."
+    BOTH_EDITED = "{path!r} §{paragraph} was changed both here and in the book. "
+    BOTH_RENAMED = "{path!r} was {old!r}, and the book has renamed it {new!r}. "
+    DELETED_IN_BOOK = "{path!r} was deleted in the book, and changed here. "
+    DELETED_IN_SOURCE = "{path!r} is missing here, and has words in the book that never were here. "
+    NO_COMMON_BASE = (
+        "{path!r} has another text in the book, and no earlier copy shows what each side changed. "
+        "To keep both, rename one. "
     )
     KIND_IS_FIXED = "This book is a {kind}, and that cannot change."
     NOT_ON_DISK = "There is no file or folder at {path}. Check the path."
@@ -422,15 +459,22 @@ class Reason(enum.Enum):
     PROJECT_WITHOUT_FILES = (
         "left out: it is only the binder. Import the whole .scriv folder, or a zip of it"
     )
-    WITHHELD = "left out: it is confidential, which takes an owner or admin with full access"
+    WITHHELD = "left out: it is confidential, or would be, which takes an owner or admin"
+    STAYS_DELETED = "left out: it has been deleted in the book. Restore it there to have it back"
     MARKED = "confidential"
-    MARKED_AS_BEFORE = "confidential, since an earlier import of it is"
-    RENAMED = "renamed from {path}"
-    MARKED_AS_LOOKALIKE = (
-        "confidential, since it may be a confidential file under a new name. If not, unmark it"
+    MARKED_AS_SKILL = "confidential, since it is in a skills folder"
+    MARKED_AS_COPY = "confidential, since it has much of a confidential file's text"
+    MARKED_FOR_ITS_PATH = "confidential, since a confidential file has had its path"
+    MARKED_WITH_ITS_DOCUMENT = "confidential, since another part of the same document is"
+    MARKED_AS_SUCCESSOR = (
+        "confidential, since it may be a deleted confidential file, rewritten. If not, unmark it"
     )
-    REPLACES_AN_EDIT = "it replaces an edit by {email}, which commit {number} still has"
-    LEFTOVER_CHAPTER = "a chapter of an earlier import, which this one lacks. --prune deletes it"
+    RENAMED = "renamed from {path}"
+    NEWER_COPY = (
+        "taken as a newer copy of {path}. If it is not, undo the commit and pass --separate"
+    )
+    MERGED = "merged with the edits made in the book"
+    KEPT_THOUGH_LACKING = "kept: the import lacks it, but someone else added or changed it"
     PRUNED = "deleted: the import lacks it"
     NOT_PRUNED = "kept: it is confidential"
     ENCODING_GUESSED = "read as {encoding}, which is a guess. If it looks wrong, pass --encoding"

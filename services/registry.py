@@ -16,6 +16,7 @@ from services.books.confidential import ConfidentialFiles
 from services.books.files import Files
 from services.books.history import History
 from services.books.library import Library
+from services.books.pages import FilePages
 from services.books.paragraphs import Paragraphs
 from services.books.statistics import Statistics
 from services.comments.notes import Notes
@@ -96,6 +97,7 @@ class Services:
         self.book_administration = BookAdministration(db, limits)
         self.confidential = ConfidentialFiles(db, limits)
         self.files = Files(db, limits)
+        self.file_pages = FilePages(db)
         self.paragraphs = Paragraphs(db)
         self.commits = Commits(db, limits, index_on_commit)
         self.operations = FileOperations(self.commits)

@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 
@@ -7,6 +8,8 @@ from hypothesis import settings
 
 from pasaje.postgres.sharing import private_postgres
 from pasaje.settings import Settings
+from services.importing import imports
+from tests.services.importing.support import convert
 from tests.support.installation import Installation, Postgres
 from tests.support.model import StubModel
 from tests.support.program import Program, reachable_folder
@@ -75,3 +78,13 @@ def cli(program, pasaje, owner):
     """The program, as a client of the API."""
     program.settings |= {"url": pasaje.url, "token": owner.secret}
     return program
+
+
+@pytest.fixture
+def converting_here(monkeypatch):
+    """For tests of what follows a conversion: starting its process takes most of their time."""
+
+    async def read_manuscript(uploads, options, limits, find_pandoc, also_split):
+        return await asyncio.to_thread(convert, uploads, options, also_split)
+
+    monkeypatch.setattr(imports, "read_manuscript", read_manuscript)

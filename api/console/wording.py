@@ -96,6 +96,23 @@ WORDING = {
         N_("§ numbers count from 1, and the first comes before the last."),
     ),
     Reason.FILE_JUST_WITHHELD: N_("{path} has just been made confidential, or deleted."),
+    Reason.FILE_ERASED: N_("{path} has been erased for good."),
+    Reason.SEVERAL_FILES_HAD_PATH: N_(
+        "Several files have had the path {path}. {files}Open the one to erase."
+    ),
+    Reason.FILE_NOW_AT: N_("One is now at {path}. "),
+    Reason.FILE_DELETED_IN: N_("One was deleted in commit {number}. "),
+    Reason.CONFIDENTIAL_VERSION: N_(
+        "This earlier version of {path} is confidential. Only owners and admins can read it."
+    ),
+    Reason.CONFIDENTIAL_COPY: N_(
+        "{path} has much of a confidential file's text. Leave that out, or ask an owner or admin "
+        "to add it."
+    ),
+    Reason.SKILLS_START_CONFIDENTIAL: N_(
+        "A file in a skills folder starts confidential, which takes an owner or admin. Choose "
+        "another folder, or add it as a new file that is not confidential."
+    ),
     Reason.TEAM_STORAGE_FULL: N_(
         "The team's text and its history would pass the limit of {limit:MB} MB. Delete a book."
     ),
@@ -248,10 +265,6 @@ WORDING = {
     ),
     Reason.UNKNOWN_ENCODING: N_("{encoding} is not a known encoding."),
     Reason.SAME_NAME_TWICE: N_("Two files are named {path}. Rename one."),
-    Reason.SKILLS_NEED_A_KIND: N_(
-        "The import has a skills folder. Choose the kind of book, which decides whether it is "
-        "confidential."
-    ),
     Reason.PATTERN_MATCHES_NOTHING: N_(
         "{pattern} matches no file, so nothing was imported. Write it from the top of the folder, "
         "such as deals/*.md."
@@ -304,9 +317,36 @@ WORDING = {
     Reason.PROJECT_WITHOUT_FILES: N_(
         "It is only the binder. Upload the whole .scriv folder, or a zip of it."
     ),
-    Reason.WITHHELD: N_("It is confidential, which takes an owner or admin."),
-    Reason.MARKED: N_("Confidential"),
-    Reason.MARKED_AS_BEFORE: N_("It is confidential, since an earlier import of it is."),
+    Reason.WITHHELD: N_("It is confidential, or would be, which takes an owner or admin."),
+    Reason.STAYS_DELETED: N_("It has been deleted in the book. Restore it there to have it back."),
+    **dict.fromkeys([Reason.MARKED, Reason.MARKED_AS_SKILL], N_("Confidential")),
+    Reason.MARKED_AS_COPY: N_(
+        "It is confidential, since it has much of a confidential file's text."
+    ),
+    Reason.MARKED_FOR_ITS_PATH: N_(
+        "It is confidential, since a confidential file has had its path."
+    ),
+    Reason.MARKED_WITH_ITS_DOCUMENT: N_(
+        "It is confidential, since another part of the same document is."
+    ),
+    Reason.MARKED_AS_SUCCESSOR: N_(
+        "It is confidential, since it may be a deleted confidential file, rewritten. If not, "
+        "unmark it."
+    ),
+    Reason.NEWER_COPY: N_(
+        "Taken as a newer copy of {path}. If it is not, undo this in the history, and say so under "
+        "More options."
+    ),
+    Reason.MERGED: N_("Merged with the edits made in the book."),
+    Reason.KEPT_THOUGH_LACKING: N_("Kept, since someone else added or changed it."),
+    Reason.IMPORT_CONFLICT: N_(
+        "Nothing was uploaded. {causes}Choose what to keep, and upload again."
+    ),
+    Reason.BOTH_EDITED: N_("{path} §{paragraph} was changed both in your copy and in the book. "),
+    Reason.BOTH_RENAMED: N_("{path} was {old}, and the book has renamed it {new}. "),
+    Reason.DELETED_IN_BOOK: N_("{path} was deleted in the book, and changed in your copy. "),
+    Reason.DELETED_IN_SOURCE: N_("Your copy lacks {path}, which has been edited in the book. "),
+    Reason.NO_COMMON_BASE: N_("The book has another text at {path}. To keep both, rename yours. "),
     Reason.PRUNED: N_("Deleted, since the import lacks it."),
     Reason.NOT_PRUNED: N_("Kept, since it is confidential."),
     Reason.ENCODING_GUESSED: N_(
@@ -467,8 +507,17 @@ WORDING = {
         "and quote a value that has a colon."
     ),
     Reason.NO_SUCH_PAGE: N_("There is no such page."),
-    Reason.MERGE_NEEDS_BASE: N_(
-        "This page does not say which version it started from. Copy your text, and open it again."
+    **dict.fromkeys(
+        [
+            Reason.MERGE_NEEDS_BASE,
+            Reason.BASE_NEEDED,
+            Reason.DRAFT_NEEDS_BASE,
+            Reason.FILE_NOT_READ_WHOLE,
+        ],
+        N_(
+            "This page does not say which version it started from. Copy your text, and open it "
+            "again."
+        ),
     ),
     Reason.MERGE_CONFLICT: N_(
         "Someone else has changed some of the same paragraphs. Choose what to keep of each, and "
@@ -477,28 +526,17 @@ WORDING = {
     Reason.UNDO_CONFLICT: N_(
         "{path} §{paragraph} has been changed again since. Undo that, or edit it."
     ),
-    Reason.DRAFT_CHANGED: N_("Your draft has changed in another tab since you opened this."),
+    **dict.fromkeys(
+        [Reason.DRAFT_CHANGED, Reason.DRAFT_VERSION_NEEDED],
+        N_("Your draft has changed in another tab since you opened this."),
+    ),
     Reason.CHANGED_MEANWHILE: N_(
         "Someone has changed this since you opened the page, and nothing was done. Look at it "
         "before you try again."
     ),
     Reason.EDIT_COUNT: N_("Make from 1 to {limit} edits at a time."),
     Reason.NO_SUCH_OCCURRENCE: N_("Select the words again."),
-    Reason.MAY_BE_RENAMED: N_(
-        "{new} may be the confidential {path} under another name. Ask an owner or admin to import "
-        "it."
-    ),
-    Reason.WOULD_REPLACE: N_(
-        "Nothing was uploaded, since it would replace the text of files that are in the book "
-        "({count}): {paths}. To go ahead, tick “Replace”."
-    ),
     Reason.RENAMED: N_("Renamed from {path}."),
-    Reason.MARKED_AS_LOOKALIKE: N_(
-        "It is confidential, since it may be a confidential file under a new name. If not, unmark "
-        "it."
-    ),
-    Reason.REPLACES_AN_EDIT: N_("It replaces an edit by {email}, which commit {number} still has."),
-    Reason.LEFTOVER_CHAPTER: N_("A chapter of an earlier upload, which this one lacks."),
     Reason.FORM_IN_DOUBT: N_(
         "This form was sent before, and its answer was lost. Check what it did before you send it "
         "again."

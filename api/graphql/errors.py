@@ -47,7 +47,9 @@ class ParagraphConflict:
     mine: str | None = column("mine", "As it was sent. Null if it was deleted.")
 
 
-@strawberry.type(description="Why a merge was refused. Send it again with `resolutions`.")
+@strawberry.type(
+    description="Why a merge was refused. `resolutions` settles it, or for an import `prefer`."
+)
 class MergeConflict:
     last_commit: strawberry.ID = described("The commit that has their side.")
     paragraphs: list[ParagraphConflict] = described("All of them, by file.")
@@ -68,7 +70,7 @@ class UserError:
     def values(self) -> JSON:
         return JSON(self.row.why.as_data()["values"])
 
-    @resolved("Null unless the reason is `merge_conflict`.")
+    @resolved("Null unless the reason is `merge_conflict` or `import_conflict`.")
     def conflict(self) -> MergeConflict | None:
         if not isinstance(self.row, conflicts.MergeConflict):
             return None

@@ -7,15 +7,10 @@ from pydantic import Field
 from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox
 from services.books.citations import citation
 from services.books.files import OpenFile
-from services.errors import Invalid
-from services.reasons import Reason
 from services.text.layout import Layout
-from services.text.pages import page_spans
 from services.text.sentences import Span
 
 tools = Toolbox()
-
-PAGE_WEIGHT = 30_000  # Han counts 3. About 8,000 tokens, which every client takes in one reply.
 
 PageNumber = Annotated[int, Field(ge=1, description="Of a long file, from 1.")]
 AtCommit = Annotated[str | None, Field(description="Read it as it was then. By default, now.")]
@@ -28,22 +23,20 @@ async def read_file(
     """A file's exact text, and the base_commit to pass when you change it. A long file comes in
     pages. To read around a search hit, read_passage is shorter."""
     file = await call.services.files.open(call.caller, book_token, path=path, commit_id=commit)
-    return _page(file, page)[0]
+    return (await _page(call, file, page))[0]
 
 
-def _page(file: OpenFile, page: int) -> tuple[Reply, Span]:
-    spans = page_spans(file.content, PAGE_WEIGHT)
-    if page > len(spans):
-        raise Invalid(Reason.PAST_LAST_PAGE, path=file.version.path, last=len(spans))
+async def _page(call: Call, file: OpenFile, page: int) -> tuple[Reply, Span]:
+    span, total = await call.services.file_pages.read(call.caller, file, page)
     header = f"{file.version.path} ({file.version.file_id}), base_commit={file.commit_id}"
-    if len(spans) > 1:
-        header += f", page {page} of {len(spans)}"
-    if page < len(spans):
+    if total > 1:
+        header += f", page {page} of {total}"
+    if page < total:
         header += f". For the rest, call again with page={page + 1} and commit={file.commit_id}"
-    content = file.content[slice(*spans[page - 1])]
+    content = file.content[slice(*span)]
     data = {"path": file.version.path, "file_token": file.version.file_id, "content": content}
-    paging = {"base_commit": file.commit_id, "page": page, "pages": len(spans)}
-    return Reply([header, "", content], data | paging), spans[page - 1]
+    paging = {"base_commit": file.commit_id, "page": page, "pages": total}
+    return Reply([header, "", content], data | paging), span
 
 
 @tools.add(Effect.READS)
@@ -58,7 +51,7 @@ async def get_chapter(
     The numbers are no part of the file: to change it, use read_file. get_book_structure lists the
     chapters."""
     file = await call.services.files.open(call.caller, book_token, path=file_path, commit_id=commit)
-    ((header, *_), data), (start, stop) = _page(file, page)
+    ((header, *_), data), (start, stop) = await _page(call, file, page)
     spans = await asyncio.to_thread(lambda: Layout(file.content, file.format).spans)
     numbers = {at: number for number, (at, _) in enumerate(spans, 1) if start <= at < stop}
     text = "".join(

@@ -15,6 +15,8 @@ NEXT_STEPS = {
     Reason.SCENE_DELETED: "get_scenes gives the scenes as they are now.",
     Reason.PATH_TAKEN: "To replace a file, use write_file.",
     Reason.FILE_CHANGED: "read_file gives the text and a new base_commit.",
+    Reason.BASE_NEEDED: "read_file gives the text and its base_commit.",
+    Reason.FILE_NOT_READ_WHOLE: "read_file gives each page, and edit_file changes a part.",
     Reason.MERGE_CONFLICT: "read_file gives the text and a new base_commit.",
     Reason.TOO_FEW_CREDITS: "That is search_content.",
     Reason.WEEKLY_CAP_REACHED: "That is search_content.",

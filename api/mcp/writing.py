@@ -15,7 +15,7 @@ Content = Annotated[str, Field(description="The file's whole text.")]
 Message = Annotated[str | None, Field(description="What changed and why, for the book's history.")]
 Base = Annotated[
     str | None,
-    Field(description="From your last read_file of this file. Refuses if it has changed since."),
+    Field(description="From your last read_file of this file. Needed to replace another's text."),
 ]
 Merge = Annotated[
     bool, Field(description="With base_commit: also keeps others' edits to other paragraphs.")
@@ -46,9 +46,10 @@ async def write_file(
     base_commit: Base = None,
     merge: Merge = False,
 ) -> Reply:
-    """Replaces a file's whole text, all of its pages. For a part of it, use edit_file."""
-    intent = Intent(book_token, commit_message, base_commit)
-    return await _commit(call, intent, Change(path, content, merge=merge), f"Write {path}")
+    """Replaces a file's whole text. Of a long file, read every page first, and send them all.
+    For a part of it, use edit_file."""
+    intent = Intent(book_token, commit_message, base_commit, merge)
+    return committed(await call.services.operations.rewrite(call.caller, intent, path, content))
 
 
 @tools.add(Effect.ADDS)

@@ -1,6 +1,7 @@
 """`pasaje import`, which works through the API."""
 
 import base64
+import enum
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,12 +9,17 @@ from typing import Annotated, Any
 import typer
 
 from pasaje.cli.options import Kind, TeamOption, flag, only_team
-from pasaje.client import Client
+from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
-from pasaje.terminal import counted, follow_index, program, progress_of, say
+from pasaje.terminal import both_texts, counted, follow_index, program, progress_of, say
 
 commands = typer.Typer()
+
+
+class Preferred(enum.StrEnum):
+    SOURCE = "source"
+    BOOK = "book"
 
 
 @commands.command("import")
@@ -26,10 +32,25 @@ def import_book(
         Kind | None, typer.Option(case_sensitive=False, help="The kind of book.")
     ] = None,
     title: Annotated[str | None, typer.Option(help="By default, its own or its name.")] = None,
-    book: Annotated[str | None, typer.Option(help="Import into this book, as one commit.")] = None,
+    book: Annotated[str | None, typer.Option(help="Merge into this book, as one commit.")] = None,
     prune: Annotated[bool, flag("--prune", "With --book: delete what the import lacks.")] = False,
+    prefer: Annotated[
+        Preferred | None,
+        typer.Option(case_sensitive=False, help="With --book: whose text settles each conflict."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="COMMIT", help="With --book: the commit that you exported."),
+    ] = None,
+    separate: Annotated[
+        bool, flag("--separate", "With --book: it is no newer copy of a file with another name.")
+    ] = False,
     confidential: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Files to keep out of the index.")
+    ] = None,
+    opened: Annotated[
+        list[str] | None,
+        typer.Option("--open", metavar="GLOB", help="New files that are not to be confidential."),
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="Of text files, such as big5.")] = None,
     split: Annotated[bool, flag("--split", "Cut each file into its chapters.")] = False,
@@ -42,31 +63,46 @@ def import_book(
     from services.importing.folders import gather
     from services.importing.manuscript import ImportOptions
 
-    if (book and title) or (prune and not book):
-        raise CommandError("--prune goes with --book, and --title without it.")
+    if (book and title) or (not book and (prune or prefer or base or separate)):
+        raise CommandError(
+            "--prune, --prefer, --base and --separate go with --book, and --title without it."
+        )
     settings = read_settings()
     client = Client.from_settings(settings)
     kind_name = client.book(book, "kind")["kind"] if book else kind
     if kind and kind != kind_name:
         raise CommandError(f"This book is a {kind_name}, and that cannot change. Leave out --kind.")
     book_kind = BookKind(kind_name) if kind_name else None
-    options = ImportOptions(book_kind, confidential or [], encoding, split)
+    options = ImportOptions(book_kind, confidential or [], encoding, split, opened or [])
     uploads, options, left = gather(path, options, settings)
     values = {
         "files": [
             {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads
         ],
         **{"confidential": options.confidential, "encoding": encoding, "splitChapters": split},
+        **{"open": options.open, "folder": options.folder},
     }
     if book:
-        done = client.upload("importFiles", bookToken=book, prune=prune, **values)
+        update = {"prune": prune, "prefer": prefer and prefer.name, "baseCommit": base}
+        done = _merge(client, bookToken=book, separate=separate, **update, **values)
     else:
-        title = title or (path.resolve().name if path.is_dir() else None)
         team = team or only_team(client)
         done = client.upload("importBook", teamToken=team, title=title, kind=kind, **values)
     done["left"] += sum(line.left for line in left)
     _report([*({**vars(line), "note": line.note} for line in left), *done["report"]], done)
     _follow(client, done["book"], sys.stderr.isatty() if wait is None else wait)
+
+
+def _merge(client: Client, **values: object) -> dict[str, Any]:
+    """Shows both texts of each paragraph that conflicts."""
+    try:
+        return client.upload("importFiles", **values)
+    except Refused as refusal:
+        for clash in refusal.clashes:
+            say(
+                f"{clash['path']}\n{both_texts(clash['paragraph'], clash['mine'], clash['theirs'])}"
+            )
+        raise
 
 
 def _report(lines: list[dict[str, Any]], done: dict[str, Any]) -> None:

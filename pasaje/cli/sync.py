@@ -1,5 +1,6 @@
 """`pasaje sync`, which works through the API."""
 
+import enum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +10,13 @@ from pasaje.cli.options import flag
 from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
-from pasaje.sync.options import Options, Side
 
 commands = typer.Typer()
+
+
+class Preferred(enum.StrEnum):
+    SOURCE = "folder"
+    BOOK = "book"
 
 
 @commands.command("sync")
@@ -27,13 +32,17 @@ def sync_folder(
     ] = False,
     watch: Annotated[bool, flag("--watch", "Go on, as either side changes.")] = False,
     prefer: Annotated[
-        Side | None, typer.Option(case_sensitive=False, help="Whose text settles each conflict.")
+        Preferred | None,
+        typer.Option(case_sensitive=False, help="Whose text settles each conflict."),
     ] = None,
 ) -> None:
     """Keep a folder and a book the same, both ways, with merges."""
+    from pasaje.sync.options import Options
     from pasaje.sync.running import run
+    from services.text.reconciling import Side
 
     if watch and (dry_run or prefer):
         raise CommandError("--watch goes with neither --dry-run nor --prefer.")
     client = Client.from_settings(read_settings())
-    run(client, folder, Options(book, message, dry_run, prefer), watch=watch)
+    side = Side[prefer.name] if prefer else None
+    run(client, folder, Options(book, message, dry_run, side), watch=watch)

@@ -11,10 +11,6 @@ FILES = """query($book: ID!, $commit: ID, $after: String) { book(token: $book) {
     files(first: 100, after: $after, commit: $commit) {
         nodes { token path confidential commit { number } } pageInfo { hasNextPage endCursor }
 } } }"""
-DELETED = """query($book: ID!, $after: String) { book(token: $book) {
-    files: deletedFiles(first: 100, after: $after) {
-        nodes { token confidential commit { token } } pageInfo { hasNextPage endCursor }
-} } }"""
 COMMIT = "... on Commit { token number }"
 TEXT = "f{}: file(token: {}, commit: {}) {{ content }}"
 TEXTS_AT_ONCE = 20
@@ -49,18 +45,13 @@ class Book:
         commit = commit or self.head
         return {
             one["token"]: BookFile(one["path"], one["confidential"], one["commit"]["number"])
-            for one in (self._listed(FILES, commit=commit.token) if commit.number else ())
+            for one in (self._listed(commit) if commit.number else ())
         }
 
-    def deleted_secrets(self) -> dict[str, str]:
-        """By token, a commit that has each one's last text."""
-        deleted = self._listed(DELETED)
-        return {one["token"]: one["commit"]["token"] for one in deleted if one["confidential"]}
-
-    def _listed(self, query: str, **variables: str) -> Iterator[dict[str, Any]]:
+    def _listed(self, commit: Commit) -> Iterator[dict[str, Any]]:
         after, has_more = None, True
         while has_more:
-            page = self._client.query(query, book=self._token, after=after, **variables)
+            page = self._client.query(FILES, book=self._token, after=after, commit=commit.token)
             listed = page["book"]["files"]
             yield from listed["nodes"]
             after, has_more = listed["pageInfo"]["endCursor"], listed["pageInfo"]["hasNextPage"]

@@ -1,10 +1,6 @@
-import enum
 from dataclasses import dataclass
 
-
-class Side(enum.StrEnum):
-    FOLDER = "folder"
-    BOOK = "book"
+from services.text.reconciling import Side
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from collections import Counter
 
 from pasaje.sync.book import Book, BookFile
 from pasaje.sync.folder import Folder
-from pasaje.sync.options import Side
-from pasaje.sync.secrets import mark_lookalikes
 from pasaje.sync.state import Entry, State, digest_of
-from pasaje.sync.steps import Step, Version
+from pasaje.sync.steps import Step
+from pasaje.terminal import both_texts
 from services.text.formats import format_of
-from services.text.merging import Resolution, merge
-from services.text.renames import is_rewritten, renames
+from services.text.recognition import Version, recognise
+from services.text.reconciling import Dispute, Side, reconcile
 
 
 class Plan:
@@ -32,11 +31,11 @@ class Plan:
             token: one for token, one in state.files.items() if self._is_in_play(token, one.path)
         }
         tracked = {entry.path for entry in state.files.values()}
-        self._new = {path: text for path, text in folder.texts.items() if path not in tracked}
-        self._places = {
-            token: one.path for token, one in entries.items() if one.path in folder.texts
-        }
+        paths = {entry.path for entry in entries.values()}
         changed = {token: one for token, one in entries.items() if self._has_changed(token, one)}
+        self._by_digest = (
+            {digest_of(text): text for text in folder.texts.values()} if changed else {}
+        )
         unknown = [one for one in files if one not in state.files and self._is_in_play(one)]
         book.fetch((token, entry.commit.token) for token, entry in changed.items())
         book.fetch(
@@ -46,16 +45,17 @@ class Plan:
             and (token in unknown or self._book_has_changed(token, changed[token]))
         )
 
-        self._follow_renames(changed)
+        self._new = {
+            path: text
+            for path, text in folder.texts.items()
+            if path in paths or path not in tracked
+        }
+        self._places = self._recognise(entries, changed)
         for token, entry in changed.items():
             self._plan_known(token, entry)
         for token in unknown:
             self._plan_new_in_book(token)
         self.steps += [Step(None, Version(*new), None, Version(*new)) for new in self._new.items()]
-        missing = any(
-            one.confidential and token not in self._places for token, one in changed.items()
-        )
-        mark_lookalikes(self.steps, folder, book, files, state, one_is_missing=missing)
         self._hold_collisions()
 
     def put_off_additions(self) -> bool:
@@ -87,99 +87,70 @@ class Plan:
     def _book_has_changed(self, token: str, entry: Entry) -> bool:
         return token not in self._files or self._files[token].since > entry.commit.number
 
-    def _follow_renames(self, changed: dict[str, Entry]) -> None:
-        """Also where another file has taken the old name, as when chapters are renumbered."""
-        here = self._folder.texts
-        by_digest = {digest_of(text): text for text in here.values()} if changed else {}
-        gone, texts, arrived = {}, dict[str, str](), dict(self._new)
-        for token, entry in changed.items():
-            was = by_digest.get(entry.digest) or self._book.text(token, entry.commit.token)
-            if token in self._places:
-                if was is None or not is_rewritten(was, here[entry.path]):
-                    continue
-                arrived[self._places.pop(token)] = here[entry.path]
-            gone[token] = entry
-            texts |= {} if was is None else {entry.path: was}
-        moves = renames(texts, arrived, (here[path] for path in self._places.values()))
-        for token, entry in gone.items():
-            in_book = self._files[token].path if token in self._files else None
-            is_renamed_alike = in_book in self._new and in_book not in moves.values()
-            path = in_book if is_renamed_alike else moves.get(entry.path)
-            if path is None and entry.path not in moves.values():
-                path = entry.path
-            if path and arrived.pop(path, None) is not None:
-                self._places[token] = path
-        self._new = arrived
+    def _recognise(self, entries: dict[str, Entry], changed: dict[str, Entry]) -> dict[str, str]:
+        """Returns where each known file now is in the folder, and leaves the rest as new."""
+        known = {
+            token: Version(
+                entry.path,
+                self._base(token, entry) or "" if token in changed else self._new[entry.path],
+            )
+            for token, entry in entries.items()
+        }
+        places = recognise(known, self._new)
+        for path in places.values():
+            del self._new[path]
+        for token in changed.keys() - places.keys():  # Both sides may have renamed it alike.
+            if (file := self._files.get(token)) and self._new.pop(file.path, None) is not None:
+                places[token] = file.path
+        return places
+
+    def _base(self, token: str, entry: Entry) -> str | None:
+        """Its text when both sides last agreed. None if that is now withheld, and changed here."""
+        here = self._by_digest.get(entry.digest)
+        return self._book.text(token, entry.commit.token) if here is None else here
 
     def _plan_known(self, token: str, entry: Entry) -> None:
         file, place = self._files.get(token), self._places.get(token)
-        base = self._book.text(token, entry.commit.token)
-        if base is None:
+        is_open = file is not None and not file.confidential
+        if not is_open and self._book.text(token, entry.commit.token) is None:
             self.withheld.append(place or entry.path)
             return
-        mine = Version(place, self._folder.texts[place]) if place else None
-        theirs = None
+        base, theirs = self._base(token, entry), None
         if file:
-            is_newer = self._book_has_changed(token, entry)
-            theirs = Version(
-                file.path, self._book.text(token, self._book.head.token) or "" if is_newer else base
-            )
+            is_newer = base is None or self._book_has_changed(token, entry)
+            text = self._book.text(token, self._book.head.token) if is_newer else base
+            theirs = Version(file.path, text or "")
             if self._state.sent.get(file.path) == digest_of(theirs.text):
                 base = theirs.text  # It is the folder's own, from a sync that was killed.
+        mine = Version(place, self._folder.texts[place]) if place else None
         step = Step(token, mine, theirs, None, file.confidential if file else entry.confidential)
-        if mine and theirs:
-            if len({entry.path, mine.path, theirs.path}) == 3 and self._prefer is None:
-                self.conflicts[mine.path] = (
-                    f"It was {entry.path}, and is {theirs.path} in the book."
-                )
-                return
-            keeps_mine = theirs.path == entry.path or (
-                self._prefer is Side.FOLDER and mine.path != entry.path
-            )
-            path = mine.path if keeps_mine else theirs.path
-            if (text := self._merged(path, base, theirs.text, mine.text)) is None:
-                return
-            step.result = Version(path, text)
-        elif (left := mine or theirs) and left.text != base:
-            if self._prefer is None:
-                where = "in the book, and changed here" if mine else "here, and changed in the book"
-                self.conflicts[left.path] = f"It was deleted {where}."
-                return
-            step.result = mine if self._prefer is Side.FOLDER else theirs
-            step.marks = step.confidential and theirs is None
-        self.steps.append(step)
-
-    def _merged(self, path: str, base: str, theirs: str, mine: str) -> str | None:
-        texts = base, theirs, mine, format_of(path, in_script_book=self._book.is_script)
-        text, clashes = merge(*texts)
-        if clashes and self._prefer is Side.BOOK:
-            return merge(
-                *texts, [Resolution(one.paragraph, one.theirs, one.theirs) for one in clashes]
-            ).text
-        if clashes and self._prefer is None:
-            shown = (
-                f"\n  §{one.paragraph} here:        {one.mine or '(deleted)'}"
-                f"\n  §{one.paragraph} in the book: {one.theirs or '(deleted)'}"
-                for one in clashes
-            )
-            self.conflicts[path] = f"Both sides changed the same paragraphs.{''.join(shown)}"
-            return None
-        return text
+        self._add(step, None if base is None else Version(entry.path, base))
 
     def _plan_new_in_book(self, token: str) -> None:
         path, confidential, _ = self._files[token]
-        text, mine = self._book.text(token, self._book.head.token), self._new.pop(path, None)
+        text, here = self._book.text(token, self._book.head.token), self._new.pop(path, None)
         if text is None:
-            self.withheld += [] if mine is None else [path]
+            self.withheld += [] if here is None else [path]
             return
-        is_own = self._state.sent.get(path) == digest_of(text)
-        if mine not in (None, text) and not is_own and self._prefer is None:
-            self.conflicts[path] = "Both sides have it, with different text and no earlier sync."
-            return
-        takes_mine = mine is not None and (is_own or self._prefer is Side.FOLDER)
-        result = Version(path, mine or "" if takes_mine else text)
-        in_folder = None if mine is None else Version(path, mine)
-        self.steps.append(Step(token, in_folder, Version(path, text), result, confidential))
+        theirs = Version(path, text)
+        if here is None:
+            self.steps.append(Step(token, None, theirs, theirs, confidential))
+        else:
+            is_own = self._state.sent.get(path) == digest_of(text)
+            step = Step(token, Version(path, here), theirs, None, confidential)
+            self._add(step, theirs if is_own else None)
+
+    def _add(self, step: Step, base: Version | None) -> None:
+        """Gives the step its result, or holds the file as a conflict."""
+        path = next(iter(step.paths), "")
+        file_format = format_of(path, in_script_book=self._book.is_script)
+        try:
+            step.result = reconcile(base, step.in_folder, step.in_book, file_format, self._prefer)
+        except Dispute as dispute:
+            shown = (both_texts(one.paragraph, one.mine, one.theirs) for one in dispute.clashes)
+            self.conflicts[dispute.path] = "\n".join([str(dispute).strip(), *shown])
+        else:
+            self.steps.append(step)
 
     def _hold_collisions(self) -> None:
         """Two files cannot end at one path, nor one land on a file that stays."""

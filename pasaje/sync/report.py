@@ -33,5 +33,5 @@ def _doings(step: Step) -> Iterator[str]:
             yield f"renamed {where} from {now.path}"
         if now.text != step.result.text:
             yield f"changed {where}"
-    if step.marks:
-        yield "marked, since it may be a confidential file under a new name"
+    if step.was_marked_now:
+        yield "made confidential. If it is not, unmark it"

@@ -38,7 +38,6 @@ class State(BaseModel):
     format: Literal[1] = 1
     book: str
     files: dict[str, Entry] = {}  # By token.
-    secrets: list[str] = []  # The digests that confidential files have had.
     # These two are saved before the work is done, so that a sync that is killed can be finished.
     sent: dict[str, str] = {}  # Digests, by path in the book.
     arriving: list[Arrival] = []
@@ -67,8 +66,6 @@ class State(BaseModel):
         return state
 
     def save(self, folder: Path) -> None:
-        marked = (entry.digest for entry in self.files.values() if entry.confidential)
-        self.secrets = sorted({*self.secrets, *marked})
         content, path = self.model_dump_json().encode(), folder / FILE
         if content == self._saved and path.exists():
             return

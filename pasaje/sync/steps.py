@@ -1,10 +1,6 @@
 from dataclasses import dataclass
-from typing import NamedTuple
 
-
-class Version(NamedTuple):
-    path: str
-    text: str
+from services.text.recognition import Version
 
 
 @dataclass
@@ -16,7 +12,7 @@ class Step:
     in_book: Version | None
     result: Version | None
     confidential: bool = False
-    marks: bool = False
+    was_marked_now: bool = False  # The book made it confidential as it went in.
 
     @property
     def paths(self) -> list[str]:

@@ -10,10 +10,12 @@ from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
 from pasaje.sync.book import STRANGE_STATE, Book, Commit
 from pasaje.sync.folder import Changed, Folder
-from pasaje.sync.options import Options, Side
+from pasaje.sync.options import Options
 from pasaje.sync.planning import Plan
 from pasaje.sync.state import Arrival, Entry, State, digest_of
 from pasaje.sync.steps import Step
+from services.importing.folders import is_under_skills
+from services.text.reconciling import Side
 
 ATTEMPTS = 5  # When others commit to the same files meanwhile.
 LOST_A_RACE = {"file_changed", "path_taken", "no_file_at_path", "lost_a_race"}
@@ -82,7 +84,7 @@ def _send(book: Book, plan: Plan, state: State, root: Path, message: str) -> Com
         state.sent |= {path: digest_of(text) for path, text in own}
         state.save(root)
         try:
-            return book.commit(message, list(_changes(sending)))
+            return book.commit(message, list(_changes(sending, is_under_skills(root))))
         except Refused as refusal:
             path = refusal.values.get("path") or refusal.values.get("subject", "").strip("'\"")
             if refusal.reason in LOST_A_RACE or not plan.hold(path, str(refusal)):
@@ -90,7 +92,7 @@ def _send(book: Book, plan: Plan, state: State, root: Path, message: str) -> Com
     return None
 
 
-def _changes(steps: list[Step]) -> Iterator[dict[str, Any]]:
+def _changes(steps: list[Step], are_skills: bool) -> Iterator[dict[str, Any]]:
     for step in steps:
         old, new = step.in_book, step.result
         change: dict[str, Any] = {"path": old.path if old else step.paths[0]}
@@ -100,20 +102,23 @@ def _changes(steps: list[Step]) -> Iterator[dict[str, Any]]:
             change["content"] = new.text
         if old and new and new.path != old.path:
             change["newPath"] = new.path
-        yield change | ({"confidential": True} if step.marks else {})
+        if old is None and (step.confidential or are_skills):
+            change["confidential"] = True
+        yield change
 
 
 def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commit | None) -> None:
-    is_new = any(step.result and step.in_book is None for step in plan.steps)
     made = (
-        {file.path: (token, file) for token, file in book.files(commit).items()} if is_new else {}
+        {file.path: (token, file) for token, file in book.files(commit).items()} if commit else {}
     )
     for step in plan.steps:
         token, entry = step.token or "", None
         if step.result:
-            if step.in_book is None:
-                state.files.pop(token, None)
+            if step.result != step.in_book:
+                if step.in_book is None:
+                    state.files.pop(token, None)
                 token, file = made[step.result.path]
+                step.was_marked_now = file.confidential and not step.confidential
                 step.confidential = file.confidential
             at = commit if commit and step.result != step.in_book else book.head
             entry = Entry(

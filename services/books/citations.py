@@ -116,6 +116,7 @@ class Trail:
         versions = (
             await self._tx.scalars(later.where(FileVersion.since > cited.version.since))
         ).all()
+        versions = [one for one in versions if latest.marked or not one.confidential]
         if latest.until is not None or len(versions) < 2:
             return None
         place: Place | None = cited

@@ -21,12 +21,12 @@ from sqlalchemy import (
     text,
 )
 
-from models.books import Content, FileVersion
+from models.books import Content, FileVersion, ImportedFile
 from models.bulk import as_table
 from models.database import Transaction
 from models.direct import Statement
 from services.access import Permissions
-from services.errors import Conflict
+from services.errors import Conflict, Forbidden, NotFound
 from services.limits import MB, Limits
 from services.reasons import Reason
 from services.text.packing import unpack
@@ -47,7 +47,7 @@ class Stored(NamedTuple):
     depth: int
 
 
-def content_key(version: FileVersion) -> ContentKey:
+def content_key(version: FileVersion | ImportedFile) -> ContentKey:
     return version.team_id, version.book_id, version.file_id, version.written_in
 
 
@@ -116,8 +116,12 @@ async def text_of(tx: Transaction, version: FileVersion) -> str:
 
 
 async def read_content(tx: Transaction, permissions: Permissions, version: FileVersion) -> str:
-    if version.confidential:
+    if version.erased:
+        raise NotFound(Reason.FILE_ERASED, path=version.path)
+    if version.marked:
         permissions.require_confidential(version.path)
+    if version.confidential and not permissions.handles_confidential:
+        raise Forbidden(Reason.CONFIDENTIAL_VERSION, path=version.path)
     texts = await read_contents(tx, [content_key(version)])
     if not texts:
         raise Conflict(Reason.FILE_JUST_WITHHELD, path=version.path)

@@ -6,6 +6,7 @@ from models.books import Book, FileVersion
 from models.database import Transaction
 from services.books.contents import text_of
 from services.books.files import format_in
+from services.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Edit:
     content: str | None  # None if it is one that is stored already.
     confidential: bool
     restores: FileVersion | None = None  # An earlier version, whose content it takes again.
+    asks_to_be_open: bool = False  # The change said that it is not confidential.
+    opens_history: bool = False  # Its earlier versions stop being confidential too.
+    siblings: frozenset[str] = frozenset()  # Paths of the files that came from the same document.
+    why_marked: Reason | None = None  # If it starts confidential without being asked to.
 
     @property
     def known(self) -> FileVersion | None:
@@ -35,12 +40,22 @@ class Edit:
         return self.before is None or self.rewrites or self.path != self.before.path
 
     @property
-    def was_confidential(self) -> bool:
-        return self.known is not None and self.known.confidential
+    def was_marked(self) -> bool:
+        return self.known is not None and self.known.marked
 
     @property
     def flips_mark(self) -> bool:
-        return self.known is not None and self.known.confidential != self.confidential
+        return self.known is not None and self.was_marked != self.confidential
+
+    @property
+    def opens(self) -> bool:
+        """Whether it lets the team read text that was confidential."""
+        return not self.confidential and (self.was_marked or self.opens_history)
+
+    @property
+    def named(self) -> str:
+        """Its path, or the last that it had."""
+        return self.path or (self.known.path if self.known else "")
 
     def written_in(self, commit_number: int) -> int:
         """The commit that stored its content, given the one that it is part of."""

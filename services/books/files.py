@@ -2,14 +2,15 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, tuple_
 from sqlalchemy.dialects.postgresql import distinct_on
 from sqlalchemy.orm import aliased
 
-from models.books import Book, BookKind, Commit, FileVersion
+from models.books import Book, BookKind, Commit, File, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from services.access import permissions_in, visible_book
@@ -30,6 +31,7 @@ from services.text.paragraphs import paragraphs
 from services.text.paths import composed
 
 Tree = dict[str, FileVersion]  # By path.
+Place = tuple[str, str]  # A book and a path in it.
 
 PINNED = re.compile(r"(\w+):([1-9]\d{0,8})", re.ASCII)
 FILES = Listing(FileVersion, FileVersion.book_id, FileVersion.reading_order)
@@ -132,6 +134,18 @@ class Files:
         async with self.db.transaction(caller) as tx:
             found = await tx.scalars(LAST_VERSIONS.where(FileVersion.file_id.in_(file_ids)))
             return {version.file_id: version for version in found}
+
+    async def namesakes(
+        self, caller: Caller, places: Collection[Place]
+    ) -> dict[Place, list[FileVersion]]:
+        """The files that have ever been at each path and are not erased, each as it last was."""
+        async with self.db.transaction(caller) as tx:
+            found = await files_that_had(tx, places)
+        return {place: [one for one in found[place] if not one.erased] for place in places}
+
+    async def has_sealed_history(self, caller: Caller, file_id: str) -> bool:
+        async with self.db.transaction(caller) as tx:
+            return await has_sealed_history(tx, file_id)
 
     async def neighbours(
         self, caller: Caller, version: FileVersion
@@ -265,11 +279,37 @@ def no_such_file(path: str, field: str = "path") -> NotFound:
 
 async def find_version(
     tx: Transaction, book: Book, path: str | None, file_id: str | None
-) -> FileVersion | None:
+) -> FileVersion:
     """The file that is now at the path; or the last version of a file, deleted or not."""
-    if file_id is not None:
-        return await tx.scalar(_latest(file_id).filter_by(book_id=book.id))
-    return await maybe_file_at(tx, book, path or "")
+    if file_id is None:
+        version = await maybe_file_at(tx, book, path or "")
+    else:
+        version = await tx.scalar(_latest(file_id).filter_by(book_id=book.id))
+    if version is None:
+        raise NotFound(Reason.NO_SUCH_FILE, "path" if file_id is None else "fileToken")
+    return version
+
+
+async def files_that_had(
+    tx: Transaction, places: Collection[Place]
+) -> defaultdict[Place, list[FileVersion]]:
+    """The last version of each file that has ever been at each path, oldest file first."""
+    place = FileVersion.book_id, FileVersion.path
+    holders = select(FileVersion.file_id, *place).where(tuple_(*place).in_(places)).distinct()
+    rows = (await tx.execute(holders.order_by(FileVersion.file_id))).all()
+    last = await tx.scalars(LAST_VERSIONS.where(FileVersion.file_id.in_({row[0] for row in rows})))
+    versions, found = (
+        {one.file_id: one for one in last},
+        defaultdict[Place, list[FileVersion]](list),
+    )
+    for file_id, book_id, path in rows:
+        found[book_id, path].append(versions[file_id])
+    return found
+
+
+async def has_sealed_history(tx: Transaction, file_id: str) -> bool:
+    """Whether the file was unmarked, and what came before that is still confidential."""
+    return bool(await tx.scalar(select(File.sealed_before).filter_by(id=file_id)))
 
 
 def _at_path(book_ids: Sequence[str], path: str, commit_number: int | None) -> Select[FileVersion]:

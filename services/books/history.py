@@ -96,7 +96,7 @@ class History:
     async def changed_paragraphs(
         self, caller: Caller, change: FileChange, request: PageRequest
     ) -> Page[ParagraphChange] | None:
-        """None for a confidential file, whoever asks."""
+        """None if either version is confidential, whoever asks."""
         async with self.db.turn(Work.READ, change.book.team_id):
             found = await self._compared(caller, change)
         if found is None:
@@ -110,7 +110,7 @@ class History:
         async with self.db.transaction(caller) as tx:
             await check_answer_size(tx, keys, self.limits)
             texts = await read_open_contents(tx, keys)
-        if not texts:
+        if not texts.keys() >= set(keys):
             return None
 
         def split(version: FileVersion | None) -> list[str]:

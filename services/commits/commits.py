@@ -13,11 +13,11 @@ from models.queues import Work
 from models.teams import Role
 from services.access import Permissions, permissions_in
 from services.books.edits import Edit
-from services.books.files import find_version
+from services.books.files import find_version, has_sealed_history
 from services.books.locking import locked_book
 from services.commits.changes import Change
 from services.commits.steps import Committer
-from services.errors import Forbidden, Invalid, NotFound
+from services.errors import Forbidden, Invalid
 from services.limits import Limits
 from services.reasons import Reason
 from services.validation import clean_label, clean_optional
@@ -84,9 +84,7 @@ class Commits:
         base_commit_id: str | None = None,
     ) -> Commit:
         async with self.editing(caller, book_id) as committer:
-            return await committer.commit(
-                message, changes, await committer.number_of(base_commit_id)
-            )
+            return await committer.commit_from(base_commit_id, message, changes)
 
     async def set_confidential(
         self,
@@ -95,24 +93,39 @@ class Commits:
         path: str | None,
         file_id: str | None,
         confidential: bool,
+        *,
+        with_history: bool = False,
+        also: Sequence[str] = (),
     ) -> FileVersion:
-        """The mark belongs to the file and its whole history, so marking makes no commit.
+        """Marks a file with its whole history, or opens its present text.
 
-        Unmarking does: it is what tells a replacement that the file was not in its preview.
+        Marking makes no commit. Unmarking does, and seals the texts from before that commit,
+        unless `with_history`. `also` has the tokens of more files to treat alike.
         """
         if (path is None) == (file_id is None):
             raise Invalid(Reason.PATH_OR_FILE_TOKEN, "path")
         async with self.editing(caller, book_id, Role.ADMIN) as committer:
-            version = await find_version(committer.tx, committer.book, path, file_id)
-            if version is None:
-                raise NotFound(Reason.NO_SUCH_FILE, "path" if file_id is None else "fileToken")
-            edit = Edit(version.file_id, version, version.path, None, confidential)
-            if edit.flips_mark and not confidential:
-                await committer.record(f"Unmark {version.path}", [edit])
-            else:
-                await committer.mark(edit)
-            await committer.tx.refresh(version)
-        return version
+            tx, book = committer.tx, committer.book
+            versions = [await find_version(tx, book, path, file_id)]
+            versions += [await find_version(tx, book, None, one) for one in also]
+            for version in dict.fromkeys(versions):
+                opens_history = with_history and not confidential
+                if opens_history and not version.marked:
+                    opens_history = await has_sealed_history(tx, version.file_id)
+                edit = Edit(
+                    version.file_id,
+                    version,
+                    version.path,
+                    None,
+                    confidential,
+                    opens_history=opens_history,
+                )
+                if edit.opens:
+                    await committer.record(f"Unmark {version.path}", [edit])
+                elif edit.flips_mark:
+                    await committer.mark(edit)
+            await tx.refresh(versions[0])
+        return versions[0]
 
 
 async def permissions_to_create(tx: Transaction, caller: Caller, team_id: str) -> Permissions:

@@ -14,12 +14,21 @@ from models.drafts import Draft, DraftCounter
 from models.identities import Caller
 from models.teams import Role
 from services.access import book_for
-from services.books.contents import audit_reads, read_content
-from services.books.files import commit_number, file_at, latest_version, maybe_file_at, version_at
+from services.books.contents import audit_reads, content_key, read_content, read_contents
+from services.books.edits import Edit
+from services.books.files import (
+    commit_at,
+    commit_number,
+    file_at,
+    latest_version,
+    maybe_file_at,
+    version_at,
+)
 from services.books.storage import room_for
 from services.commits.changes import Change, clean_changes
 from services.commits.commits import Commits
-from services.commits.marks import Marks
+from services.commits.conflicts import written_by_others
+from services.commits.marks import SecretPlaces
 from services.commits.restoring import revived
 from services.commits.steps import LONGEST_MESSAGE, Committer
 from services.errors import Conflict, NotFound
@@ -60,8 +69,9 @@ class Drafts:
             await _lock_drafts(tx, caller)
             base = await commit_number(tx, book.id, writing.base_commit_id, "baseCommit")
             draft = await _find(tx, book, change.path, base)
-            _check_version(draft, writing.draft_version)
-            draft = draft or _new_draft(book, caller)
+            _check_version(caller, draft, writing.draft_version)
+            draft = draft or await _new_draft(tx, book, caller, change.path)
+            draft.token_id, draft.is_blind = caller.token_id, draft.is_blind and base is None
             draft.saved_path, draft.base_number = change.path, base or draft.base_number
             draft.new_path = draft.new_path if writing.new_path is None else change.new_path
             draft.message = draft.message if writing.message is None else message
@@ -91,7 +101,12 @@ class Drafts:
         async with self.commits.editing(caller, book_id) as committer:
             tx, book = committer.tx, committer.book
             await _lock_drafts(tx, caller)
-            draft = await _existing(tx, book, path, version)
+            draft = await _existing(tx, book, path)
+            if version is not None:
+                _check_version(caller, draft, version)
+            if draft.is_blind:
+                base = await commit_at(tx, book, draft.base_number)
+                raise Conflict(Reason.DRAFT_NEEDS_BASE, "path", path=draft.path, commit=base.id)
             text = (await tx.scalars(select(Draft.text).filter_by(id=draft.id))).one()
             message = (draft.message or f"Edit {draft.path}") if message is None else message
             await tx.delete(draft)
@@ -150,7 +165,8 @@ class Drafts:
         async with self.commits.db.transaction(caller) as tx:
             book, _ = await book_for(tx, caller, book_id, Role.WRITER)
             await _lock_drafts(tx, caller)
-            draft = await _existing(tx, book, path, version)
+            draft = await _existing(tx, book, path)
+            _check_version(caller, draft, version)
             await tx.delete(draft)
         return draft
 
@@ -176,14 +192,20 @@ async def _lock_drafts(tx: Transaction, caller: Caller) -> None:
     await lock(tx, f"drafts of {caller.user_id}")
 
 
-def _check_version(draft: Draft | None, seen: int | None) -> None:
-    if seen is not None and seen != (version := draft.version if draft else 0):
+def _check_version(caller: Caller, draft: Draft | None, seen: int | None) -> None:
+    """A caller who names no version may replace only a draft that their token saved last."""
+    version = draft.version if draft else 0
+    if seen is None and draft and draft.token_id != caller.token_id:
+        raise Conflict(Reason.DRAFT_VERSION_NEEDED, "baseVersion", version=version)
+    if seen not in (None, version):
         raise Conflict(Reason.DRAFT_CHANGED, "baseVersion", version=version)
 
 
-def _new_draft(book: Book, caller: Caller) -> Draft:
+async def _new_draft(tx: Transaction, book: Book, caller: Caller, path: str) -> Draft:
     key = {"team_id": book.team_id, "book_id": book.id, "user_id": caller.user_id}
-    return Draft(**key, id=new_token("dr"), base_number=book.head_number)
+    file = await maybe_file_at(tx, book, path)
+    is_blind = bool(file and await written_by_others(tx, book, caller, [file]))
+    return Draft(**key, id=new_token("dr"), base_number=book.head_number, is_blind=is_blind)
 
 
 async def _next_version(tx: Transaction, draft: Draft) -> int:
@@ -209,12 +231,11 @@ async def _find(tx: Transaction, book: Book, path: str, base: int | None = None)
     return await tx.scalar(_of(book).filter_by(path=path, base_number=base))
 
 
-async def _existing(tx: Transaction, book: Book, path: str, version: int | None) -> Draft:
+async def _existing(tx: Transaction, book: Book, path: str) -> Draft:
     path = clean_path(path)
     draft = await _find(tx, book, path) or await tx.scalar(_of(book).filter_by(path=path))
     if draft is None:
         raise NotFound(Reason.NO_SUCH_DRAFT, "path", path=path)
-    _check_version(draft, version)
     return draft
 
 
@@ -230,9 +251,9 @@ async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
         version = await maybe_file_at(tx, book, draft.saved_path, draft.base_number)
     if version:
         draft.file_id, draft.will_be_confidential = version.file_id, False
-        return version.confidential
-    marks = await Marks.of(tx, book)
-    draft.will_be_confidential = marks.starts_confidential(None, draft.saved_path)
+        return version.marked
+    new = Edit("", None, draft.saved_path, "", confidential=False)
+    draft.will_be_confidential = (await SecretPlaces.of(tx, book)).why(new) is not None
     arrived = await maybe_file_at(tx, book, draft.saved_path)
     return draft.will_be_confidential or (arrived is not None and arrived.confidential)
 
@@ -248,8 +269,6 @@ async def _check_unchanged(committer: Committer, base: int | None, file_id: str,
         raise Conflict(Reason.FILE_DELETED, "path", path=then.path if then else file_id)
     if then is None or then.written_in != now.written_in:
         present = await read_content(committer.tx, committer.permissions, now)
-        if present not in (
-            text,
-            then and await read_content(committer.tx, committer.permissions, then),
-        ):
+        began_as = await read_contents(committer.tx, [content_key(then)] if then else [])
+        if present not in (text, *began_as.values()):
             raise Conflict(Reason.DRAFT_OUTDATED, "baseCommit", path=now.path)

@@ -1,7 +1,8 @@
 """Works out what a commit's changes mean for the book as it stands, or why they are refused."""
 
 import asyncio
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from models.base import new_token
@@ -13,7 +14,6 @@ from services.books.edits import Edit
 from services.books.files import Tree, commit_at, format_in, no_such_file, tree_at
 from services.commits.changes import Change, clean_changes
 from services.commits.conflicts import MergeConflict
-from services.commits.marks import Marks
 from services.errors import Conflict, Invalid
 from services.limits import Limits
 from services.reasons import Reason
@@ -34,8 +34,11 @@ async def plan(
     head = await tree_at(tx, book, None)
     base = head if base_number is None else await tree_at(tx, book, base_number)
     for change in changes:  # First, so that a conflict cannot say what a confidential file holds.
-        if any(tree[change.path].confidential for tree in (head, base) if change.path in tree):
+        versions = [tree[change.path] for tree in (head, base) if change.path in tree]
+        if any(version.marked for version in versions):
             permissions.require_confidential(change.path)
+        if any(one.confidential for one in versions) and not permissions.handles_confidential:
+            raise Conflict(Reason.FILE_CHANGED, "baseCommit", path=change.path)
 
     comparison = Comparison(book, base, head)
     await comparison.read(tx, changes)
@@ -45,17 +48,12 @@ async def plan(
     if any(change.merge for change in changes):  # Two sides together may pass a limit.
         changes = await asyncio.to_thread(clean_changes, changes, limits)
 
-    marks = await Marks.for_changes(tx, book, changes, head)
     edits = []
     for change in changes:
         before = head.get(change.path)
-        starts_confidential = marks.starts_confidential(before, change.target)
-        if starts_confidential or change.confidential:
-            permissions.require_confidential(change.target or change.path)
-        edit = _edit(change, before, starts_confidential=starts_confidential)
+        edit = _edit(change, before)
         unchanged = before is not None and comparison.holds(before, edit.content)
         edits.append(replace(edit, content=None) if unchanged else edit)
-    check_paths_are_free(head, edits)
     return edits
 
 
@@ -139,22 +137,32 @@ class Comparison:
         return self._texts.get(content_key(version))
 
 
-def _edit(change: Change, before: FileVersion | None, *, starts_confidential: bool) -> Edit:
+def _edit(change: Change, before: FileVersion | None) -> Edit:
     if before is None and (change.content is None or change.target != change.path):
         raise no_such_file(change.path)
     confidential = change.confidential
     if confidential is None:
-        confidential = starts_confidential or (before is not None and before.confidential)
-    file_id = before.file_id if before else new_token("fl")
-    return Edit(file_id, before, change.target, change.content, confidential)
+        confidential = before is not None and before.marked
+    return Edit(
+        before.file_id if before else new_token("fl"),
+        before,
+        change.target,
+        change.content,
+        confidential,
+        asks_to_be_open=change.confidential is False,
+    )
 
 
-def check_paths_are_free(head: Tree, edits: list[Edit]) -> None:
-    staying = head.keys() - {edit.before.path for edit in edits if edit.before}
-    targets = {edit.path for edit in edits if edit.path}
-    files = staying | targets
+async def check_paths_are_free(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
+    moves = [edit for edit in edits if edit.before is None or edit.path != edit.before.path]
+    targets = Counter(edit.path for edit in moves if edit.path)
+    if not targets:
+        return
+    head = await tree_at(tx, book, None)
+    staying = head.keys() - {edit.before.path for edit in moves if edit.before}
+    files = staying | targets.keys()
     folders = {folder for path in files for folder in folders_of(path)}
-    if taken := staying & targets:
+    if taken := [path for path, count in targets.items() if count > 1 or path in staying]:
         raise path_is_taken(min(taken), "newPath")
     if both := files & folders:
         raise Conflict(Reason.BOTH_FILE_AND_FOLDER, "path", path=min(both))

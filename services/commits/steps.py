@@ -1,19 +1,22 @@
 """The way of a commit, from top to bottom. All of it is one transaction, under the book's lock."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from models.books import Commit
 from services.books.edits import Edit
+from services.books.files import tree_at
 from services.books.locking import LockedBook
 from services.books.storage import room_for
 from services.comments.anchors import move_anchors
 from services.commits.binding import check_binding
 from services.commits.changes import Change, clean_changes
-from services.commits.marks import confidential_paths
+from services.commits.conflicts import check_not_blind
+from services.commits.fingerprints import add_fingerprints, trim_fingerprints
+from services.commits.marks import needs_an_admin, refusal_of, with_marks, without_confidential
 from services.commits.packing import freed_by, pack_replaced
-from services.commits.planning import plan
+from services.commits.planning import check_paths_are_free, plan
 from services.commits.versions import add_commit, set_marks, write_versions
 from services.indexing.bookkeeping import take_stock
 from services.indexing.following import index_paragraphs, index_unmarked_synopses
@@ -30,6 +33,7 @@ class Outcome:
 
     commit: Commit | None  # None if there was nothing to change.
     skipped: list[str]  # The paths that were left alone for being confidential.
+    edits: Sequence[Edit] = ()  # Those that were made.
 
 
 @dataclass(frozen=True)
@@ -42,22 +46,55 @@ class Committer(LockedBook):
     ) -> Commit:
         return await self.record(message, await self.plan(changes, base))
 
+    async def commit_from(
+        self, base_commit_id: str | None, message: str, changes: Sequence[Change]
+    ) -> Commit:
+        """Commits whole texts that a caller sends, which may be older than the book's."""
+        edits = await self.plan(changes, await self.number_of(base_commit_id))
+        if base_commit_id is None:
+            await check_not_blind(self, edits)
+        return await self.record(message, edits)
+
     async def plan(self, changes: Sequence[Change], base: int | None = None) -> list[Edit]:
         cleaned = await asyncio.to_thread(clean_changes, changes, self.limits)
         return await plan(self.tx, self.book, self.permissions, cleaned, base, self.limits)
 
-    async def record(self, message: str, edits: list[Edit]) -> Commit:
+    async def record(self, message: str, edits: Sequence[Edit]) -> Commit:
+        """Makes the commit. It is refused if a file is confidential and the caller no admin."""
+        edits = await with_marks(self, edits)
+        if not self.permissions.handles_confidential:
+            for edit in filter(needs_an_admin, edits):
+                raise refusal_of(self.book, edit)
+        return await self._write(message, edits)
+
+    async def record_permitted(
+        self, message: str, edits: Sequence[Edit], withheld: Collection[str] = ()
+    ) -> Outcome:
+        """Skips the confidential files, if the caller may not change them, and names them.
+
+        `withheld` are the paths of those that have been left out already.
+        """
+        edits = await with_marks(self, [one for one in edits if one.supersedes or one.flips_mark])
+        skipped: list[Edit] = []
+        if not self.permissions.handles_confidential:
+            edits, skipped = without_confidential(edits, withheld)
+        paths = {*withheld, *(edit.before.path if edit.before else edit.named for edit in skipped)}
+        return Outcome(await self._write(message, edits) if edits else None, sorted(paths), edits)
+
+    async def _write(self, message: str, edits: list[Edit]) -> Commit:
         tx, book = self.tx, self.book
         message = clean_label(message, "message", LONGEST_MESSAGE)
         size = sum(len(edit.content.encode()) for edit in edits if edit.content)
         size += any(edit.restores for edit in edits)  # Unpacking takes room too.
         rewritten = [edit for edit in edits if edit.changes_paragraphs(book)]
 
+        await check_paths_are_free(tx, book, edits)
         await check_binding(self, edits)
         commit = await add_commit(tx, book, self.permissions.caller.user_id, message)
         async with room_for(tx, book.team_id, size, self.limits, await freed_by(tx, edits)):
             await set_marks(tx, book, edits)
             await write_versions(tx, book, [edit for edit in edits if edit.supersedes])
+            await trim_fingerprints(tx, book, edits)
             await move_anchors(tx, book, rewritten)
             await index_unmarked_synopses(tx, edits)
             await follow_synopses(tx, book, rewritten)
@@ -68,22 +105,18 @@ class Committer(LockedBook):
 
     async def mark(self, edit: Edit) -> None:
         """Making a file confidential takes no commit."""
+        await add_fingerprints(self.tx, self.book, [edit])
         await set_marks(self.tx, self.book, [edit])
         await take_stock(self.tx, self.book, 0, wanted=self.index_on_commit)
 
     async def commit_permitted(
         self, message: str, changes: Sequence[Change], base: int | None = None
     ) -> Outcome:
-        edits, skipped = await self.plan_permitted(changes, base)
-        return Outcome(await self.record(message, edits) if edits else None, skipped)
-
-    async def plan_permitted(
-        self, changes: Sequence[Change], base: int | None = None
-    ) -> tuple[list[Edit], list[str]]:
-        """Skips the confidential files, if the caller may not change them, and names them."""
-        skipped: set[str] = set()
+        """As `record_permitted`. A confidential file is left out before any text is compared."""
+        withheld: set[str] = set()
         if not self.permissions.handles_confidential:
-            skipped = await confidential_paths(self.tx, self.book, changes)
-        permitted = [change for change in changes if change.path not in skipped]
+            head = await tree_at(self.tx, self.book, None)
+            withheld = {one.path for one in changes if one.path in head and head[one.path].marked}
+        permitted = [change for change in changes if change.path not in withheld]
         edits = await self.plan(permitted, base) if permitted else []
-        return [edit for edit in edits if edit.supersedes or edit.flips_mark], sorted(skipped)
+        return await self.record_permitted(message, edits, withheld)

@@ -18,14 +18,25 @@ async def add_commit(tx: Transaction, book: Book, author_id: str, message: str) 
 
 
 async def set_marks(tx: Transaction, book: Book, edits: list[Edit]) -> None:
-    """A trigger audits each one, and removes the passages and vectors of a marked file."""
-    if flipped := [edit.file_id for edit in edits if edit.flips_mark]:
+    """Triggers audit each one, drop a marked file's passages, and seal an opened one's threads."""
+    number = book.head_number
+    if marked := [edit.file_id for edit in edits if edit.flips_mark and edit.confidential]:
         await lift_time_limit(tx)
         await tx.execute(
-            update(File)
-            .where(File.id.in_(flipped))
-            .values(confidential=~File.confidential, flipped_in=book.head_number)
+            update(File).where(File.id.in_(marked)).values(confidential=True, flipped_in=number)
         )
+    for edit in edits:
+        if edit.opens:
+            await tx.execute(
+                update(File)
+                .filter_by(id=edit.file_id)
+                .values(
+                    confidential=False,
+                    flipped_in=number,
+                    sealed_before=0 if edit.opens_history else number,
+                    opened_text=edit.written_in(number),
+                )
+            )
 
 
 async def write_versions(tx: Transaction, book: Book, edits: list[Edit]) -> None:

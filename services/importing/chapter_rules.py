@@ -1,9 +1,7 @@
 """The lines that open a chapter."""
 
 import re
-from dataclasses import dataclass
 
-from services.text.headings import CHAPTER
 from services.text.numerals import IN_WORDS
 
 _WORDS = rf"(?i:(?:the\s)?{IN_WORDS}(?:(?:[\s-]|\s(?:y|and)\s){IN_WORDS})*)\b"
@@ -12,48 +10,21 @@ _HAN_COUNT = r"[〇○零一二三四五六七八九十廿卅百千两兩壹贰�
 _THEN_A_TITLE = r"(?=\s*(?:[.:—–-]|$)|\s+[^a-z\s,;])"
 _THEN_A_HAN_TITLE = r"(?=[\s：:、.．·】—-]|$)"
 
-
-@dataclass(frozen=True)
-class Rules:
-    chapters: tuple[re.Pattern[str], ...]
-    outside_the_chapters: re.Pattern[str]
-    numeral: re.Pattern[str]
-    is_careful: bool
-
-
-RULES = Rules(
-    (
-        re.compile(
-            rf"(?i:chapter|cap[ií]tulo|cap\.)\s*{_COUNT}{_THEN_A_TITLE}"
-            rf"|(?i:part|book|volume|parte|libro|tomo)\s+{_COUNT}(?=\s*(?:[.:—–-]|$)|\s+[A-Z]\w)"
-            rf"|{_WORDS}\s+(?i:parte|part)(?=\s*(?:[.:—–-]|$))"
-            rf"|第\s*{_HAN_COUNT}\s*[章回节節卷部篇集幕话話]{_THEN_A_HAN_TITLE}|卷{_HAN_COUNT}{_THEN_A_HAN_TITLE}"
-            rf"|第{_HAN_COUNT}(?:章(?![节節里裡中的])|回(?![合里裡中的]))(?=[^。，！？]{{1,30}}$)"
-        ),
-    ),
-    re.compile(
-        r"(?i:prologue|epilogue|interlude|afterword|pr[oó]logo|ep[ií]logo|interludio)(?=\.?$|\s*[:—–])"
-        r"|(?:楔子|引子|序章|序幕|序言|终章|終章|尾[声聲]|后记|後記|外[传傳]"
-        rf"|番外篇?\s*[（(]?(?:之?{_HAN_COUNT})?[）)]?){_THEN_A_HAN_TITLE}"
-    ),
-    re.compile(
-        r"[-—–（(]?\s*([IVXLC]{1,8}|\d{1,3}|[一二三四五六七八九十]{1,3}"
-        rf"|(?=[A-ZÚ]){_WORDS}(?=$))\s*[-—–.）)、]?$"
-    ),
-    is_careful=True,
+CHAPTER_HEADING = re.compile(
+    rf"(?i:chapter|cap[ií]tulo|cap\.)\s*{_COUNT}{_THEN_A_TITLE}"
+    rf"|(?i:part|book|volume|parte|libro|tomo)\s+{_COUNT}(?=\s*(?:[.:—–-]|$)|\s+[A-Z]\w)"
+    rf"|{_WORDS}\s+(?i:parte|part)(?=\s*(?:[.:—–-]|$))"
+    rf"|第\s*{_HAN_COUNT}\s*[章回节節卷部篇集幕话話]{_THEN_A_HAN_TITLE}|卷{_HAN_COUNT}{_THEN_A_HAN_TITLE}"
+    rf"|第{_HAN_COUNT}(?:章(?![节節里裡中的])|回(?![合里裡中的]))(?=[^。，！？]{{1,30}}$)"
 )
-# What a book that `keeps_first_cuts` was cut by.
-FIRST_RULES = Rules(
-    (
-        CHAPTER,
-        re.compile(
-            r"(?i:chapter|cap[ií]tulo)\s+(\d+|[IVXLC]+)(?=\s+[^a-z\s])"
-            r"|第[〇零一二三四五六七八九十百千两兩\d]+[章回](?=[^。，！？]{1,30}$)"
-        ),
-    ),
-    re.compile(r"(?i:prologue|epilogue|pr[oó]logo|ep[ií]logo|楔子|序章|尾[声聲])\.?$"),
-    re.compile(r"[-—–]?\s*([IVXLC]{1,8}|\d{1,3}|[一二三四五六七八九十]{1,3})\s*[-—–.]?$"),
-    is_careful=False,
+OUTSIDE_THE_CHAPTERS = re.compile(
+    r"(?i:prologue|epilogue|interlude|afterword|pr[oó]logo|ep[ií]logo|interludio)(?=\.?$|\s*[:—–])"
+    r"|(?:楔子|引子|序章|序幕|序言|终章|終章|尾[声聲]|后记|後記|外[传傳]"
+    rf"|番外篇?\s*[（(]?(?:之?{_HAN_COUNT})?[）)]?){_THEN_A_HAN_TITLE}"
+)
+LONE_NUMERAL = re.compile(
+    r"[-—–（(]?\s*([IVXLC]{1,8}|\d{1,3}|[一二三四五六七八九十]{1,3}"
+    rf"|(?=[A-ZÚ]){_WORDS}(?=$))\s*[-—–.）)、]?$"
 )
 NUMBER_AND_TITLE = re.compile(
     r"(\d{1,4}|[IVXLC]{1,8}|[一二三四五六七八九十]{1,3})(?:\s*[、．：]\s*|[.:)]?\s+(?:[-—–]\s+)?)"

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from services.importing.chapter_notes import with_their_notes
-from services.importing.chapter_rules import A_SENTENCE, NUMBER_AND_TITLE, RULES, Rules
+from services.importing.chapter_rules import (
+    A_SENTENCE,
+    CHAPTER_HEADING,
+    LONE_NUMERAL,
+    NUMBER_AND_TITLE,
+    OUTSIDE_THE_CHAPTERS,
+)
 from services.text import front_matter
 from services.text.characters import is_han, length
 from services.text.headings import LONGEST, MARKED, UNDERLINE
@@ -41,9 +47,9 @@ class Heading:
         return value_of(self.label.strip("第章回 ").split()[-1])
 
 
-def split_chapters(text: str, rules: Rules = RULES, *, is_markdown: bool) -> tuple[str, list[str]]:
+def split_chapters(text: str, *, is_markdown: bool) -> tuple[str, list[str]]:
     """What precedes the first chapter, and the chapters: none if there would be under two."""
-    starts = _starts(text, rules, is_markdown)
+    starts = _starts(text, is_markdown)
     if len(starts) < 2:
         return text, []
     if not text[: starts[0]].strip():
@@ -53,14 +59,14 @@ def split_chapters(text: str, rules: Rules = RULES, *, is_markdown: bool) -> tup
     return front, chapters
 
 
-def _starts(text: str, rules: Rules, is_markdown: bool) -> list[int]:
-    found = list(_headings(text, rules, is_markdown))
+def _starts(text: str, is_markdown: bool) -> list[int]:
+    found = list(_headings(text, is_markdown))
     chosen = _at_chapter_level([heading for heading in found if heading.level])
     if sum(heading.body > 0 for heading in _measured(chosen, text)) < 2:
         chosen = []  # A title page, and the title again.
     plain = _without_prose([heading for heading in found if not heading.level])
     named = _without_contents([heading for heading in plain if heading.kind != NUMBERED], text)
-    if sum(not rules.outside_the_chapters.match(heading.label) for heading in named) < 2:
+    if sum(not OUTSIDE_THE_CHAPTERS.match(heading.label) for heading in named) < 2:
         # Bare numerals more often number scenes, so they are the last resort.
         named = named if chosen else _by_numerals(plain, text)
     if len(named) > len(chosen):
@@ -76,8 +82,8 @@ def _starts(text: str, rules: Rules, is_markdown: bool) -> list[int]:
     ]
 
 
-def _headings(text: str, rules: Rules, is_markdown: bool) -> Iterator[Heading]:
-    end = front_matter.length(text) if rules.is_careful else 0
+def _headings(text: str, is_markdown: bool) -> Iterator[Heading]:
+    end = front_matter.length(text)
     in_code, above = False, ""
     for whole_line, below in itertools.pairwise([*LINE.findall(text, end), ""]):
         start, end, line = end, end + len(whole_line), whole_line.strip()
@@ -85,25 +91,23 @@ def _headings(text: str, rules: Rules, is_markdown: bool) -> Iterator[Heading]:
         if line and not in_code and len(line) <= 3 * LONGEST:
             if is_markdown and whole_line[0] == "#" and (marked := MARKED.fullmatch(line)):
                 level = len(line) - len(line.lstrip("#"))
-                yield Heading(start, end, _label(marked["title"], rules), level)
+                yield Heading(start, end, _label(marked["title"]), level)
             elif is_markdown and not above and UNDERLINE.fullmatch(below.strip()):
-                yield Heading(
-                    start, end + len(below), _label(line, rules), 1 if "=" in below else 2
-                )
-            elif label := _label(line, rules):
+                yield Heading(start, end + len(below), _label(line), 1 if "=" in below else 2)
+            elif label := _label(line):
                 # Otherwise it is a wrapped sentence that happens to start a line with "chapter 3."
-                if not above or is_han(line[0]) or _may_precede_heading(above, line, rules):
-                    is_prose = rules.is_careful and _reads_as_prose(line, below.strip())
+                if not above or is_han(line[0]) or _may_precede_heading(above, line):
+                    is_prose = _reads_as_prose(line, below.strip())
                     yield Heading(start, end, label, reads_as_prose=is_prose)
-            elif not above and (numeral := rules.numeral.match(line.strip("*_"))):
+            elif not above and (numeral := LONE_NUMERAL.match(line.strip("*_"))):
                 yield Heading(start, end, f"{NUMBERED} {numeral[1]}")
-            elif rules.is_careful and (numeral := _number_and_title(above, line, below.strip())):
+            elif numeral := _number_and_title(above, line, below.strip()):
                 yield Heading(start, end, f"{NUMBERED} {numeral[1]}", is_titled=True)
         above = line
 
 
-def _may_precede_heading(above: str, line: str, rules: Rules) -> bool:
-    return not line[0].islower() and (above.endswith(SENTENCE_ENDS) or bool(_label(above, rules)))
+def _may_precede_heading(above: str, line: str) -> bool:
+    return not line[0].islower() and (above.endswith(SENTENCE_ENDS) or bool(_label(above)))
 
 
 def _reads_as_prose(line: str, below: str) -> bool:
@@ -116,10 +120,10 @@ def _number_and_title(above: str, line: str, below: str) -> re.Match[str] | None
     return NUMBER_AND_TITLE.fullmatch(line.strip("*_")) if stands_apart and is_short else None
 
 
-def _label(title: str, rules: Rules) -> str:
+def _label(title: str) -> str:
     title = title.strip("*_ ").replace("*", "")
-    title = title.removeprefix("正文").lstrip(" \u3000【") if rules.is_careful else title
-    matches = (pattern.match(title) for pattern in (*rules.chapters, rules.outside_the_chapters))
+    title = title.removeprefix("正文").lstrip(" \u3000【")
+    matches = (pattern.match(title) for pattern in (CHAPTER_HEADING, OUTSIDE_THE_CHAPTERS))
     found = next(filter(None, matches), None)
     return " ".join(re.findall(r"\w+", found[0].casefold())) if found else ""
 

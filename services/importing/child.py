@@ -11,7 +11,8 @@ from contextlib import suppress
 import psutil
 
 from services.errors import Refusal
-from services.importing.conversion import Conversion, Converted, Job
+from services.importing.conversion import Conversion, Job
+from services.importing.manuscript import Converted
 from services.limits import Limits
 from services.messages import to_json
 from services.pandoc import PandocMissing

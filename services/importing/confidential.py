@@ -1,4 +1,4 @@
-"""Which imported files start confidential."""
+"""Matches the patterns that ask for imported files to be confidential, or open."""
 
 import fnmatch
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,11 +8,9 @@ from services.reasons import Reason
 from services.text.paths import composed, folders_of
 
 
-def skills_need_a_kind() -> Invalid:
-    return Invalid(Reason.SKILLS_NEED_A_KIND, "kind")
-
-
-def marked_sources(patterns: Iterable[str], names: Mapping[str, Sequence[str]]) -> set[str]:
+def matching_sources(
+    patterns: Iterable[str], names: Mapping[str, Sequence[str]], option: str
+) -> set[str]:
     """`names` holds every name that a source goes by, before and after conversion."""
     marked: set[str] = set()
     for pattern in patterns:
@@ -21,7 +19,7 @@ def marked_sources(patterns: Iterable[str], names: Mapping[str, Sequence[str]]) 
             source for source in names if any(_matches(wanted, name) for name in names[source])
         }
         if not matching:
-            raise Invalid(Reason.PATTERN_MATCHES_NOTHING, "confidential", pattern=pattern)
+            raise Invalid(Reason.PATTERN_MATCHES_NOTHING, option, option=option, pattern=pattern)
         marked |= matching
     return marked
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from services.errors import Invalid, Refusal
 from services.importing.archives import Unpacker
-from services.importing.chapter_rules import FIRST_RULES, RULES, Rules
 from services.importing.chapters import split_chapters
 from services.importing.document import Document, File, guessed
 from services.importing.links import resolve, retargeted
 from services.importing.losses import losses
-from services.importing.manuscript import Earlier, ReportLine, Upload
+from services.importing.manuscript import Converted, ReportLine, Upload
 from services.importing.naming import Names, without_extension
 from services.importing.notion import without_ids
 from services.importing.selection import (
-    FIRST_TO_BE_NAMED,
     NOT_TEXTS,
     READERS,
     check_size,
@@ -43,19 +41,7 @@ class Job:
     in_script_book: bool
     limits: Limits
     pandoc: Pandoc
-    earlier: Earlier = field(default_factory=Earlier)
-
-
-@dataclass(frozen=True)
-class Converted:
-    """What one source became."""
-
-    source: str
-    aliases: list[str]  # Its path once unpacked, and the name that it would have unsplit.
-    files: dict[str, str]
-    warnings: list[Message]
-    title: str | None
-    cards: dict[str, str] = field(default_factory=dict)
+    also_split: frozenset[str] = frozenset()  # Sources, by name or by the path they would have.
 
 
 class Conversion:
@@ -73,14 +59,12 @@ class Conversion:
             codec_of(job.encoding)  # Refuses an unknown one, even if no file needs it.
         sources = listing.sources(job.uploads, in_script_book=job.in_script_book)
         yield from listing.left
-        for source in sources:
-            check_size(source.name, source.size, self._limits, split_chapters=job.split_chapters)
         sources.sort(key=_precedence)
         paths = [source.path for source in sources]
-        keeps_ids = without_ids(job.earlier.paths)
-        self._places = dict(zip(paths, paths, strict=True)) | (
-            {} if keeps_ids else without_ids(paths)
-        )
+        self._places = dict(zip(paths, paths, strict=True)) | without_ids(paths)
+        for source in sources:
+            check_size(source.name, source.size, self._limits, split_chapters=self._splits(source))
+
         # A text keeps its own path. It is whatever was converted or unpacked that gives way.
         owners: dict[str, Source] = {}
         for source in sources:
@@ -121,40 +105,30 @@ class Conversion:
             is_scan = any(note.reason is Reason.SCAN for note in document.warnings)
             why, more = (Reason.SCAN, []) if is_scan else (Reason.NO_TEXT, document.warnings)
             return replace(left_out(source.name, why, *more), warning=bool(document.warnings))
-        ending = ".md" if suffix in READERS else "." + place.rpartition(".")[2]
-        warnings = [*source.warnings, *document.warnings]
+        ending, warnings = _ending(place), [*source.warnings, *document.warnings]
         chapters = dict(enumerate(document.parts, 1)) if suffix == "epub" else {}
-        if self._job.split_chapters and suffix in WITH_CHAPTERS:
-            chapters = self._split(document, chapters, place, ending)
+        is_split = False
+        if self._splits(source) and suffix in WITH_CHAPTERS:
+            text, is_markdown = "\n".join(document.parts), suffix != "txt"
+            front, found = split_chapters(text, is_markdown=is_markdown)
+            if is_split := len(found) > len(chapters):
+                chapters = {number: text for number, text in enumerate([front, *found]) if text}
             warnings += [] if chapters else [Message.of(Reason.NOT_SPLIT)]
         if chapters:
-            files = _numbered(self._names.beside(place, ""), chapters, ending)
+            folder = self._names.beside(place, "")
+            path, files = folder + ending, _numbered(folder, chapters, ending)
         else:
-            files = {
-                place if owns_its_path else self._names.beside(place, ending): document.parts[0]
-            }
+            path = place if owns_its_path else self._names.beside(place, ending)
+            files = {path: document.parts[0]}
         aliases = [source.path, place, without_extension(place) + ending]
-        return Converted(source.name, aliases, files, warnings, document.title)
+        return Converted(
+            source.name, path, aliases, files, warnings, document.title, is_split=is_split
+        )
 
-    def _split(
-        self, document: Document, parts: dict[int, str], place: str, ending: str
-    ) -> dict[int, str]:
-        def by(rules: Rules) -> dict[int, str]:
-            text, is_markdown = "\n".join(document.parts), extension(place) != "txt"
-            front, found = split_chapters(text, rules, is_markdown=is_markdown)
-            chapters = {number: text for number, text in enumerate([front, *found]) if text}
-            return chapters if len(found) > len(parts) else parts
-
-        if self._job.earlier.keeps_first_cuts:
-            # It has them as they were first cut, if its last chapter has the same number.
-            first, stem = by(FIRST_RULES), without_extension(place)
-            last, next_one = _numbered(
-                stem, {max(first, default=0) + n: "" for n in (0, 1)}, ending
-            )
-            known = self._job.earlier.paths
-            if (last if first else stem + ending) in known and next_one not in known:
-                return first
-        return by(RULES)
+    def _splits(self, source: Source) -> bool:
+        place = self._places[source.path]
+        names = source.name, without_extension(place) + _ending(place)
+        return self._job.split_chapters or not self._job.also_split.isdisjoint(names)
 
     def _convert_project(self, source: Source) -> Converted | ReportLine:
         from services.importing.scrivener import Binder
@@ -171,7 +145,9 @@ class Conversion:
             {f"{folder}/{path}": text for path, text in texts.items()}
             for texts in (project.files, project.cards)
         )
-        return Converted(source.name, [source.path], files, project.notes(), title, cards)
+        return Converted(
+            source.name, f"{folder}.md", [source.path], files, project.notes(), title, cards
+        )
 
     def _read(self, source: Source) -> Document:
         name, data, job = source.name, source.read(), self._job
@@ -218,9 +194,13 @@ class Conversion:
             check("max_commit_bytes", self._bytes, Reason.TOO_MUCH_CONVERTED_TEXT, path=name)
 
 
-def _precedence(source: Source) -> tuple[bool, bool, str]:
-    is_later_type = extension(source.path) in NOT_TEXTS - FIRST_TO_BE_NAMED
-    return is_later_type, source.name != source.path, reading_order(source.name)
+def _precedence(source: Source) -> tuple[bool, str]:
+    return source.name != source.path, reading_order(source.name)
+
+
+def _ending(path: str) -> str:
+    """The extension, with its dot, of the text that a source becomes."""
+    return ".md" if extension(path) in READERS else "." + path.rpartition(".")[2]
 
 
 def _numbered(folder: str, chapters: dict[int, str], ending: str) -> dict[str, str]:

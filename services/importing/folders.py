@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from services.errors import Invalid
-from services.importing.confidential import skills_need_a_kind
 from services.importing.manuscript import ImportOptions, ReportLine, Upload
 from services.importing.selection import (
     Projects,
     check_size,
     left_out,
     nothing_to_import,
+    printable,
     reason_to_skip,
     reason_unsupported,
 )
@@ -30,7 +30,10 @@ def gather(
         taken, left = _choose(source, options)
         if not taken:
             raise nothing_to_import(left)
-        options = _minding_skills_above(source, options)
+        if source.is_dir():
+            options = replace(options, folder=printable(source.resolve().name).replace("\\", " "))
+        if is_under_skills(source) and not options.open:
+            options = replace(options, confidential=(*options.confidential, "*"))
         _check_sizes(source, taken, options, limits)
         return [Upload(path, file.read_bytes()) for path, file in taken], options, left
     except OSError as error:
@@ -79,17 +82,11 @@ def _entries(path: Path) -> Iterator[Path]:
             yield from _entries(entry)
 
 
-def _minding_skills_above(source: Path, options: ImportOptions) -> ImportOptions:
+def is_under_skills(source: Path) -> bool:
     """The book's paths start below the source, so the server cannot see a skills folder above."""
     ending = "/" if source.is_dir() else ""
     places = (source.absolute(), source.resolve())
-    if not any(is_in_skills_folder(place.as_posix() + ending) for place in places):
-        return options
-    if options.kind is None:
-        raise skills_need_a_kind()
-    if options.kind.value == "KNOWLEDGE":
-        return replace(options, confidential=(*options.confidential, "*"))
-    return options
+    return any(is_in_skills_folder(place.as_posix() + ending) for place in places)
 
 
 def _check_sizes(

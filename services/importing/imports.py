@@ -1,24 +1,31 @@
 """Commits an import: as a new book, or into one that exists."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from models.books import Book
+from sqlalchemy import select
+
+from models.books import Book, ImportedFile
 from models.identities import Caller
 from models.queues import Work
 from models.teams import Role
 from services.access import book_for
-from services.books.files import tree_at
-from services.commits.changes import Change
 from services.commits.commits import Commits, NewBook, permissions_to_create
 from services.commits.steps import Committer, Outcome
-from services.errors import Conflict, Forbidden, Invalid
-from services.importing.earlier_marks import keeping_marks
+from services.errors import Forbidden, Invalid
+from services.importing.bases import Bases
 from services.importing.isolation import read_manuscript
-from services.importing.manuscript import Earlier, ImportOptions, Manuscript, ReportLine, Upload
-from services.importing.updating import FIRST_MESSAGE, MESSAGE, Update
-from services.messages import Message
+from services.importing.manuscript import (
+    ImportOptions,
+    Manuscript,
+    ReportLine,
+    UpdateOptions,
+    Upload,
+)
+from services.importing.pairing import Pairing
+from services.importing.report import report_of
+from services.importing.updating import Update
 from services.pandoc import FindPandoc
 from services.reasons import Reason
 from services.scenes.exchange import import_cards, import_synopses
@@ -56,14 +63,14 @@ class Imports:
     ) -> Imported:
         async with self.commits.db.transaction(caller) as tx:
             await permissions_to_create(tx, caller, team_id)
-        manuscript = await self._read(team_id, uploads, options, Earlier())
+        manuscript = await self._read(team_id, uploads, options)
         new = NewBook(team_id, title or _title(manuscript, uploads), manuscript.kind)
         async with self.commits.creating(caller, new) as committer:
-            outcome = await committer.commit_permitted(FIRST_MESSAGE, manuscript.files)
-            if outcome.commit is None:
+            pairing = Pairing(committer, await Bases.of(committer), manuscript, UpdateOptions())
+            imported = await _commit(committer, pairing, "Import the book")
+            if imported.outcome.commit is None:
                 raise Forbidden(Reason.ALL_FILES_CONFIDENTIAL)
-            synopses = await _put_back_synopses(committer, manuscript)
-        return Imported(committer.book, outcome, _report(manuscript, outcome) + synopses)
+        return imported
 
     async def into_book(
         self,
@@ -71,87 +78,64 @@ class Imports:
         book_id: str,
         uploads: Sequence[Upload],
         options: ImportOptions,
-        *,
-        prune: bool = False,
-        overwrite: bool = True,
+        update: UpdateOptions,
     ) -> Imported:
-        """With `prune`, the files that the import does not have are deleted, or renamed."""
+        """Merges each source with the files that it gave before, and splits it as it did then."""
         async with self.commits.db.transaction(caller) as tx:
             book, _ = await book_for(tx, caller, book_id, Role.WRITER)
-            earlier = Earlier(frozenset(await tree_at(tx, book, None)), book.keeps_first_cuts)
+            key = {"team_id": book.team_id, "book_id": book.id}
+            paths = select(ImportedFile.source_path).filter_by(**key, is_split=True).distinct()
+            split = frozenset(await tx.scalars(paths))
         if options.kind not in (None, book.kind):
             raise Invalid(Reason.KIND_IS_FIXED, "kind", kind=book.kind.value)
         options = replace(options, kind=book.kind)
-        manuscript = await self._read(book.team_id, uploads, options, earlier)
-        async with self.commits.editing(caller, book_id) as committer:
-            manuscript = await keeping_marks(committer.tx, committer.book, manuscript)
-            update = Update(
-                committer, await tree_at(committer.tx, committer.book, None), manuscript
-            )
-            await update.follow_renames(prune=prune)
-            edits, skipped = await committer.plan_permitted(update.changes)
-            replaced = [
-                edit.before for edit in edits if edit.before and edit.path and edit.rewrites
-            ]
-            if replaced and not overwrite:
-                paths = ", ".join(version.path for version in replaced[:10])
-                raise Conflict(Reason.WOULD_REPLACE, "overwrite", count=len(replaced), paths=paths)
-            await update.note_replaced_edits(replaced)
-            outcome = Outcome(await committer.record(MESSAGE, edits) if edits else None, skipped)
-            synopses = await _put_back_synopses(committer, manuscript)
-        report = _report(manuscript, outcome, update.deletions)
-        report = [_with_notes(line, update.notes) for line in report]
-        return Imported(
-            committer.book, outcome, report + ([] if prune else update.leftovers()) + synopses
-        )
+        while True:  # A source under a new name is known only once it has been converted.
+            manuscript = await self._read(book.team_id, uploads, options, split)
+            async with self.commits.editing(caller, book_id) as committer:
+                pairing = Pairing(committer, await Bases.of(committer), manuscript, update)
+                await pairing.recognise_sources()
+                if pairing.left_whole() <= split:
+                    return await _commit(committer, pairing, "Import files")
+                split |= pairing.left_whole()
 
     async def _read(
-        self, team_id: str, uploads: Sequence[Upload], options: ImportOptions, earlier: Earlier
+        self,
+        team_id: str,
+        uploads: Sequence[Upload],
+        options: ImportOptions,
+        also_split: frozenset[str] = frozenset(),
     ) -> Manuscript:
         if not uploads:
             raise Invalid(Reason.NO_FILES_SENT, "files")
         async with self.commits.db.turn(Work.CONVERT, team_id):
             return await read_manuscript(
-                uploads, options, self.commits.limits, self.find_pandoc, earlier
+                uploads, options, self.commits.limits, self.find_pandoc, also_split
             )
 
 
-async def _put_back_synopses(committer: Committer, manuscript: Manuscript) -> list[ReportLine]:
-    lines, imported = [], [file.path for file in manuscript.files]
+async def _commit(committer: Committer, pairing: Pairing, message: str) -> Imported:
+    await pairing.pair_files()
+    update = Update(committer, pairing)
+    outcome = await update.commit(message)
+    report = report_of(update, outcome) + await _put_back_synopses(committer, update)
+    return Imported(committer.book, outcome, report)
+
+
+async def _put_back_synopses(committer: Committer, update: Update) -> list[ReportLine]:
+    manuscript, lines = update.pairing.manuscript, []
+    places = {path: edit.named for path, edit in update.edits.items()}
     for path, content in manuscript.synopses.items():
-        notes = await import_synopses(committer, path, content, imported, committer.limits)
+        notes = await import_synopses(
+            committer, path, content, list(places.values()), committer.limits
+        )
         lines.append(ReportLine(path, (), notes, warning=len(notes) > 1))
-    for line in manuscript.report:
-        if cards := {
-            path: manuscript.cards[path] for path in line.paths if path in manuscript.cards
-        }:
+    for source in manuscript.sources:
+        if cards := {places[path]: card for path, card in source.cards.items() if path in places}:
             notes = await import_cards(committer, cards, committer.limits)
-            lines.append(ReportLine(line.source, (), notes, warning=len(notes) > 1))
+            lines.append(ReportLine(source.source, (), notes, warning=len(notes) > 1))
     return lines
-
-
-def _with_notes(line: ReportLine, notes: Mapping[str, list[Message]]) -> ReportLine:
-    by_text = {str(note): note for path in line.paths for note in notes.get(path, ())}
-    needs_a_look = any(note.reason is not Reason.RENAMED for note in by_text.values())
-    return replace(
-        line, notes=[*line.notes, *by_text.values()], warning=line.warning or needs_a_look
-    )
 
 
 def _title(manuscript: Manuscript, uploads: Sequence[Upload]) -> str:
-    named = PurePosixPath(PurePosixPath(uploads[0].path).parts[0]).stem
+    named = manuscript.folder or PurePosixPath(PurePosixPath(uploads[0].path).parts[0]).stem
     return (manuscript.title or named).strip()[:200] or "Untitled"
-
-
-def _report(
-    manuscript: Manuscript, outcome: Outcome, deletions: Sequence[Change] = ()
-) -> list[ReportLine]:
-    skipped, lines = set(outcome.skipped), []
-    for line in manuscript.report:
-        taken = tuple(path for path in line.paths if path not in skipped)
-        withheld = ReportLine(line.source, taken, [Message.of(Reason.WITHHELD)], True, not taken)
-        lines.append(line if taken == line.paths else withheld)
-    for path in (deletion.path for deletion in deletions):
-        reason = Reason.NOT_PRUNED if path in skipped else Reason.PRUNED
-        lines.append(ReportLine(path, (), [Message.of(reason)]))
-    return lines

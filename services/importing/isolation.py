@@ -12,8 +12,8 @@ from contextlib import suppress
 from services.errors import ErrorCode, Invalid, Refusal, TooLarge
 from services.importing import child
 from services.importing.assembly import assemble
-from services.importing.conversion import Converted, Job
-from services.importing.manuscript import Earlier, ImportOptions, Manuscript, ReportLine, Upload
+from services.importing.conversion import Job
+from services.importing.manuscript import Converted, ImportOptions, Manuscript, ReportLine, Upload
 from services.limits import Limits
 from services.messages import from_json
 from services.pandoc import FindPandoc, PandocMissing
@@ -25,7 +25,7 @@ async def read_manuscript(
     options: ImportOptions,
     limits: Limits,
     find_pandoc: FindPandoc,
-    earlier: Earlier,
+    also_split: frozenset[str] = frozenset(),
 ) -> Manuscript:
     """One file that cannot be read refuses them all, as Invalid or TooLarge."""
     size = sum(len(upload.data) for upload in uploads)
@@ -35,15 +35,15 @@ async def read_manuscript(
     limits = Limits(**{name: getattr(limits, name) for name in Limits.model_fields})
     sent = list(uploads), options.encoding, options.split_chapters, options.is_script, limits
     try:
-        return await _convert(Job(*sent, await find_pandoc(False), earlier), options)
+        return await _convert(Job(*sent, await find_pandoc(False), also_split), options)
     except PandocMissing:  # Only the child can tell, as a zip may hide the need.
-        return await _convert(Job(*sent, await find_pandoc(True), earlier), options)
+        return await _convert(Job(*sent, await find_pandoc(True), also_split), options)
 
 
 async def _convert(job: Job, options: ImportOptions) -> Manuscript:
     process = ConvertingProcess(job)
     try:
-        return await asyncio.to_thread(lambda: assemble(*process.run(), options))
+        return await asyncio.to_thread(lambda: assemble(*process.run(), options, job.uploads))
     finally:
         process.abandon()
 

@@ -17,13 +17,6 @@ READERS = {
     **{"rst": "restructured", "mdx": "mdx", "xlsx": "workbook"},
     **{"csv": "separated", "tsv": "separated"},
 }
-FIRST_TO_BE_NAMED = {
-    "docx",
-    "epub",
-    "html",
-    "htm",
-    "xhtml",
-}  # They had their paths before the rest.
 DATA = {"json", "yaml", "yml"}
 NOT_TEXTS = {"zip", "scrivx", *READERS}
 LITTER = {"__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "icon\r"}

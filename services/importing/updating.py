@@ -1,130 +1,287 @@
-"""What an import means for a book that has files already: renames, replacements and leftovers."""
+"""Merges an import with a book, and remembers what it gave for the next one."""
 
 import asyncio
+import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
-from sqlalchemy import func, select
-
-from models.accounts import User
-from models.books import Commit, FileVersion
-from services.books.contents import content_key, read_contents
-from services.books.files import LAST_VERSIONS, Tree
-from services.commits.changes import Change
-from services.commits.steps import Committer
-from services.errors import Forbidden
-from services.importing.earlier_marks import ENDING
-from services.importing.manuscript import Manuscript, ReportLine
+from models.base import new_token
+from models.books import Content, FileVersion, ImportedFile
+from models.bulk import insert_all
+from services.books.edits import Edit
+from services.books.files import commit_at, format_in, tree_at
+from services.books.storage import room_for
+from services.commits.changes import Change, clean_changes
+from services.commits.conflicts import MergeConflict, written_by_others
+from services.commits.steps import Committer, Outcome
+from services.importing.bases import Stored
+from services.importing.manuscript import Converted
+from services.importing.pairing import Pairing, Part
 from services.messages import Message
 from services.reasons import Reason
-from services.text.renames import lookalikes, renames
+from services.text.recognition import Version, is_related
+from services.text.reconciling import Dispute, Side, carry_edits, reconcile
 
-MESSAGES = FIRST_MESSAGE, MESSAGE = "Import the book", "Import files"
+MOST_DISPUTES = 10  # That a refusal's message names.
 
 
 class Update:
-    def __init__(self, committer: Committer, head: Tree, manuscript: Manuscript) -> None:
-        self._committer, self._head, self._manuscript = committer, head, manuscript
-        self._files = {file.path: file for file in manuscript.files}
-        self._absent = {path: head[path] for path in sorted(head.keys() - self._files.keys())}
-        self._arrived = {
-            path: one.content or "" for path, one in self._files.items() if path not in head
-        }
-        self.notes = defaultdict[str, list[Message]](list)  # By path in the import.
-        self.deletions: list[Change] = []
+    def __init__(self, committer: Committer, pairing: Pairing) -> None:
+        self._committer, self.pairing = committer, pairing
+        self._bases, self._options = pairing.bases, pairing.options
+        self.edits: dict[str, Edit] = {}  # By a part's path as the import gives it.
+        self.deletions: list[Edit] = []
+        self.kept: list[FileVersion] = []  # Files that the import lacks, and does not delete.
+        self.notes = defaultdict[str, list[Message]](list)  # By a part's path.
+        self._disputes: list[Dispute] = []
+        self._chosen: dict[str, ImportedFile] = {}  # Each file's base, by its token.
+        self._named: dict[str, FileVersion] = {}  # The files at the caller's base commit.
+        self._texts: dict[str, str] = {}  # Parts that have taken edits from a whole file.
 
-    @property
-    def changes(self) -> list[Change]:
-        return [*self._files.values(), *self.deletions]
+    async def commit(self, message: str) -> Outcome:
+        """Any conflict refuses the whole import."""
+        committer, pairing = self._committer, self.pairing
+        await self._read()
+        for source in pairing.manuscript.sources:
+            if source.path in pairing.wholes:
+                await self._split(source, pairing.wholes[source.path])
+        for part in pairing.parts:
+            await self._merge(part)
+        for file in pairing.lacking:
+            await self._delete(file)
+        if self._disputes:
+            raise await self._refusal()
+        self._settle_paths()
+        edits = [*self.edits.values(), *self.deletions]
+        if changes := [Change(one.path, one.content) for one in edits if one.path and one.content]:
+            await asyncio.to_thread(clean_changes, changes, committer.limits)
+        outcome = await committer.record_permitted(message, edits)
+        return await self._remember(outcome, message)
 
-    async def follow_renames(self, *, prune: bool) -> None:
-        """Without `prune` no file goes, so a copy is not a rename: but it may be confidential."""
-        secret = {path for path, version in self._absent.items() if version.confidential}
-        may_compare = self._committer.permissions.handles_confidential
-        if secret and prune and self._arrived and not may_compare:
-            raise Forbidden(
-                Reason.MAY_BE_RENAMED, "prune", path=min(secret), new=min(self._arrived)
-            )
-        moves: dict[str, str] = {}
-        if prune and self._arrived:
-            gone = await self._texts(self._absent.values())
-            staying = (one.content or "" for path, one in self._files.items() if path in self._head)
-            moves = await asyncio.to_thread(renames, gone, self._arrived, staying)
-        for old, new in moves.items():
-            self._files[new] = replace(self._files[new], path=old, new_path=new)
-            self.notes[new].append(Message.of(Reason.RENAMED, path=old))
-        suspects = await self._lookalikes() if may_compare else set()
-        if prune and secret - moves.keys():  # It may have been rewritten as well as renamed.
-            suspects |= self._arrived.keys() - moves.values()
-        for path in suspects:
-            self._files[path] = replace(self._files[path], confidential=True)
-            self.notes[path].append(Message.of(Reason.MARKED_AS_LOOKALIKE))
-        if prune:
-            self.deletions = [
-                Change(path, delete=True) for path in self._absent if path not in moves
-            ]
-
-    async def _lookalikes(self) -> set[str]:
-        """Of any confidential file that the book has had. None is read unless open text changes."""
-        last = LAST_VERSIONS.filter_by(book_id=self._committer.book.id)
-        secrets = (await self._committer.tx.scalars(last.where(FileVersion.confidential))).all()
-        opened = {
-            path: file
-            for path, file in self._files.items()
-            if secrets
-            and not file.confidential
-            and not (file.path in self._head and self._head[file.path].confidential)
-        }
-        known = (self._head[file.path] for file in opened.values() if file.path in self._head)
-        old = await self._texts(known)
-        before = {path: old.get(file.path, "") for path, file in opened.items()}
-        texts = {path: one.content or "" for path, one in opened.items()}
-        changed = {path: text for path, text in texts.items() if text != before[path]}
-        stored = await read_contents(
-            self._committer.tx, list(map(content_key, secrets)) if changed else []
-        )
-        originals = {key[2]: text for key, text in stored.items()}
-        return await asyncio.to_thread(lookalikes, originals, changed, before)
-
-    async def note_replaced_edits(self, rewritten: Collection[FileVersion]) -> None:
-        """Colleagues', since the caller last imported."""
-        tx, book = self._committer.tx, self._committer.book
-        user_id = self._committer.permissions.caller.user_id
-        imports = select(func.coalesce(func.max(Commit.number), 0)).where(
-            Commit.book_id == book.id, Commit.author_id == user_id, Commit.message.in_(MESSAGES)
-        )
-        edits = (
-            select(FileVersion.file_id, Commit.number, User.email)
-            .join(Commit, (Commit.book_id == book.id) & (Commit.number == FileVersion.written_in))
-            .outerjoin(User, User.id == Commit.author_id)
-            .where(FileVersion.file_id.in_([version.file_id for version in rewritten]))
-            .where(Commit.author_id != user_id, Commit.number > await tx.scalar(imports))
-            .order_by(Commit.number)
-        )
-        last = {file_id: (number, email) for file_id, number, email in await tx.execute(edits)}
-        for path, file in self._files.items():
-            if (version := self._head.get(file.path)) and version.file_id in last:
-                number, email = last[version.file_id]
-                note = Message.of(Reason.REPLACES_AN_EDIT, email=email or "?", number=number)
-                self.notes[path].append(note)
-
-    def leftovers(self) -> list[ReportLine]:
-        """Chapters of an earlier, longer version of a document."""
-        stems = {
-            ENDING.sub("", path)
-            for line in self._manuscript.report
-            for path in line.paths
-            if path != line.source
-        }
-        return [
-            ReportLine(path, (), [Message.of(Reason.LEFTOVER_CHAPTER)], warning=True)
-            for path in self._absent
-            if (ending := ENDING.search(path)) and ending[1] and path[: ending.start()] in stems
+    async def _read(self) -> None:
+        """Reads the bases, and of the book's files only those that the import may change."""
+        bases, pairing, committer = self._bases, self.pairing, self._committer
+        paired = [(part.file, part.text) for part in pairing.parts if part.file]
+        paired += [
+            (pairing.wholes[source.path], source.text)
+            for source in pairing.manuscript.sources
+            if source.path in pairing.wholes
         ]
+        files = [*(file for file, _ in paired), *pairing.lacking]
+        await bases.read(one for file in files for one in bases.candidates(file.file_id))
+        changed = [*pairing.lacking, *pairing.wholes.values()]
+        for file, text in paired:
+            if base := await bases.choose(file.file_id, text):
+                self._chosen[file.file_id] = base
+            if base is None or bases.text(base) != text:
+                changed.append(file)
+        if number := await committer.number_of(self._options.base_commit_id):
+            tree = await tree_at(committer.tx, committer.book, number)
+            self._named = {version.file_id: version for version in tree.values()}
+        else:  # What the caller's token wrote last needs no base.
+            unknown = [file for file in changed if not bases.imports_of(file.file_id)]
+            caller = committer.permissions.caller
+            others = await written_by_others(committer.tx, committer.book, caller, unknown)
+            self._named = {file.file_id: file for file in set(unknown) - set(others)}
+        named = (self._named[file.file_id] for file in changed if file.file_id in self._named)
+        await bases.read([*changed, *named])
 
-    async def _texts(self, versions: Iterable[FileVersion]) -> dict[str, str]:
-        """By path, of those that the caller may read."""
-        keys = {content_key(version): version.path for version in versions}
-        texts = await read_contents(self._committer.tx, keys)
-        return {keys[key]: text for key, text in texts.items()}
+    async def _base_of(self, file: FileVersion, text: str, is_in_doubt: bool) -> str | None:
+        """The text that the import's was made from, if that is known."""
+        chosen = self._chosen.get(file.file_id)
+        given = self._bases.text(chosen) if chosen else None
+        is_own = self._bases.own(file.file_id) is not None and not is_in_doubt
+        if given is not None and (is_own or await asyncio.to_thread(is_related, given, text)):
+            return given
+        return self._text(self._named.get(file.file_id))
+
+    def _text(self, stored: Stored | None) -> str | None:
+        return self._bases.text(stored) if stored else None
+
+    def _is_withheld(self, file: FileVersion) -> bool:
+        return file.marked and not self._committer.permissions.handles_confidential
+
+    async def _merge(self, part: Part) -> None:
+        file, text = part.file, self._texts.get(part.path, part.text)
+        if file is None:
+            self._add(part, text)
+            return
+        if self._is_withheld(file):  # The commit skips it, and names it.
+            self.edits[part.path] = Edit(file.file_id, file, file.path, text, confidential=True)
+            return
+        base = await self._base_of(file, text, part.is_in_doubt)
+        is_there, result = file.until is None, None
+        if base != text or file.erased:
+            sides = (base, text, self._text(file) if is_there else None)
+            result = await self._reconciled(file, *sides)
+        if not is_there and result is None:
+            self.notes[part.path].append(Message.of(Reason.STAYS_DELETED))
+        elif file.erased:
+            self._add(part, text)
+        else:
+            is_same = result is None or result == self._text(file)
+            self.edits[part.path] = Edit(
+                file.file_id,
+                file if is_there else None,
+                part.target,
+                None if is_same else result,
+                file.marked or bool(part.source.confidential),
+                restores=None if is_there else file,
+            )
+            if result not in (None, text):
+                self.notes[part.path].append(Message.of(Reason.MERGED))
+
+    def _add(self, part: Part, text: str) -> None:
+        asked = part.source.confidential
+        self.edits[part.path] = Edit(
+            new_token("fl"), None, part.target, text, bool(asked), asks_to_be_open=asked is False
+        )
+
+    async def _delete(self, file: FileVersion) -> None:
+        """Without `prune`, only what the caller's own copy once had counts as removed from it."""
+        if file.until is not None:
+            return
+        imports = {one.id for one in self._chosen.values()}
+        seen = [one for one in self._bases.candidates(file.file_id) if one.id in imports]
+        given = seen[-1] if seen else self._bases.own(file.file_id)
+        base = self._text(given or self._named.get(file.file_id))
+        if given is None and base is None and not self._options.prune:
+            self.kept.append(file)
+            return
+        if (
+            self._is_withheld(file)
+            or await self._reconciled(file, base, None, self._text(file)) is None
+        ):
+            self.deletions.append(Edit(file.file_id, file, None, None, file.marked))
+        else:
+            self.kept.append(file)
+
+    async def _split(self, source: Converted, whole: FileVersion) -> None:
+        """A file that was whole gives way to its chapters, which take the edits made to it."""
+        if whole.until is not None:
+            return
+        self.deletions.append(Edit(whole.file_id, whole, None, None, whole.marked))
+        present = self._text(whole)
+        if present is None:
+            return
+        base, prefer = await self._base_of(whole, source.text, False), self._options.prefer
+        try:
+            if base is None and prefer is not Side.SOURCE:
+                raise Dispute(Reason.NO_COMMON_BASE, whole.path)
+            texts = await asyncio.to_thread(
+                carry_edits,
+                Version(whole.path, present if base is None else base),
+                present,
+                list(source.files.values()),
+                format_in(self._committer.book, whole.path),
+                prefer,
+            )
+            self._texts |= zip(source.files, texts, strict=True)
+        except Dispute as dispute:
+            self._disputes.append(dispute)
+
+    async def _reconciled(self, file: FileVersion, *texts: str | None) -> str | None:
+        """The text that the file is to have, from its base's, the import's and the book's."""
+        base, source, book = (None if one is None else Version(file.path, one) for one in texts)
+        file_format, prefer = format_in(self._committer.book, file.path), self._options.prefer
+        if base is None and book is None:  # It has been deleted, from a text that is not known.
+            base = Version(file.path, "")
+        try:
+            result = await asyncio.to_thread(reconcile, base, source, book, file_format, prefer)
+        except Dispute as dispute:
+            self._disputes.append(dispute)
+            result = book
+        return result and result.text
+
+    async def _refusal(self) -> MergeConflict:
+        book, disputes = self._committer.book, self._disputes
+        head = await commit_at(self._committer.tx, book, book.head_number)
+        return MergeConflict(
+            {one.path: one.clashes for one in disputes if one.clashes},
+            head.id,
+            Reason.IMPORT_CONFLICT,
+            "prefer",
+            count=len(disputes),
+            causes=[one.why for one in disputes[:MOST_DISPUTES]],
+        )
+
+    def _settle_paths(self) -> None:
+        """A file whose place is taken goes beside it, and each new one is told its siblings."""
+        edits = [*self.edits.values(), *self.deletions]
+        leaving = {one.file_id for one in edits if one.before and one.path != one.before.path}
+        versions = self._bases.versions.values()
+        taken = {one.path for one in versions if one.until is None and one.file_id not in leaving}
+        for key, edit in self.edits.items():
+            if edit.path and (edit.before is None or edit.file_id in leaving):
+                path = next(one for one in _numbered(edit.path) if one not in taken)
+                self.edits[key] = replace(edit, path=path)
+                taken.add(path)
+        for source in self.pairing.manuscript.sources:
+            own = {key: self.edits[key] for key in source.files if key in self.edits}
+            earlier = self.pairing.earlier.get(source.path)
+            siblings = frozenset(
+                [source.path, *(edit.named for edit in own.values())]
+                + [self._bases.versions[one].path for one in (earlier.files if earlier else ())]
+            )
+            if source.has_chapters:
+                self.edits |= {key: replace(one, siblings=siblings) for key, one in own.items()}
+
+    async def _remember(self, outcome: Outcome, message: str) -> Outcome:
+        """Stores what the import gave. Its text takes room only where the book's is another."""
+        committer, made = self._committer, {edit.file_id: edit for edit in outcome.edits}
+        tx, book, rows, texts = committer.tx, committer.book, [], []
+        source_ids = {
+            source.path: earlier.last.source_id
+            if (earlier := self.pairing.earlier.get(source.path))
+            else new_token("so")
+            for source in self.pairing.manuscript.sources
+        }
+        number = book.head_number + (outcome.commit is None)
+        for part in self.pairing.parts:
+            edit, file = self.edits.get(part.path), part.file
+            is_skipped = edit and edit.file_id not in made and (edit.supersedes or edit.flips_mark)
+            if is_skipped or (
+                edit is None and (file is None or file.erased or self._is_withheld(file))
+            ):
+                continue
+            file_id = edit.file_id if edit else file.file_id if file else ""
+            row = {
+                "file_id": file_id,
+                "source_id": source_ids[part.source.path],
+                "folder": self.pairing.manuscript.folder,
+                "source_path": part.source.path,
+                "is_split": part.source.is_split,
+                "path": part.path,
+                "written_in": self._stored_in(part, edit, number),
+            }
+            own = self._bases.own(file_id)
+            if own is None or any(getattr(own, name) != value for name, value in row.items()):
+                rows.append(row)
+            if row["written_in"] == -number:
+                texts.append({"file_id": file_id, "text": part.text})
+        key = {"team_id": book.team_id, "book_id": book.id}
+        if texts:
+            outcome = replace(outcome, commit=outcome.commit or await committer.record(message, []))
+            size = sum(len(one["text"].encode()) for one in texts)
+            async with room_for(tx, book.team_id, size, committer.limits):
+                await tx.execute(insert_all(Content, texts, written_in=-number, **key))
+        if rows:
+            who = {"id": new_token("im"), "user_id": committer.permissions.caller.user_id}
+            await tx.execute(insert_all(ImportedFile, rows, **who, **key))
+        await self._bases.forget([one.file_id for one in outcome.edits if one.path is None])
+        return outcome
+
+    def _stored_in(self, part: Part, edit: Edit | None, number: int) -> int:
+        """The `written_in` of a content that has the part's text, or is to have it."""
+        if edit and edit.content == part.text:
+            return number
+        chosen = part.file and self._chosen.get(part.file.file_id)
+        same = (one for one in (chosen, part.file) if one and self._bases.text(one) == part.text)
+        return next((one.written_in for one in same), -number)
+
+
+def _numbered(path: str) -> Iterable[str]:
+    """`a.md`, `a (2).md`, `a (3).md` and so on."""
+    stem, dot, suffix = path.rpartition(".")
+    return itertools.chain([path], (f"{stem} ({n}){dot}{suffix}" for n in itertools.count(2)))

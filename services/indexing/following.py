@@ -20,7 +20,7 @@ from services.limits import Limits
 
 async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> None:
     for edit in edits:
-        if edit.was_confidential and not edit.confidential:
+        if edit.opens:
             synopses = await tx.scalars(select(Synopsis).filter_by(file_id=edit.file_id))
             await add_synopses(tx, synopses.all())
 
@@ -31,9 +31,9 @@ async def index_paragraphs(
     """Returns by how many paragraphs the book has grown."""
     grown, opened = 0, [edit for edit in edits if not edit.confidential]
     for edit in opened:
-        if edit.was_confidential:
+        if edit.opens:
             grown += await _index_history(tx, book, edit.file_id, limits)
-    changed = [one for one in opened if not one.was_confidential and one.changes_paragraphs(book)]
+    changed = [one for one in opened if not one.opens and one.changes_paragraphs(book)]
     kept = {
         edit.file_id: content_key(edit.known)
         for edit in changed
@@ -52,12 +52,12 @@ async def index_paragraphs(
 
 
 async def _index_history(tx: Transaction, book: Book, file_id: str, limits: Limits) -> int:
-    """For a file that has lost its mark: goes through its versions as its commits did."""
+    """For a file that has lost its mark: goes through its open versions as its commits did."""
     history = select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since)
     versions = (await tx.scalars(history.execution_options(populate_existing=True))).all()
     grown, starts = 0, {version.since for version in versions}
     for version in versions:
-        states = [(version.since, await text_of(tx, version))]
+        states = [(version.since, "" if version.confidential else await text_of(tx, version))]
         if version.until and version.until not in starts:
             states.append((version.until, ""))  # It was deleted.
         for number, text in states:

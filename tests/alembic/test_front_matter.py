@@ -17,4 +17,3 @@ def test_released_front_matter_stops_being_a_heading_and_words(postgres):
     run(migrate, url)
     now = "SELECT DISTINCT heading, words, characters FROM passages WHERE id = ANY($1)"
     assert postgres.sql(now, ids, url=url) == [(None, 1, 4)]
-    assert all(row[0] for row in postgres.sql("SELECT keeps_first_cuts FROM books", url=url))

@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from models.base import Base
 from models.database import Database
 from models.identities import NOBODY
+from tests.services.importing.support import importing
 from tests.support.client import in_hours
 
 TEAM_TABLES = [table.name for table in Base.metadata.sorted_tables if "team_id" in table.c]
@@ -31,6 +32,12 @@ def world(pasaje):
     pasaje.operator.call("setAllowance", teamToken=team, credits=1)
     pasaje.operator.grant(team, 10, expiresAt=in_hours(1))
     owner.note(book)
+    importing(owner, None, {"open.md": "Open text."}, bookToken=book)
+    pasaje.sql_as(
+        owner,
+        "INSERT INTO pages_read SELECT team_id, book_id, id, current_setting('pasaje.token'), 1, 1 "
+        "FROM files",
+    )
     for path in files:
         owner.save_draft(book, path, "Drafted text.")
         owner.comment(book, path, "text")
@@ -121,6 +128,9 @@ def test_the_roles_own_nothing_and_cannot_bypass_policies(pasaje):
 @pytest.mark.parametrize("table", TEAM_TABLES)
 def test_a_teams_rows_are_seen_by_its_owner_and_by_no_outsider(pasaje, world, table):
     rows = f"SELECT 1 FROM {table} WHERE team_id = '{world.team}'"
+    if table == "fingerprints":  # Nobody reads these.
+        assert not any(rows_or_none(pasaje.sql_as, user, rows) for user in world.users.values())
+        return
     assert pasaje.sql_as(world.users["OWNER"], rows)
     for who in ("outsider", "operator", "nobody", "another book"):
         is_theirs = (who, table) == ("operator", "allowances")

@@ -12,8 +12,9 @@ import pytest
 from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.sync import folder as folder_side
-from pasaje.sync.options import Options, Side
+from pasaje.sync.options import Options
 from pasaje.sync.syncing import sync
+from services.text.reconciling import Side
 from tests.support.program import PASAJE
 from tests.support.waiting import until
 from tests.support.words import fresh_word, joined, story
@@ -27,9 +28,13 @@ class Vault:
         self.root, self.book, self.client = root, book, Client(user.url, user.secret)
         root.mkdir(exist_ok=True)
 
+    def plan(self, **options):
+        """Syncs, and returns what was done."""
+        return sync(self.client, self.root, Options(self.book, "Sync", **options)).plan
+
     def sync(self, **options):
         """Returns the conflicts."""
-        return sync(self.client, self.root, Options(self.book, "Sync", **options)).plan.conflicts
+        return self.plan(**options).conflicts
 
     def write(self, files):
         for path, text in files.items():
@@ -109,7 +114,7 @@ def test_two_files_that_swap_names_in_the_book_swap_here(owner, book, vault):
     assert vault.contents() == owner.contents(book) == {"a.md": "Bees.", "notes/b.md": TEXT}
 
 
-@pytest.mark.parametrize(("prefer", "word"), [(Side.FOLDER, "rain"), (Side.BOOK, "sun")])
+@pytest.mark.parametrize(("prefer", "word"), [(Side.SOURCE, "rain"), (Side.BOOK, "sun")])
 def test_a_conflict_leaves_both_sides_while_other_files_sync_until_one_is_preferred(
     owner, book, vault, prefer, word
 ):
@@ -274,7 +279,7 @@ def test_two_renames_of_one_file_conflict(owner, book, vault):
     vault.move("a.md", "mine.md")
     owner.move(book, "a.md", "theirs.md")
     assert "theirs.md" in vault.sync()["mine.md"]
-    assert vault.sync(prefer=Side.FOLDER) == {}
+    assert vault.sync(prefer=Side.SOURCE) == {}
     assert "mine.md" in owner.contents(book)
 
 
@@ -287,6 +292,39 @@ def test_a_writer_whose_file_is_marked_can_neither_send_it_nor_pass_it_off_as_ne
     vault.move("a.md", "harmless.md")
     vault.sync()
     assert owner.contents(book) == {"a.md": TEXT, "notes/b.md": "Bees."}
+
+
+def test_a_writers_copy_of_a_confidential_file_is_held_back_and_the_rest_go(
+    owner, member, book, tmp_path
+):
+    (secret,), vault = story(1), Vault(tmp_path, member("WRITER"), book)
+    owner.commit(book, {"path": "deal.md", "content": secret, "confidential": True})
+    vault.write({"copy.md": secret, "mine.md": "Mine."})
+    assert "much of a confidential file's text" in vault.sync()["copy.md"]
+    assert {"copy.md", "mine.md"} & owner.contents(book).keys() == {"mine.md"}
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_writers_folder_takes_a_redacted_text_and_never_sends_back_the_old_one(
+    owner, member, book, tmp_path, edited
+):
+    vault, redacted = Vault(tmp_path, member("WRITER"), book), TEXT.replace("Ana", "X")
+    vault.sync()
+    owner.mark(book, "a.md")
+    owner.commit(book, {"path": "a.md", "content": redacted, "confidential": False})
+    vault.write({"a.md": f"{TEXT}\nMine."} if edited else {})
+    assert list(vault.sync()) == (["a.md"] if edited else [])
+    assert (owner.contents(book)["a.md"], vault.contents()["a.md"] == redacted) == (
+        redacted,
+        not edited,
+    )
+
+
+def test_a_synced_skills_folder_starts_confidential(owner, book, tmp_path):
+    vault = Vault(tmp_path / "skills", owner, book)
+    vault.write({"pricing.md": "The floor is nine."})
+    vault.sync()
+    assert owner.file(book, "pricing.md")["confidential"]
 
 
 class Killed(BaseException):

@@ -4,6 +4,7 @@ from api.console.context import Context
 from api.console.handling import Pages
 from api.console.pages.books import book_page
 from api.console.pages.reader import FILE
+from models.books import FileVersion
 from models.teams import Role
 
 pages = Pages()
@@ -21,14 +22,22 @@ async def confidential_page(context: Context) -> Response:
 
 @pages.post(f"{FILE}/confidential", book_page)
 async def set_confidential(context: Context) -> Response:
-    book, version, marks = (
-        await context.book(),
-        await context.file(),
-        "confidential" in context.form,
+    book, version, form = await context.book(), await context.file(), context.form
+    marks = "confidential" in form
+    context.confirm(
+        "mark" if marks else "unmark" if version.marked else "open history",
+        name=version.path,
+        back=f"/books/{book.id}",
+        namesakes=[one for one in await _namesakes(context, version) if marks and not one.marked],
     )
-    context.confirm("mark" if marks else "unmark", name=version.path, back=f"/books/{book.id}")
     await context.services.commits.set_confidential(
-        context.caller, book.id, None, version.file_id, marks
+        context.caller,
+        book.id,
+        None,
+        version.file_id,
+        marks,
+        with_history="withHistory" in form,
+        also=form.all("also"),
     )
     return context.go(f"/books/{book.id}", "marked" if marks else "unmarked")
 
@@ -37,13 +46,22 @@ async def set_confidential(context: Context) -> Response:
 async def purge_page(context: Context) -> Response:
     book = await context.book()
     context.require(Role.ADMIN)
-    return context.render("purge", book=book, version=await context.file())
+    version = await context.file()
+    return context.render(
+        "purge", book=book, version=version, namesakes=await _namesakes(context, version)
+    )
 
 
 @pages.post(f"{FILE}/purge", purge_page)
 async def purge(context: Context) -> Response:
     path = context.form["path"].strip()
     book = await context.services.purging.purge(
-        context.caller, context["book"], path, context["file"]
+        context.caller, context["book"], path, context["file"], context.form.all("also")
     )
     return context.go(f"/books/{book.id}", "purged")
+
+
+async def _namesakes(context: Context, version: FileVersion) -> list[FileVersion]:
+    place = version.book_id, version.path
+    found = await context.services.files.namesakes(context.caller, [place])
+    return [one for one in found[place] if one.file_id != version.file_id]

@@ -11,7 +11,6 @@ from api.console.context import Context
 from api.console.forms import Fields
 from api.console.handling import Pages
 from api.console.links import reader_url
-from api.console.pages.books import book_page
 from api.console.pages.reader import FILE, reader_page
 from models.drafts import Draft
 from models.teams import Role
@@ -39,7 +38,8 @@ async def new_file_page(context: Context) -> Response:
 @pages.post("/books/{book}/new", new_file_page)
 async def create_file(context: Context) -> Response:
     services, form, book = context.services, context.form, await context.book()
-    text, mark = LINE_ENDING.sub("\n", form["content"]), "confidential" in form or None
+    text = LINE_ENDING.sub("\n", form["content"])
+    mark = True if "confidential" in form else False if "open" in form else None
     change = Change(form["path"].strip(), text, confidential=mark)
     await services.operations.create(context.caller, Intent(book.id), change)
     draft = await _draft(context, form["draft"])
@@ -53,9 +53,15 @@ async def editor_page(context: Context) -> Response:
     services, book, refusal = context.services, await context.book(), context.refusal
     context.require(Role.WRITER)
     draft, base = await _draft(context, context["file"]), context.form["base"]
+    is_apart = False  # The draft is of a version that is now confidential, so it cannot be merged.
     if draft and not base:
         key = book.id, draft.base_number
         base = (await services.library.commits(context.caller, [key]))[key].id
+        began_as = (
+            await services.files.find(context.caller, book.id, context["file"], base)
+        ).version
+        if is_apart := began_as.confidential and not context.has_role(Role.ADMIN):
+            base = ""
     file = await _open(context, base)
     if draft is None and refusal and refusal.why.reason is Reason.DRAFT_CHANGED:
         draft = await _draft(context, file.version.path)  # It was begun before the file was.
@@ -65,6 +71,7 @@ async def editor_page(context: Context) -> Response:
         book=book,
         file=file,
         draft=draft,
+        is_apart=is_apart,
         draft_text=await _text_of(context, draft),
         clashes={_name_of(clash): clash for clash in clashes},
     )
@@ -107,15 +114,6 @@ async def discard_draft(context: Context) -> Response:
         seen = context.form.number("version")
         await context.services.drafts.discard(context.caller, book.id, draft.path, seen)
     return context.go(f"/books/{book.id}" if version.until else editor, "deleted")
-
-
-@pages.post("/books/{book}/leftovers", book_page)
-async def delete_leftovers(context: Context) -> Response:
-    book, form = await context.book(), context.form
-    changes = [Change(path, delete=True) for path in form.all("paths")]
-    message = "Delete the chapters that an import no longer has"
-    await context.services.commits.commit(context.caller, book.id, message, changes, form["base"])
-    return context.go(f"/books/{book.id}", "deleted")
 
 
 @pages.post(f"{FILE}/delete", reader_page)

@@ -24,7 +24,13 @@ async def history_page(context: Context) -> Response:
     page = (await services.library.commit_pages(caller, [book.id], context.page))[book.id]
     users = await services.users.by_id(caller, {one.author_id for one in page.items.values()})
     return context.render(
-        "history", book=book, page=page, users=users, file=None, head=await _head(context, book)
+        "history",
+        book=book,
+        page=page,
+        users=users,
+        file=None,
+        is_sealed=False,
+        head=await _head(context, book),
     )
 
 
@@ -38,8 +44,17 @@ async def file_history_page(context: Context) -> Response:
     )
     page = await services.history.commits_of_file(caller, file.file_id, context.page)
     users = await services.users.by_id(caller, {commit.author_id for commit in page.items.values()})
+    is_sealed = not (file.marked or file.erased) and await services.files.has_sealed_history(
+        caller, file.file_id
+    )
     return context.render(
-        "history", book=book, page=page, users=users, file=file, head=await _head(context, book)
+        "history",
+        book=book,
+        page=page,
+        users=users,
+        file=file,
+        is_sealed=is_sealed,
+        head=await _head(context, book),
     )
 
 

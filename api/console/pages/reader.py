@@ -33,6 +33,8 @@ async def reader_page(context: Context) -> Response:
     # A comment that was refused is shown again beside the text that it was about.
     commit_id = context.query["commit"] or context.form["commit"] or None
     file = await services.files.find(caller, book.id, context["file"], commit_id)
+    if file.version.erased:
+        return context.go(f"{reader_url(book.id, file.version.file_id)}/history")
     chosen = context.query.number("at") or context.form.number("paragraph")
     page = max(1, context.query.number("page") or math.ceil((chosen or 1) / PARAGRAPHS))
     texts, total = await services.paragraphs.of(caller, file.version, _numbers_on(page))

@@ -99,6 +99,7 @@ async function send(form, body, progress) {
   if (again) form.elements.csrf.value = again.elements.csrf.value; // The session may be a new one.
   unsent.hidden = Boolean(again); // The cause says it all.
   if (cause) unsent.after(cause);
+  if (again) form.querySelector("#conflict").replaceWith(page.querySelector("#conflict"));
 }
 
 // What was typed comes back after Back, together with the hidden fields that say what it began from.
@@ -123,12 +124,17 @@ function recallForms() {
 }
 
 const uploadForm = document.querySelector("form.upload");
-uploadForm?.addEventListener("change", (event) => event.target.files && listChosenFiles(uploadForm));
+uploadForm?.addEventListener("change", (event) => {
+  if (!event.target.files) return;
+  listChosenFiles(uploadForm);
+  uploadForm.querySelector("#conflict").replaceChildren(); // That choice was for other files.
+});
 uploadForm?.addEventListener("submit", (event) => {
   event.preventDefault();
   const data = new FormData(uploadForm);
   data.delete("files");
   for (const file of chosenFiles(uploadForm)) data.append("files", file, pathOf(file));
+  data.set("folder", chosenFiles(uploadForm).find((file) => file.webkitRelativePath)?.webkitRelativePath.split("/")[0] ?? "");
   send(uploadForm, data, uploadForm.querySelector("progress"));
 });
 

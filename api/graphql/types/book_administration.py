@@ -38,8 +38,10 @@ class SetBookAccessInput:
 @strawberry.input(description="A file to erase.")
 class PurgeFileInput:
     book_token: ID = described("The book.")
-    path: str = described("Of a deleted file too. Every file whose last path it is gets erased.")
-    file_token: ID | None = described("To erase only that one of them.", default=None)
+    path: str = described("Where the file is, or was when it was deleted.")
+    file_token: ID | None = described(
+        "Says which, where several files have had that path.", default=None
+    )
 
 
 @strawberry.input(description="Which book's index to retry.")

@@ -24,7 +24,7 @@ describe_enum(
     BookKind,
     "What a book is for.",
     MANUSCRIPT="A writer's work.",
-    KNOWLEDGE="A team's rules and decisions. Files in a skills/ folder start confidential.",
+    KNOWLEDGE="A team's rules and decisions. Only an owner or admin can open a skill in it.",
     SCRIPT="An older Script Studio book, with more kinds of structured file.",
 )
 
@@ -52,7 +52,11 @@ class File(Node):
     id: ID = column("version_id", "For client caches. Differs for each version of the file.")
     token: ID = column("file_id", "Starts with fl_. Stays the same through edits and renames.")
     path: str = column("path", "From the top of the book, with /.")
-    confidential: bool = column("confidential", "Whether it is marked now, whatever the commit.")
+    confidential: bool = column(
+        "confidential",
+        "Whether the file is marked, or this version is from before it was unmarked.",
+    )
+    erased: bool = column("erased", "Whether its text has been erased for good. It is then empty.")
 
     @resolved("Its book.")
     async def book(self, info: Info) -> "Book":
@@ -105,6 +109,13 @@ class File(Node):
         page = await info.context.load(fetch, self.row.file_id, page_request(info, first, after))
         return connection(page, lambda row: File(row=row))
 
+    @resolved("The other files that have had its path and are not erased, each as it last was.")
+    async def namesakes(self, info: Info) -> list["File"]:
+        rows = await info.context.load(
+            info.context.services.files.namesakes, (self.row.book_id, self.row.path)
+        )
+        return [File(row=row) for row in rows or () if row.file_id != self.row.file_id]
+
     @resolved("Oldest first. None where the file is withheld from the caller.")
     async def threads(
         self, info: Info, first: First = None, after: After = None, resolved: Resolved = None
@@ -154,7 +165,7 @@ class Book(Node):
     title: str = column("title", "What it is called.")
     author_name: str | None = column("author_name", "As it would stand on the cover.")
     description: str | None = column("description", "What it is about.")
-    kind: BookKind = column("kind", "Decides which files are structured or start confidential.")
+    kind: BookKind = column("kind", "Decides which files are structured, or are rules.")
     created_at: datetime = column("created_at", "When it was made.")
     updated_at: datetime = column("updated_at", "When it last had a commit or a new title.")
     restricted: bool = column("restricted", "Whether only owners, admins and named members see it.")

@@ -47,7 +47,9 @@ class FileChangeInput:
     new_path: str | None = described("Where to move it.", default=None)
     delete: bool = described("Whether to delete it. Its history stays.", default=False)
     confidential: bool | None = described(
-        "Marks or unmarks it. For owners and admins.", default=None
+        "Marks or unmarks it. For owners and admins; but outside a KNOWLEDGE book, any writer may "
+        "keep a file in a skills/ folder open.",
+        default=None,
     )
     resolutions: list[ResolutionInput] | None = described(RESOLUTIONS, default=None)
 
@@ -75,7 +77,7 @@ class CommitFilesInput:
     changes: list[FileChangeInput] = described("One for each file.")
     base_commit: ID | None = described(
         "The commit that the writer started from. CONFLICT if one of these files has since changed "
-        "to something else.",
+        "to something else. Without it, only what this access token wrote last is replaced.",
         default=None,
     )
     merge: bool = described(MERGE, default=False)
@@ -87,6 +89,9 @@ class SetFileConfidentialInput:
     path: str | None = described("The file's present path.", default=None)
     file_token: ID | None = described("In place of `path`. Reaches a deleted file.", default=None)
     confidential: bool = described("True to mark it.")
+    with_history: bool = described(
+        "When unmarking: opens the file's earlier versions too.", default=False
+    )
 
 
 @strawberry.type
@@ -108,11 +113,18 @@ class BookMutations:
         )
         return Commit(row=row)
 
-    @refusable("For owners and admins. The mark covers the file's whole history, at once.")
+    @refusable(
+        "For owners and admins. A mark covers the whole history. Unmarking opens the present text."
+    )
     async def set_file_confidential(
         self, info: Info, input: SetFileConfidentialInput
     ) -> FileResult:
         row = await info.context.services.commits.set_confidential(
-            info.context.caller, input.book_token, input.path, input.file_token, input.confidential
+            info.context.caller,
+            input.book_token,
+            input.path,
+            input.file_token,
+            input.confidential,
+            with_history=input.with_history,
         )
         return File(row=row)

@@ -12,7 +12,8 @@ from models import drafts
 from services.commits.drafts import Writing
 
 BASE_VERSION = (
-    "The version that the writer started from, or 0 for none. CONFLICT if it has moved on."
+    "The version that the writer started from, or 0 for none. CONFLICT if it has moved on. "
+    "Without it, only a draft that this access token saved last is replaced or discarded."
 )
 
 
@@ -51,7 +52,8 @@ class SaveDraftInput:
     path: str = described("The file, as it was named at `baseCommit`. It need not exist.")
     content: str = described("Its whole text.")
     base_commit: ID | None = described(
-        "The commit that the writer started from. By default, the draft's own or else the last.",
+        "The commit that the writer started from. By default, the draft's own or else the last. "
+        "A draft that was never given one can replace only what this access token wrote last.",
         default=None,
     )
     base_version: int | None = described(BASE_VERSION, default=None)

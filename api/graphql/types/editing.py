@@ -71,7 +71,9 @@ class RestoreBookInput:
     book_token: ID = described("The book.")
     commit: ID = described("The commit at which it was as you want it.")
     base_commit: ID | None = described(
-        "The last one seen. CONFLICT if later work would be set aside.", default=None
+        "The last one seen. CONFLICT if later work would be set aside. Without it, only what this "
+        "access token wrote last is replaced.",
+        default=None,
     )
 
 

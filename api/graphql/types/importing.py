@@ -7,15 +7,23 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
-from api.graphql.fields import column, described, resolved
+from api.graphql.fields import column, describe_enum, described, resolved
 from api.graphql.types.books import Book
 from api.graphql.types.editing import BookChange
 from models.books import BookKind
 from services.errors import Invalid
 from services.importing import manuscript
 from services.importing.imports import Imported
-from services.importing.manuscript import ImportOptions, Upload
+from services.importing.manuscript import ImportOptions, UpdateOptions, Upload
 from services.reasons import Reason
+from services.text.reconciling import Side
+
+describe_enum(
+    Side,
+    "Whose text settles a conflict between an import and a book.",
+    SOURCE="The import's.",
+    BOOK="The book's.",
+)
 
 
 @strawberry.input(description="A file as it is on disk.")
@@ -36,11 +44,23 @@ class UploadsInput:
 
     files: list[UploadInput] = described("Texts, documents, PDFs, sheets, slides, or zips of them.")
     confidential: list[str] | None = described("Globs of the files to mark.", default=None)
+    open: list[str] | None = described(
+        "Globs of new files that are not to start confidential, as skills otherwise do.",
+        default=None,
+    )
+    folder: str | None = described(
+        "The name of the folder that the files were chosen from. It tells two folders apart.",
+        default=None,
+    )
     encoding: str | None = described("Of text files, in place of a guess.", default=None)
-    split_chapters: bool = described("Cuts each file at its chapters' headings.", default=False)
+    split_chapters: bool = described(
+        "Cuts each file at its chapters' headings. One that was cut before is cut in any case.",
+        default=False,
+    )
 
     def options(self, kind: BookKind | None) -> ImportOptions:
-        return ImportOptions(kind, self.confidential or (), self.encoding, self.split_chapters)
+        asked = self.confidential or (), self.encoding, self.split_chapters, self.open or ()
+        return ImportOptions(kind, *asked, self.folder)
 
     async def uploads(self) -> list[Upload]:
         return await asyncio.to_thread(lambda: [file.upload() for file in self.files])
@@ -50,16 +70,26 @@ class UploadsInput:
 class ImportBookInput(UploadsInput):
     team_token: ID = described("Its team.")
     title: str | None = described("By default, the document's own, or its name.", default=None)
-    kind: BookKind | None = described(
-        "MANUSCRIPT, but a skills/ folder needs it said.", default=None
-    )
+    kind: BookKind | None = described("By default, MANUSCRIPT.", default=None)
 
 
-@strawberry.input(description="Files to add to a book, or to replace its own with.")
+@strawberry.input(description="Files to add to a book, or newer copies of its own.")
 class ImportFilesInput(UploadsInput):
     book_token: ID = described("The book.")
     prune: bool = described("Deletes the files that the import does not have.", default=False)
-    overwrite: bool = described("False refuses to replace any file's text.", default=True)
+    prefer: Side | None = described(
+        "Settles each conflict. The rest is still merged.", default=None
+    )
+    base_commit: ID | None = described(
+        "The commit that the files were copied from, for those that no import has given.",
+        default=None,
+    )
+    separate: bool = described(
+        "Takes no file for a newer copy of one that had another name.", default=False
+    )
+
+    def update(self) -> UpdateOptions:
+        return UpdateOptions(self.prune, self.prefer, self.base_commit, self.separate)
 
 
 @strawberry.type(description="What became of one file of an import.")
@@ -108,12 +138,8 @@ class ImportMutations:
         sent = await input.uploads(), input.options(input.kind)
         return Import.of(await imports.as_new_book(caller, input.team_token, input.title, *sent))
 
-    @refusable("Imports into a book, as one commit. Unchanged text is not embedded again.")
+    @refusable("Merges an import with a book, as one commit. A conflict stores nothing.")
     async def import_files(self, info: Info, input: ImportFilesInput) -> ImportResult:
         imports, caller = info.context.services.imports, info.context.caller
         sent = await input.uploads(), input.options(None)
-        return Import.of(
-            await imports.into_book(
-                caller, input.book_token, *sent, prune=input.prune, overwrite=input.overwrite
-            )
-        )
+        return Import.of(await imports.into_book(caller, input.book_token, *sent, input.update()))

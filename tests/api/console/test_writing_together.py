@@ -4,6 +4,7 @@ import pytest
 
 from tests.services.importing.support import docx, paragraph, run
 from tests.support.browsing import visitor_of
+from tests.support.words import story
 
 TEXT = "Ana woke.\r\n\r\nThe fog came.\r\n\r\nShe left.\r\n"
 
@@ -80,24 +81,28 @@ def test_deleted_files_are_listed_and_restored(owner, book, files):
     assert owner.contents(book) == {"a.md": TEXT}
 
 
-def test_an_upload_tells_before_it_replaces_a_file(owner, book, files):
-    page = files().follow("Upload").press("Upload", files={"a.md": b"Other."})
-    assert ("a.md" in page.text(".refusal"), owner.contents(book)) == (True, {"a.md": TEXT})
-    page.press("Upload", files={"a.md": b"Other."}, overwrite="on")
-    assert owner.contents(book) == {"a.md": "Other."}
+def test_an_upload_shows_both_sides_of_a_conflict_and_takes_the_one_chosen(owner, book, files):
+    files().follow("Upload").press("Upload", files={"a.md": TEXT.encode()})
+    owner.write(book, {"a.md": TEXT.replace("fog", "sun").replace("Ana", "Inés")})
+    upload = {"a.md": TEXT.replace("fog", "rain").encode()}
+    page = files().follow("Upload").press("Upload", files=upload)
+    assert page.text(".clash .prose") == "The sun came. | The rain came."
+    page.press("Upload", files=upload, prefer="SOURCE")
+    assert owner.contents(book) == {"a.md": TEXT.replace("fog", "rain").replace("Ana", "Inés")}
 
 
-def test_the_last_chapter_of_a_longer_upload_is_offered_for_removal(owner, book, files):
-    chapters = [
-        paragraph(run(title), style="Heading1") + paragraph(run("Text."))
+def test_a_newer_word_file_with_the_form_as_it_opens_leaves_one_copy_of_each_chapter(
+    owner, book, files
+):
+    one, two, three = (
+        paragraph(run(title), style="Heading1") + paragraph(run(*story(1)))
         for title in ("One", "Two", "Three")
-    ]
-    for count in (3, 2):
-        upload = {"novel.docx": docx(*chapters[:count])}
-        page = files().follow("Upload").press("Upload", files=upload, split="on", overwrite="on")
-    assert len(owner.contents(book)) == 4
-    page.press("Delete the ticked")
-    assert [text.split()[1] for text in owner.contents(book).values()] == ["woke.", "One", "Two"]
+    )
+    files().follow("Upload").press(
+        "Upload", files={"novel.docx": docx(one, two, three)}, split="on"
+    )
+    files().follow("Upload").press("Upload", files={"novel (1).docx": docx(one, three)})
+    assert [text.split()[1] for text in owner.contents(book).values()] == ["woke.", "One", "Three"]
 
 
 def test_a_replacement_that_is_corrected_after_its_preview_is_previewed_again(owner, book, files):

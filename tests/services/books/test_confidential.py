@@ -14,11 +14,10 @@ def marked(user, book):
     return {file["path"] for file in files if file["confidential"]}
 
 
-def test_only_a_knowledge_books_skills_start_confidential(owner, team):
+@pytest.mark.parametrize("kind", ["MANUSCRIPT", "KNOWLEDGE", "SCRIPT"])
+def test_skills_start_confidential_in_any_kind_of_book(owner, team, kind):
     files = dict.fromkeys(["skills/a.md", "x/Skills/y/b.md", "skills.md", "c.md"], "Text.")
-    assert marked(owner, owner.new_book(team, files)) == set()
-    book = owner.new_book(team, files, kind="KNOWLEDGE")
-    assert marked(owner, book) == {"skills/a.md", "x/Skills/y/b.md"}
+    assert marked(owner, owner.new_book(team, files, kind)) == {"skills/a.md", "x/Skills/y/b.md"}
 
 
 def test_moving_into_skills_marks_and_moving_out_does_not_unmark(owner, team, secret):
@@ -32,7 +31,11 @@ def test_moving_into_skills_marks_and_moving_out_does_not_unmark(owner, team, se
 def test_a_skill_that_was_opened_stays_open_through_edits_and_renames(owner, team, member):
     book, writer = owner.new_book(team, kind="KNOWLEDGE"), member("WRITER")
     owner.commit(book, {"path": "skills/a.md", "content": "Open.", "confidential": False})
-    writer.commit(book, {"path": "skills/a.md", "newPath": "skills/b.md", "content": "Still open."})
+    writer.commit(
+        book,
+        {"path": "skills/a.md", "newPath": "skills/b.md", "content": "Still open."},
+        baseCommit=owner.head(book),
+    )
     assert writer.passages(book, "any") == ["Still open."]
 
 
@@ -122,8 +125,8 @@ def test_other_members_see_the_path_and_nothing_of_the_text_at_any_commit(
 def test_a_writer_neither_makes_nor_changes_one_but_an_admin_does(owner, team, member, change):
     book = owner.new_book(team, {"skills/a.md": "Fee.", "b.md": "Open."}, kind="KNOWLEDGE")
     with refused("FORBIDDEN", "confidential"):
-        member("WRITER").commit(book, change)
-    assert outcome(member("ADMIN").commit, book, change) == "OK"
+        member("WRITER").commit(book, change, baseCommit=owner.head(book))
+    assert outcome(member("ADMIN").commit, book, change, baseCommit=owner.head(book)) == "OK"
 
 
 def test_a_conflict_is_no_way_for_a_writer_to_guess_the_text(owner, team, member):

@@ -134,7 +134,9 @@ def test_a_writers_restore_skips_and_names_confidential_files_and_what_they_bloc
     owner.delete(book, "x.md")
     owner.commit(book, {"path": "x.md", "content": "Secret.", "confidential": True})
     owner.mark(book, "deal.md")
-    assert member("WRITER").change("restoreBook", book, commit=first)["skipped"] == [
+    assert member("WRITER").change("restoreBook", book, commit=first, baseCommit=owner.head(book))[
+        "skipped"
+    ] == [
         "deal.md",
         "x.md",
     ]

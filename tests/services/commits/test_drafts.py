@@ -111,3 +111,17 @@ def test_a_draft_is_withheld_once_a_confidential_file_is_made_at_its_path(owner,
     owner.save_draft(book, "deal.md", "Fee.")
     owner.commit(book, {"path": "deal.md", "content": "Fee.", "confidential": True})
     assert (drafts(owner, book), drafts(owner.with_token(), book)) == ({"deal.md": "Fee."}, {})
+
+
+def test_a_removed_members_drafts_wait_for_their_return_but_not_for_a_deleted_account(
+    pasaje, owner, team, member, book
+):
+    writer, word = member("WRITER"), fresh_word()
+    writer.save_draft(book, "a.md", word)
+    owner.remove(team, writer)
+    assert (pasaje.sql_as(writer, "SELECT 1 FROM drafts"), drafts(owner, book)) == ([], {})
+    owner.add(team, writer, "WRITER")
+    assert drafts(writer, book) == {"a.md": word}
+    owner.remove(team, writer)
+    writer.call("deleteAccount", email=writer.email)
+    assert pasaje.tables_with(word) == []

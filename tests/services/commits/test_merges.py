@@ -183,7 +183,7 @@ def test_a_restore_that_names_the_last_commit_seen_sets_no_later_work_aside(owne
 
 def test_commits_notes_and_comments_name_their_token_even_after_it_is_revoked(owner, book):
     assistant = owner.with_token()
-    assistant.write(book, {"a.md": "Sea."})
+    assistant.write(book, {"a.md": "Sea."}, baseCommit=owner.head(book))
     assistant.note(book)
     assistant.comment(book, "a.md", "Sea")
     owner.call("revokeAccessToken", token=assistant.access_token)

@@ -59,7 +59,7 @@ def test_a_mark_hides_packed_versions_and_unmarking_indexes_them(pasaje, owner, 
     assert pasaje.sql_as(owner, f"SELECT 1 FROM content_chains(ARRAY['{file}'], ARRAY[1])") == []
     for call in (f"read_to_pack(ARRAY['{file}'], ARRAY[1])", f"repack('{file}', '', 1, '', false)"):
         assert not pasaje.could(owner, f"SELECT {call}")
-    owner.mark(book, "a.md", False)
+    owner.mark(book, "a.md", False, withHistory=True)
     (hit,) = owner.ask(owner.indexed(book), "old fee", history=True, limit=1)["hits"]
     assert hit["passage"] == "The old fee."
 

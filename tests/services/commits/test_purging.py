@@ -2,7 +2,7 @@ import pytest
 
 from services.search import forgetting
 from tests.support.browsing import visitor_of
-from tests.support.client import outcome
+from tests.support.client import outcome, refused
 from tests.support.installation import Installation
 from tests.support.waiting import until
 from tests.support.words import fresh_word, joined, story
@@ -10,7 +10,7 @@ from tests.support.words import fresh_word, joined, story
 STORED = "SELECT sum(bytes) FROM contents WHERE book_id = $1"
 
 
-@pytest.mark.parametrize("state", ["present", "confidential", "deleted", "replaced"])
+@pytest.mark.parametrize("state", ["present", "confidential", "deleted"])
 def test_nothing_of_a_purged_file_stays_in_any_table(pasaje, owner, team, member, state):
     word, long = fresh_word(), joined(story(10))
     book = owner.new_book(team, {"old.md": f"{word} one\n\n{long}", "b.md": "An owl."})
@@ -24,8 +24,6 @@ def test_nothing_of_a_purged_file_stays_in_any_table(pasaje, owner, team, member
         owner.mark(book, "a.md")
     elif state != "present":
         owner.delete(book, "a.md")
-    if state == "replaced":
-        owner.write(book, {"a.md": word})
 
     owner.call("purgeFile", bookToken=book, path="a.md")
     assert (pasaje.tables_with(word), pasaje.sql(STORED, book)) == ([], [(7,)])
@@ -36,10 +34,50 @@ def test_nothing_of_a_purged_file_stays_in_any_table(pasaje, owner, team, member
     assert {"action": "file.purged", "detail": "a.md"} in owner.nodes(
         team, "auditLog", "action detail"
     )
-    owner.change("restoreFile", book, fileToken=file, commit=first)
-    assert (owner.contents(book)["old.md"], owner.find(book, word)["totalCount"]) == ("", 0)
-    owner.write(book, {"old.md": "Anew."})
-    assert owner.file(book, "old.md", first)["content"] == ""
+    with refused("NOT_FOUND", "erased for good"):
+        owner.change("restoreFile", book, fileToken=file, commit=first)
+    assert owner.change("restoreBook", book, commit=first)["commit"] is None
+    assert owner.file(book, "old.md", first, "content erased") == {"content": "", "erased": True}
+
+
+@pytest.mark.parametrize("first_was", ["deleted", "moved"])
+def test_a_path_that_two_files_have_had_is_refused_with_both(owner, team, first_was):
+    book = owner.new_book(team, {"1.md": "A password.", "draft.md": "A year of work."})
+    first, second = (owner.file(book, path)["token"] for path in ("1.md", "draft.md"))
+    last_path = "1.md" if first_was == "deleted" else "2.md"
+    owner.delete(book, "1.md") if first_was == "deleted" else owner.move(book, "1.md", "2.md")
+    owner.move(book, "draft.md", "1.md")
+    with refused("CONFLICT", f"(?=.*{first})(?=.*{second})"):
+        owner.call("purgeFile", bookToken=book, path="1.md")
+    assert owner.file(book, "1.md", selection="namesakes { token }") == {
+        "namesakes": [{"token": first}]
+    }
+    owner.call("purgeFile", bookToken=book, path=last_path, fileToken=first)
+    assert owner.contents(book) == {"1.md": "A year of work."}
+
+
+@pytest.mark.parametrize("action", ["mark", "erase"])
+def test_the_console_shows_an_earlier_file_of_that_path_and_offers_to_take_it_too(
+    owner, team, member, action
+):
+    book = owner.new_book(team, {"wifi.md": "The key is one."})
+    owner.delete(book, "wifi.md")
+    owner.write(book, {"wifi.md": "The key is two."})
+    page = visitor_of(owner).get(f"/books/{book}")
+    page = page.press("Make conf") if action == "mark" else page.follow("wifi.md").follow("Erase")
+    assert "wifi.md, deleted in commit 2" in page.text("fieldset")
+    also = page.html.select_one("[name=also]")["value"]
+    page.press("Make it" if action == "mark" else "Erase", also=also, path="wifi.md")
+    assert member("WRITER").ask(owner.indexed(book), "the key", history=True)["hits"] == []
+
+
+def test_an_erased_file_is_shown_as_erased_and_not_offered_for_restoring(owner, team):
+    book = owner.new_book(team, {"a.md": "Key."})
+    file, first = owner.file(book, "a.md")["token"], owner.head(book)
+    owner.call("purgeFile", bookToken=book, path="a.md")
+    for url in ("deleted", f"files/{file}?commit={first}"):
+        text = visitor_of(owner).get(f"/books/{book}/{url}").text()
+        assert ("rased" in text, "Restore" in text) == (True, False)
 
 
 def test_the_console_purges_only_once_the_path_is_typed(owner, team):

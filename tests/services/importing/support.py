@@ -10,8 +10,8 @@ from functools import cache
 from pasaje.programs import find_pandoc
 from pasaje.settings import Settings
 from services.importing.assembly import assemble
-from services.importing.conversion import Conversion, Converted, Job
-from services.importing.manuscript import Earlier, ImportOptions, Upload
+from services.importing.conversion import Conversion, Job
+from services.importing.manuscript import Converted, ImportOptions, ReportLine, Upload
 from services.limits import MB, Limits
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
@@ -23,12 +23,12 @@ def pandoc():
         return aside.submit(asyncio.run, find_pandoc(Settings(), True)).result()
 
 
-def convert(uploads, options, earlier=None, **limits):
+def convert(uploads, options, also_split=frozenset(), **limits):
     asked = options.encoding, options.split_chapters, options.is_script
-    job = Job(uploads, *asked, Limits(**limits), pandoc(), earlier or Earlier())
+    job = Job(uploads, *asked, Limits(**limits), pandoc(), also_split)
     results = list(Conversion(job, lambda name: None).run())
     taken = [result for result in results if isinstance(result, Converted)]
-    return assemble(taken, [result for result in results if result not in taken], options)
+    return assemble(taken, [result for result in results if result not in taken], options, uploads)
 
 
 def uploads_of(files):
@@ -43,7 +43,7 @@ def read(files, limits=None, **options):
 
 
 def texts(manuscript):
-    return {file.path: file.content for file in manuscript.files}
+    return {path: text for one in manuscript.sources for path, text in one.files.items()}
 
 
 def paths(manuscript):
@@ -51,11 +51,12 @@ def paths(manuscript):
 
 
 def marked(manuscript):
-    return [file.path for file in manuscript.files if file.confidential]
+    return [path for one in manuscript.sources if one.confidential for path in one.files]
 
 
 def notes(manuscript):
-    return {line.source: line.note for line in manuscript.report}
+    taken = [ReportLine(one.source, (), one.warnings) for one in manuscript.sources]
+    return {line.source: line.note for line in (*taken, *manuscript.left)}
 
 
 def zipped(files):

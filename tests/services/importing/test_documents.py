@@ -84,7 +84,6 @@ def test_an_epub_is_a_folder_in_spine_order_with_endnotes_by_their_calls():
         "b/002.md": "# Dos\n\nB, see\n",
     }
     assert (manuscript.title, notes(manuscript)) == ("Marea", {"b.epub": "1 image dropped"})
-    assert manuscript.report[0].warning
 
 
 def test_an_epub_that_has_only_styles_gets_its_headings_and_emphasis_back():
@@ -148,7 +147,7 @@ def locked(path):
 
 
 def test_an_epub_whose_fonts_alone_are_scrambled_is_read():
-    assert read({"a.epub": epub({"1.xhtml": "a"}, more=locked("in/font.otf"))}).files
+    assert read({"a.epub": epub({"1.xhtml": "a"}, more=locked("in/font.otf"))}).sources
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def folder_of(root, *paths):
 def read(source, kind=None, confidential=(), **limits):
     uploads, options, left = gather(source, ImportOptions(kind, confidential), Limits(**limits))
     manuscript = convert(uploads, options)
-    return replace(manuscript, report=left + manuscript.report)
+    return replace(manuscript, left=left + manuscript.left)
 
 
 def test_a_folder_gives_its_texts_in_order_and_names_what_it_leaves(tmp_path):
@@ -40,7 +40,7 @@ def test_a_folder_gives_its_texts_in_order_and_names_what_it_leaves(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     manuscript = read(tmp_path)
     assert paths(manuscript) == ["2.TXT", "10.md", "a/capítulo.beats"]
-    assert {line.source for line in manuscript.report if not line.paths} == {
+    assert {line.source for line in manuscript.left} == {
         "cover.png",
         "._2.md",
         ".git",
@@ -64,21 +64,15 @@ def test_a_byte_order_mark_crlf_and_wrapping_give_the_clean_files_paragraphs(
     clean = ["# Capítulo", "—¿Quién encendió el horno? —preguntó el niño. " * 5, "Nadie."]
     saved = "\n\n".join(textwrap.fill(text, 70) for text in clean).replace("\n", ending)
     (tmp_path / "a.md").write_bytes(saved.encode(encoding))
-    (file,) = read(tmp_path / "a.md").files
-    assert [found.text.split() for found in paragraphs(file.content, Format.MARKDOWN)] == [
+    (source,) = read(tmp_path / "a.md").sources
+    assert [found.text.split() for found in paragraphs(source.text, Format.MARKDOWN)] == [
         text.split() for text in clean
     ]
 
 
-@pytest.mark.parametrize("source", [".", "Skills", "Skills/a.md"])
-def test_a_skills_folder_needs_a_kind(tmp_path, source):
-    with pytest.raises(Invalid, match="--kind KNOWLEDGE"):
-        read(folder_of(tmp_path, "Skills/a.md") / source)
-
-
 @pytest.mark.parametrize("source", ["skills", "skills/deals", "skills/deals/a.md"])
 def test_what_is_imported_from_inside_a_skills_folder_is_still_confidential(tmp_path, source):
-    manuscript = read(folder_of(tmp_path, "skills/deals/a.md") / source, BookKind.KNOWLEDGE)
+    manuscript = read(folder_of(tmp_path, "skills/deals/a.md") / source)
     assert marked(manuscript) == paths(manuscript)
 
 

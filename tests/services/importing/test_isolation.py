@@ -11,7 +11,7 @@ from pasaje.programs import find_pandoc
 from pasaje.settings import Settings
 from services.errors import Invalid, TooLarge
 from services.importing.isolation import read_manuscript
-from services.importing.manuscript import Earlier, ImportOptions
+from services.importing.manuscript import ImportOptions
 from services.limits import MB, Limits
 from tests.services.importing.support import docx, paragraph, read, run, uploads_of
 
@@ -20,7 +20,7 @@ HEAVY = {"a.md": "a", "heavy.docx": docx(paragraph(run("a")) * 300_000)}
 
 def importing(files, **limits):
     find = partial(find_pandoc, Settings())
-    return read_manuscript(uploads_of(files), ImportOptions(), Limits(**limits), find, Earlier())
+    return read_manuscript(uploads_of(files), ImportOptions(), Limits(**limits), find)
 
 
 def converters():
@@ -35,7 +35,7 @@ def test_the_child_gives_what_the_conversion_does():
     files = {"a.docx": docx(paragraph(run("林\u2028é"))), "b.txt": b"a\xf1o\r\n", "c.png": b""}
     manuscript = asyncio.run(importing(files))
     assert manuscript == read(files)
-    assert "--encoding" in manuscript.report[1].note
+    assert "--encoding" in str(manuscript.sources[1].warnings[0])
 
 
 def test_a_refusal_crosses_from_the_child():
@@ -82,4 +82,4 @@ def test_long_texts_cross_whole_when_python_is_set_to_unbuffered_output(monkeypa
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     files = {f"{number}.txt": b"Sea and fog.\n" * 600_000 for number in range(6)}
     manuscript = asyncio.run(importing(files))
-    assert [len(file.content) for file in manuscript.files] == [7_800_000] * 6
+    assert [len(source.text) for source in manuscript.sources] == [7_800_000] * 6

@@ -1,7 +1,6 @@
 import pytest
 
 from models.books import BookKind
-from services.errors import Invalid
 from tests.services.importing.support import docx, marked, paragraph, paths, read, run, zipped
 
 DEAL = docx(
@@ -41,5 +40,3 @@ def test_a_confidential_documents_words_reach_neither_paths_nor_title():
 def test_unpacking_leaves_a_file_in_its_skills_folder(upload, member, expected):
     files = {upload: zipped({member: "a"})}
     assert paths(read(files, kind=BookKind.KNOWLEDGE)) == [expected]
-    with pytest.raises(Invalid, match="--kind KNOWLEDGE"):
-        read(files)

@@ -90,11 +90,3 @@ def test_a_team_s_folder_ends_with_a_count_of_what_was_taken_and_left(owner, tea
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     assert "5 files taken, 2 left out." in cli.run("import", tmp_path, "--team", team).stderr
-
-
-def test_a_book_from_before_the_new_rules_keeps_its_chapters(owner, team, pasaje):
-    files, old = {"n.txt": CHAPTERS}, owner.new_book(team, {"n/001.txt": "", "n/002.txt": ""})
-    pasaje.sql("UPDATE books SET keeps_first_cuts = true WHERE id = $1", old)
-    new = importing(owner, team, files, splitChapters=True)["book"]["token"]
-    importing(owner, None, files, bookToken=old, splitChapters=True)
-    assert (len(owner.contents(old)), len(owner.contents(new))) == (2, 3)

@@ -6,7 +6,6 @@ import pytest
 from services.text.formats import Format
 from services.text.layout import Layout
 from services.text.merging import Clash, Resolution, merge
-from services.text.renames import lookalikes, renames
 from tests.support.words import joined
 
 SEEDS = range(400)
@@ -128,29 +127,3 @@ def test_a_structured_file_is_merged_by_lines_so_that_numbers_count():
     versions = [{"x": 1, "y": 1}, {"x": 2, "y": 1}, {"x": 1, "y": 3}]
     texts = [json.dumps(one, indent=2) for one in versions]
     assert json.loads(merged(*texts, file_format=Format.STRUCTURED).text) == {"x": 2, "y": 3}
-
-
-def test_a_renamed_file_is_known_by_most_of_its_words_and_a_stranger_is_not():
-    draw = random.Random(1)
-    same, edited, dropped, new = (sentence(draw, 40) for _ in range(4))
-    gone = {"a.md": same, "b.md": edited, "c.md": dropped}
-    arrived = {"1.md": new, "2.md": f"{edited} {sentence(draw)}", "3.md": same}
-    assert renames(gone, arrived) == {"a.md": "3.md", "b.md": "2.md"}
-
-
-def test_two_notes_from_one_template_are_not_one_note():
-    template = sentence(random.Random(1), 40)
-    gone, arrived = (
-        {"monday.md": f"{template} Dentist at nine."},
-        {"tuesday.md": f"{template} Swim."},
-    )
-    assert renames(gone, arrived)
-    assert renames(gone, arrived, staying=[template]) == {}
-
-
-def test_a_file_that_holds_much_of_a_secret_looks_like_it():
-    draw = random.Random(1)
-    secret, other = sentence(draw, 40), sentence(draw, 400)
-    arrived = {"part.md": secret[:200], "whole.md": other + secret, "other.md": other}
-    assert lookalikes({"secret.md": secret}, arrived, {}) == {"part.md", "whole.md"}
-    assert lookalikes({"secret.md": secret}, arrived, {"part.md": secret[:150]}) == {"whole.md"}

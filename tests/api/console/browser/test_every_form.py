@@ -110,26 +110,10 @@ def upload(text):
     return {"name": "n.md", "mimeType": "text/plain", "buffer": text.encode()}
 
 
-def upload_a_shorter_version(tab):
-    url = tab.url
-    for titles in ("ABC", "AB"):
-        tab.goto(url)
-        tab.set_input_files(
-            "[multiple]", upload("".join(f"# {one}\n\nText.\n\n" for one in titles))
-        )
-        tab.check("[name=split]")
-        tab.click("form.upload button")
-        tab.wait_for_selector("table", timeout=30_000)
-
-
 def ask(tab):
     tab.fill("[name=query]", "parking")
     with tab.expect_navigation():
         tab.keyboard.press("Enter")
-
-
-def edit_the_leftover(world):
-    world.write(path=max(world.owner.contents(world["book"])))
 
 
 FORMS = {
@@ -181,7 +165,6 @@ FORMS = {
     "/books/{book}/access": Form(f"{BOOK}/settings", {}, lambda w: w.owner.restrict(w["book"])),
     "/books/{book}/delete": Form(f"{BOOK}/settings"),
     "/books/{book}/upload": Form(f"{BOOK}/upload", {}, lambda w: w.write(path="n.md"), lead_up=lambda tab: tab.set_input_files("[multiple]", upload("Mine."))),
-    "/books/{book}/leftovers": Form(f"{BOOK}/upload", {}, edit_the_leftover, lead_up=upload_a_shorter_version),
     "/books/{book}/new": Form(f"{BOOK}/new", {"path": "n.md", "content": "Mine."}, lambda w: w.write(path="n.md")),
     "/books/{book}/replace": Form(f"{BOOK}/replace?find=Fog&replacement=Sun", {"replacement": "Sun"}, World.write, button="[name=apply]"),
     "/books/{book}/scenes": Form(f"{BOOK}/scenes", {"text0": "Mine."}, lambda w: w.owner.describe(w["book"], "a.md", 1, 1)),

@@ -1,0 +1,131 @@
+"""Recognises files by their text, whatever they are now called. Import and sync both use it."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from services.text.shingles import Shingles, shingles
+
+# How alike two texts must be, from 0 to 1.
+SAME_DOCUMENT = 0.5  # To be one document, when nothing else suggests it.
+RELATED = 0.2  # To be one file, when the first is known to have gone or changed.
+FILLED_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
+
+
+class Version(NamedTuple):
+    path: str
+    text: str
+
+
+def recognise(
+    known: Mapping[str, Version], arrived: Mapping[str, str], least: float = RELATED
+) -> dict[str, str]:
+    """Says, by each known file's key, which of the arrived paths it has become.
+
+    The most alike are paired first. Those that are left over are paired by path.
+    """
+    unchanged = {path: key for key, (path, text) in known.items() if arrived.get(path) == text}
+    found = {key: path for path, key in unchanged.items()}
+    old = {key: version for key, version in known.items() if key not in found}
+    new = {path: text for path, text in arrived.items() if path not in unchanged}
+    same_paths = {version.path for version in old.values()} == new.keys()
+    if old and new and not (same_paths and len(old) == 1):
+        # What unchanged files have too, such as a template, does not tell the others apart.
+        usual = [] if same_paths else [features(arrived[path]) for path in unchanged]
+        for _, key, path in sorted(_candidates(old, new, usual, least), reverse=True):
+            if key not in found and new.pop(path, None) is not None:
+                found[key] = path
+    for key, (path, _) in old.items():
+        if key not in found and new.pop(path, None) is not None:
+            found[key] = path
+    return found
+
+
+def is_related(old: str, new: str) -> bool:
+    """Whether the new text can be an edit of the old one, and not just another in its place."""
+    if old == new:
+        return True
+    before, after = features(old), features(new)
+    return _likeness(len(np.intersect1d(before, after)), len(before), len(after)) >= RELATED
+
+
+def builds_on(text: str, later: str, earlier: str) -> bool:
+    """Whether the text has, perhaps edited, every line that the later version added."""
+    old_lines, known, held = set(FILLED_LINE.findall(earlier)), features(earlier), features(text)
+    added = [
+        new
+        for line in set(FILLED_LINE.findall(later)) - old_lines
+        if len(new := (own := features(line))[~_are_in(known, own)])
+    ]
+    return bool(added) and all(2 * _are_in(held, new).sum() > len(new) for new in added)
+
+
+def mostly_among(known: Mapping[str, Version], wanted: Shingles) -> set[str]:
+    """The keys of the texts that have enough of those features to be worth comparing."""
+    wanted = np.unique(wanted)
+    own = ((key, features(version.text)) for key, version in known.items())
+    return {key for key, held in own if _are_in(wanted, held).sum() >= RELATED * len(held) > 0}
+
+
+def features(text: str) -> Shingles:
+    """Its distinct shingles and lines, sorted. The lines are for texts of few words."""
+    lines = (zlib.crc32(line[0].encode()) for line in FILLED_LINE.finditer(text))
+    return np.union1d(shingles(text), np.fromiter(lines, np.uint32).view(np.int32))
+
+
+def _candidates(
+    old: Mapping[str, Version], new: Mapping[str, str], usual: list[Shingles], least: float
+) -> Iterator[tuple[tuple[bool, float, bool], str, str]]:
+    """Each possible pair's rank, key and path.
+
+    A file that is still much the same at its path comes first, so that a backup cannot pass for it.
+    """
+    by_text = defaultdict[str, list[str]](list)
+    for path, text in new.items():
+        by_text[text].append(path)
+    for key, (was, text) in old.items():
+        if same := by_text[text]:
+            same.sort(key=lambda path: _name(path) == _name(was))
+            yield (False, 1, True), key, same.pop()
+    for key, path, likeness in _likenesses(old, new, usual):
+        stays = old[key].path == path
+        if likeness >= least:
+            yield (stays and likeness >= SAME_DOCUMENT, likeness, stays), key, path
+
+
+def _likenesses(
+    old: Mapping[str, Version], new: Mapping[str, str], usual: list[Shingles]
+) -> Iterator[tuple[str, str, float]]:
+    """Of the pairs that share a feature which only one of the old texts has."""
+    keys, held = list(old), [features(version.text) for version in old.values()]
+    holders = np.repeat(np.arange(len(held) + len(usual)), list(map(len, held + usual)))
+    values, firsts, counts = np.unique(
+        np.concatenate(held + usual), return_index=True, return_counts=True
+    )
+    # Each feature's one holder, or len(keys) for a feature that tells nothing.
+    owners = np.where(counts == 1, np.minimum(holders[firsts], len(keys)), len(keys))
+    sizes = np.bincount(owners, minlength=len(keys) + 1)
+    for path, text in new.items() if len(values) else ():
+        own = features(text)
+        places = np.searchsorted(values, own).clip(max=len(values) - 1)
+        shared = np.bincount(owners[places[values[places] == own]], minlength=len(keys) + 1)
+        for at in np.flatnonzero(shared[:-1]):
+            yield keys[at], path, _likeness(shared[at], sizes[at], len(own) - shared[-1])
+
+
+def _likeness(shared: int, old: int, new: int) -> float:
+    """A text that has grown is still itself, but an excerpt is not the whole."""
+    return shared / max(1, old, (old + new) / 2)
+
+
+def _are_in(ordered: Shingles, values: Shingles) -> NDArray[np.bool_]:
+    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]

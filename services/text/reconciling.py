@@ -1,0 +1,92 @@
+"""Decides what a file becomes when it is kept both in a book and outside it.
+
+Import and sync both use it. The outside is an import's source, or a synced folder.
+"""
+
+import enum
+from collections.abc import Sequence
+
+from services.errors import Conflict
+from services.reasons import Reason
+from services.text.formats import Format
+from services.text.merging import Clash, Resolution, merge
+from services.text.recognition import Version
+
+
+class Side(enum.Enum):
+    SOURCE = "SOURCE"
+    BOOK = "BOOK"
+
+
+class Dispute(Conflict):
+    """The two sides have changed one file in ways that cannot both be kept."""
+
+    def __init__(
+        self, reason: Reason, path: str, clashes: Sequence[Clash] = (), **values: object
+    ) -> None:
+        self.path, self.clashes = path, list(clashes)
+        super().__init__(reason, None, path=path, **values)
+
+
+def reconcile(
+    base: Version | None,
+    source: Version | None,
+    book: Version | None,
+    file_format: Format,
+    prefer: Side | None,
+) -> Version | None:
+    """Keeps what each side has done since the base. None is no file, or no base.
+
+    Raises Dispute, unless one side is preferred.
+    """
+    if source is None or book is None:
+        left = source or book
+        if left is None or (base and left.text == base.text):
+            return None
+        if base is None and book is None:
+            return source
+        if prefer is None:
+            raise Dispute(Reason.DELETED_IN_BOOK if source else Reason.DELETED_IN_SOURCE, left.path)
+        return source if prefer is Side.SOURCE else book
+    if base is None:
+        if source.text != book.text and prefer is None:
+            raise Dispute(Reason.NO_COMMON_BASE, source.path)
+        return book if prefer is Side.BOOK else source
+    path = _path(base.path, source.path, book.path, prefer)
+    texts = base.text, book.text, source.text, file_format
+    text, clashes = merge(*texts)
+    if clashes and prefer is None:
+        raise Dispute(Reason.BOTH_EDITED, source.path, clashes, paragraph=clashes[0].paragraph)
+    if clashes and prefer is Side.BOOK:
+        theirs = [Resolution(clash.paragraph, clash.theirs, clash.theirs) for clash in clashes]
+        text = merge(*texts, theirs).text
+    return Version(path, text)
+
+
+def _path(base: str, source: str, book: str, prefer: Side | None) -> str:
+    if source == base or book in (base, source):
+        return book if source == base else source
+    if prefer is None:
+        raise Dispute(Reason.BOTH_RENAMED, source, old=base, new=book)
+    return source if prefer is Side.SOURCE else book
+
+
+def carry_edits(
+    base: Version, book: str, chapters: Sequence[str], file_format: Format, prefer: Side | None
+) -> list[str]:
+    """Returns the chapters of a text that was whole, with what the book has changed in it since.
+
+    They are merged as one text, with a NUL between each two. No stored text has one.
+    """
+    if book == base.text:
+        return list(chapters)
+    joined = "\n\n\0\n\n".join(chapter.strip("\r\n") for chapter in chapters)
+    sides = base._replace(text=joined), base._replace(text=book)
+    merged = reconcile(base, *sides, file_format, prefer)
+    texts = merged.text.split("\0") if merged else []
+    if len(texts) != len(chapters):
+        raise Dispute(Reason.NO_COMMON_BASE, base.path)
+    return [
+        chapter.replace(chapter.strip("\r\n"), text.strip("\r\n"), 1)
+        for chapter, text in zip(chapters, texts, strict=True)
+    ]
