@@ -7,8 +7,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from models.database import Database
+from models.engine import is_outage
 from services import metrics
-from services.failures import is_outage
 from services.indexing.backlog import read_backlog
 
 

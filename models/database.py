@@ -1,9 +1,11 @@
 """The one way to reach the database: in a transaction, as someone."""
 
 import asyncio
+import enum
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeAlias
 
 import asyncpg
@@ -14,6 +16,7 @@ from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.util import greenlet_spawn
 
 from models.acting import Conditions, alone, becoming, naming
+from models.disk import TRIAL_WRITE, blaming_a_full_disk, is_full, is_out_of_room
 from models.engine import CONNECT_SECONDS, Connection, DatabaseDown, answering, connect, open_engine
 from models.identities import NOBODY, OWNER, WORKER, Identity
 from models.queues import FairQueue, Overloaded, Work, work_queues
@@ -58,6 +61,12 @@ class OneByOne(NamedTuple):
 Runner: TypeAlias = Transaction | OneByOne
 
 
+class Health(enum.Enum):
+    WELL = enum.auto()
+    DISK_FULL = enum.auto()
+    UNREACHABLE = enum.auto()
+
+
 class Database:
     def __init__(
         self,
@@ -70,8 +79,13 @@ class Database:
         turn_seconds: float = 120,
         statement_seconds: float = 0,
         search_path: str = "public",
+        folder: Path | None = None,
     ) -> None:
-        """`login_url` is of a role with no rights. A pooler runs in transaction mode."""
+        """`login_url` is of a role with no rights. A pooler runs in transaction mode.
+
+        `folder` holds the database's files, if they are on this machine.
+        """
+        self._folder = folder
         self._direct_url = login_url or owner_url
         self._conditions = Conditions(round(statement_seconds * 1000), search_path)
         self._has_pooler = bool(pooler_url)
@@ -96,8 +110,9 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self, who: Identity, *, keep: bool = True) -> AsyncIterator[Transaction]:
-        async with self._places.turn(who.party), self._transaction(who, keep) as tx:
-            yield tx
+        with blaming_a_full_disk(self._folder):
+            async with self._places.turn(who.party), self._transaction(who, keep) as tx:
+                yield tx
 
     @asynccontextmanager
     async def _transaction(self, who: Identity, keep: bool) -> AsyncIterator[Transaction]:
@@ -125,7 +140,10 @@ class Database:
         self, who: Identity, sql: str, *arguments: object
     ) -> list[asyncpg.Record]:
         if not self._has_pooler:
-            with suppress(asyncpg.DivisionByZeroError, asyncpg.InsufficientPrivilegeError):
+            with (
+                blaming_a_full_disk(self._folder),
+                suppress(asyncpg.DivisionByZeroError, asyncpg.InsufficientPrivilegeError),
+            ):
                 async with self._places.turn(who.party):
                     return await self._fetch(alone(sql, len(arguments)), *arguments, *naming(who))
         async with self.transaction(who) as tx:
@@ -149,10 +167,14 @@ class Database:
         finally:
             connection.terminate()
 
-    async def answers(self) -> bool:
+    async def health(self) -> Health:
+        if self._folder and is_full(self._folder):
+            return Health.DISK_FULL
         try:
-            async with asyncio.timeout(2), self.transaction(NOBODY):
-                return True
+            async with asyncio.timeout(2), self.transaction(NOBODY) as tx:
+                await tx.driver.execute(TRIAL_WRITE)
+        except asyncpg.ConfigurationLimitExceededError:  # Its operator allows no temporary file.
+            pass
         except (
             OSError,
             DatabaseDown,
@@ -160,8 +182,9 @@ class Database:
             SQLAlchemyError,
             asyncpg.PostgresError,
             asyncpg.InterfaceError,
-        ):
-            return False
+        ) as error:
+            return Health.DISK_FULL if is_out_of_room(error) else Health.UNREACHABLE
+        return Health.WELL
 
     async def close(self) -> None:
         await self._pool.dispose()

@@ -21,6 +21,8 @@ LIBPQS_OWN = re.compile(
     r"channel_binding|connect_timeout|fallback_application_name|gssencmode|keepalives.*"
     r"|load_balance_hosts|require_auth|sslcertmode|sslcompression|sslsni|tcp_user_timeout"
 )
+# From asyncpg, between a server's word that it is ending the connection and the end itself.
+TOLD_OF_CLOSING = "another operation (2) is in progress"
 
 Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
@@ -33,6 +35,9 @@ async def open_connection(url: str, **options: Any) -> Connection:
     """The URL is libpq's. asyncpg would send the parameters that it lacks to the server."""
     address, _, query = url.partition("?")
     given = dict(parse_qsl(query))
+    if given.get("channel_binding") == "require":
+        # asyncpg lacks it. Checking the server's certificate keeps an impostor out as well.
+        given = {"sslrootcert": "system", **given, "sslmode": "verify-full"}
     if given.get("sslrootcert") == "system":
         options["ssl"] = ssl.create_default_context()
         del given["sslrootcert"]
@@ -115,6 +120,21 @@ def driver_error(error: BaseException | None) -> BaseException | None:
     if isinstance(error, DBAPIError) and error.orig:
         return error.orig.__cause__ or error.orig
     return error.__cause__ if isinstance(error, DatabaseDown) else error
+
+
+def sqlstate(error: BaseException | None) -> str | None:
+    return getattr(driver_error(error), "sqlstate", None)
+
+
+def is_outage(error: BaseException | None) -> bool:
+    if isinstance(error, DBAPIError) and error.connection_invalidated:
+        return True
+    if isinstance(error, asyncpg.InterfaceError):  # For a connection that closed meanwhile.
+        return "closed" in str(error)
+    if isinstance(cause := driver_error(error), asyncpg.InternalClientError):
+        return TOLD_OF_CLOSING in str(cause)
+    lost_connection = (sqlstate(error) or "").startswith(("08", "57P"))
+    return lost_connection or isinstance(error, DatabaseDown | ConnectionError)
 
 
 @contextmanager

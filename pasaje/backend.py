@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from api.metrics import metrics_app
-from models.database import Database
+from models.database import Database, Health
 from pasaje.database import check_row_security, open_database
 from pasaje.http import listen, serving
 from pasaje.lifetime import forever, in_background
@@ -33,7 +33,8 @@ class Backend:
     bundled: ModelProcess | None
 
     async def is_ready(self) -> bool:
-        return (self.bundled is None or self.bundled.loaded.is_set()) and await self.db.answers()
+        has_model = self.bundled is None or self.bundled.loaded.is_set()
+        return has_model and await self.db.health() is Health.WELL
 
 
 @asynccontextmanager

@@ -14,7 +14,7 @@ from models.hosting import search_path
 from models.migrate import is_known, migrate
 from models.policies import can_use_vectors, unguarded_tables
 from pasaje.errors import CommandError
-from pasaje.postgres.cluster import USER
+from pasaje.postgres.cluster import FOLDER, USER
 from pasaje.postgres.sharing import private_postgres
 from pasaje.settings import Settings
 
@@ -70,6 +70,7 @@ async def database_at(url: str, settings: Settings) -> AsyncIterator[Database]:
         pool_seconds=settings.pool_wait_seconds,
         turn_seconds=settings.turn_wait_seconds,
         statement_seconds=settings.max_statement_seconds,
+        folder=None if settings.database_url else settings.data_dir / FOLDER,
     )
     try:
         yield db

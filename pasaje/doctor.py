@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from contextlib import AsyncExitStack, aclosing
 from functools import partial
 
-from models.database import Database
+from models.database import Database, Health
 from models.migrate import latest_format
 from models.policies import pool_login
 from pasaje.database import cause_of, check_row_security, database_at, database_url, stored_format
@@ -62,11 +62,13 @@ class Doctor:
                 "Back it up, and run `pasaje migrate`."
             )
         self._db = await stack.enter_async_context(database_at(url, self._settings))
-        if not await self._db.answers():
+        if (health := await self._db.health()) is Health.UNREACHABLE:
             self._db = None
             raise CommandError(
                 "Requests cannot reach it. Check PASAJE_LOGIN_URL and PASAJE_POOL_URL."
             )
+        if health is Health.DISK_FULL:
+            raise CommandError("Its disk is full, so changes are refused. Make room there.")
         return f"it answers, and has format {found}"
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import errno
 import gc
 import io
 import os
@@ -38,6 +39,8 @@ def main() -> None:
     except (CommandError, Refusal) as error:
         sys.exit(f"Error: {printable(str(error))}")
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            sys.exit("Error: A disk is full. Make room, and run this again.")
         if error.filename is None:
             raise
         sys.exit(f"Error: {error.strerror}: {error.filename}. Check the path and its permissions.")

@@ -16,7 +16,7 @@ commands = typer.Typer()
 @commands.command()
 def migrate() -> None:
     """Bring the database up to date, as serving does too."""
-    on_database(lambda db: db.answers(), may_be_new=True)
+    on_database(lambda db: db.health(), may_be_new=True)
     print("The database is up to date.")
 
 

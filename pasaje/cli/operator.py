@@ -29,6 +29,7 @@ commands.add_typer(credits, name="credits")
 def on_database(
     action: Callable[["Database"], Awaitable[Result]], *, may_be_new: bool = False
 ) -> Result:
+    from models.disk import is_out_of_room
     from pasaje.database import open_database
     from pasaje.postgres.sharing import require_existing
 
@@ -40,7 +41,12 @@ def on_database(
         async with open_database(settings) as db:
             return await action(db)
 
-    return run(act())
+    try:
+        return run(act())
+    except Exception as error:
+        if is_out_of_room(error):
+            raise CommandError("The database's disk is full. Make room there.") from None
+        raise
 
 
 @users.command("create")

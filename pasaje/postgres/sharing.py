@@ -40,7 +40,7 @@ async def private_postgres(settings: Settings) -> AsyncIterator[str]:
                 log.warning("PostgreSQL has stopped, and is being started again")
                 try:
                     await asyncio.to_thread(ensure_running)
-                except CommandError as error:
+                except (CommandError, OSError) as error:  # As on a full disk. It tries again.
                     log.error("%s", error)
 
     with _open_closed(settings.data_dir / "postgres.users") as users:

@@ -12,9 +12,9 @@ from pgqueuer import Job, RetryRequested
 from sqlalchemy import update
 
 from models.database import Database
+from models.engine import is_outage
 from models.identities import WORKER
 from models.index import BookIndex
-from services.failures import is_outage
 from services.indexing.client import ModelError, back_off
 from services.indexing.embedder import Embedder
 from services.indexing.jobs import ENTRYPOINT, Turn

@@ -12,6 +12,7 @@ from sqlalchemy import case, func, or_, select, update
 from sqlalchemy.orm import aliased
 
 from models.database import Database, Transaction
+from models.engine import is_outage
 from models.identities import WORKER
 from models.index import PROSE
 from models.synopses import AutoSynopses, Synopsis
@@ -19,7 +20,6 @@ from services import metrics
 from services.books.locking import locked_index
 from services.credits.ledger import charge_for_synopsis
 from services.errors import InsufficientCredits
-from services.failures import is_outage
 from services.indexing.bookkeeping import rearranged
 from services.indexing.client import InputRefused, ModelError
 from services.messages import Message, from_json, to_json

@@ -1,6 +1,7 @@
 """A database that a provider manages, and one that stops answering."""
 
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -62,6 +63,19 @@ def test_a_server_that_accepts_and_says_nothing_is_given_up(postgres):
         url = f"postgresql://a@127.0.0.1:{silent.getsockname()[1]}/a?connect_timeout=0.2"
         with pytest.raises(DatabaseDown):
             postgres.portal.call(engine.connect, url)
+
+
+def test_a_url_that_requires_channel_binding_gets_a_verified_server_or_none(postgres):
+    with socket.create_server(("127.0.0.1", 0)) as impostor, ThreadPoolExecutor() as pool:
+        url = f"postgresql://a:secret@127.0.0.1:{impostor.getsockname()[1]}/a"
+        attempt = pool.submit(
+            postgres.portal.call, engine.open_connection, f"{url}?channel_binding=require"
+        )
+        with impostor.accept()[0] as link:
+            link.recv(8)
+            link.sendall(b"N")  # It has no certificate, and offers to go on without TLS.
+            with pytest.raises(ConnectionError, match="rejected SSL"):
+                attempt.result()
 
 
 def test_a_connection_that_falls_silent_is_given_up_and_replaced(postgres, pasaje, monkeypatch):
