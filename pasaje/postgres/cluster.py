@@ -17,10 +17,14 @@ from urllib.parse import quote
 
 import psutil
 
+from models.disk import is_full
 from pasaje.errors import CommandError
 
 USER = "pasaje"
 FOLDER = "postgres"
+# PostgreSQL refuses to run as root. Debian and systemd give no account this id, so unlike
+# `nobody` it is shared with no other program.
+ID_UNDER_ROOT = 65529
 CRASH_SECONDS = 30  # For what is left of a killed server to notice, and end.
 SOCKET = ".s.PGSQL.5432"
 LONGEST_SOCKET_FOLDER = 88  # A socket's whole path holds 103 bytes on macOS.
@@ -44,7 +48,7 @@ class Cluster:
         self._log = self._folder / "server.log"
         self._socket_link = self._folder.with_suffix(".socket")
         self._socket_prefix = f"pasaje-{hashlib.sha256(bytes(self._folder)).hexdigest()[:12]}-"
-        self._account = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+        self._is_root = os.geteuid() == 0
 
     def url(self) -> str | None:
         """Where it answers, if it is running."""
@@ -91,6 +95,8 @@ class Cluster:
                 shutil.rmtree(outside, ignore_errors=True)
 
     def _launch(self, deadline: float) -> None:
+        if self._is_root:
+            self._take_from_nobody()
         socket_folder = self._choose_socket_folder()
         # Postgres would believe these if their process id is in use. Its shared memory still stops
         # it from starting beside what is left of the last server.
@@ -112,7 +118,8 @@ class Cluster:
         unfinished = self._folder.with_suffix(".new")
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(mode=0o700)
-        self._hand_over(unfinished)
+        if self._is_root:  # initdb alone needs an account that has a name.
+            shutil.chown(unfinished, "nobody", pwd.getpwnam("nobody").pw_gid)
         locale = [
             "--encoding=UTF8",
             "--locale=C",
@@ -144,7 +151,8 @@ class Cluster:
             return folder
         # Not under TMPDIR, which may be long too.
         folder = Path(tempfile.mkdtemp(prefix=self._socket_prefix, dir="/tmp"))
-        self._hand_over(folder)
+        if self._is_root:
+            os.chown(folder, self._folder.stat().st_uid, self._folder.stat().st_gid)
         self._socket_link.unlink(missing_ok=True)
         self._socket_link.symlink_to(folder)
         return folder
@@ -158,20 +166,25 @@ class Cluster:
                 return folder
         return None
 
-    def _hand_over(self, path: Path) -> None:
-        if self._account:
-            os.chown(path, self._account.pw_uid, self._account.pw_gid)
+    def _take_from_nobody(self) -> None:
+        """Gives the cluster its own id. The top folder comes last, so a stop can be resumed."""
+        nobody = pwd.getpwnam("nobody").pw_uid
+        if self._folder.stat().st_uid != nobody:
+            return
+        for folder, _, names in os.walk(self._folder, topdown=False, followlinks=True):
+            for path in (*(Path(folder, name) for name in names), Path(folder)):
+                if path.exists() and path.stat().st_uid == nobody:
+                    os.chown(path, ID_UNDER_ROOT, ID_UNDER_ROOT)
 
-    def _as_account(self) -> dict[str, Any]:
-        if self._account is None:
-            return {}
-        return {"user": self._account.pw_uid, "group": self._account.pw_gid, "extra_groups": []}
+    def _as_owner(self, folder: Path) -> dict[str, Any]:
+        return _as_user(folder.stat().st_uid, folder.stat().st_gid) if self._is_root else {}
 
     def _check_reachable(self, path: Path, setting: str) -> None:
-        for folder in [*reversed(path.parents), path] if self._account else []:
-            if subprocess.call(["/bin/sh", "-c", 'test -x "$0"', folder], **self._as_account()):
+        user = _as_user(ID_UNDER_ROOT, ID_UNDER_ROOT)
+        for folder in [*reversed(path.parents), path] if self._is_root else []:
+            if subprocess.call(["/bin/sh", "-c", 'test -x "$0"', folder], **user):
                 raise CommandError(
-                    f"PostgreSQL does not run as root, and the user nobody cannot enter {folder}. "
+                    f"PostgreSQL does not run as root, and other users cannot enter {folder}. "
                     f"Set {setting} to a folder outside it, or run Pasaje as an ordinary user."
                 )
 
@@ -185,9 +198,18 @@ class Cluster:
             text=True,
             start_new_session=True,  # Ctrl-C is for Pasaje, which then stops Postgres in order.
             check=False,
-            **self._as_account(),
+            **self._as_owner(folder or self._folder),
         )
         if done.returncode != 0:
+            if is_full(self._folder.parent):
+                raise CommandError(
+                    f"PostgreSQL's {program} failed because the disk of {self._folder} is full. "
+                    "Make room there, but delete nothing in that folder."
+                )
             logged = self._log.read_text(errors="replace") if self._log.exists() else ""
             cause = "\n".join([done.stderr.strip(), *logged.splitlines()[-4:]])
             raise CommandError(f"PostgreSQL's {program} failed in {self._folder}:\n{cause}")
+
+
+def _as_user(user: int, group: int) -> dict[str, Any]:
+    return {"user": user, "group": group, "extra_groups": []}

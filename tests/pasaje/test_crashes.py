@@ -1,6 +1,7 @@
 """Real processes, killed. benchmarks/soak.py does the same under load, for minutes."""
 
 import os
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +9,10 @@ import psutil
 import pytest
 from sqlalchemy import select
 
+from models.database import Health
+from models.engine import is_outage
 from models.identities import NOBODY
-from services.failures import is_outage
+from pasaje.postgres.cluster import ID_UNDER_ROOT
 from tests.support.client import User, outcome
 from tests.support.installation import Installation
 from tests.support.program import has_ended
@@ -70,6 +73,16 @@ def test_one_data_folder_through_every_kind_of_end(program, model):
     assert not lock.exists()
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root runs PostgreSQL as another user")
+def test_under_root_a_cluster_that_belonged_to_nobody_gets_an_id_of_its_own(program):
+    program.new_operator("a@example.org")
+    cluster = program.data / "postgres"
+    for path in (cluster, *cluster.rglob("*")):
+        shutil.chown(path, "nobody")
+    program.output("user", "token", "a@example.org")
+    assert {path.stat().st_uid for path in (cluster, *cluster.rglob("*"))} == {ID_UNDER_ROOT}
+
+
 def is_listening(server):
     return any(one.status == "LISTEN" for one in psutil.Process(server.pid).net_connections())
 
@@ -113,4 +126,4 @@ def test_a_connection_that_postgres_says_it_is_ending_counts_as_an_outage(pasaje
         with pytest.raises(Exception, match="in progress") as raised:
             pasaje.run(work)
         assert is_outage(raised.value)
-        assert pasaje.run(pasaje.db.answers)
+        assert pasaje.run(pasaje.db.health) is Health.WELL
