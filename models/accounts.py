@@ -56,6 +56,7 @@ class Identity(Base):
     issuer: Mapped[str] = mapped_column(primary_key=True)
     subject: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"))
+    domain: Mapped[str | None]  # Of the organisation that was vouched for at the last sign-in.
 
 
 class TokenOrigin(enum.Enum):
@@ -68,8 +69,9 @@ class OAuthClient(Base):
     __tablename__ = "oauth_clients"
 
     id: Mapped[Token] = mapped_column(primary_key=True)
-    registration: Mapped[str]  # As JSON.
+    registration: Mapped[str]  # As JSON, without the secret.
     expires_at: Mapped[datetime]
+    secret_hash: Mapped[bytes | None]  # Null for a public client.
 
 
 class AccessToken(Base):
@@ -101,6 +103,8 @@ class AccessToken(Base):
     secret_expires_at: Mapped[datetime | None]
     # By the identity provider or the operator. A team that `requires_sso` takes no other.
     is_vouched: Mapped[bool] = mapped_column(server_default=false())
+    # The user's last sign-in at the provider, if that is who vouches. It holds for 30 days.
+    confirmed_at: Mapped[datetime | None]
 
 
 class OAuthGrant(Base):

@@ -40,7 +40,7 @@ class Team(Base):
     ledger_length: Mapped[int] = mapped_column(BigInteger, server_default="0")
     created_at: Mapped[CreatedAt]
     requires_sso: Mapped[bool] = mapped_column(server_default=false())
-    domain: Mapped[str | None] = mapped_column(index=True)  # Whose verified addresses may join.
+    domain: Mapped[str | None] = mapped_column(index=True)  # Whose organisation's people join.
     warn_below: Mapped[int] = mapped_column(server_default="20")
     was_warned: Mapped[bool] = mapped_column(server_default=false())
 

@@ -41,8 +41,10 @@ async def _reranker(settings: Settings, backend: Backend) -> AsyncIterator[Reran
 
 
 def _identity_provider(settings: Settings) -> IdentityProvider | None:
+    if not settings.oidc_issuer:
+        return None
     client = settings.oidc_client_id, revealed(settings.oidc_client_secret)
-    return IdentityProvider(settings.oidc_issuer, *client) if settings.oidc_issuer else None
+    return IdentityProvider(settings.oidc_issuer, *client, settings.oidc_domains)
 
 
 @asynccontextmanager

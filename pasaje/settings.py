@@ -35,6 +35,7 @@ FOR_OTHER_CLIENTS = (
 NEEDED_BY = {
     "smtp_url": ("mail_from", "public_url"),
     "oidc_issuer": ("oidc_client_id", "oidc_client_secret"),
+    "oidc_domains": ("oidc_issuer",),
 }
 
 
@@ -81,6 +82,13 @@ def _origin(text: str) -> str:
     scheme, host, port = parts.groups("")
     is_default = (scheme, port) in (("http", ":80"), ("https", ":443"))
     return f"{scheme}://{host}{'' if is_default else port}"
+
+
+def _domains(value: str | list[str]) -> list[str]:
+    listed = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not all(re.fullmatch(r"[\w-]+(\.[\w-]+)*", domain) for domain in listed):
+        raise ValueError("it must list domains such as example.org, with commas between")
+    return [domain.lower() for domain in listed]
 
 
 def _site(url: str) -> str:
@@ -154,6 +162,7 @@ class Settings(BaseSettings, Limits):
     oidc_issuer: HttpUrl | None = None
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
+    oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_domains)] = []
     open_sign_up: bool = False
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
 

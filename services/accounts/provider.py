@@ -1,7 +1,7 @@
 """An OpenID Connect provider, through Authlib."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -17,12 +17,17 @@ class Person(NamedTuple):
     issuer: str
     subject: str
     verified_email: str | None
+    domain: str | None = None  # The address's, if the provider vouches for its organisation.
 
 
 class IdentityProvider:
-    def __init__(self, issuer: str, client_id: str | None, secret: str | None) -> None:
+    def __init__(
+        self, issuer: str, client_id: str | None, secret: str | None, domains: Collection[str]
+    ) -> None:
+        """`domains` are those whose people the operator says that this provider manages."""
         from authlib.integrations.starlette_client import OAuth  # Most servers never need it.
 
+        self._domains = domains
         self._client: Any = OAuth().register(
             "provider",
             client_id=client_id,
@@ -48,11 +53,20 @@ class IdentityProvider:
             claims = about = await self._client.parse_id_token(token, kept["nonce"])
             if "email" not in claims:
                 about = await self._client.userinfo(token=token)
-            is_verified = about["sub"] == claims["sub"] and about.get("email_verified") in (
-                True,
-                "true",
-            )
-            return Person(claims["iss"], claims["sub"], about.get("email") if is_verified else None)
+            return self._person(claims, about)
+
+    def _person(self, claims: Mapping[str, Any], about: Mapping[str, Any]) -> Person:
+        """Reads an ID token's claims, and the address from them or from the userinfo `about`."""
+        is_verified = about["sub"] == claims["sub"] and about.get("email_verified") in (
+            True,
+            "true",
+        )
+        if not (is_verified and (email := about.get("email"))):
+            return Person(claims["iss"], claims["sub"], None)
+        # A verified address proves only a mailbox. Google's `hd` names an organisation.
+        domain, hosted = email.rpartition("@")[2].lower(), claims.get("hd") or about.get("hd") or ""
+        is_managed = domain == hosted.lower() or domain in self._domains
+        return Person(claims["iss"], claims["sub"], email, domain if is_managed else None)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from services.teams.invitations import Offer, usable, use_invitation
 from services.validation import clean_email
 
 LIFETIME = timedelta(days=30)
+SSO_LIFETIME = timedelta(hours=12)  # The provider does not tell us when it removes someone.
 
 
 @dataclass(frozen=True)
@@ -139,3 +140,19 @@ async def open_session(tx: Transaction, user: User, *, is_vouched: bool = False)
             tx, user.id, "Sign-in", TokenOrigin.SIGN_IN, expires_at=ends, is_vouched=is_vouched
         ),
     )
+
+
+async def open_sso_session(tx: Transaction, user: User) -> Session:
+    """Opens a short session, and renews the tokens that earlier ones made."""
+    now = datetime.now(UTC)
+    await tx.execute(select(func.confirm_tokens(user.id)))
+    access = await add_token(
+        tx,
+        user.id,
+        "Sign-in",
+        TokenOrigin.SIGN_IN,
+        expires_at=now + SSO_LIFETIME,
+        is_vouched=True,
+        confirmed_at=now,
+    )
+    return Session(user, access)

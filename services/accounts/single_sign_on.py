@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 
 from models.accounts import Identity, Password, User
 from models.database import Database, Transaction, lock
 from models.identities import SIGNING_IN, Caller
 from models.teams import Role
 from services.accounts.provider import IdentityProvider, Person
-from services.accounts.sessions import Session, open_session
+from services.accounts.sessions import Session, open_sso_session
 from services.accounts.tokens import lock_tokens
 from services.accounts.users import add_user
 from services.errors import Conflict, Forbidden, Invalid
@@ -32,7 +32,7 @@ class SingleSignOn:
         return self.provider
 
     async def sign_in(self, person: Person, already: Caller | None) -> tuple[Session, bool]:
-        """And whether the account's earlier password and tokens have ended."""
+        """Signs in, and says whether the account's earlier password and tokens were revoked."""
         async with self.db.transaction(SIGNING_IN) as tx:
             await lock(tx, f"identity of {person.subject!a}")
             known = await tx.get(Identity, (person.issuer, person.subject))
@@ -40,7 +40,9 @@ class SingleSignOn:
                 await tx.get_one(User, known.user_id) if known else await self._account(tx, person)
             )
             has_ended = not known and await _join(tx, person, user, already)
-            session = await open_session(tx, user, is_vouched=True)
+            identities = update(Identity).filter_by(user_id=user.id)
+            await tx.execute(identities.values(domain=person.domain))
+            session = await open_sso_session(tx, user)
             await tx.become(session.caller)
             await tx.execute(select(func.join_by_domain(self.limits.max_user_teams)))
         return session, has_ended
@@ -61,10 +63,7 @@ class SingleSignOn:
     ) -> JoinedTeam:
         domain = clean_optional((domain or "").strip().lstrip("@").lower(), "domain")
         async with self.db.transaction(caller) as tx:
-            joined, user = (
-                await joined_team(tx, caller, team_id),
-                await tx.get_one(User, caller.user_id),
-            )
+            joined = await joined_team(tx, caller, team_id)
             joined.permissions.require(Role.OWNER)
             check_seen(
                 seen, (joined.team.requires_sso, joined.team.domain), (required, domain), "required"
@@ -73,7 +72,7 @@ class SingleSignOn:
                 self.required_provider()
                 if not await tx.scalar(select(func.caller_is_vouched())):
                     raise Forbidden(Reason.TRY_SSO_FIRST, "required")
-            own = user.email.partition("@")[2] if user.is_proved else None
+            own = await tx.scalar(select(func.caller_domain()))
             if domain not in (None, own, joined.team.domain):
                 raise Forbidden(Reason.NOT_YOUR_DOMAIN, "domain")
             await tx.execute(select(func.set_single_sign_on(team_id, required, domain)))
@@ -86,7 +85,8 @@ class SingleSignOn:
         email = clean_email(person.verified_email)
         if user := await tx.scalar(select(User).filter_by(email=email)):
             return user
-        if not (self.open_sign_up or await tx.scalar(select(func.is_expected(email)))):
+        is_expected = select(func.is_expected(email, person.domain))
+        if not (self.open_sign_up or await tx.scalar(is_expected)):
             raise Forbidden(Reason.SSO_NOT_EXPECTED, email=email)
         if (user := await add_user(tx, email)) is None:
             raise Conflict(Reason.ACCOUNT_EXISTS, email=email)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, func, select, text
+from sqlalchemy import delete, select, text
 
 from models.accounts import AccessToken, TokenOrigin
 from models.base import new_token
@@ -53,9 +53,11 @@ class Tokens:
         found = await AUTHENTICATE.rows(self.db.one_by_one(NOBODY), **arguments)
         if not found:
             raise Unauthenticated(Reason.TOKEN_INVALID)
-        *caller, wait = found[0]
+        *caller, is_resting, wait = found[0]
         if wait:
             raise RateLimited(Reason.TOO_MANY_REQUESTS, wait)
+        if is_resting:
+            raise Forbidden(Reason.TOKEN_RESTING)
         return Caller(*caller)
 
     async def admit_anonymous(self, address: str) -> None:
@@ -121,9 +123,9 @@ async def add_token(
     client_id: str | None = None,
     *,
     is_vouched: bool = False,
+    confirmed_at: datetime | None = None,
 ) -> NewToken:
-    if origin is TokenOrigin.API:
-        is_vouched = bool(await tx.scalar(select(func.caller_is_vouched())))
+    """Stores a new token. If a caller makes it, a trigger copies the vouching of their own."""
     secret = new_secret("pasaje")
     token = AccessToken(
         id=new_token("at"),
@@ -137,6 +139,7 @@ async def add_token(
         expires_at=expires_at,
         client_id=client_id,
         is_vouched=is_vouched or origin is TokenOrigin.COMMAND_LINE,
+        confirmed_at=confirmed_at,
     )
     tx.add(token)
     with explained(users_is_disabled=Forbidden(Reason.ACCOUNT_DISABLED)):

@@ -1,4 +1,7 @@
-"""A real OpenID Connect provider. Any password will do, and only "unverified@…" is not verified."""
+"""A real OpenID Connect provider. Any password will do.
+
+Only "unverified@…" is not verified, and only an address under .example has Google's `hd`.
+"""
 
 import subprocess
 from contextlib import contextmanager
@@ -16,10 +19,15 @@ const server = createServer().listen(0, "127.0.0.1", () => {
   const issuer = `http://127.0.0.1:${server.address().port}`;
   const provider = new Provider(issuer, {
     clients: [{ client_id: "pasaje", client_secret: "secret", redirect_uris: [process.argv[1]] }],
-    claims: { email: ["email", "email_verified"], profile: ["name"] },
+    claims: { email: ["email", "email_verified", "hd"], profile: ["name"] },
     findAccount: (_, sub) => ({
       accountId: sub,
-      claims: () => ({ sub, email: sub, email_verified: !sub.startsWith("unverified") }),
+      claims: () => ({
+        sub,
+        email: sub,
+        email_verified: !sub.startsWith("unverified"),
+        hd: sub.endsWith(".example") ? sub.split("@")[1] : undefined,
+      }),
     }),
   });
   server.on("request", provider.callback());

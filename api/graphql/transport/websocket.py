@@ -23,7 +23,7 @@ from api.graphql.errors import as_error
 from api.graphql.schema import schema
 from api.graphql.transport.admission import Admission
 from api.graphql.transport.http import graphql_request
-from services.errors import Invalid, RateLimited, Refusal
+from services.errors import Forbidden, Invalid, RateLimited, Refusal
 from services.reasons import Reason
 from services.registry import Services
 
@@ -99,8 +99,8 @@ class GraphQLOverWebSocket(GraphQL[Socket, None]):
     async def on_ws_connect(self, context: Socket) -> None:
         try:
             _ = (await self._subscriptions.context(context)).caller
-        except RateLimited:
-            pass  # Each subscription is checked again, and can say when to retry.
+        except (RateLimited, Forbidden):
+            pass  # Each subscription is checked again, and can say why it is refused.
         except Refusal:
             raise ConnectionRejectionError from None
 

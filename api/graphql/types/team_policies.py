@@ -26,7 +26,10 @@ class SetCreditWarningInput:
 class SetSingleSignOnInput:
     team_token: ID = described("The team.")
     required: bool = described("Other sessions, and the tokens that they made, stop reaching it.")
-    domain: str | None = described("The caller's own. Its people join as editors.", default=None)
+    domain: str | None = described(
+        "The caller's organisation's, as the provider vouches. Its people join as editors.",
+        default=None,
+    )
 
 
 @strawberry.type

@@ -88,7 +88,7 @@ class Team(Node):
     warn_below: int = column("team.warn_below", "The balance under which its admins are warned.")
     requires_sso: bool = column("team.requires_sso", "Whether only single sign-on reaches it.")
     domain: str | None = column(
-        "team.domain", "Whose verified addresses join it by single sign-on."
+        "team.domain", "Of the organisation whose people join it by single sign-on."
     )
     viewer_role: Role = column("permissions.role", "The caller's role in it.")
 
