@@ -1,13 +1,16 @@
 """Gives the MCP SDK's authorization server what it needs of the services."""
 
 import re
+from base64 import b64decode
 from dataclasses import dataclass
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from mcp.server.auth import provider as sdk
+from mcp.server.auth.middleware.client_auth import AuthenticationError, ClientAuthenticator
 from mcp.shared.auth import OAuthClientInformationFull as Client
 from mcp.shared.auth import OAuthToken
 from pydantic import AnyUrl
+from starlette.requests import Request
 
 from models.base import new_token
 from services.accounts.grants import SECRET_LIFETIME, Grant, Grants
@@ -44,8 +47,9 @@ class Provider(
                 "A redirect goes to HTTPS, to loopback or to an application, and has no fragment",
             )
         client_info.client_id = new_token("oc")
+        registration = client_info.model_dump_json(exclude={"client_secret"})
         await self.grants.register(
-            client_info.client_id, client_info.model_dump_json(), self.address
+            client_info.client_id, registration, client_info.client_secret, self.address
         )
 
     async def authorize(self, client: Client, params: sdk.AuthorizationParams) -> str:
@@ -103,6 +107,36 @@ class Provider(
             expires_in=int(SECRET_LIFETIME.total_seconds()),
             scope=" ".join(scopes),
         )
+
+
+class HashedSecretAuthenticator(ClientAuthenticator):
+    """Checks a client's secret against its hash. The SDK's own needs the secret stored."""
+
+    provider: Provider
+
+    async def authenticate_request(self, request: Request) -> Client:
+        form, (basic_id, basic_secret) = await request.form(), _basic_credentials(request)
+        client = await self.provider.get_client(str(form.get("client_id") or basic_id))
+        if client is None:
+            raise AuthenticationError("Missing or invalid client_id")
+        if client.token_endpoint_auth_method == "none":
+            return client
+        is_basic = client.token_endpoint_auth_method == "client_secret_basic"
+        secret = basic_secret if is_basic else str(form.get("client_secret", ""))
+        if not await self.provider.grants.is_client_secret(client.client_id, secret):
+            raise AuthenticationError("Missing or invalid client_secret")
+        return client
+
+
+def _basic_credentials(request: Request) -> tuple[str, str]:
+    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return "", ""
+    try:
+        client_id, _, secret = b64decode(encoded).decode().partition(":")
+    except ValueError:
+        raise AuthenticationError("Invalid Basic authentication header") from None
+    return unquote(client_id), unquote(secret)
 
 
 def _about(grant: Grant) -> dict[str, object]:

@@ -7,7 +7,6 @@ from mcp.server.auth.handlers.authorize import AuthorizationHandler
 from mcp.server.auth.handlers.register import RegistrationHandler
 from mcp.server.auth.handlers.revoke import RevocationHandler
 from mcp.server.auth.handlers.token import TokenHandler
-from mcp.server.auth.middleware.client_auth import ClientAuthenticator
 from mcp.server.auth.routes import build_metadata
 from mcp.server.auth.settings import ClientRegistrationOptions, RevocationOptions
 from pydantic import AnyHttpUrl, ValidationError
@@ -17,7 +16,7 @@ from starlette.routing import Route
 
 from api.authentication import client_address
 from api.body import read_body, replaying
-from api.oauth.provider import SCOPES, Provider
+from api.oauth.provider import SCOPES, HashedSecretAuthenticator, Provider
 from api.refusals import STATUS, refusal_headers
 from api.site import site
 from services.failures import as_refusal
@@ -100,9 +99,10 @@ async def _authorize(provider: Provider, request: Request) -> Response:
 async def _token(provider: Provider, request: Request) -> Response:
     if not provider.is_ours((await request.form()).get("resource")):
         return _error("invalid_target", f"The resource is {provider.site}/mcp", 400)
-    response: Response = await TokenHandler(provider, ClientAuthenticator(provider)).handle(request)
+    handler = TokenHandler(provider, HashedSecretAuthenticator(provider))
+    response: Response = await handler.handle(request)
     return response
 
 
 async def _revoke(provider: Provider, request: Request) -> Response:
-    return await RevocationHandler(provider, ClientAuthenticator(provider)).handle(request)
+    return await RevocationHandler(provider, HashedSecretAuthenticator(provider)).handle(request)

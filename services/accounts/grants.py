@@ -37,16 +37,28 @@ class Grants:
     db: Database
     tokens: Tokens
 
-    async def register(self, client_id: str, registration: str, address: str) -> None:
+    async def register(
+        self, client_id: str, registration: str, secret: str | None, address: str
+    ) -> None:
         await count_attempt(self.db, REGISTRATIONS, address)
-        ends = datetime.now(UTC) + UNUSED_LIFETIME
+        client = OAuthClient(
+            id=client_id,
+            registration=registration,
+            secret_hash=hash_secret(secret) if secret else None,
+            expires_at=datetime.now(UTC) + UNUSED_LIFETIME,
+        )
         async with self.db.transaction(SIGNING_IN) as tx:
-            tx.add(OAuthClient(id=client_id, registration=registration, expires_at=ends))
+            tx.add(client)
 
     async def registration(self, client_id: str) -> str | None:
         client = select(OAuthClient.registration).filter_by(id=client_id)
         async with self.db.transaction(SIGNING_IN) as tx:
             return await tx.scalar(client.where(OAuthClient.expires_at > func.now()))
+
+    async def is_client_secret(self, client_id: str, secret: str) -> bool:
+        client = select(OAuthClient.id).filter_by(id=client_id, secret_hash=hash_secret(secret))
+        async with self.db.transaction(SIGNING_IN) as tx:
+            return await tx.scalar(client) is not None
 
     async def consent(
         self, caller: Caller, client_id: str, name: str, request: str, scope: Scope

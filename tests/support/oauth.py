@@ -26,7 +26,8 @@ def answer_in(response):
 class Connector:
     def __init__(self, url, **more):
         self.url, self.pkce = url, PKCEParameters.generate()
-        self.id = register(url, **more).json()["client_id"]
+        registered = register(url, **more).json()
+        self.id, self.secret = registered["client_id"], registered.get("client_secret")
 
     def authorize(self, **more):
         asked = {"client_id": self.id, "response_type": "code", "state": "a&b"}
@@ -43,8 +44,8 @@ class Connector:
     def code(self, user, **chosen):
         return answer_in(self.consent_page(user).press("Allow", **chosen).response)["code"]
 
-    def post(self, path, **data):
-        return HTTP.post(f"{self.url}{path}", data={"client_id": self.id} | data)
+    def post(self, path, auth=None, **data):
+        return HTTP.post(f"{self.url}{path}", data={"client_id": self.id} | data, auth=auth)
 
     def exchange(self, code, **more):
         asked = {"grant_type": "authorization_code", "code_verifier": self.pkce.code_verifier}

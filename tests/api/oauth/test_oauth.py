@@ -157,3 +157,21 @@ def test_no_name_makes_an_assistant_s_token_a_link_that_signs_in(pasaje, owner):
     connector = Connector(pasaje.url, client_name=LINK_NAME)
     secret = connector.exchange(connector.code(owner))["access_token"]
     assert Visitor(pasaje.url).get(f"/sign-in/{secret}").press("Sign in").status == 401
+
+
+@pytest.mark.parametrize("method", ["client_secret_post", "client_secret_basic"])
+def test_a_client_proves_a_secret_that_no_table_holds(pasaje, owner, holder, method):
+    client = Connector(pasaje.url, token_endpoint_auth_method=method)
+
+    def proof(secret):
+        return {"auth": (client.id, secret)} if "basic" in method else {"client_secret": secret}
+
+    code = client.code(owner)
+    ((stored,),) = pasaje.sql("SELECT secret_hash FROM oauth_clients WHERE id = $1", client.id)
+    for wrong in ({}, proof(""), proof("ñ"), proof(stored.hex())):
+        assert client.exchange(code, **wrong)["error"] == "invalid_client"
+    tokens = client.exchange(code, **proof(client.secret))
+    assert pasaje.tables_with(client.secret) == []
+    assert client.post("/revoke", token=tokens["access_token"]).status_code == 401
+    client.post("/revoke", token=tokens["access_token"], **proof(client.secret))
+    assert not holder(tokens).is_signed_in
