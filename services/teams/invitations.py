@@ -78,6 +78,10 @@ class Invitations:
             members = select(Membership).filter_by(team_id=team_id).join(User)
             if await tx.scalar(members.where(User.email == email)):
                 raise Conflict(Reason.ALREADY_A_MEMBER, "email", email=email)
+            earlier = select(Invitation).filter_by(team_id=team_id, email=email)
+            outranks = Invitation.role > permissions.role, Invitation.expires_at > func.now()
+            if await tx.scalar(earlier.where(*outranks)):
+                raise Forbidden(Reason.INVITED_AS_OWNER, "email", email=email)
             await tx.execute(delete(Invitation).filter_by(team_id=team_id, email=email))
             invitation = Invitation(
                 team_id=team_id,

@@ -182,6 +182,23 @@ def test_an_address_in_another_column_is_not_invited(owner, team):
     assert invite_many(owner, team, row) == [(1, row, "not_an_email")]
 
 
+def test_an_admin_neither_replaces_nor_revokes_an_invitation_as_owner(pasaje, owner, team, member):
+    admin, email = member("ADMIN"), f"{fresh_word()}@example.org"
+    owner.invite(team, email, "OWNER")
+    (before,) = owner.nodes(team, "invitations", "token role")
+    with refused("FORBIDDEN", "invited as an owner"):
+        admin.invite(team, email.upper(), "EDITOR")
+    assert invite_many(admin, team, email) == [(1, email, "invited_as_owner")]
+    with refused("FORBIDDEN"):
+        admin.call("revokeInvitation", teamToken=team, invitationToken=before["token"])
+    assert owner.nodes(team, "invitations", "token role") == [before]
+
+    owner.invite(team, email, "OWNER")
+    pasaje.sql("UPDATE invitations SET expires_at = now() WHERE email = $1", email)
+    admin.invite(team, email, "EDITOR")
+    assert owner.nodes(team, "invitations", "role") == [{"role": "EDITOR"}]
+
+
 def test_a_disabled_admin_s_invitations_end(pasaje, team, member):
     secret = (admin := member("ADMIN")).invite(team, "other@example.org", "ADMIN")
     pasaje.operator.call("setAccountDisabled", email=admin.email, disabled=True)

@@ -96,7 +96,11 @@ def test_a_removed_member_cannot_come_back_with_an_invitation_that_they_kept(
 ):
     invited = pasaje.user()
     kept = owner.invite(team, invited.email, "OWNER")
-    member("ADMIN").add(team, invited, "EDITOR")  # An admin cannot replace an owner's invitation.
+    # Stored data may have a member with a second invitation, which is still open.
+    pasaje.sql("UPDATE invitations SET expires_at = now() WHERE team_id = $1", team)
+    member("ADMIN").add(team, invited, "EDITOR")
+    reopen = "UPDATE invitations SET expires_at = 'infinity' WHERE team_id = $1 RETURNING role"
+    assert pasaje.sql(reopen, team) == [("OWNER",)]
     assert outcome(invited.call, "acceptInvitation", secret=kept) == "CONFLICT"
     owner.remove(team, invited)
     assert outcome(invited.call, "acceptInvitation", secret=kept) == "NOT_FOUND"
