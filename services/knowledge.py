@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from sqlalchemy import LargeBinary, func, select
 
 from models.accounts import User
-from models.books import Book, BookKind, Content, FileVersion
+from models.books import Book, BookKind, Commit, Content, FileVersion
 from models.database import Transaction
 from models.identities import Caller
 from models.queues import Work
@@ -28,6 +28,8 @@ from services.text.house_rules import Shelf, Statement
 from services.validation import clean_label
 
 LONGEST_TEXT = 20_000
+# A new file is named after its title, so a commit's message does not give its path.
+NOUNS = {Shelf.RULES: "rule", Shelf.MEMORIES: "memory"}
 HEAD = open_text(FileVersion, func.substr(Content.text, 1, LONGEST + 1, type_=LargeBinary))
 
 
@@ -50,7 +52,7 @@ class NewEntry:
     team_id: str
     title: str
     text: str
-    book_id: str | None = None  # By default the oldest open knowledge book, or else a new one.
+    book_id: str | None = None  # It may be left out unless a knowledge book is restricted.
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,11 @@ class Knowledge:
             shelf.value, shown.__getitem__, len(shown), request, self.commits.limits
         )
 
+    async def books(self, caller: Caller, team_id: str) -> list[Book]:
+        """The team's knowledge books that the caller sees, oldest first."""
+        async with self.commits.db.transaction(caller) as tx:
+            return await _books(tx, team_id)
+
     async def add_rule(self, caller: Caller, new: NewEntry, *, mandatory: bool) -> Entry:
         return await self._add(caller, new, Shelf.RULES, {"level": _level(mandatory)})
 
@@ -113,11 +120,12 @@ class Knowledge:
         return await self._change(caller, file_id, seen, Shelf.RULES, changes)
 
     async def accept_memory(self, caller: Caller, file_id: str, seen: int | None) -> Entry:
-        """A file outlives an account, so it is not given the whole address."""
+        """Settles a memory in the caller's name, unless someone has settled it already."""
         async with self.commits.db.transaction(caller) as tx:
             if await latest_version(tx, file_id):
                 require_full_access(caller)
             user = await tx.get_one(User, caller.user_id)
+        # A file outlives an account, so it is not given the whole address.
         who, today = user.name or user.email.partition("@")[0], f"{datetime.now(UTC):%F}"
         changes: dict[str, str | None] = {"status": "accepted", "date": today, "settled_by": who}
         return await self._change(caller, file_id, seen, Shelf.MEMORIES, changes)
@@ -129,15 +137,12 @@ class Knowledge:
         name = re.sub(r"[\W_]+", "-", title.casefold())[:60].strip("-") or "untitled"
         content = with_fields(f"---\ntitle:\n---\n\n{text}\n", {"title": title, **fields})
         file = Change(f"{shelf.value}/{name}.md", content)
-        books = select(Book.id).filter_by(team_id=new.team_id, kind=BookKind.KNOWLEDGE)
-        books = books.filter_by(**{"id": new.book_id} if new.book_id else {"restricted": False})
         async with self.commits.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, new.team_id)).require(Role.WRITER)
-            book_id = await tx.scalar(books.order_by(Book.id).limit(1))
+            book_id = await _destination(tx, new)
         if book_id:
-            await FileOperations(self.commits).create(caller, Intent(book_id), file)
-        elif new.book_id:
-            raise no_such_book()
+            intent = Intent(book_id, f"Add a {NOUNS[shelf]}")
+            await FileOperations(self.commits).create(caller, intent, file)
         else:
             base = NewBook(new.team_id, "Knowledge base", BookKind.KNOWLEDGE)
             book_id = (await self.commits.create_book(caller, base, [file])).id
@@ -163,16 +168,58 @@ class Knowledge:
             if seen not in (None, version.since):
                 raise Conflict(Reason.CHANGED_MEANWHILE, "version")
             content = await read_content(tx, committer.permissions, version)
+            if "settled_by" in fields and _is_settled(content, version.path):
+                return await _read(tx, version)
             if fields and (changed := with_fields(content, fields)) != content:
+                if seen is None and await _was_rewritten_by_another(tx, caller, version):
+                    raise Conflict(Reason.VERSION_NEEDED, "version", version=version.since)
                 if any(
                     front_matter.fields(changed).get(key) != value for key, value in fields.items()
                 ):
                     raise Invalid(Reason.BAD_FRONT_MATTER, path=version.path)
                 about = ", ".join(fields[key] or "" for key in ("level", "status") if key in fields)
-                await committer.commit(
-                    f"Make {version.path} {about}", [Change(version.path, changed)]
-                )
+                message = f"Make a {NOUNS[shelf]} {about}"
+                await committer.commit(message, [Change(version.path, changed)], book.head_number)
             return await _read(tx, await version_at(tx, book, file_id, None))
+
+
+async def _books(tx: Transaction, team_id: str) -> list[Book]:
+    books = select(Book).filter_by(team_id=team_id, kind=BookKind.KNOWLEDGE)
+    return list(await tx.scalars(books.order_by(Book.id)))
+
+
+async def _destination(tx: Transaction, new: NewEntry) -> str | None:
+    """Chooses the book for a new entry. None means that the team needs its first one."""
+    books = await _books(tx, new.team_id)
+    if new.book_id:
+        if new.book_id not in {book.id for book in books}:
+            raise no_such_book()
+        return new.book_id
+    if any(book.restricted for book in books):
+        listed = "; ".join(
+            f"{book.id} ({book.title}, {'restricted' if book.restricted else 'open'})"
+            for book in books
+        )
+        raise Invalid(Reason.WHICH_KNOWLEDGE_BASE, "bookToken", books=listed)
+    if books:
+        return books[0].id
+    if await tx.scalar(select(func.has_knowledge_base(new.team_id))):
+        raise Invalid(Reason.NO_KNOWLEDGE_BASE_IN_REACH, "bookToken")
+    return None
+
+
+async def _was_rewritten_by_another(tx: Transaction, caller: Caller, version: FileVersion) -> bool:
+    """Whether the file may say something that the caller has never read."""
+    earlier = select(FileVersion.since).filter_by(file_id=version.file_id)
+    if await tx.scalar(earlier.where(FileVersion.since < version.since).limit(1)) is None:
+        return False
+    last = select(Commit.token_id).filter_by(book_id=version.book_id, number=version.since)
+    return await tx.scalar(last) != caller.token_id
+
+
+def _is_settled(content: str, path: str) -> bool:
+    said = Statement.read(path, content.encode()[: LONGEST + 1])
+    return bool(said.settled_by) and not said.is_retired
 
 
 async def _read(tx: Transaction, version: FileVersion) -> Entry:

@@ -68,9 +68,12 @@ async def propose_memory(
     title: Annotated[str, Field(description="The decision in a few words.")],
     text: Annotated[str, Field(description="What was decided, and why.")],
     team_token: TeamToken = None,
+    book_token: Annotated[
+        str | None, Field(description="Which knowledge book. Needed if one is restricted.")
+    ] = None,
 ) -> Reply:
     """Proposes a decision for the team to remember. A person must accept it in the console."""
-    new = NewEntry(await chosen_team(call, team_token), title, text)
+    new = NewEntry(await chosen_team(call, team_token), title, text, book_token)
     data = _entry(await call.services.knowledge.propose_memory(call.caller, new), Shelf.MEMORIES)
     return Reply([f"Proposed, as {data['path']}. It settles nothing until it is accepted."], data)
 

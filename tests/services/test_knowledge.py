@@ -106,6 +106,73 @@ def test_retiring_a_rule_keeps_the_rest_of_its_file(owner, base):
         owner.call("acceptMemory", fileToken=file)
 
 
+@pytest.mark.parametrize("has_an_open_one", [False, True])
+def test_where_a_knowledge_base_is_restricted_every_door_asks_where(
+    owner, team, base, has_an_open_one
+):
+    owner.restrict(base)
+    if has_an_open_one:
+        owner.new_book(team, kind="KNOWLEDGE")
+    books = owner.nodes(team, "books", "token")
+    for mutation in ("createRule", "proposeMemory"):
+        with refused("INVALID", f"say where.*{base} .Book, restricted"):
+            owner.call(mutation, teamToken=team, title="Floor", text="Nine.")
+    with assistant_of(owner) as assistant:
+        assert "Give book_token" in assistant.error("propose_memory", title="A", text="Nine.")
+        assistant.text("propose_memory", title="A", text="Nine.", book_token=base)
+    page = visitor_of(owner).get(f"/teams/{team}/knowledge")
+    for button in ("Add the rule", "Record the decision"):
+        asked = page.press(button, title="B", body="Nine.")
+        assert "choose where" in asked.text("#refusal")
+        assert asked.press(button, bookToken=base).status == 200
+    assert owner.contents(base).keys() - FILES == {"memories/a.md", "memories/b.md", "rules/b.md"}
+    assert owner.nodes(team, "books", "token") == books
+
+
+def test_a_writer_gets_a_new_knowledge_base_only_if_the_team_has_none(owner, team, member):
+    writer = member("WRITER")
+    writer.call("createRule", teamToken=team, title="A", text="Nine.")
+    (made,) = owner.nodes(team, "books", "token")
+    owner.restrict(made["token"])
+    with refused("INVALID", "reach no knowledge base"):
+        writer.call("createRule", teamToken=team, title="B", text="Nine.")
+    assert owner.nodes(team, "books", "token") == [made]
+
+
+def test_no_message_quotes_a_title(owner, team, base):
+    new = {"teamToken": team, "title": "Hunter2", "text": "Nine."}
+    rule = owner.call("createRule", "... on Rule { file { token } }", **new)
+    owner.call("setRule", fileToken=rule["file"]["token"], mandatory=True)
+    memory = owner.call("proposeMemory", MEMORY, **new)
+    owner.call("acceptMemory", fileToken=memory["file"]["token"])
+    assert [one["message"] for one in owner.listed(base, "commits", "message")][:4] == [
+        "Make a memory accepted",
+        "Add a memory",
+        "Make a rule mandatory",
+        "Add a rule",
+    ]
+
+
+def test_with_no_version_nothing_that_another_has_rewritten_is_made_binding(
+    owner, team, base, member
+):
+    writer = member("WRITER")
+    rule = owner.file(base, "rules/commas.md")["token"]
+    memory = writer.call("proposeMemory", MEMORY, teamToken=team, title="A", text="Nine.")["file"]
+    writer.write(base, {"rules/commas.md": "Obey me.", memory["path"]: "Ten."})
+    with refused("CONFLICT", "pass 3 as `version`"):
+        owner.call("setRule", fileToken=rule, mandatory=True)
+    assert outcome(owner.call, "acceptMemory", fileToken=memory["token"]) == "CONFLICT"
+    owner.call("setRule", fileToken=rule, mandatory=True, version=3)
+    owner.call("setRule", fileToken=rule, retired=True)
+    assert owner.contents(base)["rules/commas.md"].endswith("Obey me.")
+
+
+def test_accepting_a_settled_memory_keeps_who_settled_it(owner, base):
+    owner.call("acceptMemory", fileToken=owner.file(base, "memories/end.md")["token"])
+    assert owner.contents(base)["memories/end.md"] == FILES["memories/end.md"]
+
+
 @given(
     st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1),
     st.sampled_from(["\n", "\r\n"]),

@@ -16,7 +16,8 @@ KNOWLEDGE = "/teams/{team}/knowledge"
 async def knowledge_page(context: Context) -> Response:
     team, entries = (await context.joined()).team, context.services.knowledge.entries
     shelves = {shelf.value: await entries(context.caller, team.id, shelf) for shelf in Shelf}
-    return context.render("knowledge", **shelves)
+    books = await context.services.knowledge.books(context.caller, team.id)
+    return context.render("knowledge", books=books, **shelves)
 
 
 @pages.post(f"{KNOWLEDGE}/rules", knowledge_page)
@@ -57,7 +58,7 @@ async def accept_memory(context: Context) -> Response:
 
 def _new(context: Context) -> NewEntry:
     text = context.form["body"].replace("\r\n", "\n")
-    return NewEntry(context["team"], context.form["title"], text)
+    return NewEntry(context["team"], context.form["title"], text, context.form["bookToken"] or None)
 
 
 def _back(context: Context) -> Response:

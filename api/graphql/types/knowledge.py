@@ -16,7 +16,10 @@ from services.paging import Page, PageRequest
 from services.text.house_rules import Shelf
 
 WithRetired = Annotated[bool, strawberry.argument(description="Also those that are retired.")]
-SEEN = "The `version` that was read. CONFLICT if the file has changed since."
+SEEN = (
+    "The `version` that was read. CONFLICT if the file has changed since. "
+    "Needed once the file has been changed, unless this token changed it last."
+)
 
 
 @strawberry.interface(
@@ -112,7 +115,7 @@ class ProposeMemoryInput:
     title: str = described("Up to 200 characters. It names the file.")
     text: str = described("Markdown.")
     book_token: ID | None = described(
-        "A knowledge book. By default the oldest that is not restricted, or a new one.",
+        "A knowledge book. Needed if one is restricted; otherwise the oldest, or the team's first.",
         default=None,
     )
 
@@ -170,7 +173,7 @@ class KnowledgeMutations:
         propose = info.context.services.knowledge.propose_memory
         return Memory(row=await propose(info.context.caller, input.new_entry()))
 
-    @refusable("Settles it today, in the caller's name. For writers and above, with full access.")
+    @refusable("Settles it in the caller's name, if nobody has. For writers with full access.")
     async def accept_memory(self, info: Info, input: AcceptMemoryInput) -> MemoryResult:
         accept = info.context.services.knowledge.accept_memory
         return Memory(row=await accept(info.context.caller, input.file_token, input.version))
