@@ -31,7 +31,7 @@ describe_enum(
     CAP_REACHED="It would pass the member's weekly cap.",
     RATE_LIMITED="There have been too many attempts. The message says when to try again.",
     MODEL_UNAVAILABLE="The embedding model is down or too slow. Nothing was charged.",
-    DATABASE_UNAVAILABLE="The database is restarting or out of reach. Try again shortly.",
+    DATABASE_UNAVAILABLE="The database is restarting, out of reach or out of disk. Try later.",
 )
 
 
