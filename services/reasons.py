@@ -527,6 +527,10 @@ class Reason(enum.Enum):
         "The database is not answering. Try again shortly. A change that was under way was made "
         "whole or not at all: {arg[baseCommit]} and {arg[idempotencyKey]} make it safe to repeat."
     )
+    DISK_FULL = (
+        "The server's disk is full. Ask its operator to make room, and try again then. A change "
+        "that was under way was made whole or not at all."
+    )
     STATEMENT_TOO_SLOW = (
         "The database took too long over this (PASAJE_MAX_STATEMENT_SECONDS), and it was undone. "
         "Ask for less at once."
@@ -619,6 +623,17 @@ class Reason(enum.Enum):
         "{path} is a settled decision, or would become one. An assistant can only propose one, "
         "for a person to accept."
     )
+    WHICH_KNOWLEDGE_BASE = (
+        "A knowledge base of this team is restricted, so say where this goes. Give "
+        "{arg[bookToken]}: {books}."
+    )
+    NO_KNOWLEDGE_BASE_IN_REACH = (
+        "You reach no knowledge base of this team. Ask an admin where this goes, or create a "
+        "KNOWLEDGE book, which every member will see, and give its {arg[bookToken]}."
+    )
+    VERSION_NEEDED = (
+        "Someone else has changed this file. Read it, and pass {version} as {arg[version]}."
+    )
     NOT_ON_THAT_SHELF = "That file is not in the {folder} folder of a knowledge base."
     BAD_PERSISTED_QUERY = "A persisted query has version 1, and the SHA-256 hash of its text."
     NO_MAIL = "This server sends no mail. Ask its operator for a link that resets your password."
@@ -648,8 +663,19 @@ class Reason(enum.Enum):
     TEAM_REQUIRES_SSO = (
         "This team requires single sign-on. Sign in that way, and open the invitation again."
     )
+    TOKEN_RESTING = (
+        "This token is resting: a team of yours requires single sign-on, and you have not signed "
+        "in that way for 30 days. Do so in the console, and this token works again."
+    )
     TRY_SSO_FIRST = "Sign in by single sign-on first, so that requiring it does not lock you out."
-    NOT_YOUR_DOMAIN = "You can let in only the domain of your own address, once that is confirmed."
+    NOT_YOUR_DOMAIN = (
+        "You can let in only your own organisation's domain, and the identity provider must "
+        "vouch for that organisation. A public one, such as gmail.com, never counts. Sign in by "
+        "single sign-on again, or ask the operator about PASAJE_OIDC_DOMAINS."
+    )
+    INVITED_AS_OWNER = (
+        "{email} has been invited as an owner. Only an owner can replace that invitation."
+    )
     LISTED_TWICE = "{email} is on an earlier line too."
     TOO_MANY_INVITATIONS = "One list, or one day of mail, takes {limit} invitations at most."
     GROUP_EXISTS = "The team has a group of that name."

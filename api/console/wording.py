@@ -397,6 +397,9 @@ WORDING = {
     ),
     Reason.BAD_CURSOR: N_("This link to a page of the list is broken. Go to its first page."),
     Reason.DATABASE_UNAVAILABLE: N_("The database is not answering. Try again shortly."),
+    Reason.DISK_FULL: N_(
+        "The server's disk is full. Ask its operator to make room, and try again then."
+    ),
     Reason.STATEMENT_TOO_SLOW: N_("This took too long, and was undone. Do less at once."),
     Reason.ACCESS_CHANGED: N_("Your access changed while this ran, and it was undone."),
     Reason.LOST_A_RACE: N_(
@@ -450,6 +453,14 @@ WORDING = {
         "{path} is a settled decision, or would become one. An assistant can only propose one, "
         "for a person to accept."
     ),
+    Reason.WHICH_KNOWLEDGE_BASE: N_(
+        "A knowledge base of this team is restricted, so choose where this goes."
+    ),
+    Reason.NO_KNOWLEDGE_BASE_IN_REACH: N_(
+        "You see no knowledge base of this team. Ask an admin where this goes, or make one under "
+        "Books, which every member will see."
+    ),
+    Reason.VERSION_NEEDED: N_("Someone else has changed this file. Read it, and try again."),
     Reason.NOT_ON_THAT_SHELF: N_("That file is not in the {folder} folder of a knowledge base."),
     Reason.BAD_PERSISTED_QUERY: N_(
         "A persisted query has version 1, and the SHA-256 hash of its text."
@@ -489,11 +500,20 @@ WORDING = {
     Reason.TEAM_REQUIRES_SSO: N_(
         "This team requires single sign-on. Sign in that way, and open the invitation again."
     ),
+    Reason.TOKEN_RESTING: N_(
+        "This token is resting: you have not used single sign-on for 30 days. Sign in that way, "
+        "and it works again."
+    ),
     Reason.TRY_SSO_FIRST: N_(
         "Sign in by single sign-on first, so that requiring it does not lock you out."
     ),
     Reason.NOT_YOUR_DOMAIN: N_(
-        "You can let in only the domain of your own address, once that is confirmed."
+        "You can let in only your own organisation's domain, and the identity provider must "
+        "vouch for that organisation. A public one, such as gmail.com, never counts. Sign in by "
+        "single sign-on again, or ask the operator about PASAJE_OIDC_DOMAINS."
+    ),
+    Reason.INVITED_AS_OWNER: N_(
+        "{email} has been invited as an owner. Only an owner can replace that invitation."
     ),
     Reason.LISTED_TWICE: N_("{email} is on an earlier line too."),
     Reason.TOO_MANY_INVITATIONS: N_(
