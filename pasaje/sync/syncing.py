@@ -141,9 +141,12 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
     state.save(folder.root)
 
     replaceable = {step.in_folder.path for step in plan.steps if step.in_folder}
+    filled = {step.result.path for step in plan.steps if step.result}
     for step in list(plan.steps):
         if step.result and step.result != step.in_folder:
             path, source = step.result.path, step.in_folder.path if step.in_folder else None
+            if source in filled:  # Another file takes its place, and may be there already.
+                source = None
             try:
                 folder.write(path, step.result.text, source, may_replace=path in replaceable)
             except Changed:

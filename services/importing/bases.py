@@ -70,30 +70,40 @@ class Bases:
         """Of one that has been read. None if it is withheld from the caller."""
         return self._texts[content_key(stored)]
 
-    async def read_last(self, imported: Iterable[ImportedFile]) -> None:
-        """Reads what `last_text` needs."""
+    def withholds(self, source: EarlierSource) -> bool:
+        """Whether the caller may not read all of its copies, which have been asked for."""
+        return any(self.text(one) is None for copy in self.copies_of(source) for one in copy)
+
+    def copies_of(self, source: EarlierSource) -> list[list[ImportedFile]]:
+        """The source as the caller last gave it, as it was first given, and all that it has now."""
+        imports = [one for file_id in source.files for one in self.imports_of(file_id)]
+        imports = [one for one in imports if one.source_id == source.last.source_id]
+        own = {one.file_id: one for one in imports if one.user_id == self._user_id}
+        first = min(one.id for one in imports)
+        copies = own.values(), [one for one in imports if one.id == first], source.files.values()
+        ordered = (sorted(copy, key=lambda one: reading_order(one.path)) for copy in copies if copy)
+        return [list(copy) for copy in dict.fromkeys(map(tuple, ordered))]
+
+    async def read_given(self, imported: Iterable[ImportedFile]) -> None:
+        """Reads what `given` needs."""
         imported = list(imported)
         await self.read(imported)
         await self.read(self.versions[one.file_id] for one in imported if self.text(one) is None)
 
-    def last_text(self, imported: ImportedFile) -> str:
-        """For recognising it. The file's own text stands in for an import that is withheld."""
-        text = self.text(imported)
-        return self.text(self.versions[imported.file_id]) or "" if text is None else text
-
-    def whole_text(self, source: EarlierSource) -> str:
-        files = sorted(source.files.values(), key=lambda one: reading_order(one.path))
-        return "\n".join(map(self.last_text, files))
+    def given(self, *imported: ImportedFile) -> str:
+        """Their text, to recognise them by. A file's own stands in for one that is withheld."""
+        texts = ((self.text(one), self.versions[one.file_id]) for one in imported)
+        return "\n".join(self.text(file) or "" if text is None else text for text, file in texts)
 
     def drop_texts(self, read: Iterable[Stored]) -> None:
         for stored in read:
             self._texts.pop(content_key(stored), None)
 
     def candidates(self, file_id: str) -> list[ImportedFile]:
-        """The caller's own last import of the file and those since, or else its latest imports."""
+        """The caller's own last import of the file, or else its first, and the latest since."""
         imports, own = self.imports_of(file_id), self.own(file_id)
-        later = imports[imports.index(own) + 1 :] if own else imports
-        return [*([own] if own else []), *later[-MOST_LATER_IMPORTS:]]
+        start = imports.index(own) if own else 0
+        return [*imports[start : start + 1], *imports[start + 1 :][-MOST_LATER_IMPORTS:]]
 
     async def choose(self, file_id: str, text: str) -> ImportedFile | None:
         """Returns the import that the text was made from. Its candidates have been read.
@@ -101,14 +111,14 @@ class Bases:
         A colleague's later import counts only if the text has what that one added. Otherwise a
         stale copy would seem to delete it.
         """
-        base = None
-        for one in self.candidates(file_id):
-            given = self.text(one)
-            if given is not None and (
-                base is None
-                or await asyncio.to_thread(builds_on, text, given, self.text(base) or "")
-            ):
-                base = one
+        candidates = self.candidates(file_id)
+        base = candidates[0] if candidates and self.text(candidates[0]) is not None else None
+        for one in candidates[1:]:
+            given, earlier = self.text(one), self.text(base) if base else None
+            is_newer = given == text
+            if given and earlier is not None and not is_newer:
+                is_newer = await asyncio.to_thread(builds_on, text, given, earlier)
+            base = one if is_newer else base
         return base
 
     async def forget(self, file_ids: Collection[str]) -> None:

@@ -1,34 +1,32 @@
-"""Works out which of a book's files each part of an import is, and where it belongs."""
+"""Works out which of a book's files each part of an import is."""
 
 import asyncio
-import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import select
 
-from models.books import Commit, FileVersion, ImportedFile
+from models.books import Commit, FileVersion
 from services.books.contents import content_key, in_batches, open_sizes
 from services.books.locking import LockedBook
 from services.importing.bases import Bases, EarlierSource
 from services.importing.manuscript import Converted, Manuscript, UpdateOptions
 from services.importing.naming import without_extension
+from services.importing.placing import Placed, chapter_places, within_folder
 from services.text.paths import extension
 from services.text.recognition import (
     RELATED,
     SAME_DOCUMENT,
     Version,
+    best_contained,
     features,
     is_related,
-    mostly_among,
     recognise,
 )
-from services.text.shingles import shingles
+from services.text.shingles import Shingles, shingles
 
 LONG_ENOUGH_TO_TELL = 200  # A shorter text may share nothing with its own next version.
-NUMBERED = re.compile(r"\d{3,}(?: \(\d+\))?\.\w+")  # The name of a chapter.
 
 
 @dataclass
@@ -94,48 +92,57 @@ class Pairing:
         chapters -= {source.path for source in known.values()}
         # A file with the very path of a chapter is that chapter, as in an export.
         arrived = {path: text for path, text in arrived.items() if path not in chapters}
-        texts = await self._texts_of(one for one in known.values() if one.path in arrived)
+        wanted = await asyncio.to_thread(_features_of, arrived.values() if known else ())
+        named = [one for one in known.values() if one.path in arrived]
+        texts = {key: version for key, (_, version) in (await self._closest(named, wanted)).items()}
         if self.options.separate:
             found = {key: known[key].path for key in texts}
         else:
-            settled = await asyncio.to_thread(_related_paths, texts, arrived)
-            unknown = [text for path, text in arrived.items() if path not in settled]
-            texts |= await self._texts_like(unknown, known.keys() - texts.keys())
+            if arrived.keys() - await asyncio.to_thread(_related_paths, texts, arrived):
+                texts |= await self._renamed(known.keys() - texts.keys(), wanted)
             least = RELATED if self.options.prune else SAME_DOCUMENT
             found = await asyncio.to_thread(recognise, texts, arrived, least)
+            # Less is asked of a source that is partly withheld, since less of it can be compared.
+            withheld = {
+                key: texts[key] for key in texts.keys() - found if self.bases.withholds(known[key])
+            }
+            left = {path: arrived[path] for path in arrived.keys() - found.values()}
+            found |= await asyncio.to_thread(recognise, withheld, left)
         self.earlier = {path: known[key] for key, path in found.items()}
         paired = {key: Version(path, texts[key].text) for key, path in found.items()}
         self._related = await asyncio.to_thread(_related_paths, paired, arrived)
 
-    async def _texts_of(self, sources: Iterable[EarlierSource]) -> dict[str, Version]:
-        """By the source's token, the latest first."""
+    async def _closest(
+        self, sources: Iterable[EarlierSource], wanted: Shingles
+    ) -> dict[str, tuple[float, Version]]:
+        """For each source, the latest first, its copy that the import has most of, and how much."""
         sources = sorted(sources, key=lambda source: source.last.id, reverse=True)
-        await self.bases.read_last(one for source in sources for one in source.files.values())
-        return {
-            source.last.source_id: Version(source.path, self.bases.whole_text(source))
-            for source in sources
-        }
+        copies, found = list(map(self.bases.copies_of, sources)), {}
+        await self.bases.read_given(one for some in copies for copy in some for one in copy)
+        texts = [[self.bases.given(*copy) for copy in some] for some in copies]
+        best = await asyncio.to_thread(list, (best_contained(some, wanted) for some in texts))
+        for source, (share, text) in zip(sources, best, strict=True):
+            found[source.last.source_id] = share, Version(source.path, text)
+        return found
 
-    async def _texts_like(self, texts: list[str], tokens: Iterable[str]) -> dict[str, Version]:
-        """Of the earlier sources that share much with these. The book is read a part at a time."""
-        if not texts:
-            return {}
-        wanted = await asyncio.to_thread(lambda: np.concatenate(list(map(features, texts))))
-        sources = [self.bases.sources[token] for token in sorted(tokens)]
+    async def _renamed(self, tokens: Iterable[str], wanted: Shingles) -> dict[str, Version]:
+        """The sources that the import may have under another name. It reads a few at a time."""
+        sources, found = [self.bases.sources[token] for token in sorted(tokens)], {}
         keys = [content_key(one) for source in sources for one in source.files.values()]
-        sizes, found = await open_sizes(self._held.tx, keys), {}
-        for batch in in_batches(
-            sources,
-            lambda source: sum(sizes.get(content_key(one), 0) for one in source.files.values()),
-        ):
-            read = await self._texts_of(batch)
-            alike = await asyncio.to_thread(mostly_among, read, wanted)
-            for source in batch:
-                token = source.last.source_id
-                if token in alike and self._may_be_renamed(source, read[token].text):
-                    found[token] = read[token]
+        sizes = await open_sizes(self._held.tx, keys)
+
+        def size_of(source: EarlierSource) -> int:
+            return sum(sizes.get(content_key(one), 0) for one in source.files.values())
+
+        for batch in in_batches(sources, size_of):
+            for token, (share, version) in (await self._closest(batch, wanted)).items():
+                source = self.bases.sources[token]
+                if share >= RELATED and self._may_be_renamed(source, version.text):
+                    found[token] = version
                 else:
-                    self.bases.drop_texts(source.files.values())
+                    self.bases.drop_texts(
+                        one for copy in self.bases.copies_of(source) for one in copy
+                    )
         return found
 
     def _may_be_renamed(self, source: EarlierSource, text: str) -> bool:
@@ -184,13 +191,7 @@ class Pairing:
         elif was_whole:
             found = {earlier.last.file_id: source.path}
         else:
-            # The source's folder may have another name now, so chapters go by the rest of the path.
-            top = without_extension(source.path)
-            known = {
-                file_id: Version(f"{top}/{_within(one)}", self.bases.last_text(one))
-                for file_id, one in earlier.files.items()
-            }
-            found = await asyncio.to_thread(recognise, known, source.files)
+            found = await self._pair_chapters(source, earlier)
         for file_id, path in found.items():
             parts[path].file = self.bases.versions[file_id]
             parts[path].is_in_doubt = self._is_in_doubt(earlier)
@@ -200,10 +201,20 @@ class Pairing:
             for one in self._versions_of(earlier)
             if one.file_id not in found and one is not whole
         ]
-        if source.has_chapters:
-            self._place_chapters(source, earlier, list(parts.values()))
-        elif was_whole:
-            self._place_file(parts[source.path])
+        self._place(source, earlier, parts)
+
+    async def _pair_chapters(self, source: Converted, earlier: EarlierSource) -> dict[str, str]:
+        """By their text; or by their numbers, in the caller's own last copy."""
+        top, known = without_extension(source.path), {}
+        given = {file_id: self.bases.own(file_id) or one for file_id, one in earlier.files.items()}
+        await self.bases.read_given(given.values())
+        for file_id, one in given.items():
+            text = self.bases.given(one)
+            goes_by_number = self.bases.own(file_id) or not text
+            known[file_id] = Version(
+                f"{top}/{within_folder(one)}" if goes_by_number else file_id, text
+            )
+        return await asyncio.to_thread(recognise, known, source.files)
 
     def _is_in_doubt(self, earlier: EarlierSource) -> bool:
         """When nothing but a name says that the import is a newer copy."""
@@ -212,49 +223,26 @@ class Pairing:
             return False
         if all(folders):
             return folders[0] != folders[1]
-        return len(self.bases.whole_text(earlier)) >= LONG_ENOUGH_TO_TELL
+        return len(self.bases.given(*earlier.files.values())) >= LONG_ENOUGH_TO_TELL
 
-    @property
-    def _keeps_place(self) -> bool:
-        """A lone document stays where the book has it, whatever its newer copy is called."""
-        return len(self.manuscript.sources) == 1 and not self.options.prune
-
-    def _place_file(self, part: Part) -> None:
-        assert part.file
-        present = part.file.path
-        given = self.bases.own(part.file.file_id) or self.bases.imports_of(part.file.file_id)[-1]
-        is_renamed_in_book = present != given.path and not self.options.prune
-        stays = self._keeps_place or is_renamed_in_book or part.path == given.path
-        if stays and (extension(part.path) == extension(given.path)):
-            part.target = present
-
-    def _place_chapters(self, source: Converted, earlier: EarlierSource, parts: list[Part]) -> None:
-        """They take the source's numbers, in the folder where the book has them."""
-        top = without_extension(source.path)
-        paired = [
-            (
-                part,
-                part.file.path,
-                self.bases.own(part.file.file_id) or earlier.files[part.file.file_id],
-            )
-            for part in parts
-            if part.file
-        ]
-        folders = Counter(
-            present.rsplit("/", _within(given).count("/") + 1)[0]
-            for _, present, given in paired
-            if "/" in present
-        )
-        stays = self._keeps_place or top == without_extension(earlier.path)
-        folder = max(folders, key=folders.__getitem__) if stays and folders else top
-        for part in parts:
-            part.target = folder + part.path.removeprefix(top)
-        for part, present, given in paired:
-            has_own_name = present != given.path and not NUMBERED.fullmatch(
-                present.rpartition("/")[2]
-            )
-            if has_own_name or (stays and part.path == f"{top}/{_within(given)}"):
-                part.target = present
+    def _place(self, source: Converted, earlier: EarlierSource, parts: dict[str, Part]) -> None:
+        known = {
+            path: Placed(part.file.path, self.bases.own(token) or earlier.files[token])
+            for path, part in parts.items()
+            if part.file and (token := part.file.file_id)
+        }
+        # A lone document stays where the book has it, whatever its newer copy is called.
+        stays = len(self.manuscript.sources) == 1 and not self.options.prune
+        if source.has_chapters:
+            stays = stays or source.path == earlier.path
+            for path, target in chapter_places(source, known, stays=stays).items():
+                parts[path].target = target
+        elif placed := known.get(source.path):
+            was_whole = placed.given.path == placed.given.source_path
+            is_renamed_in_book = placed.path != placed.given.path and not self.options.prune
+            stays = stays or is_renamed_in_book or source.path == placed.given.path
+            if stays and was_whole and extension(source.path) == extension(placed.given.path):
+                parts[source.path].target = placed.path
 
     async def _pair_the_rest(self) -> None:
         """With the files that are at their paths; or with any, for an import of the whole book."""
@@ -295,9 +283,8 @@ class Pairing:
         ]
 
 
-def _within(chapter: ImportedFile) -> str:
-    """Its path within the folder of its source's chapters."""
-    return chapter.path.removeprefix(f"{without_extension(chapter.source_path)}/")
+def _features_of(texts: Iterable[str]) -> Shingles:
+    return np.unique(np.concatenate([features(""), *map(features, texts)]))
 
 
 def _related_paths(known: Mapping[str, Version], arrived: Mapping[str, str]) -> set[str]:

@@ -1,9 +1,7 @@
 """Merges an import with a book, and remembers what it gave for the next one."""
 
 import asyncio
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 
 from models.base import new_token
@@ -18,10 +16,11 @@ from services.commits.steps import Committer, Outcome
 from services.importing.bases import Stored
 from services.importing.manuscript import Converted
 from services.importing.pairing import Pairing, Part
+from services.importing.placing import free_path, renumbered
 from services.messages import Message
 from services.reasons import Reason
 from services.text.recognition import Version, is_related
-from services.text.reconciling import Dispute, Side, carry_edits, reconcile
+from services.text.reconciling import Dispute, Side, carry_edits, keeps_paragraphs, reconcile
 
 MOST_DISPUTES = 10  # That a refusal's message names.
 
@@ -32,6 +31,7 @@ class Update:
         self._bases, self._options = pairing.bases, pairing.options
         self.edits: dict[str, Edit] = {}  # By a part's path as the import gives it.
         self.deletions: list[Edit] = []
+        self._moves: list[Edit] = []  # Of chapters that only someone else's copy has.
         self.kept: list[FileVersion] = []  # Files that the import lacks, and does not delete.
         self.notes = defaultdict[str, list[Message]](list)  # By a part's path.
         self._disputes: list[Dispute] = []
@@ -52,8 +52,10 @@ class Update:
             await self._delete(file)
         if self._disputes:
             raise await self._refusal()
+        for source in pairing.manuscript.sources:
+            self._renumber(source)
         self._settle_paths()
-        edits = [*self.edits.values(), *self.deletions]
+        edits = [*self.edits.values(), *self._moves, *self.deletions]
         if changes := [Change(one.path, one.content) for one in edits if one.path and one.content]:
             await asyncio.to_thread(clean_changes, changes, committer.limits)
         outcome = await committer.record_permitted(message, edits)
@@ -91,9 +93,14 @@ class Update:
         """The text that the import's was made from, if that is known."""
         chosen = self._chosen.get(file.file_id)
         given = self._bases.text(chosen) if chosen else None
-        is_own = self._bases.own(file.file_id) is not None and not is_in_doubt
-        if given is not None and (is_own or await asyncio.to_thread(is_related, given, text)):
+        if given is not None and self._bases.own(file.file_id) and not is_in_doubt:
             return given
+        # A copy may be older than someone else's, so it removes none of their paragraphs unasked.
+        if given is not None and await asyncio.to_thread(is_related, given, text):
+            file_format = format_in(self._committer.book, file.path)
+            is_preferred = self._options.prefer is Side.SOURCE
+            if is_preferred or await asyncio.to_thread(keeps_paragraphs, given, text, file_format):
+                return given
         return self._text(self._named.get(file.file_id))
 
     def _text(self, stored: Stored | None) -> str | None:
@@ -139,14 +146,13 @@ class Update:
         )
 
     async def _delete(self, file: FileVersion) -> None:
-        """Without `prune`, only what the caller's own copy once had counts as removed from it."""
+        """Without `prune`, a file stays if it came after the import that this one builds on."""
         if file.until is not None:
             return
-        imports = {one.id for one in self._chosen.values()}
-        seen = [one for one in self._bases.candidates(file.file_id) if one.id in imports]
-        given = seen[-1] if seen else self._bases.own(file.file_id)
-        base = self._text(given or self._named.get(file.file_id))
-        if given is None and base is None and not self._options.prune:
+        own, imports = self._bases.own(file.file_id), {one.id for one in self._chosen.values()}
+        was_seen = own or any(one.id in imports for one in self._bases.imports_of(file.file_id))
+        base = self._text(own or self._named.get(file.file_id))
+        if not (was_seen or base is not None or self._options.prune):
             self.kept.append(file)
             return
         if (
@@ -206,15 +212,33 @@ class Update:
             causes=[one.why for one in disputes[:MOST_DISPUTES]],
         )
 
+    def _renumber(self, source: Converted) -> None:
+        """Where two copies give one number to different chapters, all are numbered afresh."""
+        earlier = self.pairing.earlier.get(source.path)
+        if earlier is None or not source.has_chapters:
+            return
+        own = {key: self.edits[key] for key in source.files if key in self.edits}
+        others = [
+            Edit(file.file_id, file, file.path, None, file.marked)
+            for file in self.kept
+            if file.file_id in earlier.files
+        ]
+        if len({edit.path for edit in (*own.values(), *others)}) == len(own) + len(others):
+            return
+        paths = renumbered(list(own.values()), others)
+        self.edits |= {key: replace(one, path=paths[one.file_id]) for key, one in own.items()}
+        self._moves += [replace(one, path=paths[one.file_id]) for one in others]
+
     def _settle_paths(self) -> None:
         """A file whose place is taken goes beside it, and each new one is told its siblings."""
-        edits = [*self.edits.values(), *self.deletions]
+        edits = [*self.edits.values(), *self._moves, *self.deletions]
         leaving = {one.file_id for one in edits if one.before and one.path != one.before.path}
         versions = self._bases.versions.values()
         taken = {one.path for one in versions if one.until is None and one.file_id not in leaving}
+        taken |= {one.named for one in self._moves}
         for key, edit in self.edits.items():
             if edit.path and (edit.before is None or edit.file_id in leaving):
-                path = next(one for one in _numbered(edit.path) if one not in taken)
+                path = free_path(edit.path, taken)
                 self.edits[key] = replace(edit, path=path)
                 taken.add(path)
         for source in self.pairing.manuscript.sources:
@@ -279,9 +303,3 @@ class Update:
         chosen = part.file and self._chosen.get(part.file.file_id)
         same = (one for one in (chosen, part.file) if one and self._bases.text(one) == part.text)
         return next((one.written_in for one in same), -number)
-
-
-def _numbered(path: str) -> Iterable[str]:
-    """`a.md`, `a (2).md`, `a (3).md` and so on."""
-    stem, dot, suffix = path.rpartition(".")
-    return itertools.chain([path], (f"{stem} ({n}){dot}{suffix}" for n in itertools.count(2)))

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +65,13 @@ def builds_on(text: str, later: str, earlier: str) -> bool:
     return bool(added) and all(2 * _are_in(held, new).sum() > len(new) for new in added)
 
 
-def mostly_among(known: Mapping[str, Version], wanted: Shingles) -> set[str]:
-    """The keys of the texts that have enough of those features to be worth comparing."""
-    wanted = np.unique(wanted)
-    own = ((key, features(version.text)) for key, version in known.items())
-    return {key for key, held in own if _are_in(wanted, held).sum() >= RELATED * len(held) > 0}
+def best_contained(texts: Iterable[str], wanted: Shingles) -> tuple[float, str]:
+    """The text with the largest share of its features among the sorted ones, after that share."""
+    shares = (
+        (float(_are_in(wanted, features(text)).mean()) if text.strip() else 0, text)
+        for text in texts
+    )
+    return max(shares, key=lambda pair: pair[0])
 
 
 def features(text: str) -> Shingles:

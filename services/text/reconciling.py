@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from services.errors import Conflict
 from services.reasons import Reason
+from services.text.alignment import Alignment
 from services.text.formats import Format
+from services.text.layout import Layout
 from services.text.merging import Clash, Resolution, merge
 from services.text.recognition import Version
 
@@ -69,6 +71,12 @@ def _path(base: str, source: str, book: str, prefer: Side | None) -> str:
     if prefer is None:
         raise Dispute(Reason.BOTH_RENAMED, source, old=base, new=book)
     return source if prefer is Side.SOURCE else book
+
+
+def keeps_paragraphs(old: str, new: str, file_format: Format) -> bool:
+    """Whether every paragraph of the old text is in the new one, edited or not."""
+    before, after = (Layout(text, file_format).texts for text in (old, new))
+    return len(Alignment(before, after).successors) == len(before)
 
 
 def carry_edits(

@@ -275,6 +275,16 @@ def test_renumbered_chapters_keep_their_tokens_and_a_colleagues_paragraph(owner,
     assert owner.file(book, "2.md")["token"] == file
 
 
+def test_chapters_that_the_book_renumbers_all_reach_the_folder_at_once(owner, team, tmp_path):
+    one, two, new = story(3)
+    book = owner.new_book(team, {"1.md": one, "2.md": two})
+    vault = Vault(tmp_path, owner, book)
+    vault.sync()
+    owner.commit(book, {"path": "1.md", "newPath": "2.md"}, {"path": "2.md", "newPath": "3.md"})
+    owner.write(book, {"1.md": new})
+    assert (vault.sync(), vault.contents()) == ({}, {"1.md": new, "2.md": one, "3.md": two})
+
+
 def test_two_renames_of_one_file_conflict(owner, book, vault):
     vault.move("a.md", "mine.md")
     owner.move(book, "a.md", "theirs.md")

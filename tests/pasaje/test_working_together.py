@@ -24,7 +24,8 @@ class Workshop:
         self.acknowledged, self.removed, self.secret = set(), set(), set()
         novel = [self.chapter() for _ in range(3)]
         self.copies = {person: [list(chapter) for chapter in novel] for person in self.people}
-        self.bring(owner, "novel.md", splitChapters=True)
+        for person in self.people[:3]:  # The last has a copy that the book has never seen.
+            self.bring(person, "novel.md", splitChapters=True)
         self.vaults = [Vault(folder / str(n), self.people[n], self.book) for n in (1, 2)]
         self.reads = dict.fromkeys(self.people, owner.head(self.book))
 

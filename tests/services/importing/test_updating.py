@@ -68,6 +68,29 @@ def test_a_stale_copy_does_not_take_back_a_colleagues_import(owner, member, book
     assert list(owner.contents(book).values()) == [f"{one}Theirs.\n\n", extra, f"{two}Mine.\n"]
 
 
+def test_two_copies_that_each_add_a_chapter_are_numbered_in_one_order(owner, member, book):
+    writer, (one, two, theirs, mine) = member("WRITER"), chapters("One", "Two", "Theirs", "Mine")
+    update(owner, book, {"n.md": one + two}, splitChapters=True)
+    update(writer, book, {"n.md": one + theirs + two})
+    update(owner, book, {"n.md": mine + one + two})
+    assert owner.contents(book) == {
+        f"n/00{n}.md": text for n, text in enumerate([mine, one, theirs, two], 1)
+    }
+
+
+@pytest.mark.parametrize("lacks", ["a paragraph", "a chapter"])
+def test_someones_first_import_may_edit_a_colleagues_but_removes_nothing_unasked(
+    owner, member, book, lacks
+):
+    writer, (one, two, three) = member("WRITER"), chapters("One", "Two", "Three")
+    update(owner, book, {"n.md": f"{one}{two}{three}The end."}, splitChapters=True)
+    shorter = one + two + (three if lacks == "a paragraph" else "")
+    assert outcome(update, writer, book, {"n.md": shorter}) == "CONFLICT"
+    update(writer, book, {"n.md": f"{one}{two}{three}The very end."})
+    update(writer, book, {"n.md": shorter})
+    assert "".join(owner.contents(book).values()) == shorter
+
+
 def test_a_copy_that_builds_on_a_colleagues_import_is_merged_from_that(owner, member, book):
     (text,), added = chapters("One"), story(1)[0]
     update(owner, book, {"a.md": text})
