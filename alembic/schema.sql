@@ -256,7 +256,7 @@ BEGIN
     RETURN token;
 END $$;
 
-CREATE FUNCTION authenticate(hash bytea, requests_a_minute integer) RETURNS TABLE(token_id text, user_id text, is_operator boolean, full_access boolean, read_only boolean, limited_to_books boolean, party text, wait integer)
+CREATE FUNCTION authenticate(hash bytea, requests_a_minute integer) RETURNS TABLE(token_id text, user_id text, is_operator boolean, full_access boolean, read_only boolean, limited_to_books boolean, party text, is_resting boolean, wait integer)
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
     AS $$
@@ -270,11 +270,22 @@ BEGIN
     IF token.last_used_at IS NULL OR token.last_used_at < now() - interval '1 minute' THEN
         UPDATE access_tokens SET last_used_at = now() WHERE id = token.id;
     END IF;
+    is_resting := has_lapsed(token.confirmed_at);
+    IF is_resting THEN
+        is_resting := EXISTS (
+            SELECT FROM memberships JOIN teams ON teams.id = team_id
+            WHERE memberships.user_id = token.user_id AND requires_sso AND (
+                token.book_ids IS NULL
+                OR teams.id IN (SELECT team_id FROM books WHERE id = ANY (token.book_ids))
+            )
+        );
+    END IF;
     RETURN QUERY
     SELECT token.id, users.id, users.is_operator AND token.full_access,
            token.full_access, token.read_only, token.book_ids IS NOT NULL,
            (SELECT md5(coalesce(string_agg(team_id, '' ORDER BY team_id), users.id))
             FROM memberships WHERE memberships.user_id = users.id),
+           is_resting,
            CASE WHEN requests_a_minute = 0 THEN 0
                 ELSE count_attempt(convert_to(users.id, 'UTF8'), requests_a_minute, '1 minute') END
     FROM users WHERE users.id = token.user_id;
@@ -294,6 +305,14 @@ BEGIN
         WHERE user_id = me
     );
 END $$;
+
+CREATE FUNCTION caller_domain() RETURNS text
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+    SELECT min(domain) FROM identities
+    WHERE user_id = (SELECT caller_with_full_access()) AND caller_is_vouched();
+$$;
 
 CREATE FUNCTION caller_id() RETURNS text
     LANGUAGE plpgsql STABLE SECURITY DEFINER
@@ -381,6 +400,14 @@ CREATE FUNCTION confidential_copies(book text, given integer[], starts integer[]
     SELECT DISTINCT number FROM shared GROUP BY number, file_id, size
     HAVING sum(words) >= greatest(10, fewest[number])
         AND (sum(words) > halves[number] OR 2 * count(DISTINCT shingle) > size);
+$$;
+
+CREATE FUNCTION confirm_tokens(account text) RETURNS void
+    LANGUAGE sql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+    UPDATE access_tokens SET confirmed_at = now()
+    WHERE user_id = account AND confirmed_at IS NOT NULL;
 $$;
 
 CREATE TABLE contents (
@@ -620,15 +647,44 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION has_knowledge_base(team text) RETURNS boolean
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+    SELECT EXISTS (
+        SELECT FROM books
+        WHERE team_id = team AND kind = 'KNOWLEDGE' AND team = ANY (my_teams('WRITER'))
+    );
+$$;
+
+CREATE FUNCTION has_lapsed(confirmed_at timestamp with time zone) RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN COALESCE((confirmed_at < (now() - '30 days'::interval)), false);
+
+CREATE FUNCTION inherit_vouching() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+DECLARE
+    maker access_tokens;
+BEGIN
+    SELECT * INTO maker FROM access_tokens WHERE id = current_setting('pasaje.token', true);
+    IF FOUND THEN
+        NEW.is_vouched := maker.is_vouched;
+        NEW.confirmed_at := maker.confirmed_at;
+    END IF;
+    RETURN NEW;
+END $$;
+
 CREATE FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     RETURN (is_marked OR ((abs(written_in) < sealed_before) AND (written_in <> opened_text)));
 
-CREATE FUNCTION is_expected(address text) RETURNS boolean
+CREATE FUNCTION is_expected(address text, vouched_domain text) RETURNS boolean
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
     AS $$
-    SELECT EXISTS (SELECT FROM teams WHERE domain = split_part(address, '@', 2))
+    SELECT EXISTS (SELECT FROM teams WHERE domain = vouched_domain)
         OR EXISTS (SELECT FROM invitations WHERE email = address AND expires_at > now());
 $$;
 
@@ -637,8 +693,8 @@ CREATE FUNCTION join_by_domain(most_teams integer) RETURNS void
     SET search_path TO 'public', 'pg_temp'
     AS $$
     INSERT INTO memberships (team_id, user_id, role)
-    SELECT teams.id, users.id, 'EDITOR' FROM users JOIN teams ON domain = split_part(email, '@', 2)
-    WHERE users.id = (SELECT caller_with_full_access()) AND is_proved AND caller_is_vouched()
+    SELECT teams.id, users.id, 'EDITOR' FROM users, teams
+    WHERE users.id = (SELECT caller_with_full_access()) AND domain = (SELECT caller_domain())
         AND NOT EXISTS (SELECT FROM memberships WHERE (team_id, user_id) = (teams.id, users.id))
         AND NOT EXISTS (
             SELECT FROM invitations
@@ -1085,6 +1141,7 @@ CREATE FUNCTION set_single_sign_on(team text, required boolean, admitted text) R
         UPDATE teams SET requires_sso = required, domain = admitted
         WHERE id = team AND id = ANY ((SELECT my_teams('OWNER'))::text[])
             AND (requires_sso, domain) IS DISTINCT FROM (required, admitted)
+            AND (admitted IS NULL OR admitted IN (domain, caller_domain()))
         RETURNING id
     )
     SELECT audit(id, 'team.sso_set', id, concat_ws(
@@ -1218,6 +1275,7 @@ CREATE TABLE access_tokens (
     client_id text COLLATE pg_catalog."C",
     secret_expires_at timestamp with time zone,
     is_vouched boolean DEFAULT false NOT NULL,
+    confirmed_at timestamp with time zone,
     CONSTRAINT access_tokens_clients_are_scoped CHECK (((client_id IS NULL) OR (NOT full_access))),
     CONSTRAINT access_tokens_full_or_scoped CHECK (((NOT full_access) OR ((NOT read_only) AND (book_ids IS NULL))))
 );
@@ -1333,7 +1391,8 @@ CREATE VIEW live_tokens WITH (security_invoker='true') AS
     created_at,
     client_id,
     secret_expires_at,
-    is_vouched
+    is_vouched,
+    confirmed_at
    FROM access_tokens
   WHERE COALESCE((LEAST(expires_at, secret_expires_at) > now()), true);
 
@@ -1351,7 +1410,8 @@ CREATE VIEW caller_token WITH (security_invoker='true') AS
     created_at,
     client_id,
     secret_expires_at,
-    is_vouched
+    (is_vouched AND (NOT has_lapsed(confirmed_at))) AS is_vouched,
+    confirmed_at
    FROM live_tokens
   WHERE (id = current_setting('pasaje.token'::text, true));
 
@@ -1508,7 +1568,8 @@ CREATE TABLE idempotency_keys (
 CREATE TABLE identities (
     issuer text NOT NULL,
     subject text NOT NULL,
-    user_id text NOT NULL COLLATE pg_catalog."C"
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    domain text
 );
 
 CREATE TABLE imported_files (
@@ -1572,7 +1633,8 @@ CREATE TABLE notes (
 CREATE TABLE oauth_clients (
     id text NOT NULL COLLATE pg_catalog."C",
     registration text NOT NULL,
-    expires_at timestamp with time zone NOT NULL
+    expires_at timestamp with time zone NOT NULL,
+    secret_hash bytea
 );
 
 CREATE TABLE oauth_grants (
@@ -2211,6 +2273,8 @@ CREATE TRIGGER guard_cap BEFORE UPDATE OF weekly_cap ON memberships FOR EACH ROW
 
 CREATE TRIGGER guard_owners BEFORE UPDATE OF role ON memberships FOR EACH ROW EXECUTE FUNCTION guard_owners();
 
+CREATE TRIGGER inherit_vouching BEFORE INSERT ON access_tokens FOR EACH ROW EXECUTE FUNCTION inherit_vouching();
+
 CREATE TRIGGER keep_an_owner AFTER DELETE OR UPDATE OF role ON memberships FOR EACH ROW WHEN ((old.role = 'OWNER'::team_role)) EXECUTE FUNCTION keep_an_owner();
 
 CREATE TRIGGER keep_names BEFORE DELETE ON books FOR EACH ROW EXECUTE FUNCTION keep_names();
@@ -2811,8 +2875,6 @@ ALTER TABLE threads ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE users ENABLE ROW LEVEL SECURITY;
 
-CREATE POLICY vouch ON access_tokens AS RESTRICTIVE FOR INSERT TO pasaje_app WITH CHECK (((NOT is_vouched) OR ( SELECT caller_is_vouched() AS caller_is_vouched)));
-
 CREATE POLICY wake ON auto_synopses FOR UPDATE TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
    FROM writable_books)));
 
@@ -2907,6 +2969,9 @@ GRANT ALL ON FUNCTION authenticate(hash bytea, requests_a_minute integer) TO pas
 REVOKE ALL ON FUNCTION books_that_name_me() FROM PUBLIC;
 GRANT ALL ON FUNCTION books_that_name_me() TO pasaje_app;
 
+REVOKE ALL ON FUNCTION caller_domain() FROM PUBLIC;
+GRANT ALL ON FUNCTION caller_domain() TO pasaje_app;
+
 REVOKE ALL ON FUNCTION caller_id() FROM PUBLIC;
 GRANT ALL ON FUNCTION caller_id() TO pasaje_app;
 
@@ -2927,6 +2992,9 @@ GRANT ALL ON FUNCTION my_teams(at_least team_role) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest integer[], halves integer[]) FROM PUBLIC;
 GRANT ALL ON FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest integer[], halves integer[]) TO pasaje_app;
+
+REVOKE ALL ON FUNCTION confirm_tokens(account text) FROM PUBLIC;
+GRANT ALL ON FUNCTION confirm_tokens(account text) TO pasaje_sign_in;
 
 GRANT SELECT,INSERT ON TABLE contents TO pasaje_app;
 
@@ -2961,11 +3029,18 @@ GRANT ALL ON FUNCTION end_access(account text, wholly boolean) TO pasaje_sign_in
 
 REVOKE ALL ON FUNCTION guard_cap() FROM PUBLIC;
 
+REVOKE ALL ON FUNCTION has_knowledge_base(team text) FROM PUBLIC;
+GRANT ALL ON FUNCTION has_knowledge_base(team text) TO pasaje_app;
+
+REVOKE ALL ON FUNCTION has_lapsed(confirmed_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION inherit_vouching() FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) TO pasaje_app;
 
-REVOKE ALL ON FUNCTION is_expected(address text) FROM PUBLIC;
-GRANT ALL ON FUNCTION is_expected(address text) TO pasaje_sign_in;
+REVOKE ALL ON FUNCTION is_expected(address text, vouched_domain text) FROM PUBLIC;
+GRANT ALL ON FUNCTION is_expected(address text, vouched_domain text) TO pasaje_sign_in;
 
 REVOKE ALL ON FUNCTION join_by_domain(most_teams integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION join_by_domain(most_teams integer) TO pasaje_app;
@@ -3207,6 +3282,8 @@ GRANT UPDATE(created_at) ON TABLE idempotency_keys TO pasaje_app;
 GRANT SELECT(created_at) ON TABLE idempotency_keys TO pasaje_worker;
 
 GRANT SELECT,INSERT ON TABLE identities TO pasaje_sign_in;
+
+GRANT UPDATE(domain) ON TABLE identities TO pasaje_sign_in;
 
 GRANT SELECT,INSERT,DELETE ON TABLE imported_files TO pasaje_app;
 

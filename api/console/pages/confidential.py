@@ -25,7 +25,7 @@ async def set_confidential(context: Context) -> Response:
     book, version, form = await context.book(), await context.file(), context.form
     marks = "confidential" in form
     context.confirm(
-        "mark" if marks else "unmark" if version.marked else "open history",
+        "mark" if marks else "open history" if "withHistory" in form else "unmark",
         name=version.path,
         back=f"/books/{book.id}",
         namesakes=[one for one in await _namesakes(context, version) if marks and not one.marked],

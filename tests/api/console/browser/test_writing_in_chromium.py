@@ -50,3 +50,26 @@ def test_text_that_comes_back_with_back_is_merged_from_where_it_began(owner, tea
     press(tab, "Save")
     expect(tab.get_by_role("status")).to_contain_text("together with")
     assert owner.contents(book) == {"a.md": "Ana rose.\n\nRain came."}
+
+
+def test_two_folders_are_both_kept_and_a_conflict_is_settled_with_the_files_still_chosen(
+    owner, team, new_tab, tmp_path
+):
+    book, tab = owner.new_book(team), new_tab(owner)
+
+    def upload(folder, text):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "01.md").write_text(text)
+        tab.goto(f"/books/{book}/upload")
+        tab.set_input_files("[webkitdirectory]", tmp_path / folder)
+        tab.get_by_role("button", name="Upload", exact=True).dblclick()
+        tab.wait_for_selector("table, #refusal")
+
+    upload("Part One", "The fog came.")
+    upload("Part Two", "Night fell.")
+    owner.write(book, {"01.md": "The sun came."})
+    upload("Part One", "The rain came.")
+    tab.get_by_label("Take what the upload has").check()
+    press(tab, "Upload")
+    expect(tab.get_by_role("heading", name="Imported")).to_be_visible()
+    assert owner.contents(book) == {"01.md": "The rain came.", "Part Two/01.md": "Night fell."}
