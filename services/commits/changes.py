@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from services.errors import Invalid
+from services.indexing.passages import check_paragraph_count
 from services.limits import Limits
 from services.reasons import Reason
+from services.text.formats import format_of
 from services.text.merging import Resolution
 from services.text.paths import clean_path
 from services.validation import check_storable
@@ -40,6 +42,13 @@ def clean_changes(changes: Sequence[Change], limits: Limits) -> list[Change]:
         for path, count in Counter(paths).items():
             if path and count > 1:
                 raise Invalid(Reason.PATH_CHANGED_TWICE, "changes", path=path, count=count)
+    # The kind of book is not known here, so JSON counts by its values wherever a script's would.
+    written = [
+        (change.content, format_of(change.target, in_script_book=True))
+        for change in cleaned
+        if change.content and change.target
+    ]
+    check_paragraph_count(written, limits)
     return cleaned
 
 

@@ -27,7 +27,7 @@ from services.text import front_matter
 from services.text.counting import count
 from services.text.formats import Format
 from services.text.headings import headings
-from services.text.paragraphs import paragraphs
+from services.text.paragraphs import have_more_paragraphs, paragraphs
 from services.text.prose import prose
 
 ROWS_AT_ONCE = 10_000
@@ -76,7 +76,9 @@ async def update_passages(
         .where(Passage.file_id.in_([file.file_id for file in files]), Passage.until.is_(None))
         .order_by(Passage.number)
     )
-    difference = await asyncio.to_thread(_compare, present.all(), files)
+    rows, texts = present.all(), [(file.content, file.format) for file in files]
+    await asyncio.to_thread(check_paragraph_count, texts, limits, len(rows))
+    difference = await asyncio.to_thread(_compare, rows, files)
     added = len(difference.added)
     limits.check("max_commit_paragraphs", added, Reason.TOO_MANY_COMMIT_PARAGRAPHS)
     for ids in _slices(difference.ended):
@@ -86,6 +88,15 @@ async def update_passages(
     for passages in _slices(difference.added):
         await add_paragraphs(tx, book.team_id, book.id, commit_number, passages)
     return added - len(difference.ended)
+
+
+def check_paragraph_count(
+    files: Sequence[tuple[str, Format]], limits: Limits, indexed: int = 0
+) -> None:
+    """Refuse too many paragraphs before any is held in memory. The indexed ones do not count."""
+    most = limits.max_commit_paragraphs
+    if have_more_paragraphs(files, most + indexed):
+        limits.check("max_commit_paragraphs", most + 1, Reason.TOO_MANY_COMMIT_PARAGRAPHS)
 
 
 def _slices(rows: list[Row]) -> Iterator[list[Row]]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from services.text.characters import LINE_ENDING, Utf16
 from services.text.formats import Format
-from services.text.paragraphs import paragraphs
+from services.text.paragraphs import each_paragraph
 from services.text.sentences import Span
 from services.text.structured import text_values
 
@@ -21,7 +21,7 @@ class Layout:
         if values is not None:
             return [(value.span[0] + 1, value.span[1] - 1) for value in values]
         spans, stop = [], 0
-        for paragraph in paragraphs(self.content, self._format):
+        for paragraph in each_paragraph(self.content, self._format):
             start = self.content.index(paragraph.text, stop)
             spans.append((start, stop := start + len(paragraph.text)))
         return spans

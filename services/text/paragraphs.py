@@ -3,17 +3,22 @@
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from services.text.characters import length
 from services.text.formats import Format
-from services.text.structured import text_values
+from services.text.structured import each_text_value, is_json, text_strings
 
 RULE_VERSION = 1
 WIDEST_WRAPPED_LINE = 100
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
+FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
+# A run of lines that are not blank. The group is there if it has more than one.
+BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
+MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")  # Composed, a character fills six columns at most.
+MAY_BE_MARKED = re.compile(r"\||(?<![^\r\n])(?:[\t\u3000]|[^\S\r\n]*+[-*+#=`\d])")
 HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
 LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
@@ -21,7 +26,7 @@ TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
 FENCE = re.compile(r" {0,3}(`{3,}+)(?!.*`)")  # Not ~~~, which novels use between scenes.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Paragraph:
     text: str  # As written, trimmed.
     line: int  # Where it starts in the file, from 1.
@@ -29,28 +34,57 @@ class Paragraph:
 
 
 def paragraphs(content: str, file_format: Format) -> list[Paragraph]:
-    """The first is §1."""
-    if file_format is Format.STRUCTURED and (values := text_values(content)) is not None:
-        return [Paragraph(value.text.strip(), value.line, value.pointer) for value in values]
+    """Split a file into its paragraphs. The first is §1."""
+    return list(each_paragraph(content, file_format))
+
+
+def each_paragraph(content: str, file_format: Format) -> Iterator[Paragraph]:
+    """Yield a file's paragraphs without holding them all in memory."""
+    if file_format is Format.STRUCTURED and is_json(content):
+        for value in each_text_value(content):
+            yield Paragraph(value.text.strip(), value.line, value.pointer)
+        return
+    content, line, last = content.removeprefix("\ufeff"), 1, 0
+    for start, stop in _spans(content, file_format):
+        passed, last = content[last:start], start
+        line += passed.count("\n") + passed.count("\r") - passed.count("\r\n")
+        yield Paragraph(content[start:stop].strip(), line)
+
+
+def have_more_paragraphs(files: Sequence[tuple[str, Format]], most: int) -> bool:
+    """Say whether some files have more than `most` paragraphs in all, reading little past that."""
+    # Each paragraph starts a line or a JSON string, and those are much quicker to count.
+    if sum(1 + sum(map(content.count, '\r\n"')) for content, _ in files) <= most:
+        return False
+    found = itertools.chain.from_iterable(
+        text_strings(content)
+        if file_format is Format.STRUCTURED and is_json(content)
+        else _spans(content.removeprefix("\ufeff"), file_format)
+        for content, file_format in files
+    )
+    return next(itertools.islice(found, most, None), None) is not None
+
+
+def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
+    """Yield where each paragraph's lines start and stop."""
     markdown = MarkdownBreaks() if file_format is Format.MARKDOWN else None
-    found: list[tuple[int, list[str]]] = []
-    for first_line, block in _blocks(content.removeprefix("\ufeff")):
-        unwrapped = any(map(_is_wide, block))
-        marked = list(markdown.in_block(block)) if markdown else [False] * len(block)
-        for position, line in enumerate(block):
-            if position == 0 or unwrapped or marked[position] or line[0] in "\u3000\t":
-                found.append((first_line + position, []))
-            found[-1][1].append(line)
-    return [Paragraph("".join(lines).strip(), number) for number, lines in found]
-
-
-def _blocks(content: str) -> Iterator[tuple[int, list[str]]]:
-    number = 1
-    for blank, group in itertools.groupby(LINE.findall(content), lambda line: not line.strip()):
-        lines = list(group)
-        if not blank:
-            yield number, lines
-        number += len(lines)
+    for block in BLOCK.finditer(content):
+        start, stop = block.span()
+        if block.lastindex is None and "`" not in block[0]:  # One line, and no fence.
+            yield start, stop
+            continue
+        long_lines = MAY_BE_WIDE.finditer(content, start, stop)
+        unwrapped = any(_is_wide(line[0]) for line in long_lines)
+        if unwrapped or MAY_BE_MARKED.search(content, start, stop):
+            # The last line keeps its ending, which the patterns for Markdown see.
+            lines, copy = itertools.tee(FILLED_LINE.finditer(content, start, stop + 1))
+            texts = (line[0] for line in copy)
+            marks = markdown.in_block(texts) if markdown else (False for _ in texts)
+            for line, marked in zip(lines, marks, strict=True):
+                if line.start() > start and (unwrapped or marked or line[0][0] in "\u3000\t"):
+                    yield start, line.start()
+                    start = line.start()
+        yield start, stop
 
 
 def _is_wide(line: str) -> bool:
@@ -65,10 +99,11 @@ class MarkdownBreaks:
     def __init__(self) -> None:
         self._open_fence = ""
 
-    def in_block(self, block: list[str]) -> Iterator[bool]:
+    def in_block(self, block: Iterable[str]) -> Iterator[bool]:
         after_whole_line = in_list = in_table = False
-        for position, (line, following) in enumerate(zip(block, [*block[1:], ""], strict=True)):
-            if self._is_code(line):
+        pairs = itertools.pairwise(itertools.chain(block, [""]))
+        for position, (line, following) in enumerate(pairs):
+            if (self._open_fence or "`" in line) and self._is_code(line):
                 yield after_whole_line
                 after_whole_line = in_table = False
                 continue
@@ -77,7 +112,7 @@ class MarkdownBreaks:
             item = LIST_ITEM.match(line)
             # As in CommonMark, a wrapped line that happens to begin "1605. " starts no list.
             starts_item = item is not None and (
-                int(item["number"] or 1) == 1 or position == 0 or in_list or after_whole_line
+                in_list or position == 0 or after_whole_line or int(item["number"] or 1) == 1
             )
             yield whole_line or starts_item or after_whole_line
             in_list = in_list or starts_item

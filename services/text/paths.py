@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from pathlib import PurePosixPath
 
 from services.errors import Invalid
 from services.reasons import Reason
@@ -61,7 +60,8 @@ def file_type(name: str) -> str:
 
 
 def extension(path: str) -> str:
-    return file_type(PurePosixPath(path).suffix)
+    stem, _, suffix = path.rstrip("/").rpartition("/")[2].rpartition(".")
+    return file_type(suffix) if stem else ""
 
 
 def reading_order(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -31,27 +32,41 @@ class Container:
 
 def text_values(source: str) -> list[TextValue] | None:
     """The string values that are neither blank nor ids, in order. None if it is not JSON."""
-    if not _is_json(source):
-        return None
-    values, line = [], 1
+    return list(each_text_value(source)) if is_json(source) else None
+
+
+def each_text_value(source: str) -> Iterator[TextValue]:
+    """Yield the text values of a source that is known to be JSON."""
+    for token, line, inside in text_strings(source):
+        yield TextValue(_text_of(token["string"]), line, _pointer(inside[1:]), token.span("string"))
+
+
+def text_strings(source: str) -> Iterator[tuple[re.Match[str], int, list[Container]]]:
+    """Yield each string that is a text value, with its line and the containers around it."""
+    line = 1
     inside = [Container("", is_under_id=False)]  # The first stands for the top level.
     for token in TOKEN.finditer(source):
-        if token["string"]:
-            text = UNSTORABLE.sub("\ufffd", json.loads(token["string"]))  # Escapes can spell them.
-            if token["colon"]:
-                inside[-1].step = text
-                line += token["colon"].count("\n")
-            elif text.strip() and not inside[-1].hides_its_value:
-                values.append(TextValue(text, line, _pointer(inside[1:]), token.span("string")))
-        elif token[0] in "{[":
-            inside.append(Container("" if token[0] == "{" else 0, inside[-1].hides_its_value))
-        elif token[0] in "}]":
+        string, colon = token.groups()
+        if colon:
+            inside[-1].step = _text_of(string)
+            line += colon.count("\n")
+        elif string:
+            if _text_of(string).strip() and not inside[-1].hides_its_value:
+                yield token, line, inside
+        elif (sign := token[0]) == ",":
+            if isinstance(inside[-1].step, int):
+                inside[-1].step += 1
+        elif sign in "{[":
+            inside.append(Container("" if sign == "{" else 0, inside[-1].hides_its_value))
+        elif sign in "}]":
             inside.pop()
-        elif token[0] != ",":
+        else:
             line += 1
-        elif isinstance(inside[-1].step, int):
-            inside[-1].step += 1
-    return values
+
+
+def _text_of(string: str) -> str:
+    text = json.loads(string) if "\\" in string else string[1:-1]
+    return UNSTORABLE.sub("\ufffd", text)  # Escapes can spell them.
 
 
 def _pointer(inside: list[Container]) -> str:
@@ -66,7 +81,7 @@ def _names_an_id(key: str) -> bool:
     return key == "id" or key.endswith(("Id", "_id"))
 
 
-def _is_json(source: str) -> bool:
+def is_json(source: str) -> bool:
     def refuse(constant: str) -> NoReturn:
         raise ValueError(constant)
 
