@@ -1,7 +1,9 @@
 """Reads a request's body, refusing one that is too large before it takes time or memory."""
 
+import codecs
 import json
 import re
+from collections.abc import AsyncIterator
 from typing import Any
 
 from starlette.requests import Request
@@ -11,20 +13,23 @@ from services.errors import Invalid
 from services.limits import Limits
 from services.reasons import Reason
 
-JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
+JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 
 
 async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytes:
+    return b"".join([chunk async for chunk in _chunks(request, limits, caller_is_known)])
+
+
+async def _chunks(request: Request, limits: Limits, caller_is_known: bool) -> AsyncIterator[bytes]:
     limit, reason = "max_body_bytes", Reason.BODY_TOO_LARGE
     if not caller_is_known:
         limit, reason = "max_anonymous_body_bytes", Reason.ANONYMOUS_BODY_TOO_LARGE
-    declared = int(request.headers.get("content-length", 0))
-    limits.check(limit, declared, reason)
-    body = bytearray()
+    limits.check(limit, int(request.headers.get("content-length", 0)), reason)
+    size = 0
     async for chunk in request.stream():
-        body += chunk
-        limits.check(limit, len(body), reason)
-    return bytes(body)
+        size += len(chunk)
+        limits.check(limit, size, reason)
+        yield chunk
 
 
 def replaying(body: bytes, receive: Receive) -> Receive:
@@ -37,10 +42,17 @@ def replaying(body: bytes, receive: Receive) -> Receive:
     return receive_again
 
 
-async def read_json_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytes:
-    body = await read_body(request, limits, caller_is_known=caller_is_known)
+async def read_json_body(request: Request, limits: Limits, *, caller_is_known: bool) -> str:
+    """Read a JSON body as text. It is decoded as it comes, so that it is in memory only once."""
+    body, decoder = "", codecs.getincrementaldecoder("utf-8-sig")()
+    try:
+        async for chunk in _chunks(request, limits, caller_is_known):
+            body += decoder.decode(chunk)
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        raise Invalid(Reason.NOT_JSON, part="body") from None
     if _most_values(body) > limits.max_body_values:  # Prose has commas too: look again without it.
-        bare, strings = JSON_STRING.subn(b"", body, count=2 * limits.max_body_values + 2)
+        bare, strings = JSON_STRING.subn("", body, count=2 * limits.max_body_values + 2)
         values = max(_most_values(bare), strings // 2)
         limits.check("max_body_values", values, Reason.TOO_MANY_BODY_VALUES)
     return body
@@ -53,5 +65,5 @@ def parse_json(text: str | bytes, part: str) -> Any:
         raise Invalid(Reason.NOT_JSON, part=part) from None
 
 
-def _most_values(text: bytes) -> int:
-    return sum(map(text.count, (b",", b"[", b"{")))
+def _most_values(text: str) -> int:
+    return sum(map(text.count, ",[{"))

@@ -35,7 +35,7 @@ class Limits(BaseModel):
     # On a request's size and shape.
     max_anonymous_body_bytes: PositiveInt = MB // 16
     max_body_bytes: PositiveInt = 136 * MB  # A full commit, with every character escaped.
-    max_body_values: PositiveInt = 50_000
+    max_body_values: PositiveInt = 100_000  # An upload is three, so a full import fits.
     max_query_characters: PositiveInt = 200_000
     max_query_tokens: PositiveInt = 5000
     max_query_fields: PositiveInt = 500

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from graphql import get_introspection_query
 
+from tests.services.importing.support import importing
 from tests.support.client import HTTP, User, outcome, refused
 from tests.support.installation import Installation
 
@@ -129,6 +130,27 @@ def test_a_commit_has_only_so_many_paragraphs_and_an_answer_so_much_text(tight):
         user.write(book, {"b.md": "a\n\n" * 4})
     with refused("TOO_LARGE", "PASAJE_MAX_ANSWER_CHARACTERS"):
         user.file(book, "a.md", selection=repeated("content", 2))
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("b.md", "- a\n" * 4), ("b.txt", "a\r\r" * 4), ("b.map", '["a","b","c","d"]')],
+)
+def test_paragraphs_are_limited_in_confidential_files_drafts_and_imports_too(tight, path, text):
+    user = tight.user()
+    book = user.new_book(user.new_team())
+    for send in (
+        lambda: user.commit(book, {"path": path, "content": text, "confidential": True}),
+        lambda: user.save_draft(book, path, text),
+        lambda: importing(user, None, {path: text}, bookToken=book, confidential=[path]),
+    ):
+        with refused("TOO_LARGE", "PASAJE_MAX_COMMIT_PARAGRAPHS"):
+            send()
+
+
+def test_a_body_has_room_for_as_many_uploads_as_an_import_may_have(owner, team):
+    with refused("TOO_LARGE", "20,001 files.*PASAJE_MAX_IMPORT_FILES"):
+        importing(owner, team, {f"{number}.md": "a" for number in range(20_001)})
 
 
 def test_a_statement_that_takes_too_long_is_refused_and_undone(tight):
