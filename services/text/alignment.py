@@ -11,9 +11,12 @@ from rapidfuzz.distance import Indel, Levenshtein
 from services.text.characters import HAN
 
 TOKEN = regex.compile(rf"[^\W{HAN}]+|\s+|.", regex.DOTALL)
+WORD = regex.compile(rf"[^\W{HAN}]+|[\p{{L}}\p{{N}}]")
 LARGEST_TABLE = 400_000_000  # In bits. Past it, a method that needs little memory takes over.
 ALIKE = 0.5  # The share of their words that two versions of a paragraph have in common.
 COMMONEST_CLUE = 4  # A pair of words that more paragraphs have says little about which it is.
+LONGEST_PART = 20_000  # Characters. Longer texts are read and compared a part at a time.
+PROBE = 64  # Characters that two long texts must share, to be cut at that place.
 
 
 class Run(NamedTuple):
@@ -38,6 +41,57 @@ def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
     else:
         operations = Levenshtein.editops(before, after, score_hint=64)
     return [Run(block.a, block.b, block.size) for block in operations.as_matching_blocks()]
+
+
+def each_word(text: str) -> Iterator[str]:
+    """Yield a text's words and Han characters, without case."""
+    for start in range(0, len(text), LONGEST_PART):
+        yield from WORD.findall(text[start : start + LONGEST_PART].casefold())
+
+
+def shared_text(old: str, new: str) -> list[Run]:
+    """Compare two texts word by word. The runs are of characters, and end as `shared_runs` do."""
+    runs: list[Run] = []
+    old_start = new_start = 0
+    for before, after in comparable_parts(old, new):
+        for run in [Run(0, 0, len(before))] if before == after else _shared_tokens(before, after):
+            old_at, new_at = old_start + run.old, new_start + run.new
+            last = runs[-1] if runs else None
+            if last and (last.old + last.length, last.new + last.length) == (old_at, new_at):
+                runs[-1] = last._replace(length=last.length + run.length)
+            elif run.length:
+                runs.append(Run(old_at, new_at, run.length))
+        old_start, new_start = old_start + len(before), new_start + len(after)
+    return [*runs, Run(len(old), len(new), 0)]
+
+
+def _shared_tokens(old: str, new: str) -> Iterator[Run]:
+    before, after = tokens(old), tokens(new)
+    old_at, new_at = ([0, *itertools.accumulate(map(len, one))] for one in (before, after))
+    for run in shared_runs(before, after):
+        yield Run(old_at[run.old], new_at[run.new], old_at[run.old + run.length] - old_at[run.old])
+
+
+def comparable_parts(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Cut two texts at the same places, into parts that are equal or short enough to compare."""
+    waiting = [(old, new)]
+    while waiting:
+        old, new = waiting.pop()
+        if old == new or max(len(old), len(new)) <= LONGEST_PART:
+            yield old, new
+        else:
+            old_at, new_at = _cut(old, new) if len(old) <= len(new) else _cut(new, old)[::-1]
+            waiting += (old[old_at:], new[new_at:]), (old[:old_at], new[:new_at])
+
+
+def _cut(shorter: str, longer: str) -> tuple[int, int]:
+    """Find a place that both texts have, near their middles. Failing that, give the middles."""
+    for eighths in (4, 3, 5, 2, 6, 1, 7) if len(shorter) > 2 * PROBE else ():
+        at = (len(shorter) - PROBE) * eighths // 8
+        probe = shorter[at : at + PROBE]
+        if (found := longer.find(probe, at)) >= 0 or (found := longer.rfind(probe)) >= 0:
+            return at + PROBE // 2, found + PROBE // 2
+    return len(shorter) // 2, len(longer) // 2
 
 
 class Alignment:
@@ -74,8 +128,9 @@ class Alignment:
         removed, added = self._unpaired()
         if not (removed and added):
             return
-        old = {at: _words(self._old[at]) for at in removed}
-        new = {at: _words(self._new[at]) for at in added}
+        vocabulary: dict[str, str] = {}
+        old = {at: _words(self._old[at], vocabulary) for at in removed}
+        new = {at: _words(self._new[at], vocabulary) for at in added}
         scored = (
             (_likeness(old[at], new[candidate]), at, candidate)
             for at, candidate in self._candidates(old, new)
@@ -112,9 +167,11 @@ class Alignment:
                         yield at, candidate
 
 
-def _words(text: str) -> list[str]:
-    found = tokens(text.casefold())
-    return [token for token in found if token[0].isalnum()] or found
+def _words(text: str, vocabulary: dict[str, str]) -> list[str]:
+    """List a paragraph's words, or its signs if it has none. Equal words share one string."""
+    if len(text) > 2 * LONGEST_PART:  # Its two ends are enough to know it by.
+        text = f"{text[:LONGEST_PART]} {text[-LONGEST_PART:]}"
+    return [vocabulary.setdefault(word, word) for word in each_word(text)] or tokens(text)
 
 
 def _likeness(old: list[str], new: list[str]) -> float:

@@ -1,10 +1,9 @@
 """Follows a range of a text into its next version."""
 
 import functools
-import itertools
 from collections.abc import Iterator
 
-from services.text.alignment import Alignment, shared_runs, tokens
+from services.text.alignment import Alignment, shared_text
 from services.text.chunks import weight
 from services.text.layout import Layout
 from services.text.sentences import Span
@@ -100,13 +99,11 @@ class Rewrite:
                 yield (old[before + 1][0], old[after - 1][1]), (new[start + 1][0], new[stop - 1][1])
 
     def _compare(self, old_span: Span, new_span: Span) -> list[Kept]:
-        old = tokens(self._old.content[slice(*old_span)])
-        new = tokens(self._new.content[slice(*new_span)])
-        old_at = list(itertools.accumulate(map(len, old), initial=old_span[0]))
-        new_at = list(itertools.accumulate(map(len, new), initial=new_span[0]))
+        runs = shared_text(self._old.content[slice(*old_span)], self._new.content[slice(*new_span)])
+        start, shift = old_span[0], new_span[0] - old_span[0]
         return [
-            (old_at[run.old], old_at[run.old + run.length], new_at[run.new] - old_at[run.old])
-            for run in shared_runs(old, new)
+            (start + run.old, start + run.old + run.length, shift + run.new - run.old)
+            for run in runs
         ]
 
     def _ink(self, spans: list[Span]) -> int:

@@ -40,6 +40,8 @@ def _cut(text: str, share: int) -> int:
     """The best place to end a chunk near `share`, leaving it neither too long nor under half."""
 
     def characters_within(most: int) -> int:
+        if weight(text) == len(text):
+            return min(most, len(text))
         return bisect.bisect(range(1, len(text) + 1), most, key=lambda end: weight(text[:end]))
 
     ideal, furthest = characters_within(share), characters_within(LONGEST_CHUNK)

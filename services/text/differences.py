@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from services.text.alignment import Alignment, shared_runs, tokens
+from services.text.alignment import Alignment, shared_text
 
 
 class ChangeKind(enum.Enum):
@@ -31,7 +31,7 @@ class ParagraphChange:
 
     def segments(self) -> list[Segment]:
         """Without the added ones they are the old text, and without the removed ones the new."""
-        return list(_segments(tokens(self.old_text), tokens(self.new_text)))
+        return list(_segments(self.old_text, self.new_text))
 
 
 def paragraph_changes(old: Sequence[str], new: Sequence[str]) -> list[ParagraphChange]:
@@ -53,15 +53,15 @@ def paragraph_changes(old: Sequence[str], new: Sequence[str]) -> list[ParagraphC
     return [change for _, change in sorted(placed, key=lambda one: one[0])]
 
 
-def _segments(old: list[str], new: list[str]) -> Iterator[Segment]:
+def _segments(old: str, new: str) -> Iterator[Segment]:
     old_at = new_at = 0
-    for run in shared_runs(old, new):
-        same = "".join(old[run.old : run.old + run.length])
+    for run in shared_text(old, new):
+        same = old[run.old : run.old + run.length]
         if same.isspace() and run.old > old_at and run.new > new_at:
             continue  # A lone space between two changes would only cut them to pieces.
         for kind, text in (
-            (ChangeKind.REMOVED, "".join(old[old_at : run.old])),
-            (ChangeKind.ADDED, "".join(new[new_at : run.new])),
+            (ChangeKind.REMOVED, old[old_at : run.old]),
+            (ChangeKind.ADDED, new[new_at : run.new]),
             (ChangeKind.SAME, same),
         ):
             if text:

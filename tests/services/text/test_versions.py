@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.alignment import Alignment
+from services.text.alignment import Alignment, shared_text
 from services.text.anchoring import Rewrite
 from services.text.characters import utf16_length
 from services.text.counting import count
@@ -122,3 +122,16 @@ def test_utf16_offsets_convert_both_ways(text, index):
 )
 def test_words_are_counted_as_writers_count_them(text, words, characters):
     assert count(text) == (words, characters)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_text_is_compared_in_parts_and_only_its_edits_differ(seed):
+    draw = random.Random(seed)
+    old = [f"w{draw.randrange(500)}" for _ in range(20_000)]
+    new = ["Start"] * draw.randrange(9000) + old[1:-1] + ["end"]
+    new[draw.randrange(len(new))] = "changed"
+    before, after = " ".join(old), " ".join(new)
+    runs = shared_text(before, after)
+    for old_at, new_at, length in runs:
+        assert before[old_at : old_at + length] == after[new_at : new_at + length]
+    assert len(before) - sum(run.length for run in runs) < 20
