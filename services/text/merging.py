@@ -5,13 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from services.text.alignment import Alignment, shared_runs
+from services.text.alignment import shared_runs
 from services.text.characters import LINE_ENDING
 from services.text.editing import with_endings_of
 from services.text.formats import Format
 from services.text.layout import Layout
+from services.text.lineage import Lineage, entangled
+from services.text.sentences import Span
 
 # A paragraph is known by its place in the base, from 0, or if a side added it by that side's name.
 Key = int | tuple[str, int]
@@ -20,9 +22,12 @@ START, END = ("start", 0), ("end", 0)
 
 
 class Clash(NamedTuple):
-    """A paragraph that both sides changed, in different ways. None is a deletion."""
+    """A paragraph that both sides changed, in different ways. None is a deletion.
 
-    paragraph: int  # Its § in the base. In a structured file, its line among those with text.
+    Where a side has split or joined paragraphs, each text has all of those that are involved.
+    """
+
+    paragraph: int  # Its first § in the base. In a structured file, its line among those with text.
     base: str
     theirs: str | None
     mine: str | None
@@ -47,11 +52,10 @@ def merge(
 ) -> Merged:
     if base in (theirs, mine) or theirs == mine:
         return Merged(mine if base == theirs else theirs, [])
-    origin = Side("base", base, file_format)
-    their, my = Side("theirs", theirs, file_format, origin), Side("mine", mine, file_format, origin)
+    origin, their, my = _sides(base, theirs, mine, file_format)
     settled = {(one.paragraph, _plain(one.theirs)): one.text for one in resolutions}
     texts, clashes = dict[Key, str | None](their.texts | my.texts), []
-    for at, was in enumerate(origin.texts.values()):
+    for at, was in cast(dict[int, str], origin.texts).items():
         their_text, my_text = their.texts.get(at), my.texts.get(at)
         if my_text == was or (_plain(my_text) == _plain(was) != _plain(their_text)):
             texts[at] = their_text
@@ -66,19 +70,42 @@ def merge(
     return Merged("".join(_joined(kept, origin, their, my)), clashes)
 
 
+def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side"]:
+    """Read the three versions, with paragraphs that must be merged together made into one."""
+    contents = base, theirs, mine
+    spans = [_spans(content, file_format) for content in contents]
+    was, *now = (
+        [_plain(content[start:stop]) or "" for start, stop in found]
+        for content, found in zip(contents, spans, strict=True)
+    )
+    their, my = (Lineage(was, texts) for texts in now)
+    keys: list[list[Key]] = [
+        list(range(len(was))),
+        [their.origins.get(at, ("theirs", at)) for at in range(len(their.new))],
+        [my.origins.get(at, ("mine", at)) for at in range(len(my.new))],
+    ]
+    groups = [] if file_format is Format.STRUCTURED else entangled(their, my)
+    sides: list[Side] = []
+    for version, content in enumerate(contents):
+        places = dict(enumerate(zip(keys[version], spans[version], strict=True)))
+        for group in groups:
+            if members := group[version]:
+                span = spans[version][members[0]][0], spans[version][members[-1]][1]
+                places[members[0]] = group[0].start, span
+                for at in members[1:]:
+                    del places[at]
+        sides.append(Side(content, dict(places.values()), sides[0] if sides else None))
+    return sides
+
+
 class Side:
     """One version: its paragraphs in order, with their indentation, and what lies between them."""
 
-    def __init__(self, name: str, content: str, file_format: Format, base: "Side | None" = None):
-        spans = _spans(content, file_format)
+    def __init__(self, content: str, places: dict[Key, Span], base: "Side | None") -> None:
+        keys, spans = list(places), list(places.values())
         texts = [content[start:stop] for start, stop in spans]
-        keys: list[Key] = list(range(len(texts)))
-        self.unmoved = set(keys)
-        if base:
-            origins = _origins(list(base.texts.values()), texts)
-            keys = [origins.get(at, (name, at)) for at in range(len(texts))]
-            runs = shared_runs(list(base.texts), keys)
-            self.unmoved = {run.old + step for run in runs for step in range(run.length)}
+        runs = shared_runs(list(base.texts) if base else keys, keys)
+        self.unmoved = {key for run in runs for key in keys[run.new : run.new + run.length]}
         self.texts: dict[Key, str] = dict(zip(keys, texts, strict=True))
         edges = [0, *itertools.chain(*spans), len(content)]
         gaps = (content[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
@@ -112,7 +139,7 @@ class Side:
         return found
 
 
-def _spans(content: str, file_format: Format) -> list[tuple[int, int]]:
+def _spans(content: str, file_format: Format) -> list[Span]:
     """JSON goes by lines, since its numbers and its shape lie between its paragraphs."""
     if file_format is Format.STRUCTURED:
         return [line.span() for line in FILLED_LINE.finditer(content)]
@@ -121,18 +148,6 @@ def _spans(content: str, file_format: Format) -> list[tuple[int, int]]:
         gap = content[last:start]
         spans.append((last + max(map(gap.rfind, "\r\n\ufeff")) + 1, last := stop))
     return spans
-
-
-def _origins(old: list[str], new: list[str]) -> dict[int, Key]:
-    """By new paragraph. One that was wholly rewritten is the one in whose place it stands."""
-    alignment = Alignment(*([_plain(text) or "" for text in texts] for texts in (old, new)))
-    origins: dict[int, Key] = {now: was for was, now in alignment.successors.items()}
-    fixed = [(-1, -1), *sorted(alignment.in_place.items()), (len(old), len(new))]
-    for (old_start, new_start), (old_stop, new_stop) in itertools.pairwise(fixed):
-        removed = (at for at in range(old_start + 1, old_stop) if at not in alignment.successors)
-        added = [at for at in range(new_start + 1, new_stop) if at not in origins]
-        origins.update(zip(added, removed, strict=False))
-    return origins
 
 
 def _order(base: Side, their: Side, my: Side) -> Iterator[Key]:

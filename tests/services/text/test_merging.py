@@ -1,10 +1,10 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 
 from services.text.formats import Format
-from services.text.layout import Layout
 from services.text.merging import Clash, Resolution, merge
 from services.text.renames import lookalikes, renames
 from tests.support.words import joined
@@ -25,7 +25,7 @@ def worked_on(draw, paragraphs):
     for _ in range(draw.randrange(5)):
         at = draw.randrange(len(paragraphs) + 1)
         taken = paragraphs[at : at + 1]
-        match draw.choice(["insert", "edit", "rewrite", "delete", "move", "join"]):
+        match draw.choice(["insert", "edit", "rewrite", "delete", "move", "join", "split"]):
             case "insert":
                 paragraphs.insert(at, sentence(draw))
             case "edit":
@@ -40,22 +40,72 @@ def worked_on(draw, paragraphs):
                 paragraphs[to:to] = taken
             case "join":
                 paragraphs[at : at + 2] = filter(None, [" ".join(paragraphs[at : at + 2])])
+            case "split" if taken and ". " in taken[0]:
+                paragraphs[at : at + 1] = taken[0].replace(". ", ".\0", 1).split("\0")
     return paragraphs
 
 
-def test_no_paragraph_that_either_side_wrote_is_lost_doubled_or_brought_back():
+def words(*texts):
+    return Counter(word for text in texts if text for word in text.split())
+
+
+def test_no_words_are_lost_doubled_or_brought_back_whichever_side_is_chosen():
     conflicts = 0
     for seed in SEEDS:
         draw = random.Random(seed)
-        base = [sentence(draw) for _ in range(draw.randrange(10))]
-        theirs, mine = worked_on(draw, base), worked_on(draw, base)
-        text, clashes = merged(*map(joined, (base, theirs, mine)))
-        result = Layout(text, Format.MARKDOWN).texts
-        expected = {*theirs, *mine} - set(base) | set(base) & set(theirs) & set(mine)
-        to_choose = {one.theirs for one in clashes} - {None}
-        assert sorted([*result, *to_choose]) == sorted(expected), seed
+        base = [f"{sentence(draw)} {sentence(draw)}" for _ in range(draw.randrange(10))]
+        versions = [joined(one) for one in (base, worked_on(draw, base), worked_on(draw, base))]
+        was, theirs, mine = (set(words(one)) for one in versions)
+        clashes = merged(*versions).clashes
+        chosen = [draw.choice([one.theirs, one.mine]) for one in clashes]
+        choices = [
+            Resolution(one.paragraph, one.theirs, text)
+            for one, text in zip(clashes, chosen, strict=True)
+        ]
+        text, left = merged(*versions, *choices)
+        disputed = words(*(text for one in clashes for text in (one.theirs, one.mine)))
+        agreed = ((theirs | mine) - was | was & theirs & mine) - set(disputed)
+        assert (words(text), left) == (words(*agreed, *chosen), []), seed
+        assert set(words(text).values()) <= {1}, seed
+        assert was & theirs & mine <= set(words(text)), seed
         conflicts += bool(clashes)
     assert 0 < conflicts < len(SEEDS) / 2
+
+
+FIRST, SECOND = "Ana came down to the quay at dawn.", "The boats had all gone out in the night."
+LATER = SECOND.replace("night", "fog")
+
+
+@pytest.mark.parametrize("is_mine", [False, True])
+@pytest.mark.parametrize(
+    ("base", "recut", "edited"),
+    [
+        (f"{FIRST} {SECOND}", f"{FIRST}\n\n{SECOND}", f"{FIRST} {LATER}"),
+        (f"{FIRST}\n\n{SECOND}", f"{FIRST} {SECOND}", f"{FIRST}\n\n{LATER}"),
+        (f"{SECOND}\n\n{FIRST}", f"{SECOND} {FIRST}", f"{LATER}\n\n{FIRST}"),
+        (f"{FIRST} No.\n\n{SECOND}", f"{FIRST}\n\nNo. {SECOND}", f"{FIRST} No.\n\n{LATER}"),
+        (f"{FIRST} {SECOND}", f"{FIRST}\n\nRain.\n\n{SECOND}", f"{FIRST} {LATER}"),
+        ("Yes. No. Go.", "Yes.\n\nNo.\n\nGo.", "Yes. No. Stay."),
+        (
+            "港口的雾很浓。船都停在岸边。",
+            "港口的雾很浓。\n\n船都停在岸边。",
+            "港口的雾很浓。船都停在海上。",
+        ),
+    ],
+    ids=["split", "join", "join-first", "moved-break", "parted", "short", "han"],
+)
+def test_a_split_or_a_join_clashes_whole_with_an_edit(base, recut, edited, is_mine):
+    theirs, mine = (edited, recut) if is_mine else (recut, edited)
+    versions = [f"Dusk.\n\n{one}\n\nEnd." for one in (base, theirs, mine)]
+    assert merged(*versions) == (versions[2], [Clash(2, base, theirs, mine)])
+    assert merged(*versions, Resolution(2, theirs, theirs)) == (versions[1], [])
+
+
+def test_a_split_does_not_clash_with_a_neighbours_edit_and_its_halves_stay_together():
+    base = ["Dusk fell on the town.", f"{FIRST} {SECOND}", "End."]
+    theirs, mine = [base[0], FIRST, SECOND, "End."], ["Dusk fell on the bay.", "New.", *base[1:]]
+    expected = joined([*mine[:2], FIRST, SECOND, "End."])
+    assert merged(*map(joined, (base, theirs, mine))) == (expected, [])
 
 
 def test_edits_to_different_paragraphs_leave_every_other_byte_as_it_was():

@@ -1,0 +1,204 @@
+"""Which paragraphs of an old text each new one came from, through rewrites, splits and joins."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from services.text.alignment import Alignment, each_word
+
+PHRASE = 3  # Words. Text is traced from one paragraph to another by phrases of this length.
+SURE = 4  # Phrases. Two paragraphs may share fewer by chance.
+
+Place = tuple[int, int]  # A version (0 is the base, 1 theirs and 2 mine) and a paragraph, from 0.
+
+
+class Lineage:
+    """Two versions of a file, as paragraphs, which count from 0."""
+
+    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+        self.old, self.new = old, new
+        self._alignment = Alignment(old, new)
+        self.successors = self._alignment.successors
+
+    def rewrites(self) -> Iterator[tuple[list[int], list[int]]]:
+        """Yield the old paragraphs that are gone from each place, and the new ones now there."""
+        inherited = set(self.successors.values())
+        fixed = [(-1, -1), *self._alignment.in_place.items(), (len(self.old), len(self.new))]
+        for (old_start, new_start), (old_stop, new_stop) in itertools.pairwise(fixed):
+            if old_stop - old_start > 1 and new_stop - new_start > 1:
+                yield (
+                    [at for at in range(old_start + 1, old_stop) if at not in self.successors],
+                    [at for at in range(new_start + 1, new_stop) if at not in inherited],
+                )
+
+    @cached_property
+    def origins(self) -> dict[int, int]:
+        """The old paragraph that each new one is. One rewritten whole is the one it replaced."""
+        origins = {now: was for was, now in self.successors.items()}
+        for removed, added in self.rewrites():
+            origins.update(zip(added, removed, strict=False))
+        return origins
+
+    @cached_property
+    def heirs(self) -> dict[int, int]:
+        """The new paragraph that each old one is."""
+        return {was: now for now, was in self.origins.items()}
+
+    def changes(self, at: int) -> bool:
+        """Say whether an old paragraph was edited or deleted."""
+        return at not in self.heirs or self.old[at] != self.new[self.heirs[at]]
+
+    @cached_property
+    def transfers(self) -> set[tuple[int, int]]:
+        """The pairs of an old paragraph and another, new one that has taken words from it."""
+        old, new = (
+            Changes(self.old, self.new, self.heirs),
+            Changes(self.new, self.old, self.origins),
+        )
+        if not (old.edited and new.edited):
+            return set()
+        splits = {(was, now) for now, was in _between_neighbours(new, old)}
+        return {*splits, *_between_neighbours(old, new), *_over_a_distance(old, new)}
+
+
+class Changes:
+    """The phrases that each paragraph of a version has and its counterpart in the other lacks."""
+
+    def __init__(
+        self, texts: Sequence[str], others: Sequence[str], counterparts: Mapping[int, int]
+    ) -> None:
+        self._texts, self._others, self.counterparts = texts, others, counterparts
+        # For each paragraph that differs, how many words it has.
+        self.edited = {
+            at: sum(1 for _ in each_word(text))
+            for at, text in enumerate(texts)
+            if text != self._counterpart(at)
+        }
+        self._phrases: dict[tuple[int, int], set[int]] = {}
+
+    def phrases(self, at: int, length: int = PHRASE) -> set[int]:
+        """Give the hashes of a paragraph's own phrases of so many words."""
+        if (at, length) not in self._phrases:
+            counts = Counter(_phrases(self._texts[at], length))
+            counts.subtract(_phrases(self._counterpart(at), length))
+            self._phrases[at, length] = set(+counts)
+        return self._phrases[at, length]
+
+    def _counterpart(self, at: int) -> str:
+        return self._others[self.counterparts[at]] if at in self.counterparts else ""
+
+
+def _phrases(text: str, length: int) -> Iterator[int]:
+    copies = itertools.tee(each_word(text), length)
+    shifted = (itertools.islice(words, skip, None) for skip, words in enumerate(copies))
+    return map(hash, zip(*shifted, strict=False))
+
+
+def _between_neighbours(ours: Changes, theirs: Changes) -> Iterator[tuple[int, int]]:
+    """Pair each of our paragraphs with the counterpart of its neighbour, if they share words.
+
+    A pair passes that counterpart on to the next, so a paragraph may be cut into many.
+    """
+    for step in (1, -1):
+        passed: dict[int, int] = {}
+        for at in list(ours.edited)[::step]:
+            for other in {passed.get(at - step), ours.counterparts.get(at - step)}:
+                is_candidate = other in theirs.edited and other != ours.counterparts.get(at)
+                if other is not None and is_candidate and _share_words(ours, at, theirs, other):
+                    passed[at] = other
+                    yield at, other
+
+
+def _share_words(ours: Changes, at: int, theirs: Changes, other: int) -> bool:
+    """Say whether a long phrase, most of a paragraph, or all that changed has passed between."""
+    if not (words := min(ours.edited[at], theirs.edited[other])):
+        return False
+    length = min(words, PHRASE)
+    shared = len(ours.phrases(at, length) & theirs.phrases(other, length))
+    if shared >= SURE or 2 * shared >= words - length + 1:
+        return True
+    return bool(ours.phrases(at, 1)) and ours.phrases(at, 1) == theirs.phrases(other, 1)
+
+
+def _over_a_distance(old: Changes, new: Changes) -> Iterator[tuple[int, int]]:
+    """Pair paragraphs, wherever they stand, of which one is mostly words from the other."""
+    if len(old.edited) == len(new.edited) == 1 and old.counterparts.keys() >= old.edited.keys():
+        return  # One paragraph was edited, and it may be very long.
+    holders = {phrase: at for at in new.edited for phrase in new.phrases(at)}
+    for was in old.edited:
+        votes = Counter(holders[phrase] for phrase in old.phrases(was) if phrase in holders)
+        for now, shared in votes.items():
+            if shared >= SURE and 2 * shared >= min(old.edited[was], new.edited[now]) - PHRASE + 1:
+                yield was, now
+
+
+def entangled(their: Lineage, my: Lineage) -> list[list[range]]:
+    """Find the runs of paragraphs that a merge must take as one, because of splits and joins.
+
+    Each is a range in the base, in theirs and in mine. No two overlap.
+    """
+    sides = {1: their, 2: my}
+    transfers = defaultdict[Place, list[Place]](list)
+    for version, side in sides.items():
+        for was, now in side.transfers:
+            transfers[0, was].append((version, now))
+            transfers[version, now].append((0, was))
+
+    def relatives(place: Place) -> list[Place]:
+        version, at = place
+        if version:
+            same = [(0, sides[version].origins.get(at))]
+        else:
+            same = [(number, side.heirs.get(at)) for number, side in sides.items()]
+        return [*transfers.get(place, ()), *((v, one) for v, one in same if one is not None)]
+
+    families, seen = [], set[Place]()
+    for place in sorted(transfers):
+        if place not in seen:
+            seen |= (family := _family(place, relatives))
+            sources = [at for version, at in family if version == 0]
+            is_contested = all(any(map(side.changes, sources)) for side in sides.values())
+            # The halves of a split go together too, if the other side moves or precedes them.
+            is_split = len(sources) == 1 and sum(map(len, _ranges(family))) == len(family)
+            if is_contested or is_split:
+                families.append(family)
+
+    runs: dict[Place, list[range]] = {}
+    taken = set[Place]()
+    for family in sorted(families, key=lambda one: -sum(map(len, _ranges(one)))):
+        if not family <= taken:
+            whole = _with_all_between(family, relatives)
+            for enclosed in whole & taken:
+                runs.pop(enclosed, None)
+            runs[min(whole)] = _ranges(whole)
+            taken |= whole
+    return list(runs.values())
+
+
+def _family(first: Place, relatives: Callable[[Place], list[Place]]) -> set[Place]:
+    family, waiting = {first}, [first]
+    while waiting:
+        found = set(relatives(waiting.pop())) - family
+        family |= found
+        waiting += found
+    return family
+
+
+def _with_all_between(family: set[Place], relatives: Callable[[Place], list[Place]]) -> set[Place]:
+    """Add the paragraphs that stand between a family's, with their own families, until none do."""
+    whole, bounds, waiting = set[Place](), dict[int, range](), list(family)
+    while waiting:
+        if (place := waiting.pop()) not in whole:
+            whole.add(place)
+            version, at = place
+            known = bounds.get(version, range(at, at + 1))
+            between = itertools.chain(range(at + 1, known.start), range(known.stop, at))
+            waiting += [*relatives(place), *((version, one) for one in between)]
+            bounds[version] = range(min(known.start, at), max(known.stop, at + 1))
+    return whole
+
+
+def _ranges(places: set[Place]) -> list[range]:
+    by_version = ([at for version, at in places if version == wanted] for wanted in range(3))
+    return [range(min(found), max(found) + 1) if found else range(0) for found in by_version]
