@@ -3,11 +3,12 @@ from datetime import datetime
 from sqlalchemy import ARRAY, Index, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
+from models.accounts import MadeWithToken
 from models.base import Base, Token
 from models.books import part_of_book, part_of_file
 
 
-class Synopsis(Base):
+class Synopsis(MadeWithToken, Base):
     """Of a run of paragraphs, by their § numbers at the last commit. No two overlap."""
 
     __tablename__ = "synopses"
@@ -24,6 +25,10 @@ class Synopsis(Base):
     described: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True)  # As they were then.
     stale: Mapped[bool]
     by_model: Mapped[bool]
+    # While its paragraphs are gone, these are the ones that it was last on.
+    last_text: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True, server_default="{}")
+    # It tells of text that stayed confidential when its file was unmarked.
+    sealed: Mapped[bool] = mapped_column(server_default="false")
 
     @property
     def numbers(self) -> range:

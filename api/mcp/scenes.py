@@ -27,6 +27,9 @@ class Synopsis(BaseModel):
     first_paragraph: Annotated[int, Field(description="The scene's first § number.")]
     last_paragraph: Annotated[int, Field(description="Its last § number.")]
     text: Annotated[str, Field(description="About 60 words, and at most 2,000 characters.")]
+    replaces: Annotated[
+        list[str] | None, Field(description="The tokens of the synopses that it replaces, if any.")
+    ] = None
 
 
 @tools.add(Effect.READS)
@@ -94,11 +97,12 @@ async def put_synopses(
         str | None, Field(description="From get_scenes, in case the book has changed since.")
     ] = None,
 ) -> Reply:
-    """Free. Stores synopses of scenes: all of them, or none. Each replaces those that it overlaps,
-    and the book's text is not changed. A synopsis has about 60 words in the book's language: who is
-    there, by name, what happens, and what they feel."""
+    """Free. Stores synopses of scenes: all of them, or none. To replace someone else's, read it
+    and pass its token. The book's text is not changed. A synopsis has about 60 words in the book's
+    language: who is there, by name, what happens, and what they feel."""
     new = [
-        NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text) for one in synopses
+        NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text, one.replaces)
+        for one in synopses
     ]
     await call.services.synopses.put(call.caller, book_token, new, commit)
     return Reply([f"Synopses stored: {len(new)}. get_scenes gives the next."], {"stored": len(new)})
@@ -110,7 +114,8 @@ async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:
     numbered = list(zip(part.numbers, texts, strict=False))
     lines = [f"Scene: {scene.path} §{scene.numbers[0]}–{scene.numbers[-1]} ({scene.file_id})"]
     if told:
-        lines.append(f"{'Stale synopsis' if told.stale else 'Synopsis'}: {unwrap(told.text)}")
+        kind = "Stale synopsis" if told.stale else "Synopsis"
+        lines.append(f"{kind} ({told.id}): {unwrap(told.text)}")
     lines += [f"§{number} {unwrap(text)}" for number, text in numbered]
     if part.numbers != scene.numbers:
         lines.append("It is long: read_passage gives the rest.")
@@ -124,6 +129,7 @@ async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:
             "last_paragraph": scene.numbers[-1],
             "heading": scene.heading,
             "synopsis": told.text if told else None,
+            "synopsis_token": told.id if told else None,
             "stale": bool(told and told.stale),
             "paragraphs": [{"paragraph": number, "text": text} for number, text in numbered],
         },

@@ -5,10 +5,11 @@ Splitting here, not in the worker, keeps § numbers right however far the worker
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from models.books import Book, FileVersion
 from models.database import Transaction
+from models.index import Passage
 from models.synopses import Synopsis
 from services.books.contents import content_key, read_contents, text_of
 from services.books.edits import Edit
@@ -19,10 +20,17 @@ from services.limits import Limits
 
 
 async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> None:
+    """Open the synopses of a file's present text, once they have followed the commit.
+
+    Those that have lost their scenes tell of earlier versions, and so stay confidential.
+    """
     for edit in edits:
         if edit.was_confidential and not edit.confidential:
-            synopses = await tx.scalars(select(Synopsis).filter_by(file_id=edit.file_id))
-            await add_synopses(tx, synopses.all())
+            unplaced = update(Synopsis).filter_by(file_id=edit.file_id, first_paragraph=None)
+            await tx.execute(unplaced.values(sealed=True))
+            is_indexed = select(Passage.id).filter_by(synopsis_id=Synopsis.id).exists()
+            opened = select(Synopsis).filter_by(file_id=edit.file_id, sealed=False)
+            await add_synopses(tx, (await tx.scalars(opened.where(~is_indexed))).all())
 
 
 async def index_paragraphs(

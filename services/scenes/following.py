@@ -1,10 +1,10 @@
 """Keeps synopses on their paragraphs as commits change them."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import undefer
 
 from models.books import Book, File
@@ -12,7 +12,8 @@ from models.database import Transaction
 from models.synopses import Synopsis
 from services.books.edits import Edit
 from services.books.files import paragraphs_in, split
-from services.scenes.storing import discard, place, store
+from services.scenes.storing import discard, place, store, unplace
+from services.text.alignment import each_word
 from services.text.following import Revision
 from services.text.scenes import is_telling
 
@@ -20,11 +21,15 @@ STRAYS = 200  # Gone from other files, and still looked for.
 
 
 async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """One whose text is gone returns with it, to its own file or from one open file to another."""
+    """Move the edited files' synopses with their text.
+
+    One whose text is gone returns with it, to its own file or from one open file to another.
+    Failing that, a person's stays on whatever was written in its place.
+    """
     of_book = (
         select(Synopsis)
-        .filter_by(team_id=book.team_id, book_id=book.id)
-        .options(undefer(Synopsis.described))
+        .filter_by(team_id=book.team_id, book_id=book.id, sealed=False)
+        .options(undefer(Synopsis.described), undefer(Synopsis.last_text))
         .order_by(Synopsis.id.desc())
     )
     is_edited = Synopsis.file_id.in_([edit.file_id for edit in edits if edit.known])
@@ -33,20 +38,32 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
     gone, by_file = list(await tx.scalars(strays)), defaultdict[str, list[Synopsis]](list)
     for synopsis in await tx.scalars(of_book.where(is_edited)):
         by_file[synopsis.file_id].append(synopsis)
+    followed = []
     for edit in edits:
         if synopses := by_file.get(edit.file_id):
             old = await paragraphs_in(tx, book, edit.before)
             revision = Revision(old, await _paragraphs_after(tx, book, edit))
-            await asyncio.to_thread(_follow, synopses, revision)
+            before = {synopsis: synopsis.numbers for synopsis in synopses if synopsis.numbers}
+            is_confidential = edit.was_confidential or edit.confidential
+            await asyncio.to_thread(_follow, synopses, revision, is_confidential)
+            if not is_confidential:
+                followed.append((synopses, before, revision))
 
     opened = [edit for edit in edits if not edit.confidential]
-    gone += [one for edit in opened for one in by_file[edit.file_id] if not one.numbers]
+    # Nothing leaves a file that is being unmarked, since what it has lost stays confidential.
+    sources = (by_file[edit.file_id] for edit in opened if not edit.was_confidential)
+    gone += [one for synopses in sources for one in synopses if not one.numbers]
     for edit in opened:
         if gone and edit.path:
             revision = Revision([], await _paragraphs_after(tx, book, edit))
             if arrivals := await asyncio.to_thread(_returns, gone, by_file[edit.file_id], revision):
-                await _move_to(tx, book, edit.file_id, arrivals, revision.new)
+                by_file[edit.file_id] += await _move_to(
+                    tx, book, edit.file_id, arrivals, revision.new
+                )
                 gone = [synopsis for synopsis in gone if synopsis not in arrivals]
+    for synopses, before, revision in followed:
+        left = [synopsis for synopsis in synopses if synopsis in tx]
+        await asyncio.to_thread(_keep_on_rewritten_text, left, before, revision)
     await tx.flush()
 
 
@@ -54,28 +71,74 @@ async def _paragraphs_after(tx: Transaction, book: Book, edit: Edit) -> list[str
     return await split(book, edit.path or "", await edit.new_text(tx))
 
 
-def _follow(synopses: list[Synopsis], revision: Revision) -> None:
-    for synopsis in synopses:
+def _follow(synopses: list[Synopsis], revision: Revision, is_confidential: bool) -> None:
+    for synopsis in (one for one in synopses if one.numbers):
         numbers = revision.follow(synopsis.numbers)
-        left = revision.new[numbers[0] - 1 : numbers[-1]] if numbers else []
-        is_gone = not any(map(is_telling, left)) and any(map(is_telling, synopsis.described))
-        place(synopsis, None if is_gone else numbers, revision.new)
+        was, left = _at(synopsis.numbers, revision.old), _at(numbers, revision.new)
+        is_gone = not any(map(is_telling, left)) and any(map(is_telling, was))
+        # Words that leave a confidential file may be a secret, which the synopsis may repeat.
+        is_redacted = is_confidential and _words(was) - _words(left)
+        if numbers is None or is_gone or is_redacted:
+            unplace(synopsis, was)
+        else:
+            place(synopsis, numbers, revision.new)
     astray = [synopsis for synopsis in synopses if synopsis.stale or not synopsis.numbers]
     for synopsis, numbers in _returns(astray, synopses, revision).items():
+        _displace(synopses, numbers, revision)
         place(synopsis, numbers, revision.new)
+
+
+def _keep_on_rewritten_text(
+    synopses: list[Synopsis], before: dict[Synopsis, range], revision: Revision
+) -> None:
+    """Give people's synopses the paragraphs that their scenes were rewritten or cut into."""
+    people = [synopsis for synopsis in synopses if not synopsis.by_model]
+    taken = {number for synopsis in people for number in synopsis.numbers}
+    in_order = sorted(before.keys() & people, key=lambda one: before[one].start)
+    for synopsis in (one for one in in_order if not one.numbers):
+        if numbers := revision.stand_in(before[synopsis], taken):
+            _displace(synopses, numbers, revision)
+            place(synopsis, numbers, revision.new)
+            taken.update(numbers)
+    taken = {number for synopsis in synopses for number in synopsis.numbers}
+    for synopsis in (one for one in in_order if one.numbers and one.stale):
+        taken.difference_update(synopsis.numbers)
+        wider = revision.stand_in(before[synopsis], taken)
+        if wider and set(wider) > set(synopsis.numbers):
+            place(synopsis, wider, revision.new)
+        taken.update(synopsis.numbers)
 
 
 def _returns(
     astray: list[Synopsis], present: list[Synopsis], revision: Revision
 ) -> dict[Synopsis, range]:
-    """Where the file has just what one describes, if no other has taken those paragraphs."""
+    """Find where the file has just the text that each described, or was last on.
+
+    The place must be free, except that the chat model's synopsis gives way to a person's.
+    """
     holders, found = {number: one for one in present for number in one.numbers}, {}
-    for synopsis in astray:
-        numbers = revision.find(synopsis.described)
-        if numbers and all(holders.get(number, synopsis) is synopsis for number in numbers):
+    for synopsis in sorted(astray, key=lambda one: one.by_model):
+        numbers = revision.find(synopsis.last_text) or revision.find(synopsis.described)
+        others = {holders[number] for number in numbers or () if number in holders} - {synopsis}
+        if numbers and all(other.by_model and not synopsis.by_model for other in others):
             found[synopsis] = numbers
             holders |= dict.fromkeys(numbers, synopsis)
     return found
+
+
+def _displace(synopses: list[Synopsis], numbers: range, revision: Revision) -> None:
+    for synopsis in synopses:
+        held = synopsis.numbers
+        if held and held.start < numbers.stop and numbers.start < held.stop:
+            unplace(synopsis, _at(held, revision.new))
+
+
+def _at(numbers: range | None, paragraphs: Sequence[str]) -> Sequence[str]:
+    return paragraphs[numbers[0] - 1 : numbers[-1]] if numbers else []
+
+
+def _words(paragraphs: Sequence[str]) -> Counter[str]:
+    return Counter(word for text in paragraphs for word in each_word(text))
 
 
 async def _move_to(
@@ -84,7 +147,7 @@ async def _move_to(
     file_id: str,
     arrivals: dict[Synopsis, range],
     paragraphs: Sequence[str],
-) -> None:
+) -> list[Synopsis]:
     """As new rows, since a synopsis is indexed and hidden with its file."""
     moved = []
     for old, numbers in arrivals.items():
@@ -93,3 +156,7 @@ async def _move_to(
         place(moved[-1], numbers, paragraphs)
     await discard(tx, arrivals)
     await store(tx, book.team_id, book.id, moved)
+    for old, new in zip(arrivals, moved, strict=True):  # The database took them for the caller's.
+        writer = {"token_id": old.token_id, "through": old.through}
+        await tx.execute(update(Synopsis).filter_by(id=new.id).values(writer))
+    return moved

@@ -1,18 +1,24 @@
 """Reading a book's scenes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from sqlalchemy import select
+
+from models.books import File
 from models.database import Database
 from models.identities import Caller
+from models.synopses import Synopsis
 from services.access import visible_book
 from services.books.files import commit_at
 from services.books.reading import reading
 from services.limits import Limits
-from services.paging import Page, PageRequest
+from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
 from services.scenes.outlines import Scene, paragraphs_of, scenes_of_book, scenes_of_file
 from services.text.prose import without_inline_data
+
+SYNOPSES = Listing(Synopsis, Synopsis.book_id, Synopsis.id)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,15 @@ class Scenes:
             page = await self.page(caller, book_id, request, needing_synopsis=needing_synopsis)
             if all(scene.since <= book.head_number for scene in page.items.values()):
                 return head.id if head else None, page
+
+    async def unplaced(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Synopsis]]:
+        """List by book the synopses that people wrote in open files, and that have no scene now."""
+        is_open = select(File.id).where(File.id == Synopsis.file_id, ~File.confidential).exists()
+        wanted = Synopsis.first_paragraph.is_(None), ~Synopsis.by_model, is_open
+        async with self.db.transaction(caller) as tx:
+            return await SYNOPSES.pages(tx, book_ids, request, self.limits, *wanted)
 
     async def around(
         self, caller: Caller, places: Collection[tuple[str, int]]

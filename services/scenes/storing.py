@@ -14,14 +14,18 @@ LONGEST_SYNOPSIS = 2000
 STALE_FROM = 0.2  # The share of the described text that has changed.
 
 
-def place(synopsis: Synopsis, numbers: range | None, paragraphs: Sequence[str]) -> None:
-    """At those of a file's paragraphs, or nowhere."""
-    if numbers is None:
-        synopsis.first_paragraph = synopsis.last_paragraph = None
-        return
+def place(synopsis: Synopsis, numbers: range, paragraphs: Sequence[str]) -> None:
+    """Put a synopsis on those of a file's paragraphs."""
+    synopsis.last_text = []
     synopsis.first_paragraph, synopsis.last_paragraph = numbers[0], numbers[-1]
     now = paragraphs[numbers[0] - 1 : numbers[-1]]
     synopsis.stale = share_changed(synopsis.described, now) >= STALE_FROM
+
+
+def unplace(synopsis: Synopsis, last_text: Sequence[str]) -> None:
+    """Take a synopsis off its paragraphs. It returns when they do."""
+    synopsis.first_paragraph = synopsis.last_paragraph = None
+    synopsis.last_text = list(last_text)
 
 
 async def store(tx: Transaction, team_id: str, book_id: str, synopses: Sequence[Synopsis]) -> None:

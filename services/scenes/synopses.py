@@ -3,9 +3,10 @@
 import asyncio
 import itertools
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlalchemy import delete, select
+from sqlalchemy.orm import undefer
 
 from models.books import Book, FileVersion
 from models.database import Database, Transaction
@@ -35,7 +36,8 @@ class NewSynopsis:
     first: int
     last: int
     text: str
-    replaces: Collection[str] | None = None  # If given, it may overlap no synopsis but those.
+    # Its base: the synopses that it may replace. With none, those of the caller's own token.
+    replaces: Collection[str] | None = None
 
     @property
     def scene(self) -> str:
@@ -54,32 +56,33 @@ class Synopses:
         synopses: Sequence[NewSynopsis],
         commit_id: str | None = None,
         *,
-        removed: Collection[str] = (),
+        cleared: Sequence[NewSynopsis] = (),
     ) -> Book:
-        """Paths and § numbers are that commit's, and are followed from there."""
+        """Store synopses, and remove those that the `cleared` ones replace.
+
+        Paths and § numbers are that commit's, and are followed from there.
+        """
         async with locked_book(self.db, caller, book_id, Role.WRITER) as locked:
-            if synopses or not removed:
+            if synopses or not cleared:
                 _check(synopses)
-            if removed:
-                gone = delete(Synopsis).where(Synopsis.book_id == book_id, Synopsis.id.in_(removed))
-                await locked.tx.execute(gone)
-            number, rows = await locked.number_of(commit_id, "commit"), []
-            in_order = sorted(synopses, key=lambda one: one.path)
+            number = await locked.number_of(commit_id, "commit")
+            for one in cleared:
+                await _clear(locked, one, number)
+            rows, in_order = [], sorted(synopses, key=lambda one: one.path)
             for path, group in itertools.groupby(in_order, lambda one: one.path):
-                version = await file_at(locked.tx, locked.book, path, number)
-                rows += await _placed(locked, version, list(group))
+                version, new = await file_at(locked.tx, locked.book, path, number), list(group)
+                placed, paragraphs = await _placed(locked, version, new)
+                await _make_room(locked, dict(zip(placed, new, strict=True)), paragraphs)
+                rows += placed
             await keep(locked, rows, self.limits)
         return locked.book
 
     async def overlapped(
         self, caller: Caller, book_id: str, new: NewSynopsis, commit_id: str | None
     ) -> Sequence[Synopsis]:
-        """Those that it would replace."""
+        """List the synopses that a new one would replace."""
         async with locked_book(self.db, caller, book_id, Role.WRITER) as locked:
-            number = await locked.number_of(commit_id, "commit")
-            version = await file_at(locked.tx, locked.book, new.path, number)
-            (row,) = await _placed(locked, version, [replace(new, replaces=None)])
-            return await _overlapped(locked.tx, row)
+            return await _in_the_way(locked, new, await locked.number_of(commit_id, "commit"))
 
     async def remove(self, caller: Caller, book_id: str, synopsis_id: str) -> Book:
         async with locked_book(self.db, caller, book_id, Role.WRITER) as locked:
@@ -138,7 +141,8 @@ def _check(synopses: Sequence[NewSynopsis]) -> None:
 
 async def _placed(
     locked: LockedBook, version: FileVersion, synopses: list[NewSynopsis]
-) -> list[Synopsis]:
+) -> tuple[list[Synopsis], list[str]]:
+    """Make rows for one file's new synopses. Give its present paragraphs too."""
     tx, book = locked.tx, locked.book
     if version.confidential:
         locked.permissions.require_confidential(version.path)
@@ -161,17 +165,55 @@ async def _placed(
             by_model=False,
         )
         await asyncio.to_thread(place, row, numbers, now)
-        await _check_unchanged(tx, one, row)
         rows.append(row)
-    return rows
+    return rows, now
 
 
-async def _check_unchanged(tx: Transaction, new: NewSynopsis, row: Synopsis) -> None:
-    if new.replaces is None:
-        return
-    for old in await _overlapped(tx, row):
-        if old.id not in new.replaces and old.text != row.text:
-            raise Conflict(Reason.SYNOPSIS_CHANGED, "synopses", scene=new.scene)
+async def _make_room(
+    locked: LockedBook, rows: dict[Synopsis, NewSynopsis], paragraphs: list[str]
+) -> None:
+    """Refuse to replace a synopsis that the caller has neither named nor written.
+
+    One of their own that they did not name stays on the paragraphs that are left to it.
+    """
+    unnamed, named = set[Synopsis](), set[Synopsis]()
+    for row, new in rows.items():
+        present = await _overlapped(locked.tx, row)
+        for old in present:
+            if old.id in (new.replaces or ()) or old.text == row.text:
+                named.add(old)
+            elif new.replaces is not None:
+                raise _conflict(Reason.SYNOPSIS_CHANGED, new, present)
+            elif old.token_id == locked.permissions.caller.token_id:
+                unnamed.add(old)
+            else:
+                raise _conflict(Reason.SYNOPSIS_NEEDS_BASE, new, present)
+    taken = {number for row in rows for number in row.numbers}
+    for old in unnamed - named:
+        runs = itertools.groupby(old.numbers, taken.__contains__)
+        if rest := max((list(run) for is_taken, run in runs if not is_taken), key=len, default=[]):
+            await asyncio.to_thread(place, old, range(rest[0], rest[-1] + 1), paragraphs)
+
+
+async def _clear(locked: LockedBook, card: NewSynopsis, commit_number: int | None) -> None:
+    """Remove the synopses that a card showed, unless another has taken their place."""
+    shown = set(card.replaces or ())
+    removal = delete(Synopsis).where(Synopsis.book_id == locked.book.id, Synopsis.id.in_(shown))
+    removed = await locked.tx.scalars(removal.returning(Synopsis.id))
+    if set(removed) != shown and (present := await _in_the_way(locked, card, commit_number)):
+        raise _conflict(Reason.SYNOPSIS_CHANGED, card, present)
+
+
+def _conflict(reason: Reason, new: NewSynopsis, present: Sequence[Synopsis]) -> Conflict:
+    return Conflict(reason, "synopses", scene=new.scene, base=", ".join(one.id for one in present))
+
+
+async def _in_the_way(
+    locked: LockedBook, new: NewSynopsis, commit_number: int | None
+) -> Sequence[Synopsis]:
+    version = await file_at(locked.tx, locked.book, new.path, commit_number)
+    (row,), _ = await _placed(locked, version, [new])
+    return await _overlapped(locked.tx, row)
 
 
 async def _overlapped(tx: Transaction, new: Synopsis) -> Sequence[Synopsis]:
@@ -180,7 +222,8 @@ async def _overlapped(tx: Transaction, new: Synopsis) -> Sequence[Synopsis]:
         Synopsis.first_paragraph <= new.last_paragraph,
         Synopsis.last_paragraph >= new.first_paragraph,
     )
-    return (await tx.scalars(found.order_by(Synopsis.first_paragraph))).all()
+    in_order = found.order_by(Synopsis.first_paragraph).options(undefer(Synopsis.described))
+    return (await tx.scalars(in_order)).all()
 
 
 async def _rearranged(tx: Transaction, book: Book) -> None:

@@ -2,12 +2,14 @@
 
 import bisect
 import itertools
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 
-from services.text.alignment import Alignment, shared_runs, tokens
+from services.text.alignment import comparable_parts, shared_runs, tokens
 from services.text.chunks import model_text
+from services.text.lineage import Lineage
 from services.text.scenes import is_telling
 
 
@@ -15,7 +17,7 @@ class Revision:
     """Two versions of a file, as paragraphs. Ranges are of § numbers."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
-        self._old, self.new = old, new
+        self.old, self.new = old, new
 
     def follow(self, numbers: range) -> range | None:
         """If they were parted, the largest part. Ranges that did not overlap still do not."""
@@ -27,6 +29,16 @@ class Revision:
         parts = [[at for _, at in part] for _, part in together]
         largest = max(parts, key=lambda part: sum(len(self.new[at]) for at in part), default=None)
         return range(largest[0] + 1, largest[-1] + 2) if largest else None
+
+    def stand_in(self, numbers: range, taken: Container[int]) -> range | None:
+        """Find what those paragraphs were rewritten, split or joined into, apart from `taken`."""
+        heirs = {at + 1 for number in numbers for at in self._heirs.get(number - 1, ())}
+        free = sorted(number for number in heirs if number not in taken)
+        runs = itertools.groupby(enumerate(free), lambda pair: pair[1] - pair[0])
+        parts = [[number for _, number in run] for _, run in runs]
+        telling = [part for part in parts if any(is_telling(self.new[n - 1]) for n in part)]
+        largest = max(telling, key=len, default=None)
+        return range(largest[0], largest[-1] + 1) if largest else None
 
     def find(self, paragraphs: Sequence[str]) -> range | None:
         """Where the new version has just these, in one place only. Their heading may be missing."""
@@ -43,8 +55,24 @@ class Revision:
         return None
 
     @cached_property
+    def _lineage(self) -> Lineage:
+        return Lineage(self.old, self.new)
+
+    @property
     def _successors(self) -> dict[int, int]:
-        return Alignment(self._old, self.new).successors
+        return self._lineage.successors
+
+    @cached_property
+    def _heirs(self) -> dict[int, list[int]]:
+        """List for each old paragraph the new ones that have its words or its place."""
+        heirs = defaultdict[int, list[int]](list)
+        for was, now in (*self._successors.items(), *self._lineage.transfers):
+            heirs[was].append(now)
+        for removed, added in self._lineage.rewrites():
+            for step, was in enumerate(removed):
+                start, stop = (one * len(added) / len(removed) for one in (step, step + 1))
+                heirs[was] += added[math.floor(start) : math.ceil(stop)]
+        return heirs
 
     @cached_property
     def _inherited(self) -> list[int]:
@@ -62,10 +90,15 @@ def share_changed(old: Sequence[str], new: Sequence[str]) -> float:
     """Of the longer text's characters, compared word by word, however they are wrapped."""
     if old == new:
         return 0
-    before, after = (
-        [token for text in version for token in tokens(model_text(text)) if token.strip()]
-        for version in (old, new)
-    )
+    shared = old_size = new_size = 0
+    for part in comparable_parts(*(" ".join(map(model_text, one)) for one in (old, new))):
+        sizes = [len(text) - sum(map(str.isspace, text)) for text in part]
+        old_size, new_size = old_size + sizes[0], new_size + sizes[1]
+        shared += sizes[0] if part[0] == part[1] else _shared_characters(*part)
+    return 1 - shared / max(1, old_size, new_size)
+
+
+def _shared_characters(old: str, new: str) -> int:
+    before, after = ([token for token in tokens(text) if token.strip()] for text in (old, new))
     runs = shared_runs(before, after)
-    shared = sum(len(token) for run in runs for token in before[run.old : run.old + run.length])
-    return 1 - shared / max(1, sum(map(len, before)), sum(map(len, after)))
+    return sum(len(token) for run in runs for token in before[run.old : run.old + run.length])

@@ -30,12 +30,16 @@ async def board_page(context: Context) -> Response:
     )
     parts = {scene: scene.near(scene.numbers[0], PARAGRAPHS_SHOWN) for scene in page.items.values()}
     paragraphs = await services.scenes.paragraphs(caller, parts.values())
+    unplaced = await services.scenes.unplaced(
+        caller, [book.id], PageRequest(services.limits.max_page_items)
+    )
     return context.render(
         "scenes",
         book=book,
         page=page,
         commit_id=commit_id,
         paragraphs={scene: paragraphs[part] for scene, part in parts.items()},
+        unplaced=unplaced[book.id].items.values(),
         progress=await services.auto_synopses.progress(caller, book.id),
     )
 
@@ -64,12 +68,19 @@ async def unsaved_page(context: Context) -> Response:
 async def save(context: Context) -> Response:
     changed = _changed(context.form).values()
     written = [one for one in changed if one.text]
-    cleared = [token for one in changed if not one.text for token in one.replaces or ()]
+    cleared = [one for one in changed if not one.text and one.replaces]
     if written or cleared:
         await context.services.synopses.put(
-            context.caller, context["book"], written, context.form["commit"], removed=cleared
+            context.caller, context["book"], written, context.form["commit"], cleared=cleared
         )
     return context.go(_board_url(context, (await context.book()).id), "saved")
+
+
+@pages.post(f"{BOARD}/remove", board_page)
+async def remove(context: Context) -> Response:
+    synopses = context.services.synopses
+    book = await synopses.remove(context.caller, context["book"], context.form["synopsis"])
+    return context.go(_board_url(context, book.id), "saved")
 
 
 @pages.post(f"{BOARD}/automatic", board_page)

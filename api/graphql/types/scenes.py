@@ -5,6 +5,7 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.fields import column, described, resolved
+from models.synopses import Synopsis
 from services.scenes import outlines
 from services.scenes.automatic import Progress
 
@@ -44,6 +45,15 @@ class Scene:
             stale=bool(told and told.stale),
             by_model=bool(told and told.by_model),
         )
+
+
+@strawberry.type(description="A person's synopsis whose text was cut or joined to another scene's.")
+class UnplacedSynopsis:
+    row: strawberry.Private[Synopsis]
+
+    token: ID = column("id", "Starts with sy_. `removeSynopsis` takes it.")
+    file_token: ID = column("file_id", "The file that it was in, which may have been deleted.")
+    text: str = column("text", "Plain text.")
 
 
 @strawberry.type(description="How much of a book is described, and what the rest would cost.")

@@ -16,13 +16,13 @@ class SynopsisInput:
     last_paragraph: int = described("The last § number.")
     text: str = described("Up to 2,000 characters.")
     replaces: list[ID] | None = described(
-        "The tokens of the synopses that were read there, if any. If given, replacing any other "
-        "is a CONFLICT.",
+        "The `synopsisToken` of each synopsis that it replaces. Overlapping any other is a "
+        "CONFLICT, unless this is left out and the same access token wrote that one.",
         default=None,
     )
 
 
-@strawberry.input(description="Synopses for a book. Each replaces those that it overlaps.")
+@strawberry.input(description="Synopses for a book.")
 class PutSynopsesInput:
     book_token: ID = described("The book.")
     commit: ID | None = described(

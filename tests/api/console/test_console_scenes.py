@@ -71,6 +71,25 @@ def test_a_colleagues_synopsis_is_shown_before_it_is_replaced(owner, member, boo
     assert [one[3] for one in owner.described(book)] == ["Mine.", "Only theirs."]
 
 
+def test_emptying_a_card_that_another_tab_has_rewritten_shows_the_conflict(owner, book):
+    board(owner, book).press("Save", text0="First.")
+    mine = board(owner, book)
+    board(owner, book).press("Save", text0="Second.")
+    refusal = mine.press("Save", text0="")
+    assert (refusal.status, refusal.text(".synopsis")) == (409, "Second.")
+    assert owner.described(book)[0][3] == "Second."
+    refusal.press("Save")
+    assert owner.described(book) == []
+
+
+def test_a_synopsis_whose_scene_is_cut_is_shown_until_it_is_removed(owner, book):
+    owner.describe(book, "2.md", 1, 1, HOSTILE)
+    owner.delete(book, "2.md")
+    page = board(owner, book)
+    assert (page.text(".synopsis"), page.html.select("img")) == (HOSTILE, [])
+    assert "without a scene" not in page.press("Remove").text()
+
+
 def test_a_card_follows_an_edit_and_is_kept_if_its_scene_is_gone(owner, book):
     page = board(owner, book)
     owner.write(book, {"1.md": "New.\n\n# Fog\n\nAna saw *the fog*.", "2.md": ""})

@@ -2,12 +2,15 @@
 
 import base64
 import io
+import itertools
 import json
+import random
 import unicodedata
 import zipfile
 
 import pytest
 
+from tests.services.text.test_merging import sentence, worked_on
 from tests.support.client import outcome, refused
 from tests.support.words import fresh_word, joined, story
 
@@ -90,8 +93,8 @@ def test_a_replaced_or_removed_synopsis_no_longer_counts(owner, book):
         return owner.ask(owner.indexed(book), query)["hits"][0]["score"] > 0.3
 
     assert found("a quarrel")
-    owner.describe(book, "1.md", 8, 9, "The wedding.")
-    assert owner.described(book) == [("1.md", 8, 9, "The wedding.", False)]
+    owner.describe(book, "1.md", 5, 9, "The wedding.")
+    assert owner.described(book) == [("1.md", 5, 9, "The wedding.", False)]
     assert (found("a quarrel"), found("the wedding")) == (False, True)
     (token,) = [one["synopsisToken"] for one in owner.scenes(book) if one["synopsis"]]
     owner.call("removeSynopsis", bookToken=book, synopsisToken=token)
@@ -293,3 +296,110 @@ def test_undoing_a_cut_or_pasting_it_elsewhere_brings_the_synopsis_back(owner, t
     owner.write(book, {"1.md": text[0]})
     owner.write(book, {"2.md": joined(text[1:])})
     assert places(owner, book) == [("2.md", 1, 3, False)]
+
+
+def token_of(user, book):
+    (token,) = [one["synopsisToken"] for one in user.scenes(book) if one["synopsis"]]
+    return token
+
+
+def unplaced(user, book):
+    return [one["text"] for one in user.listed(book, "unplacedSynopses", "text")]
+
+
+def test_anothers_synopsis_is_replaced_only_by_a_write_that_names_it(owner, member, book):
+    writer, seen = member("WRITER"), token_of(owner, book)
+    for base in ({}, {"commit": owner.head(book)}):
+        with refused("CONFLICT", f"pass {seen} in `replaces`"):
+            writer.describe(book, "1.md", 8, 9, "Mine.", **base)
+    owner.describe(book, "1.md", 5, 8, "Since.")
+    with refused("CONFLICT", "meanwhile"):
+        writer.call("putSynopses", bookToken=book, synopses=[entry(8, 9, replaces=[seen])])
+    named = entry(8, 9, replaces=[token_of(owner, book)])
+    writer.call("putSynopses", bookToken=book, synopses=[named])
+    assert owner.described(book) == [("1.md", 8, 9, "Fine.", False)]
+
+
+def test_moving_a_scene_does_not_make_its_synopsis_the_movers(owner, member, book, text):
+    writer = member("WRITER")
+    writer.write(book, {"1.md": joined(text[:4]), "2.md": joined(text[4:])})
+    assert outcome(writer.describe, book, "2.md", 1, 4, "Mine.") == "CONFLICT"
+    assert outcome(owner.describe, book, "2.md", 1, 4, "Still mine.") == "OK"
+
+
+def test_ones_own_synopsis_stays_on_what_a_new_one_leaves_of_its_scene(owner, book):
+    owner.describe(book, "1.md", 7, 9, "The wedding.")
+    assert places(owner, book) == [("1.md", 5, 6, True), ("1.md", 7, 9, False)]
+
+
+def test_a_synopsis_stays_on_a_scene_that_is_rewritten_whole(owner, book, text):
+    owner.describe(book, "1.md", 9, 9, "One paragraph.")
+    owner.write(book, {"1.md": joined([*text[:8], *story(1), *text[9:]])})
+    assert places(owner, book) == [("1.md", 5, 8, False), ("1.md", 9, 9, True)]
+    owner.write(book, {"1.md": joined(story(32))})
+    assert places(owner, book) == [("1.md", 9, 16, True), ("1.md", 17, 18, True)]
+    owner.write(book, {"1.md": joined(text)})
+    assert places(owner, book) == [("1.md", 5, 8, False), ("1.md", 9, 9, False)]
+
+
+def test_a_synopsis_follows_a_split_and_a_join_and_is_listed_if_another_has_its_place(owner, team):
+    one, two, three = story(3)
+    book = owner.new_book(team, {"1.md": joined([f"{one} {two}", three])})
+    owner.describe(book, "1.md", 1, 1, "First.")
+    owner.describe(book, "1.md", 2, 2, "Second.")
+    owner.write(book, {"1.md": joined([one, two, three])})
+    assert places(owner, book) == [("1.md", 1, 2, False), ("1.md", 3, 3, False)]
+    owner.write(book, {"1.md": f"{one} {two} {three}"})
+    assert sorted([owner.described(book)[0][3], *unplaced(owner, book)]) == ["First.", "Second."]
+    owner.write(book, {"1.md": joined([one, two, three])})
+    assert [one[1:4] for one in owner.described(book)] == [(1, 2, "First."), (3, 3, "Second.")]
+
+
+def test_a_stale_synopsis_returns_with_its_deleted_file(owner, book, text):
+    owner.write(book, {"1.md": joined([*text[:5], *story(1), *text[6:]])})
+    before = owner.head(book)
+    owner.delete(book, "1.md")
+    assert unplaced(owner, book) == ["A quarrel."]
+    owner.change("restoreBook", book, commit=before)
+    assert (places(owner, book), unplaced(owner, book)) == ([("1.md", 5, 8, True)], [])
+
+
+def test_the_chat_models_synopsis_gives_way_to_a_persons_that_returns(pasaje, owner, book, text):
+    owner.write(book, {"1.md": joined(text[:4] + text[8:])})
+    owner.describe(book, "1.md", 4, 5, "The model's.")
+    pasaje.sql(
+        "UPDATE synopses SET by_model = first_paragraph IS NOT NULL WHERE book_id = $1", book
+    )
+    owner.write(book, {"1.md": joined(text)})
+    assert owner.described(book) == [("1.md", 5, 8, "A quarrel.", False)]
+
+
+@pytest.mark.parametrize("in_one_commit", [False, True])
+def test_the_synopsis_of_a_redacted_scene_is_kept_and_stays_confidential(
+    pasaje, owner, member, book, text, in_one_commit
+):
+    writer, redacted = member("WRITER"), joined(text).replace(text[5].split()[3], "withheld")
+    owner.mark(book, "1.md")
+    if in_one_commit:
+        owner.commit(book, {"path": "1.md", "content": redacted, "confidential": False})
+    else:
+        owner.write(book, {"1.md": redacted})
+        owner.mark(book, "1.md", confidential=False)
+    assert (owner.described(book), unplaced(owner, book)) == ([], ["A quarrel."])
+    for table in ("synopses", "passages"):
+        assert pasaje.sql_as(writer, f"SELECT text FROM {table} WHERE text = 'A quarrel.'") == []
+
+
+def test_no_run_of_edits_drops_a_persons_synopsis_or_puts_two_on_a_paragraph(owner, team):
+    draw = random.Random(1)
+    text = [f"{sentence(draw)} {sentence(draw)}" for _ in range(12)]
+    book = owner.new_book(team, {"1.md": joined(text)})
+    cards = [entry(n, n + n % 2, f"Card {n}.") for n in (1, 4, 5, 8, 9, 12)]
+    owner.call("putSynopses", bookToken=book, synopses=cards)
+    for _ in range(12):
+        text = [*worked_on(draw, text), sentence(draw)]
+        owner.write(book, {"1.md": joined(text)})
+        placed = owner.described(book)
+        kept = [one[3] for one in placed] + unplaced(owner, book)
+        assert sorted(kept) == sorted(card["text"] for card in cards)
+        assert all(one[2] < other[1] for one, other in itertools.pairwise(placed))
