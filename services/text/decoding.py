@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import codecs
+import re
 from collections.abc import Iterable
 
 import chardet
@@ -16,6 +17,8 @@ LIKELY = (
 UNMISTAKABLE = {"utf-8", "utf-8-sig", "utf-16", "utf-32"}  # All but the first have a mark.
 # Programs that name one of these encodings write its superset.
 SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
+# An accent in a word, or a quote or a dash, in UTF-8. Windows-1252 would show "Ã±" or "â€™".
+UTF_8_IN_LATIN = re.compile(rb"[a-z]\xc3[\x80-\xbf]|[\xc2\xc3][\x80-\xbf][a-z]|\xe2\x80[\x80-\xbf]")
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str | None]:
@@ -23,9 +26,11 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, st
 
     `encoding` replaces the guess. What is plainly Unicode stays so, since a folder may be mixed.
     """
-    found = detect(data)
+    found = "utf-8" if not encoding and _is_mostly_utf_8(data) else detect(data)
     is_unicode = codec_of(found) in UNMISTAKABLE and not data.isascii()
     chosen = found if is_unicode else encoding or found
+    if codec_of(chosen) == "cp1252" and UTF_8_IN_LATIN.search(data):
+        chosen = "utf-8"
     try:
         text = data.decode(codec_of(chosen)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -34,6 +39,17 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, st
             Reason.WRONG_ENCODING, path=name, encoding=chosen.upper(), line=line
         ) from None
     return text, None if is_unicode or encoding or text.encode() == data else found
+
+
+def _is_mostly_utf_8(data: bytes) -> bool:
+    """Say whether it has at least as many of UTF-8's own characters as stray bytes.
+
+    chardet rules UTF-8 out for one such byte, and any other encoding would garble all the rest.
+    """
+    if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    text = data.decode("utf-8", "ignore")
+    return len(data) - len(text.encode()) <= len(text) - len(text.encode("ascii", "ignore"))
 
 
 def detect(data: bytes, among: Iterable[str] = LIKELY) -> str:

@@ -62,6 +62,19 @@ def test_an_unmarked_encoding_is_guessed_even_from_a_few_words(text, encoding, g
     assert decode(text.encode(encoding), "a.txt") == (text, guess)
 
 
+@pytest.mark.parametrize("stray", [b"\x92", b"\xe9", b"\xff", b"\xa0", b"\xc3"])
+@pytest.mark.parametrize("text", ["El niño.\n", SPANISH, CHINESE, "Туман.\n", "It’s.\n" * 900])
+def test_utf_8_with_a_stray_byte_is_refused_by_its_line(text, stray):
+    with pytest.raises(Invalid, match=f"not UTF-8 on line {text.count(chr(10)) + 1}"):
+        decode(text.encode() + b"a" + stray + b" b\n" + text.encode(), "a.txt")
+
+
+@pytest.mark.parametrize("encoding", [None, "latin-1"])
+def test_utf_8_in_a_file_of_windows_1252_is_not_garbled(encoding):
+    with pytest.raises(Invalid, match="not UTF-8 on line 2"):
+        decode("El niño.\n".encode() + SPANISH.encode("cp1252"), "a.txt", encoding)
+
+
 def test_a_named_encoding_replaces_the_guess_but_spares_what_is_plainly_unicode():
     assert decode("Привет".encode("cp1251"), "a.txt", "cp1251") == ("Привет", None)
     assert decode("Año".encode("cp850"), "a.txt", "cp850") == ("Año", None)
