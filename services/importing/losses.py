@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from services.importing.document import Shown
+from services.importing.document import Shown, dropped
 from services.messages import Message
 from services.reasons import Reason
 from services.text.characters import HAN
@@ -45,6 +45,11 @@ def losses(shown: Sequence[Shown], result: str) -> list[Message]:
         count = sum(len(words) for _, words in more)
         notes.append(Message.of(Reason.MORE_TEXT_DROPPED, count=count, places=len(more)))
     return notes
+
+
+def hidden(texts: Iterable[str]) -> list[Message]:
+    """Count the words that a document hides. They are never quoted."""
+    return dropped(sum(1 for _ in _words(texts)), Reason.HIDDEN_TEXT_DROPPED)
 
 
 def _locate(

@@ -9,6 +9,7 @@ from services.errors import Invalid
 from services.importing.archives import Archive
 from services.importing.document import Document, File, dropped
 from services.importing.formats import office
+from services.importing.formats.hiding import Rule, is_for_screens, rules_of
 from services.importing.formats.markdown import HEADINGS
 from services.importing.formats.pages import decode_page, parse_well_formed, to_document
 from services.importing.formats.styling import class_styles
@@ -51,14 +52,38 @@ def read(file: File) -> Document:
     for path, labels in _contents(archive, present).items():
         if path in pages:
             _restore_headings(pages[path], labels)
-    css = b"".join(archive.read_part(item.path) for item in present if "css" in item.media_type)
+    sheets = {
+        item.path: archive.read_part(item.path).decode("utf-8-sig", "replace")
+        for item in present
+        if "css" in item.media_type
+    }
     title = package.findtext("{*}metadata//{*}title")
-    styles = class_styles(css.decode("utf-8-sig", "replace"))
+    styles = class_styles("".join(sheets.values()))
     warnings = [
         *dropped(len(images), Reason.PICTURE_PAGES_DROPPED),
         *dropped(len(names) - len(spine), Reason.PAGES_MISSING),
     ]
-    return to_document(replace(file, leads_to_page=lambda _: False), pages, title, warnings, styles)
+    file = replace(file, leads_to_page=lambda _: False)
+    return to_document(file, pages, title, warnings, styles, _linked_rules(pages, sheets))
+
+
+def _linked_rules(pages: dict[str, BeautifulSoup], sheets: dict[str, str]) -> dict[str, list[Rule]]:
+    """Give each page the rules of its sheets, and of those that no page links, as by @import."""
+    rules = {path: rules_of(css) for path, css in sheets.items()}
+    links = {
+        path: {
+            resolve(path, str(link["href"]))[0]: is_for_screens(link)
+            for link in page.find_all("link", href=True)
+        }
+        for path, page in pages.items()
+    }
+    unlinked = dict.fromkeys(sorted(rules.keys() - set().union(*links.values())), True)
+    return {
+        path: [
+            rule for one, used in (unlinked | own).items() if used for rule in rules.get(one, ())
+        ]
+        for path, own in links.items()
+    }
 
 
 def _xml(archive: Archive, path: str) -> office.Element:

@@ -1,7 +1,7 @@
 """The zips of XML that office programs save, mended where pandoc would misread them."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeAlias
 from zipfile import ZipFile
 
@@ -9,6 +9,7 @@ from lxml import etree
 
 from services.importing.archives import Archive
 from services.importing.document import dropped
+from services.importing.links import resolve
 from services.messages import Message
 from services.reasons import Reason
 from services.text.paths import extension
@@ -36,9 +37,13 @@ def part(archive: Archive, path: str) -> Element:
 def repacked(
     archive: Archive, mend: Mend, is_text: Callable[[str], object], defaults: Mapping[str, str]
 ) -> bytes:
-    """Pictures are left empty. Only a part with the document's text has to be whole."""
+    """Pictures are left empty. Only a part with the document's text has to be whole.
+
+    The body is mended first, then the notes and then the rest, since the body may hide them.
+    """
     output = io.BytesIO()
     paths = [member.path for member in archive.members]
+    paths.sort(key=lambda path: (not is_text(path), path.endswith("notes.xml")))
     with ZipFile(output, "w") as package:
         for path in dict.fromkeys([*paths, *defaults]):
             if not path.endswith((".xml", ".rels")):
@@ -64,6 +69,36 @@ def paragraphs(root: Element) -> Iterator[str]:
         elif element not in hidden:
             texts.append((element.text or "") if name_of(element) == "t" else " ")
     yield "".join(texts)
+
+
+def linked_parts(archive: Archive, path: str, elements: Iterable[Element]) -> set[str]:
+    """Find the other parts, such as charts, that some elements of a part refer to."""
+    ids = {
+        value
+        for element in elements
+        for one in element.iter(etree.Element)
+        for name, value in one.attrib.items()
+        if "/relationships}" in name
+    }
+    links = links_of(archive, path) if ids else []
+    return {resolve(path, link.get("Target", ""))[0] for link in links if link.get("Id") in ids}
+
+
+def links_of(archive: Archive, path: str) -> list[Element]:
+    folder, _, name = path.rpartition("/")
+    return list(part(archive, f"{folder}/_rels/{name}.rels"))
+
+
+def remove(element: Element) -> None:
+    """Remove an element, and keep the text that follows it."""
+    parent, previous = element.getparent(), element.getprevious()
+    if previous is not None:
+        previous.tail = (previous.tail or "") + (element.tail or "")
+    elif parent is not None:
+        parent.text = (parent.text or "") + (element.tail or "")
+    element.tail = None
+    if parent is not None:
+        parent.remove(element)
 
 
 def embedded(archive: Archive) -> list[Message]:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from lxml import etree
 
 from services.errors import Invalid
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats import office
-from services.importing.formats.office import Element, name_of
+from services.importing.formats.office import Element, attribute, name_of
 from services.importing.formats.pages import from_pandoc
-from services.importing.formats.word import PAGE_NUMBER
+from services.importing.formats.word import LONGEST_INHERITANCE, PAGE_NUMBER
+from services.importing.losses import hidden
 from services.reasons import Reason
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
@@ -21,17 +23,21 @@ GAPS = {"s", "tab", "line-break", "ruby-text"}
 KNOWN = {*PARAGRAPHS, *GAPS, "span", "a", "note", "note-body", "list", "list-item"}
 INDENT = re.compile(r"\}(margin-left|text-indent)$")
 
+Styles = dict[tuple[str | None, str | None], Element]  # By family and name.
+
 
 def read(file: File) -> Document:
     archive = file.archive()
     if office.part(archive, "META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
         raise Invalid(Reason.ARCHIVE_ENCRYPTED, path=file.name)
-    shown, warnings = [], []
+    shown, warnings, hidden_texts = [], [], []
+    common_styles = _styles(office.part(archive, "styles.xml"))
 
     def mend(path: str, root: Element) -> None:
         if path == "content.xml":
             warnings.extend(dropped(len(root.findall(".//{*}annotation")), Reason.COMMENTS_DROPPED))
         etree.strip_elements(root, *UNSEEN, with_tail=False)
+        hidden_texts.extend(_remove_hidden(root, common_styles | _styles(root)))
         if path == "content.xml":
             shown.append(Shown(path, list(_paragraphs(root))))
             _plain_paragraphs(root)
@@ -44,9 +50,46 @@ def read(file: File) -> Document:
 
     data = office.repacked(archive, mend, "content.xml".__eq__, {})
     objects = sum(member.path.endswith("/content.xml") for member in archive.members)
-    warnings += dropped(objects, Reason.EMBEDDED_DROPPED)
+    warnings += dropped(objects, Reason.EMBEDDED_DROPPED) + hidden(hidden_texts)
     title = office.part(archive, "meta.xml").findtext(".//{*}title")
     return from_pandoc(file, data, "odt", shown, title, warnings)
+
+
+def _styles(root: Element) -> Styles:
+    return {
+        (attribute(style, "family"), attribute(style, "name")): style
+        for style in root.iterfind("*/{*}style")
+    }
+
+
+def _remove_hidden(root: Element, styles: Styles) -> list[str]:
+    """Remove hidden sections, paragraphs, spans and fields, and return their text."""
+
+    @cache
+    def display(family: str, name: str | None) -> str | None:
+        for _ in range(LONGEST_INHERITANCE):
+            if (style := styles.get((family, name))) is None:
+                break
+            if value := attribute(style.find("{*}text-properties"), "display"):
+                return value
+            name = attribute(style, "parent-style-name")
+        return None
+
+    found = []
+    for element in root.iter(f"{TEXT}*"):
+        name = name_of(element)
+        family = "paragraph" if name in PARAGRAPHS else "text"
+        shown_as = element.get(f"{TEXT}display") if name == "section" else None
+        if (shown_as or display(family, element.get(f"{TEXT}style-name"))) == "none":
+            found.append(element)
+        elif element.get(f"{TEXT}is-hidden") == "true":  # A field may hide its whole paragraph.
+            around = element.iterancestors(f"{TEXT}p", f"{TEXT}h")
+            found.append(next(around, element) if name == "hidden-paragraph" else element)
+    texts = []
+    for element in dict.fromkeys(reversed(found)):
+        office.remove(element)
+        texts.append(" ".join(map(str, element.itertext())))
+    return texts
 
 
 def _paragraphs(root: Element) -> Iterator[str]:

@@ -13,8 +13,10 @@ from services.errors import Invalid
 from services.importing.document import Document, File, Shown, guessed
 from services.importing.formats.equations import write_equations
 from services.importing.formats.footnotes import mark_notes
+from services.importing.formats.hiding import Rule, remove_hidden
 from services.importing.formats.markdown import HEADINGS, MarkdownWriter
 from services.importing.formats.styling import simplify
+from services.importing.losses import hidden
 from services.messages import Message
 from services.reasons import Reason
 from services.text.decoding import decode
@@ -81,9 +83,11 @@ def to_document(
     title: str | None,
     warnings: list[Message],
     styles: dict[str, str] | None = None,
+    linked_rules: Mapping[str, list[Rule]] | None = None,
 ) -> Document:
     """A part for each page with text, which ends in the notes that it calls."""
     called = mark_notes(pages)
+    warnings = [*warnings, *hidden(remove_hidden(pages, linked_rules or {}))]
     write_equations(file, pages.values())
     writer = MarkdownWriter(file.leads_to_page)
     bodies, shown = {}, []
@@ -91,10 +95,13 @@ def to_document(
         simplify(page, styles or {})
         shown.append(Shown(path, "".join(_visible(page)).split("\0")))
         bodies[path] = writer.write(page).removesuffix("\n\n---")  # The rule above the notes.
+    notes = {
+        path: [writer.notes[one] for one in called[path] if one in writer.notes] for path in pages
+    }
     parts = [
-        "\n\n".join([body, *(writer.notes[label] for label in called[path])]).lstrip("\n") + "\n"
+        "\n\n".join([body, *notes[path]]).lstrip("\n") + "\n"
         for path, body in bodies.items()
-        if body.strip() or called[path]
+        if body.strip() or notes[path]
     ]
     title = " ".join((title or "").split()) or None
     return Document(parts, title, [*warnings, *writer.losses()], shown)

@@ -7,6 +7,7 @@ from services.errors import Invalid
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats.pages import from_pandoc
 from services.importing.formats.word import PAGE_NUMBER
+from services.importing.losses import hidden
 from services.reasons import Reason
 from services.text.decoding import codec_of
 
@@ -36,7 +37,14 @@ class Group:
     is_seen: bool = True
     is_kept: bool = True
     is_margin: bool = False
+    is_hidden: bool = False
+    is_deleted: bool = False  # By a tracked change.
+    is_in_hidden_note: bool = False
     font: int = 0
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.is_seen and (self.is_hidden or self.is_deleted or self.is_in_hidden_note)
 
 
 def read(file: File) -> Document:
@@ -54,6 +62,7 @@ def read(file: File) -> Document:
         *dropped(text.left_out.count("pict"), Reason.IMAGES_DROPPED),
         *dropped(text.left_out.count("object"), Reason.EMBEDDED_DROPPED),
         *dropped(text.left_out.count("annotation"), Reason.COMMENTS_DROPPED),
+        *hidden([_whole(text.hidden)]),
     ]
     return from_pandoc(file, _whole(text.output).encode(), "rtf", shown, None, warnings)
 
@@ -68,6 +77,7 @@ class RichText:
         self.output: list[str] = []  # The same RTF in Unicode, without pictures.
         self.seen: list[str] = []
         self.margins: list[str] = []
+        self.hidden: list[str] = []
         self.left_out: list[str] = []
         self._groups, self._codec, self._default_font = [Group()], "cp1252", 0
         self._font_codecs: dict[int, str] = {}
@@ -111,6 +121,7 @@ class RichText:
             self._say(chr(number % 0x10000))
             self._to_skip = group.stand_ins
             return
+        self._set_visibility(word, argument != "0")
         if word in LEFT_OUT and group.is_kept:
             self.left_out.append(word)
             group.is_kept = False
@@ -124,9 +135,21 @@ class RichText:
         self._set_encoding(word, number)
         if word in ENDS_A_PARAGRAPH or word in SIGNS or word in MARGINS:
             self._show(" " if word in SIGNS else "\n")
-        if group.is_kept:
+        is_withheld = word in ("v", "deleted") or (word in SIGNS and group.is_withheld)
+        if group.is_kept and not (is_withheld or group.is_in_hidden_note):
             star = "\\*" if is_optional and word != "footnote" else ""
             self.output.append(f"{star}\\{'line' if word == 'page' else word}{argument} ")
+
+    def _set_visibility(self, word: str, is_on: bool) -> None:
+        group = self._groups[-1]
+        if word == "v":
+            group.is_hidden = is_on
+        elif word == "deleted":
+            group.is_deleted = is_on
+        elif word == "plain":
+            group.is_hidden = group.is_deleted = False
+        elif word == "footnote":  # Its own text starts with \plain, and must stay hidden.
+            group.is_in_hidden_note = group.is_withheld
 
     def _set_encoding(self, word: str, number: int) -> None:
         group = self._groups[-1]
@@ -145,13 +168,18 @@ class RichText:
 
     def _say(self, text: str) -> None:
         self._show(text)
-        if self._groups[-1].is_kept:
+        group = self._groups[-1]
+        if group.is_kept and not (group.is_withheld or group.is_in_hidden_note):
             self.output.append(re.sub(r"[\\{}]", r"\\\g<0>", text))
 
     def _show(self, text: str) -> None:
         group = self._groups[-1]
-        if group.is_seen and group.is_kept:
+        if not (group.is_seen and group.is_kept):
+            return
+        if not group.is_withheld or text == "\n":
             (self.margins if group.is_margin else self.seen).append(text)
+        is_hidden = group.is_withheld and not group.is_deleted
+        self.hidden.append(text if is_hidden else " ")
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:

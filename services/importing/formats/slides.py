@@ -10,6 +10,7 @@ from services.importing.formats import office
 from services.importing.formats.office import Element, beside
 from services.importing.formats.pages import from_pandoc
 from services.importing.links import resolve
+from services.importing.losses import hidden
 from services.reasons import Reason
 
 SLIDE = re.compile(r"ppt/slides/slide\d+\.xml")
@@ -18,28 +19,48 @@ ALSO_SHOWN = re.compile(r"ppt/(diagrams/data|charts/chart)\d*\.xml")
 
 def read(file: File) -> Document:
     archive, shown, comments = file.archive(), [], []
+    hidden_parts, hidden_texts = set[str](), list[str]()
 
     def mend(path: str, root: Element) -> None:
         if SLIDE.fullmatch(path):
             for shapes in root.findall("{*}cSld/{*}spTree"):
                 shapes.extend(_notes(archive, path))
-        if SLIDE.fullmatch(path) or ALSO_SHOWN.fullmatch(path):
+            if root.get("show") in ("0", "false"):
+                hidden_parts.add(path)
+            unseen = root.findall("*/{*}spTree/*") if path in hidden_parts else _hidden_shapes(root)
+            hidden_parts.update(office.linked_parts(archive, path, unseen))
+            for shape in reversed(unseen):
+                hidden_texts.extend(office.paragraphs(shape))
+                office.remove(shape)
+        elif path == "ppt/presentation.xml":
+            for entry in root.findall("{*}sldIdLst/{*}sldId") if hidden_parts else ():
+                if office.linked_parts(archive, path, [entry]) & hidden_parts:
+                    office.remove(entry)
+        if (SLIDE.fullmatch(path) or ALSO_SHOWN.fullmatch(path)) and path not in hidden_parts:
             shown.append(Shown(path, list(office.paragraphs(root))))
             _plain_shapes(root)
         comments.extend(root.iterfind("{*}cm"))
 
     data = office.repacked(archive, mend, SLIDE.fullmatch, {})
     warnings = dropped(len(comments), Reason.COMMENTS_DROPPED) + office.embedded(archive)
+    warnings += hidden(hidden_texts)
     return from_pandoc(file, data, "pptx", shown, office.title_of(archive), warnings)
 
 
-def _notes(archive: Archive, slide: str) -> list[Element]:
-    links = office.part(archive, slide.replace("slides/", "slides/_rels/") + ".rels")
+def _hidden_shapes(slide: Element) -> list[Element]:
     return [
         shape
-        for link in links
+        for shape in slide.iter("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}pic")
+        if any(one.get("hidden") in ("1", "true") for one in shape.iterfind("*/{*}cNvPr"))
+    ]
+
+
+def _notes(archive: Archive, slide: str) -> list[Element]:
+    return [
+        shape
+        for link in office.links_of(archive, slide)
         if link.get("Type", "").endswith("/notesSlide")
-        for shape in office.part(archive, resolve(slide, link.get("Target"))[0]).iter("{*}sp")
+        for shape in office.part(archive, resolve(slide, link.get("Target", ""))[0]).iter("{*}sp")
         if shape.find(".//{*}ph[@type='body']") is not None
     ]
 

@@ -1,13 +1,17 @@
-"""Reads .docx, with tracked changes accepted."""
+"""Reads .docx, with tracked changes accepted and without hidden text."""
 
 import re
+from functools import cache
+from itertools import islice
 
 from lxml import etree
 
+from services.importing.archives import Archive
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats import office
-from services.importing.formats.office import Element, attribute, beside
+from services.importing.formats.office import Element, attribute, beside, name_of
 from services.importing.formats.pages import from_pandoc
+from services.importing.losses import hidden
 from services.reasons import Reason
 
 TEXT = re.compile(r"word/(document\d*|footnotes|endnotes)\.xml")
@@ -26,23 +30,36 @@ DEFAULTS = {
 
 def read(file: File) -> Document:
     archive = file.archive()
-    word = Word(office.part(archive, "word/styles.xml"))
+    word = Word(archive)
     data = office.repacked(archive, word.mend, TEXT.fullmatch, DEFAULTS)
     warnings = [
         *dropped(len(office.part(archive, "word/comments.xml")), Reason.COMMENTS_DROPPED),
         *dropped(word.numbered_headings, Reason.HEADING_NUMBERS_DROPPED),
         *office.embedded(archive),
+        *hidden(word.hidden_texts),
     ]
     return from_pandoc(file, data, "docx", word.shown, office.title_of(archive), warnings)
 
 
 class Word:
-    def __init__(self, sheet: Element) -> None:
+    def __init__(self, archive: Archive) -> None:
+        self._archive, sheet = archive, office.part(archive, "word/styles.xml")
         self._styles = {attribute(style, "styleId"): style for style in sheet.iterfind("{*}style")}
+        defaults = (key for key, one in self._styles.items() if _is_default_for_paragraphs(one))
+        self._default_style = next(defaults, None)
+        self._hides_by_default = _is_on(sheet.find("{*}docDefaults//{*}vanish"))
+        self._hides_in = cache(lambda style: _is_on(self._inherited(style, "{*}rPr/{*}vanish")))
+        self._hidden_parts: set[str] = set()
+        self._hidden_notes: set[tuple[str, str | None]] = set()
         self.shown: list[Shown] = []
+        self.hidden_texts: list[str] = []
         self.numbered_headings = 0
 
     def mend(self, path: str, root: Element) -> None:
+        if path in self._hidden_parts:
+            root.clear()
+        elif TEXT.fullmatch(path) or ALSO_SHOWN.fullmatch(path):
+            self._remove_hidden(path, root)
         if path == "word/styles.xml":
             self._restyle(root)
         elif ALSO_SHOWN.fullmatch(path):
@@ -53,6 +70,44 @@ class Word:
             self.shown.append(Shown(path, list(office.paragraphs(root))))
             self.numbered_headings += sum(map(self._is_numbered_heading, root.iter("{*}pPr")))
             _plain_runs(root)
+
+    def _remove_hidden(self, path: str, root: Element) -> None:
+        """Remove the hidden runs, with the notes and the charts that they call."""
+        notes = root.iterchildren("{*}footnote", "{*}endnote")
+        found = [one for one in notes if (name_of(one), attribute(one, "id")) in self._hidden_notes]
+        found += filter(self._is_hidden, root.iter("{*}r"))
+        found += (
+            drawing
+            for drawing in root.iter("{*}drawing")
+            if drawing.find("*/{*}docPr[@hidden='1']") is not None
+        )
+        self._hidden_parts |= office.linked_parts(self._archive, path, found)
+        paragraphs = {one for element in found for one in islice(element.iterancestors("{*}p"), 1)}
+        for element in reversed(found):
+            self.hidden_texts += office.paragraphs(element)
+            for call in element.iter("{*}footnoteReference", "{*}endnoteReference"):
+                kind = name_of(call).removesuffix("Reference")
+                self._hidden_notes.add((kind, attribute(call, "id")))
+            # A field's marks stay, since it may begin in hidden text and end outside it.
+            element[:] = element.findall("{*}fldChar") + element.findall("{*}instrText")
+            if not len(element):
+                office.remove(element)
+        for paragraph in paragraphs:
+            if paragraph.find(".//{*}t") is None:  # Or it would leave an empty heading or item.
+                etree.strip_elements(paragraph, "{*}pPr")
+
+    def _is_hidden(self, run: Element) -> bool:
+        """The run's own setting decides. Otherwise each style that hides turns the last over."""
+        if (own := run.find("{*}rPr/{*}vanish")) is not None:
+            return _is_on(own)
+        styles = [attribute(run.find("{*}rPr/{*}rStyle"), "val")]
+        for paragraph in islice(run.iterancestors("{*}p"), 1):
+            styles.append(
+                attribute(paragraph.find("{*}pPr/{*}pStyle"), "val") or self._default_style
+            )
+        for table in islice(run.iterancestors("{*}tbl"), 1):
+            styles.append(attribute(table.find("{*}tblPr/{*}tblStyle"), "val"))
+        return self._hides_by_default or sum(map(self._hides_in, styles)) % 2 == 1
 
     def _restyle(self, sheet: Element) -> None:
         """pandoc goes by names, and takes a title, an author or a caption out of the text."""
@@ -100,11 +155,14 @@ class Word:
         return (name or style_id or "").casefold()
 
     def _setting(self, style_id: str | None, path: str) -> str | None:
+        return attribute(self._inherited(style_id, path), "val")
+
+    def _inherited(self, style_id: str | None, path: str) -> Element | None:
         for _ in range(LONGEST_INHERITANCE):
             if style_id is None or (style := self._styles.get(style_id)) is None:
                 break
             if (found := style.find(path)) is not None:
-                return attribute(found, "val")
+                return found
             style_id = attribute(style.find("{*}basedOn"), "val")
         return None
 
@@ -114,6 +172,14 @@ class Word:
             return False
         own = attribute(properties.find("{*}numPr/{*}numId"), "val")
         return (own or self._setting(style_id, "{*}pPr/{*}numPr/{*}numId") or "0") != "0"
+
+
+def _is_on(setting: Element | None) -> bool:
+    return setting is not None and attribute(setting, "val") not in ("0", "false", "off")
+
+
+def _is_default_for_paragraphs(style: Element) -> bool:
+    return attribute(style, "type") == "paragraph" and attribute(style, "default") in ("1", "true")
 
 
 def _plain_runs(root: Element) -> None:
