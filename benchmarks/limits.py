@@ -1,6 +1,8 @@
-"""Sends what each limit allows, and one more, at the default settings: limits [SETTING...]
+"""Sends what each limit allows and one more, and then the runaway cases: limits [NAME...]
 
-Each must be answered within five minutes, and is ended if the installation takes more than 3 GB.
+A name is a limit's, a case's, or "runaways" for all of the cases. The settings are the defaults.
+A limit must be answered within five minutes, and a case within 5 s and 200 MB of added memory.
+Either is ended if the installation takes more than 3 GB.
 """
 
 import base64
@@ -8,6 +10,10 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import httpx
 
 from benchmarks.scale import stack_with_stand_in
 from benchmarks.stack import Stack
@@ -17,6 +23,7 @@ from tests.support.client import HTTP, Refused, User, changes
 from tests.support.sockets import socket_of
 
 SECONDS, MOST_MEGABYTES = 300, 3000
+RUNAWAY_SECONDS, RUNAWAY_MEGABYTES = 5, 200
 LIMITS = Limits()
 FIXED = {
     "title": 200,
@@ -26,6 +33,14 @@ FIXED = {
     "synopses": 100,
     "rephrasings": 4,
 }
+LETTERS = "a\n\n" * 3_333_333  # 10 MB.
+
+Request = Callable[..., None]
+
+
+def long_line() -> str:
+    """Make 5 MB of text with no line break."""
+    return " ".join(f"Boat {number} slept in the fog by the quay." for number in range(125_000))
 
 
 def prose(size: int) -> str:
@@ -37,8 +52,8 @@ def in_files(size: int, text: Callable[[int], str] = prose, each: int = 10 * MB)
     return {f"{at}.txt": text(min(each, size - at)) for at in range(0, size, each)}
 
 
-class Sender:
-    """Each public method is named for a limit, and sends that much."""
+class Writer:
+    """A new user with a book."""
 
     def __init__(self, stack: Stack) -> None:
         self._user = user = User(stack.api.url, stack.another_user().secret)
@@ -59,6 +74,10 @@ class Sender:
     def _import(self, files: dict[str, bytes]) -> None:
         upload = {"path": "a.zip", "base64": base64.b64encode(zipped(files)).decode()}
         self._user.call("importFiles", timeout=SECONDS, bookToken=self._book, files=[upload])
+
+
+class Sender(Writer):
+    """Each public method is named for a limit, and sends that much."""
 
     def max_file_bytes(self, amount: int) -> None:
         self._commit({"b.txt": prose(amount)})
@@ -82,6 +101,10 @@ class Sender:
     def max_team_bytes(self, amount: int) -> None:
         for path, text in in_files(amount - len("Fog."), lambda size: "a" * size).items():
             self._user.save_draft(self._book, path, text)
+
+    def max_invitations(self, amount: int) -> None:
+        people = "\n".join(f"person{number}@example.org" for number in range(amount))
+        self._user.call("inviteMany", teamToken=self._team, people=people, role="EDITOR")
 
     def max_user_teams(self, amount: int) -> None:
         for _ in range(amount - 1):
@@ -157,6 +180,9 @@ class Sender:
     def max_question_characters(self, amount: int) -> None:
         self._user.ask(self._book, prose(amount).replace("\n", "a").replace(" ", "-"))
 
+    def max_alternatives(self, amount: int) -> None:
+        self._user.find(self._book, "fog", alternatives=list(map(str, range(amount))))
+
     def max_answer_characters(self, amount: int) -> None:
         self._commit({"b.txt": "a" * 8 * MB, "c.txt": "a" * (amount - 64 * MB)})
         eight = " ".join(f"a{n}: content" for n in range(8))
@@ -171,28 +197,148 @@ class Sender:
                     raise Refused(answer)
 
 
-def attempt(stack: Stack, name: str, amount: int) -> bool:
-    send, outcome = getattr(Sender(stack), name), "taken"
-    with stack.weighing(every=0.2, most=MOST_MEGABYTES) as memory:
+class Runaways(Writer):
+    """Each public method prepares a case, and returns the request that is measured."""
+
+    def _request(self, field: str, kind: str = "mutation", **values: object) -> Request:
+        """Its body is made beforehand, so that only the server is timed."""
+        input_type = f"{field[0].upper()}{field[1:]}Input!"
+        selection = "__typename ... on UserError { message }"
+        query = (
+            f"{kind}($input: {input_type}) {{ result: {field}(input: $input) {{ {selection} }} }}"
+        )
+        variables = {"input": {"bookToken": self._book, **values}}
+        body = json.dumps({"query": query, "variables": variables}).encode()
+        headers = {"Content-Type": "application/json"}
+        headers["Authorization"] = f"Bearer {self._user.secret}"
+
+        def send(timeout: float = SECONDS) -> None:
+            url = f"{self._user.url}/graphql"
+            reply = HTTP.post(url, content=body, headers=headers, timeout=timeout).json()
+            if "errors" in reply:  # Then the request is wrong, or the server failed.
+                raise RuntimeError(reply["errors"][0]["message"][:300])
+            result = reply["data"]["result"]
+            if "message" in result:
+                raise Refused(result["message"])
+
+        return send
+
+    def _committing(self, files: dict[str, str], **more: object) -> Request:
+        written = [change | more for change in changes(files)]
+        return self._request("commitFiles", message="Edit", changes=written)
+
+    def _uploading(self, files: dict[str, str]) -> Request:
+        uploads = [
+            {"path": path, "base64": base64.b64encode(text.encode()).decode()}
+            for path, text in files.items()
+        ]
+        return self._request("importFiles", files=uploads)
+
+    def _searching(self, query: str) -> Request:
+        return self._request("searchContent", "query", query=query, loose=True)
+
+    def six_files_of_letters(self) -> Request:
+        return self._committing({f"{number}.md": LETTERS for number in range(6)})
+
+    def six_confidential_files_of_letters(self) -> Request:
+        return self._committing({f"{number}.md": LETTERS for number in range(6)}, confidential=True)
+
+    def file_of_letters(self) -> Request:
+        return self._committing({"b.md": LETTERS})
+
+    def list_of_letters(self) -> Request:
+        return self._committing({"b.md": "- a\n" * 2_500_000})
+
+    def json_of_letters(self) -> Request:
+        return self._committing({"b.map": json.dumps(["a"] * 2_000_000)})
+
+    def import_of_letters(self) -> Request:
+        return self._uploading({"b.md": LETTERS})
+
+    def draft_of_letters(self) -> Request:
+        return self._request("saveDraft", path="b.md", content=LETTERS)
+
+    def merge_of_letters(self) -> Request:
+        base = self._user.head(self._book)
+        self._commit({"a.md": "Mist."})
+        merged = {"baseCommit": base, "merge": True, "changes": changes({"a.md": LETTERS})}
+        return self._request("commitFiles", message="Edit", **merged)
+
+    def long_paragraph(self) -> Request:
+        self._commit({"b.md": f"Dusk. {long_line()} End."})
+        return self._committing({"b.md": f"Dawn. {long_line()} Fin."})
+
+    def long_paragraph_with_comment(self) -> Request:
+        request = self.long_paragraph()
+        self._user.comment(self._book, "b.md", "Boat 50000 slept")
+        return request
+
+    def too_many_replacements(self) -> Request:
+        self._commit({"b.txt": ("x " * 99 + "x\n\n") * 1000 + "x"})
+        edit = {"path": "b.txt", "oldString": "x", "newString": "y", "replaceAll": True}
+        return self._request("editFile", **edit)
+
+    def many_uploads(self) -> Request:
+        return self._uploading({f"{number}.md": "Fog." for number in range(20_000)})
+
+    def search_after_a_hang_up(self) -> Request:
+        self._commit({f"{number}.txt": "a" * 120_000 for number in range(8)})
+        with suppress(httpx.TimeoutException, Refused):
+            self._searching("a" * 90 + "b")(timeout=1)
+        return self._searching("fog")
+
+    def search_of_asterisks(self) -> Request:
+        self._commit({"b.md": "*" * 50_000})
+        return self._searching("*note")
+
+    def search_of_a_file_of_asterisks(self) -> Request:
+        self._commit({"b.md": "*" * 10_000_000})
+        return self._searching("a b")
+
+
+def measure(stack: Stack, send: Request) -> tuple[float, list[float], str]:
+    """Give the seconds, the samples of memory from the start on, and the outcome."""
+    outcome = "taken"
+    with stack.weighing(every=0.1, most=MOST_MEGABYTES) as memory:
         started = time.perf_counter()
         try:
-            send(amount)
+            send()
         except Refused as refusal:
-            outcome = f"refused: {refusal}"[:90]
-        seconds = time.perf_counter() - started
-    print(f"  {amount:,}: {seconds:.1f} s, {max(memory):,.0f} MB, {outcome}", flush=True)
-    return outcome == "taken"
+            outcome = f"refused: {refusal}"
+        return time.perf_counter() - started, memory, outcome
+
+
+def is_at_its_limit(stack: Stack, name: str) -> bool:
+    """Past a setting, the refusal must name it, and so show that no other came first."""
+    print(name)
+    limit, outcomes = FIXED.get(name) or getattr(LIMITS, name), []
+    for amount in (limit, limit + 1):
+        seconds, memory, outcome = measure(stack, partial(getattr(Sender(stack), name), amount))
+        print(f"  {amount:,}: {seconds:.1f} s, {max(memory):,.0f} MB, {outcome[:130]}", flush=True)
+        outcomes.append(outcome)
+    expected = "refused" if name in FIXED else f"PASAJE_{name.upper()}"
+    return outcomes[0] == "taken" and expected in outcomes[1]
+
+
+def is_bounded(stack: Stack, name: str) -> bool:
+    seconds, memory, outcome = measure(stack, getattr(Runaways(stack), name)())
+    added = max(memory) - memory[0]
+    print(f"{name}: {seconds:.1f} s, {added:,.0f} MB more, {outcome[:130]}", flush=True)
+    return seconds <= RUNAWAY_SECONDS and added <= RUNAWAY_MEGABYTES
 
 
 def main() -> None:
-    names, wrong = sys.argv[1:] or [name for name in vars(Sender) if name[0] != "_"], []
+    limits, cases = ([name for name in vars(one) if name[0] != "_"] for one in (Sender, Runaways))
+    asked = sys.argv[1:] or [*limits, "runaways"]
+    names = [name for one in asked for name in (cases if one == "runaways" else [one])]
+    if unknown := set(names) - {*limits, *cases}:
+        sys.exit(f"Unknown: {', '.join(unknown)}. Choose among {', '.join(limits + cases)}.")
     with stack_with_stand_in(index_on="search") as stack:
-        for name in names:
-            print(name)
-            limit = FIXED.get(name) or getattr(LIMITS, name)
-            if [attempt(stack, name, amount) for amount in (limit, limit + 1)] != [True, False]:
-                wrong.append(name)
-    sys.exit(f"Not at their limits: {', '.join(wrong)}" if wrong else 0)
+        passed = {
+            name: (is_bounded if name in cases else is_at_its_limit)(stack, name) for name in names
+        }
+    wrong = [name for name, is_right in passed.items() if not is_right]
+    sys.exit(f"Not within their limits: {', '.join(wrong)}" if wrong else 0)
 
 
 if __name__ == "__main__":
