@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein, Prefix
 
 from services.text.characters import HAN
 
@@ -86,7 +86,9 @@ def comparable_parts(old: str, new: str) -> Iterator[tuple[str, str]]:
 
 def _cut(shorter: str, longer: str) -> tuple[int, int]:
     """Find a place that both texts have, near their middles. Failing that, give the middles."""
-    for eighths in (4, 3, 5, 2, 6, 1, 7) if len(shorter) > 2 * PROBE else ():
+    if len(shorter) <= 2 * PROBE:  # A long insertion: the text around it goes with its two ends.
+        return Prefix.similarity(shorter, longer[: len(shorter)]), len(longer) // 2
+    for eighths in (4, 3, 5, 2, 6, 1, 7):
         at = (len(shorter) - PROBE) * eighths // 8
         probe = shorter[at : at + PROBE]
         if (found := longer.find(probe, at)) >= 0 or (found := longer.rfind(probe)) >= 0:
