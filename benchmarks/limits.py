@@ -316,7 +316,8 @@ def is_at_its_limit(stack: Stack, name: str) -> bool:
         seconds, memory, outcome = measure(stack, partial(getattr(Sender(stack), name), amount))
         print(f"  {amount:,}: {seconds:.1f} s, {max(memory):,.0f} MB, {outcome[:130]}", flush=True)
         outcomes.append(outcome)
-    expected = "refused" if name in FIXED else f"PASAJE_{name.upper()}"
+    gives_only_a_code = name == "max_user_subscriptions"  # The tests' socket drops the message.
+    expected = "refused" if name in FIXED or gives_only_a_code else f"PASAJE_{name.upper()}"
     return outcomes[0] == "taken" and expected in outcomes[1]
 
 
