@@ -18,7 +18,8 @@ FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
 # A run of lines that are not blank. The group is there if it has more than one.
 BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
 MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")  # Composed, a character fills six columns at most.
-MAY_BE_MARKED = re.compile(r"\||(?<![^\r\n])(?:[\t\u3000]|[^\S\r\n]*+[-*+#=`\d])")
+# A bar, or a line that starts with a mark. The one class at its start makes the search quick.
+MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+[-*+#=`\d])")
 HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
 LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
@@ -75,7 +76,7 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
             continue
         long_lines = MAY_BE_WIDE.finditer(content, start, stop)
         unwrapped = any(_is_wide(line[0]) for line in long_lines)
-        if unwrapped or MAY_BE_MARKED.search(content, start, stop):
+        if unwrapped or MAY_BE_MARKED.search(f"\n{block[0]}"):
             # The last line keeps its ending, which the patterns for Markdown see.
             lines, copy = itertools.tee(FILLED_LINE.finditer(content, start, stop + 1))
             texts = (line[0] for line in copy)
