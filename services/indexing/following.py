@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 from models.books import Book, FileVersion
 from models.database import Transaction
+from models.index import Passage
 from models.synopses import Synopsis
 from services.books.contents import content_key, read_contents, text_of
 from services.books.edits import Edit
@@ -19,10 +20,12 @@ from services.limits import Limits
 
 
 async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> None:
+    """Indexes the synopses that an unmarked file has, apart from those that stay confidential."""
     for edit in edits:
         if edit.opens:
-            synopses = await tx.scalars(select(Synopsis).filter_by(file_id=edit.file_id))
-            await add_synopses(tx, synopses.all())
+            is_indexed = select(Passage.id).filter_by(synopsis_id=Synopsis.id).exists()
+            opened = select(Synopsis).filter_by(file_id=edit.file_id, sealed=False)
+            await add_synopses(tx, (await tx.scalars(opened.where(~is_indexed))).all())
 
 
 async def index_paragraphs(
