@@ -1836,7 +1836,11 @@ CREATE TABLE synopses (
     text text NOT NULL,
     described text[] NOT NULL,
     stale boolean NOT NULL,
-    by_model boolean NOT NULL
+    by_model boolean NOT NULL,
+    token_id text COLLATE pg_catalog."C",
+    through text,
+    last_text text[] DEFAULT '{}'::text[] NOT NULL,
+    sealed boolean DEFAULT false NOT NULL
 );
 
 CREATE TABLE teams (
@@ -2292,6 +2296,8 @@ CREATE TRIGGER record_token BEFORE INSERT ON comments FOR EACH ROW EXECUTE FUNCT
 CREATE TRIGGER record_token BEFORE INSERT ON commits FOR EACH ROW EXECUTE FUNCTION record_token();
 
 CREATE TRIGGER record_token BEFORE INSERT ON notes FOR EACH ROW EXECUTE FUNCTION record_token();
+
+CREATE TRIGGER record_token BEFORE INSERT ON synopses FOR EACH ROW EXECUTE FUNCTION record_token();
 
 CREATE TRIGGER refuse_disabled BEFORE INSERT ON access_tokens FOR EACH ROW EXECUTE FUNCTION refuse_disabled();
 
@@ -2826,6 +2832,8 @@ CREATE POLICY renew ON access_tokens TO pasaje_sign_in USING ((client_id IS NOT 
 CREATE POLICY renew ON oauth_grants TO pasaje_sign_in USING (true);
 
 CREATE POLICY revoke ON invitations FOR DELETE TO pasaje_app USING (can_appoint(team_id, role));
+
+CREATE POLICY sealed ON synopses AS RESTRICTIVE TO pasaje_app USING (((NOT sealed) OR (team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[]))));
 
 CREATE POLICY sealed ON threads AS RESTRICTIVE TO pasaje_app USING (((NOT sealed) OR (team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[]))));
 
@@ -3395,6 +3403,14 @@ GRANT UPDATE(first_paragraph) ON TABLE synopses TO pasaje_app;
 GRANT UPDATE(last_paragraph) ON TABLE synopses TO pasaje_app;
 
 GRANT UPDATE(stale) ON TABLE synopses TO pasaje_app;
+
+GRANT UPDATE(token_id) ON TABLE synopses TO pasaje_app;
+
+GRANT UPDATE(through) ON TABLE synopses TO pasaje_app;
+
+GRANT UPDATE(last_text) ON TABLE synopses TO pasaje_app;
+
+GRANT UPDATE(sealed) ON TABLE synopses TO pasaje_app;
 
 GRANT SELECT,DELETE ON TABLE teams TO pasaje_app;
 

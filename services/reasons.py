@@ -174,8 +174,8 @@ class Reason(enum.Enum):
         "as several commits."
     )
     TOO_MANY_COMMIT_PARAGRAPHS = (
-        "The commit has {amount:,} paragraphs, and the limit is {limit:,} ({setting}). Send it as "
-        "several commits."
+        "The commit's files have at least {amount:,} paragraphs, and the limit is {limit:,} "
+        "({setting}). Send several commits, or split the file."
     )
     FILE_TOO_LARGE = (
         "{path!r} has {amount:,} bytes, and the limit is {limit:,} ({setting}). Split it into "
@@ -264,7 +264,14 @@ class Reason(enum.Enum):
     )
     SYNOPSIS_PAST_END = "{scene} is past the end of the file, at §{last}."
     SCENE_DELETED = "{scene} has been deleted since that commit."
-    SYNOPSIS_CHANGED = "{scene} has been given another synopsis meanwhile."
+    SYNOPSIS_CHANGED = (
+        "{scene} has been given another synopsis meanwhile. Read it. To replace it, pass {base} "
+        "in {arg[replaces]}."
+    )
+    SYNOPSIS_NEEDS_BASE = (
+        "{scene} has a synopsis that this access token did not write. Read it. To replace it, "
+        "pass {base} in {arg[replaces]}."
+    )
     NO_CHAT_MODEL = (
         "This server has no chat model (PASAJE_CHAT_URL). Write the synopses yourself, or have an "
         "assistant write them."
@@ -489,6 +496,7 @@ class Reason(enum.Enum):
     HEADING_NUMBERS_DROPPED = "the automatic number of {count:,} heading{count:s} dropped"
     EMBEDDED_DROPPED = "{count:,} embedded file{count:s} dropped"
     INCLUDE_DROPPED = "it includes {path}, which was not opened"
+    HIDDEN_TEXT_DROPPED = "{count:,} hidden word{count:s} dropped"
     HIDDEN_SHEETS_DROPPED = "{count:,} hidden sheet{count:s} dropped"
     FORMULAS_DROPPED = (
         "{count:,} formula{count:s} with no saved value dropped. Open the file in a spreadsheet, "
@@ -677,7 +685,9 @@ class Reason(enum.Enum):
         "{email} has been invited as an owner. Only an owner can replace that invitation."
     )
     LISTED_TWICE = "{email} is on an earlier line too."
-    TOO_MANY_INVITATIONS = "One list, or one day of mail, takes {limit} invitations at most."
+    TOO_MANY_INVITATIONS = (
+        "One list, or one day of mail, takes {limit:,} invitations at most ({setting})."
+    )
     GROUP_EXISTS = "The team has a group of that name."
     NO_SUCH_GROUP = "The team has no such group."
     OUT_OF_RANGE = "Give a number from {least} to {most}."

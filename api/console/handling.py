@@ -130,7 +130,7 @@ async def _read_form(context: Context) -> Fields:
     body = await read_body(request, limits, caller_is_known=bool(context.signed_in))
     try:
         form = await Request(request.scope, replaying(body, request.receive)).form(
-            max_files=limits.max_import_files,
+            max_files=limits.max_body_values,  # The import names its own, lower limit.
             max_fields=limits.max_body_values,
             max_part_size=limits.max_body_bytes,
         )

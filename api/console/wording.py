@@ -135,7 +135,9 @@ WORDING = {
     ),
     Reason.TOO_MANY_COMMIT_FILES: N_("One commit can change {limit} files. Do it in parts."),
     Reason.COMMIT_TOO_LARGE: N_("One commit can hold {limit:MB} MB of text. Do it in parts."),
-    Reason.TOO_MANY_COMMIT_PARAGRAPHS: N_("One commit can add {limit} paragraphs. Do it in parts."),
+    Reason.TOO_MANY_COMMIT_PARAGRAPHS: N_(
+        "The files of one commit can have {limit} paragraphs. Do it in parts."
+    ),
     **dict.fromkeys(
         [Reason.FILE_TOO_LARGE, Reason.CONVERTED_FILE_TOO_LARGE],
         N_("{path} is over the limit of {limit:MB} MB. Split it into several files."),
@@ -180,7 +182,10 @@ WORDING = {
     ),
     Reason.SYNOPSIS_PAST_END: N_("{scene} is past the end of the file, at §{last}."),
     Reason.SCENE_DELETED: N_("{scene} has been deleted since you opened this."),
-    Reason.SYNOPSIS_CHANGED: N_("Someone has written a synopsis there since you opened this."),
+    **dict.fromkeys(
+        [Reason.SYNOPSIS_CHANGED, Reason.SYNOPSIS_NEEDS_BASE],
+        N_("Someone has written a synopsis there since you opened this."),
+    ),
     Reason.NO_CHAT_MODEL: N_(
         "This server has no chat model. Write the synopses yourself, or have an assistant write "
         "them."
@@ -366,6 +371,7 @@ WORDING = {
     Reason.HEADING_NUMBERS_DROPPED: N_("Automatic numbers of headings dropped: {count}."),
     Reason.EMBEDDED_DROPPED: N_("Embedded files dropped: {count}."),
     Reason.INCLUDE_DROPPED: N_("It includes {path}, which was not opened."),
+    Reason.HIDDEN_TEXT_DROPPED: N_("Hidden words dropped: {count}."),
     Reason.HIDDEN_SHEETS_DROPPED: N_("Hidden sheets dropped: {count}."),
     Reason.FORMULAS_DROPPED: N_(
         "Formulas with no saved value dropped: {count}. Open the file in a spreadsheet, and save "

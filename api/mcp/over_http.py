@@ -42,7 +42,7 @@ class McpOverHttp:
                 return
             # Row security then keeps confidential files from the assistant, whoever's token it has.
             scope["caller"] = caller.narrowed()
-            await self.sessions.handle_request(scope, replaying(body, receive), send)
+            await self.sessions.handle_request(scope, replaying(body.encode(), receive), send)
 
     def _refused(self, request: Request, refusal: Refusal) -> Response:
         """A 401 tells a client where to start OAuth."""

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from models.books import Book
 from models.comments import Thread
 from models.database import Transaction
-from services.books.contents import text_of
+from services.books.contents import read_contents, text_of
 from services.books.edits import Edit
 from services.books.files import format_in
 from services.text.anchoring import Rewrite
@@ -20,9 +20,8 @@ from services.text.sentences import Span
 async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
     known = {edit.file_id: edit for edit in edits if edit.known}
     by_file = defaultdict[str, list[Thread]](list)
-    for thread in (
-        await tx.scalars(select(Thread).where(Thread.file_id.in_(known))) if known else ()
-    ):
+    moving = select(Thread).where(Thread.file_id.in_(known), ~Thread.sealed)
+    for thread in await tx.scalars(moving) if known else ():
         by_file[thread.file_id].append(thread)
     for file_id, threads in by_file.items():
         edit = known[file_id]
@@ -36,6 +35,28 @@ async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> No
         old = Layout(await text_of(tx, edit.before) if edit.before else "", old_format)
         new = Layout(text, new_format)
         await asyncio.to_thread(_move, threads, old, new, edit.written_in(book.head_number))
+
+
+async def anchor_unsealed(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
+    """Finds the text of threads that no commit has moved while they were sealed."""
+    for edit in edits:
+        if not (edit.opens_history and edit.before and edit.before.until is None):
+            continue
+        file_format = format_in(book, edit.before.path)
+        new, by_text = (
+            Layout(await edit.new_text(tx), file_format),
+            defaultdict[int, list[Thread]](list),
+        )
+        for thread in await tx.scalars(
+            select(Thread).filter_by(file_id=edit.file_id, is_gone=True)
+        ):
+            by_text[thread.written_in].append(thread)
+        for written_in, threads in by_text.items():
+            key = book.team_id, book.id, edit.file_id, written_in
+            old = Layout((await read_contents(tx, [key]))[key], file_format)
+            for thread in threads:
+                thread.is_gone = False
+            await asyncio.to_thread(_move, threads, old, new, edit.before.written_in)
 
 
 def anchor(thread: Thread, layout: Layout, span: Span, written_in: int) -> None:

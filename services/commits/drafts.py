@@ -1,5 +1,6 @@
 """A member's own uncommitted text. It is never indexed, and nobody else sees it."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -60,9 +61,8 @@ class Drafts:
     async def save(self, caller: Caller, book_id: str, writing: Writing) -> Draft:
         """Without a base commit, a draft keeps the one that it has, or starts from the last."""
         limits = self.commits.limits
-        (change,) = clean_changes(
-            [Change(writing.path, writing.text, writing.new_path or None)], limits
-        )
+        wanted = Change(writing.path, writing.text, writing.new_path or None)
+        (change,) = await asyncio.to_thread(clean_changes, [wanted], limits)
         message = clean_optional(writing.message, "message", LONGEST_MESSAGE)
         async with self.commits.db.transaction(caller) as tx:
             book, permissions = await book_for(tx, caller, book_id, Role.WRITER)

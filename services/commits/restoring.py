@@ -99,7 +99,8 @@ async def revived(
     text, clashes = await asyncio.to_thread(merge, *sides, change.resolutions)
     if clashes:
         raise MergeConflict({change.path: clashes}, (await commit_at(tx, book, last.since)).id)
-    (change,) = clean_changes([replace(change, content=text)], committer.limits)
+    merged = [replace(change, content=text)]
+    (change,) = await asyncio.to_thread(clean_changes, merged, committer.limits)
     return replace(_restore(last, None, change.new_path or last.path), content=change.content)
 
 

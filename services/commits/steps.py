@@ -9,7 +9,7 @@ from services.books.edits import Edit
 from services.books.files import tree_at
 from services.books.locking import LockedBook
 from services.books.storage import room_for
-from services.comments.anchors import move_anchors
+from services.comments.anchors import anchor_unsealed, move_anchors
 from services.commits.binding import check_binding
 from services.commits.changes import Change, clean_changes
 from services.commits.conflicts import check_not_blind
@@ -21,7 +21,7 @@ from services.commits.versions import add_commit, set_marks, write_versions
 from services.indexing.bookkeeping import take_stock
 from services.indexing.following import index_paragraphs, index_unmarked_synopses
 from services.limits import Limits
-from services.scenes.following import follow_synopses
+from services.scenes.following import follow_synopses, seal_synopses
 from services.validation import clean_label
 
 LONGEST_MESSAGE = 10_000
@@ -96,8 +96,10 @@ class Committer(LockedBook):
             await write_versions(tx, book, [edit for edit in edits if edit.supersedes])
             await trim_fingerprints(tx, book, edits)
             await move_anchors(tx, book, rewritten)
-            await index_unmarked_synopses(tx, edits)
+            await anchor_unsealed(tx, book, edits)
             await follow_synopses(tx, book, rewritten)
+            await seal_synopses(tx, book, edits)
+            await index_unmarked_synopses(tx, edits)
             grown = await index_paragraphs(tx, book, edits, self.limits)
             await pack_replaced(tx, edits)
             await take_stock(tx, book, grown, wanted=self.index_on_commit)  # Queues the job.

@@ -115,7 +115,7 @@ class Bases:
         base = candidates[0] if candidates and self.text(candidates[0]) is not None else None
         for one in candidates[1:]:
             given, earlier = self.text(one), self.text(base) if base else None
-            is_newer = given == text
+            is_newer = given == text and (earlier is None or self.own(file_id) is None)
             if given and earlier is not None and not is_newer:
                 is_newer = await asyncio.to_thread(builds_on, text, given, earlier)
             base = one if is_newer else base

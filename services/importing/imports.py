@@ -1,5 +1,6 @@
 """Commits an import: as a new book, or into one that exists."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -11,6 +12,7 @@ from models.identities import Caller
 from models.queues import Work
 from models.teams import Role
 from services.access import book_for
+from services.commits.changes import Change, clean_changes
 from services.commits.commits import Commits, NewBook, permissions_to_create
 from services.commits.steps import Committer, Outcome
 from services.errors import Forbidden, Invalid
@@ -108,9 +110,16 @@ class Imports:
         if not uploads:
             raise Invalid(Reason.NO_FILES_SENT, "files")
         async with self.commits.db.turn(Work.CONVERT, team_id):
-            return await read_manuscript(
-                uploads, options, self.commits.limits, self.find_pandoc, also_split
+            limits = self.commits.limits
+            manuscript = await read_manuscript(
+                uploads, options, limits, self.find_pandoc, also_split
             )
+            # What could never be one commit is refused before anything is compared or merged.
+            files = [
+                Change(*file) for source in manuscript.sources for file in source.files.items()
+            ]
+            await asyncio.to_thread(clean_changes, files, limits)
+        return manuscript
 
 
 async def _commit(committer: Committer, pairing: Pairing, message: str) -> Imported:

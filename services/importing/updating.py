@@ -56,7 +56,8 @@ class Update:
             self._renumber(source)
         self._settle_paths()
         edits = [*self.edits.values(), *self._moves, *self.deletions]
-        if changes := [Change(one.path, one.content) for one in edits if one.path and one.content]:
+        changes = [Change(one.named, one.content) for one in edits if one.content]
+        if changes and self._bases.versions:  # The two sides together may pass a limit.
             await asyncio.to_thread(clean_changes, changes, committer.limits)
         outcome = await committer.record_permitted(message, edits)
         return await self._remember(outcome, message)

@@ -44,14 +44,14 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
             old = await paragraphs_in(tx, book, edit.before)
             revision = Revision(old, await _paragraphs_after(tx, book, edit))
             before = {synopsis: synopsis.numbers for synopsis in synopses if synopsis.numbers}
-            is_confidential = edit.was_confidential or edit.confidential
+            is_confidential = edit.was_marked or edit.confidential
             await asyncio.to_thread(_follow, synopses, revision, is_confidential)
             if not is_confidential:
                 followed.append((synopses, before, revision))
 
     opened = [edit for edit in edits if not edit.confidential]
     # Nothing leaves a file that is being unmarked, since what it has lost stays confidential.
-    sources = (by_file[edit.file_id] for edit in opened if not edit.was_confidential)
+    sources = (by_file[edit.file_id] for edit in opened if not edit.was_marked)
     gone += [one for synopses in sources for one in synopses if not one.numbers]
     for edit in opened:
         if gone and edit.path:
@@ -64,6 +64,22 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
     for synopses, before, revision in followed:
         left = [synopsis for synopsis in synopses if synopsis in tx]
         await asyncio.to_thread(_keep_on_rewritten_text, left, before, revision)
+    await tx.flush()
+
+
+async def seal_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
+    """When a file is unmarked, a synopsis of words that it no longer has stays confidential."""
+    for edit in (one for one in edits if one.opens):
+        of_file = select(Synopsis).filter_by(file_id=edit.file_id)
+        synopses = (await tx.scalars(of_file.options(undefer(Synopsis.described)))).all()
+        paragraphs = await _paragraphs_after(tx, book, edit) if synopses else []
+        for synopsis in synopses:
+            present = _at(synopsis.numbers, paragraphs)
+            synopsis.sealed = not edit.opens_history and (
+                not present or bool(_words(synopsis.described) - _words(present))
+            )
+            if synopsis.sealed and present:
+                unplace(synopsis, present)
     await tx.flush()
 
 

@@ -49,6 +49,7 @@ class GraphQLOverHttp:
                     request, self._services.limits, caller_is_known=bool(caller)
                 )
                 given = parse_json(body, "body")
+                del body  # It is as large as the files in it, and the work may be long.
             else:
                 given = _url_parameters(request)
             asked = graphql_request(self._persisted.completed(given))

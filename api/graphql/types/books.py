@@ -11,7 +11,7 @@ from api.graphql.types.comments import Note, Resolved, Thread
 from api.graphql.types.differences import FileChange
 from api.graphql.types.drafts import Draft
 from api.graphql.types.index import IndexStatus
-from api.graphql.types.scenes import NeedingSynopsis, Scene, SynopsisProgress
+from api.graphql.types.scenes import NeedingSynopsis, Scene, SynopsisProgress, UnplacedSynopsis
 from api.graphql.types.users import User, connection_of_users, load_user
 from models import books
 from models.books import BookKind, FileVersion
@@ -230,6 +230,14 @@ class Book(Node):
             context.caller, self.row.id, request, needing_synopsis=needing_synopsis
         )
         return connection(page, Scene.of)
+
+    @resolved("People's synopses that have lost their scenes. Each returns if its text does.")
+    async def unplaced_synopses(
+        self, info: Info, first: First = None, after: After = None
+    ) -> Connection[UnplacedSynopsis]:
+        fetch = info.context.services.scenes.unplaced
+        page = await info.context.load(fetch, self.row.id, page_request(info, first, after))
+        return connection(page, lambda row: UnplacedSynopsis(row=row))
 
     @resolved("How many of its scenes have synopses, and what the chat model would charge.")
     async def synopsis_progress(self, info: Info) -> SynopsisProgress:

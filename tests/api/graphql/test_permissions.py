@@ -57,7 +57,7 @@ READS = [
     ("Book", [BOOK], {"commits files": MEMBERS, 'file(path: "a.md")': MEMBERS, "namedMembers": MANAGERS}),
     ("Commit", [BOOK, "head"], {"id token number message createdAt author book": MEMBERS}),
     ("File", [FILE], {"content paragraphs paragraphCount": MEMBERS}),
-    ("File", [SKILL], {"id token path confidential book": MEMBERS}),
+    ("File", [SKILL], {"id token path confidential erased namesakes book": MEMBERS}),
     ("File", [SKILL], {"content paragraphs paragraphCount": MANAGERS}),
     ("Commit", [BOOK, "head"], {"accessToken through": MEMBERS}),
     ("Book", [BOOK], {"deletedFiles": MEMBERS}),
@@ -89,6 +89,8 @@ READS = [
     ("Book", [BOOK], {"scenes synopsisProgress": MEMBERS}),
     ("Scene", [BOOK, "scenes", "nodes"], {"fileToken path heading firstParagraph lastParagraph": MEMBERS}),
     ("Scene", [BOOK, "scenes", "nodes"], {"text synopsis synopsisToken stale byModel": MEMBERS}),
+    ("Book", [BOOK], {"unplacedSynopses": MEMBERS}),
+    ("UnplacedSynopsis", [BOOK, "unplacedSynopses", "nodes"], {"token fileToken text": MEMBERS}),
     ("SynopsisProgress", [BOOK, "synopsisProgress"], {"total described leftToModel auto": MEMBERS}),
     ("SynopsisProgress", [BOOK, "synopsisProgress"], {"price cost pause": NOBODY}),
     ("Highlight", [ASK, "... on SemanticHits", "hits", "highlights"], {"start end": MEMBERS}),
@@ -172,7 +174,7 @@ def own_draft(world, user):
 
 
 def synopsis_to_remove(world, _):
-    world.owner.describe(world.book, "a.md", 1, 1)
+    world.owner.describe(world.book, "a.md", 1, 1, "a")  # As putSynopses writes it.
     return {
         "bookToken": world.book,
         "synopsisToken": world.owner.scenes(world.book)[0]["synopsisToken"],
@@ -304,6 +306,8 @@ def make_world(pasaje):
     files["memories/m.md"] = "---\ndate: 2026-01-01\nsettled_by: Irene\n---\nSettled."
     about = {"authorName": "Anonymous", "description": "Rules."}
     book = owner.new_book(team, files, "KNOWLEDGE", **about)
+    owner.write(book, {"a.md": "Sea\n\nCut."})
+    owner.describe(book, "a.md", 2, 2, "Unplaced.")
     owner.write(book, {"a.md": "# Sea"})
     owner.describe(book, "a.md", 1, 1)
     owner.save_draft(owner.indexed(book), "a.md", "# Seas", newPath="z.md", message="Seas")

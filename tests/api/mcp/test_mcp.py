@@ -208,6 +208,19 @@ def test_an_assistant_follows_the_prompt_through_a_book_for_no_credits(owner, te
     assert (batches, owner.ledger(team)) == (3, [1000])
 
 
+def test_an_assistant_replaces_a_persons_synopsis_only_by_naming_it(owner, member, team, assistant):
+    book = owner.new_book(team, {"1.md": "Dusk."})
+    read = assistant.data("get_scenes", book_token=book)
+    member("WRITER").describe(book, "1.md", 1, 1, "Theirs.")
+    new = {"path": "1.md", "first_paragraph": 1, "last_paragraph": 1, "text": "Mine."}
+    error = assistant.error("put_synopses", book_token=book, synopses=[new], commit=read["commit"])
+    (scene,) = assistant.data("get_scenes", book_token=book, needing_synopsis=False)["scenes"]
+    assert f"pass {scene['synopsis_token']} in replaces" in error
+    named = new | {"replaces": [scene["synopsis_token"]]}
+    assistant.text("put_synopses", book_token=book, synopses=[named])
+    assert owner.described(book)[0][3] == "Mine."
+
+
 def test_a_search_takes_rephrasings_and_a_place_and_gives_whole_scenes(owner, team, assistant):
     book = owner.new_book(team, {"1.md": "Dusk.\n\nShe slammed it.", "2.md": "She slammed it."})
     owner.describe(book, "1.md", 1, 2)
@@ -215,7 +228,8 @@ def test_a_search_takes_rephrasings_and_a_place_and_gives_whole_scenes(owner, te
     found = assistant.text("semantic_search", book_token=book, with_scenes=1, **asked)
     file = owner.file(book, "1.md")["token"]
     scene = assistant.text("read_scene", file_token=file, paragraph=2)
-    assert scene == f"Scene: 1.md §1–2 ({file})\nSynopsis: A quarrel.\n§1 Dusk.\n§2 She slammed it."
+    told = f"Synopsis ({owner.scenes(book)[0]['synopsisToken']}): A quarrel."
+    assert scene == f"Scene: 1.md §1–2 ({file})\n{told}\n§1 Dusk.\n§2 She slammed it."
     assert found.endswith(f"She slammed it.\n\n{scene}")
     wrong = assistant.error("put_synopses", book_token=book, synopses=[{"path": "1.md"}])
     assert "synopses.0.first_paragraph: Field required" in wrong

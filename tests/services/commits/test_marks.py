@@ -163,6 +163,17 @@ def test_the_history_can_be_opened_later_and_its_comments_find_their_text(owner,
     assert owner.index(book)["paragraphsTotal"] == 3
 
 
+def test_a_synopsis_of_words_that_were_taken_out_before_the_mark_is_sealed_too(owner, team, member):
+    word, text = fresh_word(), joined(story(2))
+    book = owner.new_book(team, {"a.md": f"{text} At {word}."})
+    owner.describe(book, "a.md", 1, 2, f"They sell at {word}.")
+    owner.write(book, {"a.md": text})
+    owner.mark(book, "a.md")
+    owner.mark(book, "a.md", False)
+    writer = member("WRITER")
+    assert [writer.described(book), writer.listed(book, "unplacedSynopses", "text")] == [[], []]
+
+
 def test_a_mark_made_by_mistake_leaves_the_comments_on_the_present_text_open(owner, team, member):
     book = owner.new_book(team, {"a.md": "The boats slept."})
     owner.comment(book, "a.md", "boats")

@@ -147,9 +147,9 @@ def test_chapters_stay_in_the_folder_and_under_the_names_that_they_were_given(ow
 def test_a_text_that_was_whole_gives_way_to_its_chapters_with_its_edits(owner, book):
     one, two = chapters("One", "Two")
     update(owner, book, {"n.md": one + two})
-    edit(owner, book, "n.md", "# Two", "An ending.\n\n# Two and a half")
+    edit(owner, book, "n.md", "# Two", "An ending.\n\n# Two\n\nAn opening.")
     update(owner, book, {"n (1).md": one + two}, splitChapters=True)
-    expected = [f"{one}An ending.\n\n", two.replace("# Two", "# Two and a half")]
+    expected = [f"{one}An ending.\n\n", two.replace("# Two", "# Two\n\nAn opening.")]
     assert list(owner.contents(book).values()) == expected
     update(owner, book, {"n.md": f"{one}{two}More."})
     assert list(owner.contents(book).values()) == [expected[0], f"{expected[1]}More."]

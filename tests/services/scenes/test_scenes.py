@@ -322,7 +322,9 @@ def test_anothers_synopsis_is_replaced_only_by_a_write_that_names_it(owner, memb
 
 def test_moving_a_scene_does_not_make_its_synopsis_the_movers(owner, member, book, text):
     writer = member("WRITER")
-    writer.write(book, {"1.md": joined(text[:4]), "2.md": joined(text[4:])})
+    writer.write(
+        book, {"1.md": joined(text[:4]), "2.md": joined(text[4:])}, baseCommit=owner.head(book)
+    )
     assert outcome(writer.describe, book, "2.md", 1, 4, "Mine.") == "CONFLICT"
     assert outcome(owner.describe, book, "2.md", 1, 4, "Still mine.") == "OK"
 

@@ -77,6 +77,11 @@ class World(dict):
     def draft(self):
         self.owner.save_draft(self["book"], "a.md", fresh_word())
 
+    def cut_a_described_scene(self):
+        self.write("Rain.", "cut.md")
+        self.owner.describe(self["book"], "cut.md", 1, 1)
+        self.owner.delete(self["book"], "cut.md")
+
     def have_a_paragraph_refused(self):
         word = fresh_word()
         with self.model.refusing(400, lambda texts: word in str(texts)):
@@ -168,6 +173,7 @@ FORMS = {
     "/books/{book}/new": Form(f"{BOOK}/new", {"path": "n.md", "content": "Mine."}, lambda w: w.write(path="n.md")),
     "/books/{book}/replace": Form(f"{BOOK}/replace?find=Fog&replacement=Sun", {"replacement": "Sun"}, World.write, button="[name=apply]"),
     "/books/{book}/scenes": Form(f"{BOOK}/scenes", {"text0": "Mine."}, lambda w: w.owner.describe(w["book"], "a.md", 1, 1)),
+    "/books/{book}/scenes/remove": Form(f"{BOOK}/scenes", prepare=World.cut_a_described_scene),
     "/books/{book}/scenes/automatic": Form(f"{BOOK}/scenes", prepare=lambda w: w.owner.describe(w["book"], "a.md", 1, 1)),
     "/books/{book}/commits/{commit}/restore": Form(f"{BOOK}/history", {}, World.write, prepare=lambda w: w.write("Later.")),
     "/books/{book}/commits/{commit}/undo": Form(f"{BOOK}/commits/{{commit}}", {}, World.write),
