@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 import strawberry
@@ -12,6 +13,7 @@ from strawberry.dataloader import DataLoader
 from api.authentication import known
 from api.language import preferred_language
 from models.identities import Caller
+from services.deadline import Deadline
 from services.reasons import Reason
 from services.registry import Services
 
@@ -40,6 +42,11 @@ class Context:
 
     async def hung_up(self) -> bool:
         return isinstance(self.connection, Request) and await self.connection.is_disconnected()
+
+    @cached_property
+    def deadline(self) -> Deadline:
+        """One for all of the request's fields."""
+        return Deadline(self.services.limits, self.hung_up)
 
     def counted(self, text: str) -> str:
         """The cost of a query cannot know how long its texts are."""

@@ -8,18 +8,25 @@ from api.mcp.tools import STRICT, BookToken, Call, Cursor, Effect, FilePath, Rep
 from api.mcp.writing import Base, Merge, Message, committed
 from services.books.citations import citation
 from services.commits.operations import Intent
-from services.commits.replacing import Substitution
 from services.commits.string_edits import Applied, StringEdit
 from services.paging import PageRequest
 from services.text.characters import unwrap
+from services.text.replacing import NearMiss, Substitution
 
 tools = Toolbox()
 
 LONGEST_SHOWN = 300
+NEAR_MISSES = {
+    NearMiss.IN_A_WORD: "inside a longer word",
+    NearMiss.OTHER_CASE: "in another letter case",
+    NearMiss.OTHER_ACCENTS: "with other accents or script",
+    NearMiss.IN_AN_ADDRESS: "in a link's address",
+    NearMiss.FORMATTING: "with other punctuation or markup",
+}
 
 Old = Annotated[str, Field(description="As read_file or a search gives it.")]
 New = Annotated[str, Field(description="Taken literally. Empty to delete.")]
-Everywhere = Annotated[bool, Field(description="Otherwise, only the first match.")]
+Everywhere = Annotated[bool, Field(description="Otherwise, two matches are refused.")]
 Paragraph = Annotated[int | None, Field(description="Only in this §.")]
 
 
@@ -46,8 +53,8 @@ async def edit_file(
     base_commit: Base = None,
     merge: Merge = False,
 ) -> Reply:
-    """Replaces a string in one file, shows the change, and says how many other matches it left.
-    Give its paragraph, or quote enough that the first match is the one that you mean."""
+    """Replaces a string in one file, and shows the change. If the string occurs more than once,
+    give its paragraph or quote more around it."""
     edit = StringEdit(path, old_string, new_string, replace_all, paragraph)
     return await _apply(call, Intent(book_token, commit_message, base_commit, merge), [edit])
 
@@ -75,10 +82,12 @@ async def edit_files(
 async def find_and_replace(
     call: Call,
     book_token: BookToken,
-    find: Annotated[str, Field(description="The exact word or phrase. No wildcards.")],
-    replacement: Annotated[str, Field(description="Taken literally.")],
-    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = False,
-    match_case: Annotated[bool, Field(description="Only in this letter case.")] = True,
+    find: Annotated[str, Field(description="A word or phrase. No wildcards.")],
+    replacement: Annotated[str, Field(description="It takes the capitals of what it replaces.")],
+    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = True,
+    match_case: Annotated[
+        bool, Field(description="Only in this case, in capitals, or starting a sentence.")
+    ] = True,
     preview: Annotated[bool, Field(description="False makes the changes.")] = True,
     base_commit: Annotated[
         str | None, Field(description="The preview's, so that only what it showed is changed.")
@@ -88,12 +97,17 @@ async def find_and_replace(
     alternatives: Annotated[
         list[str] | None, Field(description="More spellings, to replace likewise.")
     ] = None,
+    exact: Annotated[
+        bool, Field(description="Only these very characters, in links' addresses too.")
+    ] = False,
 ) -> Reply:
     """Replaces a word or phrase throughout a book, in one commit, as when a character is renamed.
     It previews by default: read that, then call again with preview=false and its base_commit."""
     intent = Intent(book_token, commit_message, base_commit)
-    wanted = Substitution(find, replacement, whole_word, match_case, alternatives or ())
-    done = await call.services.replacing.replace(call.caller, intent, wanted, preview=preview)
+    wanted = Substitution(find, replacement, whole_word, match_case, alternatives or (), exact)
+    done = await call.services.replacing.replace(
+        call.caller, intent, wanted, call.deadline, preview=preview
+    )
     data: dict[str, Any] = {"count": done.count, "skipped": done.skipped}
     lines = [
         f"{'To replace' if preview else 'Replaced'}: {done.count}, in files: {len(done.files)}."
@@ -101,6 +115,11 @@ async def find_and_replace(
     if preview and done.base:
         data["base_commit"] = done.base.id
         lines.append(f"To make these changes, pass preview=false and base_commit={done.base.id}")
+    near = {kind: done.near_misses[kind] for kind in NearMiss if done.near_misses[kind]}
+    data["near_misses"] = {kind.name.lower(): count for kind, count in near.items()}
+    if near:
+        kinds = ", ".join(f"{count} {NEAR_MISSES[kind]}" for kind, count in near.items())
+        lines.append(f"Near misses, left as they are: {kinds}. search_content shows them.")
     if done.skipped:
         lines.append(f"Left alone for being confidential: {', '.join(done.skipped)}")
     data |= {"applied": bool(done.commit), "message": "\n".join(lines)}
@@ -110,13 +129,16 @@ async def find_and_replace(
     changes = [
         f"{version.path} {citation(version.file_id, spot.paragraph, version.since)} "
         + unwrap(f"{spot.before}⟦{spot.found}⟧{spot.after}")
+        + ("" if spot.replacement == replacement else f" (becomes {_cut(spot.replacement)!r})")
         for version, spot in page.items.values()
     ]
     return Reply([*lines, *changes], {**data, "changes": changes}).continued(page)
 
 
 async def _apply(call: Call, intent: Intent, edits: list[StringEdit]) -> Reply:
-    commit, applied = await call.services.string_edits.apply(call.caller, intent, edits)
+    commit, applied = await call.services.string_edits.apply(
+        call.caller, intent, edits, call.deadline
+    )
     lines, data = committed(commit)
     for one in applied:
         lines.append(f"{one.version.path}: changed {one.count}. {_left(one)}")

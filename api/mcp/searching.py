@@ -17,7 +17,7 @@ from services.text.front_matter import Labels
 
 tools = Toolbox()
 
-Words = Annotated[str, Field(description="The exact word or phrase. No wildcards.")]
+Words = Annotated[str, Field(description="A word or phrase. No wildcards.")]
 Meaning = Annotated[
     str, Field(description="A question, or what the passage says, in any language.")
 ]
@@ -45,8 +45,10 @@ WithScenes = Annotated[
     int,
     Field(ge=0, le=5, description="Also gives the whole scene of so many of the best passages."),
 ]
-Loose = Annotated[
-    bool, Field(description="Ignores accents, emphasis marks, and kinds of space, quote and dash.")
+Exact = Annotated[bool, Field(description="Only these very characters, letter case apart.")]
+Loose = Annotated[bool, Field(description="Also ignores the query's own accents, and ñ.")]
+Structured = Annotated[
+    bool | None, Field(description="Also JSON files. By default, in all but SCRIPT books.")
 ]
 Alternatives = Annotated[
     list[str] | None, Field(description="More phrases to find, such as a character's other names.")
@@ -63,9 +65,7 @@ async def search_content(
     query: Words,
     file_types: FileTypes = None,
     limit: Matches = 20,
-    include_structured: Annotated[
-        bool | None, Field(description="Also JSON files. By default, in all but SCRIPT books.")
-    ] = None,
+    include_structured: Structured = None,
     folder: Folder = None,
     whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = False,
     match_case: Annotated[bool, Field(description="Only in this letter case.")] = False,
@@ -73,12 +73,15 @@ async def search_content(
     cursor: Cursor = None,
     alternatives: Alternatives = None,
     fuzzy: Fuzzy = False,
+    exact: Exact = False,
 ) -> Reply:
     """Free. Finds and counts every occurrence of a word or phrase in a book, in any letter case.
+    It looks through emphasis, and Maria finds María.
     Use it for names, exact wording and "everywhere that" questions. If you do not know the words
     that the passage uses, use semantic_search."""
     scope = Scope(book_token, folder=folder, file_types=file_types or ())
-    options = limit, cursor, Folding(match_case, loose), whole_word, include_structured
+    folding = Folding(match_case, exact=exact, loose=loose)
+    options = limit, cursor, folding, whole_word, include_structured
     return await _find(
         call, LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
     )
@@ -125,10 +128,12 @@ async def search_team_content(
     loose: Loose = False,
     alternatives: Alternatives = None,
     fuzzy: Fuzzy = False,
+    exact: Exact = False,
+    include_structured: Structured = None,
 ) -> Reply:
     """Free. search_content over all of a team's books."""
     scope = Scope(team_id=await chosen_team(call, team_token))
-    options = limit, cursor, Folding(loose=loose)
+    options = limit, cursor, Folding(exact=exact, loose=loose), False, include_structured
     return await _find(
         call, LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
     )
@@ -165,14 +170,17 @@ async def report_unanswered(
 
 
 async def _find(call: Call, query: LiteralQuery) -> Reply:
-    found = await call.services.literal.find(call.caller, query)
+    found = await call.services.literal.find(call.caller, query, call.deadline)
     total, quoted = found.count, [file.file_id for file in found.files if file.matches]
     labels = await call.services.labelling.of_files(call.caller, quoted)
     counts = ", ".join(f"{file.path} ({file.count})" for file in found.files[:FILES_NAMED])
     more = ", …" if len(found.files) > FILES_NAMED else ""
-    lines = [
-        f"Matches: {total}, in {counts}{more}" if total else "No matches for these exact words."
-    ]
+    lines = [f"Matches: {total}, in {counts}{more}" if total else "No matches for these words."]
+    if found.left_out:
+        lines.append(
+            f"Structured files were left out, and have {found.count_left_out}. "
+            "Pass include_structured=true to see them."
+        )
     if total and (query.alternatives or query.fuzzy):
         lines.append("Spellings: " + ", ".join(f"{s} ({n})" for s, n in found.spellings.items()))
     matches = []
@@ -195,6 +203,7 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
             )
     files = [{"path": file.path, "count": file.count} for file in found.files]
     data: dict[str, Any] = {"total_count": total, "files": files, "matches": matches}
+    data["structured_count"] = found.count_left_out
     data["spellings"] = [{"text": text, "count": count} for text, count in found.spellings.items()]
     if found.has_next:
         lines.append(f"\nThere are more: call again with cursor={found.end_cursor}")

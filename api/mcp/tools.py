@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from mcp import types
@@ -10,6 +11,7 @@ from mcp.server.mcpserver.utilities.func_metadata import func_metadata
 from pydantic import ConfigDict, Field, ValidationError
 
 from models.identities import Caller
+from services.deadline import Deadline
 from services.errors import Invalid
 from services.paging import Page, PageRequest
 from services.reasons import Reason
@@ -32,6 +34,10 @@ class Call:
     services: Services
     caller: Caller
     hung_up: Callable[[], Awaitable[bool]]
+
+    @cached_property
+    def deadline(self) -> Deadline:
+        return Deadline(self.services.limits, self.hung_up)
 
 
 class Reply(NamedTuple):

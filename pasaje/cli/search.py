@@ -34,8 +34,12 @@ def search(
     literal: Annotated[bool, flag("--literal", "Find every occurrence. Free.")] = False,
     whole_word: Annotated[bool, flag("--whole-word", "With --literal.")] = False,
     match_case: Annotated[bool, flag("--match-case", "With --literal.")] = False,
+    exact: Annotated[bool, flag("--exact", "With --literal: only these very characters.")] = False,
     loose: Annotated[
-        bool, flag("--loose", "With --literal: any accents, emphasis, spaces, quotes and dashes.")
+        bool, flag("--loose", "With --literal: also ignore the query's own accents, and ñ.")
+    ] = False,
+    structured: Annotated[
+        bool, flag("--structured", "With --literal: also a script's structured files.")
     ] = False,
     limit: Annotated[int | None, typer.Option(help="How many results to show.")] = None,
     as_json: Annotated[bool, flag("--json", "Print the API's answer.")] = False,
@@ -57,11 +61,13 @@ def search(
     given = {"rephrasings": rephrase, "beforePath": before, "order": in_order and "READING"}
     by_meaning |= {name: value for name, value in given.items() if value}
     by_letter: dict[str, Any] = {"wholeWord": whole_word, "matchCase": match_case, "loose": loose}
-    by_letter |= {"alternatives": also, "fuzzy": fuzzy}
+    by_letter |= {"alternatives": also, "fuzzy": fuzzy, "exact": exact}
+    by_letter |= {"includeStructured": structured or None}
     if any((by_meaning if literal else by_letter).values()):
         raise CommandError(
-            "--whole-word, --match-case, --loose, --also and --fuzzy go with --literal, "
-            "and --history, --precise, --rephrase, --before, --in-order and --scene go without it."
+            "--whole-word, --match-case, --exact, --loose, --structured, --also and --fuzzy go "
+            "with --literal, and --history, --precise, --rephrase, --before, --in-order and "
+            "--scene go without it."
         )
     if before and not book:
         raise CommandError("--before is a place in one book. Give --book.")
@@ -129,3 +135,6 @@ def _sum_up_matches(found: dict[str, Any]) -> None:
     say(
         f"{summary}; the first {shown} are shown." if shown < found["totalCount"] else f"{summary}."
     )
+    if left_out := found["structuredCount"]:
+        occurrences = counted(left_out, "occurrence")
+        say(f"Structured files were left out, and have {occurrences}. Add --structured.")

@@ -1,8 +1,11 @@
 """Find and replace over a book, as one commit."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -15,23 +18,20 @@ from services.commits.changes import Change
 from services.commits.commits import Commits
 from services.commits.operations import Intent
 from services.commits.steps import Committer
-from services.errors import TooLarge
+from services.deadline import Deadline
 from services.limits import Limits
 from services.paging import Page, PageRequest
 from services.reasons import Reason
-from services.text.folding import Folding
-from services.text.replacing import FileReplacement, Spot
-from services.text.spellings import Spellings
+from services.text.formats import Format
+from services.text.replacing import (
+    FileReplacement,
+    LinkedText,
+    NearMiss,
+    Replacer,
+    Spot,
+    Substitution,
+)
 from services.validation import check_alternatives, check_query, check_storable
-
-
-@dataclass(frozen=True)
-class Substitution:
-    find: str
-    replacement: str
-    whole_word: bool = False
-    match_case: bool = True
-    alternatives: Sequence[str] = ()  # They give way to the same replacement.
 
 
 class Replaced(NamedTuple):
@@ -42,6 +42,7 @@ class Replaced(NamedTuple):
 @dataclass(frozen=True)
 class Replacement:
     files: dict[FileVersion, FileReplacement]  # In reading order.
+    near_misses: Counter[NearMiss]
     skipped: list[str]  # Every confidential file: whether one has a match is confidential too.
     base: Commit | None  # The commit that was searched.
     commit: Commit | None
@@ -69,24 +70,31 @@ class Replacing:
     commits: Commits
 
     async def replace(
-        self, caller: Caller, intent: Intent, wanted: Substitution, *, preview: bool
+        self,
+        caller: Caller,
+        intent: Intent,
+        wanted: Substitution,
+        deadline: Deadline,
+        *,
+        preview: bool,
     ) -> Replacement:
         """With a base commit, it searches that one, and so changes only what a preview showed."""
         # Spaces are worth finding here: two may give way to one.
-        check_query(wanted.find.replace(" ", "_"), self.commits.limits, "find")
+        check_query(re.sub(r"[^\S\r\n]", "_", wanted.find), self.commits.limits, "find")
         check_alternatives(wanted.alternatives, self.commits.limits)
         check_storable(wanted.replacement, "replacement")
         async with self.commits.editing(caller, intent.book_id) as committer:
             number = await committer.number_of(intent.base_commit_id) or committer.book.head_number
             versions, skipped = await _open_files(committer, number)
-            files = await _search(committer, versions, wanted)
+            files, near_misses = await _search(committer, versions, wanted, deadline)
             commit = None
             if files and not preview:
-                changes = await asyncio.to_thread(_changes, files, wanted.replacement, intent.merge)
-                message = f"Replace “{wanted.find[:200]}” with “{wanted.replacement[:200]}”"
+                changes = await asyncio.to_thread(_changes, files, intent.merge)
+                message = f"Find and replace in {', '.join(one.path for one in list(files)[:5])}"
+                message += "…" if len(files) > 5 else ""
                 commit = await committer.commit(intent.message or message, changes, number)
             base = await commit_at(committer.tx, committer.book, number) if number else None
-        return Replacement(files, skipped, base, commit)
+        return Replacement(files, near_misses, skipped, base, commit)
 
 
 async def _open_files(committer: Committer, number: int) -> tuple[list[FileVersion], list[str]]:
@@ -104,35 +112,32 @@ async def _open_files(committer: Committer, number: int) -> tuple[list[FileVersi
 
 
 async def _search(
-    committer: Committer, versions: list[FileVersion], wanted: Substitution
-) -> dict[FileVersion, FileReplacement]:
-    limits, found, count, size = committer.limits, {}, 0, 0
-    asked = [wanted.find, *wanted.alternatives]
-    spellings = Spellings(asked, Folding(wanted.match_case), whole_word=wanted.whole_word)
-    shortest = min(map(len, asked))
+    committer: Committer, versions: list[FileVersion], wanted: Substitution, deadline: Deadline
+) -> tuple[dict[FileVersion, FileReplacement], Counter[NearMiss]]:
+    limits, found, near_misses, count, size = committer.limits, {}, Counter[NearMiss](), 0, 0
+    replacer = await asyncio.to_thread(Replacer, wanted)
     sizes = await open_sizes(committer.tx, list(map(content_key, versions)))
     for batch in in_batches(versions, lambda version: sizes[content_key(version)]):
         texts = await read_open_contents(committer.tx, list(map(content_key, batch)))
         for version in batch:
             key, room = content_key(version), limits.max_commit_replacements - count
-            reading = texts[key], format_in(committer.book, version.path)
-            try:
-                file = await asyncio.to_thread(FileReplacement, *reading, spellings, room)
-            except TimeoutError:
-                raise TooLarge(Reason.SEARCH_TOO_SLOW, "find", path=version.path) from None
+            file_format = format_in(committer.book, version.path)
+            file, text = await asyncio.to_thread(_prepare, texts[key], version.path, file_format)
+            await deadline.run(partial(file.search, text, replacer, room))
+            near_misses += file.near_misses
             if file.count:
                 found[version] = file
                 count += file.count
-                size += sizes[key] + file.count * (len(wanted.replacement) - shortest)
+                size += sizes[key] + file.growth
                 limits.check("max_commit_replacements", count, Reason.TOO_MANY_REPLACEMENTS, "find")
                 limits.check("max_commit_bytes", size, Reason.COMMIT_TOO_LARGE, "find")
-    return found
+    return found, near_misses
 
 
-def _changes(
-    files: dict[FileVersion, FileReplacement], replacement: str, merge: bool
-) -> list[Change]:
-    return [
-        Change(version.path, file.result(replacement), merge=merge)
-        for version, file in files.items()
-    ]
+def _prepare(content: str, path: str, file_format: Format) -> tuple[FileReplacement, LinkedText]:
+    file = FileReplacement(content, path, file_format)
+    return file, LinkedText(file.text)
+
+
+def _changes(files: dict[FileVersion, FileReplacement], merge: bool) -> list[Change]:
+    return [Change(version.path, file.result(), merge=merge) for version, file in files.items()]

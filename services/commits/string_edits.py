@@ -1,8 +1,10 @@
 """Replaces strings in files, in one commit, and tells what each replacement did."""
 
 import asyncio
+import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from models.books import Commit, FileVersion
@@ -12,12 +14,17 @@ from services.books.files import file_at, format_in
 from services.commits.changes import Change
 from services.commits.commits import Commits
 from services.commits.operations import Intent
-from services.errors import Invalid, NotFound, TooLarge
+from services.deadline import Deadline
+from services.errors import Invalid, NotFound
 from services.limits import Limits
 from services.reasons import Reason
-from services.text.editing import occurrences, replaced, with_endings_of
+from services.text.editing import occurrences, with_endings_of
+from services.text.formats import Format
 from services.text.layout import Layout
+from services.text.matching import Check
 from services.text.sentences import Span
+from services.text.sketches import SketchedText
+from services.text.wrapping import WrappedText
 
 MOST_EDITS = 100
 MOST_PLACES = 20  # That are told of.
@@ -46,7 +53,7 @@ class Applied:
     version: FileVersion
     count: int
     places: list[Place]
-    left: int  # Matches that were not changed.
+    left: int  # Matches in other paragraphs than the one that was given.
     paragraphs_left: list[int]
 
 
@@ -55,7 +62,7 @@ class StringEdits:
     commits: Commits
 
     async def apply(
-        self, caller: Caller, intent: Intent, edits: Sequence[StringEdit]
+        self, caller: Caller, intent: Intent, edits: Sequence[StringEdit], deadline: Deadline
     ) -> tuple[Commit, list[Applied]]:
         """In order, each on the text that the last one left. All are made, or none is."""
         if not 1 <= len(edits) <= MOST_EDITS:
@@ -63,15 +70,17 @@ class StringEdits:
         async with self.commits.editing(caller, intent.book_id) as committer:
             tx, book, limits = committer.tx, committer.book, committer.limits
             base = await committer.number_of(intent.base_commit_id)
-            texts, applied = dict[str, str](), []
+            texts, applied = dict[str, str](), list[Applied]()
             for edit in edits:
                 version = await file_at(tx, book, edit.path, base)
                 if version.path not in texts:
                     texts[version.path] = await read_content(tx, committer.permissions, version)
-                layout = Layout(texts[version.path], format_in(book, version.path))
-                texts[version.path], done = await asyncio.to_thread(
-                    _apply, edit, version, layout, limits
+                file_format = format_in(book, version.path)
+                step = await asyncio.to_thread(
+                    EditInProgress, edit, version, texts[version.path], file_format, limits
                 )
+                await deadline.run(partial(step.find, sum(one.count for one in applied)))
+                texts[version.path], done = await asyncio.to_thread(step.result)
                 applied.append(done)
                 size = sum(map(len, texts.values()))
                 limits.check("max_commit_bytes", size, Reason.COMMIT_TOO_LARGE, "edits")
@@ -80,31 +89,68 @@ class StringEdits:
             return await committer.commit(message, changes, base), applied
 
 
-def _apply(
-    edit: StringEdit, version: FileVersion, layout: Layout, limits: Limits
-) -> tuple[str, Applied]:
-    if not edit.old:
-        raise Invalid(Reason.OLD_STRING_EMPTY, "oldString")
-    content = layout.content
-    old, new = (with_endings_of(content, text) for text in (edit.old, edit.new))
-    try:
-        exact, wrapped = occurrences(content, old)
-    except TimeoutError:
-        raise TooLarge(Reason.SEARCH_TOO_SLOW, "oldString", path=edit.path) from None
-    found = exact + wrapped
-    chosen = found
-    if edit.paragraph is not None:
-        chosen = [span for span in found if layout.paragraph_at(span[0]) == edit.paragraph]
-    if not chosen:
-        raise NotFound(Reason.OLD_STRING_NOT_FOUND, "oldString", path=edit.path, text=old[:80])
-    chosen = sorted(chosen) if edit.everywhere else chosen[:1]
-    size = len(content) + len(chosen) * (len(new) - len(old))
-    limits.check("max_file_bytes", size, Reason.FILE_TOO_LARGE, path=edit.path)
-    others = sorted(set(found) - set(chosen))
-    elsewhere = dict.fromkeys(layout.paragraph_at(start) for start, _ in others[:MOST_PLACES])
-    places = [_place(layout, span) for span in chosen[:MOST_PLACES]]
-    applied = Applied(edit, version, len(chosen), places, len(others), list(elsewhere))
-    return replaced(content, chosen, new), applied
+class EditInProgress:
+    def __init__(
+        self,
+        edit: StringEdit,
+        version: FileVersion,
+        content: str,
+        file_format: Format,
+        limits: Limits,
+    ) -> None:
+        if not edit.old:
+            raise Invalid(Reason.OLD_STRING_EMPTY, "oldString")
+        self._edit, self._version, self._format, self._limits = edit, version, file_format, limits
+        self._old, self._new = (with_endings_of(content, text) for text in (edit.old, edit.new))
+        self._text, self._layout = SketchedText(content), Layout(content, file_format)
+        # Paragraphs are found now, so that the scan's time does not grow with their number.
+        self._paragraph_starts = [start for start, _ in self._layout.spans]
+        self._chosen: list[Span] = []
+        self._elsewhere: list[Span] = []  # The first few.
+        self._left = 0
+
+    def find(self, replaced_before: int, check: Check) -> None:
+        edit, chosen = self._edit, self._chosen
+        for span in occurrences(self._text, self._layout, self._old, check):
+            if edit.paragraph not in (None, self._paragraph_of(span)):
+                self._left += 1
+                if self._left <= MOST_PLACES:
+                    self._elsewhere.append(span)
+            elif not (edit.everywhere and chosen and span[0] < chosen[-1][1]):
+                chosen.append(span)
+                count = replaced_before + len(chosen)
+                self._limits.check(
+                    "max_commit_replacements", count, Reason.TOO_MANY_REPLACEMENTS, "oldString"
+                )
+                if not edit.everywhere and len(chosen) > MOST_PLACES:
+                    break
+        if not chosen:
+            text = self._old[:80]
+            raise NotFound(Reason.OLD_STRING_NOT_FOUND, "oldString", path=edit.path, text=text)
+        if len(chosen) > 1 and not edit.everywhere:
+            raise self._ambiguous()
+
+    def result(self) -> tuple[str, Applied]:
+        layout, chosen, path = self._layout, self._chosen, self._version.path
+        size = len(layout.content) + sum(len(self._new) - (stop - start) for start, stop in chosen)
+        self._limits.check("max_file_bytes", size, Reason.FILE_TOO_LARGE, path=path)
+        splices = [(span, self._new) for span in chosen]
+        content = WrappedText(layout, path, self._format).with_splices(splices)
+        places = [_place(layout, span) for span in chosen[:MOST_PLACES]]
+        elsewhere = list(dict.fromkeys(map(self._paragraph_of, self._elsewhere)))
+        applied = Applied(self._edit, self._version, len(chosen), places, self._left, elsewhere)
+        return content, applied
+
+    def _ambiguous(self) -> Invalid:
+        numbers = dict.fromkeys(map(self._paragraph_of, self._chosen[:MOST_PLACES]))
+        listed = ", ".join(f"§{number}" for number in numbers)
+        listed += "…" if len(self._chosen) > MOST_PLACES else ""
+        is_one = len(numbers) == 1
+        reason = Reason.OLD_STRING_TWICE_IN_PARAGRAPH if is_one else Reason.OLD_STRING_AMBIGUOUS
+        return Invalid(reason, "oldString", path=self._edit.path, paragraphs=listed)
+
+    def _paragraph_of(self, span: Span) -> int:
+        return max(1, bisect.bisect(self._paragraph_starts, span[0]))
 
 
 def _place(layout: Layout, span: Span) -> Place:

@@ -1,15 +1,17 @@
 """Literal search: every occurrence, for free, with no need of the index or the model."""
 
 import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from asyncpg import Record
-from sqlalchemy import ARRAY, Integer, LargeBinary, bindparam, case, func, select
+from sqlalchemy import select
 
-from models.base import TokenType
 from models.books import Book, BookKind, Content, FileVersion
 from models.database import Database
-from models.direct import Statement
 from models.identities import Caller
 from models.queues import Work
 from services import metrics
@@ -21,14 +23,20 @@ from services.books.contents import (
     read_open_contents,
 )
 from services.books.scope import ScopedStatement
-from services.limits import MB, Limits
+from services.deadline import Deadline
+from services.errors import Invalid
+from services.limits import Limits
 from services.paging import cursor_at, position_of
+from services.reasons import Reason
 from services.search.cache import Cache
-from services.search.scan import FileMatches, LiteralQuery, Scan, ToQuote, key_of
-from services.search.searchable import WHOLE, Reading, SearchableFile
-from services.text.formats import format_of
-from services.text.quoting import Span
+from services.search.scan import FileMatches, LiteralQuery, Scan
+from services.search.searchable import Reading, SearchableFile
+from services.text.formats import Format, format_of
+from services.text.markup import as_read
 from services.validation import check_alternatives, check_query
+
+MOST_SPELLINGS = 100
+LIST_AGAIN_AFTER = 0.05  # In seconds. A file may be marked while a search waits or works.
 
 # The size is read through the policy on contents, so a confidential file has none.
 FILES = ScopedStatement(
@@ -44,34 +52,54 @@ FILES = ScopedStatement(
     .order_by(FileVersion.book_id, FileVersion.reading_order)
 )
 
-_WANTED = (
-    func.unnest(
-        *(bindparam(name, type_=ARRAY(TokenType())) for name in KEY_COLUMNS[:3]),
-        *(bindparam(name, type_=ARRAY(Integer)) for name in ("written_in", "start", "stop")),
-    )
-    .table_valued(*KEY_COLUMNS, "start", "stop", with_ordinality="place")
-    .render_derived()
-)
-_PART = func.substr(
-    Content.text, _WANTED.c.start + 1, _WANTED.c.stop - _WANTED.c.start, type_=LargeBinary
-)
-_EXCERPT = case((Content.digest.is_(None), _PART))
-EXCERPTS = Statement(
-    select(open_text(_WANTED.c, _EXCERPT)).select_from(_WANTED).order_by(_WANTED.c.place)
-)
-
 
 @dataclass(frozen=True)
 class Found:
+    query: LiteralQuery
     files: list[FileMatches]  # Every file with a match, in reading order.
+    left_out: list[FileMatches]  # Structured files that were not asked for, and have matches.
     end_cursor: str | None
     has_next: bool
     skipped: int  # The matches on earlier pages.
-    spellings: dict[str, int]  # The most frequent first.
 
     @property
     def count(self) -> int:
         return sum(file.count for file in self.files)
+
+    @property
+    def count_left_out(self) -> int:
+        return sum(file.count for file in self.left_out)
+
+    @cached_property
+    def spellings(self) -> dict[str, int]:
+        """The phrases as asked, and the slips as first written. The most frequent are first."""
+        counts, slips = Counter[str](), dict[str, str]()
+        for (phrase, written), count in self._forms():
+            if phrase is None:
+                slip = as_read(written)
+                phrase = slips.setdefault(self.query.folding.fold(slip), slip)
+            counts[phrase] += count
+        return dict(counts.most_common(MOST_SPELLINGS))
+
+    @property
+    def variants(self) -> list[str]:
+        """The book's own spelling of the query, and then the others that may be meant for it.
+
+        A slip counts only if it starts in the same case: "may" is no spelling of Mary.
+        """
+        own, others, slips = Counter[str](), Counter[str](), Counter[str]()
+        for (phrase, written), count in self._forms():
+            kind = slips if phrase is None else own if phrase == self.query.text else others
+            kind[as_read(written)] += count
+        ranked = sorted(own, key=lambda form: (form.isupper(), -own[form]))
+        is_name = (ranked[0] if ranked else self.query.text)[:1].isupper()
+        others.update({slip: n for slip, n in slips.items() if slip[:1].isupper() == is_name})
+        ranked = [form for form in ranked if form[:1].isupper() == is_name]
+        ranked += [form for form, _ in others.most_common()]
+        return [form for form in dict.fromkeys(ranked) if form]
+
+    def _forms(self) -> Iterator[tuple[tuple[str | None, str], int]]:
+        return (form for file in self.files for form in file.forms.items())
 
 
 @dataclass(frozen=True)
@@ -80,85 +108,66 @@ class LiteralSearch:
     limits: Limits
     cache: Cache
 
-    async def find(self, caller: Caller, query: LiteralQuery) -> Found:
+    async def find(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
         check_query(query.text, self.limits)
         check_alternatives(query.alternatives, self.limits)
         self.limits.check_page(query.limit, "limit")
+        if query.folding.exact and (query.folding.loose or query.fuzzy):
+            raise Invalid(Reason.EXACT_AND_INEXACT, "exact")
         with metrics.SEARCHES.labels("literal").time():
-            return await self._find(caller, query)
+            return await self._find(caller, query, deadline)
 
-    async def _find(self, caller: Caller, query: LiteralQuery) -> Found:
+    async def _find(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
         skip = 0 if query.after is None else position_of(query.after, "matches", int)
-        rows = await FILES.rows(self.db.one_by_one(caller), query.scope)
-        rows = [row for row in rows if row["bytes"] and query.scope.admits_path(row["path"])]
+        rows = await self._open_files(caller, query)
+        listed_at = time.perf_counter()
         scan = Scan(query, range(skip, skip + query.limit))
         for group in in_batches(rows, lambda row: row["bytes"]):
             async with self.db.turn(Work.SCAN, group[0]["team_id"]):
-                files = await self._searchable(caller, query, group)
-                if scan.is_quick(files):
-                    scan.read(files)
-                else:
-                    await asyncio.to_thread(scan.read, files)
-        withheld: set[str] = set()
-        for wanted in in_batches(scan.to_quote + scan.slips_to_quote(), lambda one: one.file_bytes):
-            withheld |= await self._quote(caller, wanted)
-        shown = [file for file in scan.files if file.file_id not in withheld]
+                scan.add(await self._searchable(caller, query, group, deadline))
+                await deadline.run_resumable(scan.read)
+        if time.perf_counter() - listed_at > LIST_AGAIN_AFTER:
+            rows = await self._open_files(caller, query)
+        still_open = {row["file_id"] for row in rows}
+        shown, left_out = (
+            [file for file in files if file.file_id in still_open]
+            for files in (scan.files, scan.left_out)
+        )
         end = min(scan.count, skip + query.limit)
         cursor = cursor_at("matches", end) if end > skip else None
-        return Found(shown, cursor, scan.count > end, skip, scan.spellings(shown))
+        return Found(query, shown, left_out, cursor, scan.count > end, skip)
+
+    async def _open_files(self, caller: Caller, query: LiteralQuery) -> list[Record]:
+        rows = await FILES.rows(self.db.one_by_one(caller), query.scope)
+        return [row for row in rows if row["bytes"] and query.scope.admits_path(row["path"])]
 
     async def _searchable(
-        self, caller: Caller, query: LiteralQuery, rows: list[Record]
+        self, caller: Caller, query: LiteralQuery, rows: list[Record], deadline: Deadline
     ) -> list[tuple[Record, SearchableFile]]:
         """A content never changes, so what is kept of it cannot go stale."""
-        keys = [(key_of(row), _reading(row, query)) for row in rows]
+        keys = [(_content_key(row), _reading(row, query)) for row in rows]
         files = {key: self.cache.get(key, SearchableFile) for key in keys}
         if missing := [key for key, file in files.items() if file is None]:
-            texts = await self._excerpts(caller, [(key, WHOLE) for key, _ in missing])
-            readable = {key: text for key, text in zip(missing, texts, strict=True) if text}
+            await deadline.stop_if_abandoned()
+            async with self.db.transaction(caller) as tx:
+                texts = await read_open_contents(tx, [content for content, _ in missing])
+            readable = {key: texts[key[0]] for key in missing if texts.get(key[0])}
             for key, file in (await asyncio.to_thread(_prepare, readable)).items():
                 files[key] = file
                 await self.cache.keep(key, file)
         return [(row, file) for row, file in zip(rows, files.values(), strict=True) if file]
 
-    async def _quote(self, caller: Caller, wanted: list[ToQuote]) -> set[str]:
-        """Fills in the matches from Postgres. Returns the files that it has withheld meanwhile."""
-        ranges = [one.searchable.byte_ranges(one.spans) for one in wanted]
-        asked = [
-            (one.key, span) for one, spans in zip(wanted, ranges, strict=True) for span in spans
-        ]
-        excerpts, withheld = iter(await self._excerpts(caller, asked)), set()
-        for one, spans in zip(wanted, ranges, strict=True):
-            texts = [next(excerpts) for _ in spans]
-            if not all(texts):
-                withheld.add(one.file.file_id)
-            elif sum(map(len, texts)) < MB // 16:
-                one.file.matches = one.searchable.quote(one.spans, texts)
-            else:
-                one.file.matches = await asyncio.to_thread(one.searchable.quote, one.spans, texts)
-        return withheld
 
-    async def _excerpts(self, caller: Caller, asked: list[tuple[ContentKey, Span]]) -> list[bytes]:
-        """Empty where the text is withheld."""
-        if not asked:
-            return []
-        columns = zip(*((*key, *span) for key, span in asked), strict=True)
-        values = dict(zip((*KEY_COLUMNS, "start", "stop"), columns, strict=True))
-        rows = await EXCERPTS.rows(self.db.one_by_one(caller), **values)
-        found, packed = list(zip(asked, rows, strict=True)), {}
-        if missing := {key for (key, _), (part,) in found if not part}:
-            async with self.db.transaction(caller) as tx:  # A commit may just have packed them.
-                packed = await read_open_contents(tx, missing)
-        wholes = {key: text.encode() for key, text in packed.items()}
-        return [part or wholes.get(key, b"")[slice(*span)] for (key, span), (part,) in found]
+def _content_key(row: Record) -> ContentKey:
+    return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
 
 
 def _reading(row: Record, query: LiteralQuery) -> Reading:
     file_format = format_of(row["path"], in_script_book=row["kind"] == BookKind.SCRIPT.value)
-    return Reading(file_format, query.folding, query.raw_json)
+    return Reading(file_format, query.raw_json and file_format is Format.STRUCTURED)
 
 
 def _prepare(
-    texts: dict[tuple[ContentKey, Reading], bytes],
+    texts: dict[tuple[ContentKey, Reading], str],
 ) -> dict[tuple[ContentKey, Reading], SearchableFile]:
-    return {key: SearchableFile(text.decode(), key[1]) for key, text in texts.items()}
+    return {key: SearchableFile(text, key[1]) for key, text in texts.items()}

@@ -1,28 +1,17 @@
 """One pass of a literal search over the texts in memory."""
 
-import itertools
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from asyncpg import Record
 
 from models.books import BookKind
-from services.books.contents import (
-    ContentKey,
-)
 from services.books.scope import Scope
-from services.errors import TooLarge
-from services.reasons import Reason
 from services.search.searchable import Match, SearchableFile
-from services.text.characters import Utf16
 from services.text.folding import Folding
-from services.text.quoting import Span
+from services.text.matching import Check
 from services.text.spellings import Spellings
-
-QUICK_STEPS = 1000  # So few are tried in about a millisecond, with no thread.
-MOST_SPELLINGS = 100
 
 
 @dataclass(frozen=True)
@@ -51,94 +40,52 @@ class FileMatches:
     count: int
     since: int  # The commit that made the version that was searched.
     matches: list[Match] = field(default_factory=list)  # Those on the page.
-    spellings: Counter[str] = field(default_factory=Counter)
-
-
-@dataclass(frozen=True)
-class ToQuote:
-    file: FileMatches
-    key: ContentKey
-    file_bytes: int
-    searchable: SearchableFile
-    spans: list[Span]
+    # By the phrase that was asked for, or None for a slip, and by how the text has it.
+    forms: Counter[tuple[str | None, str]] = field(default_factory=Counter)
 
 
 class Scan:
-    """Counts every occurrence, and notes where those on the page are."""
+    """Counts every occurrence, and quotes those on the page."""
 
     def __init__(self, query: LiteralQuery, page: range) -> None:
         self._query, self._page = query, page
-        self.count = 0
-        self.files: list[FileMatches] = []
-        self.to_quote: list[ToQuote] = []
-        self._first_slips: dict[str, ToQuote] = {}
-
-    @cached_property
-    def _wanted(self) -> Spellings:
-        query = self._query
-        return Spellings(
+        self._wanted = Spellings(
             query.phrases, query.folding, whole_word=query.whole_word, fuzzy=query.fuzzy
         )
+        self._unread = deque[tuple[Record, SearchableFile]]()
+        self.count = 0
+        self.files: list[FileMatches] = []
+        self.left_out: list[FileMatches] = []  # Structured files that have matches.
 
-    def slips_to_quote(self) -> list[ToQuote]:
-        """Only folded text is at hand, and a slip is reported as it is written."""
-        commonest = _commonest(self.files)
-        return [first for slip, first in self._first_slips.items() if slip in commonest]
+    def add(self, files: Iterable[tuple[Record, SearchableFile]]) -> None:
+        self._unread.extend(files)
 
-    def spellings(self, files: list[FileMatches]) -> dict[str, int]:
-        counts = Counter[str]()
-        for spelling, count in _commonest(files).items():
-            if (first := self._first_slips.get(spelling)) and first.file.matches:
-                at = first.file.matches[0].occurrence
-                written = at.text[slice(*map(Utf16(at.text).index, (at.start, at.end)))]
-                spelling = written if self._query.folding.fold(written) == spelling else spelling
-            counts[spelling] += count
-        return dict(counts)
-
-    def is_quick(self, files: Sequence[tuple[Record, SearchableFile]]) -> bool:
-        if self._query.folding.loose or self._query.fuzzy:  # Their patterns are slow to compile.
-            return False
-        steps = (10 + self._wanted.steps(one.text.folded, one.text.sketch) for _, one in files)
-        return all(total <= QUICK_STEPS for total in itertools.accumulate(steps))
-
-    def read(self, files: Sequence[tuple[Record, SearchableFile]]) -> None:
-        for row, searchable in files:
+    def read(self, check: Check) -> None:
+        """If `check` stops it, the next call starts again at the file that it was in."""
+        while self._unread:
+            row, searchable = self._unread[0]
             include_structured = self._query.include_structured
             if include_structured is None:
                 include_structured = row["kind"] != BookKind.SCRIPT.value
-            if include_structured or not searchable.is_structured:
-                self._read(row, searchable)
+            is_wanted = include_structured or not searchable.is_structured
+            file = self._matches(row, searchable, self._page if is_wanted else range(0), check)
+            if file.count and is_wanted:
+                self.files.append(file)
+                self.count += file.count
+            elif file.count:
+                self.left_out.append(file)
+            self._unread.popleft()
 
-    def _read(self, row: Record, searchable: SearchableFile) -> None:
+    def _matches(
+        self, row: Record, searchable: SearchableFile, page: range, check: Check
+    ) -> FileMatches:
         file = FileMatches(row["book_id"], row["file_id"], row["path"], 0, row["since"])
-        on_the_page = ToQuote(file, key_of(row), row["bytes"], searchable, [])
-        counts: dict[str, int] = {}
-        try:
-            for start, stop, spelling in self._wanted.spans(
-                searchable.text.folded, searchable.text.sketch
-            ):
-                if self.count in self._page:
-                    on_the_page.spans.append((start, stop))
-                if spelling not in counts and spelling not in self._query.phrases:
-                    first = replace(on_the_page, file=replace(file), spans=[(start, stop)])
-                    self._first_slips.setdefault(spelling, first)
-                counts[spelling] = counts.get(spelling, 0) + 1
-                self.count += 1
-        except TimeoutError:
-            raise TooLarge(Reason.SEARCH_TOO_SLOW, "query", path=row["path"]) from None
-        if counts:
-            file.count, file.spellings = sum(counts.values()), Counter(counts)
-            self.files.append(file)
-        if on_the_page.spans:
-            self.to_quote.append(on_the_page)
-
-
-def _commonest(files: list[FileMatches]) -> dict[str, int]:
-    total = Counter[str]()
-    for file in files:
-        total.update(file.spellings)
-    return dict(total.most_common(MOST_SPELLINGS))
-
-
-def key_of(row: Record) -> ContentKey:
-    return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
+        source, forms = searchable.text.source, dict[tuple[str | None, str], int]()
+        found = self._wanted.spans(searchable.text, check)
+        for number, (start, stop, phrase) in enumerate(found, self.count):
+            if number in page:
+                file.matches.append(searchable.quote((start, stop)))
+            form = phrase, source[start:stop]
+            forms[form] = forms.get(form, 0) + 1
+        file.count, file.forms = sum(forms.values()), Counter(forms)
+        return file

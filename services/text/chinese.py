@@ -6,6 +6,7 @@ import re
 from opencc import OpenCC
 
 IDEOGRAPH = re.compile("[\u3400-\u9fff]")
+ANY_IDEOGRAPH = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 KANA = re.compile("[\u3040-\u30ff]")  # Japanese has forms of its own, which are left alone.
 
 _SIMPLIFIER, _RESTORER = OpenCC("t2s"), OpenCC("s2t")
@@ -21,6 +22,13 @@ class Script(enum.IntEnum):
 
 def simplified(text: str) -> str:
     return str(_SIMPLIFIER.convert(text)) if IDEOGRAPH.search(text) else text
+
+
+def simplified_character(character: str) -> str:
+    """Its usual simplified form. 著 is also simplified as itself, which OpenCC prefers."""
+    if character == "著":
+        return "着"
+    return str(_SIMPLIFIER.convert(character)) if ANY_IDEOGRAPH.match(character) else character
 
 
 def script_of(text: str) -> Script:

@@ -1,41 +1,51 @@
 """Finds a string to replace, as it is written or as a search showed it."""
 
-import re
-from collections.abc import Sequence
+import heapq
+import itertools
+from collections.abc import Iterator
 
 from services.text.characters import LINE_ENDING
 from services.text.folding import Folding
-from services.text.matching import Phrase
+from services.text.layout import Layout
+from services.text.matching import PLACES_AT_ONCE, Check, Phrase
 from services.text.sentences import Span
+from services.text.sketches import SketchedText
 
 LONGEST_WRAPPED = 5000
 
 
 def with_endings_of(content: str, text: str) -> str:
-    """If the file has one kind of line ending."""
-    endings = set(LINE_ENDING.findall(content))
+    """Gives the text the file's line endings, if the file has just one kind."""
+    endings = {found[0] for found in LINE_ENDING.finditer(content)}
     return LINE_ENDING.sub(endings.pop(), text) if len(endings) == 1 else text
 
 
-def occurrences(content: str, wanted: str) -> tuple[list[Span], list[Span]]:
-    """The exact ones, and the others: those whose lines break in other places."""
-    exact = [found.span() for found in re.finditer(re.escape(wanted), content)]
-    if len(wanted) > LONGEST_WRAPPED or (exact and wanted != wanted.strip()):
-        return exact, []
-    covered = bytearray(len(content))
-    for start, stop in exact:
-        covered[start:stop] = b"\1" * (stop - start)
-    wrapped = [
-        (start, stop)
-        for start, stop in Phrase(wanted, Folding(match_case=True)).spans_as_written(content)
-        if not any(covered[start:stop])
-    ]
-    return exact, wrapped
-
-
-def replaced(content: str, spans: Sequence[Span], replacement: str) -> str:
-    """The spans are in order."""
-    edges = zip(
-        (0, *(stop for _, stop in spans)), (*(start for start, _ in spans), None), strict=True
+def occurrences(text: SketchedText, layout: Layout, wanted: str, check: Check) -> Iterator[Span]:
+    """Where the string is, also with its lines broken in other places. They may overlap."""
+    exact = _exact(text.source, wanted, check)
+    if len(wanted) > LONGEST_WRAPPED or (wanted != wanted.strip() and wanted in text.source):
+        return exact
+    has_lines = LINE_ENDING.search(wanted) is not None
+    wrapped = (
+        span
+        for span in Phrase(wanted, Folding(match_case=True, exact=True)).spans(text, check)
+        if has_lines or not joins_paragraphs(layout, span)
     )
-    return replacement.join(content[start:stop] for start, stop in edges)
+    both = heapq.merge(exact, wrapped, key=lambda span: span[0])
+    return (next(same) for _, same in itertools.groupby(both, key=lambda span: span[0]))
+
+
+def joins_paragraphs(layout: Layout, span: Span) -> bool:
+    """Whether the span starts in one § and ends in another."""
+    start, stop = span
+    if not LINE_ENDING.search(layout.content, start, stop):
+        return False
+    return layout.paragraph_at(start) != layout.paragraph_at(stop - 1)
+
+
+def _exact(content: str, wanted: str, check: Check) -> Iterator[Span]:
+    start, count = -1, 0
+    while (start := content.find(wanted, start + 1)) >= 0:
+        if (count := count + 1) % PLACES_AT_ONCE == 0 or len(wanted) > LONGEST_WRAPPED:
+            check()
+        yield start, start + len(wanted)

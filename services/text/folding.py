@@ -1,71 +1,96 @@
-"""Text without the differences that a search ignores, and the way back to the original."""
+"""Which differences between characters a search ignores."""
 
-import bisect
-import itertools
+import functools
 import re
 import unicodedata
 from dataclasses import dataclass
 
-import regex
+from services.text.chinese import simplified_character
 
-# Ends where the next character cannot join the last, so that chunks fold independently.
-CHUNK = regex.compile(r".{1,1000}[\p{M}\u1160-\u11ff]{0,30}[\p{Pd}−]*", regex.DOTALL)
-ACCENTS = re.compile("(?<!\r)[\u0300-\u036f]+")
-MAY_CHANGE_LENGTH = re.compile("[^\0-\xde\xe0-\xff\u2010-\u2027]")  # Of Latin-1, only ß does.
-LOOKALIKES = (
-    (re.compile("[‘’‚‛‹›´ʼ『』]"), "'"),
-    (re.compile("[“”„‟«»「」＂]"), '"'),
-    (re.compile("[-‐‑‒–—―−]+"), "-"),
+# Latin, Greek and Cyrillic accents, Hebrew points and Arabic vowels.
+ACCENTS = (
+    "\u0300-\u0344\u0346-\u036f\u1ab0-\u1aff\u1dc0-\u1dff"
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670"
 )
-RAISED_OR_SUNK = re.compile("[¹²³⁰⁴-⁹₀-₉]")
+# What belongs to the character before it: also kana's voicing marks, and a Hangul syllable's end.
+ATTACHED = f"{ACCENTS}\u3099\u309a\u1160-\u11ff"
+LETTER = f"(?s:.)[{ATTACHED}]{{0,30}}"  # Normalizing a long run of accents takes quadratic time.
+LETTERS = re.compile(LETTER)
+ACCENT = re.compile(f"[{ACCENTS}]")
+ACCENT_BUT_IN_ENYE = re.compile(f"(?!(?<=[nN])\u0303)[{ACCENTS}]")
+
+DASHES = "-‐‑‒–—―−﹘﹣－"
+SINGLE_QUOTES = "'‘’‚‛‹›´ʼ『』＇"
+DOUBLE_QUOTES = '"“”„‟«»「」＂'
+PLAIN_QUOTES = str.maketrans(dict.fromkeys(SINGLE_QUOTES, "'") | dict.fromkeys(DOUBLE_QUOTES, '"'))
+# Unicode does not take these apart.
+PLAIN_LETTERS = str.maketrans(
+    dict(zip("łŁøØđĐħĦŧŦ⁄", "lLoOdDhHtT/", strict=True))
+    | {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
+    | dict.fromkeys(DASHES, "-")
+)
+LIGATURES = "ﬀﬁﬂﬃﬄﬅﬆ"
+LONGEST_LIGATURE = 3
 
 
 @dataclass(frozen=True)
 class Folding:
-    """Composition is always ignored."""
+    """By default a plain character finds its marked forms, and a marked one finds only itself.
+
+    Unicode composition is always ignored.
+    """
 
     match_case: bool = False
-    loose: bool = False  # Ignores accents, and the style of quotes, dashes and digits.
+    exact: bool = False  # Every character finds only itself.
+    loose: bool = False  # A marked character finds the other forms too, and ñ is n.
+    match_letters: bool = False  # Only quotes, spaces and ligatures have other forms.
 
     def fold(self, text: str) -> str:
-        if len(text) > 1000:  # Normalizing a long run of accents takes quadratic time.
-            return "".join(map(self._fold, CHUNK.findall(text)))
-        return self._fold(text)
+        """The text without the differences that are ignored both ways."""
+        return unicodedata.normalize("NFC", self.decomposed(text))
 
-    def keeps_places(self, text: str) -> bool:
-        """Whether it is plain that each character folds to one."""
-        return not self.loose and not MAY_CHANGE_LENGTH.search(text)
+    def decomposed(self, text: str) -> str:
+        """As `fold`, in the form NFD."""
+        return "".join(self.forms(letter)[0] for letter in LETTERS.findall(text))
 
-    def _fold(self, text: str) -> str:
-        text = unicodedata.normalize("NFD", text)
-        if not self.match_case:
-            text = text.casefold().replace("i\u0307", "i")  # The dot of Turkish İ.
-        if self.loose:
-            text = ACCENTS.sub("", text)
-            for pattern, plain in LOOKALIKES:
-                text = pattern.sub(plain, text)
-            text = RAISED_OR_SUNK.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
-        return unicodedata.normalize("NFC", text)
+    def plain(self, text: str) -> str:
+        """The plainest query that finds the text."""
+        letters = (self.forms(letter)[-1] for letter in LETTERS.findall(text))
+        return unicodedata.normalize("NFC", "".join(letters))
+
+    def forms(self, letter: str) -> tuple[str, ...]:
+        """What a query may have for this letter of the text, decomposed. The plainest is last."""
+        return _forms(letter, self.match_case, self.exact, self.loose, self.match_letters)
 
 
-class FoldedLine:
-    """Folding changes lengths: ß becomes ss, and an accent may join its letter."""
+@functools.lru_cache(maxsize=50_000)
+def _forms(
+    letter: str, match_case: bool, exact: bool, loose: bool, match_letters: bool
+) -> tuple[str, ...]:
+    itself = _cased(letter, match_case)
+    if exact:
+        return (itself,)
+    plain = " " if letter.isspace() else itself.translate(PLAIN_QUOTES)
+    if match_letters:
+        return itself, unicodedata.normalize("NFKD", plain) if letter[0] in LIGATURES else plain
+    plain = _cased(_without_compatibility_forms(plain), match_case)
+    if plain[0].isalpha() or ACCENT.match(plain):  # The stroke of ≠ is no accent.
+        plain = (ACCENT if loose else ACCENT_BUT_IN_ENYE).sub("", plain)
+    plain = simplified_character(plain.translate(PLAIN_LETTERS).translate(PLAIN_QUOTES))
+    if loose:
+        return (plain,)
+    return (itself, "--", plain) if letter == "—" else (itself, plain)
 
-    def __init__(self, source: str, folding: Folding) -> None:
-        self._fold = folding.fold
-        self._chunks: list[str] = CHUNK.findall(source) or [""]
-        self._starts = [0, *itertools.accumulate(len(self._fold(one)) for one in self._chunks[:-1])]
-        self._source_starts = [0, *itertools.accumulate(map(len, self._chunks[:-1]))]
 
-    def source_offset(self, offset: int) -> int:
-        """The length of the longest start of the source that folds to no more than `offset`."""
-        index = bisect.bisect(self._starts, offset) - 1
-        chunk, into = self._chunks[index], offset - self._starts[index]
+def _cased(letter: str, match_case: bool) -> str:
+    letter = unicodedata.normalize("NFD", letter)
+    if match_case or letter[0] in LIGATURES:  # Case folding would take a ligature apart.
+        return letter
+    return letter.casefold().replace("i\u0307", "i")  # The dot of Turkish İ.
 
-        def folded_length(end: int) -> int:
-            return len(self._fold(chunk[:end]))
 
-        if folded_length(into) == into < folded_length(into + 1):  # As it nearly always is.
-            return self._source_starts[index] + into
-        prefix = bisect.bisect(range(1, len(chunk) + 1), into, key=folded_length)
-        return self._source_starts[index] + prefix
+def _without_compatibility_forms(letter: str) -> str:
+    """Takes ligatures apart, and makes full-width and raised forms ordinary."""
+    parts = unicodedata.normalize("NFKD", letter[0])
+    is_lone_accent = parts[0] == " " and len(parts) > 1
+    return letter if is_lone_accent or len(parts) > LONGEST_LIGATURE else parts + letter[1:]

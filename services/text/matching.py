@@ -1,146 +1,208 @@
-"""Finds a phrase in folded text."""
+"""Finds a phrase in a text. The text's sketch proposes places, and each is compared as written."""
 
+import functools
+import heapq
 import re
-import time
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable, Iterator
 
+import numpy as np
 import regex
 import stringzilla
 
-from services.errors import RateLimited
-from services.reasons import Reason
 from services.text.characters import HAN, LINE_ENDING, is_han, unwrap
-from services.text.folding import FoldedLine, Folding
+from services.text.folding import ATTACHED, DASHES, LETTER, Folding
+from services.text.markup import HIDDEN, INVISIBLE, MARK, MARKS
+from services.text.sentences import Span
+from services.text.sketches import Sketch, SketchedText
 
-SECONDS_PER_TEXT = 5
-FALSE_STARTS = 1000  # After these, the regular expression's own scan is faster than `find`.
-SHORTEST_SKETCH = 3
+Check = Callable[[], None]  # A scan calls it every few milliseconds. It raises to stop the scan.
 
-ONE_BREAK = r"[^\S\r\n]*+(?:\r\n|\r|\n)[^\S\r\n]*+"
-BLANK_LINE = re.compile(r"(?>\r\n|\r|\n)[^\S\r\n]*+[\r\n]")
-UNSPACED = re.compile(f"[{HAN}…—“”‘’\"'-]")
-NO_ACCENT_FOLLOWS = "(?![\u0300-\u036f])"  # Not every accented letter has a composed form.
-IN_A_WORD = rf"[^\W_{HAN}]"  # Chinese has no spaces to end its words at.
+PLACES_AT_ONCE = 500
+BYTES_AT_ONCE = 2**19
+MOST_UNSEEN = 5000  # A match may be this many characters longer than its query.
+MOST_MARKS_AT_AN_EDGE = 6
+MOST_REMEMBERED = 2000
 
-INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
-# What a reader does not see: a note's call, a link's address, a tag, and marks of emphasis.
-UNSEEN = (
-    r"\[\^[^\]\s]{1,40}+\](?!:)|\]\((?:<[^>\r\n]{0,2000}+>|[^)\r\n]{0,2000}+)\)"
-    rf"|</?[a-zA-Z]{{1,6}}+>|==|[*_~`^\\\[\]]|{INVISIBLE.pattern}"
-)
-DEFINE_UNSEEN = f"(?(DEFINE)(?P<unseen>{UNSEEN}))"  # Once, as a long phrase is slow to compile.
+# A line break with the spaces around it, or a letter with its accents.
+UNIT = re.compile(rf"(?P<break>(?<![^\S\r\n])[^\S\r\n]*+(?:\r\n|\r|\n)[^\S\r\n]*+)|{LETTER}")
+BLANK_LINE = re.compile(r"(?>\r\n|\r|\n)(?:[^\S\r\n]|>)*+[\r\n]")
+UNSPACED = re.compile(f"[{HAN}…—“”‘’\"'.,-]")
+ACCENTS_AFTER = re.compile(f"[{ATTACHED}]{{1,30}}")
+
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer have no spaces to end their words at.
+IN_A_WORD = regex.compile(rf"[^\W_{HAN}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\ufe00-\ufe0f]")
+# Don't and O'Brien are one word each, while Ana is a word in Ana's and in d'Ana.
+APOSTROPHE_IN_A_WORD = re.compile(r"(?<=[nN]).[tT]\b|(?<=\bO).(?=[A-Z])")
+UNSEEN_IN_A_WORD = frozenset("*_\u00ad\u2060")
 
 
-def sketch_of(folded: str) -> bytes:
-    """A byte for each character, which SIMD searches twenty times as fast as Python does text."""
-    return folded.encode("utf-32-le", "surrogatepass")[::4]
+def never_stop() -> None:
+    """The check of a scan that has no deadline."""
 
 
 class Phrase:
     def __init__(self, query: str, folding: Folding, *, whole_word: bool = False) -> None:
         self._folding = folding
-        wanted = folding.fold(unwrap(query) if LINE_ENDING.search(query) else query)
-        self._can_match = bool(wanted) and not BLANK_LINE.search(query.strip())
-        parts = list(_loose_parts(wanted) if folding.loose else _parts(wanted))
-        self._start = ""
-        for unit, part in parts:
-            if part != regex.escape(unit):
-                break
-            self._start += unit
-        pattern = "".join(part for _, part in parts) + NO_ACCENT_FOLLOWS
-        if whole_word and regex.match(IN_A_WORD, wanted[:1]):
-            pattern = f"(?<!{IN_A_WORD}){pattern}"
-        if whole_word and regex.match(IN_A_WORD, wanted[-1:]):
-            pattern = f"{pattern}(?!{IN_A_WORD})"
-        self._pattern = regex.compile(pattern + (DEFINE_UNSEEN if folding.loose else ""))
-        self._sketch = sketch_of(self._start)
-        self._opening = _loose_opening(wanted) if folding.loose else None
+        self._wanted = _wanted(query, folding)
+        self._is_chinese = any(map(is_han, self._wanted))
+        self._verdicts: dict[str, bool] = {}
+        composed = unicodedata.normalize("NFC", self._wanted)
+        self._starts_a_word = whole_word and is_in_a_word(composed[:1])
+        self._ends_a_word = whole_word and is_in_a_word(composed[-1:])
+        sketch = Sketch(composed)
+        self._sketch = sketch.data
+        # The spaces, dashes and marks at its two ends, which are not in its sketch.
+        self._lead, self._trail = "", composed
+        if sketch.data:
+            first, last = sketch.offsets([0, len(sketch.data) - 1]).tolist()
+            self._lead, self._trail = composed[:first], composed[letter_end(composed, last + 1) :]
 
-    def steps(self, folded: str, sketch: bytes) -> int:
-        """About how much work `spans` is, in places that are tried."""
-        if len(self._start) < SHORTEST_SKETCH:
-            return len(folded) // 2000 + folded.count(self._start, 0, 2000 * FALSE_STARTS)
-        return int(stringzilla.count(sketch, self._sketch, allowoverlap=True))
+    def spans(self, text: SketchedText, check: Check = never_stop) -> Iterator[Span]:
+        """The matches, in order. They do not overlap, and never hold part of a character."""
+        source, verdicts, end = text.source, self._verdicts, 0
+        longest = len(self._wanted) + MOST_UNSEEN
+        for start, stop in self._candidates(text, check):
+            if start < end or stop - start > longest:
+                continue
+            if source[stop : stop + 1] >= "\u0300":
+                stop = letter_end(source, stop)
+            if self._lead or self._trail:
+                start, stop = self._with_edges(source, start, stop, check)
+                if start < end or stop > len(source):
+                    continue
+            written = source[start:stop]
+            if (is_match := verdicts.get(written)) is None:
+                check()
+                if len(verdicts) >= MOST_REMEMBERED:
+                    verdicts.clear()
+                is_match = verdicts[written] = self.matches(written)
+            if (
+                is_match
+                and not (self._starts_a_word and touches_a_word(source, start - 1, -1))
+                and not (self._ends_a_word and touches_a_word(source, stop, 1))
+            ):
+                end = stop
+                yield start, stop
 
-    def _find(self, folded: str, sketch: bytes, position: int) -> int:
-        if self._opening:
-            return found.start() if (found := self._opening.search(folded, position)) else -1
-        if sketch and len(self._start) >= SHORTEST_SKETCH:
-            return int(stringzilla.find(sketch, self._sketch, position))
-        return folded.find(self._start, position)
+    def matches(self, written: str) -> bool:
+        """Whether this text, from end to end, is the phrase."""
+        if written != written.strip("\r\n") or BLANK_LINE.search(written):
+            return False
+        if self._is_spelled_by(written):
+            return True
+        shown = written if self._folding.exact else HIDDEN.sub("", written)
+        return shown != written and self._is_spelled_by(shown)
 
-    def spans(self, folded: str, sketch: bytes = b"") -> Iterator[tuple[int, int]]:
-        """They do not overlap. Raises TimeoutError."""
-        if not self._can_match:
+    def _is_spelled_by(self, written: str) -> bool:
+        wanted, done = self._wanted, 0
+        for unit in UNIT.finditer(written):
+            for form in (" ",) if unit["break"] else self._folding.forms(unit[0]):
+                if wanted.startswith(form, done):
+                    done += len(form)
+                    break
+            else:
+                if not (done and self._may_pass_over(unit, done)):
+                    return False
+        return done == len(wanted)
+
+    def _may_pass_over(self, unit: re.Match[str], done: int) -> bool:
+        """Whether the text may have this where the query, after `done` characters, has not."""
+        folding, around = self._folding, self._wanted[done - 1 : done + 1]
+        if unit[0].isspace():
+            if self._is_chinese and (unit["break"] or folding.loose) and UNSPACED.search(around):
+                return True
+            return not folding.exact and around[0].isspace()
+        if folding.exact:
+            return False
+        if unit[0] in DASHES:
+            return around[0] == "-" and not folding.match_letters
+        if folding.loose and unit[0] == "_":
+            return True
+        return bool(INVISIBLE.match(unit[0]) or MARK.match(unit.string, unit.start()))
+
+    def _candidates(self, text: SketchedText, check: Check) -> Iterator[Span]:
+        if not self._sketch:
+            return self._places_of_first_character(text.source, check)
+        if self._folding.exact or len(text.sketches) == 1:
+            return self._places_in(text.sketches[0], check)
+        return heapq.merge(*(self._places_in(sketch, check) for sketch in text.sketches))
+
+    def _places_in(self, sketch: Sketch, check: Check) -> Iterator[Span]:
+        data, needle, position = sketch.data, self._sketch, 0
+        places: list[int] = []
+        while position < len(data):
+            check()
+            limit = position + BYTES_AT_ONCE
+            while len(places) < PLACES_AT_ONCE:
+                found = stringzilla.find(data, needle, position, limit + len(needle) - 1)
+                if found < 0:
+                    position = limit
+                    break
+                places.append(found)
+                position = found + 1
+            if places and (len(places) == PLACES_AT_ONCE or position >= len(data)):
+                starts, lasts = sketch.offsets(np.add.outer((0, len(needle) - 1), places))
+                yield from zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
+                places = []
+
+    def _places_of_first_character(self, source: str, check: Check) -> Iterator[Span]:
+        """For a query of only spaces, dashes and marks. The spans are empty."""
+        if not self._trail:
             return
-        position = 0
-        tries = FALSE_STARTS * (10 if self._opening else 1)
-        for _ in range(tries):
-            if (position := self._find(folded, sketch, position)) < 0:
-                return
-            if match := self._pattern.match(folded, position):
-                yield match.span()
-            position = match.end() if match else position + 1
-        started = time.thread_time()
-        try:
-            for match in self._pattern.finditer(folded, position, timeout=SECONDS_PER_TEXT):
-                yield match.span()
-        except TimeoutError:
-            if time.thread_time() - started < SECONDS_PER_TEXT / 2:  # Other threads' time counts.
-                raise RateLimited(Reason.SERVER_BUSY, SECONDS_PER_TEXT) from None
-            raise
+        first = self._trail[0]
+        forms = {" ": r"\s", "-": DASHES}.get(first) or re.escape(first)
+        full_width = chr(ord(first) + 0xFEE0) if first in MARKS else ""
+        for count, found in enumerate(re.finditer(f"[{forms}{full_width}]", source)):
+            if count % PLACES_AT_ONCE == 0:
+                check()
+            yield found.start(), found.start()
 
-    def spans_as_written(self, source: str) -> Iterator[tuple[int, int]]:
-        """In the text itself. Leaves out a match on part of a character, such as s in ß."""
-        folded, line = self._folding.fold(source), None
-        for start, stop in self.spans(folded):
-            line = line or FoldedLine(source, self._folding)
-            first, last = line.source_offset(start), line.source_offset(stop)
-            if self._folding.fold(source[first:last]) == folded[start:stop]:
-                yield first, last
+    def _with_edges(self, source: str, start: int, stop: int, check: Check) -> Span:
+        if len(self._lead) + len(self._trail) > MOST_MARKS_AT_AN_EDGE:
+            check()
+        before = _reach(source, start - 1, self._lead[::-1], -1)
+        return before + 1, _reach(source, stop, self._trail, 1)
 
 
-def _parts(wanted: str) -> Iterator[tuple[str, str]]:
-    """Each unit and its pattern. An inner space, or the gap beside Han, may be a line break."""
-    units = re.findall(r"\s+|\S", wanted)
-    is_chinese = any(map(is_han, units))
-    for position, unit in enumerate(units):
-        previous = units[position - 1] if position else " "
-        literal = regex.escape(unit)
-        if unit.isspace():
-            yield unit, f"(?:{literal}|{ONE_BREAK})" if 0 < position < len(units) - 1 else literal
-        elif is_chinese and not previous.isspace() and UNSPACED.search(previous + unit):
-            yield unit, f"(?:{ONE_BREAK})?{literal}"
-        else:
-            yield unit, literal
+@functools.lru_cache(maxsize=10_000)
+def is_in_a_word(character: str) -> bool:
+    return IN_A_WORD.match(character) is not None
 
 
-def _loose_parts(wanted: str) -> Iterator[tuple[str, str]]:
-    """As `_parts`, but any spaces match a space, and what is unseen may come between units."""
-    units = re.findall(r"\s+|\S", INVISIBLE.sub("", wanted) or wanted)
-    is_chinese = any(map(is_han, units))
-    for position, unit in enumerate(units):
-        previous, literal = units[position - 1], regex.escape(unit)
-        unseen = f"(?!{literal})(?&unseen)"  # A mark that is asked for is not passed over.
-        on_a_line = rf"(?:[^\S\r\n]|{unseen})*+"
-        on_the_next = rf"(?>\r\n|\r|\n)(?:(?!{literal})>|[^\S\r\n]|{unseen})*+"
-        if unit.isspace():
-            yield unit, "" if 0 < position < len(units) - 1 else r"[^\S\r\n]"
-        elif position == 0:
-            yield unit, literal
-        elif previous.isspace() and position > 1:
-            yield unit, rf"(?:{unseen})*+(?=\s){on_a_line}(?:{on_the_next})?{literal}"
-        elif is_chinese and UNSPACED.search(previous + unit):
-            yield unit, f"{on_a_line}(?:{on_the_next})?{literal}"
-        else:
-            yield unit, f"(?:{unseen})*+{literal}"
+def touches_a_word(text: str, offset: int, step: int) -> bool:
+    """Whether a word has the character at `offset`, or the next that is seen in that direction."""
+    last = offset + step * MOST_MARKS_AT_AN_EDGE
+    while (character := text[offset : offset + 1]) in UNSEEN_IN_A_WORD and offset != last:
+        offset += step
+    if character in ("'", "’"):
+        return APOSTROPHE_IN_A_WORD.match(text, offset) is not None
+    return is_in_a_word(character)
 
 
-def _loose_opening(wanted: str) -> re.Pattern[str] | None:
-    """The first letters, or some of them and then what may be markup. `re` finds that quickly."""
-    if not (letters := re.match(f"{IN_A_WORD}{{2,6}}", wanted)) or any(map(is_han, wanted)):
-        return None
-    rest = ""
-    for letter in reversed(letters[0][1:]):
-        rest = rf"(?:{letter}{rest}|[^\w\s.,;:!?'\"()-]|_)"
-    return re.compile(letters[0][0] + rest)
+def letter_end(text: str, offset: int) -> int:
+    """The offset after the accents that are at `offset`, if there are any."""
+    accents = ACCENTS_AFTER.match(text, offset)
+    return accents.end() if accents else offset
+
+
+def _wanted(query: str, folding: Folding) -> str:
+    """The query as it is compared. It is empty if nothing can match it."""
+    if BLANK_LINE.search(query.strip()):
+        return ""
+    wanted = folding.decomposed(unwrap(query) if LINE_ENDING.search(query) else query)
+    if folding.loose:
+        return re.sub(r"([ -])\1+", r"\1", INVISIBLE.sub("", wanted) or wanted)
+    return wanted
+
+
+def _reach(source: str, offset: int, edge: str, step: int) -> int:
+    """Steps over a character of the text for each of `edge`, and over marks that are in the way."""
+    for wanted in edge:
+        for _ in range(MOST_MARKS_AT_AN_EDGE):
+            here = source[offset : offset + 1]
+            if here == wanted or not here or not (here in MARKS or INVISIBLE.match(here)):
+                break
+            offset += step
+        offset += step
+    return offset

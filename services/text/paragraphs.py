@@ -35,7 +35,7 @@ def paragraphs(content: str, file_format: Format) -> list[Paragraph]:
     markdown = MarkdownBreaks() if file_format is Format.MARKDOWN else None
     found: list[tuple[int, list[str]]] = []
     for first_line, block in _blocks(content.removeprefix("\ufeff")):
-        unwrapped = any(map(_is_wide, block))
+        unwrapped = any(map(is_wide, block))
         marked = list(markdown.in_block(block)) if markdown else [False] * len(block)
         for position, line in enumerate(block):
             if position == 0 or unwrapped or marked[position] or line[0] in "\u3000\t":
@@ -53,7 +53,7 @@ def _blocks(content: str) -> Iterator[tuple[int, list[str]]]:
         number += len(lines)
 
 
-def _is_wide(line: str) -> bool:
+def is_wide(line: str) -> bool:
     # Its start is enough to tell, and composing a long run of accents takes quadratic time.
     composed = unicodedata.normalize("NFC", line.rstrip()[: 10 * WIDEST_WRAPPED_LINE])
     return length(composed, han_counts=2) > WIDEST_WRAPPED_LINE

@@ -1,22 +1,17 @@
 """A text made ready for literal search, and the lines that are quoted around a match."""
 
 import bisect
-import functools
-import itertools
 import sys
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from services.text.characters import LINE_ENDING, utf16_length
-from services.text.folding import FoldedLine, Folding
-from services.text.matching import sketch_of
-from services.text.paragraphs import LINE
+from services.text.characters import LINE_ENDING, TAKES_TWO_UNITS, utf16_length
+from services.text.sentences import Span
+from services.text.sketches import SketchedText
 
 CONTEXT_LINES = 2
 LONGEST_LINE = 500  # In UTF-16 units.
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -34,104 +29,53 @@ class Occurrence:
     after: list[str]
 
 
-class SearchableText:
-    """Holds the folded text and where its lines are, but not the text as written."""
+class SearchableText(SketchedText):
+    """It also knows where its lines and paragraphs are."""
 
-    def __init__(self, source: str, folding: Folding, paragraph_lines: Iterable[int]) -> None:
-        mark = "\ufeff" if source.startswith("\ufeff") else ""
-        lines = LINE.findall(source, len(mark))[:-1]
-        self.folded = folding.fold(source[len(mark) :])
-        self.sketch = sketch_of(self.folded)
-        self._folding, self._line_count = folding, len(lines)
-        self._folded_starts = array(
-            "I", [0, *(end.end() for end in LINE_ENDING.finditer(self.folded))]
-        )
-        self._byte_starts = _running_totals(len(line.encode()) for line in [mark, *lines])
-        self._utf16_starts = _running_totals(map(utf16_length, [mark, *lines]))
+    def __init__(self, source: str, paragraph_lines: Iterable[int]) -> None:
+        super().__init__(source)
+        self._line_starts = array("I", [1 if source.startswith("\ufeff") else 0])
+        self._line_starts.extend(ending.end() for ending in LINE_ENDING.finditer(source))
+        if self._line_starts[-1] < len(source):
+            self._line_starts.append(len(source))
+        self._pairs = array("I", (found.start() for found in TAKES_TWO_UNITS.finditer(source)))
         self._paragraph_lines = array("I", paragraph_lines)
 
     @property
     def size(self) -> int:
-        return sys.getsizeof(self.folded) + len(self.sketch) + 16 * self._line_count + 1000
+        parts = self.source, self._line_starts, self._pairs, self._paragraph_lines
+        return sum(map(sys.getsizeof, parts)) + sum(one.size + 1000 for one in self.sketches)
 
-    def byte_ranges(self, spans: Sequence[Span]) -> list[Span]:
-        """What `quote` needs of the source, in UTF-8."""
-        return [
-            (self._byte_starts[first], self._byte_starts[end]) for first, end in self._runs(spans)
-        ]
-
-    def quote(self, spans: Sequence[Span], excerpts: Sequence[bytes]) -> list[Occurrence]:
-        """`excerpts` are the source at `byte_ranges(spans)`."""
-        lines: dict[int, str] = {}
-        for (first, end), excerpt in zip(self._runs(spans), excerpts, strict=True):
-            lines.update(zip(range(first, end), LINE_ENDING.split(excerpt.decode()), strict=False))
-        folded_line = functools.cache(lambda index: FoldedLine(lines[index], self._folding))
-
-        def place(offset: int, index: int) -> int:
-            column = offset - self._folded_starts[index]
-            if self._folding.keeps_places(lines[index]):
-                return min(column, len(lines[index]))
-            return folded_line(index).source_offset(column)
-
-        occurrences = []
-        for start, stop in spans:
-            first, last = self._line_at(start), self._line_at(stop - 1)
-            occurrences.append(
-                self._occurrence(lines, (first, place(start, first)), (last, place(stop, last)))
-            )
-        return occurrences
-
-    def _occurrence(self, lines: Mapping[int, str], start: Span, stop: Span) -> Occurrence:
-        """From one line and column to another."""
-        (index, column), line = start, lines[start[0]]
-        end = stop[1] if stop[0] == index else len(line)
-        first, text = _cut(line, column, end)
-        before = (lines[at] for at in range(max(0, index - CONTEXT_LINES), index))
-        after = (
-            lines[at] for at in range(index + 1, min(self._line_count, index + CONTEXT_LINES + 1))
-        )
-        file_start, file_end = (
-            self._utf16_starts[at] + utf16_length(lines[at][:into]) for at, into in (start, stop)
-        )
+    def quote(self, span: Span) -> Occurrence:
+        start, stop = span
+        index = max(0, bisect.bisect(self._line_starts, start) - 1)
+        first, text = self._cut(index, start, stop)
+        before = range(max(0, index - CONTEXT_LINES), index)
+        after = range(index + 1, min(len(self._line_starts) - 1, index + CONTEXT_LINES + 1))
         return Occurrence(
             line=index + 1,
             paragraph=bisect.bisect(self._paragraph_lines, index + 1) or None,
             text=text,
-            start=utf16_length(text[: column - first]),
-            end=utf16_length(text[: end - first]),
-            file_start=file_start,
-            file_end=file_end,
-            before=[_cut(context, len(context), len(context))[1] for context in before],
-            after=[_cut(context, 0, 0)[1] for context in after],
+            start=utf16_length(text[: max(0, start - first)]),
+            end=utf16_length(text[: stop - first]),
+            file_start=start + bisect.bisect_left(self._pairs, start),
+            file_end=stop + bisect.bisect_left(self._pairs, stop),
+            before=[self._cut(at, start, start)[1] for at in before],
+            after=[self._cut(at, start, start)[1] for at in after],
         )
 
-    def _line_at(self, offset: int) -> int:
-        return bisect.bisect(self._folded_starts, offset) - 1
-
-    def _runs(self, spans: Sequence[Span]) -> list[Span]:
-        """The lines around the spans, with those that overlap joined."""
-        runs: list[Span] = []
-        for start, stop in spans:
-            first = max(0, self._line_at(start) - CONTEXT_LINES)
-            end = min(self._line_count, self._line_at(stop - 1) + CONTEXT_LINES + 1)
-            runs.append((runs.pop()[0] if runs and first <= runs[-1][1] else first, end))
-        return runs
-
-
-def _running_totals(lengths: Iterable[int]) -> "array[int]":
-    return array("I", itertools.accumulate(lengths))
-
-
-def _cut(line: str, start: int, stop: int) -> tuple[int, str]:
-    """As much of the line as is allowed, centred on the span, and where that begins."""
-    if len(line) <= LONGEST_LINE // 2:
-        return 0, line
-    room = LONGEST_LINE
-    while True:
-        margin = max(0, room - (stop - start)) // 2
-        first = max(0, min(start - margin, len(line) - room))
-        kept = line[first : first + room]
-        excess = utf16_length(kept) - LONGEST_LINE
-        if excess <= 0:
-            return first, kept
-        room -= (excess + 1) // 2
+    def _cut(self, index: int, start: int, stop: int) -> tuple[int, str]:
+        """As much of a line as is allowed, as near to the span as can be, and where that begins."""
+        begin, end = self._line_starts[index], self._line_starts[index + 1]
+        if end - begin <= LONGEST_LINE // 2:
+            return begin, self.source[begin:end].rstrip("\r\n")
+        end -= 2 if self.source.endswith("\r\n", begin, end) else self.source[end - 1] in "\r\n"
+        room = LONGEST_LINE
+        while True:
+            margin = max(0, room - (min(stop, end) - start)) // 2
+            first = max(begin, min(start - margin, end - room))
+            kept = self.source[first : min(end, first + room)]
+            excess = utf16_length(kept) - LONGEST_LINE
+            if excess <= 0:
+                return first, kept
+            room -= (excess + 1) // 2

@@ -1,78 +1,211 @@
 """Replaces a phrase in one file. In a structured file, only in its text values."""
 
+import bisect
+import enum
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from services.text.characters import LINE_ENDING, UNSTORABLE
+from services.text.characters import UNSTORABLE
+from services.text.editing import joins_paragraphs
+from services.text.folding import PLAIN_QUOTES, Folding
 from services.text.formats import Format
 from services.text.layout import Layout
+from services.text.markup import addresses, as_read
+from services.text.matching import Check, Phrase, is_in_a_word, never_stop, touches_a_word
+from services.text.rewording import capitalized, reworded
 from services.text.sentences import Span
+from services.text.sketches import SketchedText, mask
 from services.text.spellings import Spellings
 from services.text.structured import text_values
+from services.text.wrapping import Splice, WrappedText, spliced
 
 CONTEXT = 60
+BETWEEN = "\n\n"
+EMPHASIS = ("*", "_", "~")
+# What comes before a sentence's first word: the end of a sentence or a block, then opening marks.
+BEFORE_A_SENTENCE = re.compile(
+    r"(?:\A\ufeff?|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)(?<!\bSt)(?<!\bSr)(?<!\bSra)"
+    r"[.!?…][\"'”’»)*_]*\s|[。！？¿¡|“«]|\s\"|(?>\r\n|\r|\n)(?:\s*[\r\n]|\t)"
+    r"|(?m:^) *(?:#+|[-*+]|\d+[.)]) |(?m:^)[—–]|(?m:^)#.*[\r\n])"
+    r"[\s\"'‘(*_~>—–-]*\Z"
+)
+LOOK_BACK = 120
+
+
+@dataclass(frozen=True)
+class Substitution:
+    find: str
+    replacement: str
+    whole_word: bool = True
+    match_case: bool = True  # Even so, it takes the words in capitals, and at a sentence's start.
+    alternatives: Sequence[str] = ()  # They give way to the same replacement.
+    exact: bool = False  # Just these characters, in addresses too, and the replacement as it is.
+
+
+class NearMiss(enum.Enum):
+    """Why something like the phrase was left."""
+
+    IN_A_WORD = enum.auto()
+    OTHER_CASE = enum.auto()
+    OTHER_ACCENTS = enum.auto()
+    IN_AN_ADDRESS = enum.auto()
+    FORMATTING = enum.auto()
 
 
 @dataclass(frozen=True)
 class Spot:
-    """A match, with the text on either side."""
+    """A match, with the text on either side and what takes its place."""
 
     paragraph: int
     line: int
     before: str
     found: str
     after: str
+    replacement: str
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """A whole file, or one value of a structured one, with the matches in it."""
+class LinkedText(SketchedText):
+    """It also knows where the addresses of its links are."""
 
-    text: str
-    spans: list[Span]
-    source: Span | None = None  # Where a value is in its file.
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self.in_an_address = mask(len(source), addresses(source))
+
+
+class Replacer:
+    """A substitution, made ready for the files of a book."""
+
+    def __init__(self, wanted: Substitution) -> None:
+        self._wanted = wanted
+        asked = [wanted.find, *wanted.alternatives]
+        # With no letter or digit to find, the style of a quote or a space is the whole point.
+        self._is_exact = wanted.exact or not any(map(str.isalnum, "".join(asked)))
+        self._finds = {self._unstyled(find): find for find in asked}
+        self._sentence_starts: set[str] = set()
+        if wanted.match_case and not self._is_exact:
+            for phrase, find in list(self._finds.items()):
+                if capitalized(phrase) not in self._finds:
+                    self._sentence_starts.add(capitalized(phrase))
+                self._finds.setdefault(capitalized(phrase), find)
+                self._finds.setdefault(phrase.upper(), find)
+        folding = Folding(wanted.match_case, exact=self._is_exact, match_letters=True)
+        self.matches = Spellings(list(self._finds), folding, whole_word=wanted.whole_word)
+        self.near = Spellings(asked, Folding(loose=True), whole_word=False)
+        any_case = Folding(exact=self._is_exact, match_letters=True)
+        self._in_any_case = {find: Phrase(self._unstyled(find), any_case) for find in asked}
+        self._rewordings: dict[tuple[str, str], str | None] = {}
+        self._differences: dict[tuple[str, str], NearMiss] = {}
+
+    def _unstyled(self, find: str) -> str:
+        if self._is_exact:
+            return find
+        return re.sub(r"[^\S\r\n]", " ", find.translate(PLAIN_QUOTES))
+
+    def replacement(self, linked: LinkedText, span: Span, phrase: str) -> str | NearMiss:
+        """What takes the place of a match, or why it stays."""
+        text, (start, stop) = linked.source, span
+        if self._wanted.exact:
+            return self._wanted.replacement
+        if _is_part_of_an_address(linked, span, phrase):
+            return NearMiss.IN_AN_ADDRESS
+        if self._is_exact:
+            return self._wanted.replacement
+        if phrase in self._sentence_starts and not _starts_a_sentence(text, start):
+            return NearMiss.OTHER_CASE
+        key = text[start:stop], self._finds[phrase]
+        if key not in self._rewordings:
+            self._rewordings[key] = reworded(*key, self._wanted.replacement)
+        new = self._rewordings[key]
+        return NearMiss.FORMATTING if new is None or _strands_emphasis(text, span, new) else new
+
+    def why_not(self, text: str, span: Span, find: str) -> NearMiss:
+        """For a place that a loose search finds, and this does not."""
+        start, stop = span
+        if self._wanted.whole_word and (
+            (touches_a_word(text, start - 1, -1) and is_in_a_word(text[start]))
+            or (touches_a_word(text, stop, 1) and is_in_a_word(text[stop - 1]))
+        ):
+            return NearMiss.IN_A_WORD
+        key = text[start:stop], find
+        if key not in self._differences:
+            self._differences[key] = self._difference(*key)
+        return self._differences[key]
+
+    def _difference(self, written: str, find: str) -> NearMiss:
+        if self._in_any_case[find].matches(written):
+            return NearMiss.OTHER_CASE
+        has_other_letters = _letters(as_read(written)) != _letters(find)
+        return NearMiss.OTHER_ACCENTS if has_other_letters else NearMiss.FORMATTING
 
 
 class FileReplacement:
-    def __init__(self, content: str, file_format: Format, wanted: Spellings, most: int) -> None:
-        """Stops looking at one more than `most`."""
-        self._content, self._layout = content, Layout(content, file_format)
-        self._stretches: list[Stretch] = []
-        self.count = 0
-        for text, source in _searched(content, file_format):
-            found = wanted.spans_as_written(text)
-            if source is None:
-                found = (span for span in found if not self._joins_paragraphs(*span))
-            spans = list(itertools.islice(found, most + 1 - self.count))
-            if spans:
-                self._stretches.append(Stretch(text, spans, source))
-                self.count += len(spans)
+    """The values of a structured file are searched as one text, with a blank line after each."""
 
-    def _joins_paragraphs(self, start: int, stop: int) -> bool:
-        if not LINE_ENDING.search(self._content, start, stop):
-            return False
-        return self._layout.paragraph_at(start) != self._layout.paragraph_at(stop - 1)
+    def __init__(self, content: str, path: str, file_format: Format) -> None:
+        self._content, self._path, self._format = content, path, file_format
+        self._layout = Layout(content, file_format)
+        values = text_values(content) if file_format is Format.STRUCTURED else None
+        self._values = None if values is None else [value.span for value in values]
+        texts = [json.loads(content[slice(*span)]) + BETWEEN for span in self._values or ()]
+        self._value_starts = [0, *itertools.accumulate(map(len, texts))]
+        self.text = content if values is None else "".join(texts)
+        self._splices: list[Splice] = []
+        self.near_misses = Counter[NearMiss]()
 
-    def result(self, replacement: str) -> str:
-        edits = []
-        for stretch in self._stretches:
-            text = _spliced(stretch.text, ((span, replacement) for span in stretch.spans))
-            if stretch.source is None:
-                return text
-            edits.append((stretch.source, _as_json(text)))
-        return _spliced(self._content, edits)
+    @property
+    def count(self) -> int:
+        return len(self._splices)
+
+    @property
+    def growth(self) -> int:
+        """How many characters longer the file gets."""
+        return sum(len(new) - (stop - start) for (start, stop), new in self._splices)
+
+    def search(
+        self, linked: LinkedText, replacer: Replacer, most: int, check: Check = never_stop
+    ) -> None:
+        """Finds what is to change in `linked`, which is `text`. Stops at one more than `most`."""
+        matched = bytearray(len(self.text))
+        for start, stop, phrase in replacer.matches.spans(linked, check):
+            matched[start:stop] = b"\1" * (stop - start)
+            if self._values is None and joins_paragraphs(self._layout, (start, stop)):
+                continue
+            new = replacer.replacement(linked, (start, stop), phrase or "")
+            if isinstance(new, NearMiss):
+                self.near_misses[new] += 1
+            else:
+                self._splices.append(((start, stop), new))
+            if self.count > most:
+                return
+        for start, stop, find in replacer.near.spans(linked, check):
+            if matched.find(1, start, stop) < 0:
+                self.near_misses[replacer.why_not(self.text, (start, stop), find or "")] += 1
+
+    def result(self) -> str:
+        if self._values is None:
+            return WrappedText(self._layout, self._path, self._format).with_splices(self._splices)
+        by_value = itertools.groupby(self._splices, lambda splice: self._value_at(splice[0][0]))
+        changed = (
+            (self._values[index], _as_json(spliced(self.text, splices, self._bounds(index))))
+            for index, splices in by_value
+        )
+        return spliced(self._content, changed)
 
     def spots(self, wanted: slice) -> Iterator[Spot]:
-        matches = ((stretch, span) for stretch in self._stretches for span in stretch.spans)
-        for stretch, (start, stop) in itertools.islice(matches, wanted.start, wanted.stop):
-            offset = stretch.source[0] + 1 if stretch.source else start
-            text = stretch.text
+        for (start, stop), new in self._splices[wanted]:
+            offset, first, end = start, 0, len(self.text)
+            if self._values is not None:
+                index = self._value_at(start)
+                offset, (first, end) = self._values[index][0] + 1, self._bounds(index)
             around = (
-                text[max(0, start - CONTEXT) : start],
-                text[start:stop],
-                text[stop : stop + CONTEXT],
+                self.text[max(first, start - CONTEXT) : start],
+                self.text[start:stop],
+                self.text[stop : min(end, stop + CONTEXT)],
+                new,
             )
             yield Spot(
                 self._layout.paragraph_at(offset),
@@ -80,21 +213,38 @@ class FileReplacement:
                 *(UNSTORABLE.sub("\ufffd", part) for part in around),
             )
 
+    def _value_at(self, offset: int) -> int:
+        return bisect.bisect(self._value_starts, offset) - 1
 
-def _searched(content: str, file_format: Format) -> list[tuple[str, Span | None]]:
-    values = text_values(content) if file_format is Format.STRUCTURED else None
-    if values is None:
-        return [(content, None)]
-    return [(json.loads(content[slice(*value.span)]), value.span) for value in values]
+    def _bounds(self, index: int) -> Span:
+        return self._value_starts[index], self._value_starts[index + 1] - len(BETWEEN)
 
 
-def _spliced(text: str, edits: Iterable[tuple[Span, str]]) -> str:
-    parts: list[str] = []
-    done = 0
-    for (start, stop), new in edits:
-        parts += text[done:start], new
-        done = stop
-    return "".join(parts) + text[done:]
+def _is_part_of_an_address(text: LinkedText, span: Span, phrase: str) -> bool:
+    """Whoever asks for a URL, a path or an email address means to change it."""
+    inside = text.in_an_address
+    return bool(inside[span[0]] or inside[span[1] - 1]) and not re.search(r"\w:?/+\w|\w@\w", phrase)
+
+
+def _starts_a_sentence(text: str, offset: int) -> bool:
+    return BEFORE_A_SENTENCE.search(text, max(0, offset - LOOK_BACK), offset) is not None
+
+
+def _strands_emphasis(text: str, span: Span, new: str) -> bool:
+    """Whether a mark beside the match would be left with a space, or nothing, to emphasize."""
+    start, stop = span
+    before, after = text[max(0, start - 1) : start], text[stop : stop + 1]
+    opens = before in EMPHASIS and not text[start].isspace()
+    closes = after in EMPHASIS and not text[stop - 1].isspace()
+    return (
+        (opens and closes and not new)
+        or (opens and not (new + after)[:1].strip())
+        or (closes and not (before + new)[-1:].strip())
+    )
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, Folding().fold(text)))
 
 
 def _as_json(text: str) -> str:

@@ -1,23 +1,21 @@
 """Finds a phrase where it was typed with one slip."""
 
-import re
-import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz.distance import OSA
 
-from services.text.matching import IN_A_WORD, SECONDS_PER_TEXT
+from services.text.characters import unwrap
+from services.text.folding import Folding
+from services.text.markup import INVISIBLE
+from services.text.matching import BLANK_LINE, Check, is_in_a_word, letter_end, touches_a_word
 from services.text.sentences import Span
+from services.text.sketches import Numbers, Sketch, SketchedText, code_points
 
 SHORTEST = 3  # A slip away from two letters is any short word.
 LONGEST = 100  # The work at each place grows with the phrase.
-IS_IN_A_WORD = re.compile(IN_A_WORD).match
-IS_LATIN = np.array([*(bool(IS_IN_A_WORD(chr(code))) for code in range(0x250)), False])
-
-Numbers = NDArray[Any]
+BYTES_AT_ONCE = 2**17
+IS_LATIN = np.array([*(is_in_a_word(chr(code)) for code in range(0x250)), False])
 
 
 class Slips:
@@ -26,53 +24,80 @@ class Slips:
     Any slip but a swap in the very middle leaves one half whole, so few places are compared.
     """
 
-    def __init__(self, wanted: str) -> None:
-        self._wanted = wanted
-        at = len(wanted) // 2
-        self._head, self._tail = wanted[:at], wanted[at:]
-        self._swapped = wanted[: at - 1] + wanted[at] + wanted[at - 1] + wanted[at + 1 :]
-        opens, closes = _edge(wanted[0], at_start=True), _edge(wanted[-1], at_start=False)
-        inside = IN_A_WORD if all(map(IS_IN_A_WORD, wanted)) else "(?s:.)"
-        self._fits = {
-            length: re.compile(f"{opens}{inside}{{{length}}}{closes}").match
-            for length in range(len(wanted) - 1, len(wanted) + 2)
-        }
+    def __init__(self, query: str, folding: Folding) -> None:
+        self._folding = folding
+        self._wanted = folding.plain(unwrap(query))
+        self._is_one_word = all(map(is_in_a_word, self._wanted))
+        self._sketch = Sketch(self._wanted).data
 
-    def spans(self, folded: str) -> Iterator[Span]:
-        """In no order, and they may overlap. Raises TimeoutError."""
-        deadline = time.thread_time() + SECONDS_PER_TEXT
-        codes = np.frombuffer(f"{folded} ".encode("utf-32-le", "surrogatepass"), np.uint32)
-        heads = np.concatenate([_places(codes, self._head), _places(codes, self._swapped)])
-        ends = _places(codes, self._tail) + len(self._tail)
-        for length, fits in self._fits.items():
-            starts = self._between_words(codes, np.concatenate([heads, ends - length]), length)
-            for tried, start in enumerate(map(int, np.unique(starts))):
-                typed = folded[start : start + length].replace("\n", " ")
-                if OSA.distance(typed, self._wanted, score_cutoff=1) == 1 and fits(folded, start):
-                    yield start, start + length
-                if tried % 1000 == 999 and time.thread_time() > deadline:
-                    raise TimeoutError
+    def spans(self, text: SketchedText, check: Check) -> Iterator[Span]:
+        """In order, with the longer of two first. They may overlap."""
+        if not (len(self._sketch) >= SHORTEST and len(self._wanted) <= LONGEST):
+            return
+        source, sketch = text.source, text.sketches[0]
+        for first in range(0, len(sketch.data), BYTES_AT_ONCE):
+            check()
+            for start, stop in self._candidates(source, sketch, first):
+                check()
+                if self._is_a_slip(source, start, stop := letter_end(source, stop)):
+                    yield start, stop
 
-    def _between_words(self, codes: Numbers, starts: Numbers, length: int) -> Numbers:
-        """Drops at once most of what `_fits` would drop one by one."""
-        starts = starts[(starts >= 0) & (starts + length < len(codes))]
-        for edge, outside in ((self._wanted[0], -1), (self._wanted[-1], length)):
-            if IS_IN_A_WORD(edge):
-                starts = starts[~IS_LATIN.take(codes[starts + outside], mode="clip")]
-        return starts
+    def _candidates(self, source: str, sketch: Sketch, first: int) -> Iterator[Span]:
+        """Those that start in one stretch of the sketch."""
+        wanted, middle = self._sketch, len(self._sketch) // 2
+        head, tail = wanted[:middle], wanted[middle:]
+        swapped = head[:-1] + tail[:1] + head[-1:] + tail[1:]
+        data = np.frombuffer(sketch.data, np.uint8)[first : first + BYTES_AT_ONCE + len(wanted) + 1]
+        heads = np.concatenate([_places(data, head), _places(data, swapped)])
+        ends = _places(data, tail) + len(tail)
+        found = []
+        for length in range(len(wanted) - 1, len(wanted) + 2):
+            starts = np.concatenate([heads, ends - length])
+            starts = starts[(starts >= 0) & (starts < min(BYTES_AT_ONCE, len(data) - length + 1))]
+            for edge, offset in ((0, 0), (-1, length - 1)):
+                if not is_in_a_word(self._wanted[edge]):
+                    starts = starts[data[starts + offset] == wanted[edge]]
+            found.append(sketch.offsets(np.add.outer((first, first + length - 1), starts)))
+        spans = self._between_words(source, np.concatenate(found, axis=1))
+        starts, lasts = spans.tolist()
+        in_order = sorted(set(zip(starts, lasts, strict=True)), key=lambda at: (at[0], -at[1]))
+        return ((start, last + 1) for start, last in in_order)
+
+    def _between_words(self, source: str, spans: Numbers) -> Numbers:
+        """Drops at once most of what `_is_a_slip` would drop one by one."""
+        spans = spans[:, spans[1] - spans[0] <= 2 * len(self._wanted) + 20]
+        if not spans.size:
+            return spans
+        low, high = max(0, int(spans.min()) - 1), int(spans.max()) + 2
+        codes = code_points(f"{source[low:high]} ")
+        for edge, step in ((0, -1), (-1, 1)):
+            if is_in_a_word(self._wanted[edge]):
+                spans = spans[:, ~IS_LATIN.take(codes[spans[edge] + step - low], mode="clip")]
+        return spans
+
+    def _is_a_slip(self, source: str, start: int, stop: int) -> bool:
+        written = source[start:stop]
+        if self._is_one_word and len(written.split()) > 1:
+            return False
+        typed = self._folding.plain(INVISIBLE.sub("", unwrap(written)))
+        return (
+            OSA.distance(typed, self._wanted, score_cutoff=1) <= 1
+            and not (self._is_one_word and not all(map(is_in_a_word, typed)))
+            and _is_an_edge(self._wanted[0], typed[0], touches_a_word(source, start - 1, -1))
+            and _is_an_edge(self._wanted[-1], typed[-1], touches_a_word(source, stop, 1))
+            and not BLANK_LINE.search(written)
+        )
 
 
-def _places(codes: Numbers, part: str) -> Numbers:
-    places = np.flatnonzero(codes[: max(0, len(codes) - len(part))] == ord(part[0]))
-    for offset, character in enumerate(part[1:], 1):
-        places = places[codes[places + offset] == ord(character)]
+def _places(data: Numbers, part: bytes) -> Numbers:
+    places = np.flatnonzero(data[: max(0, len(data) - len(part) + 1)] == part[0])
+    for offset, byte in enumerate(part[1:], 1):
+        places = places[data[places + offset] == byte]
     return places
 
 
-def _edge(character: str, *, at_start: bool) -> str:
+def _is_an_edge(wanted: str, typed: str, is_touched: bool) -> bool:
     """Where no space marks a word's edge, as in Chinese, the character there has to be right."""
-    if IS_IN_A_WORD(character):
-        return (
-            f"(?<!{IN_A_WORD})(?={IN_A_WORD})" if at_start else f"(?<={IN_A_WORD})(?!{IN_A_WORD})"
-        )
-    return f"(?={re.escape(character)})" if at_start else f"(?<={re.escape(character)})"
+    if is_in_a_word(wanted):
+        return is_in_a_word(typed) and not is_touched
+    return typed == wanted

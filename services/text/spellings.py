@@ -3,12 +3,13 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 
-from services.text.characters import unwrap
 from services.text.folding import Folding
-from services.text.matching import Phrase
-from services.text.slips import LONGEST, SHORTEST, Slips
+from services.text.matching import Check, Phrase, never_stop
+from services.text.sentences import Span
+from services.text.sketches import SketchedText
+from services.text.slips import Slips
 
-Spelled = tuple[int, int, str]  # A span, and the phrase that was asked for or the folded slip.
+Spelled = tuple[int, int, str | None]  # A span, and the phrase that was asked for. A slip has None.
 
 
 class Spellings:
@@ -19,42 +20,25 @@ class Spellings:
     ) -> None:
         distinct: dict[str, str] = {}
         for phrase in asked:
-            distinct.setdefault(folding.fold(phrase), phrase)
-        self._phrases = {
-            phrase: Phrase(phrase, folding, whole_word=whole_word) for phrase in distinct.values()
-        }
-        wanted = map(unwrap, distinct) if fuzzy else ()
-        self._slips = [Slips(phrase) for phrase in wanted if SHORTEST <= len(phrase) <= LONGEST]
+            distinct.setdefault(folding.decomposed(phrase), phrase)
+        # Where María and Maria are both asked for, María counts as itself.
+        phrases = sorted(distinct.values(), key=lambda one: folding.fold(one) == folding.plain(one))
+        self._phrases = {one: Phrase(one, folding, whole_word=whole_word) for one in phrases}
+        self._slips = [Slips(phrase, folding) for phrase in phrases] if fuzzy else []
 
-    def steps(self, folded: str, sketch: bytes) -> int:
-        exact = sum(phrase.steps(folded, sketch) for phrase in self._phrases.values())
-        return exact + len(self._slips) * len(folded) // 100
-
-    def spans(self, folded: str, sketch: bytes) -> Iterator[Spelled]:
-        """Raises TimeoutError."""
-        found = [_named(one.spans(folded, sketch), name) for name, one in self._phrases.items()]
-        for slips in self._slips:
-            spans = sorted(slips.spans(folded), key=_order)
-            found.append((start, stop, folded[start:stop]) for start, stop in spans)
+    def spans(self, text: SketchedText, check: Check = never_stop) -> Iterator[Spelled]:
+        found = [_named(one.spans(text, check), name) for name, one in self._phrases.items()]
+        found += [_named(slips.spans(text, check), None) for slips in self._slips]
         return found[0] if len(found) == 1 else _apart(found)
 
-    def spans_as_written(self, source: str) -> Iterator[tuple[int, int]]:
-        """In the text itself, and with no slips."""
-        found = [_named(one.spans_as_written(source), name) for name, one in self._phrases.items()]
-        return ((start, stop) for start, stop, _ in _apart(found))
 
-
-def _named(spans: Iterable[tuple[int, int]], name: str) -> Iterator[Spelled]:
+def _named(spans: Iterable[Span], name: str | None) -> Iterator[Spelled]:
     return ((start, stop, name) for start, stop in spans)
-
-
-def _order(span: tuple[int, int] | Spelled) -> tuple[int, int]:
-    return span[0], -span[1]
 
 
 def _apart(found: list[Iterator[Spelled]]) -> Iterator[Spelled]:
     end = 0
-    for spelled in heapq.merge(*found, key=_order):
+    for spelled in heapq.merge(*found, key=lambda one: (one[0], -one[1])):
         if spelled[0] >= end:
             end = spelled[1]
             yield spelled

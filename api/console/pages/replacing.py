@@ -9,8 +9,10 @@ from api.console.forms import Fields
 from api.console.handling import Pages
 from models.teams import Role
 from services.commits.operations import Intent
-from services.commits.replacing import Replacement, Substitution
+from services.commits.replacing import Replacement
+from services.deadline import Deadline
 from services.errors import Refusal
+from services.text.replacing import Substitution
 
 pages = Pages()
 
@@ -42,7 +44,7 @@ async def replace(context: Context) -> Response:
 
 
 def _asked(fields: Fields) -> str:
-    names = "find", "replacement", "whole", "case"
+    names = "find", "replacement", "whole", "case", "exact"
     others = {"alternatives": "\n".join(lines)} if (lines := fields.lines("alternatives")) else {}
     return urlencode({name: fields[name] for name in names if name in fields} | others)
 
@@ -55,5 +57,9 @@ async def _replace(context: Context, fields: Fields, *, preview: bool) -> Replac
         "whole" in fields,
         "case" in fields,
         fields.lines("alternatives"),
+        "exact" in fields,
     )
-    return await context.services.replacing.replace(context.caller, intent, wanted, preview=preview)
+    deadline = Deadline(context.services.limits, context.request.is_disconnected)
+    return await context.services.replacing.replace(
+        context.caller, intent, wanted, deadline, preview=preview
+    )

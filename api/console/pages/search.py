@@ -21,6 +21,7 @@ from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
 from models.books import Book
 from services.books.scope import Scope
+from services.deadline import Deadline
 from services.errors import Refusal
 from services.scenes.outlines import Scene
 from services.search.hits import Hit
@@ -41,6 +42,7 @@ ASKED = (
     "precise",
     "whole",
     "case",
+    "exact",
     "loose",
     "alternatives",
     "fuzzy",
@@ -51,13 +53,15 @@ KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
 
 @pages.get("/teams/{team}")
 async def search_page(context: Context) -> Response:
-    asked, answer, found, offer = context.query, None, None, None
+    asked, answer, found, offer = context.query, None, None, 0
     scope = Scope(asked["book"]) if asked["book"] else Scope(team_id=context["team"])
     try:
         if asked["query"] and asked["by"] == "words":
             query = _literal_query(context, scope)
-            found = await context.services.literal.find(context.caller, query)
-            offer = None if found.count else await _offer(context, query)
+            deadline = Deadline(context.services.limits, context.request.is_disconnected)
+            found = await context.services.literal.find(context.caller, query, deadline)
+            if not found.count and not found.left_out:
+                offer = await _count_loosely(context, query, deadline)
         elif _is_paid_for(context):
             answer = await _ask(context, scope)
     except Refusal as refusal:
@@ -160,7 +164,7 @@ def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
         asked["query"].strip(),  # A phone's keyboard adds a space.
         page.size(context.services.limits),
         page.after,
-        Folding(match_case="case" in asked, loose="loose" in asked),
+        Folding(match_case="case" in asked, exact="exact" in asked, loose="loose" in asked),
         whole_word="whole" in asked,
         include_structured="structured" in asked or None,
         alternatives=asked.lines("alternatives"),
@@ -168,13 +172,9 @@ def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
     )
 
 
-async def _offer(context: Context, query: LiteralQuery) -> tuple[dict[str, str], int] | None:
-    """The options with which an empty search would find something, and how much."""
-    loose = replace(query, limit=1, folding=replace(query.folding, loose=True))
-    for options, wider in (
-        ({"loose": "on"}, loose),
-        ({"loose": "on", "structured": "on"}, replace(loose, include_structured=True)),
-    ):
-        if count := (await context.services.literal.find(context.caller, wider)).count:
-            return options, count
-    return None
+async def _count_loosely(context: Context, query: LiteralQuery, deadline: Deadline) -> int:
+    """How much a search that has found nothing would find with `loose`."""
+    if query.folding.loose:
+        return 0
+    wider = replace(query, limit=1, folding=Folding(query.folding.match_case, loose=True))
+    return (await context.services.literal.find(context.caller, wider, deadline)).count

@@ -18,15 +18,19 @@ from services.text.folding import Folding
 
 @strawberry.input(description="A word or phrase to find.")
 class SearchContentInput(ScopeInput):
-    query: str = described("Taken literally. It may run over a line break.")
+    query: str = described(
+        "No character is a wildcard. A plain one finds its marked forms too: `Maria` finds "
+        "`María`. It looks through emphasis and a line break."
+    )
     limit: int = described("How many matches to quote, up to 100.", default=20)
     after: str | None = described("The last page's `endCursor`.", default=None)
     whole_word: bool = described(
         "Not inside a longer word. Han characters have no words.", default=False
     )
     match_case: bool = described("Only in this letter case.", default=False)
+    exact: bool = described("Only these very characters, letter case apart.", default=False)
     loose: bool = described(
-        "Ignores accents, emphasis, invisible characters, and the kind of space, quote or dash.",
+        "A marked character finds the other forms too: `María` finds `Maria`, and `n` finds `ñ`.",
         default=False,
     )
     include_structured: bool | None = described(
@@ -47,7 +51,7 @@ class SearchContentInput(ScopeInput):
             self.query,
             limit=self.limit,
             after=self.after,
-            folding=Folding(self.match_case, self.loose),
+            folding=Folding(self.match_case, exact=self.exact, loose=self.loose),
             whole_word=self.whole_word,
             include_structured=self.include_structured,
             raw_json=self.raw_json,
@@ -99,6 +103,9 @@ class Spelling:
 @strawberry.type(description="What a literal search found.")
 class ContentMatches:
     total_count: int = described("Occurrences in all that was searched, whatever the limit.")
+    structured_count: int = described(
+        "Occurrences in structured files that were left out. `includeStructured` finds them."
+    )
     files: list[FileMatchCount] = described("Every file with a match, whatever the limit.")
     spellings: list[Spelling] = described("Up to 100 that occur, the most frequent first.")
     matches: list[ContentMatch] = described(
@@ -110,6 +117,7 @@ class ContentMatches:
     def of(cls, found: Found) -> "ContentMatches":
         return cls(
             total_count=found.count,
+            structured_count=found.count_left_out,
             spellings=[Spelling(text=text, count=count) for text, count in found.spellings.items()],
             files=[FileMatchCount(row=file) for file in found.files],
             matches=[
@@ -142,7 +150,7 @@ SearchContentResult = Annotated[
 class LiteralSearchQueries:
     @refusable("Literal search. Free, and needs neither the index nor the model.")
     async def search_content(self, info: Info, input: SearchContentInput) -> SearchContentResult:
-        caller = info.context.caller
+        context, query = info.context, input.literal_query()
         return ContentMatches.of(
-            await info.context.services.literal.find(caller, input.literal_query())
+            await context.services.literal.find(context.caller, query, context.deadline)
         )

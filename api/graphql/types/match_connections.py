@@ -18,6 +18,7 @@ from services.text.folding import Folding
 AS_IN_A_SEARCH = "As in `searchContent`."
 Query = Annotated[str, strawberry.argument(description=AS_IN_A_SEARCH)]
 Option = Annotated[bool, strawberry.argument(description=AS_IN_A_SEARCH)]
+Structured = Annotated[bool | None, strawberry.argument(description=AS_IN_A_SEARCH)]
 Alternatives = Annotated[list[str] | None, strawberry.argument(description=AS_IN_A_SEARCH)]
 
 
@@ -34,17 +35,20 @@ async def content_matches(
     loose: Option = False,
     fuzzy: Option = False,
     alternatives: Alternatives = None,
+    exact: Option = False,
+    include_structured: Structured = None,
 ) -> Connection[ContentMatch]:
     services = info.context.services
     scope = Scope(root.row.id) if isinstance(root, Book) else Scope(team_id=root.row.team.id)
     options = (
         PageRequest(first).size(services.limits),
         after,
-        Folding(match_case, loose),
+        Folding(match_case, exact=exact, loose=loose),
         whole_word,
+        include_structured,
     )
     asked = LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
-    found = await services.literal.find(info.context.caller, asked)
+    found = await services.literal.find(info.context.caller, asked, info.context.deadline)
     numbered = enumerate(ContentMatches.of(found).matches, found.skipped + 1)
     matches = {cursor_at("matches", number): match for number, match in numbered}
     return connection(Page(matches, found.has_next, found.count), lambda match: match)

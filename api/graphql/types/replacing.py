@@ -13,16 +13,25 @@ from api.graphql.types.books import Commit
 from api.graphql.types.editing import IntentInput
 from api.graphql.types.literal_search import FileMatchCount
 from services.commits import replacing
-from services.commits.replacing import Substitution
 from services.search.scan import FileMatches
+from services.text.replacing import NearMiss, Substitution
 
 
 @strawberry.input(description="What to replace, throughout a book.")
 class ReplaceTextInput(IntentInput):
-    find: str = described("It matches as in a literal search.")
-    replacement: str = described("Taken literally.")
-    whole_word: bool = described("Not inside a longer word.", default=False)
-    match_case: bool = described("Only in this letter case.", default=True)
+    find: str = described("It looks through emphasis and the style of quotes and spaces.")
+    replacement: str = described(
+        "No character is special. It takes the capitals of what it replaces."
+    )
+    whole_word: bool = described("Not inside a longer word.", default=True)
+    match_case: bool = described(
+        "Only in this letter case, in capitals, or with a capital that starts a sentence.",
+        default=True,
+    )
+    exact: bool = described(
+        "Only these very characters, in links' addresses too. The replacement goes in as it is.",
+        default=False,
+    )
     alternatives: list[str] | None = described("More phrases to replace likewise.", default=None)
     preview: bool = described("Changes nothing, and says what it would.", default=False)
 
@@ -38,6 +47,17 @@ class ReplacedText:
     before: str = column("spot.before", "Up to 60 characters before it.")
     found: str = column("spot.found", "The text that gives way to the replacement.")
     after: str = column("spot.after", "Up to 60 characters after it.")
+    replacement: str = column("spot.replacement", "What takes its place, capitals and markup kept.")
+
+
+@strawberry.type(description="How many places are nearly what was to be found, and were left.")
+class NearMisses:
+    total: int = described("Of every kind.")
+    in_a_word: int = described("Inside a longer word.")
+    other_case: int = described("In another letter case.")
+    other_accents: int = described("With other accents, or in the other Chinese script.")
+    in_an_address: int = described("In a link's address.")
+    formatting: int = described("With other punctuation, or with markup that would be broken.")
 
 
 @strawberry.type(description="What find and replace did, or would do.")
@@ -46,6 +66,12 @@ class Replacement:
 
     count: int = column("count", "How many occurrences.")
     skipped: list[str] = column("skipped", "Every confidential file, with a match or not.")
+
+    @resolved("What was nearly found, and left.")
+    def near_misses(self) -> NearMisses:
+        counts = self.row.near_misses
+        by_kind = {kind.name.lower(): counts[kind] for kind in NearMiss}
+        return NearMisses(total=counts.total(), **by_kind)
 
     @resolved("Null for a preview, and if nothing was found.")
     def commit(self) -> Commit | None:
@@ -90,8 +116,13 @@ class ReplacingMutations:
             input.whole_word,
             input.match_case,
             input.alternatives or (),
+            input.exact,
         )
         row = await info.context.services.replacing.replace(
-            info.context.caller, input.intent(), wanted, preview=input.preview
+            info.context.caller,
+            input.intent(),
+            wanted,
+            info.context.deadline,
+            preview=input.preview,
         )
         return Replacement(row=row)

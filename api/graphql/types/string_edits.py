@@ -18,7 +18,9 @@ class StringEditInput:
     path: str = described("The file.")
     old_string: str = described("As the file has it. Its lines may break in other places.")
     new_string: str = described("Taken literally.")
-    replace_all: bool = described("Otherwise, only the first.", default=False)
+    replace_all: bool = described(
+        "Otherwise, a string that occurs twice is refused.", default=False
+    )
     paragraph: int | None = described("Only in this §.", default=None)
 
     def edit(self) -> StringEdit:
@@ -42,7 +44,7 @@ class AppliedEdit:
     row: strawberry.Private[Applied]
     path: str = column("version.path", "The file.")
     count: int = column("count", "How many matches it changed.")
-    left: int = column("left", "How many it did not.")
+    left: int = column("left", "How many it left, for being outside `paragraph`.")
 
     @resolved("The § of each of the first 20 changes.")
     def paragraphs(self) -> list[int]:
@@ -62,14 +64,18 @@ FileEditsResult = Annotated[
 
 @strawberry.type
 class StringEditMutations:
-    @refusable("Replaces a string in one file. NOT_FOUND if the file does not have it.")
+    @refusable("Replaces a string in one file. It must occur once, unless you say which or all.")
     async def edit_file(self, info: Info, input: EditFileInput) -> CommitResult:
         apply = info.context.services.string_edits.apply
-        commit, _ = await apply(info.context.caller, input.intent(), [input.edit()])
+        commit, _ = await apply(
+            info.context.caller, input.intent(), [input.edit()], info.context.deadline
+        )
         return Commit(row=commit)
 
     @refusable("Replaces several strings in one commit, or none, and says where.")
     async def edit_files(self, info: Info, input: EditFilesInput) -> FileEditsResult:
         apply, edits = info.context.services.string_edits.apply, [one.edit() for one in input.edits]
-        commit, applied = await apply(info.context.caller, input.intent(), edits)
+        commit, applied = await apply(
+            info.context.caller, input.intent(), edits, info.context.deadline
+        )
         return FileEdits(commit=Commit(row=commit), edits=[AppliedEdit(row=one) for one in applied])

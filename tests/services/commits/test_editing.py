@@ -3,13 +3,9 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from services.text.folding import Folding
-from services.text.formats import Format
-from services.text.matching import Phrase
-from services.text.replacing import FileReplacement
+from tests.support.assistant import assistant_of
+from tests.support.browsing import visitor_of
 from tests.support.client import refused
 from tests.support.words import fresh_word
 
@@ -34,9 +30,9 @@ def test_appending_adds_exactly_what_is_sent(owner, team):
         owner.call("appendToFile", bookToken=book, path="b.md", content="Two.")
 
 
-def test_an_edit_replaces_the_first_or_all_and_keeps_the_files_line_endings(owner, team):
+def test_an_edit_replaces_one_or_all_and_keeps_the_files_line_endings(owner, team):
     book = owner.new_book(team, {"a.md": "a a a\r\n\r\nb"})
-    edit(owner, book, "a", r"\1")
+    edit(owner, book, "a a a", r"\1 a a")
     edit(owner, book, "a\n\nb", "a\n\nc")
     edit(owner, book, "a", "$0", replaceAll=True)
     edit(owner, book, "\nc", "c\nd")
@@ -45,6 +41,35 @@ def test_an_edit_replaces_the_first_or_all_and_keeps_the_files_line_endings(owne
         edit(owner, book, "z", "y")
     with refused("INVALID", "empty"):
         edit(owner, book, "", "y")
+
+
+def test_an_edit_that_could_mean_two_places_is_refused_with_their_paragraphs(owner, team):
+    text = "He said no.\n\nFog.\n\nShe said\nno, ha ha ha."
+    book = owner.new_book(team, {"a.md": text})
+    with refused("INVALID", "in §1, §3. Give `paragraph`"):
+        edit(owner, book, "said no", "said yes")
+    with refused("INVALID", "more than once in §3. Quote more"):
+        edit(owner, book, "ha ha", "ho", paragraph=3)
+    assert owner.contents(book) == {"a.md": text}
+    edit(owner, book, "said no", "agreed", paragraph=3)
+    edit(owner, book, "ha ha", "ho", replaceAll=True)
+    assert owner.contents(book) == {"a.md": "He said no.\n\nFog.\n\nShe agreed, ho ha."}
+
+
+def test_an_edit_does_not_join_two_items_that_its_string_has_on_one_line(owner, team):
+    book = owner.new_book(team, {"a.md": "# Fog\nrolls in"})
+    with refused("NOT_FOUND"):
+        edit(owner, book, "Fog rolls", "Sun")
+
+
+def test_replacements_are_limited_over_all_the_edits_of_a_commit(owner, team):
+    book = owner.new_book(team, {"a.md": "x" * 60_000, "b.md": "x" * 40_001})
+    edits = [
+        {"path": path, "oldString": "x", "newString": "y", "replaceAll": True}
+        for path in ("a.md", "b.md")
+    ]
+    with refused("TOO_LARGE", "MAX_COMMIT_REPLACEMENTS"):
+        owner.call("editFiles", bookToken=book, edits=edits)
 
 
 def test_an_edit_from_an_outdated_commit_is_a_conflict(owner, team):
@@ -120,9 +145,9 @@ def test_a_preview_pages_across_files(owner, team):
     while after:
         fields = "nodes { after } pageInfo { hasNextPage endCursor }"
         page = f"changes(first: 2, after: {after}) {{ {fields} }}"
-        page = replace(owner, book, "a", "b", f"... on Replacement {{ {page} }}", preview=True)[
-            "changes"
-        ]
+        page = replace(
+            owner, book, "a", "b", f"... on Replacement {{ {page} }}", preview=True, wholeWord=False
+        )["changes"]
         seen += [node["after"][0] for node in page["nodes"]]
         after = page["pageInfo"]["hasNextPage"] and json.dumps(page["pageInfo"]["endCursor"])
     assert seen == list("1234567")
@@ -164,18 +189,30 @@ def test_in_a_structured_file_only_text_values_change(owner, team):
 )
 def test_replacing_matches_as_literal_search_does(owner, team, text, find, result):
     book = owner.new_book(team, {"a.md": text})
-    replace(owner, book, find, "X", matchCase=False)
+    replace(owner, book, find, "X", matchCase=False, wholeWord=False)
     assert owner.contents(book) == {"a.md": result}
 
 
-@given(st.text(st.sampled_from("ab \n😀林"), max_size=60), st.integers(0, 1), st.text(max_size=3))
-def test_replacing_a_plain_word_agrees_with_pythons_own(text, long, replacement):
-    text = "x" * 990 * long + text
-    found = FileReplacement(text, Format.PLAIN, Phrase("ab", Folding(match_case=True)), 100)
-    assert (found.count, found.result(replacement)) == (
-        text.count("ab"),
-        text.replace("ab", replacement),
+def test_every_door_renames_whole_words_and_counts_what_it_left(owner, team):
+    text = "Ana met Anabel, ana and Aná. [ANA](people/Ana.md)"
+    book = owner.new_book(team, {"a.md": text})
+    with assistant_of(owner) as assistant:
+        told = assistant.text("find_and_replace", book_token=book, find="Ana", replacement="Inés")
+    assert "1 inside a longer word, 1 in another letter case, 1 with other accents" in told
+    page = (
+        visitor_of(owner)
+        .get(f"/books/{book}/replace")
+        .press("Preview", find="Ana", replacement="Inés")
     )
+    assert "in a link's address (1)" in page.text()
+    assert "INÉS" in page.text("ins")
+    selection = """... on Replacement { commit { message } changes { nodes { replacement } }
+        nearMisses { total inAWord otherCase otherAccents inAnAddress formatting } }"""
+    done = replace(owner, book, "Ana", "Inés", selection)
+    assert list(done["nearMisses"].values()) == [4, 1, 1, 1, 1, 0]
+    assert [one["replacement"] for one in done["changes"]["nodes"]] == ["Inés", "INÉS"]
+    assert done["commit"]["message"] == "Find and replace in a.md"
+    assert owner.contents(book)["a.md"] == "Inés met Anabel, ana and Aná. [INÉS](people/Ana.md)"
 
 
 def test_nothing_found_makes_no_commit_and_too_much_is_refused(owner, team):

@@ -86,17 +86,48 @@ def test_the_console_ignores_a_space_after_a_name_and_says_where_a_page_is(owner
     assert "Showing 51–100 of 110." in page.text()
 
 
-def test_the_console_offers_what_formatting_hides(owner, team):
-    owner.new_book(team, {"a.md": "The *Petrel’s*\u00a0mast."})
-    page = search(owner, team, query="The Petrel's mast").follow("Show 1 occurrence")
+def test_the_console_offers_what_the_accents_of_a_query_hide(owner, team):
+    owner.new_book(team, {"a.md": "The *Petrel's*\u00a0mast."})
+    page = search(owner, team, query="The Pétrel’s mast").follow("Show 1 occurrence")
     assert "mast" in page.text(".hits")
 
 
-def test_the_console_offers_what_only_a_structured_file_has(owner, team):
-    owner.new_book(team, {"a.scene": '{"text": "The mast fell."}'}, kind="SCRIPT")
+def test_every_door_finds_what_a_reader_sees_unless_told_to_be_exact(owner, team, cli):
+    book = owner.new_book(team, {"a.md": "María y Maria."})
+    with assistant_of(owner) as assistant:
+        for exact, total in ((False, 2), (True, 1)):
+            asked = {"query": "Maria", "exact": exact}
+            assert (
+                assistant.data("search_content", book_token=book, **asked)["total_count"] == total
+            )
+            page = search(owner, team, query="Maria", **({"exact": "on"} if exact else {}))
+            assert f"{total} occurrence" in page.text()
+    said = cli.run("search", "Maria", "--book", book, "--literal", "--exact")
+    assert "1 occurrence" in said.stderr
+
+
+@pytest.mark.parametrize("query", ["Mary", "mary", "Máry"])
+def test_the_link_to_replace_offers_the_books_own_spelling_of_what_was_asked(owner, team, query):
+    book = owner.new_book(team, {"a.md": "It may, it may, as many may. *Mary* met Marry."})
+    form = search(owner, team, book=book, query=query, fuzzy="on").follow("Find and replace")
+    assert [form.value(name) for name in ("replacement", "alternatives")] == ["Mary", "Marry"]
+
+
+def test_every_door_says_that_structured_files_were_left_out_and_have_some(owner, team, cli):
+    files = {"a.scene": '{"text": "The mast fell."}', "b.md": "The fog fell."}
+    book = owner.new_book(team, files, kind="SCRIPT")
+    selection = "... on ContentMatches { totalCount structuredCount }"
+    found = owner.call("searchContent", selection, bookToken=book, query="mast")
+    assert (found["totalCount"], found["structuredCount"]) == (0, 1)
+    with assistant_of(owner) as assistant:
+        told = assistant.text("search_content", book_token=book, query="mast")
+    assert "Structured files were left out, and have 1." in told
+    said = cli.run("search", "mast", "--book", book, "--literal")
+    assert "left out, and have 1 occurrence" in said.stderr
     page = search(owner, team, query="mast")
     assert "only in structured files" in page.text()
     assert "a.scene" in page.follow("Show 1 occurrence").text(".hits")
+    assert "a.scene" in search(owner, team, query="fell").follow("Show 2 occurrences").text(".hits")
 
 
 def test_a_file_given_as_the_folder_is_searched(owner, book):

@@ -72,6 +72,8 @@ def test_a_script_book_leaves_out_structured_files_that_parse_unless_asked(owner
         ({"query": " "}, "INVALID"),
         ({"query": "a\0"}, "INVALID"),
         ({"query": "a" * 2001}, "TOO_LARGE"),
+        ({"query": "a", "exact": True, "loose": True}, "INVALID"),
+        ({"query": "a", "exact": True, "fuzzy": True}, "INVALID"),
         ({"query": "a", "limit": 0}, "INVALID"),
         ({"query": "a", "limit": 101}, "TOO_LARGE"),
     ],
@@ -82,8 +84,12 @@ def test_a_bad_query_is_refused(owner, team, arguments, code):
 
 def test_the_options_reach_the_matcher(owner, team):
     book = owner.new_book(team, {"a.md": "I don’t. I Don't. Pardon't."})
-    options = [{}, {"loose": True}, {"loose": True, "matchCase": True, "wholeWord": True}]
+    options = [{"exact": True}, {}, {"matchCase": True, "wholeWord": True}]
     assert [owner.find(book, "don't", **chosen)["totalCount"] for chosen in options] == [2, 3, 1]
+    assert [owner.find(book, "don’t", loose=loose)["totalCount"] for loose in (False, True)] == [
+        1,
+        3,
+    ]
 
 
 def test_pages_go_through_every_match_with_its_paragraph_and_offsets(owner, team):

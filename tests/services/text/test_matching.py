@@ -1,19 +1,22 @@
+import random
+import re
+import sys
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.folding import FoldedLine, Folding
+from services.text.folding import Folding
 from services.text.matching import Phrase
 from services.text.quoting import SearchableText
+from services.text.sketches import CHUNK, Sketch, SketchedText
 
 
 def find(text, query, whole_word=False, **folding):
-    searchable = SearchableText(text, Folding(**folding), [1])
-    spans = list(Phrase(query, Folding(**folding), whole_word=whole_word).spans(searchable.folded))
-    excerpts = [text.encode()[start:stop] for start, stop in searchable.byte_ranges(spans)]
-    return searchable.quote(spans, excerpts)
+    searchable = SearchableText(text, [1])
+    spans = Phrase(query, Folding(**folding), whole_word=whole_word).spans(searchable)
+    return list(map(searchable.quote, spans))
 
 
 def count(text, query, **options):
@@ -52,8 +55,98 @@ def units(text, start, end):
         ("de donde de", " de", 1),
     ],
 )
-def test_only_case_composition_and_one_line_break_are_ignored(text, query, expected):
+def test_exact_ignores_only_case_composition_and_one_line_break(text, query, expected):
+    assert count(text, query, exact=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        ("María", "Maria"),
+        ("Mari\u0301a Jose\u0301", "María Jose"),
+        ("pingüino", "pinguino"),
+        ("Wałcz", "Walcz"),
+        ("مَرْحَبًا", "مرحبا"),
+        ("don’t", "don't"),
+        ("«sí»", '"sí"'),
+        ("Mr.\u00a0Vane", "Mr. Vane"),
+        ("Mr.  Vane", "Mr. Vane"),
+        ("1914–18", "1914-18"),
+        ("no—yes", "no--yes"),
+        ("no--yes", "no-yes"),
+        ("—dijo", "-dijo"),
+        ("—", "-"),
+        ("\u00a0", " "),
+        ("oﬃce", "office"),
+        ("cœur", "coeur"),
+        ("wait…", "wait..."),
+        ("１０２号", "102号"),
+        ("寶玉來了", "宝玉来了"),
+        ("看著", "看着"),
+        ("extra\u00adordinary", "extraordinary"),
+        ("the *Petrel* sank", "the Petrel sank"),
+    ],
+)
+def test_a_plain_query_finds_its_marked_form_and_not_the_reverse(marked, plain):
+    (found,) = find(f"😀({marked})", plain)
+    assert units(f"😀({marked})", found.file_start, found.file_end) == marked
+    assert (count(marked, marked), count(plain, marked)) == (1, 0)
+    assert count(marked, plain, exact=True) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "expected"),
+    [
+        ("año, an\u0303o, AÑO", "ano", 0),
+        ("São", "Sao", 1),
+        ("がっこう", "かっこう", 0),
+        ("한국 하구", "하구", 1),
+        ("भारतीय", "भारत", 1),
+        ("a ≠ b", "=", 0),
+        ("user_id", "userid", 0),
+        ("2*3", "23", 0),
+        ("one\n* two", "one two", 0),
+        ("> one\n>\n> two", "one two", 0),
+        ("*note and note, **note**", "*note", 2),
+        ("a * b * c", "*", 2),
+        ("* * *\n\n***", "* * *", 1),
+        ("[the boat](boats/petrel.md) sank", "petrel.md", 1),
+        ("[the boat](boats/petrel.md) sank", "boat", 2),
+        ("met [[Ana Ruiz|the keeper]] at", "met the keeper at", 1),
+    ],
+)
+def test_what_a_reader_tells_apart_stays_apart_and_what_is_asked_for_is_found(
+    text, query, expected
+):
     assert count(text, query) == expected
+
+
+def test_a_query_has_the_sketch_of_every_character_that_it_finds():
+    foldings = Folding(), Folding(match_case=True), Folding(loose=True), Folding(match_letters=True)
+    known = (chr(code) for code in range(sys.maxunicode + 1) if code < 0xAD00 or code > 0xF900)
+    letters = [one for one in known if unicodedata.category(one) not in ("Cn", "Co")]
+    letters = letters[:11_000] + letters[11_000::23]
+    for folding in foldings:
+        for nth in (0, -1):
+            forms = [folding.forms(one)[nth] for one in letters]
+            assert Sketch(".".join(forms)).data == Sketch(".".join(letters)).data
+
+
+def naive_pattern(query):
+    """The default rule as one regular expression, for the few characters of the test below."""
+    forms = {"a": "[aáAÁ]", "á": "[áÁ]", "n": "[nN]", "'": "['’]", "宝": "[宝寶]"}
+    forms[" "] = r"[ \xa0][ \xa0~\xad]*"
+    return "[~\xad]*".join(forms.get(one, one) for one in query)
+
+
+def test_the_default_agrees_with_a_naive_matcher():
+    draw = random.Random(1)
+    for _ in range(3000):
+        text = "".join(draw.choices("aaáÁnNñ'’ \xa0~\xad宝寶", k=draw.randrange(30)))
+        query = "".join(draw.choices("aaánñ'’ 宝寶", k=draw.randint(1, 4))).strip()
+        if query and "  " not in query and not re.search(r"\s~\s", text):
+            found = list(Phrase(query, Folding()).spans(SketchedText(text)))
+            assert found == [one.span() for one in re.finditer(naive_pattern(query), text)]
 
 
 @pytest.mark.parametrize(
@@ -62,9 +155,12 @@ def test_only_case_composition_and_one_line_break_are_ignored(text, query, expec
         ("Ana, Anabel, mañana, Anaís, _Ana_, 是Ana的", "ana", "whole_word", 3),
         ("林澤港", "林澤", "whole_word", 1),
         ("¿Ana?¿Anabel?", "¿ana", "whole_word", 1),
+        ("Ana\u00adbel, **Ana**bel, Jose\u0301ana", "ana", "whole_word", 0),
         ("Rosa rosa ROSA", "Rosa", "match_case", 1),
         ("don’t", "don't", "loose", 1),
         ("canción cancio\u0301n", "cancion", "loose", 2),
+        ("año ano", "año", "loose", 2),
+        ("宝玉", "寶玉", "loose", 1),
         ("«sí» “si”", '"sí"', "loose", 2),
         ("--dijo —dijo –dijo", "-dijo", "loose", 3),
         ("a", "\u0301", "loose", 0),
@@ -99,20 +195,18 @@ def test_a_long_line_is_cut_around_the_match(filler, left, right):
 TRICKY = st.text("aAnNñÑóßİΣς한霧 \n\u0301\u0303😀", max_size=30)
 
 
-@given(TRICKY, st.integers(0, 100))
-def test_folding_ignores_composition_wherever_a_chunk_ends(text, repeats):
-    text *= repeats
-    decomposed = unicodedata.normalize(
-        "NFD", f"x{text}".replace("\u0301", "").replace("\u0303", "")
-    )
-    assert Folding().fold(decomposed) == Folding().fold(unicodedata.normalize("NFC", decomposed))
+@given(TRICKY)
+def test_composition_changes_neither_a_folded_text_nor_its_sketch(text):
+    decomposed, composed = (unicodedata.normalize(form, text) for form in ("NFD", "NFC"))
+    assert Folding().fold(decomposed) == Folding().fold(composed)
+    assert Sketch(decomposed).data == Sketch(composed).data
 
 
-@given(TRICKY, st.integers(0, 100), TRICKY)
-def test_an_offset_in_folded_text_leads_back_to_the_source(before, repeats, after):
-    prefix = f"x{before}" * repeats
-    offset = Folding().fold(f"{prefix}#{after}").index("#")
-    assert FoldedLine(f"{prefix}#{after}", Folding()).source_offset(offset) == len(prefix)
+@given(TRICKY, st.sampled_from([0, CHUNK - 10]), TRICKY)
+def test_a_place_in_a_sketch_leads_back_to_the_source(before, padding, after):
+    prefix = "ß" * padding + before
+    sketch = Sketch(f"{prefix}#{after}")
+    assert sketch.offsets([sketch.data.index(b"#")]).tolist() == [len(prefix)]
 
 
 @given(
@@ -153,7 +247,7 @@ def test_loose_finds_words_as_a_reader_sees_them_and_says_just_where(written, qu
     text = f"😀 Así, {written}."
     (match,) = find(text, query, loose=True)
     assert units(text, match.file_start, match.file_end) == written
-    assert count(text, query) == (written == query)
+    assert count(text, query, exact=True) == (written == query)
 
 
 @pytest.mark.parametrize("text", ["the\n\nPetrel", "thePetrel", "the*Petrel", "the x Petrel"])
@@ -162,5 +256,8 @@ def test_loose_neither_joins_paragraphs_nor_invents_a_space(text):
 
 
 @given(st.text("ab *_\\[]\n林", max_size=30), st.text("ab *_\\[]林", min_size=1, max_size=4))
-def test_loose_finds_something_wherever_exact_does(text, query):
-    assert count(text, query, loose=True) or not count(text, query) or not query.strip()
+def test_a_wider_search_finds_something_wherever_a_narrower_one_does(text, query):
+    exact, default, loose = (
+        bool(count(text, query, **options)) for options in ({"exact": True}, {}, {"loose": True})
+    )
+    assert (query in text) <= exact <= default <= loose or not query.strip()

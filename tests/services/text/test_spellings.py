@@ -7,11 +7,14 @@ from rapidfuzz.distance import OSA
 
 from services.text.folding import Folding
 from services.text.front_matter import Labels
+from services.text.sketches import SketchedText
 from services.text.spellings import Spellings
 
 
 def found(text, *asked, fuzzy=False, whole_word=False):
-    spans = Spellings(asked, Folding(), whole_word=whole_word, fuzzy=fuzzy).spans(text, b"")
+    spans = Spellings(asked, Folding(), whole_word=whole_word, fuzzy=fuzzy).spans(
+        SketchedText(text)
+    )
     return [text[start:stop] for start, stop, _ in spans]
 
 

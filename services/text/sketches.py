@@ -1,0 +1,107 @@
+"""A text reduced to one byte for each letter, in which SIMD finds the places worth comparing.
+
+A sketch leaves out every difference that any search ignores: case, accents, spaces, dashes and
+markup. So wherever a query matches, its sketch is in the text's sketch. The reverse is not so.
+"""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from services.text.folding import ATTACHED, LONGEST_LIGATURE, Folding
+from services.text.markup import HIDDEN, INVISIBLE, MARKS
+from services.text.sentences import Span
+
+CHUNK = 2**16  # In characters. It bounds the memory that sketching takes.
+LEFT_OUT = re.compile(f"[-\\s{re.escape(MARKS)}{ATTACHED}]")
+WIDEST = Folding(loose=True)
+UNKNOWN = 255
+
+Numbers = NDArray[Any]
+
+# By code point, and filled in as characters are met: how many bytes each has, and which.
+_WIDTHS = np.full(0x110000, UNKNOWN, np.uint8)
+_BYTES = np.zeros((0x110000, LONGEST_LIGATURE), np.uint8)
+
+
+class Sketch:
+    """The bytes, and the way back from them to the text."""
+
+    def __init__(self, text: str, hidden: bytearray | None = None) -> None:
+        """`hidden` is not zero at each character that is to be left out too."""
+        data, dropped, added = bytearray(), array("I"), array("I")
+        for start in range(0, len(text), CHUNK):
+            codes = code_points(text[start : start + CHUNK])
+            widths = _widths(codes)
+            if hidden:
+                widths[np.frombuffer(hidden[start : start + CHUNK], bool)] = 0
+            places = np.cumsum(widths, dtype=np.uint32) - widths + len(data)
+            part = np.repeat(_BYTES[codes, 0], widths)
+            extra = []
+            for nth in range(1, widths.max()):
+                extra.append(places[widths > nth] + nth)
+                part[extra[-1] - len(data)] = _BYTES[codes[widths > nth], nth]
+            if extra:
+                added.frombytes(np.sort(np.concatenate(extra)).tobytes())
+            dropped.frombytes(places[widths == 0].tobytes())
+            data += part.tobytes()
+        self.data = bytes(data)
+        # For each character that has no byte, the next byte; and each byte but a ligature's first.
+        self._dropped = np.frombuffer(dropped, np.uint32)
+        self._added = np.frombuffer(added, np.uint32)
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + self._dropped.nbytes + self._added.nbytes
+
+    def offsets(self, places: Numbers | list[int]) -> Numbers:
+        """Where in the text the character of each of these bytes is."""
+        wanted = np.asarray(places, np.uint32)
+        before = self._dropped.searchsorted(wanted, "right")
+        return wanted + before - self._added.searchsorted(wanted, "right")
+
+
+class SketchedText:
+    """A text with its sketch. If it has links or tags, a second sketch is without them."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self.sketches = source, [Sketch(source)]
+        if HIDDEN.search(source):
+            hidden = mask(len(source), (found.span() for found in HIDDEN.finditer(source)))
+            self.sketches.append(Sketch(source, hidden))
+
+
+def mask(length: int, spans: Iterable[Span]) -> bytearray:
+    """A byte for each character, which is 1 inside the spans."""
+    inside = bytearray(length)
+    for start, stop in spans:
+        inside[start:stop] = b"\1" * (stop - start)
+    return inside
+
+
+def code_points(text: str) -> Numbers:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def _widths(codes: Numbers) -> Numbers:
+    widths = _WIDTHS.take(codes)
+    if widths.max() < UNKNOWN:
+        return widths
+    for code in np.unique(codes[widths == UNKNOWN]).tolist():
+        letters = _letters(chr(code))
+        for nth, letter in enumerate(letters):
+            _BYTES[code, nth] = ord(letter) & 0xFF
+        _WIDTHS[code] = len(letters)  # Last, since other threads may be reading.
+    return _WIDTHS.take(codes)
+
+
+def _letters(character: str) -> str:
+    if unicodedata.category(character) in ("Cn", "Co", "Cs"):  # Most code points, and no letters.
+        return "" if INVISIBLE.match(character) or LEFT_OUT.match(character) else character
+    plain = WIDEST.decomposed(WIDEST.decomposed(character))  # A plain form may have a plainer one.
+    return LEFT_OUT.sub("", INVISIBLE.sub("", plain))
