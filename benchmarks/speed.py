@@ -1,4 +1,4 @@
-"""Indexing and both searches, each beside its peer: speed --chroma PROGRAM NOVEL.txt..."""
+"""Indexing and both searches, each beside its peer: speed [--chroma PROGRAM] NOVEL.txt..."""
 
 import argparse
 import itertools
@@ -78,10 +78,9 @@ def first_index(stack: Stack, novel: Novel, share: int) -> str:
     return book
 
 
-def searches(stack: Stack, novel: Novel, book: str, chroma_port: int) -> None:
+def semantic_searches(stack: Stack, novel: Novel, book: str, chroma_port: int) -> None:
     api = stack.api
     print(f"  first semantic search, which loads the book: {seconds(api.hits, book, 'a'):.2f} s")
-    print(f"  first literal search, likewise: {seconds(api.count, book, 'a'):.2f} s")
     chroma = ChromaCollection(chroma_port, *stack.stored_vectors(book))
     ours, peer, model = median_ms_in_turns(
         novel.questions,
@@ -91,6 +90,10 @@ def searches(stack: Stack, novel: Novel, book: str, chroma_port: int) -> None:
     )
     compare("semantic search, and model then Chroma", ours, peer)
     compare("semantic search, and the bare model", ours, model)
+
+
+def literal_searches(api: Api, novel: Novel, book: str) -> None:
+    print(f"  first literal search, which loads the book: {seconds(api.count, book, 'a'):.2f} s")
     with tempfile.NamedTemporaryFile() as copy:  # In UTF-8, which is what ripgrep reads.
         Path(copy.name).write_bytes(novel.content.encode())
         rivals = (lambda word: api.count(book, word), lambda word: ripgrep(word, Path(copy.name)))
@@ -164,19 +167,31 @@ def beside_other_teams(stack: Stack, novel: Novel, book: str) -> None:
     compare("search while another team is indexed, and idle", busy, (idle + search_ms()) / 2)
 
 
+def literal_search_alone(novels: list[Path]) -> None:
+    with running_stack(index_on="search") as stack:
+        for novel in map(Novel, novels):
+            print(novel.name)
+            book = stack.api.new_book(stack.api.funded_team(), {novel.name: novel.content})
+            literal_searches(stack.api, novel, book)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("novels", nargs="+", type=Path)
-    parser.add_argument("--chroma", required=True, type=Path, help="its `chroma` program")
+    parser.add_argument("--chroma", type=Path, help="its program. Without it, only literal search")
     parser.add_argument("--share", type=int, default=8, help="the bare model embeds one text in N")
     parser.add_argument("--against", type=Path, help="another version's `pasaje` program")
     arguments = parser.parse_args()
+    if arguments.chroma is None:
+        literal_search_alone(arguments.novels)
+        return
     with running_stack() as stack, chroma_server(arguments.chroma) as chroma_port:
         for novel in map(Novel, arguments.novels):
             print(f"{novel.name}: {len(novel.paragraphs):,} paragraphs, {len(novel.texts):,} texts")
             with stack.weighing() as memory:
                 book = first_index(stack, novel, arguments.share)
-            searches(stack, novel, book, chroma_port)
+            semantic_searches(stack, novel, book, chroma_port)
+            literal_searches(stack.api, novel, book)
             over_mcp(stack, novel, book)
             many_clients(stack, novel, book, arguments.against)
             edits(stack, novel, book)
