@@ -8,7 +8,7 @@ from strawberry.extensions import SchemaExtension
 from strawberry.types import ExecutionContext
 
 from api.graphql.errors import present
-from api.graphql.execution import PaidFieldsLast
+from api.graphql.execution import Executor
 from api.graphql.types import match_connections  # noqa: F401 (It extends Book and Team.)
 from api.graphql.types.account_recovery import RecoveryMutations, RecoveryQueries
 from api.graphql.types.accounts import AccountMutations, AccountQueries
@@ -101,7 +101,7 @@ schema = Schema(
     Mutation,
     Subscription,
     extensions=[AlreadyAdmitted],
-    execution_context_class=PaidFieldsLast,
+    execution_context_class=Executor,
 )
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import regex
 import stringzilla
 
@@ -14,7 +13,7 @@ from services.text.characters import HAN, LINE_ENDING, is_han, unwrap
 from services.text.folding import ATTACHED, DASHES, LETTER, Folding
 from services.text.markup import HIDDEN, INVISIBLE, MARK, MARKS
 from services.text.sentences import Span
-from services.text.sketches import Sketch, SketchedText
+from services.text.sketches import Sketch, SketchedText, sketch_of
 
 Check = Callable[[], None]  # A scan calls it every few milliseconds. It raises to stop the scan.
 
@@ -50,12 +49,11 @@ class Phrase:
         composed = unicodedata.normalize("NFC", self._wanted)
         self._starts_a_word = whole_word and is_in_a_word(composed[:1])
         self._ends_a_word = whole_word and is_in_a_word(composed[-1:])
-        sketch = Sketch(composed)
-        self._sketch = sketch.data
+        self._sketch = b"".join(map(sketch_of, composed))
         # The spaces, dashes and marks at its two ends, which are not in its sketch.
         self._lead, self._trail = "", composed
-        if sketch.data:
-            first, last = sketch.offsets([0, len(sketch.data) - 1]).tolist()
+        if kept := [at for at, character in enumerate(composed) if sketch_of(character)]:
+            first, last = kept[0], kept[-1]
             self._lead, self._trail = composed[:first], composed[letter_end(composed, last + 1) :]
 
     def spans(self, text: SketchedText, check: Check = never_stop) -> Iterator[Span]:
@@ -142,7 +140,7 @@ class Phrase:
                 places.append(found)
                 position = found + 1
             if places and (len(places) == PLACES_AT_ONCE or position >= len(data)):
-                starts, lasts = sketch.offsets(np.add.outer((0, len(needle) - 1), places))
+                starts, lasts = sketch.offsets([places, [at + len(needle) - 1 for at in places]])
                 yield from zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
                 places = []
 

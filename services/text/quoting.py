@@ -52,17 +52,22 @@ class SearchableText(SketchedText):
         first, text = self._cut(index, start, stop)
         before = range(max(0, index - CONTEXT_LINES), index)
         after = range(index + 1, min(len(self._line_starts) - 1, index + CONTEXT_LINES + 1))
+        units = self._units
+        origin, file_start, file_end = units(first), units(start), units(stop)
         return Occurrence(
             line=index + 1,
             paragraph=bisect.bisect(self._paragraph_lines, index + 1) or None,
             text=text,
-            start=utf16_length(text[: max(0, start - first)]),
-            end=utf16_length(text[: stop - first]),
-            file_start=start + bisect.bisect_left(self._pairs, start),
-            file_end=stop + bisect.bisect_left(self._pairs, stop),
+            start=max(0, file_start - origin),
+            end=min(file_end, units(first + len(text))) - origin,
+            file_start=file_start,
+            file_end=file_end,
             before=[self._cut(at, start, start)[1] for at in before],
             after=[self._cut(at, start, start)[1] for at in after],
         )
+
+    def _units(self, offset: int) -> int:
+        return offset + bisect.bisect_left(self._pairs, offset)
 
     def _cut(self, index: int, start: int, stop: int) -> tuple[int, str]:
         """As much of a line as is allowed, as near to the span as can be, and where that begins."""

@@ -4,6 +4,7 @@ A sketch leaves out every difference that any search ignores: case, accents, spa
 markup. So wherever a query matches, its sketch is in the text's sketch. The reverse is not so.
 """
 
+import functools
 import re
 import unicodedata
 from array import array
@@ -11,7 +12,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from services.text.folding import ATTACHED, LONGEST_LIGATURE, Folding
 from services.text.markup import HIDDEN, INVISIBLE, MARKS
@@ -59,7 +60,7 @@ class Sketch:
     def size(self) -> int:
         return len(self.data) + self._dropped.nbytes + self._added.nbytes
 
-    def offsets(self, places: Numbers | list[int]) -> Numbers:
+    def offsets(self, places: ArrayLike) -> Numbers:
         """Where in the text the character of each of these bytes is."""
         wanted = np.asarray(places, np.uint32)
         before = self._dropped.searchsorted(wanted, "right")
@@ -93,15 +94,16 @@ def _widths(codes: Numbers) -> Numbers:
     if widths.max() < UNKNOWN:
         return widths
     for code in np.unique(codes[widths == UNKNOWN]).tolist():
-        letters = _letters(chr(code))
-        for nth, letter in enumerate(letters):
-            _BYTES[code, nth] = ord(letter) & 0xFF
-        _WIDTHS[code] = len(letters)  # Last, since other threads may be reading.
+        data = sketch_of(chr(code))
+        _BYTES[code, : len(data)] = list(data)
+        _WIDTHS[code] = len(data)  # Last, since other threads may be reading.
     return _WIDTHS.take(codes)
 
 
-def _letters(character: str) -> str:
-    if unicodedata.category(character) in ("Cn", "Co", "Cs"):  # Most code points, and no letters.
-        return "" if INVISIBLE.match(character) or LEFT_OUT.match(character) else character
-    plain = WIDEST.decomposed(WIDEST.decomposed(character))  # A plain form may have a plainer one.
-    return LEFT_OUT.sub("", INVISIBLE.sub("", plain))
+@functools.lru_cache(maxsize=10_000)
+def sketch_of(character: str) -> bytes:
+    """The low byte of each letter of its plainest form."""
+    plain = character
+    if unicodedata.category(character) not in ("Cn", "Co", "Cs"):  # Most code points are these.
+        plain = WIDEST.decomposed(WIDEST.decomposed(plain))  # A plain form may have a plainer one.
+    return bytes(ord(letter) & 0xFF for letter in LEFT_OUT.sub("", INVISIBLE.sub("", plain)))

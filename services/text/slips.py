@@ -10,7 +10,7 @@ from services.text.folding import Folding
 from services.text.markup import INVISIBLE
 from services.text.matching import BLANK_LINE, Check, is_in_a_word, letter_end, touches_a_word
 from services.text.sentences import Span
-from services.text.sketches import Numbers, Sketch, SketchedText, code_points
+from services.text.sketches import Numbers, Sketch, SketchedText, code_points, sketch_of
 
 SHORTEST = 3  # A slip away from two letters is any short word.
 LONGEST = 100  # The work at each place grows with the phrase.
@@ -28,7 +28,7 @@ class Slips:
         self._folding = folding
         self._wanted = folding.plain(unwrap(query))
         self._is_one_word = all(map(is_in_a_word, self._wanted))
-        self._sketch = Sketch(self._wanted).data
+        self._sketch = b"".join(map(sketch_of, self._wanted))
 
     def spans(self, text: SketchedText, check: Check) -> Iterator[Span]:
         """In order, with the longer of two first. They may overlap."""
