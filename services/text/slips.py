@@ -1,5 +1,6 @@
 """Finds a phrase where it was typed with one slip."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,13 +9,20 @@ from rapidfuzz.distance import OSA
 from services.text.characters import unwrap
 from services.text.folding import Folding
 from services.text.markup import INVISIBLE
-from services.text.matching import BLANK_LINE, Check, is_in_a_word, letter_end, touches_a_word
+from services.text.matching import (
+    BLANK_LINE,
+    MOST_REMEMBERED,
+    Check,
+    is_in_a_word,
+    letter_end,
+    touches_a_word,
+)
 from services.text.sentences import Span
 from services.text.sketches import Numbers, Sketch, SketchedText, code_points, sketch_of
 
 SHORTEST = 3  # A slip away from two letters is any short word.
 LONGEST = 100  # The work at each place grows with the phrase.
-BYTES_AT_ONCE = 2**17
+BYTES_AT_ONCE = 2**16
 IS_LATIN = np.array([*(is_in_a_word(chr(code)) for code in range(0x250)), False])
 
 
@@ -35,11 +43,22 @@ class Slips:
         if not (len(self._sketch) >= SHORTEST and len(self._wanted) <= LONGEST):
             return
         source, sketch = text.source, text.sketches[0]
+        starts_a_word, ends_a_word = (is_in_a_word(self._wanted[edge]) for edge in (0, -1))
+
+        @functools.lru_cache(MOST_REMEMBERED)
+        def is_a_slip(written: str) -> bool:
+            check()
+            return self._is_a_slip(written)
+
         for first in range(0, len(sketch.data), BYTES_AT_ONCE):
             check()
             for start, stop in self._candidates(source, sketch, first):
-                check()
-                if self._is_a_slip(source, start, stop := letter_end(source, stop)):
+                stop = letter_end(source, stop)
+                if (
+                    is_a_slip(source[start:stop])
+                    and not (starts_a_word and touches_a_word(source, start - 1, -1))
+                    and not (ends_a_word and touches_a_word(source, stop, 1))
+                ):
                     yield start, stop
 
     def _candidates(self, source: str, sketch: Sketch, first: int) -> Iterator[Span]:
@@ -64,7 +83,7 @@ class Slips:
         return ((start, last + 1) for start, last in in_order)
 
     def _between_words(self, source: str, spans: Numbers) -> Numbers:
-        """Drops at once most of what `_is_a_slip` would drop one by one."""
+        """Drops at once most of what `spans` would drop one by one."""
         spans = spans[:, spans[1] - spans[0] <= 2 * len(self._wanted) + 20]
         if not spans.size:
             return spans
@@ -75,16 +94,14 @@ class Slips:
                 spans = spans[:, ~IS_LATIN.take(codes[spans[edge] + step - low], mode="clip")]
         return spans
 
-    def _is_a_slip(self, source: str, start: int, stop: int) -> bool:
-        written = source[start:stop]
+    def _is_a_slip(self, written: str) -> bool:
         if self._is_one_word and len(written.split()) > 1:
             return False
         typed = self._folding.plain(INVISIBLE.sub("", unwrap(written)))
         return (
             OSA.distance(typed, self._wanted, score_cutoff=1) <= 1
             and not (self._is_one_word and not all(map(is_in_a_word, typed)))
-            and _is_an_edge(self._wanted[0], typed[0], touches_a_word(source, start - 1, -1))
-            and _is_an_edge(self._wanted[-1], typed[-1], touches_a_word(source, stop, 1))
+            and all(_is_an_edge(self._wanted[edge], typed[edge]) for edge in (0, -1))
             and not BLANK_LINE.search(written)
         )
 
@@ -96,8 +113,6 @@ def _places(data: Numbers, part: bytes) -> Numbers:
     return places
 
 
-def _is_an_edge(wanted: str, typed: str, is_touched: bool) -> bool:
+def _is_an_edge(wanted: str, typed: str) -> bool:
     """Where no space marks a word's edge, as in Chinese, the character there has to be right."""
-    if is_in_a_word(wanted):
-        return is_in_a_word(typed) and not is_touched
-    return typed == wanted
+    return is_in_a_word(typed) if is_in_a_word(wanted) else typed == wanted
