@@ -75,7 +75,7 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
             yield start, stop
             continue
         long_lines = MAY_BE_WIDE.finditer(content, start, stop)
-        unwrapped = any(_is_wide(line[0]) for line in long_lines)
+        unwrapped = any(is_wide(line[0]) for line in long_lines)
         if unwrapped or MAY_BE_MARKED.search(f"\n{block[0]}"):
             # The last line keeps its ending, which the patterns for Markdown see.
             lines, copy = itertools.tee(FILLED_LINE.finditer(content, start, stop + 1))
@@ -88,7 +88,7 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
         yield start, stop
 
 
-def _is_wide(line: str) -> bool:
+def is_wide(line: str) -> bool:
     # Its start is enough to tell, and composing a long run of accents takes quadratic time.
     composed = unicodedata.normalize("NFC", line.rstrip()[: 10 * WIDEST_WRAPPED_LINE])
     return length(composed, han_counts=2) > WIDEST_WRAPPED_LINE
