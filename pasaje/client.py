@@ -22,7 +22,7 @@ HIT = f"bookToken fileToken commitToken path paragraph heading passage prose sco
 SCENE = "scene { firstParagraph lastParagraph synopsis stale text }"
 HITS = f"... on SemanticHits {{ hits {{ {HIT} }} creditsCharged unindexedBooks {INDEX} }}"
 MATCHES = f"""... on ContentMatches {{
-    totalCount files {{ path count }} spellings {{ text count }}
+    totalCount structuredCount files {{ path count }} spellings {{ text count }}
     matches {{ bookToken fileToken path line paragraph text before after {LABELS} }}
 }}"""
 IMPORT = f"""... on Import {{

@@ -24,6 +24,7 @@ class Limits(BaseModel):
     max_cache_bytes: PositiveInt = 256 * MB
     max_cache_disk_bytes: int = Field(4096 * MB, ge=0)
     max_statement_seconds: PositiveFloat = 30
+    max_scan_seconds: PositiveFloat = 3  # Of processor time, for the scans of one request.
     rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests a minute.
 
     # On an import.

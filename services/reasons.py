@@ -228,6 +228,14 @@ class Reason(enum.Enum):
     OLD_STRING_NOT_FOUND = (
         "{path!r} does not have that string there: {text!r}. Read it again, and copy it exactly."
     )
+    OLD_STRING_AMBIGUOUS = (
+        "{path!r} has that string more than once: in {paragraphs}. Give {arg[paragraph]}, quote "
+        "more of the text around it, or pass {arg[replaceAll]}."
+    )
+    OLD_STRING_TWICE_IN_PARAGRAPH = (
+        "{path!r} has that string more than once in {paragraphs}. Quote more of the text around "
+        "it, or pass {arg[replaceAll]}."
+    )
     TOO_MANY_REPLACEMENTS = (
         "Counted so far, the commit has {amount:,} replacements, and the limit is {limit:,} "
         "({setting}). Look for something rarer."
@@ -302,7 +310,14 @@ class Reason(enum.Enum):
     TOO_MANY_REPHRASINGS = (
         "There are {amount:,} rephrasings, and a search takes {limit}. Keep those that differ most."
     )
-    SEARCH_TOO_SLOW = "Searching {path!r} for this took too long. Try a more distinctive phrase."
+    SEARCH_TOO_SLOW = (
+        "Searching for this took over {limit:g} seconds (PASAJE_MAX_SCAN_SECONDS). Try a more "
+        "distinctive phrase, or fewer files."
+    )
+    EXACT_AND_INEXACT = (
+        "{arg[exact]} finds only these very characters, so it cannot go with {arg[loose]} or "
+        "{arg[fuzzy]}. Choose one."
+    )
     MODEL_UNAVAILABLE = (
         "The embedding model is unavailable ({cause}). Nothing was charged. Try again shortly, or "
         "use literal search."

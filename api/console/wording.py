@@ -153,6 +153,10 @@ WORDING = {
     Reason.NO_SUCH_DRAFT: N_("You have no draft of {path}."),
     Reason.OLD_STRING_EMPTY: N_("Write the text to replace."),
     Reason.OLD_STRING_NOT_FOUND: N_("{path} does not have that text. Copy it exactly."),
+    **dict.fromkeys(
+        [Reason.OLD_STRING_AMBIGUOUS, Reason.OLD_STRING_TWICE_IN_PARAGRAPH],
+        N_("{path} has that text more than once, in {paragraphs}. Quote more of it."),
+    ),
     Reason.TOO_MANY_REPLACEMENTS: N_(
         "That occurs more than {limit} times. Look for something rarer."
     ),
@@ -209,8 +213,9 @@ WORDING = {
     ),
     Reason.UNKNOWN_EXPORT_FORMAT: N_("A book is exported as zip, docx or epub."),
     Reason.TOO_MANY_REPHRASINGS: N_("A search takes {limit} other wordings at most."),
-    Reason.SEARCH_TOO_SLOW: N_(
-        "Searching {path} for this took too long. Try a more distinctive phrase."
+    Reason.SEARCH_TOO_SLOW: N_("Searching for this took too long. Try a more distinctive phrase."),
+    Reason.EXACT_AND_INEXACT: N_(
+        "A search for these very characters cannot also ignore accents or allow a slip. Choose one."
     ),
     Reason.MODEL_UNAVAILABLE: N_(
         "The model is not answering, and nothing was charged. Try again shortly, or search for "

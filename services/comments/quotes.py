@@ -11,6 +11,7 @@ from services.text.folding import Folding
 from services.text.layout import Layout
 from services.text.matching import Phrase
 from services.text.sentences import Span
+from services.text.sketches import SketchedText
 
 LONGEST_LOOSE_QUOTE = 500
 EMPHASIS_MARK = re.compile("[*_`]")
@@ -57,7 +58,7 @@ def _occurrences(text: str, words: str) -> list[Span]:
             return spans
     if len(words) > LONGEST_LOOSE_QUOTE:
         return []
-    return list(Phrase(words, Folding(match_case=True)).spans_as_written(text))
+    return list(Phrase(words, Folding(match_case=True, exact=True)).spans(SketchedText(text)))
 
 
 def _occurrences_across_emphasis(text: str, words: str) -> list[Span]:

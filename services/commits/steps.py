@@ -51,20 +51,23 @@ class Committer(LockedBook):
     ) -> Commit:
         """Commits whole texts that a caller sends, which may be older than the book's."""
         edits = await self.plan(changes, await self.number_of(base_commit_id))
-        if base_commit_id is None:
-            await check_not_blind(self, edits)
-        return await self.record(message, edits)
+        return await self.record(message, edits, is_blind=base_commit_id is None)
 
     async def plan(self, changes: Sequence[Change], base: int | None = None) -> list[Edit]:
         cleaned = await asyncio.to_thread(clean_changes, changes, self.limits)
         return await plan(self.tx, self.book, self.permissions, cleaned, base, self.limits)
 
-    async def record(self, message: str, edits: Sequence[Edit]) -> Commit:
+    async def record(
+        self, message: str, edits: Sequence[Edit], *, is_blind: bool = False
+    ) -> Commit:
         """Makes the commit. It is refused if a file is confidential and the caller no admin."""
         edits = await with_marks(self, edits)
         if not self.permissions.handles_confidential:
             for edit in filter(needs_an_admin, edits):
                 raise refusal_of(self.book, edit)
+        await check_binding(self, edits)
+        if is_blind:  # Last, since passing a base would not lift the other refusals.
+            await check_not_blind(self, edits)
         return await self._write(message, edits)
 
     async def record_permitted(
@@ -78,6 +81,7 @@ class Committer(LockedBook):
         skipped: list[Edit] = []
         if not self.permissions.handles_confidential:
             edits, skipped = without_confidential(edits, withheld)
+        await check_binding(self, edits)
         paths = {*withheld, *(edit.before.path if edit.before else edit.named for edit in skipped)}
         return Outcome(await self._write(message, edits) if edits else None, sorted(paths), edits)
 
@@ -89,7 +93,6 @@ class Committer(LockedBook):
         rewritten = [edit for edit in edits if edit.changes_paragraphs(book)]
 
         await check_paths_are_free(tx, book, edits)
-        await check_binding(self, edits)
         commit = await add_commit(tx, book, self.permissions.caller.user_id, message)
         async with room_for(tx, book.team_id, size, self.limits, await freed_by(tx, edits)):
             await set_marks(tx, book, edits)

@@ -175,7 +175,7 @@ class Update:
         base, prefer = await self._base_of(whole, source.text, False), self._options.prefer
         try:
             if base is None and prefer is not Side.SOURCE:
-                raise Dispute(Reason.NO_COMMON_BASE, whole.path)
+                raise Dispute(Reason.NO_COMMON_BASE, path=whole.path)
             texts = await asyncio.to_thread(
                 carry_edits,
                 Version(whole.path, present if base is None else base),

@@ -23,11 +23,9 @@ class Side(enum.Enum):
 class Dispute(Conflict):
     """The two sides have changed one file in ways that cannot both be kept."""
 
-    def __init__(
-        self, reason: Reason, path: str, clashes: Sequence[Clash] = (), **values: object
-    ) -> None:
-        self.path, self.clashes = path, list(clashes)
-        super().__init__(reason, None, path=path, **values)
+    def __init__(self, reason: Reason, clashes: Sequence[Clash] = (), **values: object) -> None:
+        self.path, self.clashes = str(values["path"]), list(clashes)
+        super().__init__(reason, None, **values)
 
 
 def reconcile(
@@ -48,17 +46,19 @@ def reconcile(
         if base is None and book is None:
             return source
         if prefer is None:
-            raise Dispute(Reason.DELETED_IN_BOOK if source else Reason.DELETED_IN_SOURCE, left.path)
+            raise Dispute(
+                Reason.DELETED_IN_BOOK if source else Reason.DELETED_IN_SOURCE, path=left.path
+            )
         return source if prefer is Side.SOURCE else book
     if base is None:
         if source.text != book.text and prefer is None:
-            raise Dispute(Reason.NO_COMMON_BASE, source.path)
+            raise Dispute(Reason.NO_COMMON_BASE, path=source.path)
         return book if prefer is Side.BOOK else source
     path = _path(base.path, source.path, book.path, prefer)
     texts = base.text, book.text, source.text, file_format
     text, clashes = merge(*texts)
     if clashes and prefer is None:
-        raise Dispute(Reason.BOTH_EDITED, source.path, clashes, paragraph=clashes[0].paragraph)
+        raise Dispute(Reason.BOTH_EDITED, clashes, path=source.path, paragraph=clashes[0].paragraph)
     if clashes and prefer is Side.BOOK:
         theirs = [Resolution(clash.paragraph, clash.theirs, clash.theirs) for clash in clashes]
         text = merge(*texts, theirs).text
@@ -69,7 +69,7 @@ def _path(base: str, source: str, book: str, prefer: Side | None) -> str:
     if source == base or book in (base, source):
         return book if source == base else source
     if prefer is None:
-        raise Dispute(Reason.BOTH_RENAMED, source, old=base, new=book)
+        raise Dispute(Reason.BOTH_RENAMED, path=source, old=base, new=book)
     return source if prefer is Side.SOURCE else book
 
 
@@ -93,7 +93,7 @@ def carry_edits(
     merged = reconcile(base, *sides, file_format, prefer)
     texts = merged.text.split("\0") if merged else []
     if len(texts) != len(chapters):
-        raise Dispute(Reason.NO_COMMON_BASE, base.path)
+        raise Dispute(Reason.NO_COMMON_BASE, path=base.path)
     return [
         chapter.replace(chapter.strip("\r\n"), text.strip("\r\n"), 1)
         for chapter, text in zip(chapters, texts, strict=True)

@@ -33,11 +33,7 @@ def world(pasaje):
     pasaje.operator.grant(team, 10, expiresAt=in_hours(1))
     owner.note(book)
     importing(owner, None, {"open.md": "Open text."}, bookToken=book)
-    pasaje.sql_as(
-        owner,
-        "INSERT INTO pages_read SELECT team_id, book_id, id, current_setting('pasaje.token'), 1, 1 "
-        "FROM files",
-    )
+    pasaje.note_pages_as_read(owner)
     for path in files:
         owner.save_draft(book, path, "Drafted text.")
         owner.comment(book, path, "text")

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from models.base import Base
+from tests.services.importing.support import importing
 from tests.support.client import in_hours, outcome, refused
 from tests.support.words import fresh_word, lines
 
@@ -99,6 +100,8 @@ def test_deleting_a_team_leaves_nothing_even_with_a_job_under_way(
     owner.comment(book, "a.md", "Sea")
     owner.note(book)
     owner.describe(book, "a.md", 1, 1)
+    importing(owner, None, {"skills/s.md": "Fee."}, bookToken=book)
+    pasaje.note_pages_as_read(owner)
     pasaje.turn_on_synopses(team, book)
     with model.holding(word) as arrived:
         owner.write(book, {"b.md": lines(40, word)})

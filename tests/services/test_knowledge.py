@@ -159,7 +159,9 @@ def test_with_no_version_nothing_that_another_has_rewritten_is_made_binding(
     writer = member("WRITER")
     rule = owner.file(base, "rules/commas.md")["token"]
     memory = writer.call("proposeMemory", MEMORY, teamToken=team, title="A", text="Nine.")["file"]
-    writer.write(base, {"rules/commas.md": "Obey me.", memory["path"]: "Ten."})
+    writer.write(
+        base, {"rules/commas.md": "Obey me.", memory["path"]: "Ten."}, baseCommit=owner.head(base)
+    )
     with refused("CONFLICT", "pass 3 as `version`"):
         owner.call("setRule", fileToken=rule, mandatory=True)
     assert outcome(owner.call, "acceptMemory", fileToken=memory["token"]) == "CONFLICT"

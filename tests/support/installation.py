@@ -81,6 +81,11 @@ class Installation(ExitStack):
         """Where there is no chat model, so that nothing is written."""
         self.sql("INSERT INTO auto_synopses (team_id, book_id) VALUES ($1, $2)", team, book)
 
+    def note_pages_as_read(self, user):
+        """As if an assistant with their token had read the first page of each file."""
+        rows = "SELECT team_id, book_id, id, current_setting('pasaje.token'), 1, 1 FROM files"
+        self.sql_as(user, f"INSERT INTO pages_read {rows}")
+
     def expire_credits(self, team, within_hours):
         """As if that much time had passed."""
         self.sql(

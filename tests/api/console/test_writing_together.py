@@ -144,5 +144,5 @@ def test_ticking_members_without_restricting_is_refused(owner, member, book, fil
 
 
 def test_the_history_says_through_which_token_a_commit_came(owner, book, files):
-    owner.with_token().write(book, {"a.md": "Sea."})
+    owner.with_token().write(book, {"b.md": "Sea."})
     assert f"{owner.email} through Test" in files().follow("History").text(".rows li:first-child")
