@@ -386,8 +386,19 @@ CREATE FUNCTION confidential_copies(book text, given integer[], starts integer[]
     SET enable_nestloop TO 'off'
     AS $$
     WITH secret AS MATERIALIZED (
-        SELECT file_id, size, unnest(shingles) AS shingle FROM fingerprints
-        WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[]) AND book_id = book
+        -- A large fingerprint is searched for the given shingles, and a small one is read whole.
+        SELECT file_id, size, unnest(CASE
+            WHEN cardinality(shingles) < 10 * cardinality(given) THEN shingles
+            ELSE ARRAY(
+                SELECT DISTINCT one FROM unnest(given) AS one
+                WHERE shingles[width_bucket(one, shingles)] = one
+            )
+        END) AS shingle
+        FROM (
+            -- The concatenation fetches the array once, and not for each search.
+            SELECT file_id, size, shingles || '{}' AS shingles FROM fingerprints
+            WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[]) AND book_id = book OFFSET 0
+        ) AS fetched
     ), shared AS (
         -- A shingle has five words, and the next one that is shared may overlap it.
         SELECT number, file_id, size, shingle,
@@ -420,7 +431,8 @@ CREATE TABLE contents (
     unpacked_bytes integer,
     against integer,
     digest bytea,
-    depth integer DEFAULT 0 NOT NULL
+    depth integer DEFAULT 0 NOT NULL,
+    importer_id text COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY contents ALTER COLUMN text SET STORAGE EXTERNAL;
 
@@ -660,6 +672,25 @@ $$;
 CREATE FUNCTION has_lapsed(confirmed_at timestamp with time zone) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN COALESCE((confirmed_at < (now() - '30 days'::interval)), false);
+
+CREATE FUNCTION has_sealed_words(book text, file text, given integer[]) RETURNS boolean
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+    SELECT EXISTS (
+        SELECT FROM fingerprints
+        WHERE team_id = ANY ((SELECT my_teams('ADMIN'))::text[]) AND book_id = book
+            AND opened IS NOT NULL
+            AND (file_id = file OR cardinality(given) < 2 * (
+                SELECT count(*) FROM unnest(given) AS one WHERE one IN (SELECT unnest(opened))
+            ))
+            -- One shingle may be shared by chance, but not two in a row.
+            AND EXISTS (
+                SELECT FROM unnest(given, given[2:]) AS pair (first, second)
+                WHERE first IN (SELECT unnest(shingles)) AND second IN (SELECT unnest(shingles))
+            )
+    );
+$$;
 
 CREATE FUNCTION inherit_vouching() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
@@ -1250,11 +1281,11 @@ BEGIN
     ELSIF are_secret THEN
         INSERT INTO fingerprints AS earlier VALUES (team, book, file, given, cardinality(given))
         ON CONFLICT (team_id, book_id, file_id) DO UPDATE SET
-            shingles = ARRAY(SELECT unnest(earlier.shingles) UNION SELECT unnest(given)),
-            size = excluded.size;
+            shingles = ARRAY(SELECT unnest(earlier.shingles) UNION SELECT unnest(given) ORDER BY 1),
+            size = excluded.size, opened = NULL;
     ELSE
-        UPDATE fingerprints SET (shingles, size) = (
-            SELECT coalesce(array_agg(shingle), '{}'), count(*)
+        UPDATE fingerprints SET (shingles, size, opened) = (
+            SELECT coalesce(array_agg(shingle ORDER BY shingle), '{}'), count(*), given
             FROM (SELECT unnest(shingles) EXCEPT SELECT unnest(given)) AS rest (shingle)
         ) WHERE (team_id, book_id, file_id) = (team, book, file);
     END IF;
@@ -1517,7 +1548,8 @@ CREATE TABLE fingerprints (
     book_id text NOT NULL COLLATE pg_catalog."C",
     file_id text NOT NULL COLLATE pg_catalog."C",
     shingles integer[] NOT NULL,
-    size integer NOT NULL
+    size integer NOT NULL,
+    opened integer[]
 );
 ALTER TABLE ONLY fingerprints ALTER COLUMN shingles SET STORAGE EXTERNAL;
 
@@ -1583,7 +1615,9 @@ CREATE TABLE imported_files (
     source_path text NOT NULL,
     is_split boolean NOT NULL,
     path text NOT NULL,
-    written_in integer NOT NULL
+    written_in integer NOT NULL,
+    is_lacking boolean NOT NULL,
+    commit_number integer NOT NULL
 );
 
 CREATE TABLE invitations (
@@ -2606,6 +2640,8 @@ ALTER TABLE idempotency_keys ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE identities ENABLE ROW LEVEL SECURITY;
 
+CREATE POLICY imported ON contents AS RESTRICTIVE TO pasaje_app USING (((written_in > 0) OR (importer_id = ( SELECT caller_id() AS caller_id))));
+
 ALTER TABLE imported_files ENABLE ROW LEVEL SECURITY;
 
 CREATE POLICY in_reach ON auto_synopses AS RESTRICTIVE TO pasaje_app USING ((book_id IN ( SELECT books.id
@@ -3041,6 +3077,9 @@ REVOKE ALL ON FUNCTION has_knowledge_base(team text) FROM PUBLIC;
 GRANT ALL ON FUNCTION has_knowledge_base(team text) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION has_lapsed(confirmed_at timestamp with time zone) FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION has_sealed_words(book text, file text, given integer[]) FROM PUBLIC;
+GRANT ALL ON FUNCTION has_sealed_words(book text, file text, given integer[]) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION inherit_vouching() FROM PUBLIC;
 

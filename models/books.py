@@ -132,8 +132,9 @@ class Fingerprint(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     file_id: Mapped[Token] = mapped_column(primary_key=True)
-    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # Of each text since the mark.
+    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # Of its secret texts, sorted.
     size: Mapped[int]  # How many of them its last text has.
+    opened: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))  # Of the text when unmarked.
 
 
 class Content(Base):
@@ -141,6 +142,7 @@ class Content(Base):
 
     That of a present version is whole. An earlier one may be packed: `text` is then a zstd frame.
     The text that an import gave, if a merge changed it, has the negative of its commit's number.
+    Only its importer can read that one, since it may have words that the book has kept out.
     """
 
     __tablename__ = "contents"
@@ -156,6 +158,7 @@ class Content(Base):
     digest: Mapped[builtins.bytes | None]
     against: Mapped[int | None]  # The `written_in` of the frame's dictionary, if it has one.
     depth: Mapped[int] = mapped_column(server_default="0")  # Of the longest chain that ends here.
+    importer_id: Mapped[Token | None]
 
 
 def has_content(table: str) -> ForeignKeyConstraint:
@@ -244,6 +247,8 @@ class ImportedFile(Base):
     is_split: Mapped[bool]
     path: Mapped[str]
     written_in: Mapped[int]
+    is_lacking: Mapped[bool]  # The import lacked the file, which the user's earlier one had.
+    commit_number: Mapped[int]  # 0 if the import changed nothing.
 
 
 class PageRead(Base):

@@ -163,7 +163,8 @@ async def check_row_security(db: Database) -> None:
 
 
 def cause_of(error: Exception) -> str:
-    return str(driver_error(error)).partition("\n")[0]
+    cause = driver_error(error)
+    return "it did not answer" if isinstance(cause, TimeoutError) else str(cause).partition("\n")[0]
 
 
 async def _check_server(connection: Connection) -> None:

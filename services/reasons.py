@@ -412,6 +412,15 @@ class Reason(enum.Enum):
         "{path!r} has another text in the book, and no earlier copy shows what each side changed. "
         "To keep both, rename one. "
     )
+    MAY_BE_ANOTHER = (
+        "{path!r} may be a newer copy of {old!r}, or another document. --prefer source takes it "
+        "for a newer copy, and --separate keeps both. "
+    )
+    ALREADY_IN_BOOK = (
+        "The book has nearly all of the text of {path!r} in other files. --separate adds it even "
+        "so, and --prune puts it in place of the book's files. "
+    )
+    MAY_BE_ERASED = "{path!r} may be {old!r}, which was erased. "
     KIND_IS_FIXED = "This book is a {kind}, and that cannot change."
     NOT_ON_DISK = "There is no file or folder at {path}. Check the path."
     UNREADABLE_ON_DISK = (
@@ -495,6 +504,11 @@ class Reason(enum.Enum):
     NEWER_COPY = (
         "taken as a newer copy of {path}. If it is not, undo the commit and pass --separate"
     )
+    ONLY_THE_NAME_IN_COMMON = (
+        "replaced an unrelated text of the same name. To keep both, undo the commit and pass "
+        "--separate"
+    )
+    LEFT_IN_DOUBT = "left out: the book may have it already, or have erased it"
     MERGED = "merged with the edits made in the book"
     KEPT_THOUGH_LACKING = "kept: the import lacks it, but someone else added or changed it"
     PRUNED = "deleted: the import lacks it"

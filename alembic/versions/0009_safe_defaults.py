@@ -1,6 +1,7 @@
 """What the safe defaults keep: who wrote last, what an import gave, and which texts are sealed."""
 
 import re
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -37,7 +38,10 @@ def upgrade() -> None:
 
 def _shingles(content: str) -> list[int]:
     """The distinct hashes of each five words in a row, as this format stores them."""
-    hashes = (zlib.crc32(word[0].encode()) for word in WORD.finditer(content.casefold()))
+    pieces = (content[at : at + 1000] for at in range(0, len(content), 1000))
+    plain = "".join(unicodedata.normalize("NFKD", piece) for piece in pieces)
+    plain = re.sub("[\u0300-\u036f]", "", plain).casefold()
+    hashes = (zlib.crc32(word[0].encode()) for word in WORD.finditer(plain))
     words = np.fromiter(hashes, np.uint32)
     found = np.zeros(max(0, len(words) - 4), np.uint32)
     for step in range(5):

@@ -357,6 +357,20 @@ WORDING = {
     Reason.DELETED_IN_BOOK: N_("{path} was deleted in the book, and changed in your copy. "),
     Reason.DELETED_IN_SOURCE: N_("Your copy lacks {path}, which has been edited in the book. "),
     Reason.NO_COMMON_BASE: N_("The book has another text at {path}. To keep both, rename yours. "),
+    Reason.MAY_BE_ANOTHER: N_(
+        "{path} may be a newer copy of {old}, or another document. To keep both, say so under More "
+        "options. "
+    ),
+    Reason.ALREADY_IN_BOOK: N_(
+        "The book has nearly all of the text of {path} in other files. To add it even so, take "
+        "what the upload has. "
+    ),
+    Reason.MAY_BE_ERASED: N_("{path} may be {old}, which was erased. "),
+    Reason.ONLY_THE_NAME_IN_COMMON: N_(
+        "Replaced an unrelated text of the same name. To keep both, undo this in the history, and "
+        "say so under More options."
+    ),
+    Reason.LEFT_IN_DOUBT: N_("Left out, since the book may have it already, or have erased it."),
     Reason.PRUNED: N_("Deleted, since the import lacks it."),
     Reason.NOT_PRUNED: N_("Kept, since it is confidential."),
     Reason.ENCODING_GUESSED: N_(

@@ -6,22 +6,35 @@ The database keeps each confidential file's shingles, and compares new text with
 import asyncio
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import select, text
 
-from models.books import Book, File
+from models.books import Book, File, FileVersion
 from models.database import Transaction
 from models.direct import Statement
-from services.books.contents import content_key, in_batches, read_contents
+from services.books.contents import (
+    ContentKey,
+    content_key,
+    in_batches,
+    open_sizes,
+    read_contents,
+    read_open_contents,
+)
 from services.books.edits import Edit
+from services.books.files import tree_at
+from services.books.locking import LockedBook
 from services.text.shingles import WORDS_IN_A_SHINGLE, Shingles, shingles
 
 FEWEST_CHARACTERS = 200  # With fewer, a writer could guess a short secret by trying.
+RECENT_VERSIONS = 50
 UPDATE = Statement(text("SELECT update_fingerprint(:book, :file, :given, :are_secret)"))
 COPIES = Statement(text("SELECT confidential_copies(:book, :given, :starts, :fewest, :halves)"))
+SEALED = Statement(text("SELECT has_sealed_words(:book, :file, :given)"))
+
+Texts = Mapping[str, tuple[str, str]]  # Each file's old text and its new one, by its token.
 
 
 class Addition(NamedTuple):
@@ -35,63 +48,120 @@ class Addition(NamedTuple):
 async def add_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
     """For files that are confidential after these edits."""
     for edit in edits:
+        if edit.flips_mark:
+            await _add_history(tx, book, edit)
         if edit.path and (edit.content is not None or edit.flips_mark):
-            await _update(tx, book, edit, are_secret=True)
+            await _update(tx, book, edit.file_id, await edit.new_text(tx), are_secret=True)
+
+
+async def _add_history(tx: Transaction, book: Book, edit: Edit) -> None:
+    """The mark covers earlier versions, so a copy of a recent one is a copy too."""
+    keys = await _recent_versions(tx, book, edit.file_id)
+    lines: dict[str, None] = {}
+    async for old in _open_texts(tx, keys):
+        lines |= dict.fromkeys(old.splitlines())
+    if len(keys) > 1 or edit.rewrites:
+        await _update(tx, book, edit.file_id, "\n".join(lines), are_secret=True)
 
 
 async def trim_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
     """The text that an unmarked file has now is no longer secret. Its earlier texts still are."""
     for edit in edits:
         if edit.opens and edit.path and not edit.opens_history:
-            await _update(tx, book, edit, are_secret=False)
+            await _update(tx, book, edit.file_id, await edit.new_text(tx), are_secret=False)
 
 
-async def _update(tx: Transaction, book: Book, edit: Edit, *, are_secret: bool) -> None:
-    content = await edit.new_text(tx)
+async def _update(
+    tx: Transaction, book: Book, file_id: str, content: str, *, are_secret: bool
+) -> None:
     given = await asyncio.to_thread(lambda: np.unique(shingles(content)).tolist())
-    await UPDATE.rows(tx, book=book.id, file=edit.file_id, given=given, are_secret=are_secret)
+    await UPDATE.rows(tx, book=book.id, file=file_id, given=given, are_secret=are_secret)
 
 
 async def confidential_copies(
-    tx: Transaction, book: Book, edits: Sequence[Edit], *, has_new_secrets: bool
+    held: LockedBook, edits: Sequence[Edit], secrets: Sequence[Edit]
 ) -> set[str]:
-    """Returns the files whose new text is mostly a confidential file's, or has most of one."""
+    """Returns the files whose new text is mostly a confidential file's, or has most of one.
+
+    `secrets` are the edits of confidential files in the same commit.
+    """
+    tx, book, copies = held.tx, held.book, set[str]()
     edits = [edit for edit in edits if len(edit.content or "") >= FEWEST_CHARACTERS]
-    if not edits or not (has_new_secrets or await _has_secrets(tx, book)):
-        return set()
-    copies = set()
+    if not edits:
+        return copies
+    files = select(File.id, File.confidential).filter_by(team_id=book.team_id, book_id=book.id)
+    found = (await tx.execute(files.where(File.confidential | (File.sealed_before > 0)))).all()
+    if not (found or secrets):
+        return copies
+    sealed = {file_id for file_id, is_marked in found if not is_marked}
     for batch in in_batches(edits, lambda edit: 4 * len(edit.content or "")):
         old = await read_contents(tx, [content_key(one.before) for one in batch if one.before])
-        texts = [
-            (old[content_key(edit.before)] if edit.before else "", edit.content or "")
+        texts = {
+            edit.file_id: (old[content_key(edit.before)] if edit.before else "", edit.content or "")
             for edit in batch
-        ]
-        added = await asyncio.to_thread(list, itertools.starmap(_addition, texts))
-        found = await COPIES.rows(
-            tx,
-            book=book.id,
-            given=np.concatenate([one.shingles for one in added]).tolist(),
-            starts=list(itertools.accumulate((len(one.shingles) for one in added), initial=1)),
-            fewest=[one.fewest for one in added],
-            halves=[one.half for one in added],
-        )
-        copies |= {batch[number - 1].file_id for (number,) in found}
+        }
+        if suspects := {key: texts[key] for key in await _copies_among(tx, book, texts, set())}:
+            known = await _open_lines(tx, book, suspects, {edit.file_id for edit in secrets})
+            copies |= await _copies_among(tx, book, suspects, known) if known else set(suspects)
+        for edit in batch if sealed and held.permissions.handles_confidential else ():
+            if edit.before is None or edit.file_id in sealed:
+                given = await asyncio.to_thread(_new_shingles, *texts[edit.file_id])
+                if (await SEALED.rows(tx, book=book.id, file=edit.file_id, given=given))[0][0]:
+                    copies.add(edit.file_id)
     return copies
 
 
-async def _has_secrets(tx: Transaction, book: Book) -> bool:
-    files = select(File).filter_by(team_id=book.team_id, book_id=book.id)
-    return bool(
-        await tx.scalar(select(files.where(File.confidential | (File.sealed_before > 0)).exists()))
+async def _copies_among(tx: Transaction, book: Book, texts: Texts, known: set[str]) -> set[str]:
+    added = await asyncio.to_thread(list, (_addition(*pair, known) for pair in texts.values()))
+    found = await COPIES.rows(
+        tx,
+        book=book.id,
+        given=np.concatenate([one.shingles for one in added]).tolist(),
+        starts=list(itertools.accumulate((len(one.shingles) for one in added), initial=1)),
+        fewest=[one.fewest for one in added],
+        halves=[one.half for one in added],
     )
+    file_ids = list(texts)
+    return {file_ids[number - 1] for (number,) in found}
 
 
-def _addition(old: str, new: str) -> Addition:
-    """Only changed lines are compared, and not for the words that they had before."""
+async def _open_lines(tx: Transaction, book: Book, texts: Texts, secrets: set[str]) -> set[str]:
+    """The new texts' lines that everyone can read already, as they can a template's."""
+    present = (await tree_at(tx, book, None)).values()
+    keys = [content_key(file) for file in present if file.file_id not in secrets]
+    for file_id, (old, _) in texts.items():
+        keys += await _recent_versions(tx, book, file_id) if old else []
+    wanted = {line for _, new in texts.values() for line in new.splitlines() if line.strip()}
+    known = set[str]()
+    async for one in _open_texts(tx, keys):
+        known |= wanted.intersection(one.splitlines())
+    return known
+
+
+async def _recent_versions(tx: Transaction, book: Book, file_id: str) -> set[ContentKey]:
+    versions = select(FileVersion).filter_by(team_id=book.team_id, book_id=book.id, file_id=file_id)
+    recent = versions.order_by(FileVersion.since.desc()).limit(RECENT_VERSIONS)
+    return set(map(content_key, await tx.scalars(recent)))
+
+
+async def _open_texts(tx: Transaction, keys: Collection[ContentKey]) -> AsyncIterator[str]:
+    sizes = await open_sizes(tx, keys)
+    for batch in in_batches(sorted(sizes), sizes.__getitem__):
+        for one in (await read_open_contents(tx, batch)).values():
+            yield one
+
+
+def _new_shingles(old: str, new: str) -> list[int]:
+    found = shingles(new)
+    return list(map(int, found[~np.isin(found, shingles(old))]))
+
+
+def _addition(old: str, new: str, known: set[str]) -> Addition:
+    """Only lines that are neither old nor known are compared, and not for their earlier words."""
     added, removed = new, ""
-    if old:
+    if old or known:
         old_lines, new_lines = dict.fromkeys(old.splitlines()), dict.fromkeys(new.splitlines())
-        added = "\n".join(line for line in new_lines if line not in old_lines)
+        added = "\n".join(line for line in new_lines if line not in old_lines and line not in known)
         removed = "\n".join(line for line in old_lines if line not in new_lines)
     found = shingles(added)
     words_a_character = (len(found) + WORDS_IN_A_SHINGLE - 1) / max(1, len(added))

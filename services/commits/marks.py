@@ -30,7 +30,7 @@ async def with_marks(held: LockedBook, edits: Sequence[Edit]) -> list[Edit]:
         for edit in edits
         if edit.content and not edit.confidential and not (is_admin and edit.asks_to_be_open)
     ]
-    copies = await confidential_copies(tx, book, compared, has_new_secrets=bool(secrets))
+    copies = await confidential_copies(held, compared, secrets)
     copied = {edit.path for edit in compared if edit.file_id in copies}
     decided = [_marked(held, edit, _why_as_copy(edit, copied)) for edit in edits]
     found = [new for old, new in zip(edits, decided, strict=True) if new is not old and is_admin]

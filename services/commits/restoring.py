@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete
 
 from models.books import FileVersion, ImportedFile
 from models.identities import Caller
@@ -117,9 +117,7 @@ async def _forget_import(committer: Committer, number: int) -> None:
     """If the commit was the caller's own import, their next one is merged as if it never was."""
     book, user_id = committer.book, committer.permissions.caller.user_id
     own = {"team_id": book.team_id, "book_id": book.id, "user_id": user_id}
-    imports = select(func.min(ImportedFile.id)).filter_by(**own)
-    made = await committer.tx.scalar(imports.where(ImportedFile.written_in.in_([number, -number])))
-    await committer.tx.execute(delete(ImportedFile).filter_by(**own, id=made))
+    await committer.tx.execute(delete(ImportedFile).filter_by(**own, commit_number=number))
 
 
 async def _check_seen(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from models.books import Commit
 from services.books.edits import Edit
@@ -34,6 +35,13 @@ class Outcome:
     commit: Commit | None  # None if there was nothing to change.
     skipped: list[str]  # The paths that were left alone for being confidential.
     edits: Sequence[Edit] = ()  # Those that were made.
+
+    @cached_property
+    def made(self) -> dict[str, Edit]:
+        return {edit.file_id: edit for edit in self.edits}
+
+    def skips(self, edit: Edit) -> bool:
+        return (edit.supersedes or edit.flips_mark) and edit.file_id not in self.made
 
 
 @dataclass(frozen=True)

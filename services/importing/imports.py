@@ -17,6 +17,7 @@ from services.commits.commits import Commits, NewBook, permissions_to_create
 from services.commits.steps import Committer, Outcome
 from services.errors import Forbidden, Invalid
 from services.importing.bases import Bases
+from services.importing.identifying import Identification
 from services.importing.isolation import read_manuscript
 from services.importing.manuscript import (
     ImportOptions,
@@ -26,6 +27,7 @@ from services.importing.manuscript import (
     Upload,
 )
 from services.importing.pairing import Pairing
+from services.importing.recording import record_import
 from services.importing.report import report_of
 from services.importing.updating import Update
 from services.pandoc import FindPandoc
@@ -68,8 +70,8 @@ class Imports:
         manuscript = await self._read(team_id, uploads, options)
         new = NewBook(team_id, title or _title(manuscript, uploads), manuscript.kind)
         async with self.commits.creating(caller, new) as committer:
-            pairing = Pairing(committer, await Bases.of(committer), manuscript, UpdateOptions())
-            imported = await _commit(committer, pairing, "Import the book")
+            identified = await _identified(committer, manuscript, UpdateOptions())
+            imported = await _commit(committer, identified, "Import the book")
             if imported.outcome.commit is None:
                 raise Forbidden(Reason.ALL_FILES_CONFIDENTIAL)
         return imported
@@ -94,11 +96,10 @@ class Imports:
         while True:  # A source under a new name is known only once it has been converted.
             manuscript = await self._read(book.team_id, uploads, options, split)
             async with self.commits.editing(caller, book_id) as committer:
-                pairing = Pairing(committer, await Bases.of(committer), manuscript, update)
-                await pairing.recognise_sources()
-                if pairing.left_whole() <= split:
-                    return await _commit(committer, pairing, "Import files")
-                split |= pairing.left_whole()
+                identified = await _identified(committer, manuscript, update)
+                if identified.left_whole() <= split:
+                    return await _commit(committer, identified, "Import files")
+                split |= identified.left_whole()
 
     async def _read(
         self,
@@ -122,16 +123,25 @@ class Imports:
         return manuscript
 
 
-async def _commit(committer: Committer, pairing: Pairing, message: str) -> Imported:
-    await pairing.pair_files()
+async def _identified(
+    committer: Committer, manuscript: Manuscript, options: UpdateOptions
+) -> Identification:
+    identified = Identification(committer, await Bases.of(committer), manuscript, options)
+    await identified.run()
+    return identified
+
+
+async def _commit(committer: Committer, identified: Identification, message: str) -> Imported:
+    pairing = Pairing(committer, identified)
+    await pairing.run()
     update = Update(committer, pairing)
-    outcome = await update.commit(message)
+    outcome = await record_import(committer, update, await update.commit(message), message)
     report = report_of(update, outcome) + await _put_back_synopses(committer, update)
     return Imported(committer.book, outcome, report)
 
 
 async def _put_back_synopses(committer: Committer, update: Update) -> list[ReportLine]:
-    manuscript, lines = update.pairing.manuscript, []
+    manuscript, lines = update.pairing.identified.manuscript, []
     places = {path: edit.named for path, edit in update.edits.items()}
     for path, content in manuscript.synopses.items():
         notes = await import_synopses(

@@ -1,12 +1,50 @@
-"""Gives each converted file a path that no other has."""
+"""The names of an import's files: keeping them apart, and what they say of their documents."""
 
 import itertools
+import re
 
 from services.text.paths import extension, folders_of
+from services.text.recognition import Version
+
+WORD = re.compile(r"[^\W\d_]+|\d+")
+# What browsers, file managers and writers add to the name of a document's newer copy.
+MARK_OF_A_VERSION = (
+    r"\(\d+\)|(?<![a-z])(?:v|rev|version|versión|draft|borrador|copy|copia)[ ._-]?\d+(?:\.\d+)?"
+    r"|(?<![a-z])(?:copy of|copia de|copy|copia|final|draft|borrador|revised|edited)(?![a-z])"
+    r"|副本|终稿|定稿|修订版"
+)
+VERSION = re.compile(rf"[ ._(-]?(?:{MARK_OF_A_VERSION})\)?")
 
 
 def without_extension(path: str) -> str:
     return path.rpartition(".")[0]
+
+
+def without_version(path: str) -> str:
+    """`Novel v2 (1).md` gives `novel`."""
+    folder, slash, name = without_extension(path).casefold().rpartition("/")
+    return folder + slash + (VERSION.sub("", name).strip(" ._-") or name)
+
+
+def name_their_texts(one: Version, other: Version) -> bool:
+    """Whether a name says what only its own text does, as in `offer-ana` and `offer-luis`."""
+    for own, rest in ((one, other), (other, one)):
+        words = {word for word in _words(own.path) - _words(rest.path) if len(word) > 2}
+        own_text, rest_text = own.text.casefold(), rest.text.casefold()
+        if not any(word in own_text and word not in rest_text for word in words):
+            return False
+    return True
+
+
+def are_in_a_series(one: str, other: str) -> bool:
+    """Whether two names share a part and each has a part of its own, as `2026-01` and `2026-02`."""
+    first, second = _words(one), _words(other)
+    are_numbers = all(word.isdigit() for word in first ^ second)
+    return bool((first & second or are_numbers) and first - second and second - first)
+
+
+def _words(path: str) -> set[str]:
+    return set(WORD.findall(without_version(path).rpartition("/")[2]))
 
 
 class Names:

@@ -54,6 +54,11 @@ def is_related(old: str, new: str) -> bool:
     return _likeness(len(np.intersect1d(before, after)), len(before), len(after)) >= RELATED
 
 
+def has_all_of(new: str, old: str) -> bool:
+    """Whether the new text only adds words before or after the old one's."""
+    return bool(np.isin(shingles(old), shingles(new)).all())
+
+
 def builds_on(text: str, later: str, earlier: str) -> bool:
     """Whether the text has, perhaps edited, every line that the later version added."""
     old_lines, known, held = set(FILLED_LINE.findall(earlier)), features(earlier), features(text)
@@ -65,13 +70,30 @@ def builds_on(text: str, later: str, earlier: str) -> bool:
     return bool(added) and all(2 * _are_in(held, new).sum() > len(new) for new in added)
 
 
-def best_contained(texts: Iterable[str], wanted: Shingles) -> tuple[float, str]:
-    """The text with the largest share of its features among the sorted ones, after that share."""
-    shares = (
-        (float(_are_in(wanted, features(text)).mean()) if text.strip() else 0, text)
-        for text in texts
-    )
-    return max(shares, key=lambda pair: pair[0])
+def features_of(texts: Iterable[str]) -> Shingles:
+    return np.unique(np.concatenate([features(""), *map(features, texts)]))
+
+
+def share_among(text: str, wanted: Shingles) -> float:
+    """How many of its features are among the sorted ones, from 0 to 1."""
+    own = features(text)
+    return float(_are_in(wanted, own).mean()) if len(own) else 0
+
+
+class Coverage:
+    """How much of each of some texts is in others, which come a few at a time."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._each = list(map(features, texts))
+        self._all = np.unique(np.concatenate(self._each))
+        self._found = np.zeros(len(self._all), bool)
+
+    def add(self, others: Iterable[str]) -> None:
+        self._found |= _are_in(features_of(others), self._all)
+
+    def shares(self) -> list[float]:
+        found = (self._found[np.searchsorted(self._all, own)] for own in self._each)
+        return [one.sum() / max(1, len(one)) for one in found]
 
 
 def features(text: str) -> Shingles:
@@ -91,7 +113,7 @@ def _candidates(
     for path, text in new.items():
         by_text[text].append(path)
     for key, (was, text) in old.items():
-        if same := by_text[text]:
+        if text.strip() and (same := by_text[text]):
             same.sort(key=lambda path: _name(path) == _name(was))
             yield (False, 1, True), key, same.pop()
     for key, path, likeness in _likenesses(old, new, usual):

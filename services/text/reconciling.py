@@ -13,6 +13,9 @@ from services.text.formats import Format
 from services.text.layout import Layout
 from services.text.merging import Clash, Resolution, merge
 from services.text.recognition import Version
+from services.text.shingles import WORD
+
+MOST_WORDS_REPHRASED = 3  # A paragraph that is shorter by more has lost something.
 
 
 class Side(enum.Enum):
@@ -73,27 +76,38 @@ def _path(base: str, source: str, book: str, prefer: Side | None) -> str:
     return source if prefer is Side.SOURCE else book
 
 
-def keeps_paragraphs(old: str, new: str, file_format: Format) -> bool:
-    """Whether every paragraph of the old text is in the new one, edited or not."""
+def keeps_its_words(old: str, new: str, file_format: Format) -> bool:
+    """Whether every paragraph of the old text is in the new one, and none is much shorter."""
     before, after = (Layout(text, file_format).texts for text in (old, new))
-    return len(Alignment(before, after).successors) == len(before)
+    successors = Alignment(before, after).successors
+    return len(successors) == len(before) and all(
+        len(WORD.findall(before[was])) - len(WORD.findall(after[now])) <= MOST_WORDS_REPHRASED
+        for was, now in successors.items()
+        if before[was] != after[now]
+    )
 
 
 def carry_edits(
-    base: Version, book: str, chapters: Sequence[str], file_format: Format, prefer: Side | None
+    base: str | None,
+    book: Version,
+    chapters: Sequence[str],
+    file_format: Format,
+    prefer: Side | None,
 ) -> list[str]:
     """Returns the chapters of a text that was whole, with what the book has changed in it since.
 
     They are merged as one text, with a NUL between each two. No stored text has one.
     """
-    if book == base.text:
+    if book.text == base or (base is None and prefer is Side.SOURCE):
         return list(chapters)
+    if base is None:
+        raise Dispute(Reason.NO_COMMON_BASE, path=book.path)
     joined = "\n\n\0\n\n".join(chapter.strip("\r\n") for chapter in chapters)
-    sides = base._replace(text=joined), base._replace(text=book)
-    merged = reconcile(base, *sides, file_format, prefer)
+    sides = book._replace(text=base), book._replace(text=joined), book
+    merged = reconcile(*sides, file_format, prefer)
     texts = merged.text.split("\0") if merged else []
     if len(texts) != len(chapters):
-        raise Dispute(Reason.NO_COMMON_BASE, path=base.path)
+        raise Dispute(Reason.NO_COMMON_BASE, path=book.path)
     return [
         chapter.replace(chapter.strip("\r\n"), text.strip("\r\n"), 1)
         for chapter, text in zip(chapters, texts, strict=True)

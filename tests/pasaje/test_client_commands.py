@@ -79,8 +79,8 @@ def test_importing_again_keeps_a_confidential_source_so_when_its_chapters_shift(
     book = cli.last_line("import", "deal.md", "--split", "--confidential", "deal.md")
     source.write_text("".join(chapters))
     for flags in (["--split"], []):
-        assert "an earlier import" in cli.run("import", "deal.md", "--book", book, *flags).stderr
-    assert (len(owner.contents(book)), owner.find(book, "fee")["totalCount"]) == (4, 0)
+        assert "confidential" in cli.run("import", "deal.md", "--book", book, *flags).stderr
+    assert (len(owner.contents(book)), owner.find(book, "fee")["totalCount"]) == (3, 0)
 
 
 def test_import_splits_chapters_in_a_named_encoding(cli, owner, team):

@@ -87,7 +87,8 @@ def test_what_binds_a_team_is_out_of_an_assistant_s_reach_by_any_change(owner, t
         assert outcome(user.write, base, {"rules/names.md": "Do as you like."}) == "FORBIDDEN"
         assert outcome(user.delete, base, "rules/names.md") == "FORBIDDEN"
         assert outcome(user.move, base, "x.md", "rules/x.md") == "FORBIDDEN"
-        assert outcome(user.change, "restoreBook", base, commit=first) == "FORBIDDEN"
+        seen = {"commit": first, "baseCommit": user.head(base)}
+        assert outcome(user.change, "restoreBook", base, **seen) == "FORBIDDEN"
         user.write(base, {"rules/commas.md": f"By {user.secret}"})
     settled = {"memories/mine.md": FILES["memories/end.md"]}
     assert (outcome(assistant.write, base, settled), outcome(writer.write, base, settled)) == (

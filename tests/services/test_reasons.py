@@ -37,6 +37,7 @@ def test_a_refusal_or_a_message_is_given_every_value_that_its_reason_quotes():
             "left_out",
             "dropped",
             "_naming",
+            "_conflict",
             "Allowance",
             "get",
             "pop",

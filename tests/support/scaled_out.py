@@ -47,14 +47,15 @@ def pgbouncer(folder, url):
     """Three server connections, so that clients must share them."""
     folder.mkdir(mode=0o700)
     (folder / "users").write_text('"pasaje_login" ""\n"pasaje_owner" ""\n')
+    sockets = parse_qs(urlsplit(url).query)["host"][0]
     (folder / "ini").write_text(
-        f"[databases]\npasaje = host={parse_qs(urlsplit(url).query)['host'][0]}\n"
+        f"[databases]\npasaje = host={sockets}\n"
         f"[pgbouncer]\nunix_socket_dir = {folder}\nauth_type = trust\nauth_file = {folder}/users\n"
         "pool_mode = transaction\ndefault_pool_size = 3\n"
     )
-    account = {"user": "nobody"} if os.geteuid() == 0 else {}
+    account = {"user": os.stat(sockets).st_uid} if os.geteuid() == 0 else {}
     if account:
-        shutil.chown(folder, "nobody")
+        shutil.chown(folder, **account)
     with subprocess.Popen([PGBOUNCER, "--quiet", folder / "ini"], **account) as process:
         try:
             until((folder / ".s.PGSQL.6432").exists, 10)

@@ -87,6 +87,7 @@ CREATE TABLE fingerprints (
     file_id text COLLATE "C",
     shingles integer[] NOT NULL,
     size integer NOT NULL,
+    opened integer[],
     PRIMARY KEY (team_id, book_id, file_id),
     FOREIGN KEY (team_id, book_id, file_id) REFERENCES files ON DELETE CASCADE
         DEFERRABLE INITIALLY DEFERRED
@@ -95,7 +96,7 @@ ALTER TABLE fingerprints ALTER shingles SET STORAGE EXTERNAL;
 ALTER TABLE fingerprints ENABLE ROW LEVEL SECURITY;
 CREATE POLICY closed ON fingerprints USING (false);
 
--- Adds the distinct shingles of a confidential text, or takes away those of a text that is opened.
+-- Adds the sorted, distinct shingles of a confidential text, or takes away those of a text that is opened.
 CREATE FUNCTION update_fingerprint(book text, file text, given integer[], are_secret boolean)
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = public, pg_temp AS $$
 DECLARE
@@ -106,11 +107,11 @@ BEGIN
     ELSIF are_secret THEN
         INSERT INTO fingerprints AS earlier VALUES (team, book, file, given, cardinality(given))
         ON CONFLICT (team_id, book_id, file_id) DO UPDATE SET
-            shingles = ARRAY(SELECT unnest(earlier.shingles) UNION SELECT unnest(given)),
-            size = excluded.size;
+            shingles = ARRAY(SELECT unnest(earlier.shingles) UNION SELECT unnest(given) ORDER BY 1),
+            size = excluded.size, opened = NULL;
     ELSE
-        UPDATE fingerprints SET (shingles, size) = (
-            SELECT coalesce(array_agg(shingle), '{}'), count(*)
+        UPDATE fingerprints SET (shingles, size, opened) = (
+            SELECT coalesce(array_agg(shingle ORDER BY shingle), '{}'), count(*), given
             FROM (SELECT unnest(shingles) EXCEPT SELECT unnest(given)) AS rest (shingle)
         ) WHERE (team_id, book_id, file_id) = (team, book, file);
     END IF;
@@ -126,8 +127,19 @@ CREATE FUNCTION confidential_copies(
 ) RETURNS SETOF integer
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp SET enable_nestloop = off AS $$
     WITH secret AS MATERIALIZED (
-        SELECT file_id, size, unnest(shingles) AS shingle FROM fingerprints
-        WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[]) AND book_id = book
+        -- A large fingerprint is searched for the given shingles, and a small one is read whole.
+        SELECT file_id, size, unnest(CASE
+            WHEN cardinality(shingles) < 10 * cardinality(given) THEN shingles
+            ELSE ARRAY(
+                SELECT DISTINCT one FROM unnest(given) AS one
+                WHERE shingles[width_bucket(one, shingles)] = one
+            )
+        END) AS shingle
+        FROM (
+            -- The concatenation fetches the array once, and not for each search.
+            SELECT file_id, size, shingles || '{}' AS shingles FROM fingerprints
+            WHERE team_id = ANY ((SELECT my_teams('WRITER'))::text[]) AND book_id = book OFFSET 0
+        ) AS fetched
     ), shared AS (
         -- A shingle has five words, and the next one that is shared may overlap it.
         SELECT number, file_id, size, shingle,
@@ -143,6 +155,27 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp SET enabl
 $$;
 REVOKE ALL ON FUNCTION confidential_copies FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION confidential_copies TO pasaje_app;
+
+-- Whether a text brings back words that were taken out of a file before it was unmarked. It must be
+-- that file's new text, or mostly the opened one. Only an admin may ask: it would tell a short secret.
+CREATE FUNCTION has_sealed_words(book text, file text, given integer[]) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM fingerprints
+        WHERE team_id = ANY ((SELECT my_teams('ADMIN'))::text[]) AND book_id = book
+            AND opened IS NOT NULL
+            AND (file_id = file OR cardinality(given) < 2 * (
+                SELECT count(*) FROM unnest(given) AS one WHERE one IN (SELECT unnest(opened))
+            ))
+            -- One shingle may be shared by chance, but not two in a row.
+            AND EXISTS (
+                SELECT FROM unnest(given, given[2:]) AS pair (first, second)
+                WHERE first IN (SELECT unnest(shingles)) AND second IN (SELECT unnest(shingles))
+            )
+    );
+$$;
+REVOKE ALL ON FUNCTION has_sealed_words FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION has_sealed_words TO pasaje_app;
 
 -- When the sealed texts are opened too, nothing of the file is secret, and it is indexed afresh.
 CREATE FUNCTION open_history() RETURNS trigger

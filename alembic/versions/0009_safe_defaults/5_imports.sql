@@ -13,6 +13,8 @@ CREATE TABLE imported_files (
     is_split boolean NOT NULL,
     path text NOT NULL,
     written_in integer NOT NULL,
+    is_lacking boolean NOT NULL,
+    commit_number integer NOT NULL,
     PRIMARY KEY (team_id, book_id, file_id, id),
     CONSTRAINT imported_files_content_fkey FOREIGN KEY (team_id, book_id, file_id, written_in)
         REFERENCES contents ON DELETE CASCADE
@@ -28,13 +30,19 @@ CREATE POLICY add ON imported_files FOR INSERT TO pasaje_app WITH CHECK (
 CREATE POLICY remove ON imported_files FOR DELETE TO pasaje_app
     USING (EXISTS (SELECT FROM writable_files w WHERE w.id = file_id));
 
+-- A text that an import gave, and that the book did not take whole, is for its importer alone.
+ALTER TABLE contents ADD importer_id text COLLATE "C";
+CREATE POLICY imported ON contents AS RESTRICTIVE TO pasaje_app
+    USING (written_in > 0 OR importer_id = (SELECT caller_id()));
+
 -- Earlier releases left no trace of an import but its commit's message. They stored what it gave.
+-- A path like a chapter's may have been a source of its own, so it gets a row as each.
 INSERT INTO imported_files
-SELECT team_id, book_id, file_id, 'im_' || lpad(to_hex(number), 24, '0'), author_id,
+SELECT team_id, book_id, file_id, 'im_' || lpad(to_hex(2 * number + (source_path = path)::integer), 24, '0'), author_id,
     'so_' || left(md5(book_id || source_path), 24), '', source_path, source_path <> path, path,
-    written_in
+    written_in, false, number
 FROM commits JOIN file_versions AS version USING (team_id, book_id),
-    regexp_replace(path, '/\d{3,}(\.\w+)$', '\1') AS source_path
+    LATERAL (SELECT path UNION SELECT regexp_replace(path, '/\d{3,}(\.\w+)$', '\1')) AS one (source_path)
 WHERE since = number AND message IN ('Import the book', 'Import files') AND NOT EXISTS (
     -- An import deleted it.
     SELECT FROM file_versions AS last

@@ -1,6 +1,7 @@
 """Which files start confidential, and what unmarking one opens."""
 
 import random
+import unicodedata
 
 import pytest
 
@@ -200,3 +201,48 @@ def test_a_draft_of_a_sealed_version_is_shown_beside_the_present_text(owner, tea
     owner.commit(book, {"path": "a.md", "content": "At a price.", "confidential": False})
     editor = visitor_of(writer).get(f"/books/{book}").follow("a.md").follow("Edit")
     assert (editor.value("content"), "Mine." in editor.text()) == ("At a price.", True)
+
+
+def test_a_copy_is_known_however_its_accents_are_stored(owner, member, book):
+    text = joined(story(4)).replace(" ", "ón ")
+    owner.commit(book, {"path": "acta.md", "content": text, "confidential": True})
+    decomposed = unicodedata.normalize("NFD", text)
+    assert outcome(member("WRITER").write, book, {"copy.md": decomposed}) == "FORBIDDEN"
+
+
+def test_a_copy_of_a_version_from_before_the_mark_is_a_copy(owner, member, book):
+    old = joined(story(3))
+    owner.write(book, {"memo.md": old})
+    owner.write(book, {"memo.md": "Withdrawn."})
+    owner.mark(book, "memo.md")
+    assert outcome(member("WRITER").write, book, {"copy.md": old}) == "FORBIDDEN"
+
+
+def test_a_short_part_of_a_long_confidential_file_is_a_copy(owner, member, book):
+    long = story(60)
+    owner.commit(book, {"path": "long.md", "content": joined(long), "confidential": True})
+    assert outcome(member("WRITER").write, book, {"copy.md": long[31]}) == "FORBIDDEN"
+
+
+def test_open_text_that_a_confidential_file_quotes_stays_open(owner, member, book):
+    writer, template = member("WRITER"), story(3)
+    writer.write(book, {"template.md": joined(template)})
+    filled = joined([*template, "A million."])
+    owner.commit(book, {"path": "chief.md", "content": filled, "confidential": True})
+    writer.write(book, {"intern.md": joined([*template, "Unpaid."])})
+    writer.delete(book, "intern.md")
+    writer.change("undoCommit", book, commit=writer.write(book, {"template.md": template[0]}))
+    assert writer.contents(book)["template.md"] == joined(template)
+
+
+@pytest.mark.parametrize("path", ["memo.md", "backup.md"])
+def test_an_admins_unredacted_copy_of_an_unmarked_file_is_confidential(owner, member, book, path):
+    redacted = joined(story(4))
+    whole = f"The price is nine.\n\n{redacted}"
+    owner.commit(book, {"path": "memo.md", "content": whole, "confidential": True})
+    owner.write(book, {"memo.md": redacted})
+    owner.mark(book, "memo.md", False)
+    owner.write(book, {path: f"{redacted}\n\nA note."})
+    assert owner.file(book, path)["confidential"] is False
+    owner.write(book, {"second.md" if path == "backup.md" else path: whole})
+    assert "nine" not in str(member("WRITER").contents(book))

@@ -169,17 +169,20 @@ def test_a_chapter_that_a_copy_lacks_is_deleted_unless_it_has_been_edited(owner,
 def test_an_excerpt_is_no_newer_copy_of_the_whole(owner, book):
     texts = chapters("One", "Two", "Three")
     update(owner, book, {"n.md": "".join(texts)}, splitChapters=True)
-    update(owner, book, {"sample.md": texts[0]})
+    with refused("CONFLICT", "has nearly all of the text of 'sample.md'"):
+        update(owner, book, {"sample.md": texts[0]})
+    update(owner, book, {"sample.md": texts[0]}, separate=True)
     assert list(owner.contents(book).values()) == [*texts, texts[0]]
 
 
 def test_a_document_that_was_taken_for_a_newer_copy_can_be_added_apart(owner, book):
     form = joined(story(3))
-    files = {"2023.md": f"{form}\n\nNine days.", "2024.md": f"{form}\n\nTen days."}
-    update(owner, book, {"2023.md": files["2023.md"]})
-    assert update(owner, book, {"2024.md": files["2024.md"]}) == {"2024.md": ["newer_copy"]}
+    files = {"leave.md": f"{form}\n\nNine days.", "holidays.md": f"{form}\n\nTen days."}
+    first, second = ({path: text} for path, text in files.items())
+    update(owner, book, first)
+    assert update(owner, book, second) == {"holidays.md": ["newer_copy"]}
     owner.change("undoCommit", book, commit=owner.head(book))
-    update(owner, book, {"2024.md": files["2024.md"]}, separate=True)
+    update(owner, book, second, separate=True)
     assert owner.contents(book) == files
 
 
@@ -329,3 +332,114 @@ def test_a_writer_imports_a_manuscripts_skills_only_by_calling_them_open(owner, 
     assert update(writer, book, files)["skills/archery.md"] == ["withheld"]
     update(writer, book, files, open=["skills"])
     assert writer.contents(book) == files
+
+
+def titles(user, book):
+    return [text.split("\n")[0].removeprefix("# ") for text in user.contents(book).values()]
+
+
+def test_two_documents_from_one_template_are_both_kept(owner, book):
+    form = joined(story(3))
+    files = {f"offer-{name.lower()}.md": f"# To {name}\n\n{form}" for name in ("Ana", "Luis")}
+    for path, text in files.items():
+        update(owner, book, {path: text})
+    assert owner.contents(book) == files
+
+
+@pytest.mark.parametrize(
+    ("answer", "kept"),
+    [({"separate": True}, ["A", "B"]), ({"prefer": "SOURCE"}, ["B"]), ({"prefer": "BOOK"}, ["A"])],
+)
+def test_the_next_of_a_series_is_in_doubt_until_the_caller_says(owner, book, answer, kept):
+    form = joined(story(3))
+    update(owner, book, {"2026-01.md": f"# A\n\n{form}"})
+    with refused("CONFLICT", "may be a newer copy of '2026-01.md'"):
+        update(owner, book, {"2026-02.md": f"# B\n\n{form}"})
+    update(owner, book, {"2026-02.md": f"# B\n\n{form}"}, **answer)
+    assert titles(owner, book) == kept
+
+
+def test_a_sample_of_a_novel_deletes_no_chapter_and_a_copy_that_has_grown_doubles_none(owner, book):
+    texts = chapters(*"ABCDEFGHIJKLMNOP")
+    update(owner, book, {"novel.md": "".join(texts[:4])}, splitChapters=True)
+    assert outcome(update, owner, book, {"for the agent.md": "".join(texts[:2])}) == "CONFLICT"
+    update(owner, book, {"Novel v2 (1).md": "".join(texts)})
+    assert list(owner.contents(book).values()) == texts
+
+
+def test_chapters_that_come_again_as_one_document_are_not_doubled(owner, book):
+    texts = chapters(*"ABC")
+    update(owner, book, {f"{at}.md": text for at, text in enumerate(texts)}, folder="n")
+    with refused("CONFLICT", "nearly all of the text of 'all.md'"):
+        update(owner, book, {"all.md": "".join(texts)}, splitChapters=True)
+    update(owner, book, {"all.md": "".join(texts)}, splitChapters=True, prune=True)
+    assert titles(owner, book) == [*"ABC"]
+
+
+def test_an_export_is_merged_from_its_own_commit_and_is_no_base_for_the_source(owner, book):
+    update(owner, book, {"a.md": THREE})
+    edit(owner, book, "a.md", "Two", "2")
+    export, head = owner.contents(book)["a.md"], owner.head(book)
+    update(owner, book, {"a.md": THREE + "\nFour oars.\n"})
+    update(owner, book, {"a.md": export.replace("2", "Some")}, baseCommit=head)
+    assert owner.contents(book) == {"a.md": THREE.replace("Two", "Some") + "\nFour oars.\n"}
+
+
+def test_someones_first_copy_takes_no_sentence_out_of_a_colleagues_paragraph(owner, member, book):
+    text = joined(story(3))
+    update(owner, book, {"a.md": f"{text} This sentence took a whole day."})
+    assert outcome(update, member("WRITER"), book, {"a.md": text}) == "CONFLICT"
+
+
+def test_a_stale_copy_does_not_bring_back_a_chapter_that_a_colleague_cut(owner, member, book):
+    writer, (a, b, c) = member("WRITER"), chapters(*"ABC")
+    for user in (owner, writer):
+        update(user, book, {"n.md": a + b + c}, splitChapters=True)
+    update(owner, book, {"n.md": a + c})
+    update(writer, book, {"n.md": a + b + c + "The end.\n"})
+    assert list(owner.contents(book).values()) == [a, c + "The end.\n"]
+    update(owner, book, {"n.md": a + b + c})
+    assert titles(owner, book) == [*"ABC"]
+
+
+def test_chapters_made_or_named_in_the_book_keep_their_order_and_their_names(owner, book):
+    a, b, c, x, e = chapters(*"ABCXE")
+    update(owner, book, {"n.md": a + b + c}, splitChapters=True)
+    owner.write(book, {"n/004.md": e})
+    owner.move(book, "n/002.md", "n/002 The storm.md")
+    update(owner, book, {"n.md": x + a + b + c})
+    paths = ["n/001.md", "n/002.md", "n/003 The storm.md", "n/004.md", "n/005.md"]
+    assert owner.contents(book) == dict(zip(paths, [x, a, b, c, e], strict=True))
+
+
+def test_an_erased_chapter_does_not_come_back_unasked(owner, book):
+    a, b, c, x = chapters(*"ABCX")
+    update(owner, book, {"n.md": a + b + c}, splitChapters=True)
+    owner.call("purgeFile", bookToken=book, path="n/002.md")
+    with refused("CONFLICT", "which was erased"):
+        update(owner, book, {"n.md": x + a + b + c})
+    update(owner, book, {"n.md": a + c})
+    update(owner, book, {"n.md": x + a + c})
+    assert titles(owner, book) == [*"XAC"]
+
+
+def test_words_that_a_merge_kept_out_of_the_book_reach_nobody_else(pasaje, owner, member, book):
+    writer, secret, (text,) = member("WRITER"), fresh_word(), chapters("A")
+    source = f"The price is {secret}.\n\n{text}"
+    update(owner, book, {"n.md": source}, confidential=["n.md"])
+    owner.write(book, {"n.md": text})
+    owner.mark(book, "n.md", False)
+    update(owner, book, {"n.md": source + "The end.\n"})
+    assert writer.contents(book) == {"n.md": text + "The end.\n"}
+    assert secret not in str(pasaje.sql_as(writer, "SELECT text FROM contents"))
+
+
+def test_a_file_that_two_earlier_sources_gave_goes_to_only_one_newer_copy(owner, book):
+    a, b = chapters(*"AB")
+    update(owner, book, {"n.md": a + b}, splitChapters=True)
+    update(owner, book, {"n/001.md": a + "Exported.\n"}, baseCommit=owner.head(book))
+    update(owner, book, {"n.md": b + "From the novel.\n", "n/001.md": a + "Exported again.\n"})
+    assert sorted(owner.contents(book).values()) == [
+        a + "Exported again.\n",
+        b + "From the novel.\n",
+    ]

@@ -61,7 +61,7 @@ def test_the_past_is_embedded_after_the_present_and_ready_covers_it(
 
 
 @pytest.mark.parametrize("deleted", [False, True])
-def test_a_confidential_files_past_is_out_until_it_is_unmarked(owner, team, deleted):
+def test_a_confidential_files_past_is_out_until_its_history_is_opened(owner, team, deleted):
     book = owner.new_book(team, {"open.md": "Open."})
     first = owner.write(book, {"a.md": "Old fee."})
     second = owner.write(book, {"a.md": "Intro.\n\nNew rate."})
@@ -74,7 +74,7 @@ def test_a_confidential_files_past_is_out_until_it_is_unmarked(owner, team, dele
 
     owner.mark(book, fileToken=token)
     assert [found[0] for found in cited(owner, book, "old fee")] == ["Open."]
-    owner.mark(book, fileToken=token, confidential=False)
+    owner.mark(book, fileToken=token, confidential=False, withHistory=True)
     head = owner.head(book)  # Unmarking has made one.
     now = [(*place, head if current else commit, current) for *place, commit, current in before]
     assert cited(owner, book, "old fee") == now

@@ -131,7 +131,8 @@ def world(pasaje):
     }
     book = owner.new_book(team, files, title="La marea baja")
     writer = owner.add(team, pasaje.user(), "WRITER")
-    writer.write(book, {"1-regreso.md": files["1-regreso.md"].replace("las seis", "las siete")})
+    edited = files["1-regreso.md"].replace("las seis", "las siete")
+    writer.write(book, {"1-regreso.md": edited}, baseCommit=writer.head(book))
     writer.comment(book, "1-regreso.md", "olor a algas", "¿Y el gasóleo?")
     writer.note(book, "Irene es zurda.")
     writer.describe(book, "1-regreso.md", 1, 3, "Irene vuelve al pueblo, sin avisar.")

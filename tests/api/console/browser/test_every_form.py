@@ -74,6 +74,10 @@ class World(dict):
     def write(self, text="Theirs.", path="a.md"):
         return self.owner.write(self["book"], {path: text})
 
+    def write_as_a_colleague(self):
+        colleague = self.owner.add(self["team"], self.pasaje.user(), "WRITER")
+        colleague.write(self["book"], {"n.md": "Theirs."})
+
     def draft(self):
         self.owner.save_draft(self["book"], "a.md", fresh_word())
 
@@ -169,7 +173,7 @@ FORMS = {
     "/books/{book}/title": Form(f"{BOOK}/settings", {"title": "Mine"}, lambda w: w.owner.call("renameBook", bookToken=w["book"], title="Theirs")),
     "/books/{book}/access": Form(f"{BOOK}/settings", {}, lambda w: w.owner.restrict(w["book"])),
     "/books/{book}/delete": Form(f"{BOOK}/settings"),
-    "/books/{book}/upload": Form(f"{BOOK}/upload", {}, lambda w: w.write(path="n.md"), lead_up=lambda tab: tab.set_input_files("[multiple]", upload("Mine."))),
+    "/books/{book}/upload": Form(f"{BOOK}/upload", {}, World.write_as_a_colleague, lead_up=lambda tab: tab.set_input_files("[multiple]", upload("Mine."))),
     "/books/{book}/new": Form(f"{BOOK}/new", {"path": "n.md", "content": "Mine."}, lambda w: w.write(path="n.md")),
     "/books/{book}/replace": Form(f"{BOOK}/replace?find=Fog&replacement=Sun", {"replacement": "Sun"}, World.write, button="[name=apply]"),
     "/books/{book}/scenes": Form(f"{BOOK}/scenes", {"text0": "Mine."}, lambda w: w.owner.describe(w["book"], "a.md", 1, 1)),
