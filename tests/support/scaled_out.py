@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import parse_qs, quote, urlsplit
 
 from tests.support.installation import Installation
@@ -53,7 +54,7 @@ def pgbouncer(folder, url):
         f"[pgbouncer]\nunix_socket_dir = {folder}\nauth_type = trust\nauth_file = {folder}/users\n"
         "pool_mode = transaction\ndefault_pool_size = 3\n"
     )
-    account = {"user": os.stat(sockets).st_uid} if os.geteuid() == 0 else {}
+    account = {"user": Path(sockets).stat().st_uid} if os.geteuid() == 0 else {}
     if account:
         shutil.chown(folder, **account)
     with subprocess.Popen([PGBOUNCER, "--quiet", folder / "ini"], **account) as process:

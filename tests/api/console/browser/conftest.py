@@ -9,7 +9,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 @pytest.fixture(scope="module")
 def chromium():
     """The system's, or else the one that scripts/test-tools has had Playwright download."""
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = filter(None, map(shutil.which, names))
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=next(found, None), args=QUIET)
 
