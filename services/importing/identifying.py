@@ -186,7 +186,7 @@ class Identification:
             return Verdict.SAME
         if earlier.has_chapters:
             return Verdict.SAME if copy.share >= MOST_OF_A_BOOK else Verdict.IN_DOUBT
-        if name_their_texts(Version(old, copy.text), Version(new, source.text)):
+        if name_their_texts((old, new), (copy.text, source.text)):
             return Verdict.OTHER
         is_marked = any(file.marked for file in earlier.files.values())
         if self.manuscript.folder and self.manuscript.folder == earlier.last.folder:

@@ -4,7 +4,6 @@ import itertools
 import re
 
 from services.text.paths import extension, folders_of
-from services.text.recognition import Version
 
 WORD = re.compile(r"[^\W\d_]+|\d+")
 # What browsers, file managers and writers add to the name of a document's newer copy.
@@ -26,14 +25,16 @@ def without_version(path: str) -> str:
     return folder + slash + (VERSION.sub("", name).strip(" ._-") or name)
 
 
-def name_their_texts(one: Version, other: Version) -> bool:
-    """Whether a name says what only its own text does, as in `offer-ana` and `offer-luis`."""
-    for own, rest in ((one, other), (other, one)):
-        words = {word for word in _words(own.path) - _words(rest.path) if len(word) > 2}
-        own_text, rest_text = own.text.casefold(), rest.text.casefold()
-        if not any(word in own_text and word not in rest_text for word in words):
-            return False
-    return True
+def name_their_texts(paths: tuple[str, str], texts: tuple[str, str]) -> bool:
+    """Whether each name says what only its own text does, as in `offer-ana` and `offer-luis`."""
+    names, folded = list(map(_words, paths)), [text.casefold() for text in texts]
+    return all(
+        any(
+            len(word) > 2 and word in folded[own] and word not in folded[other]
+            for word in names[own] - names[other]
+        )
+        for own, other in ((0, 1), (1, 0))
+    )
 
 
 def are_in_a_series(one: str, other: str) -> bool:

@@ -212,8 +212,14 @@ class Update:
     async def _refusal(self) -> MergeConflict:
         book, causes = self._committer.book, self._causes
         head = await commit_at(self._committer.tx, book, book.head_number)
-        values = {"count": len(causes), "causes": causes[:MOST_CAUSES]}
-        return MergeConflict(self._clashes, head.id, Reason.IMPORT_CONFLICT, "prefer", **values)
+        return MergeConflict(
+            self._clashes,
+            head.id,
+            Reason.IMPORT_CONFLICT,
+            "prefer",
+            count=len(causes),
+            causes=causes[:MOST_CAUSES],
+        )
 
     def _arranged(self) -> list[Edit]:
         """All of the edits, with no two at one path, and each chapter told of its siblings."""

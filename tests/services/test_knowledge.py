@@ -89,7 +89,7 @@ def test_what_binds_a_team_is_out_of_an_assistant_s_reach_by_any_change(owner, t
         assert outcome(user.move, base, "x.md", "rules/x.md") == "FORBIDDEN"
         seen = {"commit": first, "baseCommit": user.head(base)}
         assert outcome(user.change, "restoreBook", base, **seen) == "FORBIDDEN"
-        user.write(base, {"rules/commas.md": f"By {user.secret}"})
+        user.write(base, {"rules/commas.md": f"By {user.secret}"}, baseCommit=user.head(base))
     settled = {"memories/mine.md": FILES["memories/end.md"]}
     assert (outcome(assistant.write, base, settled), outcome(writer.write, base, settled)) == (
         "FORBIDDEN",
