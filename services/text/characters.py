@@ -17,7 +17,7 @@ def is_han(character: str) -> bool:
 
 
 def length(text: str, *, han_counts: int) -> int:
-    if not MAY_BE_HAN.search(text):
+    if text.isascii() or not MAY_BE_HAN.search(text):
         return len(text)
     return len(text) + (han_counts - 1) * sum(map(len, HAN_RUN.findall(text)))
 
@@ -42,6 +42,8 @@ class Utf16:
 
 def unwrap(text: str) -> str:
     """The text as one line. A line break is a space, except beside a Han character."""
+    if "\n" not in text and "\r" not in text:
+        return text.strip()
     joined: list[str] = []
     for line in filter(None, map(str.strip, LINE_ENDING.split(text))):
         if joined and not (is_han(joined[-1][-1]) or is_han(line[0])):

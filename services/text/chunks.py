@@ -25,6 +25,8 @@ def model_text(text: str) -> str:
 
 def chunk_spans(paragraph: str) -> list[tuple[int, int]]:
     """Spans of about equal length that hold all of the paragraph's text, none of them blank."""
+    if 3 * len(paragraph) <= LONGEST_CHUNK:
+        return [(0, len(paragraph))] if paragraph.strip() else []
     spans, start, left = [], 0, weight(paragraph)
     while left > LONGEST_CHUNK:
         even_share = left // math.ceil(left / LONGEST_CHUNK)

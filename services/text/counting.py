@@ -9,7 +9,7 @@ from services.text.words import HAN_LETTERS
 _LETTERS = rf"[^\W_{HAN_LETTERS}]++"
 # Chinese is counted by the character. "Don't", "well-known" and "3.14" are one word each.
 WORD = regex.compile(rf"[{HAN_LETTERS}〇]|{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+")
-NOT_A_CHARACTER = regex.compile(r"[\s\p{Mn}]+")
+MARK = regex.compile(r"\p{Mn}")  # It is part of the character before it.
 
 
 class Counts(NamedTuple):
@@ -18,4 +18,11 @@ class Counts(NamedTuple):
 
 
 def count(text: str) -> Counts:
-    return Counts(len(WORD.findall(text)), len(NOT_A_CHARACTER.sub("", text)))
+    pieces = text.split()
+    # Most pieces are one plain word, which needs no pattern.
+    others = [piece for piece in pieces if not (piece.isascii() and piece.isalnum())]
+    rest = " ".join(others)
+    return Counts(
+        len(pieces) - len(others) + len(WORD.findall(rest)),
+        sum(map(len, pieces)) - (0 if rest.isascii() else len(MARK.findall(rest))),
+    )

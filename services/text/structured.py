@@ -65,8 +65,9 @@ def text_strings(source: str) -> Iterator[tuple[re.Match[str], int, list[Contain
 
 
 def _text_of(string: str) -> str:
-    text = json.loads(string) if "\\" in string else string[1:-1]
-    return UNSTORABLE.sub("\ufffd", text)  # Escapes can spell them.
+    if "\\" not in string:
+        return string[1:-1]
+    return UNSTORABLE.sub("\ufffd", json.loads(string))  # Escapes can spell them.
 
 
 def _pointer(inside: list[Container]) -> str:

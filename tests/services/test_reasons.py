@@ -13,7 +13,11 @@ SOURCES = [
     if path.name not in ("reasons.py", "wording.py")
 ]
 # Given by the voice, by a limit's check and by RateLimited.
-IMPLIED = {"check": {"amount", "limit", "setting"}, "RateLimited": {"seconds"}}
+IMPLIED = {
+    "check": {"amount", "limit", "setting"},
+    "RateLimited": {"seconds"},
+    "MergeConflict": {"commit"},
+}
 REFUSED = "... on UserError { reason values field }"
 
 
