@@ -3,28 +3,22 @@
 from inspect import isawaitable
 from typing import Any
 
-from graphql import GraphQLList, GraphQLNonNull, GraphQLString
+from graphql import GRAPHQL_MAX_INT, GraphQLInt, GraphQLList, GraphQLNonNull, GraphQLString
+from strawberry.resolvers import is_default_resolver
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
 PAID_FIELD = "semanticSearch"
 
 
 class Executor(StrawberryGraphQLCoreExecutionContext):
-    def complete_value(
-        self, kind: Any, fields: Any, info: Any, path: Any, value: Any, *more: Any
-    ) -> Any:
-        """Text, or a list of it, is complete as it is. Most of a search's answer is that."""
-        nullable = _nullable(kind)
-        if type(value) is str and nullable is GraphQLString:
-            return value
-        if (
-            type(value) is list
-            and isinstance(nullable, GraphQLList)
-            and _nullable(nullable.of_type) is GraphQLString
-            and all(type(item) is str for item in value)
-        ):
-            return value
-        return super().complete_value(kind, fields, info, path, value, *more)
+    def execute_field(self, kind: Any, source: Any, selections: Any, *more: Any) -> Any:
+        """Most of a search's answer is attributes that are complete as they are."""
+        field = kind.fields.get(selections[0].node.name.value)
+        if field and is_default_resolver(field.resolve):
+            value = field.resolve(source)
+            if _is_complete(field.type, value):
+                return value
+        return super().execute_field(kind, source, selections, *more)
 
     def execute_fields(self, kind: Any, source: Any, path: Any, fields: Any, *more: Any) -> Any:
         """A failure beside a paid field can null `data`, and the answer that was paid for."""
@@ -41,6 +35,16 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
             return {key: data[key] for key in fields}
 
         return in_two_steps()
+
+
+def _is_complete(kind: Any, value: Any) -> bool:
+    """Whether it is text, a list of it, or a whole number that GraphQL can hold."""
+    kind = _nullable(kind)
+    if type(value) is list and isinstance(kind, GraphQLList):
+        return _nullable(kind.of_type) is GraphQLString and all(type(one) is str for one in value)
+    if type(value) is int:
+        return kind is GraphQLInt and abs(value) <= GRAPHQL_MAX_INT
+    return type(value) is str and kind is GraphQLString
 
 
 def _nullable(kind: Any) -> Any:

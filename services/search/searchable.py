@@ -2,7 +2,8 @@
 
 import itertools
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from services.text.characters import LINE_ENDING
 from services.text.formats import Format
@@ -18,8 +19,7 @@ class Reading:
     raw_json: bool
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     occurrence: Occurrence
     pointer: str | None = None
 
@@ -44,7 +44,7 @@ class SearchableFile:
         if not self._values:
             return Match(found)
         line, pointer = self._values[(found.paragraph or 1) - 1]
-        return Match(replace(found, line=line, file_start=None, file_end=None), pointer)
+        return Match(found._replace(line=line, file_start=None, file_end=None), pointer)
 
 
 def _as_paragraphs(values: list[TextValue]) -> tuple[str, list[int]]:

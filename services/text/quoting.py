@@ -4,7 +4,7 @@ import bisect
 import sys
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from services.text.characters import LINE_ENDING, TAKES_TWO_UNITS, utf16_length
 from services.text.sentences import Span
@@ -14,8 +14,7 @@ CONTEXT_LINES = 2
 LONGEST_LINE = 500  # In UTF-16 units.
 
 
-@dataclass(frozen=True)
-class Occurrence:
+class Occurrence(NamedTuple):
     """Offsets are in UTF-16 units: `start` and `end` in `text`, and the others in the whole."""
 
     line: int
@@ -72,7 +71,7 @@ class SearchableText(SketchedText):
     def _cut(self, index: int, start: int, stop: int) -> tuple[int, str]:
         """As much of a line as is allowed, as near to the span as can be, and where that begins."""
         begin, end = self._line_starts[index], self._line_starts[index + 1]
-        if end - begin <= LONGEST_LINE // 2:
+        if end - begin <= (LONGEST_LINE // 2 if self._pairs else LONGEST_LINE):
             return begin, self.source[begin:end].rstrip("\r\n")
         end -= 2 if self.source.endswith("\r\n", begin, end) else self.source[end - 1] in "\r\n"
         room = LONGEST_LINE
@@ -80,7 +79,7 @@ class SearchableText(SketchedText):
             margin = max(0, room - (min(stop, end) - start)) // 2
             first = max(begin, min(start - margin, end - room))
             kept = self.source[first : min(end, first + room)]
-            excess = utf16_length(kept) - LONGEST_LINE
+            excess = utf16_length(kept) - LONGEST_LINE if self._pairs else 0
             if excess <= 0:
                 return first, kept
             room -= (excess + 1) // 2
