@@ -86,7 +86,8 @@ def _asides(texts: list[str], code: list[bool]) -> Iterator[tuple[Mark, Mark]]:
     closer, may_go_on = "", False
     for at, text in enumerate(texts):
         start = start if may_go_on else None
-        for found in () if code[at] else ASIDE_MARK.finditer(text):
+        may_have_a_mark = not code[at] and (start or any(mark in text for mark in CLOSES))
+        for found in ASIDE_MARK.finditer(text) if may_have_a_mark else ():
             if start and found["mark"] == closer:
                 yield start, (at, found.end())
                 start = None
