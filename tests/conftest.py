@@ -4,10 +4,12 @@ import os
 
 import pytest
 from anyio.from_thread import start_blocking_portal
+from argon2 import PasswordHasher
 from hypothesis import settings
 
 from pasaje.postgres.sharing import private_postgres
 from pasaje.settings import Settings
+from services.accounts import passwords
 from services.importing import imports
 from tests.services.importing.support import convert
 from tests.support.installation import Installation, Postgres
@@ -15,6 +17,8 @@ from tests.support.model import StubModel
 from tests.support.program import Program, reachable_folder
 
 gc.set_threshold(50_000)  # As the program does.
+# The real cost is a third of a second for each password. Programs that tests start keep it.
+passwords.HASHER = PasswordHasher(time_cost=1, memory_cost=1024, parallelism=1)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
