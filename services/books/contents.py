@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -168,6 +168,15 @@ async def open_sizes(tx: Transaction, keys: Collection[ContentKey]) -> dict[Cont
     size = open_text(wanted.c, func.coalesce(Content.unpacked_bytes, Content.bytes))
     rows = await tx.execute(select(*wanted.c, size))
     return {tuple(key): size for *key, size in rows if size is not None}
+
+
+async def open_texts_in_batches(
+    tx: Transaction, keys: Collection[ContentKey]
+) -> AsyncIterator[Collection[str]]:
+    """Leaves out what is confidential, whoever asks."""
+    sizes = await open_sizes(tx, keys)
+    for batch in in_batches(sorted(sizes), sizes.__getitem__):
+        yield (await read_open_contents(tx, batch)).values()
 
 
 def in_batches(files: Iterable[File], bytes_of: Callable[[File], int]) -> Iterator[list[File]]:

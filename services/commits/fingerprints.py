@@ -6,7 +6,7 @@ The database keeps each confidential file's shingles, and compares new text with
 import asyncio
 import itertools
 import math
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,8 @@ from services.books.contents import (
     ContentKey,
     content_key,
     in_batches,
-    open_sizes,
+    open_texts_in_batches,
     read_contents,
-    read_open_contents,
 )
 from services.books.edits import Edit
 from services.books.files import tree_at
@@ -57,11 +56,12 @@ async def add_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -
 async def _add_history(tx: Transaction, book: Book, edit: Edit) -> None:
     """The mark covers earlier versions, so a copy of a recent one is a copy too."""
     keys = await _recent_versions(tx, book, edit.file_id)
+    if len(keys) <= 1 and not edit.rewrites:
+        return
     lines: dict[str, None] = {}
-    async for old in _open_texts(tx, keys):
-        lines |= dict.fromkeys(old.splitlines())
-    if len(keys) > 1 or edit.rewrites:
-        await _update(tx, book, edit.file_id, "\n".join(lines), are_secret=True)
+    async for batch in open_texts_in_batches(tx, keys):
+        lines |= dict.fromkeys(line for old in batch for line in old.splitlines())
+    await _update(tx, book, edit.file_id, "\n".join(lines), are_secret=True)
 
 
 async def trim_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
@@ -133,8 +133,8 @@ async def _open_lines(tx: Transaction, book: Book, texts: Texts, secrets: set[st
         keys += await _recent_versions(tx, book, file_id) if old else []
     wanted = {line for _, new in texts.values() for line in new.splitlines() if line.strip()}
     known = set[str]()
-    async for one in _open_texts(tx, keys):
-        known |= wanted.intersection(one.splitlines())
+    async for batch in open_texts_in_batches(tx, keys):
+        known |= wanted.intersection(line for one in batch for line in one.splitlines())
     return known
 
 
@@ -142,13 +142,6 @@ async def _recent_versions(tx: Transaction, book: Book, file_id: str) -> set[Con
     versions = select(FileVersion).filter_by(team_id=book.team_id, book_id=book.id, file_id=file_id)
     recent = versions.order_by(FileVersion.since.desc()).limit(RECENT_VERSIONS)
     return set(map(content_key, await tx.scalars(recent)))
-
-
-async def _open_texts(tx: Transaction, keys: Collection[ContentKey]) -> AsyncIterator[str]:
-    sizes = await open_sizes(tx, keys)
-    for batch in in_batches(sorted(sizes), sizes.__getitem__):
-        for one in (await read_open_contents(tx, batch)).values():
-            yield one
 
 
 def _new_shingles(old: str, new: str) -> list[int]:

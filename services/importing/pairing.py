@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from models.books import FileVersion
-from services.books.contents import content_key, in_batches, open_sizes, read_open_contents
+from services.books.contents import content_key, open_texts_in_batches
 from services.books.locking import LockedBook
 from services.importing.bases import EarlierSource
 from services.importing.identifying import LONG_ENOUGH_TO_TELL, Identification, Verdict
@@ -185,11 +185,8 @@ class Pairing:
         if not new or not keys or self._options.separate:
             return
         coverage = await asyncio.to_thread(Coverage, [source.text for source in new])
-        sizes = await open_sizes(self._held.tx, keys)
-        for batch in in_batches(sizes, sizes.__getitem__):
-            await asyncio.to_thread(
-                coverage.add, (await read_open_contents(self._held.tx, batch)).values()
-            )
+        async for batch in open_texts_in_batches(self._held.tx, keys):
+            await asyncio.to_thread(coverage.add, batch)
         for source, share in zip(new, coverage.shares(), strict=True):
             why = Message.of(Reason.ALREADY_IN_BOOK, path=source.source)
             if share >= NEARLY_ALL and self._is_held_back(source, why):
