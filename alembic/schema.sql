@@ -719,6 +719,24 @@ CREATE FUNCTION is_expected(address text, vouched_domain text) RETURNS boolean
         OR EXISTS (SELECT FROM invitations WHERE email = address AND expires_at > now());
 $$;
 
+CREATE FUNCTION is_new_search(team text, name text, wanted integer, entry text) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+BEGIN
+    INSERT INTO idempotency_keys AS earlier (team_id, user_id, key, arguments_hash, entry_id, hits)
+    VALUES (team, caller_id(), name, '', entry, wanted)
+    ON CONFLICT ON CONSTRAINT idempotency_keys_pkey DO UPDATE
+    SET entry_id = entry, hits = wanted, created_at = now()
+    WHERE earlier.hits >= wanted OR key_has_lapsed(earlier.created_at);
+    IF FOUND THEN
+        RETURN true;
+    END IF;
+    UPDATE idempotency_keys SET hits = wanted
+    WHERE (team_id, user_id, key) = (team, caller_id(), name);
+    RETURN false;
+END $$;
+
 CREATE FUNCTION join_by_domain(most_teams integer) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -825,6 +843,15 @@ BEGIN
     RETURN (SELECT book_ids FROM caller_token);
 END $$;
 
+CREATE FUNCTION next_outdated_file(after text) RETURNS TABLE(team_id text, book_id text, file_id text)
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+    SELECT team_id, book_id, file_id FROM passages
+    WHERE outdated AND until IS NULL AND file_id > after
+    ORDER BY file_id LIMIT 1
+$$;
+
 CREATE FUNCTION obstacle_to_charge(team text, price integer) RETURNS text
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -857,6 +884,19 @@ BEGIN
     PERFORM audit(NEW.team_id, 'file.history_opened', NEW.id);
     RETURN NULL;
 END $$;
+
+CREATE FUNCTION outdated_content(file text) RETURNS TABLE(path text, in_script_book boolean, content bytea)
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+    SELECT path, books.kind = 'SCRIPT', contents.text
+    FROM file_versions
+    JOIN contents USING (team_id, book_id, file_id, written_in)
+    JOIN books ON books.id = book_id
+    WHERE file_id = file AND until IS NULL
+        AND file_versions.team_id = current_setting('pasaje.team', true)
+        AND EXISTS (SELECT FROM passages p WHERE p.file_id = file AND outdated AND p.until IS NULL)
+$$;
 
 CREATE FUNCTION pay_for_synopsis() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
@@ -1594,7 +1634,8 @@ CREATE TABLE idempotency_keys (
     key text NOT NULL,
     arguments_hash bytea NOT NULL,
     entry_id text NOT NULL COLLATE pg_catalog."C",
-    created_at timestamp with time zone DEFAULT now() NOT NULL
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    hits integer
 );
 
 CREATE TABLE identities (
@@ -1698,13 +1739,18 @@ CREATE TABLE passages (
     since integer NOT NULL,
     until integer,
     number integer NOT NULL,
-    heading text,
+    headings text,
     pointer text,
     text text NOT NULL,
     words integer NOT NULL,
     characters integer NOT NULL,
     prose text,
     synopsis_id text COLLATE pg_catalog."C",
+    kind text DEFAULT 'TEXT'::text NOT NULL,
+    opens_section boolean DEFAULT false NOT NULL,
+    lead_in text,
+    markup text,
+    outdated boolean DEFAULT false NOT NULL,
     CONSTRAINT passages_are_not_confidential CHECK ((NOT confidential))
 );
 
@@ -2221,6 +2267,8 @@ CREATE INDEX pages_read_token_id_idx ON pages_read USING btree (token_id);
 
 CREATE INDEX passages_file_id_until_idx ON passages USING btree (file_id, until);
 
+CREATE INDEX passages_outdated_idx ON passages USING btree (file_id) WHERE (outdated AND (until IS NULL));
+
 CREATE INDEX passages_synopsis_idx ON passages USING btree (synopsis_id) WHERE (synopsis_id IS NOT NULL);
 
 CREATE INDEX pgqueuer_ep_ea_idx ON pgqueuer USING btree (entrypoint, execute_after) WHERE (status = 'queued'::pgqueuer_status);
@@ -2706,11 +2754,17 @@ ALTER TABLE oauth_clients ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE oauth_grants ENABLE ROW LEVEL SECURITY;
 
+CREATE POLICY only_outdated ON passages AS RESTRICTIVE FOR UPDATE TO pasaje_worker USING (outdated) WITH CHECK (true);
+
+CREATE POLICY only_outdated ON pieces AS RESTRICTIVE FOR DELETE TO pasaje_app, pasaje_worker USING ((EXISTS ( SELECT
+   FROM passages p
+  WHERE (((p.team_id = pieces.team_id) AND (p.book_id = pieces.book_id) AND (p.id = pieces.passage_id)) AND p.outdated))));
+
 CREATE POLICY only_synopses ON passages AS RESTRICTIVE FOR INSERT TO pasaje_worker WITH CHECK (((synopsis_id IS NOT NULL) AND (until = 0)));
 
-CREATE POLICY only_synopses ON pieces AS RESTRICTIVE FOR INSERT TO pasaje_worker WITH CHECK ((EXISTS ( SELECT
+CREATE POLICY only_synopses_or_outdated ON pieces AS RESTRICTIVE FOR INSERT TO pasaje_worker WITH CHECK ((EXISTS ( SELECT
    FROM passages p
-  WHERE (((p.team_id = pieces.team_id) AND (p.book_id = pieces.book_id) AND (p.id = pieces.passage_id)) AND (p.synopsis_id IS NOT NULL)))));
+  WHERE (((p.team_id = pieces.team_id) AND (p.book_id = pieces.book_id) AND (p.id = pieces.passage_id)) AND ((p.synopsis_id IS NOT NULL) OR p.outdated)))));
 
 CREATE POLICY operate ON allowances TO pasaje_app USING (( SELECT caller_is_operator() AS caller_is_operator));
 
@@ -2856,6 +2910,9 @@ CREATE POLICY remove ON imported_files FOR DELETE TO pasaje_app USING ((EXISTS (
 CREATE POLICY remove ON memberships FOR DELETE TO pasaje_app USING (((user_id = ( SELECT caller_with_full_access() AS caller_with_full_access)) OR can_appoint(team_id, role)));
 
 CREATE POLICY remove ON notes FOR DELETE TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
+
+CREATE POLICY remove ON pieces FOR DELETE TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
+   FROM writable_books)));
 
 CREATE POLICY remove ON teams FOR DELETE TO pasaje_app USING ((id = ANY (( SELECT my_teams('OWNER'::team_role) AS my_teams)::text[])));
 
@@ -3089,6 +3146,9 @@ GRANT ALL ON FUNCTION is_confidential(is_marked boolean, sealed_before integer, 
 REVOKE ALL ON FUNCTION is_expected(address text, vouched_domain text) FROM PUBLIC;
 GRANT ALL ON FUNCTION is_expected(address text, vouched_domain text) TO pasaje_sign_in;
 
+REVOKE ALL ON FUNCTION is_new_search(team text, name text, wanted integer, entry text) FROM PUBLIC;
+GRANT ALL ON FUNCTION is_new_search(team text, name text, wanted integer, entry text) TO pasaje_app;
+
 REVOKE ALL ON FUNCTION join_by_domain(most_teams integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION join_by_domain(most_teams integer) TO pasaje_app;
 
@@ -3109,10 +3169,16 @@ GRANT ALL ON FUNCTION mark_unanswered(question text) TO pasaje_app;
 REVOKE ALL ON FUNCTION my_tokens_books() FROM PUBLIC;
 GRANT ALL ON FUNCTION my_tokens_books() TO pasaje_app;
 
+REVOKE ALL ON FUNCTION next_outdated_file(after text) FROM PUBLIC;
+GRANT ALL ON FUNCTION next_outdated_file(after text) TO pasaje_worker;
+
 REVOKE ALL ON FUNCTION obstacle_to_charge(team text, price integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION obstacle_to_charge(team text, price integer) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION open_history() FROM PUBLIC;
+
+REVOKE ALL ON FUNCTION outdated_content(file text) FROM PUBLIC;
+GRANT ALL ON FUNCTION outdated_content(file text) TO pasaje_worker;
 
 REVOKE ALL ON FUNCTION pay_for_synopsis() FROM PUBLIC;
 
@@ -3235,6 +3301,9 @@ GRANT UPDATE(was_complete) ON TABLE book_indexes TO pasaje_worker;
 GRANT UPDATE(turn) ON TABLE book_indexes TO pasaje_app;
 GRANT UPDATE(turn) ON TABLE book_indexes TO pasaje_worker;
 
+GRANT UPDATE(erasures) ON TABLE book_indexes TO pasaje_app;
+GRANT UPDATE(erasures) ON TABLE book_indexes TO pasaje_worker;
+
 GRANT UPDATE(covered_by) ON TABLE book_indexes TO pasaje_app;
 GRANT UPDATE(covered_by) ON TABLE book_indexes TO pasaje_worker;
 
@@ -3328,6 +3397,8 @@ GRANT UPDATE(entry_id) ON TABLE idempotency_keys TO pasaje_app;
 GRANT UPDATE(created_at) ON TABLE idempotency_keys TO pasaje_app;
 GRANT SELECT(created_at) ON TABLE idempotency_keys TO pasaje_worker;
 
+GRANT UPDATE(hits) ON TABLE idempotency_keys TO pasaje_app;
+
 GRANT SELECT,INSERT ON TABLE identities TO pasaje_sign_in;
 
 GRANT UPDATE(domain) ON TABLE identities TO pasaje_sign_in;
@@ -3379,10 +3450,31 @@ GRANT SELECT,INSERT ON TABLE passages TO pasaje_worker;
 GRANT UPDATE(until) ON TABLE passages TO pasaje_app;
 
 GRANT UPDATE(number) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(number) ON TABLE passages TO pasaje_worker;
 
-GRANT UPDATE(heading) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(headings) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(headings) ON TABLE passages TO pasaje_worker;
 
 GRANT UPDATE(pointer) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(pointer) ON TABLE passages TO pasaje_worker;
+
+GRANT UPDATE(prose) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(prose) ON TABLE passages TO pasaje_worker;
+
+GRANT UPDATE(kind) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(kind) ON TABLE passages TO pasaje_worker;
+
+GRANT UPDATE(opens_section) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(opens_section) ON TABLE passages TO pasaje_worker;
+
+GRANT UPDATE(lead_in) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(lead_in) ON TABLE passages TO pasaje_worker;
+
+GRANT UPDATE(markup) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(markup) ON TABLE passages TO pasaje_worker;
+
+GRANT UPDATE(outdated) ON TABLE passages TO pasaje_app;
+GRANT UPDATE(outdated) ON TABLE passages TO pasaje_worker;
 
 GRANT SELECT,INSERT,DELETE ON TABLE passwords TO pasaje_sign_in;
 
@@ -3402,8 +3494,8 @@ GRANT SELECT,INSERT,DELETE,UPDATE ON TABLE pgqueuer_statistics TO pasaje_worker;
 GRANT USAGE ON SEQUENCE piece_revisions TO pasaje_app;
 GRANT USAGE ON SEQUENCE piece_revisions TO pasaje_worker;
 
-GRANT SELECT,INSERT ON TABLE pieces TO pasaje_app;
-GRANT SELECT,INSERT ON TABLE pieces TO pasaje_worker;
+GRANT SELECT,INSERT,DELETE ON TABLE pieces TO pasaje_app;
+GRANT SELECT,INSERT,DELETE ON TABLE pieces TO pasaje_worker;
 
 GRANT UPDATE(present) ON TABLE pieces TO pasaje_app;
 

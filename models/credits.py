@@ -57,6 +57,7 @@ class IdempotencyKey(Base):
     arguments_hash: Mapped[bytes]
     entry_id: Mapped[Token]
     created_at: Mapped[CreatedAt]
+    hits: Mapped[int | None]  # How many a search has been given. Asking it for more is free.
 
 
 class Allowance(Base):

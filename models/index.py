@@ -71,6 +71,9 @@ class Passage(Base):
         CheckConstraint("NOT confidential", name="are_not_confidential"),
         Index(None, "file_id", "until"),
         Index(
+            "passages_outdated_idx", "file_id", postgresql_where=text("outdated AND until IS NULL")
+        ),
+        Index(
             "passages_synopsis_idx", "synopsis_id", postgresql_where=text("synopsis_id IS NOT NULL")
         ),
     )
@@ -83,12 +86,19 @@ class Passage(Base):
     since: Mapped[int]
     until: Mapped[int | None]
     number: Mapped[int]
-    heading: Mapped[str | None]
+    headings: Mapped[
+        str | None
+    ]  # One to a line, outermost first. A heading is the last of its own.
     pointer: Mapped[str | None]
     text: Mapped[str]
     words: Mapped[int]
     characters: Mapped[int]
     prose: Mapped[str | None]  # What is embedded and ranked, where that is not `text`.
+    kind: Mapped[str] = mapped_column(server_default="TEXT")
+    opens_section: Mapped[bool] = mapped_column(server_default=false())
+    lead_in: Mapped[str | None]
+    markup: Mapped[str | None]  # Its elements in JSON, unless it is one paragraph of plain text.
+    outdated: Mapped[bool] = mapped_column(server_default=false())  # An earlier release read it.
     synopsis_id: Mapped[Token | None] = mapped_column(ForeignKey(Synopsis.id, ondelete="CASCADE"))
 
 
@@ -125,6 +135,7 @@ class Chunk(Base):
     stop: Mapped[int] = mapped_column(primary_key=True)
     present: Mapped[bool] = mapped_column(server_default=true())  # Its passage has no `until`.
     digest: Mapped[bytes]  # Of the team and the text: chunks with one digest share a vector.
+    # Negative while the vector is a stand-in, which that model made from nearly the same words.
     model_id: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)  # Null if the model refused.
     # The last model's, until the book is done with the new one: going back then costs nothing.

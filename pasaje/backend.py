@@ -14,6 +14,7 @@ from pasaje.model_server.process import ModelProcess, bundled_model
 from pasaje.settings import Settings, revealed
 from services.indexing.client import EmbeddingClient, ModelError
 from services.indexing.model import Model, Prefixes
+from services.indexing.rereading import reread_outdated_files
 from services.indexing.worker import Worker
 from services.mail.mailer import Mailer
 from services.mail.smtp import Smtp
@@ -73,6 +74,7 @@ async def working_backend(
         if with_worker:
             await stack.enter_async_context(in_background(Worker(db, model).run()))
             await stack.enter_async_context(in_background(keep_sweeping(db)))
+            await stack.enter_async_context(in_background(reread_outdated_files(db)))
         if with_worker and settings.smtp_url:
             assert settings.mail_from
             assert settings.public_url

@@ -18,9 +18,12 @@ OR_ERROR = """... on UserError {
 }"""
 INDEX = "index { state paragraphsDone paragraphsTotal deferred failure }"
 LABELS = "frontMatter { title tags status }"
-HIT = f"bookToken fileToken commitToken path paragraph heading passage prose score current {LABELS}"
+PASSAGE = "commitToken path paragraph heading headings leadIn passage prose score current"
+HIT = f"bookToken fileToken bookTitle fileTitle {PASSAGE} {LABELS} others {{ {PASSAGE} }}"
 SCENE = "scene { firstParagraph lastParagraph synopsis stale text }"
-HITS = f"... on SemanticHits {{ hits {{ {HIT} }} creditsCharged unindexedBooks {INDEX} }}"
+HITS = f"""... on SemanticHits {{
+    hits {{ {HIT} }} corrections {{ asked tried }} creditsCharged unindexedBooks {INDEX}
+}}"""
 MATCHES = f"""... on ContentMatches {{
     totalCount structuredCount files {{ path count }} spellings {{ text count }}
     matches {{ bookToken fileToken path line paragraph text before after {LABELS} }}

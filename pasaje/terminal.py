@@ -15,6 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from pasaje.client import Client
 from services.text.characters import unwrap
 from services.text.front_matter import Labels
+from services.text.headings import breadcrumb
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 STALL_SECONDS = 15
@@ -39,18 +40,27 @@ def program() -> str:
 
 
 def show_hit(hit: dict[str, Any], title: str | None = None) -> None:
-    notes = [
-        f"score {hit['score']:.2f}",
-        *([] if hit["current"] else [f"last in {hit['commitToken']}"]),
-        *_labels(hit),
-    ]
-    print(printable(f"{hit['path']} §{hit['paragraph']}  ({', '.join(notes)}){_in(title)}"))
-    _show_paragraph(hit.get("prose", hit["passage"]), "  ")
+    titles = [None if title else hit["bookTitle"], hit["fileTitle"]]
+    _show_passage(hit, titles, _in(title), "")
+    for other in hit["others"]:
+        _show_passage(other, [], "", "    ")
     if scene := hit.get("scene"):
         print(f"  The scene, §{scene['firstParagraph']}–{scene['lastParagraph']}:\n")
         synopsis = [f"Synopsis: {scene['synopsis']}"] if scene["synopsis"] else []
         for text in [*synopsis, *scene["text"].split("\n\n")]:
             _show_paragraph(text, "    ")
+
+
+def _show_passage(hit: dict[str, Any], titles: list[str | None], where: str, indent: str) -> None:
+    notes = [
+        f"score {hit['score']:.2f}",
+        *([] if hit["current"] else [f"last in {hit['commitToken']}"]),
+        *_labels(hit),
+    ]
+    print(printable(f"{indent}{hit['path']} §{hit['paragraph']}  ({', '.join(notes)}){where}"))
+    for line in filter(None, [" › ".join(breadcrumb([*titles, *hit["headings"]])), hit["leadIn"]]):
+        print(printable(f"{indent}  [{line}]"))
+    _show_paragraph(hit["prose"], f"{indent}  ")
 
 
 def _show_paragraph(text: str, indent: str) -> None:

@@ -125,6 +125,7 @@ class Reason(enum.Enum):
     NO_SUCH_VERSION = "This book has no such file at that commit. Check the token."
     NO_FILE_AT_PATH = "There is no file at {path!r}. Check the path."
     NO_FOLDER_AT_PATH = "There is no folder at {path!r}. Check the path."
+    NO_SUCH_FOLDER = "No file is in the folder {folder!r}, so nothing was searched. Check its name."
     NO_SUCH_PARAGRAPH = "{path!r} has no §{paragraph}: it ends at §{last}."
     PAST_LAST_PAGE = "{path!r} ends at page {last}. Ask for an earlier one."
     BAD_PARAGRAPH_RANGE = "§ numbers count from 1, and {arg[to]} may not be under {arg[from]}."

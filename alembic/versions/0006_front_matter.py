@@ -1,12 +1,14 @@
 """Front matter stops being a heading and words, and older books keep their chapters' cuts."""
 
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
 from alembic import op
 from sqlalchemy import text
 
 from services.text import front_matter
+from services.text.characters import LINE_ENDING
 from services.text.counting import count
-from services.text.headings import headings
-from services.text.paragraphs import Paragraph
 
 revision = "0006"
 down_revision = "0005"
@@ -33,9 +35,68 @@ def upgrade() -> None:
     connection = op.get_bind()
     for file in connection.scalars(OPEN_WITH_A_RULE).all():
         rows = connection.execute(PASSAGES, {"file": file}).all()
-        shown = front_matter.emptied([Paragraph(row.text, 0) for row in rows])
+        shown = _without_front_matter([row.text for row in rows])
         changes = [
-            row._asdict() | count(paragraph.text)._asdict() | {"heading": heading}
-            for row, paragraph, heading in zip(rows, shown, headings(shown), strict=True)
+            row._asdict() | count(paragraph)._asdict() | {"heading": heading}
+            for row, paragraph, heading in zip(rows, shown, _headings(shown), strict=True)
         ]
         connection.execute(UPDATE, changes)
+
+
+# The rest is how this format read headings. Later releases read them otherwise.
+
+LONGEST = 120
+
+MARKED = re.compile(r"#{1,6}\s+(?P<title>.*?)(\s+#+)?")
+UNDERLINE = re.compile(r"=+|-{2,}")
+# "Chapter" may be followed by any one word; "part" and "book" start too many sentences for that.
+CHAPTER = re.compile(
+    r"((?i:chapter|cap[ií]tulo)\s+\w+|(?i:part|book|parte|libro)\s+(\d+|[IVXLCDM]+))\s*([.:—–-]|$)"
+    r"|第[〇零一二三四五六七八九十百千两兩\d]+[章回节節卷部](\s|[：:、]|$)"
+)
+FENCE = re.compile(r"^ {0,3}```[^`\n]*$", re.MULTILINE)
+
+
+def _without_front_matter(paragraphs: Sequence[str]) -> list[str]:
+    cuts = _front_matter_lengths(paragraphs)
+    first = [written[cut:].lstrip() for written, cut in zip(paragraphs, cuts, strict=False)]
+    return [*first, *paragraphs[len(first) :]]
+
+
+def _headings(paragraphs: Sequence[str]) -> Iterator[str | None]:
+    heading = None
+    for paragraph, in_code in zip(paragraphs, _start_in_code(paragraphs), strict=True):
+        if not in_code:
+            heading = _title(paragraph) or heading
+        yield heading
+
+
+def _front_matter_lengths(paragraphs: Sequence[str]) -> list[int]:
+    """How much of each of a file's first paragraphs is front matter."""
+    left = (
+        front_matter.length("\n".join(paragraphs))
+        if paragraphs and front_matter.START.match(paragraphs[0])
+        else 0
+    )
+    found = []
+    for written in paragraphs:
+        if left <= 0:
+            break
+        found.append(min(left, len(written)))
+        left -= len(written) + 1
+    return found
+
+
+def _start_in_code(paragraphs: Iterable[str]) -> Iterator[bool]:
+    is_open = False
+    for written in paragraphs:
+        yield is_open
+        is_open ^= len(FENCE.findall(written)) % 2 == 1
+
+
+def _title(written: str) -> str | None:
+    first, *rest = (line.strip() for line in LINE_ENDING.split(written[: 4 * LONGEST], maxsplit=2))
+    if marked := MARKED.fullmatch(first):
+        return marked["title"][:LONGEST]
+    is_underlined = bool(rest and UNDERLINE.fullmatch(rest[0]))
+    return first if len(first) <= LONGEST and (is_underlined or CHAPTER.match(first)) else None

@@ -13,15 +13,20 @@ from markupsafe import Markup
 
 from api.console.language import translations
 from api.console.links import cited_url, reader_url
-from api.console.typesetting import is_heading, typeset
 from api.console.wording import WORDING
 from models.teams import Role
 from services.books.citations import citation
 from services.limits import MB
 from services.messages import Voice
 from services.reasons import Reason
-from services.text.characters import HAN_RUN, unwrap
-from services.text.paths import extension
+from services.text.characters import HAN_RUN, Utf16, unwrap
+from services.text.elements import INLINE, Run, first_branch, runs_in
+from services.text.formats import format_of
+from services.text.headings import breadcrumb
+from services.text.html import to_html
+from services.text.links import Links
+from services.text.sentences import Span
+from services.text.structure import Block, read_alone
 
 OPENING = 160
 
@@ -68,21 +73,38 @@ def environment(language: str) -> Environment:
         "number": number,
         "worded": ConsoleVoice(language).say,
     }
-    templates.filters |= {"typeset": typeset, "opening": opening, "script": script}
-    templates.tests |= {"markdown": is_markdown, "heading": is_heading}
+    templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet}
+    templates.filters |= {"opening": opening, "script": script, "breadcrumb": breadcrumb}
     templates.globals |= {"language": language, "citation": citation, "Role": Role}
     templates.globals |= {"reader_url": reader_url, "cited_url": cited_url}
     return templates
 
 
-def is_markdown(path: str) -> bool:
-    return extension(path) == "md"
+def typeset(block: Block, links: Links | None = None, marks: Sequence[Span] = ()) -> Markup:
+    """The page has the first level of heading for itself."""
+    return Markup(to_html(block.text, block.elements, links, marks, top_heading=2))
 
 
-def opening(paragraphs: Sequence[str], path: str) -> str:
+def cells(block: Block, links: Links, marks: Sequence[Span]) -> Markup:
+    """A table's row without the table around it."""
+    return Markup(to_html(block.text, first_branch(block.elements)[1].children, links, marks))
+
+
+def snippet(line: str, path: str, span: Span | None = None) -> Markup:
+    """A line of a literal match as it is read, unless the match is in its markup."""
+    marks = [(Utf16(line).index(span[0]), Utf16(line).index(span[1]))] if span else []
+    elements = read_alone(line, format_of(path, in_script_book=False)).elements
+    around = [element for element in first_branch(elements) if element.tag not in INLINE]
+    nodes = around[-1].children if len(elements) == 1 else []
+    runs = list(runs_in(nodes))
+    if not all(any(run.start < stop and start < run.stop for run in runs) for start, stop in marks):
+        nodes = [Run(0, len(line))]
+    return Markup(to_html(line, nodes, marks=marks))
+
+
+def opening(blocks: Sequence[Block]) -> str:
     """A scene's first words, as plain text."""
-    shown = (typeset(unwrap(text[:OPENING]), is_markdown(path)) for text in paragraphs[:5])
-    words = " ".join(markup.striptags() for markup in shown)
+    words = " ".join(unwrap(block.prose[:OPENING]) for block in blocks[:5] if block.prose)
     return words if len(words) < OPENING else f"{words[:OPENING]}…"
 
 

@@ -89,6 +89,7 @@ WORDING = {
     ),
     Reason.NO_FILE_AT_PATH: N_("This book has no file at that path."),
     Reason.NO_FOLDER_AT_PATH: N_("This book has no folder at {path}."),
+    Reason.NO_SUCH_FOLDER: N_("No file is in the folder {folder}, so nothing was searched."),
     Reason.NO_SUCH_PARAGRAPH: N_("{path} ends at §{last}."),
     Reason.PAST_LAST_PAGE: N_("{path} ends at page {last}."),
     **dict.fromkeys(

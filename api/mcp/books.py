@@ -101,7 +101,7 @@ async def _files(call: Call, book: Book, cursor: str | None) -> Reply:
     page = (await services.files.pages(caller, [book.id], full_page(call, cursor), None))[book.id]
     versions = {(version.file_id, version.since): version for version in page.items.values()}
     counted = await services.statistics.of_versions(caller, versions)
-    titles = await services.statistics.titles(caller, [file_id for file_id, _ in versions])
+    titles = await services.labelling.titles(caller, [file_id for file_id, _ in versions])
     lines, files = [], []
     for key, version in versions.items():
         words = counted[key].words if key in counted else None

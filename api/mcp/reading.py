@@ -79,7 +79,8 @@ async def read_passage(
     services, caller = call.services, call.caller
     found = await services.citations.follow(caller, file_token, commit, paragraph)
     version, near = found.cited.version, range(paragraph - around, paragraph + around + 1)
-    texts, total = await services.paragraphs.of(caller, version, near)
+    excerpt = await services.paragraphs.of(caller, version, near)
+    texts, total = {number: block.text for number, block in excerpt.blocks.items()}, excerpt.total
     now = found.present
     present = now and citation(now.version.file_id, now.paragraph, now.version.since)
     lines = [f"{version.path} in {version.book_id}, §{min(texts)}–{max(texts)} of {total}"]

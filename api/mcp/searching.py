@@ -1,5 +1,6 @@
+import itertools
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -8,12 +9,13 @@ from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, TeamToken, Too
 from services.books.citations import citation
 from services.books.scope import Scope
 from services.indexing.status import IndexState
-from services.search.hits import Hit
+from services.search.hits import Hit, HitGroup
 from services.search.scan import LiteralQuery
 from services.search.semantic import Answer, HitOrder, Question
 from services.text.characters import unwrap
 from services.text.folding import Folding
 from services.text.front_matter import Labels
+from services.text.headings import breadcrumb
 
 tools = Toolbox()
 
@@ -24,7 +26,9 @@ Meaning = Annotated[
 FileTypes = Annotated[list[str] | None, Field(description='Only these extensions, such as ["md"].')]
 Folder = Annotated[str | None, Field(description="Only files under this folder.")]
 Matches = Annotated[int, Field(description="How many matches to quote, at most 100.")]
-Hits = Annotated[int, Field(description="How many passages, at most 50.")]
+Hits = Annotated[
+    int, Field(description="How many results, at most 50. Asking again for more is free.")
+]
 History = Annotated[bool, Field(description="Also text that was later rewritten or removed.")]
 Precise = Annotated[bool, Field(description="Reranks the best passages. Slower, and costs more.")]
 RetryKey = Annotated[
@@ -45,6 +49,9 @@ WithScenes = Annotated[
     int,
     Field(ge=0, le=5, description="Also gives the whole scene of so many of the best passages."),
 ]
+GroupBy = Annotated[
+    Literal["scene", "file", "none"], Field(description="One result for each, with its other hits.")
+]
 Exact = Annotated[bool, Field(description="Only these very characters, letter case apart.")]
 Loose = Annotated[bool, Field(description="Also ignores the query's own accents, and ñ.")]
 Structured = Annotated[
@@ -56,6 +63,8 @@ Alternatives = Annotated[
 Fuzzy = Annotated[bool, Field(description="Also words that are one typing slip away.")]
 
 FILES_NAMED = 30
+GROUPS = {"scene": HitGroup.SCENE, "file": HitGroup.FILE, "none": None}
+LONGEST_OTHER = 200
 
 
 @tools.add(Effect.READS)
@@ -102,6 +111,7 @@ async def semantic_search(
     before_path: BeforePath = None,
     in_reading_order: InReadingOrder = False,
     with_scenes: WithScenes = 0,
+    group_by: GroupBy = "scene",
 ) -> Reply:
     """Costs credits. Finds passages of a book by meaning: a scene, a theme, a rule or the answer to
     a question, in whatever words. Each is citable as [[§N@file]]. It always gives the nearest
@@ -114,7 +124,7 @@ async def semantic_search(
     and said nothing", and "after all I have done for you"."""
     scope = Scope(book_token, folder=folder, file_types=file_types or (), before_path=before_path)
     order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
-    options = limit, history, precise, idempotency_key, rephrasings or (), order
+    options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
     return await _ask(call, Question(scope, query, *options), with_scenes)
 
 
@@ -151,12 +161,13 @@ async def semantic_search_team(
     rephrasings: Rephrasings = None,
     in_reading_order: InReadingOrder = False,
     with_scenes: WithScenes = 0,
+    group_by: GroupBy = "scene",
 ) -> Reply:
     """Costs credits, as much as one book. semantic_search over all of a team's books: use it for
     house rules and past decisions, or when you do not know which book has the passage."""
     scope = Scope(team_id=await chosen_team(call, team_token))
     order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
-    options = limit, history, precise, idempotency_key, rephrasings or (), order
+    options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
     return await _ask(call, Question(scope, query, *options), with_scenes)
 
 
@@ -214,23 +225,34 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
 async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     answer = await call.services.semantic.ask(call.caller, question, call.hung_up)
     lines = [_summary(answer)]
-    left_out = (
-        (await call.services.library.books(call.caller, answer.left_out)) if answer.left_out else {}
+    services, caller = call.services, call.caller
+    file_ids = {hit.file_id for hit in answer.hits}
+    books = await services.library.books(
+        caller, [*answer.left_out, *(h.book_id for h in answer.hits)]
     )
+    left_out = [books[book_id] for book_id in answer.left_out if book_id in books]
     if left_out and answer.hits:
-        named = ", ".join(f"{book.title!r} ({book.id})" for book in left_out.values())
+        named = ", ".join(f"{book.title!r} ({book.id})" for book in left_out)
         lines.append(f"Not searched, since they are still being indexed: {named}.")
-    labels = await call.services.labelling.of_files(
-        call.caller, {hit.file_id for hit in answer.hits}
+    lines += (
+        f"{asked!r} was also tried as {tried!r}." for asked, tried in answer.corrections.items()
     )
+    labels = await services.labelling.of_files(caller, file_ids)
+    titles = await services.labelling.titles(caller, file_ids)
+    hits = []
     for hit in answer.hits:
+        book_title = books[hit.book_id].title if hit.book_id in books else None
         notes = [f"score {hit.score:.2f}", *_worded(labels.get(hit.file_id))]
         if question.scope.team_id:
             notes.append(f"in {hit.book_id}")
-        if not hit.current:
-            notes.append(f"no longer in the book; last in commit {hit.commit_id}")
-        heading = f"{hit.citation} {hit.path} ({', '.join(notes)})"
-        lines += "", heading, unwrap(hit.prose)
+        lines += "", f"{hit.citation} {hit.path} ({', '.join(notes + _age(hit))})"
+        lines += _hit_lines(hit, book_title, titles.get(hit.file_id))
+        hits.append(
+            _hit(hit)
+            | {"book_title": book_title, "file_title": titles.get(hit.file_id)}
+            | {"others": [_hit(other) for other in hit.others]}
+            | _front_matter(labels.get(hit.file_id))
+        )
     scenes = await _scenes(call, answer.hits, with_scenes)
     if answer.question_id:
         lines.append(
@@ -245,9 +267,10 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
         {
             "message": lines[0],
             "question_token": answer.question_id,
-            "hits": [_hit(hit) | _front_matter(labels.get(hit.file_id)) for hit in answer.hits],
+            "hits": hits,
+            "corrections": dict(answer.corrections),
             "scenes": [scene.data for scene in scenes],
-            "books_left_out": list(left_out),
+            "books_left_out": [book.id for book in left_out],
             "credits_charged": answer.charged,
             "index": {
                 "state": index.state.value,
@@ -287,6 +310,28 @@ def _summary(answer: Answer) -> str:
     return f"{summary} The index is catching up ({progress}), so recent text may be missing."
 
 
+def _hit_lines(hit: Hit, book_title: str | None, file_title: str | None) -> list[str]:
+    """The others of its group are cut short, and give their headings only where those change."""
+    block = hit.block
+    lines = [f"Under: {' › '.join(breadcrumb([book_title, file_title, *block.headings_above]))}"]
+    lines += [f"Introduced by: {block.lead_in}"] if block.lead_in else []
+    lines.append(unwrap(hit.prose))
+    for above, other in itertools.pairwise([hit, *hit.others]):
+        notes, text = _age(other), unwrap(other.prose)
+        if other.block.headings != above.block.headings:
+            notes.append(f"under: {' › '.join(other.block.headings) or 'no heading'}")
+        if other.block.lead_in:
+            notes.append(f"introduced by: {other.block.lead_in}")
+        text = text if len(text) <= LONGEST_OTHER else f"{text[:LONGEST_OTHER]}…"
+        where = f" ({'; '.join(notes)})" if notes else ""
+        lines.append(f"  Also {other.citation}{where}: {text}")
+    return lines
+
+
+def _age(hit: Hit) -> list[str]:
+    return [] if hit.current else [f"no longer in the book; last in commit {hit.commit_id}"]
+
+
 def _hit(hit: Hit) -> dict[str, Any]:
     return {
         "citation": hit.citation,
@@ -296,6 +341,8 @@ def _hit(hit: Hit) -> dict[str, Any]:
         "path": hit.path,
         "paragraph": hit.paragraph,
         "heading": hit.heading,
+        "headings": list(hit.block.headings_above),
+        "lead_in": hit.block.lead_in,
         "passage": hit.passage,
         **({} if hit.prose == hit.passage else {"prose": hit.prose}),
         "score": round(hit.score, 4),

@@ -1,5 +1,6 @@
 """`pasaje search`, which works through the API."""
 
+import enum
 import json
 import sys
 from typing import Annotated, Any
@@ -13,6 +14,11 @@ from pasaje.settings import read_settings
 from pasaje.terminal import counted, follow_index, progress_of, say, show_hit, show_match
 
 commands = typer.Typer()
+
+
+class Group(enum.Enum):
+    SCENE = "scene"
+    FILE = "file"
 
 
 @commands.command()
@@ -51,6 +57,9 @@ def search(
     ] = None,
     in_order: Annotated[bool, flag("--in-order", "Sort the best into reading order.")] = False,
     scene: Annotated[bool, flag("--scene", "Show each passage's whole scene.")] = False,
+    group_by: Annotated[
+        Group | None, typer.Option(case_sensitive=False, help="One result for each scene or file.")
+    ] = None,
     also: Annotated[
         list[str] | None, typer.Option("--also", help="With --literal: another phrase to find.")
     ] = None,
@@ -59,6 +68,7 @@ def search(
     """Search by meaning, which costs credits, or literally."""
     by_meaning: dict[str, Any] = {"history": history, "precise": precise, "with_scenes": scene}
     given = {"rephrasings": rephrase, "beforePath": before, "order": in_order and "READING"}
+    given["groupBy"] = group_by and group_by.name
     by_meaning |= {name: value for name, value in given.items() if value}
     by_letter: dict[str, Any] = {"wholeWord": whole_word, "matchCase": match_case, "loose": loose}
     by_letter |= {"alternatives": also, "fuzzy": fuzzy, "exact": exact}
@@ -66,8 +76,8 @@ def search(
     if any((by_meaning if literal else by_letter).values()):
         raise CommandError(
             "--whole-word, --match-case, --exact, --loose, --structured, --also and --fuzzy go "
-            "with --literal, and --history, --precise, --rephrase, --before, --in-order and "
-            "--scene go without it."
+            "with --literal, and --history, --precise, --rephrase, --before, --in-order, "
+            "--group-by and --scene go without it."
         )
     if before and not book:
         raise CommandError("--before is a place in one book. Give --book.")
@@ -122,6 +132,8 @@ def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
 def _sum_up_hits(answer: dict[str, Any], unindexed: dict[str, str]) -> None:
     if books := ", ".join(f"“{title}” ({book})" for book, title in unindexed.items()):
         say(f"Still being indexed: {books}. So far, {progress_of(answer['index'])} are done.")
+    for correction in answer["corrections"]:
+        say(f"“{correction['asked']}” was also tried as “{correction['tried']}”.")
     say(
         f"{counted(len(answer['hits']), 'passage')}, {counted(answer['creditsCharged'], 'credit')}."
     )

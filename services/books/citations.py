@@ -2,9 +2,10 @@
 
 import asyncio
 import math
+import re
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import Select, false, func, or_, select
 
 from models.books import Book, FileVersion
 from models.database import Database, Transaction
@@ -25,9 +26,13 @@ from services.books.paragraphs import indexed_excerpt
 from services.errors import NotFound
 from services.reasons import Reason
 from services.text.alignment import Alignment
+from services.text.similarity import holder_of
 
 MOST_STEPS = 20
 DISTINCTIVE = 40  # A shorter paragraph may just be said twice, unless it arrived as it left.
+# A paragraph that holds the cited words has at least one of its few longest.
+CLUE, CLUES = re.compile(r"\w{1,12}"), 4
+MOST_COMPARED = 2000
 
 
 @dataclass(frozen=True)
@@ -61,8 +66,8 @@ class Citations:
             version = await version_at(tx, book, file_id, number)
             commit = await commit_at(tx, book, min(number or book.head_number, book.head_number))
             found = await indexed_excerpt(tx, version, range(paragraph, paragraph + 1))
-        if found and paragraph in found.texts:
-            cited = Place(version, paragraph, found.texts[paragraph])
+        if found and paragraph in found.blocks:
+            cited = Place(version, paragraph, found.blocks[paragraph].text)
             return Citation(commit.id, cited, cited)
         async with self.db.turn(Work.READ, book.team_id), self.db.transaction(caller) as tx:
             trail = Trail(tx, book, await permissions_in(tx, caller, book.team_id))
@@ -100,7 +105,10 @@ class Trail:
             return cited
         found = await self._step(cited, latest) if latest.until is None else None
         return (
-            found or await self._in_another_file(cited) or await self._step_by_step(cited, latest)
+            found
+            or await self._in_another_file(cited)
+            or await self._step_by_step(cited, latest)
+            or await self._inside_another(cited)
         )
 
     async def _step(self, place: Place, version: FileVersion) -> Place | None:
@@ -126,19 +134,31 @@ class Trail:
 
     async def _in_another_file(self, cited: Place) -> Place | None:
         """As when a chapter is split. Only if one such paragraph has arrived, word for word."""
-        left = select(Passage.until).filter_by(file_id=cited.version.file_id, text=cited.text)
-        arrivals = select(Passage.file_id, Passage.number).where(
+        same = Passage.file_id != cited.version.file_id, Passage.text == cited.text
+        found = (await self._tx.execute(self._arrivals(cited).where(*same).limit(2))).all()
+        return await self._place(*found[0]) if len(found) == 1 else None
+
+    async def _inside_another(self, cited: Place) -> Place | None:
+        """As when it is joined to another paragraph, or moved with a few words changed."""
+        clues = sorted(set(CLUE.findall(cited.text)), key=lambda word: (-len(word), word))
+        has_a_clue = or_(false(), *(func.strpos(Passage.text, word) > 0 for word in clues[:CLUES]))
+        arrivals = self._arrivals(cited).where(has_a_clue).order_by(Passage.since)
+        found = (await self._tx.execute(arrivals.limit(MOST_COMPARED))).all()
+        at = await asyncio.to_thread(holder_of, cited.text, [one.text for one in found])
+        return None if at is None else await self._place(*found[at])
+
+    def _arrivals(self, cited: Place) -> Select[str, int, str]:
+        """Select the present paragraphs that have come since, and so may be what it became."""
+        arrivals = select(Passage.file_id, Passage.number, Passage.text).where(
             Passage.team_id == self._book.team_id,
             Passage.book_id == self._book.id,
             Passage.until.is_(None),
             Passage.since > cited.version.since,
-            Passage.file_id != cited.version.file_id,
-            Passage.text == cited.text,
         )
-        if len(cited.text) < DISTINCTIVE:
-            arrivals = arrivals.where(Passage.since.in_(left.correlate(None)))
-        found = (await self._tx.execute(arrivals.limit(2))).all()
-        if len(found) != 1:
-            return None
-        file_id, number = found[0]
-        return Place(await version_at(self._tx, self._book, file_id, None), number, cited.text)
+        if len(cited.text) >= DISTINCTIVE:
+            return arrivals
+        left = select(Passage.until).filter_by(file_id=cited.version.file_id, text=cited.text)
+        return arrivals.where(Passage.since.in_(left.correlate(None)))
+
+    async def _place(self, file_id: str, number: int, text: str) -> Place:
+        return Place(await version_at(self._tx, self._book, file_id, None), number, text)

@@ -1,24 +1,55 @@
-"""Some of a file's paragraphs. The index has the present ones, which spares splitting it."""
+"""A file's paragraphs as they are read. The index has the present ones, which spares a parse."""
 
+import asyncio
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    LargeBinary,
+    SQLColumnExpression,
+    bindparam,
+    func,
+    select,
+)
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
-from models.books import Book, FileVersion
+from models.books import Content, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import Passage
 from models.queues import Work
 from services.access import permissions_in, visible_book
-from services.books.contents import read_content
-from services.books.files import split
+from services.books.contents import open_text, read_content
+from services.books.files import format_in
+from services.text import front_matter
+from services.text.elements import from_json, unmarked
+from services.text.formats import Format, format_of
+from services.text.links import BookFiles
+from services.text.structure import Block, ParagraphKind, read, read_alone
+
+# What `stored_block` needs of a passage.
+BLOCK_COLUMNS: tuple[Any, ...] = (
+    *(Passage.text, Passage.prose, Passage.markup, Passage.kind, Passage.headings),
+    *(Passage.opens_section, Passage.lead_in, Passage.pointer, Passage.outdated),
+)
+
+
+class Section(NamedTuple):
+    """An entry of a file's outline."""
+
+    paragraph: int
+    level: int  # 1 for a heading that comes under no other.
+    title: str
 
 
 class Excerpt(NamedTuple):
-    texts: dict[int, str]  # By § number.
+    blocks: dict[int, Block]  # By § number.
     total: int
+    outline: list[Section]  # Of the whole file.
+    front_matter: str  # As written, with its two rules.
 
 
 @dataclass(frozen=True)
@@ -35,33 +66,106 @@ class Paragraphs:
                 book = await visible_book(tx, version.book_id)
                 permissions = await permissions_in(tx, caller, book.team_id)
                 content = await read_content(tx, permissions, version)
-            texts = await split(book, version.path, content)
-        return Excerpt({n: texts[n - 1] for n in numbers if 0 < n <= len(texts)}, len(texts))
+            return await asyncio.to_thread(_parsed, content, format_in(book, version.path), numbers)
 
-    async def split(self, book: Book, path: str, content: str) -> list[str]:
-        async with self.db.turn(Work.READ, book.team_id):
-            return await split(book, path, content)
+    async def link_targets(self, caller: Caller, book_ids: Collection[str]) -> dict[str, BookFiles]:
+        """By book, the files that it has now."""
+        present = select(FileVersion.book_id, FileVersion.path, FileVersion.file_id).where(
+            FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None)
+        )
+        found = {book_id: dict[str, str]() for book_id in book_ids}
+        if book_ids:
+            async with self.db.transaction(caller) as tx:
+                for book_id, path, file_id in await tx.execute(present):
+                    found[book_id][path] = file_id
+        return {book_id: BookFiles(book_id, ids) for book_id, ids in found.items()}
+
+
+def stored_block(row: Mapping[Any, Any], path: str) -> Block:
+    """Make a block of a passage. An outdated one has no markup yet, and its prose stands for it."""
+    text, prose = row["text"], row["text"] if row["prose"] is None else row["prose"]
+    if row["outdated"]:
+        text, file_format = prose, format_of(path, in_script_book=False)
+        elements = read_alone(prose, file_format).elements
+    else:
+        elements = from_json(row["markup"]) if row["markup"] else unmarked(text)
+    return Block(
+        text,
+        elements,
+        prose,
+        ParagraphKind(row["kind"]),
+        headings=split_headings(row["headings"]),
+        opens_section=row["opens_section"],
+        lead_in=row["lead_in"],
+        pointer=row["pointer"],
+    )
+
+
+def split_headings(stored: str | None) -> tuple[str, ...]:
+    return tuple(stored.split("\n")) if stored else ()
+
+
+def json_rows(*columns: SQLColumnExpression[Any]) -> ColumnElement[Any]:
+    """Gather rows as one JSON value, in the order of the first column."""
+    return func.json_agg(
+        aggregate_order_by(func.json_build_array(*columns), columns[0]), type_=JSON
+    )
+
+
+_IS_WANTED = Passage.number.between(bindparam("first"), bindparam("last"))
+_PRESENT = (
+    select(
+        json_rows(Passage.number, *BLOCK_COLUMNS).filter(_IS_WANTED).label("rows"),
+        func.max(Passage.number).label("total"),
+        json_rows(Passage.number, Passage.headings).filter(Passage.opens_section).label("outline"),
+        func.bool_or(Passage.outdated).label("outdated"),
+    )
+    .where(Passage.file_id == bindparam("file"), Passage.until.is_(None))
+    .subquery()
+)
+_HEAD = func.substr(Content.text, 1, front_matter.LONGEST, type_=LargeBinary)
+# One statement, so that the version is still the present one when its passages are read.
+EXCERPT = (
+    select(_PRESENT, open_text(FileVersion, _HEAD).label("head"))
+    .join_from(FileVersion, _PRESENT, _PRESENT.c.outdated.is_not(True))
+    .where(FileVersion.file_id == bindparam("file"), FileVersion.since == bindparam("since"))
+    .where(FileVersion.standing_at(None), ~FileVersion.confidential)
+)
 
 
 async def indexed_excerpt(tx: Transaction, version: FileVersion, numbers: range) -> Excerpt | None:
-    """None for an earlier version, or a confidential one. One statement tells that and reads."""
+    """None for an earlier version, or a confidential or outdated one."""
     if version.until is not None:
         return None
     first, last = (max(0, min(end, 2**31 - 1)) for end in (numbers.start, numbers.stop - 1))
-    is_present = Passage.file_id == version.file_id, Passage.until.is_(None)
-    wanted = Passage.number.between(first, last)
-    in_order = select(func.array_agg(aggregate_order_by(Passage.text, Passage.number)))
-    found = await tx.execute(
-        select(
-            in_order.where(*is_present, wanted).scalar_subquery(),
-            select(func.max(Passage.number)).where(*is_present).scalar_subquery(),
-        ).where(
-            FileVersion.file_id == version.file_id,
-            FileVersion.since == version.since,
-            FileVersion.standing_at(None),
-            ~FileVersion.confidential,
-        )
-    )
-    for texts, total in found:
-        return Excerpt(dict(enumerate(texts or (), max(1, numbers.start))), total or 0)
-    return None
+    wanted = {"file": version.file_id, "since": version.since, "first": first, "last": last}
+    if (found := (await tx.execute(EXCERPT, wanted)).first()) is None:
+        return None
+    names, path = [column.key for column in BLOCK_COLUMNS], version.path
+    blocks = {
+        number: stored_block(dict(zip(names, row, strict=True)), path)
+        for number, *row in found.rows or ()
+    }
+    sections = ((number, split_headings(headings)) for number, headings in found.outline or ())
+    head = (found.head or b"").decode(errors="ignore")
+    opening = _front_matter(head, format_of(path, in_script_book=False))
+    return Excerpt(blocks, found.total or 0, _outline(sections), opening)
+
+
+def _parsed(content: str, file_format: Format, numbers: range) -> Excerpt:
+    blocks, sections, number = {}, [], 0
+    for number, block in enumerate(read(content, file_format), 1):
+        if number in numbers:
+            blocks[number] = block
+        if block.opens_section:
+            sections.append((number, block.headings))
+    return Excerpt(blocks, number, _outline(sections), _front_matter(content, file_format))
+
+
+def _outline(sections: Iterable[tuple[int, tuple[str, ...]]]) -> list[Section]:
+    return [Section(number, len(headings), headings[-1]) for number, headings in sections]
+
+
+def _front_matter(content: str, file_format: Format) -> str:
+    head = content[: front_matter.LONGEST]
+    return head[: front_matter.length(head)] if file_format is Format.MARKDOWN else ""

@@ -1,6 +1,6 @@
 """Where a search looks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from models.database import Runner
 from models.direct import Statement
 from models.teams import Team
 from services.access import no_such_book, no_such_team
-from services.errors import Invalid
+from services.errors import Invalid, NotFound
 from services.reasons import Reason
 from services.text.paths import clean_path, extension, file_type, reading_order
 
@@ -54,6 +54,11 @@ class Scope:
             and (not self._types or extension(path) in self._types)
             and (not self._end or reading_order(path) < self._end)
         )
+
+    def check_folder(self, paths: Iterable[str]) -> None:
+        """Refuse a folder that none of these paths is in: it would look like a search in vain."""
+        if self._prefix and not any(f"{path}/".startswith(self._prefix) for path in paths):
+            raise NotFound(Reason.NO_SUCH_FOLDER, "folder", folder=self._prefix[:-1])
 
     def fingerprint(self) -> list[object]:
         kinds = sorted({kind.value for kind in self.kinds})

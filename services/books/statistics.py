@@ -1,4 +1,4 @@
-"""Word counts and titles. They come from passages, of which a confidential file has none."""
+"""Word counts. They come from passages, of which a confidential file has none."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ from sqlalchemy import func, or_, select, tuple_
 from models.books import FileVersion
 from models.database import Database
 from models.identities import Caller
-from models.index import PROSE, Passage
-from services.text.characters import unwrap
+from models.index import Passage
 from services.text.counting import Counts
-from services.text.headings import LONGEST, is_like_a_title
 
 TOTALS = [func.coalesce(func.sum(column), 0) for column in (Passage.words, Passage.characters)]
 
@@ -51,18 +49,3 @@ class Statistics:
         async with self.db.transaction(caller) as tx:
             rows = await tx.execute(totals)
             return {(file_id, since): Counts(*sums) for file_id, since, *sums in rows}
-
-    async def titles(self, caller: Caller, file_ids: Collection[str]) -> dict[str, str]:
-        """Of those that open with a heading or a short line, at the last commit."""
-        openings = (
-            select(Passage.file_id, Passage.heading, func.left(PROSE, LONGEST + 1))
-            .where(Passage.file_id.in_(file_ids), Passage.until.is_(None), Passage.number <= 3)
-            .where(Passage.pointer.is_(None))
-            .order_by(Passage.number.desc())
-        )
-        async with self.db.transaction(caller) as tx:
-            rows = (await tx.execute(openings)).all()
-        first_lines = {file_id: unwrap(text) for file_id, _, text in rows if text}
-        return {file_id: line for file_id, line in first_lines.items() if is_like_a_title(line)} | {
-            file_id: heading for file_id, heading, _ in rows if heading
-        }

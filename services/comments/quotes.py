@@ -2,19 +2,20 @@
 
 import json
 import re
-from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from services.errors import Invalid, NotFound
 from services.reasons import Reason
+from services.text.elements import Prose
 from services.text.folding import Folding
 from services.text.layout import Layout
 from services.text.matching import Phrase
 from services.text.sentences import Span
 from services.text.sketches import SketchedText
+from services.text.structure import read
 
 LONGEST_LOOSE_QUOTE = 500
-EMPHASIS_MARK = re.compile("[*_`]")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def locate(layout: Layout, quote: Quote) -> Span:
         offset, stop = 0, len(layout.content) if quote.paragraph is None else 0
     text = layout.content[offset:stop]
     words = quote.text.strip()
-    spans = _occurrences(text, words) or _occurrences_across_emphasis(text, words)
+    spans = [(offset + first, offset + last) for first, last in _occurrences(text, words)]
+    spans = spans or list(_occurrences_as_read(layout, (offset, stop), words))
     if not spans:
         reason = Reason.QUOTE_NOT_IN_PARAGRAPH if quote.paragraph else Reason.QUOTE_NOT_FOUND
         raise NotFound(reason, "quote", path=quote.path, paragraph=quote.paragraph)
@@ -47,8 +49,7 @@ def locate(layout: Layout, quote: Quote) -> Span:
         raise Invalid(Reason.QUOTE_AMBIGUOUS, "quote", count=len(spans))
     if not 1 <= (which := 1 if quote.occurrence is None else quote.occurrence) <= len(spans):
         raise NotFound(Reason.NO_SUCH_OCCURRENCE, "occurrence", count=len(spans))
-    start, stop = spans[which - 1]
-    return offset + start, offset + stop
+    return spans[which - 1]
 
 
 def _occurrences(text: str, words: str) -> list[Span]:
@@ -61,10 +62,18 @@ def _occurrences(text: str, words: str) -> list[Span]:
     return list(Phrase(words, Folding(match_case=True, exact=True)).spans(SketchedText(text)))
 
 
-def _occurrences_across_emphasis(text: str, words: str) -> list[Span]:
-    """Words that are copied from a page lack Markdown's marks."""
-    gaps = [mark.start() - earlier for earlier, mark in enumerate(EMPHASIS_MARK.finditer(text))]
-    return [
-        (start + bisect_right(gaps, start), stop + bisect_left(gaps, stop))
-        for start, stop in _occurrences(EMPHASIS_MARK.sub("", text), words)
-    ]
+def _occurrences_as_read(layout: Layout, within: Span, words: str) -> Iterator[Span]:
+    """Words that are copied from a page have no markup, and their spaces are the page's."""
+    wanted = "".join(words.split())
+    for block in read(layout.content, layout.format):
+        origin = block.span[0]
+        if origin >= within[1] or block.pointer is not None:
+            return
+        if origin < within[0]:
+            continue
+        prose = Prose(block.text, block.elements, explained=False)
+        found = list(re.finditer(re.escape(wanted), "".join(prose.text.split())))
+        places = [at for at, one in enumerate(prose.text) if not one.isspace()] if found else []
+        for one in found:
+            start, stop = prose.written((places[one.start()], places[one.end() - 1] + 1))
+            yield origin + start, origin + stop

@@ -29,7 +29,7 @@ _FRESH = {
     "created_at": func.now(),
 }
 EARLIER = Statement(
-    select(IdempotencyKey.entry_id, IdempotencyKey.arguments_hash)
+    select(IdempotencyKey.entry_id, IdempotencyKey.arguments_hash, IdempotencyKey.hits)
     .filter_by(**_WHOSE)
     .where(~_HAS_LAPSED)
 )
@@ -47,18 +47,26 @@ CLAIM = Statement(
 class RetryKey:
     name: str
     arguments_hash: bytes
+    hits: int | None = None  # For a search that came with no key.
 
     @classmethod
     def of(cls, key: str | None, *arguments: object) -> "RetryKey | None":
         if key is None:
             return None
-        return cls(clean_label(key, FIELD), hashlib.sha256(json.dumps(arguments).encode()).digest())
+        return cls(clean_label(key, FIELD), _hashed(arguments))
+
+    @classmethod
+    def for_further_hits(cls, hits: int, *arguments: object) -> "RetryKey":
+        """A client's key is trimmed, so none can start with this space."""
+        return cls(f" {_hashed(arguments).hex()[:32]}", b"", hits)
 
     async def earlier_entry(self, tx: Runner, caller: Caller, team_id: str) -> str | None:
         """The ledger entry that this request has already made, if any."""
-        for entry_id, arguments_hash in await EARLIER.rows(
+        for entry_id, arguments_hash, hits in await EARLIER.rows(
             tx, team=team_id, user=caller.user_id, name=self.name
         ):
+            if self.hits is not None and self.hits <= hits:
+                return None
             if arguments_hash != self.arguments_hash:
                 raise Conflict(Reason.IDEMPOTENCY_KEY_REUSED, FIELD)
             return str(entry_id)
@@ -73,3 +81,7 @@ class RetryKey:
         if await CLAIM.value(tx, **whose, hash=self.arguments_hash, entry=entry_id):
             return entry_id
         return await self.earlier_entry(tx, caller, team_id) or entry_id
+
+
+def _hashed(arguments: object) -> bytes:
+    return hashlib.sha256(json.dumps(arguments).encode()).digest()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ARRAY, bindparam, func, insert, literal, select, text
+from sqlalchemy import ARRAY, Boolean, Integer, bindparam, func, insert, literal, select, text
 
 from models.base import TokenType, new_token
 from models.credits import EntryKind, ExpiringCredits, LedgerEntry
@@ -24,18 +24,24 @@ from services.validation import check_future
 LARGEST_BALANCE = 2**31 - 1  # GraphQL's Int holds no more.
 LEDGER = Listing(LedgerEntry, LedgerEntry.team_id, LedgerEntry.number, newest_first=True)
 OBSTACLE = Statement(text("SELECT obstacle_to_charge(:team, :price)"))
-CHARGE = Statement(
+_ENTRY = {
+    "team_id": bindparam("team", type_=TokenType),
+    "id": bindparam("entry", type_=TokenType),
+    "kind": literal(EntryKind.SEARCH, LedgerEntry.kind.type),
+    "amount": bindparam("credits", type_=Integer),
+    "user_id": bindparam("user", type_=TokenType),
+    "book_id": bindparam("book", type_=TokenType),
+}
+_LEAVES_ENOUGH = func.obstacle_to_charge(bindparam("payer"), bindparam("price")).is_(None)
+CHARGE = Statement(insert(LedgerEntry).values(_ENTRY).inline().returning(_LEAVES_ENOUGH))
+_IS_NEW = func.is_new_search(
+    _ENTRY["team_id"], bindparam("name"), bindparam("hits"), _ENTRY["id"], type_=Boolean
+)
+# One statement, since most searches come with no key. It gives no row for further hits.
+CHARGE_IF_NEW = Statement(
     insert(LedgerEntry)
-    .values(
-        team_id=bindparam("team"),
-        id=bindparam("entry"),
-        kind=EntryKind.SEARCH,
-        amount=bindparam("credits"),
-        user_id=bindparam("user"),
-        book_id=bindparam("book"),
-    )
-    .inline()
-    .returning(func.obstacle_to_charge(bindparam("payer"), bindparam("price")).is_(None))
+    .from_select(list(_ENTRY), select(*_ENTRY.values()).where(_IS_NEW))
+    .returning(_LEAVES_ENOUGH)
 )
 
 
@@ -92,12 +98,13 @@ async def settle(tx: Transaction, team_ids: Collection[str]) -> None:
 
 
 async def check_affordable(
-    tx: Runner, caller: Caller, team_id: str, price: int, key: RetryKey | None
+    tx: Runner, caller: Caller, team_id: str, price: int, key: RetryKey
 ) -> None:
     """Spares the model a search that `charge` would refuse."""
     # The key is read last: if a twin of this request has spent the credits, it is there by then.
     obstacle = await OBSTACLE.value(tx, team=team_id, price=price) if price else None
-    is_repeat = key is not None and await key.earlier_entry(tx, caller, team_id) is not None
+    may_be_repeat = obstacle or key.hits is None
+    is_repeat = may_be_repeat and await key.earlier_entry(tx, caller, team_id) is not None
     if obstacle and not is_repeat:
         raise _obstacles(price)[obstacle]
 
@@ -108,7 +115,7 @@ async def charge(
     team_id: str,
     book_id: str | None,
     price: int,
-    key: RetryKey | None,
+    key: RetryKey,
 ) -> Charge:
     """It is durable once this returns."""
     if price == 0:
@@ -117,8 +124,10 @@ async def charge(
     entry = {"team": team_id, "entry": entry_id, "user": caller.user_id, "book": book_id}
     amounts = {"credits": -price, "payer": team_id, "price": price}
     with explained(**_obstacles(price)):
-        if key is None:
-            return Charge(price, await CHARGE.value(db.one_by_one(caller), **entry, **amounts))
+        if key.hits is not None:
+            values = {"name": key.name, "hits": key.hits, **entry, **amounts}
+            leaves_enough = await CHARGE_IF_NEW.value(db.one_by_one(caller), **values)
+            return Charge(0 if leaves_enough is None else price, bool(leaves_enough))
         async with db.transaction(caller) as tx:
             if await key.claim(tx, caller, team_id, entry_id) != entry_id:
                 return Charge(0, leaves_enough=False)
@@ -137,6 +146,7 @@ async def charge_for_synopsis(tx: Transaction, team_id: str, book_id: str, price
 def _obstacles(price: int) -> dict[str, Refusal]:
     return {
         "ledger_entries_team_id_fkey": no_such_team(),
+        "idempotency_keys_team_id_fkey": no_such_team(),
         "teams_balance_is_not_negative": InsufficientCredits(Reason.TOO_FEW_CREDITS, price=price),
         "memberships_weekly_cap": CapReached(Reason.WEEKLY_CAP_REACHED),
     }

@@ -1,26 +1,19 @@
 """A book's files as one .docx or .epub, which pandoc writes."""
 
 import asyncio
-import re
-import string
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from pathlib import Path
 
 from services.errors import TooLarge
 from services.limits import Limits
 from services.pandoc import Pandoc, check_status
 from services.reasons import Reason
-from services.text import front_matter
 from services.text.characters import LINE_ENDING, unwrap
+from services.text.elements import Element, Node, find_all, first_branch
 from services.text.formats import Format
-from services.text.headings import title
-from services.text.paragraphs import paragraphs
-from services.text.structured import text_values
-
-READER = "gfm-yaml_metadata_block-emoji-tex_math_dollars+east_asian_line_breaks"
-FILTER = Path(__file__).with_suffix(".lua")
-PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
+from services.text.html import Writer
+from services.text.structure import Block, read
 
 
 async def write_document(
@@ -30,15 +23,18 @@ async def write_document(
     kind: str,
     limits: Limits,
 ) -> bytes:
+    """Pandoc is given the same paragraphs as a reader, in HTML."""
     with tempfile.TemporaryDirectory() as folder:
         names: list[str] = []
         async for text, file_format in texts:
-            names.append(f"{len(names)}.md")
-            markdown = await asyncio.to_thread(_as_markdown, text, file_format)
-            await asyncio.to_thread(Path(folder, names[-1]).write_text, markdown, "utf-8")
+            # Word has the title at the top of the first page, where the book may have it too.
+            repeated = book_title if kind == "docx" and not names else None
+            names.append(f"{len(names)}.html")
+            html = await asyncio.to_thread(_as_html, text, file_format, repeated)
+            await asyncio.to_thread(Path(folder, names[-1]).write_text, html, "utf-8")
         command = pandoc.command(
             limits.max_import_memory_bytes,
-            *(f"--from={READER}", f"--to={kind}", "--output=-", f"--lua-filter={FILTER}"),
+            *("--from=html", f"--to={kind}", "--output=-"),
             *("--file-scope", f"--metadata=title:{book_title}"),  # Each file has its own notes.
             *names,
         )
@@ -62,15 +58,74 @@ async def _run(command: list[str], folder: str, seconds: float) -> bytes:
     return output
 
 
-def _as_markdown(text: str, file_format: Format) -> str:
-    if file_format is Format.MARKDOWN:
-        return LINE_ENDING.sub("\n", text[front_matter.length(text) :])
-    values = text_values(text) if file_format is Format.STRUCTURED else None
-    found = paragraphs(text, Format.PLAIN) if values is None else values
-    return "\n\n".join(_plain(one.text) for one in found)
+def _as_html(text: str, file_format: Format, repeated_title: str | None) -> str:
+    blocks = [block for block in read(text, file_format) if block.elements]
+    if (
+        blocks
+        and repeated_title
+        and unwrap(blocks[0].prose).casefold() == repeated_title.casefold()
+    ):
+        del blocks[0]
+    called = {
+        call.value[0]
+        for block in blocks
+        for call in find_all((one for one in block.elements if one.tag != "note"), "call")
+    }
+
+    def parts(*, are_notes: bool) -> Iterator[tuple[Block, Element]]:
+        """A note that nothing calls stays where it is written."""
+        for block in blocks:
+            for element in block.elements:
+                if are_notes == (element.tag == "note" and element.value in called):
+                    yield block, element
+
+    body = "".join(_joined(text, parts(are_notes=False), _Body))
+    notes = "".join(_joined(text, parts(are_notes=True), _Notes))
+    return f'{body}<section role="doc-endnotes"><ol>{notes}</ol></section>' if notes else body
 
 
-def _plain(paragraph: str) -> str:
-    line = unwrap(paragraph)
-    is_heading = title(paragraph) == line
-    return ("# " if is_heading else "") + PUNCTUATION.sub(r"\\\g<0>", line)
+class _Body(Writer):
+    def tags(self, element: Element, around: tuple[str, ...]) -> tuple[str, str]:
+        if element.tag == "call" and "note" not in around:
+            return f'<a href="#note-{element.value[0]:d}" role="doc-noteref">*</a>', ""
+        return super().tags(element, around)
+
+
+class _Notes(Writer):
+    def tags(self, element: Element, around: tuple[str, ...]) -> tuple[str, str]:
+        if element.tag == "note" and not around:
+            return f'<li id="note-{element.value:d}">', "</li>"
+        return super().tags(element, around)
+
+
+def _joined(
+    text: str, parts: Iterable[tuple[Block, Element]], writer: type[Writer]
+) -> Iterator[str]:
+    """Write a list, a table or a piece of code as one element, however many paragraphs it is."""
+    left_open: list[tuple[Element, str]] = []  # With their closing tags, outermost first.
+    end = 0
+    for block, element in parts:
+        kept = _still_open([one for one, _ in left_open], first_branch([element]))
+        yield from (closing for _, closing in reversed(left_open[kept:]))
+        if kept and left_open[kept - 1][0].tag in ("pre", "p"):
+            yield "\n" * len(LINE_ENDING.findall(text, end, block.span[0]))
+        pieces, last = list(writer(block.text).nodes([element])), _last_branch(element)
+        yield from pieces[kept : -len(last)]
+        left_open, end = list(zip(last, reversed(pieces), strict=False)), block.span[1]
+    yield from (closing for _, closing in reversed(left_open))
+
+
+def _still_open(earlier: list[Element], branch: list[Element]) -> int:
+    """Count the elements that go on. A list starts afresh where its numbers jump."""
+    for depth, (before, now) in enumerate(zip(earlier, branch, strict=False)):
+        if now.tag == before.tag == "li" and not now.continued and before.value and now.value:
+            return depth if now.value == before.value + 1 else depth - 1
+        if not now.continued or now.tag != before.tag:
+            return depth
+    return min(len(earlier), len(branch))
+
+
+def _last_branch(node: Node) -> list[Element]:
+    if not isinstance(node, Element):
+        return []
+    return [node, *(_last_branch(node.children[-1]) if node.children else ())]

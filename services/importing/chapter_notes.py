@@ -1,30 +1,54 @@
 """Keeps a Markdown footnote with the chapter that calls it."""
 
+import bisect
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 
-NOTE = re.compile(
-    r"^\[\^(?P<label>[^\]\s]+)\]:.*\n?"
-    r"(?:(?!\[\^|#)\S.*\n?|(?:[ \t\r]*\n)*+(?: {4}|\t).*\n?)*+(?:[ \t\r]*\n)*",
-    re.MULTILINE,
-)
-NOTE_CALL = re.compile(r"\[\^([^\]\s]{1,100})\]")
+from services.text.elements import Element, find_all, runs_in
+from services.text.sentences import Span
+
+Parsed = Sequence[tuple[Span, list[Element]]]  # Each paragraph of a text.
+
+BLANK_LINES = re.compile(r"(?:[ \t\r]*+\n)*+")
 
 
-def with_their_notes(pieces: list[str]) -> list[str]:
-    """Moves a footnote to the first piece that calls it, unless its own piece does."""
-    calls = [set(NOTE_CALL.findall(NOTE.sub("", piece))) for piece in pieces]
-    first_caller = {label: n for n in reversed(range(len(pieces))) for label in calls[n]}
-    arrivals: list[list[str]] = [[] for _ in pieces]
-    remains = []
-    for piece, called in zip(pieces, calls, strict=True):
-        kept, position = [], 0
-        for note in NOTE.finditer(piece):
-            if note["label"] in first_caller and note["label"] not in called:
-                arrivals[first_caller[note["label"]]].append(note[0].rstrip())
-                kept.append(piece[position : note.start()])
-                position = note.end()
-        remains.append("".join(kept) + piece[position:])
-    return [_ending_in(notes, piece) for notes, piece in zip(arrivals, remains, strict=True)]
+def with_their_notes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
+    """Cut the text. A footnote moves to the first piece that calls it, unless its own does."""
+    callers = defaultdict[int, dict[int, None]](dict)
+    for (origin, _), elements in parsed:
+        for call in find_all((one for one in elements if one.tag != "note"), "call"):
+            callers[call.value[0]][bisect.bisect(starts, origin) - 1] = None
+    kept: list[list[str]] = [[] for _ in starts]
+    arrivals: list[list[str]] = [[] for _ in starts]
+    done, ends = list(starts), [*starts[1:], len(text)]
+    for number, (start, stop) in _notes(text, parsed):
+        own, calling = bisect.bisect(starts, start) - 1, callers.get(number)
+        if calling and own not in calling and stop <= ends[own]:
+            arrivals[next(iter(calling))].append(text[start:stop].rstrip())
+            kept[own].append(text[done[own] : start])
+            done[own] = BLANK_LINES.match(text, stop, ends[own]).end()  # type: ignore[union-attr]
+    return [
+        _ending_in(notes, "".join(parts) + text[start:stop])
+        for notes, parts, start, stop in zip(arrivals, kept, done, ends, strict=True)
+    ]
+
+
+def _notes(text: str, parsed: Parsed) -> list[tuple[int, Span]]:
+    """List each footnote's number and place. One may be several paragraphs, or part of one."""
+    found: list[tuple[int, Span]] = []
+    for (origin, end), elements in parsed:
+        searched = origin
+        for at, element in enumerate(elements):
+            runs = list(runs_in([element]))
+            words_end = text.find("\n", origin + runs[-1].stop, end) if runs else -1
+            stop = end if words_end < 0 or at == len(elements) - 1 else words_end
+            if element.tag == "note" and element.continued and found:
+                found[-1] = element.value, (found[-1][1][0], stop)
+            elif element.tag == "note" and (start := text.find("[^", searched, stop)) >= 0:
+                found.append((element.value, (start, stop)))
+            searched = stop
+    return found
 
 
 def _ending_in(notes: list[str], piece: str) -> str:

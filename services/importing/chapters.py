@@ -6,19 +6,22 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from services.importing.chapter_notes import with_their_notes
+from services.importing.chapter_notes import Parsed, with_their_notes
 from services.importing.chapter_rules import (
-    A_SENTENCE,
     CHAPTER_HEADING,
     LONE_NUMERAL,
     NUMBER_AND_TITLE,
     OUTSIDE_THE_CHAPTERS,
 )
-from services.text import front_matter
+from services.text import front_matter, markdown
 from services.text.characters import is_han, length
-from services.text.headings import LONGEST, MARKED, UNDERLINE
+from services.text.elements import HEADINGS, Prose, find_all, runs_in
+from services.text.formats import Format
+from services.text.headings import A_SENTENCE, LONGEST
+from services.text.hidden import is_inside
 from services.text.numerals import value_of
-from services.text.paragraphs import FENCE, LINE
+from services.text.paragraphs import LINE, paragraph_spans
+from services.text.sentences import Span
 
 NUMBERED = "number"  # The kind of a heading that has a numeral and no word for what it counts.
 SENTENCE_ENDS = tuple(".!?…:\"'”’»)。！？」』")
@@ -49,22 +52,24 @@ class Heading:
 
 def split_chapters(text: str, *, is_markdown: bool) -> tuple[str, list[str]]:
     """What precedes the first chapter, and the chapters: none if there would be under two."""
-    starts = _starts(text, is_markdown)
+    spans = list(paragraph_spans(text, Format.MARKDOWN)) if is_markdown else []
+    parsed = list(zip(spans, markdown.parse(text, spans), strict=True)) if spans else []
+    starts = _starts(text, parsed)
     if len(starts) < 2:
         return text, []
     if not text[: starts[0]].strip():
         starts[0] = 0
-    pieces = [text[start:end] for start, end in itertools.pairwise([0, *starts, len(text)])]
-    front, *chapters = with_their_notes(pieces) if is_markdown else pieces
+    front, *chapters = with_their_notes(text, [0, *starts], parsed)
     return front, chapters
 
 
-def _starts(text: str, is_markdown: bool) -> list[int]:
-    found = list(_headings(text, is_markdown))
-    chosen = _at_chapter_level([heading for heading in found if heading.level])
+def _starts(text: str, parsed: Parsed) -> list[int]:
+    marked = list(_marked_headings(text, parsed))
+    chosen = _at_chapter_level(marked)
     if sum(heading.body > 0 for heading in _measured(chosen, text)) < 2:
         chosen = []  # A title page, and the title again.
-    plain = _without_prose([heading for heading in found if not heading.level])
+    skipped = sorted([*((one.start, one.end) for one in marked), *_code_and_asides(parsed)])
+    plain = _without_prose(list(_unmarked_headings(text, skipped)))
     named = _without_contents([heading for heading in plain if heading.kind != NUMBERED], text)
     if sum(not OUTSIDE_THE_CHAPTERS.match(heading.label) for heading in named) < 2:
         # Bare numerals more often number scenes, so they are the last resort.
@@ -82,19 +87,30 @@ def _starts(text: str, is_markdown: bool) -> list[int]:
     ]
 
 
-def _headings(text: str, is_markdown: bool) -> Iterator[Heading]:
-    end = front_matter.length(text)
-    in_code, above = False, ""
+def _marked_headings(text: str, parsed: Parsed) -> Iterator[Heading]:
+    for (start, stop), elements in parsed:
+        if elements and elements[0].tag in HEADINGS and stop - start <= 3 * LONGEST:
+            title = Prose(text[start:stop], elements[:1], explained=False).text
+            margin = text[max(0, start - 3) : start]
+            line_start = start - len(margin) + len(margin.rstrip(" "))
+            yield Heading(line_start, stop, _label(title), int(elements[0].tag[1]))
+
+
+def _code_and_asides(parsed: Parsed) -> Iterator[Span]:
+    for (origin, end), elements in parsed:
+        if not elements:
+            yield origin, end
+        for code in find_all(elements, "pre"):
+            if runs := list(runs_in([code])):
+                yield origin + runs[0].start, origin + runs[-1].stop
+
+
+def _unmarked_headings(text: str, skipped: list[Span]) -> Iterator[Heading]:
+    end, above = front_matter.length(text), ""
     for whole_line, below in itertools.pairwise([*LINE.findall(text, end), ""]):
         start, end, line = end, end + len(whole_line), whole_line.strip()
-        in_code ^= is_markdown and FENCE.match(whole_line) is not None
-        if line and not in_code and len(line) <= 3 * LONGEST:
-            if is_markdown and whole_line[0] == "#" and (marked := MARKED.fullmatch(line)):
-                level = len(line) - len(line.lstrip("#"))
-                yield Heading(start, end, _label(marked["title"]), level)
-            elif is_markdown and not above and UNDERLINE.fullmatch(below.strip()):
-                yield Heading(start, end + len(below), _label(line), 1 if "=" in below else 2)
-            elif label := _label(line):
+        if 0 < len(line) <= 3 * LONGEST and not is_inside(skipped, start + whole_line.index(line)):
+            if label := _label(line):
                 # Otherwise it is a wrapped sentence that happens to start a line with "chapter 3."
                 if not above or is_han(line[0]) or _may_precede_heading(above, line):
                     is_prose = _reads_as_prose(line, below.strip())

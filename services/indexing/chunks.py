@@ -1,18 +1,20 @@
 """Adds passages to an index, each with the chunks that the worker will embed."""
 
 import asyncio
+import bisect
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, any_, literal
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, any_, delete, literal, select, update
 from sqlalchemy.orm import InstrumentedAttribute
 
 from models.bulk import Rows, insert_all
 from models.database import Transaction
-from models.index import Chunk, Passage
+from models.index import NO_MODEL, BookIndex, Chunk, Passage
 from models.synopses import Synopsis
-from services.indexing.vectors import reuse_vectors
+from services.indexing.vectors import reuse_vectors, store_vectors
 from services.text.chunks import chunk_spans, model_text
 from services.text.sentences import Span, sentence_spans, window_spans
 
@@ -54,6 +56,45 @@ async def add_synopses(tx: Transaction, synopses: Sequence[Synopsis]) -> None:
     added = insert_all(Passage, rows, team_id=team_id, book_id=book_id, **nowhere)
     texts = dict((await tx.execute(added.returning(Passage.id, Passage.text))).all())
     await _add_chunks(tx, team_id, book_id, texts, synopsis_spans, present=False)
+
+
+async def replace_chunks(
+    tx: Transaction, team_id: str, book_id: str, texts: dict[int, str]
+) -> None:
+    """Cut outdated passages again, from their new prose.
+
+    Each new chunk borrows the nearest old one's vector until it has its own, so the passage can
+    be found meanwhile.
+    """
+    book = {"team_id": team_id, "book_id": book_id}
+    theirs = among(Chunk.passage_id, list(texts))
+    columns = Chunk.passage_id, Chunk.start, Chunk.stop
+    removed = delete(Chunk).filter_by(**book).where(theirs)
+    removed = removed.execution_options(synchronize_session=False)
+    old = defaultdict[int, list[Any]](list)
+    rows = await tx.execute(removed.returning(*columns, Chunk.model_id, Chunk.embedding))
+    for chunk in sorted(rows, key=lambda chunk: chunk.start):
+        if chunk.embedding is not None:
+            old[chunk.passage_id].append(chunk)
+    await _add_chunks(tx, team_id, book_id, texts, paragraph_spans, present=True)
+    pending = select(*columns).filter_by(**book, model_id=NO_MODEL).where(theirs)
+    stand_ins = []
+    for passage_id, start, stop in await tx.execute(pending):
+        if old[passage_id]:
+            nearest = _nearest(old[passage_id], start, stop)
+            stand_ins.append(((passage_id, start, stop), -abs(nearest.model_id), nearest.embedding))
+    await store_vectors(tx, team_id, book_id, stand_ins)
+    if any(old[passage_id] and not text for passage_id, text in texts.items()):
+        # A copy in memory learns that a passage has no chunks only by starting over.
+        index = update(BookIndex).filter_by(**book).values(erasures=BookIndex.erasures + 1)
+        await tx.execute(index)
+
+
+def _nearest(chunks: list[Any], start: int, stop: int) -> Any:
+    """A long passage's chunks are in order, so only those about that place are compared."""
+    at = bisect.bisect(chunks, start, key=lambda chunk: chunk.start)
+    near = chunks[max(0, at - 3) : at + 3]
+    return min(near, key=lambda chunk: abs(chunk.start - start) + abs(chunk.stop - stop))
 
 
 async def _add_chunks(

@@ -3,10 +3,9 @@
 import logging
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sqlalchemy import bindparam, func, select, update
+from sqlalchemy import func, select
 
 from models.database import Database, Transaction
 from models.identities import WORKER
@@ -20,8 +19,8 @@ from services.indexing.status import statuses_of
 from services.indexing.vectors import (
     drop_earlier,
     is_pending,
-    replacing,
     reuse_vectors,
+    store_vectors,
     take_back_earlier,
 )
 from services.text.chunks import model_text
@@ -150,19 +149,11 @@ class Embedder:
             raise
 
     async def _store(self, tx: Transaction, embedded: Embedded) -> None:
-        store = (
-            update(Chunk)
-            .filter_by(team_id=self._turn.team_id, book_id=self._turn.book_id)
-            .filter_by(
-                passage_id=bindparam("passage"), start=bindparam("first"), stop=bindparam("end")
-            )
-            .values(replacing(embedded.model_id, bindparam("vector")))
-        )
-        rows: list[dict[str, Any]] = [
-            {"passage": chunk.passage_id, "first": chunk.start, "end": chunk.stop, "vector": vector}
+        vectors = (
+            ((chunk.passage_id, chunk.start, chunk.stop), embedded.model_id, vector)
             for chunk, vector in embedded.vectors.items()
-        ]
-        await (await tx.connection()).execute(store, rows)
+        )
+        await store_vectors(tx, self._turn.team_id, self._turn.book_id, vectors)
 
     async def _end(self, tx: Transaction, index: BookIndex) -> None:
         index.turn, index.failure = index.turn + 1, None

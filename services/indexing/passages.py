@@ -1,34 +1,28 @@
 """Keeps a book's passages in step with its files."""
 
 import asyncio
+import functools
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import (
-    Text,
-    Update,
-    cast,
-    literal,
-    select,
-    update,
-)
+from sqlalchemy import Text, Update, cast, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import InstrumentedAttribute
 
 from models.books import Book
 from models.database import Transaction
 from models.index import Chunk, Passage
-from services.indexing.chunks import add_paragraphs, among
+from services.indexing.chunks import add_paragraphs, among, replace_chunks
 from services.limits import Limits
 from services.reasons import Reason
 from services.text import front_matter
 from services.text.counting import count
+from services.text.elements import to_json, unmarked
 from services.text.formats import Format
-from services.text.headings import headings
-from services.text.paragraphs import have_more_paragraphs, paragraphs
-from services.text.prose import prose
+from services.text.paragraphs import have_more_paragraphs
+from services.text.structure import read
 
 ROWS_AT_ONCE = 10_000
 
@@ -44,17 +38,27 @@ class FileText:
     format: Format
 
 
-class Place(NamedTuple):
+class Reading(NamedTuple):
+    """What a passage's file makes of its text. These are columns of `passages`."""
+
     number: int
-    heading: str | None
     pointer: str | None
+    kind: str
+    headings: str | None
+    opens_section: bool
+    lead_in: str | None
+    markup: str | None
+    prose: str | None
 
 
 @dataclass
 class Difference:
     added: list[dict[str, Any]] = field(default_factory=list)
-    moved: dict[int, Place] = field(default_factory=dict)
+    changed: dict[int, Reading] = field(default_factory=dict)
     ended: list[int] = field(default_factory=list)
+    # Among the changed ones: those in another section, and the outdated ones with other prose.
+    regrouped: list[int] = field(default_factory=list)
+    reworded: dict[int, str] = field(default_factory=dict)
 
 
 async def update_passages(
@@ -63,31 +67,23 @@ async def update_passages(
     """Returns by how many paragraphs the book has grown."""
     if not files:
         return 0
-    present = await tx.execute(
-        select(
-            Passage.id,
-            Passage.file_id,
-            Passage.text,
-            Passage.prose,
-            Passage.number,
-            Passage.heading,
-            Passage.pointer,
-        )
-        .where(Passage.file_id.in_([file.file_id for file in files]), Passage.until.is_(None))
-        .order_by(Passage.number)
-    )
-    rows, texts = present.all(), [(file.content, file.format) for file in files]
+    rows, texts = await _present(tx, files), [(file.content, file.format) for file in files]
     await asyncio.to_thread(check_paragraph_count, texts, limits, len(rows))
     difference = await asyncio.to_thread(_compare, rows, files)
     added = len(difference.added)
     limits.check("max_commit_paragraphs", added, Reason.TOO_MANY_COMMIT_PARAGRAPHS)
     for ids in _slices(difference.ended):
         await _end(tx, book, commit_number, ids)
-    for places in _slices(list(difference.moved.items())):
-        await _move(tx, book, dict(places))
+    await _change(tx, book.team_id, book.id, difference)
     for passages in _slices(difference.added):
         await add_paragraphs(tx, book.team_id, book.id, commit_number, passages)
     return added - len(difference.ended)
+
+
+async def update_outdated(tx: Transaction, team_id: str, book_id: str, file: FileText) -> None:
+    """Bring an unchanged file's passages up to date. None comes or goes: § numbers stay."""
+    rows = await _present(tx, [file])
+    await _change(tx, team_id, book_id, await asyncio.to_thread(_compare, rows, [file]))
 
 
 def check_paragraph_count(
@@ -104,55 +100,99 @@ def _slices(rows: list[Row]) -> Iterator[list[Row]]:
     return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
 
 
+async def _present(tx: Transaction, files: Sequence[FileText]) -> Sequence[Any]:
+    reading = (getattr(Passage, name) for name in Reading._fields)
+    present = await tx.execute(
+        select(Passage.id, Passage.file_id, Passage.text, Passage.outdated, *reading)
+        .where(Passage.file_id.in_([file.file_id for file in files]), Passage.until.is_(None))
+        .order_by(Passage.number)
+    )
+    return present.all()
+
+
 def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:
-    """A row under a new table header is a new passage: it has the same text and other prose."""
-    unclaimed = defaultdict[tuple[str, str, str | None], deque[tuple[int, Place]]](deque)
-    for passage_id, file_id, text, said, *old_place in present:
-        unclaimed[file_id, text, said].append((passage_id, Place(*old_place)))
+    """A row under a new table header is a new passage: it has the same text and other prose.
+
+    An outdated passage is known by its text alone.
+    """
+    unclaimed = defaultdict[tuple[str | None, ...], deque[tuple[int, Reading]]](deque)
+    for passage_id, file_id, text, is_outdated, *stored in present:
+        was = Reading(*stored)
+        key = (file_id, text) if is_outdated else (file_id, text, was.prose)
+        unclaimed[key].append((passage_id, was))
     difference = Difference()
     for file in files:
-        for text, shown, said, place in _read(file):
-            if same_text := unclaimed.get((file.file_id, text, said)):
-                passage_id, was = same_text.popleft()
-                if was != place:
-                    difference.moved[passage_id] = place
-            else:
-                added = {"file_id": file.file_id, "text": text, "prose": said, **place._asdict()}
-                difference.added.append(added | count(shown)._asdict())
+        for text, counted, now in _read(file):
+            outdated = unclaimed.get((file.file_id, text))
+            if not (same := outdated or unclaimed.get((file.file_id, text, now.prose))):
+                added = {"file_id": file.file_id, "text": text, **now._asdict()}
+                difference.added.append(added | count(counted)._asdict())
+                continue
+            passage_id, was = same.popleft()
+            if was != now or same is outdated:
+                difference.changed[passage_id] = now
+            if was.prose != now.prose:
+                difference.reworded[passage_id] = text if now.prose is None else now.prose
+            if (was.kind, was.headings, was.opens_section) != (
+                now.kind,
+                now.headings,
+                now.opens_section,
+            ):
+                difference.regrouped.append(passage_id)
     difference.ended = [passage_id for left in unclaimed.values() for passage_id, _ in left]
     return difference
 
 
-def _read(file: FileText) -> Iterator[tuple[str, str, str | None, Place]]:
-    """Each paragraph as written, past any front matter, and as prose, with its place."""
-    found = paragraphs(file.content, file.format)
-    all_said = prose([paragraph.text for paragraph in found], file.format)
-    shown = front_matter.emptied(found) if file.format is Format.MARKDOWN else found
-    for at, (paragraph, heading) in enumerate(zip(found, headings(shown), strict=True)):
-        said = None if all_said[at] == paragraph.text else all_said[at]
-        yield paragraph.text, shown[at].text, said, Place(at + 1, heading, paragraph.pointer)
+def _read(file: FileText) -> Iterator[tuple[str, str, Reading]]:
+    """Yield each paragraph's text, the part of it whose words are counted, and its reading."""
+    body = front_matter.length(file.content) if file.format is Format.MARKDOWN else 0
+    joined = functools.lru_cache(1)("\n".join)  # A section's paragraphs share one string.
+    for number, block in enumerate(read(file.content, file.format), 1):
+        text = block.text
+        reading = Reading(
+            number,
+            block.pointer,
+            block.kind,
+            joined(block.headings) or None,
+            block.opens_section,
+            block.lead_in,
+            None if block.elements == unmarked(text) else to_json(block.elements),
+            None if block.prose == text else block.prose,
+        )
+        yield text, text[max(0, body - block.span[0]) :], reading
 
 
 async def _end(tx: Transaction, book: Book, commit_number: int, ids: list[int]) -> None:
-    await tx.execute(_update(book, Passage.id, ids).values(until=commit_number))
-    await tx.execute(_update(book, Chunk.passage_id, ids).values(present=False))
+    await tx.execute(_update(book.team_id, book.id, Passage.id, ids).values(until=commit_number))
+    await tx.execute(_update(book.team_id, book.id, Chunk.passage_id, ids).values(present=False))
 
 
-async def _move(tx: Transaction, book: Book, places: dict[int, Place]) -> None:
-    # A look-up, where a join could be planned as a nested loop for a book that is new to Postgres.
-    place = literal(places, JSONB).op("->", return_type=JSONB)(cast(Passage.id, Text))
-    new = {
-        "number": place[0].as_integer(),
-        "heading": place[1].as_string(),
-        "pointer": place[2].as_string(),
-    }
-    await tx.execute(_update(book, Passage.id, list(places)).values(new))
+async def _change(tx: Transaction, team_id: str, book_id: str, difference: Difference) -> None:
+    for reworded in _slices(list(difference.reworded.items())):
+        await replace_chunks(tx, team_id, book_id, dict(reworded))
+    for changed in _slices(list(difference.changed.items())):
+        # A look-up, where a join could be planned as a nested loop for a book new to Postgres.
+        reading = literal(dict(changed), JSONB).op("->", return_type=JSONB)(cast(Passage.id, Text))
+        values = {
+            name: cast(reading[at].as_string(), getattr(Passage, name).type)
+            for at, name in enumerate(Reading._fields)
+        }
+        ids = [passage_id for passage_id, _ in changed]
+        await tx.execute(
+            _update(team_id, book_id, Passage.id, ids).values(outdated=False, **values)
+        )
+    for ids in _slices(difference.regrouped):
+        # Any update gives a chunk a new revision, and so has it loaded again.
+        unchanged = {"model_id": Chunk.model_id}
+        await tx.execute(_update(team_id, book_id, Chunk.passage_id, ids).values(unchanged))
 
 
-def _update(book: Book, passage_id: InstrumentedAttribute[int], ids: list[int]) -> Update:
+def _update(
+    team_id: str, book_id: str, passage_id: InstrumentedAttribute[int], ids: list[int]
+) -> Update:
     return (
         update(passage_id.class_)
-        .filter_by(team_id=book.team_id, book_id=book.id)
+        .filter_by(team_id=team_id, book_id=book_id)
         .where(among(passage_id, ids))
         .execution_options(synchronize_session=False)
     )

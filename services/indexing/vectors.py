@@ -1,10 +1,13 @@
 """Which chunks still need a vector, and giving them one that the team already has."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import (
     ColumnElement,
     Integer,
     Update,
     and_,
+    bindparam,
     func,
     literal_column,
     select,
@@ -50,6 +53,26 @@ def replacing(model_id: object, embedding: object) -> dict[str, object]:
         "earlier_model_id": Chunk.model_id,
         "earlier_embedding": Chunk.embedding,
     }
+
+
+async def store_vectors(
+    tx: Transaction,
+    team_id: str,
+    book_id: str,
+    vectors: Iterable[tuple[tuple[int, int, int], int, object]],
+) -> None:
+    """Each comes after its chunk's passage, start and stop, and the id of its model."""
+    store = (
+        update(Chunk)
+        .filter_by(team_id=team_id, book_id=book_id)
+        .filter_by(passage_id=bindparam("passage"), start=bindparam("first"), stop=bindparam("end"))
+        .values(replacing(bindparam("model"), bindparam("vector")))
+    )
+    if rows := [
+        {"passage": passage_id, "first": start, "end": stop, "model": model_id, "vector": vector}
+        for (passage_id, start, stop), model_id, vector in vectors
+    ]:
+        await (await tx.connection()).execute(store, rows)
 
 
 async def take_back_earlier(tx: Transaction, book_id: str) -> None:

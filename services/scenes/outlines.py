@@ -5,18 +5,19 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, ColumnElement, Row, SQLColumnExpression, func, select
-from sqlalchemy.dialects.postgresql import aggregate_order_by
+from sqlalchemy import Row, SQLColumnExpression, func, select
 
 from models.books import FileVersion
 from models.database import Transaction
 from models.index import PROSE, Passage
 from models.synopses import Synopsis
+from services.books.paragraphs import BLOCK_COLUMNS, json_rows, stored_block
 from services.errors import Invalid
 from services.indexing.chunks import among
 from services.paging import cursor_at, position_of
 from services.reasons import Reason
 from services.text.scenes import OPENING, SHORTEST_SCENE, Outline, scene_ranges
+from services.text.structure import Block
 
 MOST_FILES_AT_ONCE = 32
 LIST_NAME = "scenes"
@@ -64,27 +65,21 @@ class Scene:
         return cursor_at(LIST_NAME, f"{self.numbers[-1]} {self.reading_order}")
 
 
-def _rows(*columns: SQLColumnExpression[Any]) -> ColumnElement[Any]:
-    """In the order of the first column."""
-    return func.json_agg(
-        aggregate_order_by(func.json_build_array(*columns), columns[0]), type_=JSON
-    )
-
-
 # One statement, so that paths, § numbers and synopses agree even if a commit has just landed.
 FILES = select(
     *(FileVersion.team_id, FileVersion.book_id, FileVersion.file_id, FileVersion.since),
     *(FileVersion.path, FileVersion.reading_order),
     select(
-        _rows(
-            *(Passage.number, Passage.id),
-            *(func.left(Passage.text, OPENING), Passage.heading, func.octet_length(PROSE)),
+        json_rows(
+            *(Passage.number, Passage.id, func.split_part(Passage.headings, "\n", -1)),
+            *(func.left(Passage.text, OPENING), func.octet_length(PROSE)),
+            *(Passage.kind, Passage.opens_section),
         )
     )
     .where(Passage.file_id == FileVersion.file_id, Passage.until.is_(None))
     .label("paragraphs"),
     select(
-        _rows(
+        json_rows(
             *(Synopsis.first_paragraph, Synopsis.last_paragraph),
             *(Synopsis.id, Synopsis.text, Synopsis.stale, Synopsis.by_model),
         )
@@ -96,6 +91,12 @@ FILES = select(
 
 async def scenes_of_file(tx: Transaction, file_id: str) -> list[Scene]:
     files = await tx.execute(FILES.where(FileVersion.file_id == file_id))
+    return await asyncio.to_thread(list, _scenes(files.all()))
+
+
+async def all_scenes(tx: Transaction, book_id: str) -> list[Scene]:
+    """List a book's scenes in one statement, in no order."""
+    files = await tx.execute(FILES.where(FileVersion.book_id == book_id))
     return await asyncio.to_thread(list, _scenes(files.all()))
 
 
@@ -124,11 +125,19 @@ async def paragraphs_of(
     return [texts[passage_id] for passage_id in scene.passage_ids if passage_id in texts]
 
 
+async def blocks_of(tx: Transaction, scene: Scene) -> list[Block]:
+    """There are none if its file has since been marked."""
+    passages = select(*BLOCK_COLUMNS).filter_by(team_id=scene.team_id, book_id=scene.book_id)
+    passages = passages.where(among(Passage.id, list(scene.passage_ids)))
+    rows = await tx.execute(passages.order_by(Passage.number))
+    return [stored_block(row, scene.path) for row in rows.mappings()]
+
+
 def _scenes(files: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[Scene]:
     for *file, paragraphs, synopses in files:
         if not paragraphs:
             continue
-        outlines = [Outline(*outline) for _, _, *outline in paragraphs]
+        outlines = [Outline(*outline) for _, _, _, *outline in paragraphs]
         told = {
             range(first, last + 1): SceneSynopsis(*rest) for first, last, *rest in synopses or ()
         }
@@ -136,14 +145,17 @@ def _scenes(files: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[Scene]:
         for numbers in scene_ranges(outlines, list(told)):
             part = slice(numbers.start - 1, numbers.stop - 1)
             if numbers in told or any(outline.size for outline in outlines[part]):
-                telling = [outline for outline in outlines[part] if outline.tells_something]
+                telling = [
+                    n - 1 for n in numbers if n <= len(outlines) and outlines[n - 1].tells_something
+                ]
+                size = sum(outlines[at].size for at in telling)
                 yield Scene(  # type: ignore[misc]
                     *file,
                     numbers=numbers,
                     passage_ids=tuple(passage_id for _, passage_id, *_ in paragraphs[part]),
-                    heading=(telling or outlines[part])[0].heading,
+                    heading=paragraphs[telling[0] if telling else part.start][2],
                     tells_something=bool(telling),
-                    may_grow=numbers == tail and sum(one.size for one in telling) < SHORTEST_SCENE,
+                    may_grow=numbers == tail and size < SHORTEST_SCENE,
                     synopsis=told.get(numbers),
                 )
 

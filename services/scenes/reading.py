@@ -15,8 +15,9 @@ from services.books.reading import reading
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
-from services.scenes.outlines import Scene, paragraphs_of, scenes_of_book, scenes_of_file
-from services.text.prose import without_inline_data
+from services.scenes.outlines import Scene, blocks_of, paragraphs_of, scenes_of_book, scenes_of_file
+from services.text.hidden import without_inline_data
+from services.text.structure import Block
 
 SYNOPSES = Listing(Synopsis, Synopsis.book_id, Synopsis.id)
 
@@ -89,5 +90,15 @@ class Scenes:
             for scene in scenes:
                 found[scene] = list(map(without_inline_data, await paragraphs_of(tx, scene)))
                 size += sum(map(len, found[scene]))
+                self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
+        return found
+
+    async def blocks(self, caller: Caller, scenes: Collection[Scene]) -> dict[Scene, list[Block]]:
+        """Their paragraphs as they are read."""
+        found, size = {}, 0
+        async with self.db.transaction(caller) as tx:
+            for scene in scenes:
+                found[scene] = await blocks_of(tx, scene)
+                size += sum(len(block.text) for block in found[scene])
                 self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
         return found

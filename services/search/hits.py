@@ -1,8 +1,10 @@
 """Turns candidates into hits. Text, place and permission all come from Postgres, here and now."""
 
+import enum
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 from sqlalchemy import ARRAY, BigInteger, any_, bindparam, func, select
 
@@ -10,15 +12,19 @@ from models.base import TokenType
 from models.books import Book, Commit, FileVersion
 from models.database import Runner
 from models.direct import Statement
-from models.index import PROSE, Passage
+from models.index import Passage
 from services.books.citations import citation
 from services.books.files import no_such_file
+from services.books.paragraphs import BLOCK_COLUMNS, stored_block
 from services.books.scope import Scope, ScopedStatement
 from services.search.ranking import Candidate
+from services.text.characters import utf16_length
+from services.text.elements import Prose
+from services.text.hidden import without_inline_data
 from services.text.paths import composed, reading_order
-from services.text.prose import without_inline_data
 from services.text.sentences import Span
 from services.text.similarity import best_sentences
+from services.text.structure import Block
 
 _HEAD = (
     select(Book.head_number).where(Book.id == Passage.book_id).correlate(Passage).scalar_subquery()
@@ -44,19 +50,32 @@ PASSAGES = Statement(
         .label("commit_id"),
         _LAST_STOOD_AT.label("commit_number"),
         Passage.number.label("paragraph"),
-        *(Passage.text, PROSE.label("prose")),
-        *(Passage.heading, Passage.pointer, Passage.since, Passage.until),
+        *(Passage.since, Passage.until, *BLOCK_COLUMNS),
     ).where(
         Passage.team_id == bindparam("team"),
         Passage.book_id == any_(bindparam("books", type_=ARRAY(TokenType()))),
         Passage.id == any_(bindparam("ids", type_=ARRAY(BigInteger))),
     )
 )
+CITED = (
+    *("id", "book_id", "file_id", "path", "commit_id", "commit_number", "paragraph", "text"),
+    *("since", "until"),
+)
 PATHS = ScopedStatement(
     select(FileVersion.file_id, FileVersion.path, FileVersion.until, Book.kind).join(
         Book, Book.id == FileVersion.book_id
     )
 )
+
+
+MOST_OTHERS = 5
+
+Ranked = TypeVar("Ranked", Candidate, "Hit")
+
+
+class HitGroup(enum.Enum):
+    SCENE = "SCENE"
+    FILE = "FILE"
 
 
 @dataclass(frozen=True)
@@ -69,13 +88,21 @@ class Hit:
     commit_number: int
     paragraph: int
     text: str
-    prose: str  # What was ranked. `closest` is a part of it.
-    heading: str | None
-    pointer: str | None
     since: int
     until: int | None
+    block: Block = field(compare=False)
     score: float
-    closest: Span
+    closest: Span  # A part of its prose.
+    group: int
+    others: tuple["Hit", ...] = ()  # Of its group, best first.
+
+    @property
+    def prose(self) -> str:
+        return self.block.prose
+
+    @property
+    def heading(self) -> str | None:
+        return self.block.headings[-1] if self.block.headings else None
 
     @property
     def current(self) -> bool:
@@ -94,13 +121,41 @@ class Hit:
         """A key for reading order."""
         return self.book_id, reading_order(self.path), self.paragraph
 
-    def highlights(self, question: str) -> list[Span]:
-        """Of `passage`, in UTF-16 units."""
-        stretch = self.closest if self.prose == self.passage else (0, len(self.passage))
-        return best_sentences(self.passage, stretch, question)
+    def as_candidate(self, score: float) -> Candidate:
+        return Candidate(self.book_id, self.id, score, self.closest, self.group)
 
-    def prose_highlights(self, question: str) -> list[Span]:
-        return best_sentences(self.prose, self.closest, question)
+    def marks(self, question: str) -> list[Span]:
+        """Find its best sentences for the question, in the text of its block."""
+        spans = best_sentences(self.prose, self.closest, question)
+        if not spans or self.prose == self.block.text:
+            return spans
+        written = map(Prose(self.block.text, self.block.elements).written, spans)
+        return [(start, stop) for start, stop in written if start < stop]
+
+    def highlights(self, question: str) -> list[Span]:
+        """Find the same in `passage`, in UTF-16 units."""
+
+        def units(offset: int) -> int:
+            return utf16_length(without_inline_data(self.text[:offset]))
+
+        marks = self.marks(question) if self.block.text == self.text else []
+        return [(units(start), units(stop)) for start, stop in marks]
+
+
+def in_groups(ranked: Sequence[Ranked], most: int) -> list[list[Ranked]]:
+    """Gather the `most` best groups, each with its best members."""
+    groups: dict[int, list[Ranked]] = {}
+    for one in ranked:
+        groups.setdefault(one.group, []).append(one)
+    return [members[: 1 + MOST_OTHERS] for members in groups.values()][:most]
+
+
+def with_others(hits: Sequence[Hit]) -> list[Hit]:
+    """Keep the best hit of each group, and give it the rest."""
+    return [
+        replace(best, others=tuple(rest)) if rest else best
+        for best, *rest in in_groups(hits, len(hits))
+    ]
 
 
 async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:
@@ -109,11 +164,9 @@ async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:
     present = {path for _, path, until, _ in versions if until is None}
     if scope.before_path is not None and composed(scope.before_path) not in present:
         raise no_such_file(scope.before_path, "beforePath")
-    return {
-        file_id
-        for file_id, path, until, _ in versions
-        if (history or until is None) and scope.admits_path(path)
-    }
+    searched = [(file_id, path) for file_id, path, until, _ in versions if history or until is None]
+    scope.check_folder(path for _, path in searched)
+    return {file_id for file_id, path in searched if scope.admits_path(path)}
 
 
 async def cite(tx: Runner, team_id: str, candidates: Sequence[Candidate]) -> list[Hit]:
@@ -122,8 +175,14 @@ async def cite(tx: Runner, team_id: str, candidates: Sequence[Candidate]) -> lis
     rows = {
         row["id"]: row for row in await PASSAGES.rows(tx, team=team_id, books=list(books), ids=ids)
     }
-    return [
-        Hit(**rows[one.passage_id], score=one.score, closest=one.closest)
-        for one in candidates
-        if one.passage_id in rows
-    ]
+    return [_hit(rows[one.passage_id], one) for one in candidates if one.passage_id in rows]
+
+
+def _hit(row: Any, candidate: Candidate) -> Hit:
+    return Hit(
+        **{name: row[name] for name in CITED},
+        block=stored_block(row, row["path"]),
+        score=candidate.score,
+        closest=candidate.closest,
+        group=candidate.group,
+    )

@@ -1,4 +1,4 @@
-"""The title, tags and status that a file's front matter gives it today."""
+"""What a file is called today, and the tags and status that its front matter gives it."""
 
 import asyncio
 from collections.abc import Collection
@@ -11,9 +11,14 @@ from models.books import Content, FileVersion
 from models.database import Database
 from models.direct import Statement
 from models.identities import Caller
+from models.index import PROSE, Passage
 from services.books.contents import open_text
+from services.text import headings
+from services.text.characters import unwrap
 from services.text.formats import Format, format_of
 from services.text.front_matter import LONGEST, START, Labels
+
+MOST_HIDDEN = 100  # Paragraphs before a title, such as those of front matter.
 
 # A file's last version is never packed, and a confidential one gives null.
 HEADS = Statement(
@@ -26,6 +31,21 @@ HEADS = Statement(
         FileVersion.standing_at(None),
     )
 )
+_SHOWN = (
+    select(
+        Passage.file_id,
+        func.split_part(Passage.headings, "\n", 1).label("heading"),
+        func.left(PROSE, headings.LONGEST + 1).label("opening"),
+        func.row_number()
+        .over(partition_by=Passage.file_id, order_by=Passage.number)
+        .label("place"),
+    )
+    .where(Passage.file_id == any_(bindparam("file_ids", type_=ARRAY(TokenType()))))
+    .where(Passage.until.is_(None), Passage.pointer.is_(None))
+    .where(Passage.number <= MOST_HIDDEN, PROSE != "")
+    .subquery()
+)
+OPENINGS = Statement(select(_SHOWN).where(_SHOWN.c.place <= 3).order_by(_SHOWN.c.place.desc()))
 
 
 @dataclass(frozen=True)
@@ -47,6 +67,17 @@ class Labelling:
             and START.match(text := head.decode(errors="ignore"))
         }
         return await asyncio.to_thread(_read, heads) if heads else {}
+
+    async def titles(self, caller: Caller, file_ids: Collection[str]) -> dict[str, str]:
+        """Take each from the front matter, or else from an opening heading or short line."""
+        rows = await OPENINGS.rows(self.db.one_by_one(caller), file_ids=list(file_ids))
+        lines = {row["file_id"]: unwrap(row["opening"]) for row in rows}
+        labels = await self.of_files(caller, file_ids)
+        return (
+            {file_id: line for file_id, line in lines.items() if headings.is_like_a_title(line)}
+            | {row["file_id"]: row["heading"] for row in rows if row["heading"]}
+            | {file_id: one.title for file_id, one in labels.items() if one.title}
+        )
 
 
 def _read(heads: dict[str, str]) -> dict[str, Labels]:

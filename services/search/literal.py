@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from asyncpg import Record
-from sqlalchemy import select
+from sqlalchemy import Integer, bindparam, case, select
 
+from models.base import TokenType
 from models.books import Book, BookKind, Content, FileVersion
 from models.database import Database
 from models.identities import Caller
@@ -26,10 +27,9 @@ from services.books.scope import ScopedStatement
 from services.deadline import Deadline
 from services.errors import Invalid
 from services.limits import Limits
-from services.paging import cursor_at, position_of
 from services.reasons import Reason
 from services.search.cache import Cache
-from services.search.scan import FileMatches, LiteralQuery, Scan
+from services.search.scan import Cursor, FileMatches, LiteralQuery, Scan
 from services.search.searchable import Reading, SearchableFile
 from services.text.formats import Format, format_of
 from services.text.markup import as_read
@@ -39,7 +39,7 @@ MOST_SPELLINGS = 100
 LIST_AGAIN_AFTER = 0.05  # In seconds. A file may be marked while a search waits or works.
 
 # The size is read through the policy on contents, so a confidential file has none.
-FILES = ScopedStatement(
+_FILES = (
     select(
         *(getattr(FileVersion, name) for name in KEY_COLUMNS),
         FileVersion.path,
@@ -48,8 +48,19 @@ FILES = ScopedStatement(
         open_text(FileVersion, Content.bytes).label("bytes"),
     )
     .join(Book, Book.id == FileVersion.book_id)
-    .where(FileVersion.standing_at(None))
     .order_by(FileVersion.book_id, FileVersion.reading_order)
+)
+FILES = ScopedStatement(
+    _FILES.add_columns(Book.head_number.label("commit_number")).where(FileVersion.standing_at(None))
+)
+_COMMIT = case(
+    (Book.id == bindparam("book", type_=TokenType), bindparam("commit", type_=Integer)),
+    else_=Book.head_number,
+)
+FILES_AT_CURSOR = ScopedStatement(
+    _FILES.add_columns(_COMMIT.label("commit_number")).where(
+        FileVersion.since <= _COMMIT, FileVersion.until.is_(None) | (FileVersion.until > _COMMIT)
+    )
 )
 
 
@@ -61,6 +72,11 @@ class Found:
     end_cursor: str | None
     has_next: bool
     skipped: int  # The matches on earlier pages.
+
+    @property
+    def cursors(self) -> list[str]:
+        """One for each match on the page."""
+        return [cursor.written() for file in self.files for cursor in file.cursors]
 
     @property
     def count(self) -> int:
@@ -118,28 +134,38 @@ class LiteralSearch:
             return await self._find(caller, query, deadline)
 
     async def _find(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
-        skip = 0 if query.after is None else position_of(query.after, "matches", int)
-        rows = await self._open_files(caller, query)
+        after = None if query.after is None else Cursor.read(query.after)
+        rows = await self._open_files(caller, query, after)
         listed_at = time.perf_counter()
-        scan = Scan(query, range(skip, skip + query.limit))
+        scan = Scan(query, after)
         for group in in_batches(rows, lambda row: row["bytes"]):
             async with self.db.turn(Work.SCAN, group[0]["team_id"]):
                 scan.add(await self._searchable(caller, query, group, deadline))
                 await deadline.run_resumable(scan.read)
         if time.perf_counter() - listed_at > LIST_AGAIN_AFTER:
-            rows = await self._open_files(caller, query)
+            rows = await self._open_files(caller, query, after)
         still_open = {row["file_id"] for row in rows}
         shown, left_out = (
             [file for file in files if file.file_id in still_open]
             for files in (scan.files, scan.left_out)
         )
-        end = min(scan.count, skip + query.limit)
-        cursor = cursor_at("matches", end) if end > skip else None
-        return Found(query, shown, left_out, cursor, scan.count > end, skip)
+        last = next((file.cursors[-1] for file in reversed(scan.files) if file.cursors), None)
+        has_next = scan.count > scan.skipped + query.limit
+        return Found(
+            query, shown, left_out, last.written() if last else None, has_next, scan.skipped
+        )
 
-    async def _open_files(self, caller: Caller, query: LiteralQuery) -> list[Record]:
-        rows = await FILES.rows(self.db.one_by_one(caller), query.scope)
-        return [row for row in rows if row["bytes"] and query.scope.admits_path(row["path"])]
+    async def _open_files(
+        self, caller: Caller, query: LiteralQuery, after: Cursor | None
+    ) -> list[Record]:
+        tx, scope = self.db.one_by_one(caller), query.scope
+        if after:
+            pinned = {"book": after.book_id, "commit": after.commit_number}
+            rows = await FILES_AT_CURSOR.rows(tx, scope, **pinned)
+        else:
+            rows = await FILES.rows(tx, scope)
+        scope.check_folder(row["path"] for row in rows)
+        return [row for row in rows if row["bytes"] and scope.admits_path(row["path"])]
 
     async def _searchable(
         self, caller: Caller, query: LiteralQuery, rows: list[Record], deadline: Deadline

@@ -1,9 +1,10 @@
 """Keeps books' indexes in memory, and current. Each search checks its own against Postgres."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sqlalchemy import bindparam, func, select, true
 from sqlalchemy.dialects.postgresql import aggregate_order_by, array
 
@@ -15,9 +16,12 @@ from models.index import PROSE, Chunk, Passage
 from models.queues import Work
 from models.synopses import Synopsis
 from services.indexing.status import IndexedBook
+from services.scenes.outlines import Scene, all_scenes
 from services.search.arrangement import Arrangement
 from services.search.cache import Cache
 from services.search.memory_index import MemoryIndex
+from services.search.postings import Numbers
+from services.search.sections import Sections
 
 _KEY = Chunk.team_id, Chunk.book_id, Chunk.passage_id
 _CHANGED = (
@@ -28,7 +32,7 @@ _CHANGED = (
 )
 _PASSAGE = (
     select(
-        *(Passage.id, Passage.file_id, PROSE.label("text")),
+        *(Passage.id, Passage.file_id, PROSE.label("text"), Passage.kind, Passage.headings),
         Passage.until.is_(None).label("present"),
         Passage.synopsis_id.is_not(None).label("is_synopsis"),
     )
@@ -42,7 +46,7 @@ _CHUNKS = (
         func.array_agg(func.halfvec_send(Chunk.embedding)).label("vectors"),
     )
     .where(*(column == _CHANGED.c[column.key] for column in _KEY))
-    .where(Chunk.model_id + 0 == bindparam("model"), Chunk.embedding.is_not(None))
+    .where(func.abs(Chunk.model_id) == bindparam("model"), Chunk.embedding.is_not(None))
     .lateral()
 )
 CHANGED_PASSAGES = Statement(
@@ -77,10 +81,12 @@ class Loaded:
     index: MemoryIndex
     arranged_at: int
     arrangement: Arrangement
+    sections: Sections
+    scenes: Numbers | None = None  # A number for each passage's scene, once a search has asked.
 
     @property
     def size(self) -> int:
-        return self.index.size + self.arrangement.size
+        return self.index.size + self.arrangement.size + self.sections.size
 
     def is_current(self, book: IndexedBook) -> bool:
         return (
@@ -94,14 +100,22 @@ class IndexLoader:
     def __init__(self, db: Database, cache: Cache) -> None:
         self._db, self._cache = db, cache
 
-    async def current(self, caller: Caller, book: IndexedBook) -> Loaded:
+    async def current(
+        self, caller: Caller, book: IndexedBook, *, with_scenes: bool = False
+    ) -> Loaded:
         loaded = self._cache.get(book.id, Loaded)
-        if loaded and loaded.is_current(book):
+        if loaded and loaded.is_current(book) and (loaded.scenes is not None or not with_scenes):
             return loaded
         async with self._db.turn(Work.LOAD, book.team_id):
-            loaded = self._cache.get(book.id, Loaded)
+            loaded = kept = self._cache.get(book.id, Loaded)
             if not (loaded and loaded.is_current(book)):
                 loaded = await self._load(caller, book, loaded)
+            if with_scenes and loaded.scenes is None:
+                async with self._db.transaction(caller) as tx:
+                    scenes = await all_scenes(tx, book.id)
+                numbers = await asyncio.to_thread(_scene_numbers, loaded.index, scenes)
+                loaded = replace(loaded, scenes=numbers)
+            if loaded is not kept:
                 await self._cache.keep(book.id, loaded)
         return loaded
 
@@ -120,4 +134,11 @@ class IndexLoader:
         else:
             index = await asyncio.to_thread(MemoryIndex.of, rows)
         arrangement = await asyncio.to_thread(Arrangement, index, files)
-        return Loaded(made_from, index, book.arrangement, arrangement)
+        sections = await asyncio.to_thread(Sections, index)
+        return Loaded(made_from, index, book.arrangement, arrangement, sections)
+
+
+def _scene_numbers(index: MemoryIndex, scenes: list[Scene]) -> Numbers:
+    """A scene goes by its first passage. One that is no longer in the book stands alone."""
+    firsts = {one: scene.passage_ids[0] for scene in scenes for one in scene.passage_ids}
+    return np.array([firsts.get(one, one) for one in index.passages["id"].tolist()], np.int64)

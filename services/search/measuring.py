@@ -13,9 +13,11 @@ from services.indexing.client import Vector
 from services.indexing.model import Model
 from services.indexing.status import IndexedBook
 from services.reasons import Reason
+from services.search.hits import HitGroup
 from services.search.loading import IndexLoader, Loaded
 from services.search.postings import Mask
 from services.search.ranking import Candidate, Measured, rank, score_words
+from services.search.spelling import Corrections
 from services.text.chinese import Script, written_in
 
 QUICK_WORK = 50_000  # Chunks, times short wordings. So few take milliseconds, and need no thread.
@@ -31,8 +33,11 @@ class ModelChanged(ModelUnavailable):
 class Measuring:
     """One search's. Close it, to end the calls that it has begun and not needed."""
 
-    def __init__(self, db: Database, model: Model, wordings: Sequence[str]) -> None:
-        self._db, self._model, self._wordings = db, model, wordings
+    def __init__(
+        self, db: Database, model: Model, wordings: Sequence[str], group_by: HitGroup | None
+    ) -> None:
+        self._db, self._model, self._wordings, self._group_by = db, model, wordings, group_by
+        self.corrections = Corrections(wordings[0])
         self._calls: dict[str, asyncio.Task[tuple[int, Vector]]] = {}
         self._measured: list[list[Measured]] = []
         self._team_id, self._work = "", 0
@@ -59,9 +64,26 @@ class Measuring:
         *,
         history: bool,
     ) -> None:
+        """A question with a misspelt word is measured again, with the correction beside it."""
+        await self._measure(loader, caller, books, file_ids, history)
+        if self.corrections.found():
+            self._wordings = list(dict.fromkeys([*self._wordings, self.corrections.corrected()]))
+            self._measured = []
+            await self._measure(loader, caller, books, file_ids, history)
+
+    async def _measure(
+        self,
+        loader: IndexLoader,
+        caller: Caller,
+        books: Sequence[IndexedBook],
+        file_ids: set[str] | None,
+        history: bool,
+    ) -> None:
         """One book at a time, so that a team need not fit in memory."""
         for book in books:
-            loaded = await loader.current(caller, book)
+            loaded = await loader.current(
+                caller, book, with_scenes=self._group_by is HitGroup.SCENE
+            )
             index, self._team_id, self.script = loaded.index, book.team_id, loaded.index.script
             self._work += len(index.chunks) * sum(
                 1 + len(one) // SHORT_WORDING for one in self._wordings
@@ -79,16 +101,27 @@ class Measuring:
                 raise ModelChanged(Reason.MODEL_CHANGED)
             await self._run(partial(_meaning, measured, loaded, (vector for _, vector in replies)))
 
-    async def best(self, most: int) -> list[Candidate]:
-        return await self._run(partial(rank, self._measured, most))
+    async def best(self, most: int, groups: int) -> list[Candidate]:
+        return await self._run(partial(rank, self._measured, most, groups))
 
     def _words(
         self, book: IndexedBook, loaded: Loaded, eligible: Mask, history: bool, is_last: bool
     ) -> list[Measured]:
         arrangement, measured = None if history else loaded.arrangement, []
+        index = loaded.index
+        groups = {HitGroup.FILE: index.passages["file"], HitGroup.SCENE: loaded.scenes, None: None}
         if eligible.any():
+            self.corrections.consult(index.vocabulary, index.words, eligible)
             measured = [
-                Measured(book.id, loaded.index, arrangement, eligible, text)
+                Measured(
+                    book.id,
+                    index,
+                    arrangement,
+                    loaded.sections,
+                    eligible,
+                    text,
+                    groups[self._group_by],
+                )
                 for text in self._wordings
             ]
             self._measured.append(measured)

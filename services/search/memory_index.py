@@ -1,4 +1,4 @@
-"""A copy of a book's index in arrays: its vectors and hashed terms, and none of its text."""
+"""A copy of a book's index in arrays: its vectors, its hashed terms and a list of its words."""
 
 import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,17 +11,22 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
+from services.books.paragraphs import split_headings
 from services.indexing.client import Vector
 from services.search.postings import Mask, Postings, Terms, hashed, paired
-from services.text.characters import MAY_BE_HAN
+from services.search.spelling import Vocabulary
+from services.text.characters import HAN_RUN, MAY_BE_HAN
 from services.text.chinese import Script, script_of
 from services.text.chunks import chunk_spans, model_text, weight
+from services.text.structure import ParagraphKind
 from services.text.words import units
 
 PASSAGE = np.dtype(
     [
         *((name, np.int64) for name in ("id", "file", "chunks", "size")),
         *(("present", bool), ("is_synopsis", bool), ("script", np.int8)),
+        *(("section", np.int64), ("outer_section", np.int64), ("depth", np.int8)),
+        ("is_heading", bool),
     ]
 )
 CHUNK = np.dtype([("start", np.int32), ("stop", np.int32), ("share", np.float32)])
@@ -37,6 +42,7 @@ class MemoryIndex:
     vectors: NDArray[np.float16]  # As they are stored.
     words: Postings
     pairs: Postings
+    vocabulary: Vocabulary
 
     @classmethod
     def of(cls, rows: Sequence[Mapping[str, Any]]) -> "MemoryIndex":
@@ -46,7 +52,7 @@ class MemoryIndex:
         # pgvector sends a header of two 16-bit numbers, and then the half floats.
         halves = np.frombuffer(b"".join(vector for row in rows for vector in row["vectors"]), ">f2")
         vectors = halves.reshape(count, -1 if count else 2)[:, 2:].astype(np.float16)
-        texts = list(_terms(row["text"] for row in rows))
+        texts, written = _terms(row["text"] for row in rows)
         return cls(
             revision,
             np.array([_passage(row) for row in rows], PASSAGE),
@@ -54,6 +60,7 @@ class MemoryIndex:
             vectors,
             Postings.of(texts),
             Postings.of([paired(text) for text in texts]),
+            Vocabulary.of(written),
         )
 
     def updated(self, rows: Sequence[Mapping[str, Any]], synopses: Sequence[int]) -> "MemoryIndex":
@@ -70,6 +77,7 @@ class MemoryIndex:
             np.concatenate(vectors) if vectors else new.vectors,
             self.words.updated(kept, new.words),
             self.pairs.updated(kept, new.pairs),
+            self.vocabulary.joined(new.vocabulary),
         )
 
     def eligible(self, file_ids: Collection[str] | None, *, history: bool) -> Mask:
@@ -94,7 +102,7 @@ class MemoryIndex:
     @property
     def size(self) -> int:
         arrays = self.passages.nbytes + self.chunks.nbytes + self.vectors.nbytes
-        return arrays + self.words.size + self.pairs.size + 2000
+        return arrays + self.words.size + self.pairs.size + self.vocabulary.size + 2000
 
     @cached_property
     def first_chunks(self) -> NDArray[np.int64]:
@@ -112,20 +120,33 @@ class MemoryIndex:
         return float(np.square(sample.mean(axis=0, dtype=np.float32)).sum())
 
 
-def _terms(texts: Iterable[str]) -> Iterator[Terms]:
-    """A book says the same words again and again, so each is worked out once."""
-    of_word = functools.cache(lambda word: hashed(units(normalize("NFC", word))).tobytes())
+def _terms(texts: Iterable[str]) -> tuple[list[Terms], list[str]]:
+    """Return each text's terms, and all their words.
+
+    A book says the same words again and again, so each is worked out once.
+    """
+    terms, words = [], list[str]()
+
+    @functools.cache
+    def of_word(word: str) -> bytes:
+        words.append(composed := normalize("NFC", word))
+        return hashed(units(composed)).tobytes()
+
     for text in texts:
         if MAY_BE_HAN.search(text):
-            yield hashed(units(model_text(text)))
+            terms.append(hashed(units(model_text(text))))
+            words.append(HAN_RUN.sub(" ", text))
         else:
-            yield np.frombuffer(b"".join(map(of_word, text.split())), np.int64)
+            terms.append(np.frombuffer(b"".join(map(of_word, text.split())), np.int64))
+    return terms, words
 
 
 def _passage(row: Mapping[str, Any]) -> tuple[int, ...]:
     sizes = len(row["vectors"]), weight(row["text"])
     kind = row["present"], row["is_synopsis"], script_of(row["text"])
-    return row["id"], hash(row["file_id"]), *sizes, *kind
+    file_id, headings = row["file_id"], split_headings(row["headings"])
+    section = hash((file_id, headings)), hash((file_id, headings[:-1])), len(headings)
+    return row["id"], hash(file_id), *sizes, *kind, *section, row["kind"] == ParagraphKind.HEADING
 
 
 def _chunks(rows: Sequence[Mapping[str, Any]], vectors: NDArray[np.float16]) -> Iterator[Any]:

@@ -66,6 +66,11 @@ class Postings:
     def _damping(self) -> Numbers:
         return damping(self.lengths)
 
+    def having(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """The passages that have the first of these terms."""
+        term = hash(words[0]) if words else 0
+        return self.passages[self.terms.searchsorted(term) : self.terms.searchsorted(term, "right")]
+
     def look_up(self, wanted: Terms, counted: Mask) -> "Occurrences":
         starts, stops = (np.searchsorted(self.terms, wanted, side) for side in ("left", "right"))
         parts = [slice(0), *map(slice, starts.tolist(), stops.tolist())]

@@ -1,4 +1,6 @@
-"""Ranks paragraphs by meaning and by words: their own, their surroundings' and their synopsis's.
+"""Ranks paragraphs by meaning and by words: their own, and those of what stands around them.
+
+That is the text nearby, their headings, their section and their scene's synopsis.
 
 The scan is exact. One approximate index over all teams, filtered to a book, misses most hits.
 """
@@ -8,16 +10,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from services.search.arrangement import Arrangement
 from services.search.memory_index import MemoryIndex
 from services.search.postings import Mask, Numbers, bm25, hashed, paired, term_shares
+from services.search.sections import Sections
 from services.text.sentences import Span
 from services.text.words import units
 
 # Each is a weight beside 1 for the cosine of the passage's best chunk.
 MEANING_AROUND, WORDS_AROUND, WORDS, PAIRS = 0.8, 0.35, 0.12, 0.4
 WHOLE_SYNOPSIS, SYNOPSIS_WORDS = 0.3, 0.4
+# And these beside 1 for all of the above.
+HEADING, HEADING_WORDS, SECTION_WORDS, SECTION_PAIRS = 0.2, 0.35, 0.06, 0.3
 
 MOST_HARM = 0.08  # A synopsis leaves out most details, and must not hide them.
 LEAST_TRUST = 0.5
@@ -34,15 +40,21 @@ class Measured:
     cosines: Numbers
     own_words: Numbers
     synopsis_words: Numbers
+    section_words: Numbers
 
     def __init__(
         self,
         book_id: str,
         index: MemoryIndex,
         arrangement: Arrangement | None,
+        sections: Sections,
         eligible: Mask,
         text: str,
+        groups: Numbers | None = None,
     ) -> None:
+        """`groups` has a number for each passage, if hits are to be grouped."""
+        self.sections = sections
+        self.groups = index.passages["id"] if groups is None else groups
         self.book_id, self.arrangement, self.eligible = book_id, arrangement, eligible
         self.passages, self.chunks, self.firsts = index.passages, index.chunks, index.first_chunks
         counted = eligible.copy()
@@ -59,20 +71,25 @@ class Candidate:
     passage_id: int
     score: float
     closest: Span  # The part of the passage that is closest in meaning.
+    group: int
 
 
-def rank(books: Sequence[Sequence[Measured]], most: int) -> list[Candidate]:
-    """Each book comes measured against the question, and then against each rephrasing."""
+def rank(books: Sequence[Sequence[Measured]], most: int, groups: int = 0) -> list[Candidate]:
+    """List the `most` best, and after them the best of each other group, up to so many `groups`.
+
+    Each book comes measured against the question, and then against each rephrasing.
+    """
     ranked: list[tuple[float, int, Measured]] = []
     for measured in books:
         each = np.array([_total(one) for one in measured])
         # The best wording alone would let a bad guess win, and the mean would drown a good one.
         totals = (each.max(axis=0) + each.mean(axis=0)) / 2 if len(each) > 1 else each[0]
-        best = _best(totals, measured[0].eligible, most)
+        best = _best(totals, measured[0], most, groups)
         wordings = [measured[at] for at in each[:, best].argmax(axis=0)]
         ranked += zip(totals[best].tolist(), best, wordings, strict=True)
     ranked.sort(key=lambda one: (-one[0], one[2].passages["id"][one[1]]))
-    return [_candidate(*one) for one in ranked[:most]]
+    chosen = _chosen([book.groups[at] for _, at, book in ranked], most, groups)
+    return [_candidate(*ranked[place]) for place in chosen]
 
 
 def score_words(books: Sequence[Measured]) -> None:
@@ -91,6 +108,19 @@ def score_words(books: Sequence[Measured]) -> None:
             around[arrangement.order] = arrangement.words_around(book.words, shares)
         book.own_words = trust * (trust * WORDS * words + PAIRS * pairs + WORDS_AROUND * around)
         book.synopsis_words = SYNOPSIS_WORDS * (words + pairs)
+        book.section_words = HEADING_WORDS * book.sections.heading_words(words)
+    _score_sections(books)
+
+
+def _score_sections(books: Sequence[Measured]) -> None:
+    """A long question has only a small share of its words in any section, so the best counts 1."""
+    by_words = bm25([book.sections.occurrences(book.words, book.eligible) for book in books])
+    by_pairs = bm25([book.sections.occurrences(book.pairs, book.eligible) for book in books])
+    best = max(words.max() for words in by_words) or 1
+    for book, words, pairs in zip(books, by_words, by_pairs, strict=True):
+        book.section_words += (SECTION_WORDS * words / best + SECTION_PAIRS * pairs)[
+            book.sections.of
+        ]
 
 
 def _total(book: Measured) -> Numbers:
@@ -107,14 +137,31 @@ def _total(book: Measured) -> Numbers:
         own = totals[arrangement.described]
         mean = (own + told[arrangement.synopses] / (1 + WHOLE_SYNOPSIS)) / 2
         totals[arrangement.described] = np.maximum(mean, own - MOST_HARM)
-    return totals
+    weights = book.sections.weights
+    of_section = HEADING * book.sections.heading_meaning(whole) + book.section_words
+    with_sections: Numbers = (totals + weights * of_section) / (1 + weights * HEADING)
+    return with_sections
 
 
-def _best(totals: Numbers, eligible: Mask, most: int) -> list[int]:
-    positions = np.flatnonzero(eligible)
-    if len(positions) > most:
-        positions = positions[np.argpartition(totals[positions], -most)[-most:]]
-    return list(positions.tolist())
+def _best(totals: Numbers, book: Measured, most: int, groups: int) -> list[int]:
+    """One group may have all the best passages, so the net is widened until it has enough."""
+    positions, net = np.flatnonzero(book.eligible & book.sections.may_be_hits), most
+    while True:
+        caught = positions
+        if len(positions) > net:
+            caught = positions[np.argpartition(totals[positions], -net)[-net:]]
+        if caught is positions or not groups or len(np.unique(book.groups[caught])) >= groups:
+            break
+        net *= 8
+    caught = caught[np.argsort(-totals[caught], kind="stable")]
+    return list(caught[_chosen(book.groups[caught], most, groups)].tolist())
+
+
+def _chosen(group_of: ArrayLike, most: int, groups: int) -> list[int]:
+    """In a ranking: the first `most` places, and the first of each of the first `groups`."""
+    numbers = np.asarray(group_of)
+    leaders = np.sort(np.unique(numbers, return_index=True)[1])[:groups] if groups else ()
+    return sorted({*range(min(most, len(numbers))), *map(int, leaders)})
 
 
 def _candidate(total: float, at: int, book: Measured) -> Candidate:
@@ -125,7 +172,9 @@ def _candidate(total: float, at: int, book: Measured) -> Candidate:
     whole = 0, max(stop for _, stop in spans)
     closeness = zip(book.cosines[chunks].tolist(), spans, strict=True)
     _, closest = max(closeness, key=lambda chunk: (chunk[1] != whole, chunk[0]))
-    return Candidate(book.book_id, int(passage["id"]), _score(float(total)), closest)
+    return Candidate(
+        book.book_id, int(passage["id"]), _score(float(total)), closest, int(book.groups[at])
+    )
 
 
 def _score(total: float) -> float:

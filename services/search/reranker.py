@@ -29,7 +29,7 @@ class Reranker:
         relevance = await self._relevance(question, excerpts)
         relevance += [0.0] * (len(hits) - len(relevance))
         rescored = (
-            Candidate(hit.book_id, hit.id, WEIGHT * value + (1 - WEIGHT) * hit.score, hit.closest)
+            hit.as_candidate(WEIGHT * value + (1 - WEIGHT) * hit.score)
             for hit, value in zip(hits, relevance, strict=True)
         )
         return sorted(rescored, key=lambda candidate: -candidate.score)

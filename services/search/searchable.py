@@ -10,6 +10,7 @@ from services.text.formats import Format
 from services.text.paragraphs import paragraphs
 from services.text.quoting import Occurrence, SearchableText
 from services.text.sentences import Span
+from services.text.structure import unseen_runs
 from services.text.structured import TextValue, text_values
 
 
@@ -36,7 +37,7 @@ class SearchableFile:
         else:
             content, lines = _as_paragraphs(values)
             self._values = [(value.line, value.pointer) for value in values]
-        self.text = SearchableText(content, lines)
+        self.text = SearchableText(content, lines, unseen_runs(content, reading.format))
         self.size = self.text.size + sum(sys.getsizeof(one) + 100 for _, one in self._values)
 
     def quote(self, span: Span) -> Match:

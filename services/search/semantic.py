@@ -2,7 +2,7 @@
 
 import asyncio
 import enum
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -27,7 +27,7 @@ from services.indexing.status import (
 from services.limits import Limits
 from services.reasons import Reason
 from services.search.excerpts import excerpt, in_context
-from services.search.hits import Hit, cite, files_in
+from services.search.hits import Hit, HitGroup, cite, files_in, in_groups, with_others
 from services.search.keeping import Asked, keep_question
 from services.search.loading import IndexLoader
 from services.search.measuring import Measuring, ModelChanged
@@ -58,6 +58,7 @@ class Question:
     idempotency_key: str | None = None
     rephrasings: Sequence[str] = ()
     order: HitOrder = HitOrder.RELEVANCE
+    group_by: HitGroup | None = None
     characters_answered: int = 0  # By the rest of its request, towards the limit on an answer.
 
     @property
@@ -68,16 +69,18 @@ class Question:
     def hits_wanted(self) -> int:
         return min(self.limit, MOST_HITS)
 
-    def retry_key(self) -> RetryKey | None:
+    def retry_key(self) -> RetryKey:
+        """How many hits are wanted, and how they are shown, makes no other search of it."""
         arguments = (
             self.scope.fingerprint(),
             self.text,
-            self.hits_wanted,
             self.history,
             self.precise,
             *self.rephrasings,
         )
-        return RetryKey.of(self.idempotency_key, "search", *arguments)
+        return RetryKey.of(self.idempotency_key, "search", *arguments) or RetryKey.for_further_hits(
+            self.hits_wanted, *arguments
+        )
 
     def admits(self, hit: Hit) -> bool:
         return (self.history or hit.current) and self.scope.admits_path(hit.path)
@@ -90,6 +93,7 @@ class Answer:
     charged: int
     charged_before: int = 0  # For a repeat, what the first cost.
     question_id: str | None = None  # If the team has kept it.
+    corrections: Mapping[str, str] = field(default_factory=dict)  # Of the question's words.
 
     @property
     def index(self) -> IndexStatus:
@@ -145,7 +149,9 @@ class SemanticSearch:
             self.db.one_by_one(caller),
             (caller.token_id, scope.book_id, scope.team_id, price),
         )
-        with closing(Measuring(self.db, self.model, question.wordings)) as measuring:
+        with closing(
+            Measuring(self.db, self.model, question.wordings, question.group_by)
+        ) as measuring:
             if last := self._served.pop(asker, None):
                 measuring.begin(*last)
             history = question.history
@@ -156,9 +162,12 @@ class SemanticSearch:
             await measuring.measure(self.loader, caller, searchable, file_ids, history=history)
         team_id = searchable[0].team_id
         candidates = await self._candidates(caller, question, team_id, measuring)
-        hits = list(filter(question.admits, await cite(tx, team_id, candidates)))
+        shown = [one for group in in_groups(candidates, question.hits_wanted) for one in group]
+        hits = list(filter(question.admits, await cite(tx, team_id, shown)))
         size = question.characters_answered + sum(len(h.passage) + len(h.prose) for h in hits)
         self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
+        corrections = _corrections_in(hits, measuring.corrections.found())
+        hits = with_others(sorted(hits, key=lambda hit: -hit.score))
         if await hung_up():
             return Answer([], books, charged=0)
         price = price if hits else 0
@@ -172,7 +181,7 @@ class SemanticSearch:
             kept = await keep_question(self.db, caller, asked, searchable, hits)
         if question.order is HitOrder.READING:
             hits.sort(key=lambda hit: hit.place)
-        return Answer(hits, books, charged, price - charged, kept)
+        return Answer(hits, books, charged, price - charged, kept, corrections)
 
     def _check(self, question: Question) -> None:
         check_query(question.text, self.limits)
@@ -191,7 +200,7 @@ class SemanticSearch:
             raise Invalid(Reason.NO_RERANKER, "precise")
 
     async def _books_if_affordable(
-        self, caller: Caller, scope: Scope, price: int, key: RetryKey | None
+        self, caller: Caller, scope: Scope, price: int, key: RetryKey
     ) -> list[IndexedBook]:
         tx = self.db.one_by_one(caller)
 
@@ -210,26 +219,27 @@ class SemanticSearch:
     async def _candidates(
         self, caller: Caller, question: Question, team_id: str, measuring: Measuring
     ) -> list[Candidate]:
-        most = max(question.hits_wanted, CANDIDATES if question.precise else 0)
+        """List more than are shown, best first."""
+        groups = question.hits_wanted if question.group_by else 0
+        most = MOST_HITS if groups else max(question.hits_wanted, CANDIDATES * question.precise)
         if not (question.history or question.precise):
-            return await measuring.best(most)
+            return await measuring.best(most, groups)
 
-        tx = self.db.one_by_one(caller)
+        tx, kept = self.db.one_by_one(caller), 4 * most + 2 * groups if groups else most
         for net in (4 * most, *WIDER_NETS) if question.history else [most]:
-            candidates = await measuring.best(net)
+            candidates = await measuring.best(net, 2 * groups)
             hits = list(filter(question.admits, await cite(tx, team_id, candidates)))
             if question.history:
                 async with self.db.turn(Work.RANK, team_id):
                     hits = await asyncio.to_thread(
-                        one_for_each_paragraph, hits, most, question.text
+                        one_for_each_paragraph, hits, kept, question.text
                     )
-            if len(hits) == most or len(candidates) < net:
+            if len(hits) >= most or len(candidates) < net:
                 break
         if self.reranker and question.precise and hits:
             excerpts = await self._excerpts(caller, question, team_id, hits[:CANDIDATES])
-            rescored = await self.reranker.rescore(question.wordings[0], hits, excerpts)
-            return rescored[: question.hits_wanted]
-        return [Candidate(hit.book_id, hit.id, hit.score, hit.closest) for hit in hits]
+            return await self.reranker.rescore(question.wordings[0], hits, excerpts)
+        return [hit.as_candidate(hit.score) for hit in hits]
 
     async def _excerpts(
         self, caller: Caller, question: Question, team_id: str, hits: list[Hit]
@@ -243,3 +253,11 @@ def _searchable(books: list[IndexedBook]) -> list[IndexedBook]:
     return [
         book for book in books if book.status.state is not IndexState.BUILDING and book.revision
     ]
+
+
+def _corrections_in(hits: list[Hit], tried: dict[str, str]) -> dict[str, str]:
+    """Keep the corrections that led somewhere. Most words that a book lacks are not misspelt."""
+    if not tried:
+        return {}
+    shown = " ".join(" ".join((*hit.block.headings, hit.prose)) for hit in hits).lower()
+    return {word: nearest for word, nearest in tried.items() if nearest in shown}

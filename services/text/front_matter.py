@@ -1,13 +1,12 @@
 """The YAML that may open a Markdown file, between two rules."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import yaml
 
 from services.text.characters import UNSTORABLE, unwrap
-from services.text.paragraphs import Paragraph
 
 START = re.compile(r"\ufeff?\s*+---[ \t]*(\r\n?|\n|\Z)")
 END = re.compile(r"(?<![^\r\n])(---|\.\.\.)[ \t]*(?![^\r\n])")
@@ -24,28 +23,6 @@ def length(text: str) -> int:
     opening = START.match(text)
     end = END.search(text, opening.end()) if opening and KEY.match(text, opening.end()) else None
     return end.end() if end else 0
-
-
-def lengths(paragraphs: Sequence[str]) -> list[int]:
-    """How much of each of a file's first paragraphs is front matter."""
-    left = length("\n".join(paragraphs)) if paragraphs and START.match(paragraphs[0]) else 0
-    found = []
-    for text in paragraphs:
-        if left <= 0:
-            break
-        found.append(min(left, len(text)))
-        left -= len(text) + 1
-    return found
-
-
-def emptied(paragraphs: Sequence[Paragraph]) -> list[Paragraph]:
-    """The same paragraphs, without what is front matter."""
-    cuts = lengths([paragraph.text for paragraph in paragraphs])
-    first = [
-        replace(paragraph, text=paragraph.text[cut:].lstrip())
-        for paragraph, cut in zip(paragraphs, cuts, strict=False)
-    ]
-    return [*first, *paragraphs[len(first) :]]
 
 
 def fields(text: str) -> Fields:

@@ -1,50 +1,81 @@
-"""The heading that each paragraph comes under."""
+"""Headings that no markup marks, such as `Chapter 3` or a lone numeral, and scene breaks."""
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from services.text.characters import LINE_ENDING, length
-from services.text.paragraphs import Paragraph
+from services.text.characters import LINE_ENDING, length, unwrap
 
 LONGEST = 120
 
-MARKED = re.compile(r"#{1,6}\s+(?P<title>.*?)(\s+#+)?")
-UNDERLINE = re.compile(r"=+|-{2,}")
+# They rank below Markdown's six levels.
+PART, CHAPTER_RANK, NUMERAL = 7, 8, 9
+
 # "Chapter" may be followed by any one word; "part" and "book" start too many sentences for that.
 CHAPTER = re.compile(
-    r"((?i:chapter|cap[ií]tulo)\s+\w+|(?i:part|book|parte|libro)\s+(\d+|[IVXLCDM]+))\s*([.:—–-]|$)"
-    r"|第[〇零一二三四五六七八九十百千两兩\d]+[章回节節卷部](\s|[：:、]|$)"
+    r"((?i:chapter|cap[ií]tulo)\s+\w+|(?P<part>(?i:part|book|parte|libro)\s+(\d+|[IVXLCDM]+)))"
+    r"\s*([.:—–-]|$)"
+    r"|第[〇零一二三四五六七八九十百千两兩\d]+([章回节節]|(?P<volume>[卷部]))(\s|[：:、]|$)"
 )
-FENCE = re.compile(r"^ {0,3}```[^`\n]*$", re.MULTILINE)
+LONE_NUMERAL = re.compile(
+    r"[-—–（(]?\s*([IVXLC]{1,8}|(?P<digits>\d{1,3})|[一二三四五六七八九十]{1,3})\s*[-—–.）)、]?"
+)
+A_SENTENCE = re.compile(r"(\s[a-záéíóúñ]+\b.*){3}[.,;”\"»]$|[。”」]$")
+SCENE_BREAK = re.compile(r"(?:\\?[-*_~=#·•◇◆○●§⁂※＊—]\s*+){3,}+|[#*⁂※§]")
+# Text files are often written with Markdown's two kinds of heading.
+HASHES = re.compile(r"(?P<hashes>#{1,6})\s+(?P<title>.*?)(\s+#+)?")
+UNDERLINE = re.compile(r"=+|-{2,}")
 
 
-def headings(paragraphs: Sequence[Paragraph]) -> Iterator[str | None]:
-    """One for each paragraph. A heading comes under itself."""
-    heading = None
-    for paragraph, in_code in zip(
-        paragraphs, start_in_code(one.text for one in paragraphs), strict=True
-    ):
-        if paragraph.pointer is None and not in_code:
-            heading = title(paragraph.text) or heading
-        yield heading
+class Heading(NamedTuple):
+    title: str
+    rank: int  # A heading ends the sections of those that rank the same or lower.
+    span: tuple[int, int] | None  # Of its words, unless the paragraph is more than a heading.
+    is_bare: bool = False  # It has only a number, so the next line may be its title.
 
 
-def start_in_code(paragraphs: Iterable[str]) -> Iterator[bool]:
-    is_open = False
-    for text in paragraphs:
-        yield is_open
-        is_open ^= len(FENCE.findall(text)) % 2 == 1
+def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> Heading | None:
+    """Read the heading that starts a paragraph. Digits alone count only if they open a file."""
+    first, *rest = (line.strip() for line in LINE_ENDING.split(text[: 4 * LONGEST], maxsplit=2))
+    if is_plain and (marked := HASHES.fullmatch(first)):
+        return Heading(
+            marked["title"], len(marked["hashes"]), None if rest else marked.span("title")
+        )
+    if len(first) > LONGEST:
+        return None
+    chapter = CHAPTER.match(first)
+    rank = PART if chapter and (chapter["part"] or chapter["volume"]) else CHAPTER_RANK
+    if is_plain and rest and UNDERLINE.fullmatch(rest[0]) and not SCENE_BREAK.fullmatch(first):
+        rank = rank if chapter else 1 if "=" in rest[0] else 2
+        return Heading(first, rank, None if rest[1:] else (0, len(first)))
+    if chapter:
+        is_wrapped_title = len(text.encode()) <= 2 * len(first.encode()) + 10
+        if not is_wrapped_title or A_SENTENCE.search(unwrap(text)):
+            return Heading(first, rank, None)
+        return Heading(unwrap(text), rank, (0, len(text)), is_bare=chapter.end() == len(text))
+    numeral = LONE_NUMERAL.fullmatch(text)
+    if numeral and (is_first or not numeral["digits"]):
+        return Heading(text, NUMERAL, (0, len(text)), is_bare=True)
+    return None
+
+
+def title_after(texts: Sequence[str]) -> int | None:
+    """Say which of the two paragraphs after a bare number is its title. A rule may be between."""
+    at = 1 if texts and SCENE_BREAK.fullmatch(texts[0]) else 0
+    if at >= len(texts) or not texts[at] or not texts[at].lstrip("¿¡«“")[:1].isalnum():
+        return None
+    text = texts[at]
+    is_one_line = not LINE_ENDING.search(text)
+    return at if is_one_line and is_like_a_title(text) and not heading_of(text) else None
 
 
 def is_like_a_title(line: str) -> bool:
-    """For a file's first line, where no rule finds a heading: short, and no sentence."""
+    """Say whether a line is short, and no sentence."""
     is_short = length(line, han_counts=2) <= LONGEST * 2 // 3
     return is_short and (line[-1].isalnum() or line.isupper())
 
 
-def title(text: str) -> str | None:
-    first, *rest = (line.strip() for line in LINE_ENDING.split(text[: 4 * LONGEST], maxsplit=2))
-    if marked := MARKED.fullmatch(first):
-        return marked["title"][:LONGEST]
-    is_underlined = bool(rest and UNDERLINE.fullmatch(rest[0]))
-    return first if len(first) <= LONGEST and (is_underlined or CHAPTER.match(first)) else None
+def breadcrumb(titles: Iterable[str | None]) -> list[str]:
+    """List a hit's book, file and headings. A file is often called what its first heading says."""
+    return [title for title, _ in itertools.groupby(filter(None, titles))]

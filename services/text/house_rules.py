@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from services.text import front_matter
 from services.text.formats import Format
-from services.text.headings import title
 from services.text.paragraphs import paragraphs
 from services.text.paths import extension, is_in_skills_folder
+from services.text.structure import read
 
 RETIRED = ("retired", "deprecated", "superseded", "archived")
 
@@ -43,11 +43,14 @@ class Statement:
         content = head[: front_matter.LONGEST].decode(errors="ignore")
         found, text = front_matter.fields(content), content[front_matter.length(content) :].strip()
 
+        first = next((block for block in read(text, Format.MARKDOWN) if block.prose), None)
+        heading = first.headings[0] if first and first.headings else None
+
         def field(key: str) -> str | None:
             return front_matter.label(found.get(key)) or None
 
         return cls(
-            title=field("title") or field("name") or title(text) or path,
+            title=field("title") or field("name") or heading or path,
             text=text,
             first_paragraph=len(paragraphs(content[: content.rfind(text) + 1], Format.MARKDOWN))
             or 1,

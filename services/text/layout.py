@@ -5,26 +5,22 @@ from functools import cached_property
 
 from services.text.characters import LINE_ENDING, Utf16
 from services.text.formats import Format
-from services.text.paragraphs import each_paragraph
+from services.text.paragraphs import paragraph_spans
 from services.text.sentences import Span
 from services.text.structured import text_values
 
 
 class Layout:
     def __init__(self, content: str, file_format: Format) -> None:
-        self.content, self._format = content, file_format
+        self.content, self.format = content, file_format
 
     @cached_property
     def spans(self) -> list[Span]:
         """Of each paragraph. In a structured file, of each value as JSON spells it."""
-        values = text_values(self.content) if self._format is Format.STRUCTURED else None
+        values = text_values(self.content) if self.format is Format.STRUCTURED else None
         if values is not None:
             return [(value.span[0] + 1, value.span[1] - 1) for value in values]
-        spans, stop = [], 0
-        for paragraph in each_paragraph(self.content, self._format):
-            start = self.content.index(paragraph.text, stop)
-            spans.append((start, stop := start + len(paragraph.text)))
-        return spans
+        return list(paragraph_spans(self.content, self.format))
 
     @cached_property
     def texts(self) -> list[str]:

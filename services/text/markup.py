@@ -1,4 +1,7 @@
-"""What a text has that its reader does not see: Markdown's marks, and the addresses of links."""
+"""Markdown's marks and addresses as they are spelled, for code that has only a few words to go by.
+
+Find and replace needs them, to put each mark back among the new words.
+"""
 
 import re
 from collections import defaultdict
@@ -6,6 +9,7 @@ from collections.abc import Iterator
 
 import regex
 
+from services.text.elements import Run
 from services.text.sentences import Span
 
 MARKS = "*_~`^\\[]=>"
@@ -50,6 +54,11 @@ ADDRESSES = [
 def as_read(text: str) -> str:
     """A few words without their markup, on one line."""
     return " ".join(INVISIBLE.sub("", MARK.sub("", HIDDEN.sub("", text))).split())
+
+
+def hidden_runs(text: str) -> Iterator[Run]:
+    """Yield the markup that a replacement can look through and keep."""
+    return (Run(*found.span(), "") for found in HIDDEN.finditer(text))
 
 
 def addresses(text: str) -> Iterator[Span]:

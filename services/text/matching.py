@@ -11,7 +11,7 @@ import stringzilla
 
 from services.text.characters import HAN, LINE_ENDING, is_han, unwrap
 from services.text.folding import ATTACHED, DASHES, LETTER, Folding
-from services.text.markup import HIDDEN, INVISIBLE, MARK, MARKS
+from services.text.markup import INVISIBLE, MARK, MARKS
 from services.text.sentences import Span
 from services.text.sketches import Sketch, SketchedText, sketch_of
 
@@ -60,6 +60,7 @@ class Phrase:
         """The matches, in order. They do not overlap, and never hold part of a character."""
         source, verdicts, end = text.source, self._verdicts, 0
         longest = len(self._wanted) + MOST_UNSEEN
+        looks_through = len(text.sketches) > 1 and not self._folding.exact
         for start, stop in self._candidates(text, check):
             if start < end or stop - start > longest:
                 continue
@@ -70,11 +71,11 @@ class Phrase:
                 if start < end or stop > len(source):
                     continue
             written = source[start:stop]
-            if (is_match := verdicts.get(written)) is None:
-                check()
-                if len(verdicts) >= MOST_REMEMBERED:
-                    verdicts.clear()
-                is_match = verdicts[written] = self.matches(written)
+            is_match = (
+                verdicts.get(written)
+                or self._verdict(written, check)
+                or (looks_through and self._verdict(text.shown(start, stop), check))
+            )
             if (
                 is_match
                 and not (self._starts_a_word and touches_a_word(source, start - 1, -1))
@@ -87,10 +88,15 @@ class Phrase:
         """Whether this text, from end to end, is the phrase."""
         if written != written.strip("\r\n") or BLANK_LINE.search(written):
             return False
-        if self._is_spelled_by(written):
-            return True
-        shown = written if self._folding.exact else HIDDEN.sub("", written)
-        return shown != written and self._is_spelled_by(shown)
+        return self._is_spelled_by(written)
+
+    def _verdict(self, written: str, check: Check) -> bool:
+        if (is_match := self._verdicts.get(written)) is None:
+            check()
+            if len(self._verdicts) >= MOST_REMEMBERED:
+                self._verdicts.clear()
+            is_match = self._verdicts[written] = self.matches(written)
+        return is_match
 
     def _is_spelled_by(self, written: str) -> bool:
         wanted, done = self._wanted, 0
@@ -122,9 +128,13 @@ class Phrase:
     def _candidates(self, text: SketchedText, check: Check) -> Iterator[Span]:
         if not self._sketch:
             return self._places_of_first_character(text.source, check)
+        as_written = self._places_in(text.sketches[0], check)
         if self._folding.exact or len(text.sketches) == 1:
-            return self._places_in(text.sketches[0], check)
-        return heapq.merge(*(self._places_in(sketch, check) for sketch in text.sketches))
+            return as_written
+        as_read = self._places_in(text.sketches[1], check)
+        return heapq.merge(
+            as_written, ((start, text.character_end(stop)) for start, stop in as_read)
+        )
 
     def _places_in(self, sketch: Sketch, check: Check) -> Iterator[Span]:
         data, needle, position = sketch.data, self._sketch, 0

@@ -52,6 +52,15 @@ def each_paragraph(content: str, file_format: Format) -> Iterator[Paragraph]:
         yield Paragraph(content[start:stop].strip(), line)
 
 
+def paragraph_spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
+    """Yield where each paragraph's text is, in a file that is not read as JSON."""
+    skipped = content.startswith("\ufeff")
+    for start, stop in _spans(content[skipped:], file_format):
+        lines = content[skipped + start : skipped + stop]
+        start += skipped + len(lines) - len(lines.lstrip())
+        yield start, start + len(lines.strip())
+
+
 def have_more_paragraphs(files: Sequence[tuple[str, Format]], most: int) -> bool:
     """Say whether some files have more than `most` paragraphs in all, reading little past that."""
     # Each paragraph starts a line or a JSON string, and those are much quicker to count.

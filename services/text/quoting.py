@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from services.text.characters import LINE_ENDING, TAKES_TWO_UNITS, utf16_length
+from services.text.elements import Run
 from services.text.sentences import Span
 from services.text.sketches import SketchedText
 
@@ -31,8 +32,10 @@ class Occurrence(NamedTuple):
 class SearchableText(SketchedText):
     """It also knows where its lines and paragraphs are."""
 
-    def __init__(self, source: str, paragraph_lines: Iterable[int]) -> None:
-        super().__init__(source)
+    def __init__(
+        self, source: str, paragraph_lines: Iterable[int], unseen: Iterable[Run] = ()
+    ) -> None:
+        super().__init__(source, unseen)
         self._line_starts = array("I", [1 if source.startswith("\ufeff") else 0])
         self._line_starts.extend(ending.end() for ending in LINE_ENDING.finditer(source))
         if self._line_starts[-1] < len(source):
@@ -42,8 +45,8 @@ class SearchableText(SketchedText):
 
     @property
     def size(self) -> int:
-        parts = self.source, self._line_starts, self._pairs, self._paragraph_lines
-        return sum(map(sys.getsizeof, parts)) + sum(one.size + 1000 for one in self.sketches)
+        parts = self._line_starts, self._pairs, self._paragraph_lines
+        return super().size + sum(map(sys.getsizeof, parts))
 
     def quote(self, span: Span) -> Occurrence:
         start, stop = span

@@ -14,7 +14,7 @@ from services.text.editing import joins_paragraphs
 from services.text.folding import PLAIN_QUOTES, Folding
 from services.text.formats import Format
 from services.text.layout import Layout
-from services.text.markup import addresses, as_read
+from services.text.markup import HIDDEN, addresses, as_read, hidden_runs
 from services.text.matching import Check, Phrase, is_in_a_word, never_stop, touches_a_word
 from services.text.rewording import capitalized, reworded
 from services.text.sentences import Span
@@ -72,7 +72,7 @@ class LinkedText(SketchedText):
     """It also knows where the addresses of its links are."""
 
     def __init__(self, source: str) -> None:
-        super().__init__(source)
+        super().__init__(source, hidden_runs(source))
         self.in_an_address = mask(len(source), addresses(source))
 
 
@@ -136,7 +136,7 @@ class Replacer:
         return self._differences[key]
 
     def _difference(self, written: str, find: str) -> NearMiss:
-        if self._in_any_case[find].matches(written):
+        if self._in_any_case[find].matches(HIDDEN.sub("", written)):
             return NearMiss.OTHER_CASE
         has_other_letters = _letters(as_read(written)) != _letters(find)
         return NearMiss.OTHER_ACCENTS if has_other_letters else NearMiss.FORMATTING

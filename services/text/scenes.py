@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,39 +9,34 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from services.text.headings import LONGEST, title
+from services.text.headings import LONGEST, SCENE_BREAK, heading_of
+from services.text.structure import ParagraphKind
 
 # In UTF-8 bytes, of which a Han character has 3. Scenes come to about 1,800.
 SHORTEST_SCENE = 950
 LONGEST_SCENE = 2900
-OPENING = LONGEST + 10  # Enough of a paragraph to tell a heading.
-
-SCENE_BREAK = re.compile(r"(?:\\?[-*_~=#·•◇◆○●§⁂※＊—]\s*+){3,}+|[#*⁂※§]")
+OPENING = 30  # The characters by which a paragraph draws its lot.
 
 
 class Outline(NamedTuple):
     """As much of a paragraph as the cuts depend on."""
 
     opening: str
-    heading: str | None  # That it comes under.
     size: int  # Of its prose.
-
-    @property
-    def is_heading(self) -> bool:
-        return self.heading is not None and title(self.opening) == self.heading
+    kind: str = ParagraphKind.TEXT
+    opens_section: bool = False
 
     @property
     def tells_something(self) -> bool:
-        """A heading may have text on the lines under it, and may be underlined."""
-        as_heading = 2 * len((self.heading or "").encode()) + 10 if self.is_heading else 0
-        return self.size > as_heading
+        return self.size > 0 and self.kind != ParagraphKind.HEADING
 
 
 def is_telling(paragraph: str) -> bool:
-    """Neither a heading nor a break."""
-    opening = paragraph[:OPENING]
-    size = 0 if SCENE_BREAK.fullmatch(opening) else len(paragraph.encode())
-    return Outline(opening, title(opening), size).tells_something
+    """Say whether a paragraph, seen alone, is neither a heading nor a break."""
+    heading = heading_of(paragraph, is_plain=True)
+    return bool(paragraph) and not (
+        (heading and heading.span) or SCENE_BREAK.fullmatch(paragraph[:LONGEST])
+    )
 
 
 def scene_ranges(paragraphs: Sequence[Outline], fixed: Sequence[range]) -> list[range]:
@@ -50,7 +44,7 @@ def scene_ranges(paragraphs: Sequence[Outline], fixed: Sequence[range]) -> list[
     offsets = np.cumsum([0, *(paragraph.size for paragraph in paragraphs)])
     marked = {0, *_marked_cuts(paragraphs), len(paragraphs)}
     ends = sorted({number - 1 for scene in fixed for number in (scene.start, scene.stop)})
-    lots = np.array([zlib.crc32(paragraph.opening[:30].encode()) for paragraph in paragraphs])
+    lots = np.array([zlib.crc32(paragraph.opening.encode()) for paragraph in paragraphs])
     drawn = {
         cut
         for start, stop in itertools.pairwise(sorted(marked))
@@ -66,10 +60,10 @@ def _marked_cuts(paragraphs: Sequence[Outline]) -> Iterator[int]:
     """Before a heading and after a break, once something has been told."""
     has_begun = False
     for at, paragraph in enumerate(paragraphs):
-        if has_begun and paragraph.is_heading:
+        if has_begun and paragraph.opens_section:
             has_begun = False
             yield at
-        elif has_begun and SCENE_BREAK.fullmatch(paragraph.opening):
+        elif has_begun and paragraph.kind == ParagraphKind.BREAK:
             has_begun = False
             yield at + 1
         has_begun = has_begun or paragraph.tells_something

@@ -2,12 +2,33 @@
 
 import bisect
 import itertools
+import re
 
-from services.text.chunks import SENTENCE_END, chunk_spans, weight
+from services.text.chunks import LONGEST_CHUNK, SENTENCE_END, chunk_spans, weight
 
 WINDOW = 300  # In characters, Han counting 3.
 
+# A title, an initial or the like, whose full stop ends no sentence.
+ABBREVIATION = re.compile(
+    r"(?:\b(?:Mrs?|Ms|Messrs|Dra?|Sra?|Srta|Sres|Sta?|Sto|Dña|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Jr|Vd|Uds?"
+    r"|vs|cf|e\.g|i\.e|p|pp|págs?|núm|approx)|(?<![\w'’])[A-HJ-ZÁÉÑÓÚ]|^\d+)\.\Z"
+)
+
 Span = tuple[int, int]
+
+
+def whole_sentences(paragraph: str) -> list[Span]:
+    """List sentences as a reader counts them: none ends at "Mrs." or before a small letter."""
+    spans: list[Span] = []
+    for start, stop in sentence_spans(paragraph):
+        goes_on = spans and (
+            paragraph[start].islower()
+            or ABBREVIATION.search(paragraph, max(0, spans[-1][1] - 8), spans[-1][1])
+        )
+        if goes_on and stop - spans[-1][0] <= LONGEST_CHUNK:
+            start, _ = spans.pop()
+        spans.append((start, stop))
+    return spans
 
 
 def sentence_spans(paragraph: str) -> list[Span]:

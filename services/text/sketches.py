@@ -6,16 +6,19 @@ markup. So wherever a query matches, its sketch is in the text's sketch. The rev
 
 import functools
 import re
+import sys
 import unicodedata
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from services.text.elements import Run
 from services.text.folding import ATTACHED, LONGEST_LIGATURE, Folding
-from services.text.markup import HIDDEN, INVISIBLE, MARKS
+from services.text.markup import INVISIBLE, MARKS
 from services.text.sentences import Span
 
 CHUNK = 2**16  # In characters. It bounds the memory that sketching takes.
@@ -68,13 +71,53 @@ class Sketch:
 
 
 class SketchedText:
-    """A text with its sketch. If it has links or tags, a second sketch is without them."""
+    """A text with its sketch. If parts of it are not seen, a second sketch is without them."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, unseen: Iterable[Run] = ()) -> None:
+        """Each of `unseen` shows nothing, or one character. They are in order."""
         self.source, self.sketches = source, [Sketch(source)]
-        if HIDDEN.search(source):
-            hidden = mask(len(source), (found.span() for found in HIDDEN.finditer(source)))
-            self.sketches.append(Sketch(source, hidden))
+        self._starts, self._stops = array("I"), array("I")
+        self._characters: dict[int, str] = {}
+        for start, stop, character in unseen:
+            self._starts.append(start)
+            self._stops.append(stop)
+            if character:
+                self._characters[start] = character
+        if self._starts:
+            spans = zip(self._starts, self._stops, strict=True)
+            hidden = ((start + (start in self._characters), stop) for start, stop in spans)
+            self.sketches.append(Sketch(self._with_characters(), mask(len(source), hidden)))
+
+    @property
+    def size(self) -> int:
+        unseen = 8 * len(self._starts) + 150 * len(self._characters)
+        return sys.getsizeof(self.source) + unseen + sum(one.size + 1000 for one in self.sketches)
+
+    def shown(self, start: int, stop: int) -> str:
+        """Return that stretch without the unseen parts that lie wholly inside it."""
+        if not self._starts:
+            return self.source[start:stop]
+        parts: list[str] = []
+        for at in range(bisect_left(self._starts, start), bisect_right(self._stops, stop)):
+            parts += (
+                self.source[start : self._starts[at]],
+                self._characters.get(self._starts[at], ""),
+            )
+            start = self._stops[at]
+        return "".join(parts) + self.source[start:stop]
+
+    def character_end(self, stop: int) -> int:
+        """A match that ends on a character such as `&eacute;` takes all of its name."""
+        if stop - 1 in self._characters:
+            return self._stops[bisect_left(self._starts, stop - 1)]
+        return stop
+
+    def _with_characters(self) -> str:
+        parts, done = list[str](), 0
+        for start, character in self._characters.items():
+            parts += self.source[done:start], character
+            done = start + 1
+        return "".join(parts) + self.source[done:]
 
 
 def mask(length: int, spans: Iterable[Span]) -> bytearray:

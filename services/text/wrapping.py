@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from services.text import front_matter
+from services.text import front_matter, markdown
 from services.text.characters import HAN, LINE_ENDING, length
+from services.text.elements import find_all
 from services.text.formats import Format
-from services.text.headings import FENCE, start_in_code
 from services.text.layout import Layout
 from services.text.paragraphs import HEADING, LINE, TABLE_RULE, WIDEST_WRAPPED_LINE, is_wide
 from services.text.paths import extension
@@ -96,16 +96,16 @@ class WrappedText:
     @cached_property
     def _verbatim(self) -> set[int]:
         """The indexes of the paragraphs that are code or front matter."""
-        texts = self._layout.texts
-        found = set(range(len(front_matter.lengths(texts))))
-        for index, in_code in enumerate(start_in_code(texts)):
-            if in_code or FENCE.search(texts[index]):
-                found.add(index)
-        return found
+        spans, body = self._layout.spans, front_matter.length(self._content)
+        return {
+            index
+            for index, elements in enumerate(markdown.parse(self._content, spans))
+            if spans[index][0] < body or any(find_all(elements, "pre"))
+        }
 
     def _wrapped(self, run: str, width: int, ending: str) -> str:
         lines = LINE.findall(run)[:-1]
-        if len(lines) == 1 or FENCE.search(run):
+        if len(lines) == 1 or "```" in run:
             return run
         has_table = any(map(TABLE_RULE.match, lines))
 

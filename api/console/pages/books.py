@@ -51,7 +51,7 @@ async def book_page(context: Context) -> Response:
         book=book,
         page=page,
         counts=await services.statistics.of_versions(caller, versions),
-        titles=await services.statistics.titles(caller, [file_id for file_id, _ in versions]),
+        titles=await services.labelling.titles(caller, [file_id for file_id, _ in versions]),
         index=await services.indexes.status(caller, book.id),
         notes=notes,
         drafts=await context.whole_list(services.drafts.pages, book.id),

@@ -24,7 +24,7 @@ async def start_thread(context: Context) -> Response:
         found = await services.paragraphs.of(
             context.caller, file.version, range(number, number + 1)
         )
-        words = found.texts.get(number, "")[:LONGEST_QUOTE]
+        words = found.blocks[number].text[:LONGEST_QUOTE] if found.blocks else ""
     quote = Quote(
         file.version.path,
         words,

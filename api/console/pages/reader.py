@@ -14,15 +14,19 @@ from api.console.handling import Pages
 from api.console.links import reader_url
 from models.books import FileVersion
 from models.comments import Thread
-from services.text.characters import Utf16
-from services.text.formats import Format
+from services.books.files import FoundFile
+from services.books.paragraphs import Excerpt, Section
+from services.text import front_matter
+from services.text.links import BookFiles, Links, links_to_files, slug
 from services.text.sentences import Span
+from services.text.structure import Block
 
 pages = Pages()
 
 FILE = "/books/{book}/files/{file}"
 PARAGRAPHS = 100
 LONGEST_MARK, MOST_MARKS = 400, 50
+MOST_CONTENTS = 500
 
 
 @pages.get(FILE)
@@ -37,20 +41,26 @@ async def reader_page(context: Context) -> Response:
         return context.go(f"{reader_url(book.id, file.version.file_id)}/history")
     chosen = context.query.number("at") or context.form.number("paragraph")
     page = max(1, context.query.number("page") or math.ceil((chosen or 1) / PARAGRAPHS))
-    texts, total = await services.paragraphs.of(caller, file.version, _numbers_on(page))
-    if page > (count := max(1, math.ceil(total / PARAGRAPHS))):
-        texts, _ = await services.paragraphs.of(caller, file.version, _numbers_on(page := count))
+    excerpt = await services.paragraphs.of(caller, file.version, _numbers_on(page))
+    if number := _section_named(context.query["section"], excerpt.outline):
+        return context.go(reader_url(book.id, file.version.file_id, number, commit=commit_id or ""))
+    if page > (count := max(1, math.ceil(excerpt.total / PARAGRAPHS))):
+        excerpt = await services.paragraphs.of(caller, file.version, _numbers_on(page := count))
     is_present = file.version.until is None
     followed = None
-    if chosen and chosen in texts and not is_present:
+    if chosen and chosen in excerpt.blocks and not is_present:
         followed = await services.citations.follow(caller, file.version.file_id, commit_id, chosen)
     return context.render(
         "reader",
         book=book,
         file=file,
-        is_markdown=file.format is Format.MARKDOWN,
         is_present=is_present,
-        paragraphs=texts.items(),
+        stretches=_stretches(excerpt.blocks),
+        links=await _links(context, file, excerpt),
+        contents=_contents(excerpt.outline),
+        page_of=lambda number: math.ceil(number / PARAGRAPHS),
+        front_matter=excerpt.front_matter if page == 1 else "",
+        fields=front_matter.fields(excerpt.front_matter) if page == 1 else {},
         chosen=chosen,
         marks=partial(_occurrences, context.query["mark"][:LONGEST_MARK]),
         followed=followed,
@@ -63,6 +73,41 @@ async def reader_page(context: Context) -> Response:
 
 def _numbers_on(page: int) -> range:
     return range((page - 1) * PARAGRAPHS + 1, page * PARAGRAPHS + 1)
+
+
+def _section_named(name: str, outline: list[Section]) -> int | None:
+    found = (section.paragraph for section in outline if slug(section.title) == slug(name))
+    return next(found, None) if name else None
+
+
+def _contents(outline: list[Section]) -> list[Section]:
+    """A long outline loses its deepest levels."""
+    deepest = max((section.level for section in outline), default=1)
+    while len(outline) > MOST_CONTENTS and deepest > 1:
+        outline, deepest = [section for section in outline if section.level < deepest], deepest - 1
+    return outline[:MOST_CONTENTS] if len(outline) > 1 else []
+
+
+def _stretches(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[int, Block]]]]:
+    """Cut the paragraphs where a table starts or ends, and say of each stretch if it is one."""
+    stretches: list[tuple[bool, list[tuple[int, Block]]]] = [(False, [])]
+    for number, block in blocks.items():
+        if block.elements:
+            first, *rest = block.elements
+            is_row = first.tag == "table" and len(first.children) == 1 and not rest
+            if is_row != stretches[-1][0] or (is_row and not first.continued):
+                stretches.append((is_row, []))
+        stretches[-1][1].append((number, block))
+    return stretches if blocks else []
+
+
+async def _links(context: Context, file: FoundFile, excerpt: Excerpt) -> Links:
+    version, files = file.version, BookFiles(file.book.id, {})
+    if any(links_to_files(block.elements) for block in excerpt.blocks.values()):
+        targets = await context.services.paragraphs.link_targets(context.caller, [file.book.id])
+        files = targets[file.book.id]
+    commit_id = None if version.until is None else file.commit_id
+    return Links(files, version.file_id, version.path, commit_id)
 
 
 async def _where_it_is_now(context: Context) -> str | None:
@@ -90,9 +135,9 @@ async def _where_it_is_now(context: Context) -> str | None:
 def _occurrences(words: str, text: str) -> list[Span]:
     if not words.strip():
         return []
-    units, pattern = Utf16(text).units, r"\s+".join(map(re.escape, words.split()))
+    pattern = r"\s+".join(map(re.escape, words.split()))
     found = itertools.islice(re.finditer(pattern, text, re.IGNORECASE), MOST_MARKS)
-    return [(units(one.start()), units(one.end())) for one in found]
+    return [one.span() for one in found]
 
 
 async def _remarks(context: Context, version: FileVersion) -> dict[str, Any]:

@@ -29,7 +29,7 @@ async def board_page(context: Context) -> Response:
         caller, book.id, request, needing_synopsis=bool(context.query["needing"])
     )
     parts = {scene: scene.near(scene.numbers[0], PARAGRAPHS_SHOWN) for scene in page.items.values()}
-    paragraphs = await services.scenes.paragraphs(caller, parts.values())
+    paragraphs = await services.scenes.blocks(caller, parts.values())
     unplaced = await services.scenes.unplaced(
         caller, [book.id], PageRequest(services.limits.max_page_items)
     )

@@ -6,7 +6,6 @@ reloading it is free. The key is signed, so that a link from elsewhere spends no
 
 import secrets
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
@@ -19,17 +18,18 @@ from api.console.handling import Pages
 from api.console.links import reader_url
 from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
-from models.books import Book
 from services.books.scope import Scope
 from services.deadline import Deadline
 from services.errors import Refusal
 from services.scenes.outlines import Scene
-from services.search.hits import Hit
+from services.search.hits import Hit, HitGroup
 from services.search.scan import LiteralQuery
-from services.search.semantic import Answer, HitOrder, Question
+from services.search.semantic import MOST_HITS, Answer, HitOrder, Question
 from services.text.characters import Utf16
 from services.text.folding import Folding
-from services.text.sentences import Span
+from services.text.links import BookFiles, Links, links_to_files
+from services.text.quoting import Occurrence
+from services.text.structure import Block
 
 pages = Pages()
 
@@ -49,6 +49,10 @@ ASKED = (
     "structured",
 )
 KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
+HITS = 10
+
+# By hit: its scene, the part of it that is shown, and that part's paragraphs.
+ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
 
 
 @pages.get("/teams/{team}")
@@ -70,6 +74,8 @@ async def search_page(context: Context) -> Response:
     books = await context.whole_list(context.services.library.book_pages, team.id)
     file_ids = [hit.file_id for hit in answer.hits] if answer else []
     file_ids += [file.file_id for file in found.files if file.matches] if found else []
+    hits = answer.hits if answer else []
+    scenes = await _scenes(context, hits)
     return context.render(
         "search",
         offer=offer,
@@ -80,18 +86,31 @@ async def search_page(context: Context) -> Response:
         answer=answer,
         found=found,
         link=_link,
+        matched=_matched,
         paths=await _paths(context) if asked["book"] in [book.id for book in books] else [],
-        scenes=await _scenes(context, answer.hits) if answer else {},
-        heads=await _heads(context, books) if found else {},
+        file_titles=await context.services.labelling.titles(context.caller, file_ids)
+        if hits
+        else {},
+        scenes=scenes,
+        links=await _links(context, hits, scenes),
+        more_hits=len(hits) + HITS
+        if hits and len(hits) == _hits_wanted(context) < MOST_HITS
+        else None,
     )
 
 
-def _link(
-    book_id: str, file_id: str, paragraph: int, commit_id: str, text: str, spans: Sequence[Span]
-) -> str:
-    start, stop = map(Utf16(text).index, spans[0]) if spans else (0, 0)
-    mark = text[start:stop][:LONGEST_MARK]
-    return reader_url(book_id, file_id, paragraph, **{"from": commit_id, "mark": mark})
+def _link(book_id: str, file_id: str, paragraph: int, commit: str | int, mark: str) -> str:
+    marked = {"from": str(commit), "mark": mark[:LONGEST_MARK]}
+    return reader_url(book_id, file_id, paragraph, **marked)
+
+
+def _matched(occurrence: Occurrence) -> str:
+    index = Utf16(occurrence.text).index
+    return occurrence.text[index(occurrence.start) : index(occurrence.end)]
+
+
+def _hits_wanted(context: Context) -> int:
+    return min(context.query.number("hits") or HITS, MOST_HITS)
 
 
 async def _paths(context: Context) -> list[str]:
@@ -99,19 +118,31 @@ async def _paths(context: Context) -> list[str]:
     return [file.path for file in await context.whole_list(fetch, context.query["book"])]
 
 
-async def _heads(context: Context, books: list[Book]) -> dict[str, str]:
-    keys = [(book.id, book.head_number) for book in books]
-    commits = await context.services.library.commits(context.caller, keys)
-    return {commit.book_id: commit.id for commit in commits.values()}
+async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict[int, Links]:
+    """By hit, for it and for all that is shown with it."""
+    linking = set[str]()
+    for hit in hits:
+        blocks = [one.block for one in (hit, *hit.others)]
+        blocks += scenes[hit.id][2] if hit.id in scenes else []
+        if any(links_to_files(block.elements) for block in blocks):
+            linking.add(hit.book_id)
+    files = await context.services.paragraphs.link_targets(context.caller, linking)
+    return {
+        one.id: Links(
+            files.get(one.book_id) or BookFiles(one.book_id, {}),
+            *(one.file_id, one.path, None if one.current else one.commit_id),
+        )
+        for hit in hits
+        for one in (hit, *hit.others)
+    }
 
 
-async def _scenes(context: Context, hits: list[Hit]) -> dict[int, tuple[Scene, Scene, list[str]]]:
-    """By hit: its scene, the part of it that is shown, and that part's paragraphs."""
+async def _scenes(context: Context, hits: list[Hit]) -> ShownScenes:
     service = context.services.scenes
     around = await service.around(context.caller, [(hit.file_id, hit.id) for hit in hits])
     scenes = {hit: around[hit.file_id, hit.id] for hit in hits if (hit.file_id, hit.id) in around}
     parts = {hit: scene.near(hit.paragraph, PARAGRAPHS_SHOWN) for hit, scene in scenes.items()}
-    texts = await service.paragraphs(context.caller, set(parts.values()))
+    texts = await service.blocks(context.caller, set(parts.values()))
     return {hit.id: (scenes[hit], part, texts[part]) for hit, part in parts.items()}
 
 
@@ -147,10 +178,12 @@ async def _ask(context: Context, scope: Scope) -> Answer:
     question = Question(
         replace(scope, before_path=asked["beforePath"].strip() or None),
         asked["query"],
+        limit=_hits_wanted(context),
         history=history,
         precise=precise,
         idempotency_key=asked["key"],
         order=HitOrder.READING if asked["in_order"] else HitOrder.RELEVANCE,
+        group_by=HitGroup.FILE if asked["by_file"] else HitGroup.SCENE,
     )
     return await context.services.semantic.ask(
         context.caller, question, context.request.is_disconnected

@@ -28,10 +28,10 @@ async function refreshProgress() {
 
 function quoteSelection() {
   const selection = getSelection();
-  const paragraph = document.querySelector(".paragraph.chosen > .prose");
-  const quote = document.querySelector(".paragraph.chosen [name=quote]");
+  const paragraph = document.querySelector(".text .chosen > .prose, .text .chosen.prose");
+  const quote = document.querySelector(".text .chosen [name=quote]");
   const isInside = (node) => paragraph.contains(node);
-  if (quote && !selection.isCollapsed && [selection.anchorNode, selection.focusNode].every(isInside)) {
+  if (paragraph && quote && !selection.isCollapsed && [selection.anchorNode, selection.focusNode].every(isInside)) {
     quote.value = selection.toString().trim();
     const upToIt = new Range();
     upToIt.setStart(paragraph, 0);

@@ -49,6 +49,7 @@ POINTS = {
     "content": 10,
     "paragraphs": 10,
     "paragraphCount": 10,
+    "outline": 10,
     "highlights": 10,
     "__schema": 20_000,
 }

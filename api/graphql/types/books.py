@@ -6,11 +6,12 @@ from strawberry import ID
 
 from api.graphql.connections import After, Connection, First, connection, page_request
 from api.graphql.context import Info
-from api.graphql.fields import Node, column, describe_enum, described, resolved
+from api.graphql.fields import Node, column, describe_enum, resolved
 from api.graphql.types.comments import Note, Resolved, Thread
 from api.graphql.types.differences import FileChange
 from api.graphql.types.drafts import Draft
 from api.graphql.types.index import IndexStatus
+from api.graphql.types.paragraphs import OutlineEntry, Paragraph
 from api.graphql.types.scenes import NeedingSynopsis, Scene, SynopsisProgress, UnplacedSynopsis
 from api.graphql.types.users import User, connection_of_users, load_user
 from models import books
@@ -18,6 +19,7 @@ from models.books import BookKind, FileVersion
 from services.access import no_such_book
 from services.books.contents import content_key
 from services.books.files import no_such_commit
+from services.books.paragraphs import Excerpt
 from services.text import counting
 
 describe_enum(
@@ -29,12 +31,6 @@ describe_enum(
 )
 
 AtCommit = Annotated[ID | None, strawberry.argument(description="The last one, if not given.")]
-
-
-@strawberry.type(description="A numbered paragraph.")
-class Paragraph:
-    number: int = described("The § number, from 1.")
-    text: str = described("As written, trimmed.")
 
 
 @strawberry.type(description="How long a text is. Confidential files are never counted.")
@@ -74,15 +70,29 @@ class File(Node):
         to: Annotated[int | None, strawberry.argument(description="The last: 100 at most.")] = None,
     ) -> list[Paragraph] | None:
         wanted = info.context.services.files.paragraph_range(first, to)
-        texts = await self._paragraphs(info)
-        if texts is None:
+        if (excerpt := await self._excerpt(info, wanted)) is None:
             return None
-        return [Paragraph(number=n, text=texts[n - 1]) for n in wanted if n <= len(texts)]
+        return [
+            Paragraph(number=number, row=block, version=self.row)
+            for number, block in excerpt.blocks.items()
+        ]
+
+    @resolved("Its headings in order, for a table of contents. Null when withheld from the caller.")
+    async def outline(self, info: Info) -> list[OutlineEntry] | None:
+        if (excerpt := await self._excerpt(info, range(0))) is None:
+            return None
+        for section in excerpt.outline:
+            info.context.counted(section.title)
+        return [OutlineEntry(row=section) for section in excerpt.outline]
+
+    @resolved("From its front matter, or else its first heading, at the last commit.")
+    async def title(self, info: Info) -> str | None:
+        return await info.context.load(info.context.services.labelling.titles, self.row.file_id)
 
     @resolved("Its last § number. Null when withheld from the caller.")
     async def paragraph_count(self, info: Info) -> int | None:
-        texts = await self._paragraphs(info)
-        return None if texts is None else len(texts)
+        excerpt = await self._excerpt(info, range(0))
+        return None if excerpt is None else excerpt.total
 
     @resolved("Of this version. Null for a confidential file, whoever asks.")
     async def counts(self, info: Info) -> Counts | None:
@@ -128,10 +138,10 @@ class File(Node):
         text = await info.context.load(info.context.services.files.contents, content_key(self.row))
         return text and info.context.counted(text)
 
-    async def _paragraphs(self, info: Info) -> list[str] | None:
-        book, content = await _owning_book(info, self.row.book_id), await self._content(info)
-        split = info.context.services.paragraphs.split
-        return None if content is None else await split(book.row, self.row.path, content)
+    async def _excerpt(self, info: Info, numbers: range) -> Excerpt | None:
+        if self.row.confidential and await self._content(info) is None:
+            return None
+        return await info.context.services.paragraphs.of(info.context.caller, self.row, numbers)
 
 
 @strawberry.type(description="One atomic change to a book. It is never altered.")

@@ -11,7 +11,7 @@ from api.graphql.types.books import Book
 from api.graphql.types.literal_search import ContentMatch, ContentMatches
 from api.graphql.types.teams import Team
 from services.books.scope import Scope
-from services.paging import Page, PageRequest, cursor_at
+from services.paging import Page, PageRequest
 from services.search.scan import LiteralQuery
 from services.text.folding import Folding
 
@@ -49,6 +49,5 @@ async def content_matches(
     )
     asked = LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
     found = await services.literal.find(info.context.caller, asked, info.context.deadline)
-    numbered = enumerate(ContentMatches.of(found).matches, found.skipped + 1)
-    matches = {cursor_at("matches", number): match for number, match in numbered}
+    matches = dict(zip(found.cursors, ContentMatches.of(found).matches, strict=True))
     return connection(Page(matches, found.has_next, found.count), lambda match: match)

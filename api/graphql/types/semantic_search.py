@@ -1,3 +1,4 @@
+import hashlib
 from dataclasses import replace
 from typing import Annotated
 
@@ -9,11 +10,13 @@ from api.graphql.errors import UserError, refusable
 from api.graphql.fields import column, describe_enum, described, resolved
 from api.graphql.types.front_matter import ABOUT, FrontMatter, front_matter_of
 from api.graphql.types.index import IndexStatus
+from api.graphql.types.paragraphs import HEADINGS, LEAD_IN, html_of
 from api.graphql.types.scenes import Scene
 from api.graphql.types.search_scope import ScopeInput
 from services.indexing.status import unfinished
-from services.search.hits import Hit
+from services.search.hits import Hit, HitGroup
 from services.search.semantic import Answer, HitOrder, Question
+from services.text.structure import ParagraphKind
 
 describe_enum(
     HitOrder,
@@ -21,12 +24,21 @@ describe_enum(
     RELEVANCE="Best first.",
     READING="As they come in their book, for finding where something is first said.",
 )
+describe_enum(
+    HitGroup,
+    "What the hits of one group have in common.",
+    SCENE="Their scene. A heading starts one, so in a handbook it is a section or part of one.",
+    FILE="Their file.",
+)
 
 
 @strawberry.input(description="A question, or what you remember of a passage.")
 class SemanticSearchInput(ScopeInput):
     query: str = described("In any language that the model knows, whatever the book's.")
-    limit: int = described("How many hits. More than 50 is taken as 50.", default=10)
+    limit: int = described(
+        "How many hits. More than 50 is taken as 50. Asking the same again for more is free.",
+        default=10,
+    )
     history: bool = described(
         "Also paragraphs that later commits rewrote or removed.", default=False
     )
@@ -34,7 +46,7 @@ class SemanticSearchInput(ScopeInput):
         "Reranks the best hits. Slower, and has its own price.", default=False
     )
     idempotency_key: str | None = described(
-        "A repeat within 24 hours, with the same arguments, is answered without a second charge.",
+        "A repeat within 24 hours, of the same search, is answered without a second charge.",
         default=None,
     )
     rephrasings: list[str] | None = described(
@@ -45,6 +57,9 @@ class SemanticSearchInput(ScopeInput):
         "Only paragraphs that come before this file in reading order.", default=None
     )
     order: HitOrder = described("How to sort the best hits.", default=HitOrder.RELEVANCE)
+    group_by: HitGroup | None = described(
+        "One hit for each scene or file. `limit` then counts groups.", default=None
+    )
 
     def question(self, characters_answered: int) -> Question:
         return Question(
@@ -52,6 +67,7 @@ class SemanticSearchInput(ScopeInput):
             *(self.query, self.limit, self.history, self.precise, self.idempotency_key),
             rephrasings=self.rephrasings or (),
             order=self.order,
+            group_by=self.group_by,
             characters_answered=characters_answered,
         )
 
@@ -76,13 +92,52 @@ class SemanticHit:
     score: float = column("score", "From 0 to 1, by a fixed formula: a poor best hit looks poor.")
     current: bool = column("current", "False for a paragraph that the last commit no longer has.")
     heading: str | None = column("heading", "The nearest one at or before it in its file.")
-    pointer: str | None = column("pointer", "Its JSON pointer, if it is a structured file's value.")
+
+    @resolved("The same for one paragraph and question, and so a key for lists and caches.")
+    def id(self) -> ID:
+        question = hashlib.sha256(self.question.encode()).hexdigest()[:12]
+        return ID(f"{self.row.file_id}:{self.row.commit_number}:{self.row.paragraph}:{question}")
+
+    @resolved("Its JSON pointer, if it is a structured file's value.")
+    def pointer(self) -> str | None:
+        return self.row.block.pointer
+
+    @resolved("What it is.")
+    def kind(self) -> ParagraphKind:
+        return self.row.block.kind
+
+    @resolved(HEADINGS)
+    def headings(self) -> list[str]:
+        return list(self.row.block.headings_above)
+
+    @resolved(LEAD_IN)
+    def lead_in(self) -> str | None:
+        return self.row.block.lead_in
+
+    @resolved("From its file's front matter, or else that file's first heading.")
+    async def file_title(self, info: Info) -> str | None:
+        return await info.context.load(info.context.services.labelling.titles, self.row.file_id)
+
+    @resolved("Its book's title.")
+    async def book_title(self, info: Info) -> str | None:
+        book = await info.context.load(info.context.services.library.books, self.row.book_id)
+        return book.title if book else None
+
+    @resolved("Safe to put in a page as it is. Its highlights are in `<mark>`.")
+    async def html(self, info: Info) -> str:
+        hit = self.row
+        place = hit.book_id, hit.file_id, hit.path, None if hit.current else hit.commit_id
+        return await html_of(info, hit.block, *place, hit.marks(self.question))
+
+    @resolved("With `groupBy`: the group's other hits, best first. Five at most.")
+    def others(self) -> list["SemanticHit"]:
+        return [SemanticHit(row=hit, question=self.question) for hit in self.row.others]
 
     @resolved("The whole paragraph as written, trimmed. An inline picture's data is left out.")
     def passage(self, info: Info) -> str:
         return info.context.counted(self.row.passage)
 
-    @resolved("As it was ranked: with no asides or pictures, and a table's row with column names.")
+    @resolved("As it was ranked: with no markup or asides, and a table's row with column names.")
     def prose(self, info: Info) -> str:
         return info.context.counted(self.row.prose)
 
@@ -96,10 +151,18 @@ class SemanticHit:
     async def front_matter(self, info: Info) -> FrontMatter | None:
         return await front_matter_of(info, self.row.file_id)
 
-    @resolved("Its best sentences for the question, in order.")
+    @resolved("Its best sentences for the question, in order. None, if that would be all of it.")
     def highlights(self) -> list[Highlight]:
         spans = self.row.highlights(self.question)
         return [Highlight(start=start, end=end) for start, end in spans]
+
+
+@strawberry.type(
+    description="A word of the question that the books lack, and the nearest they have."
+)
+class Correction:
+    asked: str = described("In lower case.")
+    tried: str = described("It was searched for too, and a hit has it.")
 
 
 @strawberry.type(description="What a semantic search found.")
@@ -107,7 +170,10 @@ class SemanticHits:
     hits: list[SemanticHit] = described("In the order asked for. None while the index is BUILDING.")
     index: IndexStatus = described("How much was searched, over all the books.")
     unindexed_books: list[ID] = described("The books whose index is not READY yet.")
-    credits_charged: int = described("Nothing for a repeat, or for an answer with no hits.")
+    credits_charged: int = described(
+        "Nothing for a repeat, for further hits, or for an answer with no hits."
+    )
+    corrections: list[Correction] = described("Words that seem to be misspelt.")
     question_token: ID | None = described(
         "For `markUnanswered`, if the team has kept the question."
     )
@@ -120,6 +186,9 @@ class SemanticHits:
             index=IndexStatus(row=answer.index),
             unindexed_books=[ID(book.id) for book in unfinished(answer.books)],
             credits_charged=answer.charged,
+            corrections=[
+                Correction(asked=asked, tried=tried) for asked, tried in answer.corrections.items()
+            ],
         )
 
 

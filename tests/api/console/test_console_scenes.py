@@ -2,7 +2,6 @@
 
 import pytest
 
-from api.console.typesetting import typeset
 from tests.support.browsing import visitor_of
 from tests.support.installation import Installation
 from tests.support.waiting import until
@@ -25,30 +24,6 @@ def board(user, book):
 
 def searched(user, team, query, **typed):
     return visitor_of(user).get(f"/teams/{team}").press("Search", query=query, **typed)
-
-
-@pytest.mark.parametrize(
-    ("text", "spans", "html"),
-    [
-        ("## The *fog* ##", [], "The <em>fog</em> "),
-        ("Fog\r\n===", [], "Fog"),
-        ("> Said **so**", [], "Said <strong>so</strong>"),
-        ("The sea\r\nis grey", [], "The sea<br>is grey"),
-        (WRAPPED, [], WRAPPED),
-        (WRAPPED.replace("\n", "  \n"), [], WRAPPED.replace("\n", "  <br>")),
-        ("See [the map](javascript:x) `a*b`", [], "See the map <code>a*b</code>"),
-        ("<b>&amp;", [], "&lt;b&gt;&amp;amp;"),
-        ("* * *", [], '<span class="break">⁂</span>'),
-        ("😀 *the fog* rose", [(8, 17)], "😀 <em>the <mark>fog</mark></em><mark> rose</mark>"),
-        ("[map](old.png)", [(6, 9)], "[map](<mark>old</mark>.png)"),
-    ],
-)
-def test_markdown_is_shown_as_a_reader_sees_it(text, spans, html):
-    assert typeset(text, True, spans) == html
-
-
-def test_plain_text_keeps_its_asterisks():
-    assert typeset("# *a* <b>", False, [(3, 4)]) == "# *<mark>a</mark>* &lt;b&gt;"
 
 
 def test_cards_are_written_corrected_and_emptied_and_a_double_click_is_harmless(owner, book):

@@ -8,13 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.text.folding import Folding
+from services.text.formats import Format
 from services.text.matching import Phrase
 from services.text.quoting import SearchableText
 from services.text.sketches import CHUNK, Sketch, SketchedText
+from services.text.structure import unseen_runs
 
 
 def find(text, query, whole_word=False, **folding):
-    searchable = SearchableText(text, [1])
+    searchable = SearchableText(text, [1], unseen_runs(text, Format.MARKDOWN))
     spans = Phrase(query, Folding(**folding), whole_word=whole_word).spans(searchable)
     return list(map(searchable.quote, spans))
 

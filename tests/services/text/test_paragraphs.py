@@ -6,10 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.text.formats import Format, format_of
-from services.text.headings import headings
 from services.text.paragraphs import paragraphs
+from services.text.structure import read
 
 WIDE = "word " * 21
+
+
+def headings(content, file_format):
+    return [(None, *block.headings)[-1] for block in read(content, file_format)]
 
 
 def texts(content, file_format):
@@ -128,7 +132,7 @@ def test_a_value_has_its_json_pointer():
         ("## The port ##", "The port"),
         ("The port\n===", "The port"),
         ("CHAPTER XII.", "CHAPTER XII."),
-        ("Capítulo primero. Que trata\ndel hidalgo", "Capítulo primero. Que trata"),
+        ("Capítulo primero. Que trata\ndel hidalgo", "Capítulo primero. Que trata del hidalgo"),
         ("第一回　甄士隱夢幻識通靈", "第一回　甄士隱夢幻識通靈"),
         ("Parte mañana.", None),
         ("Part I never understood was why he left.", None),
@@ -137,10 +141,10 @@ def test_a_value_has_its_json_pointer():
     ],
 )
 def test_a_paragraph_comes_under_the_last_heading(first, heading):
-    found = paragraphs(f"Before.\n\n{first}\n\nAfter.", Format.PLAIN)
-    assert list(headings(found)) == [None, heading, heading]
+    found = headings(f"Before.\n\n{first}\n\nAfter.", Format.PLAIN)
+    assert found == [None, heading, heading]
 
 
 def test_a_comment_in_a_code_fence_is_no_heading():
-    found = paragraphs("# Setup\n\n```\nls\n\n# install\n```\n\nDone.\n\n# Next", Format.MARKDOWN)
-    assert list(headings(found)) == ["Setup"] * 4 + ["Next"]
+    found = headings("# Setup\n\n```\nls\n\n# install\n```\n\nDone.\n\n# Next", Format.MARKDOWN)
+    assert found == ["Setup"] * 4 + ["Next"]

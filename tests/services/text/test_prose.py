@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from services.text.chinese import Script, script_of, written_in
 from services.text.formats import Format
 from services.text.paragraphs import paragraphs
-from services.text.prose import prose
+from services.text.structure import read
 from services.text.words import units
 
 PICTURE = base64.b64encode(random.Random(1).randbytes(3001)).decode()
 
 
 def prose_of(content, file_format=Format.MARKDOWN):
-    return prose([one.text for one in paragraphs(content, file_format)], file_format)
+    return [block.prose for block in read(content, file_format)]
 
 
 @pytest.mark.parametrize(

@@ -5,18 +5,20 @@ from statistics import mean
 import pytest
 
 from services.text.following import Revision, share_changed
+from services.text.formats import Format
 from services.text.scenes import LONGEST_SCENE, Outline, scene_ranges
+from services.text.structure import read
 
 
 def outlines(rng, count):
-    return [Outline(str(rng.random()), None, rng.randrange(20, 700)) for _ in range(count)]
+    return [Outline(str(rng.random()), rng.randrange(20, 700)) for _ in range(count)]
 
 
 def test_a_scene_ends_before_a_heading_and_after_a_break():
+    content = "# Book\n\n## One\n\nSea.\n\n* * *\n\nLand.\n\n## One\n\nSky."
     paragraphs = [
-        *(Outline("# Book", "Book", 6), Outline("## One", "One", 6), Outline("Sea.", "One", 4)),
-        *(Outline("* * *", "One", 0), Outline("Land.", "One", 5)),
-        *(Outline("## One", "One", 6), Outline("Sky.", "One", 4)),
+        Outline(block.text, len(block.prose), block.kind, block.opens_section)
+        for block in read(content, Format.MARKDOWN)
     ]
     assert scene_ranges(paragraphs, []) == [range(1, 5), range(5, 6), range(6, 8)]
 

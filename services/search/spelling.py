@@ -1,0 +1,84 @@
+"""Finds the word of a book that a misspelt word of a question is nearest to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from services.search.postings import Mask, Postings
+from services.text.words import HAN_LETTERS, units
+
+# A shorter word is one slip away from too many others. A long one may have two slips.
+SHORTEST, LONG = 5, 9
+MOST_WORDS = 20
+WORD = regex.compile(rf"(?<!\w)[^\W\d_{HAN_LETTERS}]{{{SHORTEST - 1},30}}+(?!\w)")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A book's words in lower case, by their first letter, with spaces between them."""
+
+    by_initial: Mapping[str, str]
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Vocabulary":
+        found = defaultdict[str, list[str]](list)
+        for word in set(WORD.findall(" ".join(texts).lower())):
+            found[word[0]].append(word)
+        return cls({initial: " ".join(words) for initial, words in found.items()})
+
+    def joined(self, other: "Vocabulary") -> "Vocabulary":
+        both = dict(self.by_initial)
+        for initial, words in other.by_initial.items():
+            both[initial] = " ".join({*words.split(), *both.get(initial, "").split()})
+        return Vocabulary(both)
+
+    @property
+    def size(self) -> int:
+        return 2 * sum(map(len, self.by_initial.values()))
+
+    def near(self, word: str) -> Iterator[tuple[str, int]]:
+        """Yield each word that is a slip or two away, with how many."""
+        words, most = self.by_initial.get(word[0], "").split(), 1 + (len(word) >= LONG)
+        for found, slips, _ in process.extract(
+            word, words, scorer=OSA.distance, score_cutoff=most, limit=None
+        ):
+            yield found, int(slips)
+
+
+class Corrections:
+    """Consult each book of a search. A word that any of them has is taken as it is."""
+
+    def __init__(self, question: str) -> None:
+        self._question = question
+        words = dict.fromkeys(word.lower() for word in WORD.findall(question))
+        # For each word, the best so far: its slips, its rarity and itself.
+        self._nearest: dict[str, tuple[int, int, str] | None] = {
+            word: None for word in words if len(word) >= SHORTEST
+        }
+
+    def consult(self, vocabulary: Vocabulary, postings: Postings, searched: Mask) -> None:
+        def frequency(word: str) -> int:
+            return int(np.count_nonzero(searched[postings.having(units(word))]))
+
+        self._nearest = {word: best for word, best in self._nearest.items() if not frequency(word)}
+        for word, best in list(self._nearest.items())[:MOST_WORDS]:
+            for near, slips in vocabulary.near(word):
+                if (times := frequency(near)) and (best is None or (slips, -times, near) < best):
+                    best = self._nearest[word] = slips, -times, near
+
+    def found(self) -> dict[str, str]:
+        return {word: best[2] for word, best in self._nearest.items() if best}
+
+    def corrected(self) -> str:
+        found = self.found()
+
+        def correct(word: regex.Match[str]) -> str:
+            near = found.get(word[0].lower())
+            return word[0] if near is None else near.capitalize() if word[0].istitle() else near
+
+        return WORD.sub(correct, self._question)

@@ -1,0 +1,161 @@
+"""A paragraph's markup, as a tree whose leaves point into its text."""
+
+import bisect
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from services.text.sentences import Span
+
+HEADINGS = frozenset(f"h{level}" for level in range(1, 7))
+INLINE = frozenset(
+    {"a", "wikilink", "call", "br", "code", "del", "em", "strong", "sub", "sup", "u"}
+)
+
+
+class Run(NamedTuple):
+    """A stretch of the paragraph as written."""
+
+    start: int
+    stop: int
+    text: str | None = None  # What it shows, where that differs: `&amp;` shows as `&`.
+
+
+class Element(NamedTuple):
+    """The tags are HTML's, with `wikilink`, a footnote's `call`, and the `note` itself.
+
+    The value is a link's address, an item's or a note's number, a call's number with the § of its
+    note, or a cell's column name with its alignment.
+    """
+
+    tag: str
+    children: list["Node"]
+    value: Any = None
+    continued: bool = False  # It began in an earlier paragraph, as a list does.
+
+
+Node = Run | Element
+
+
+def unmarked(text: str) -> list[Element]:
+    return [Element("p", [Run(0, len(text))])]
+
+
+def to_json(elements: Sequence[Element]) -> str:
+    return json.dumps(elements, ensure_ascii=False, separators=(",", ":"))
+
+
+def from_json(stored: str) -> list[Element]:
+    def element(tag: str, children: list[Any], value: Any, continued: bool) -> Element:
+        nodes = [Run(*one) if isinstance(one[0], int) else element(*one) for one in children]
+        return Element(tag, nodes, value, continued)
+
+    return [element(*one) for one in json.loads(stored)]
+
+
+def find_all(nodes: Iterable[Node], *tags: str) -> Iterator[Element]:
+    """Yield the elements that have one of the tags, at any depth."""
+    for node in nodes:
+        if isinstance(node, Element):
+            if node.tag in tags:
+                yield node
+            yield from find_all(node.children, *tags)
+
+
+def runs_in(nodes: Iterable[Node]) -> Iterator[Run]:
+    for node in nodes:
+        yield from [node] if isinstance(node, Run) else runs_in(node.children)
+
+
+def first_branch(nodes: Sequence[Node]) -> list[Element]:
+    """The elements around a paragraph's first words, outermost first."""
+    branch = []
+    while nodes and isinstance(first := nodes[0], Element):
+        branch.append(first)
+        nodes = first.children
+    return branch
+
+
+class Prose:
+    """A paragraph's words without their markup, and the way back to where they are written.
+
+    With `explained`, it adds what a page shows by its layout: an item's number, a cell's column
+    name, and `~~` around what is struck out.
+    """
+
+    def __init__(self, written: str, nodes: Sequence[Node], *, explained: bool = True) -> None:
+        self._written, self._explained = written, explained
+        self._parts: list[str] = []
+        self._starts: list[int] = []  # Of each run, in the prose.
+        self._runs: list[Run] = []
+        self._length, self._separator = 0, ""
+        self._add(nodes)
+        self.text = "".join(self._parts).rstrip()
+
+    def written(self, span: Span) -> Span:
+        """Where the words of this part of the prose are written. Empty if it has none of them."""
+        start, stop = span
+        first = max(0, bisect.bisect(self._starts, start) - 1)
+        last = bisect.bisect_left(self._starts, stop) - 1
+        if self._runs and start >= self._starts[first] + len(self._shown(self._runs[first])):
+            first += 1
+        if last < first:
+            return 0, 0
+        opening, closing = self._runs[first], self._runs[last]
+        skipped = max(0, start - self._starts[first]) if opening.text is None else 0
+        end = closing.start + stop - self._starts[last] if closing.text is None else closing.stop
+        return opening.start + skipped, min(end, closing.stop)
+
+    def unseen(self) -> Iterator[Run]:
+        """Yield what is passed over between words, and what shows as another text."""
+        for at, run in enumerate(self._runs):
+            earlier = self._runs[at - 1] if at else None
+            if earlier and self._starts[at - 1] + len(self._shown(earlier)) == self._starts[at]:
+                yield Run(earlier.stop, run.start, "")
+            if run.text is not None:
+                yield run
+
+    def _add(self, nodes: Sequence[Node]) -> None:
+        for node in nodes:
+            if isinstance(node, Run):
+                self._write(self._shown(node), node)
+                continue
+            if node.tag in ("td", "th"):
+                self._separator = self._separator or ("; " if self._explained else " ")
+            elif node.tag not in INLINE or node.tag == "br":
+                self._separator = "\n" if self._length and self._parts[-1] != ". " else ""
+            before, after = _explanation(node) if self._explained else ((), ())
+            for text in before:
+                self._write(text)
+            self._add(node.children)
+            for text in after:
+                self._write(text)
+
+    def _write(self, text: str, run: Run | None = None) -> None:
+        if not self._length:
+            self._separator, kept = "", text.lstrip()
+            if run and run.text is None:
+                run = Run(run.stop - len(kept), run.stop)
+            text = kept
+        if not text:
+            return
+        if run:
+            self._starts.append(self._length + len(self._separator))
+            self._runs.append(run)
+        self._parts += self._separator, text
+        self._length += len(self._separator) + len(text)
+        self._separator = ""
+
+    def _shown(self, run: Run) -> str:
+        return self._written[run.start : run.stop] if run.text is None else run.text
+
+
+def _explanation(element: Element) -> tuple[Sequence[str], Sequence[str]]:
+    """The words that go before an element's own, and after them."""
+    if element.tag == "del":
+        return ["~~"], ["~~"]
+    if element.tag == "li" and element.value is not None and not element.continued:
+        return [str(element.value), ". "], ()
+    if element.tag == "td" and element.children and element.value[0]:
+        return [element.value[0], ": "], ()
+    return (), ()

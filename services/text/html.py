@@ -1,0 +1,149 @@
+"""Writes a paragraph as HTML. Every tag comes from this module, and all text is escaped."""
+
+import bisect
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from statistics import median
+
+from services.text.characters import LINE_ENDING, is_han, length
+from services.text.elements import HEADINGS, Element, Node, Run
+from services.text.links import BARE_ADDRESS, Links, is_web_address
+from services.text.sentences import Span
+
+NARROWEST_PROSE = 55  # Columns. Lines that mostly end sooner were ended on purpose.
+NARROWEST_CHINESE_PROSE = 30
+WRAP = re.compile(r"(?<![^\S\r\n])[^\S\r\n]*+[\r\n]\s*+")
+
+
+def to_html(
+    text: str,
+    nodes: Sequence[Node],
+    links: Links | None = None,
+    marks: Sequence[Span] = (),
+    *,
+    top_heading: int = 1,
+) -> str:
+    """`marks` are the stretches of the text to highlight, in order.
+
+    With no `links`, only those to the web are kept.
+    """
+    return "".join(Writer(text, links, marks, top_heading).nodes(nodes))
+
+
+class Writer:
+    """Yields an element's opening tag as one piece, and its closing tag as another."""
+
+    def __init__(
+        self,
+        text: str,
+        links: Links | None = None,
+        marks: Sequence[Span] = (),
+        top_heading: int = 1,
+    ) -> None:
+        self._text, self._links, self._top_heading = text, links, top_heading
+        self._edges = [edge for mark in marks for edge in mark]
+        self._keeps_lines: bool | None = None
+
+    def nodes(self, nodes: Sequence[Node], around: tuple[str, ...] = ()) -> Iterator[str]:
+        for node in nodes:
+            if isinstance(node, Run):
+                yield from self._run(node, around)
+            else:
+                opening, closing = self.tags(node, around)
+                yield opening
+                yield from self.nodes(node.children, (*around, node.tag))
+                yield closing
+
+    def tags(self, element: Element, around: tuple[str, ...]) -> tuple[str, str]:
+        tag, value, attributes = element.tag, element.value, {}
+        match tag:
+            case "br" | "hr":
+                return f"<{tag}>", ""
+            case "pre":
+                return "<pre><code>", "</code></pre>"
+            case "call":
+                return self._call(*value, is_in_link="a" in around), ""
+            case "note":
+                number = "" if element.continued else f"<sup>{value:d}</sup> "
+                return f'<div class="note">{number}', "</div>"
+            case "a" | "wikilink":
+                tag, attributes = "a", self._link(element)
+                if not attributes:
+                    return "", ""
+            case "ol" if isinstance(first := element.children[0], Element) and first.value != 1:
+                attributes = {"start": str(first.value)}
+            case "li" if element.continued:
+                attributes = {"class": "continued"}
+            case "td" | "th":
+                attributes = {"data-label": value[0], "align": value[1]}
+            case _ if tag in HEADINGS:
+                tag = f"h{min(int(tag[1]) + self._top_heading - 1, 6)}"
+        return _opening(tag, attributes), f"</{tag}>"
+
+    def _link(self, link: Element) -> dict[str, str]:
+        if link.tag == "a" and is_web_address(link.value):
+            return {"href": link.value, "rel": "noreferrer"}
+        target = self._links and self._links.target(link.value, by_name=link.tag == "wikilink")
+        return {"href": target.url, "data-path": target.path} if target else {}
+
+    def _call(self, number: int, paragraph: int | None, *, is_in_link: bool) -> str:
+        if not (self._links and paragraph) or is_in_link:
+            return f"<sup>{number:d}</sup>"
+        link = {"href": self._links.to_paragraph(paragraph), "data-paragraph": str(paragraph)}
+        return f"<sup>{_opening('a', link)}{number:d}</a></sup>"
+
+    def _run(self, run: Run, around: tuple[str, ...]) -> Iterator[str]:
+        start, is_code = run.start, "pre" in around
+        if run.text is not None:
+            is_marked = bisect.bisect(self._edges, start) % 2
+            yield f"<mark>{escape(run.text)}</mark>" if is_marked else escape(run.text)
+            return
+        may_link = not {"a", "wikilink", "code", "pre"}.intersection(around)
+        has_address = may_link and self._text.find("://", start, run.stop) >= 0
+        for address in BARE_ADDRESS.finditer(self._text, start, run.stop) if has_address else ():
+            yield from self._marked(start, address.start(), is_code)
+            yield _opening("a", {"href": address[0], "rel": "noreferrer"})
+            yield from self._marked(*address.span(), is_code)
+            yield "</a>"
+            start = address.end()
+        yield from self._marked(start, run.stop, is_code)
+
+    def _marked(self, start: int, stop: int, is_code: bool) -> Iterator[str]:
+        passed = bisect.bisect(self._edges, start)
+        while start < stop:
+            end = min(stop, self._edges[passed]) if passed < len(self._edges) else stop
+            words = escape(self._text[start:end], False) if is_code else self._lines(start, end)
+            yield f"<mark>{words}</mark>" if passed % 2 and words else words
+            start, passed = end, passed + 1
+
+    def _lines(self, start: int, stop: int) -> str:
+        """A wrapped line goes on after a space, or with none in Chinese. Verse keeps its lines."""
+        text, parts = self._text, list[str]()
+        if text.find("\n", start, stop) < 0 and text.find("\r", start, stop) < 0:
+            return escape(text[start:stop], False)
+        if self._keeps_lines is None:
+            self._keeps_lines = _is_verse(text)
+        for wrap in WRAP.finditer(text, start, stop):
+            neighbours = (
+                text[max(0, wrap.start() - 1) : wrap.start()],
+                text[wrap.end() : wrap.end() + 1],
+            )
+            joint = "<br>" if self._keeps_lines else "" if any(map(is_han, neighbours)) else " "
+            parts += escape(text[start : wrap.start()], False), joint
+            start = wrap.end()
+        return "".join(parts) + escape(text[start:stop], False)
+
+
+def _opening(tag: str, attributes: dict[str, str]) -> str:
+    given = (f' {name}="{escape(value)}"' for name, value in attributes.items() if value)
+    return f"<{tag}{''.join(given)}>"
+
+
+def _is_verse(text: str) -> bool:
+    lines = LINE_ENDING.split(text)[:-1]
+    widths = [length(line, han_counts=2) for line in lines]
+    is_cut_in_words = any(is_han(line[-1:]) and line[-1].isalpha() for line in lines)
+    if is_cut_in_words and min(widths) >= max(NARROWEST_CHINESE_PROSE, max(widths) - 4):
+        return False
+    return median(widths) < NARROWEST_PROSE

@@ -1,0 +1,145 @@
+"""Prepares a Markdown file for the parser, so that it is read as its writer meant it.
+
+CommonMark would join lines that the § rule keeps apart, take an indented paragraph for code, and
+let a stray fence or HTML tag swallow a chapter. So the parser gets the paragraphs one by one, with
+the marks that would mislead it masked.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from services.text.hidden import hidden_spans, is_inside, shown_spans
+from services.text.paragraphs import LIST_ITEM, TABLE_RULE, UNDERLINE, is_wide
+from services.text.sentences import Span
+
+LONGEST_TO_STYLE = 50_000
+CODE_INDENT = 4
+
+# Unicode keeps these code points for a program's own use.
+MASKABLE, MASKS = "<[~`", "\ufdd0\ufdd1\ufdd2\ufdd3"
+MASK, UNMASK = str.maketrans(MASKABLE, MASKS), str.maketrans(MASKS, MASKABLE)
+
+MAY_HAVE_MARKUP = re.compile(r"[*_`\[<&\\~|#>\n](?:(?<!\n)|[^\S\n]*+[-+=\d]|(?<=  \n)|(?<=  \r\n))")
+STARTS_WITH_MARKUP = re.compile(r"[-+=\d]")
+MARGIN = r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]|\[\^[^\]\s]{1,100}\]:)[ \t][ \t>]*+){0,9}+"
+FENCE = re.compile(rf"{MARGIN}(?P<fence>`{{3,}}+(?!.*`)|~{{3,}}+)(?P<info>.*)", re.MULTILINE)
+NOTE = re.compile(r"^[ \t]*+\[\^(?P<label>[^\]\s]{1,100})\]:", re.MULTILINE)
+MISLEADING = re.compile(
+    # HTML that starts a line, unless it is an address or a style with words after it.
+    rf"{MARGIN}<(?![\w+.-]++[:@][^\s<>]*+>"
+    r"|(?:[bius]|em|strong|su[bp]|code|del|mark|ins|kbd|br)>[ \t]*+\S)"
+    # A speaker's line, which looks like the definition of a link that has no address.
+    rf"|{MARGIN}\[(?=[^\^\[\]][^\[\]]*+\]:(?!\s*+(?:<|\S*?[/#:]|\S*?\.\w)))"
+    # One tilde, which means "about" or a drawn-out sound more often than it strikes out.
+    r"|(?<!~)~(?!~)",
+    re.MULTILINE,
+)
+RULE_UNDER_LINES = re.compile(r"\A(?:.++\n){2,}? {0,3}(?P<rule>-{3,}+|={3,}+)\Z")
+
+
+class Source(NamedTuple):
+    """What the parser is given of one paragraph."""
+
+    margin: str  # The line breaks and the indentation before it.
+    text: str
+    parts: list[Span]  # Where the text comes from, in the file.
+    is_plain: bool = False  # It has no markup, so one letter stands in for its text.
+
+
+def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
+    """Yield one for each paragraph."""
+    content = re.sub(r"\r(?!\n)", "\n", content.replace("\ufeff", " ", content[:1] == "\ufeff"))
+    content, code = _with_fences_paired(content)
+    in_list = in_table = may_be_code = False
+    previous, end = "", 0
+    shown = shown_spans(paragraphs, hidden_spans(content, paragraphs, code))
+    for (start, stop), parts in zip(paragraphs, shown, strict=True):
+        gap, end = content[end:start], stop
+        parts = _trimmed(content, parts)
+        text = "".join(content[first:last] for first, last in parts)
+        if not text:
+            yield Source("", "", [])
+            continue
+        indent = re.sub("[^ \t]", "", gap[gap.rfind("\n") + 1 :])
+        is_deep = len(indent.expandtabs(CODE_INDENT)) >= CODE_INDENT
+        is_next_line, is_fenced = gap.count("\n") == 1, is_inside(code, start)
+        in_table = is_next_line and "|" in text and (in_table or _is_table_rule(text))
+        is_underline = is_next_line and UNDERLINE.match(text) and not is_wide(previous)
+        is_indented_code = is_deep and may_be_code and "\t" not in indent
+        if is_deep and not (in_list or is_fenced or is_indented_code):
+            indent = ""
+        elif not is_deep and not is_fenced:
+            in_list = bool((in_list and indent) or LIST_ITEM.match(text) or NOTE.match(text))
+        may_be_code = is_indented_code or (not is_deep and text.endswith((":", "：")))
+        margin = ("\n" if in_table or is_underline else "\n\n") + indent
+        previous = text
+        if is_fenced or indent or is_inside(code, stop - 1) or not _is_plain(text, content, stop):
+            yield Source(margin, _masked(text), parts)
+        else:
+            yield Source(margin, "x", parts, is_plain=True)
+
+
+def _is_plain(text: str, content: str, stop: int) -> bool:
+    if len(text) > LONGEST_TO_STYLE:
+        return True
+    may_be_underlined = re.match(r"\r?\n {0,3}[-=]", content[stop : stop + 6])
+    return not (may_be_underlined or STARTS_WITH_MARKUP.match(text) or MAY_HAVE_MARKUP.search(text))
+
+
+def _is_table_rule(text: str) -> bool:
+    return TABLE_RULE.match(text.lstrip("> ")) is not None
+
+
+def _trimmed(content: str, parts: list[Span]) -> list[Span]:
+    """Leave out the white space that a hidden part leaves at either end."""
+    filled = [at for at, (start, stop) in enumerate(parts) if not content[start:stop].isspace()]
+    parts = parts[filled[0] : filled[-1] + 1] if filled else []
+    if parts:
+        start, stop = parts[0]
+        parts[0] = stop - len(content[start:stop].lstrip()), stop
+        start, stop = parts[-1]
+        parts[-1] = start, start + len(content[start:stop].rstrip())
+    return parts
+
+
+def _masked(text: str) -> str:
+    if "\n" in text and (ruled := RULE_UNDER_LINES.match(text)):
+        # Several lines over a rule are a paragraph and a break, and no heading.
+        text = text[: ruled.start("rule")] + "*" * len(ruled["rule"])
+    return MISLEADING.sub(lambda found: found[0][:-1] + found[0][-1].translate(MASK), text)
+
+
+def _with_fences_paired(content: str) -> tuple[str, list[Span]]:
+    """Mask each fence that opens no code, and list where the fenced code is."""
+    marks = list(FENCE.finditer(content)) if "```" in content or "~~~" in content else []
+    longest_closer, can_close = {"`": 0, "~": 0}, []
+    for mark in reversed(marks):
+        sign, length = mark["fence"][0], len(mark["fence"])
+        can_close.append(longest_closer[sign] >= length)
+        if not mark["info"].strip():
+            longest_closer[sign] = max(longest_closer[sign], length)
+    code: list[Span] = []
+    pieces, done, opening = list[str](), 0, None
+    for mark, is_closed in zip(marks, reversed(can_close), strict=True):
+        if opening:
+            if mark["fence"].startswith(opening["fence"]) and not mark["info"].strip():
+                code.append((opening.start(), mark.end()))
+                opening = None
+        elif is_closed and not _is_scene_break(content, mark):
+            opening = mark
+        else:
+            pieces += content[done : mark.start("fence")], mark["fence"].translate(MASK)
+            done = mark.end("fence")
+    return "".join(pieces) + content[done:], code
+
+
+def _is_scene_break(content: str, mark: re.Match[str]) -> bool:
+    """Tildes open code if they name a language, or stand apart with the code right under them."""
+    if mark["fence"][0] == "`":
+        return False
+    if info := mark["info"].strip():
+        return "~" in info
+    above = content[max(0, mark.start() - 100) : mark.start()]
+    stands_apart = not above.strip() or re.search(r"(?:\n|:)[^\S\n]*\n\Z", above)
+    return not stands_apart or not re.match(r"\n[^\S\n]*\S", content[mark.end() : mark.end() + 100])
