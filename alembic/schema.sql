@@ -843,15 +843,6 @@ BEGIN
     RETURN (SELECT book_ids FROM caller_token);
 END $$;
 
-CREATE FUNCTION next_outdated_file(after text) RETURNS TABLE(team_id text, book_id text, file_id text)
-    LANGUAGE sql STABLE SECURITY DEFINER
-    SET search_path TO 'public', 'pg_temp'
-    AS $$
-    SELECT team_id, book_id, file_id FROM passages
-    WHERE outdated AND until IS NULL AND file_id > after
-    ORDER BY file_id LIMIT 1
-$$;
-
 CREATE FUNCTION obstacle_to_charge(team text, price integer) RETURNS text
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -884,19 +875,6 @@ BEGIN
     PERFORM audit(NEW.team_id, 'file.history_opened', NEW.id);
     RETURN NULL;
 END $$;
-
-CREATE FUNCTION outdated_content(file text) RETURNS TABLE(path text, in_script_book boolean, content bytea)
-    LANGUAGE sql STABLE SECURITY DEFINER
-    SET search_path TO 'public', 'pg_temp'
-    AS $$
-    SELECT path, books.kind = 'SCRIPT', contents.text
-    FROM file_versions
-    JOIN contents USING (team_id, book_id, file_id, written_in)
-    JOIN books ON books.id = book_id
-    WHERE file_id = file AND until IS NULL
-        AND file_versions.team_id = current_setting('pasaje.team', true)
-        AND EXISTS (SELECT FROM passages p WHERE p.file_id = file AND outdated AND p.until IS NULL)
-$$;
 
 CREATE FUNCTION pay_for_synopsis() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
@@ -2267,7 +2245,7 @@ CREATE INDEX pages_read_token_id_idx ON pages_read USING btree (token_id);
 
 CREATE INDEX passages_file_id_until_idx ON passages USING btree (file_id, until);
 
-CREATE INDEX passages_outdated_idx ON passages USING btree (file_id) WHERE (outdated AND (until IS NULL));
+CREATE INDEX passages_outdated_idx ON passages USING btree (team_id, file_id) WHERE (outdated AND (until IS NULL));
 
 CREATE INDEX passages_synopsis_idx ON passages USING btree (synopsis_id) WHERE (synopsis_id IS NOT NULL);
 
@@ -2924,6 +2902,15 @@ CREATE POLICY renew ON access_tokens TO pasaje_sign_in USING ((client_id IS NOT 
 
 CREATE POLICY renew ON oauth_grants TO pasaje_sign_in USING (true);
 
+CREATE POLICY reread ON contents FOR SELECT TO pasaje_worker USING ((EXISTS ( SELECT
+   FROM (file_versions v
+     JOIN passages p USING (file_id))
+  WHERE (((v.file_id = contents.file_id) AND (v.written_in = contents.written_in)) AND (v.until IS NULL) AND p.outdated AND (p.until IS NULL)))));
+
+CREATE POLICY reread ON file_versions FOR SELECT TO pasaje_worker USING (((until IS NULL) AND (EXISTS ( SELECT
+   FROM passages p
+  WHERE ((p.file_id = file_versions.file_id) AND p.outdated AND (p.until IS NULL))))));
+
 CREATE POLICY revoke ON invitations FOR DELETE TO pasaje_app USING (can_appoint(team_id, role));
 
 CREATE POLICY sealed ON synopses AS RESTRICTIVE TO pasaje_app USING (((NOT sealed) OR (team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[]))));
@@ -3099,6 +3086,16 @@ GRANT ALL ON FUNCTION confirm_tokens(account text) TO pasaje_sign_in;
 
 GRANT SELECT,INSERT ON TABLE contents TO pasaje_app;
 
+GRANT SELECT(team_id) ON TABLE contents TO pasaje_worker;
+
+GRANT SELECT(book_id) ON TABLE contents TO pasaje_worker;
+
+GRANT SELECT(file_id) ON TABLE contents TO pasaje_worker;
+
+GRANT SELECT(written_in) ON TABLE contents TO pasaje_worker;
+
+GRANT SELECT(text) ON TABLE contents TO pasaje_worker;
+
 REVOKE ALL ON FUNCTION count_attempt(counter bytea, allowed integer, period interval) FROM PUBLIC;
 GRANT ALL ON FUNCTION count_attempt(counter bytea, allowed integer, period interval) TO pasaje_sign_in;
 
@@ -3169,16 +3166,10 @@ GRANT ALL ON FUNCTION mark_unanswered(question text) TO pasaje_app;
 REVOKE ALL ON FUNCTION my_tokens_books() FROM PUBLIC;
 GRANT ALL ON FUNCTION my_tokens_books() TO pasaje_app;
 
-REVOKE ALL ON FUNCTION next_outdated_file(after text) FROM PUBLIC;
-GRANT ALL ON FUNCTION next_outdated_file(after text) TO pasaje_worker;
-
 REVOKE ALL ON FUNCTION obstacle_to_charge(team text, price integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION obstacle_to_charge(team text, price integer) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION open_history() FROM PUBLIC;
-
-REVOKE ALL ON FUNCTION outdated_content(file text) FROM PUBLIC;
-GRANT ALL ON FUNCTION outdated_content(file text) TO pasaje_worker;
 
 REVOKE ALL ON FUNCTION pay_for_synopsis() FROM PUBLIC;
 

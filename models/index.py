@@ -71,7 +71,10 @@ class Passage(Base):
         CheckConstraint("NOT confidential", name="are_not_confidential"),
         Index(None, "file_id", "until"),
         Index(
-            "passages_outdated_idx", "file_id", postgresql_where=text("outdated AND until IS NULL")
+            "passages_outdated_idx",
+            "team_id",
+            "file_id",
+            postgresql_where=text("outdated AND until IS NULL"),
         ),
         Index(
             "passages_synopsis_idx", "synopsis_id", postgresql_where=text("synopsis_id IS NOT NULL")

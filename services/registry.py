@@ -98,7 +98,7 @@ class Services:
         self.confidential = ConfidentialFiles(db, limits)
         self.files = Files(db, limits)
         self.file_pages = FilePages(db)
-        self.paragraphs = Paragraphs(db)
+        self.paragraphs = Paragraphs(db, limits)
         self.commits = Commits(db, limits, index_on_commit)
         self.operations = FileOperations(self.commits)
         self.string_edits = StringEdits(self.commits)

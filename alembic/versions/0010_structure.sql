@@ -20,7 +20,7 @@ WHERE strpos(left(text, 130), headings) > 0 AND (
 UPDATE passages SET kind = 'BREAK'
 WHERE prose = '' AND left(text, 130) ~ '^((\\?[-*_~=#·•◇◆○●§⁂※＊—]\s*){3,}|[#*⁂※§])$';
 
-CREATE INDEX passages_outdated_idx ON passages (file_id) WHERE outdated AND until IS NULL;
+CREATE INDEX passages_outdated_idx ON passages (team_id, file_id) WHERE outdated AND until IS NULL;
 
 -- An outdated passage is brought up to date by the worker, or by the next commit to its file.
 GRANT UPDATE (kind, opens_section, lead_in, markup, prose, outdated) ON passages TO pasaje_app;
@@ -46,29 +46,20 @@ ALTER POLICY only_synopses_or_outdated ON pieces WITH CHECK (EXISTS (
         AND (p.synopsis_id IS NOT NULL OR p.outdated)
 ));
 
-CREATE FUNCTION next_outdated_file(after text)
-RETURNS TABLE (team_id text, book_id text, file_id text)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
-    SELECT team_id, book_id, file_id FROM passages
-    WHERE outdated AND until IS NULL AND file_id > after
-    ORDER BY file_id LIMIT 1
-$$;
-
--- The worker may read no content but this: that of a file whose passages it can read anyway.
--- A confidential file has no passages, and a file's last version is never packed.
-CREATE FUNCTION outdated_content(file text)
-RETURNS TABLE (path text, in_script_book boolean, content bytea)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = public, pg_temp AS $$
-    SELECT path, books.kind = 'SCRIPT', contents.text
-    FROM file_versions
-    JOIN contents USING (team_id, book_id, file_id, written_in)
-    JOIN books ON books.id = book_id
-    WHERE file_id = file AND until IS NULL
-        AND file_versions.team_id = current_setting('pasaje.team', true)
-        AND EXISTS (SELECT FROM passages p WHERE p.file_id = file AND outdated AND p.until IS NULL)
-$$;
-REVOKE ALL ON FUNCTION next_outdated_file, outdated_content FROM PUBLIC, pasaje_app;
-GRANT EXECUTE ON FUNCTION next_outdated_file, outdated_content TO pasaje_worker;
+-- The worker may read the last version of an outdated file, whose passages it can read anyway.
+-- A confidential file has none.
+CREATE POLICY reread ON file_versions FOR SELECT TO pasaje_worker USING (
+    until IS NULL AND EXISTS (
+        SELECT FROM passages p
+        WHERE p.file_id = file_versions.file_id AND p.outdated AND p.until IS NULL
+    )
+);
+GRANT SELECT (team_id, book_id, file_id, written_in, text) ON contents TO pasaje_worker;
+CREATE POLICY reread ON contents FOR SELECT TO pasaje_worker USING (EXISTS (
+    SELECT FROM file_versions v JOIN passages p USING (file_id)
+    WHERE (v.file_id, v.written_in) = (contents.file_id, contents.written_in)
+        AND v.until IS NULL AND p.outdated AND p.until IS NULL
+));
 
 -- How many hits a search has been given. Asking it for more is free.
 ALTER TABLE idempotency_keys ADD hits integer;

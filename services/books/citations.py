@@ -22,7 +22,7 @@ from services.books.files import (
     unpinned,
     version_at,
 )
-from services.books.paragraphs import indexed_excerpt
+from services.books.paragraphs import indexed_excerpts
 from services.errors import NotFound
 from services.reasons import Reason
 from services.text.alignment import Alignment
@@ -65,8 +65,8 @@ class Citations:
             number = await commit_number(tx, book.id, commit_id, "commit") or pinned
             version = await version_at(tx, book, file_id, number)
             commit = await commit_at(tx, book, min(number or book.head_number, book.head_number))
-            found = await indexed_excerpt(tx, version, range(paragraph, paragraph + 1))
-        if found and paragraph in found.blocks:
+            indexed = await indexed_excerpts(tx, [version], range(paragraph, paragraph + 1))
+        if (found := indexed.get(version)) and paragraph in found.blocks:
             cited = Place(version, paragraph, found.blocks[paragraph].text)
             return Citation(commit.id, cited, cited)
         async with self.db.turn(Work.READ, book.team_id), self.db.transaction(caller) as tx:

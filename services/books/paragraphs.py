@@ -6,24 +6,28 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    ARRAY,
     JSON,
     ColumnElement,
     LargeBinary,
     SQLColumnExpression,
+    any_,
     bindparam,
     func,
     select,
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
-from models.books import Content, FileVersion
+from models.base import TokenType
+from models.books import Book, Content, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import Passage
 from models.queues import Work
 from services.access import permissions_in, visible_book
-from services.books.contents import open_text, read_content
+from services.books.contents import check_answer_size, content_key, open_text, read_content
 from services.books.files import format_in
+from services.limits import Limits
 from services.text import front_matter
 from services.text.elements import from_json, unmarked
 from services.text.formats import Format, format_of
@@ -55,11 +59,12 @@ class Excerpt(NamedTuple):
 @dataclass(frozen=True)
 class Paragraphs:
     db: Database
+    limits: Limits
 
     async def of(self, caller: Caller, version: FileVersion, numbers: range) -> Excerpt:
         """Those that it has, or a refusal if it is withheld."""
         async with self.db.transaction(caller) as tx:
-            if found := await indexed_excerpt(tx, version, numbers):
+            if found := (await indexed_excerpts(tx, [version], numbers)).get(version):
                 return found
         async with self.db.turn(Work.READ, version.team_id):
             async with self.db.transaction(caller) as tx:
@@ -67,6 +72,18 @@ class Paragraphs:
                 permissions = await permissions_in(tx, caller, book.team_id)
                 content = await read_content(tx, permissions, version)
             return await asyncio.to_thread(_parsed, content, format_in(book, version.path), numbers)
+
+    async def indexed(
+        self, caller: Caller, versions: Collection[FileVersion], numbers: range
+    ) -> dict[FileVersion, Excerpt]:
+        """Leaves out the versions that have to be parsed."""
+        async with self.db.transaction(caller) as tx:
+            await check_answer_size(tx, list(map(content_key, versions)), self.limits)
+            return await indexed_excerpts(tx, versions, numbers)
+
+    async def parsed(self, book: Book, path: str, content: str, numbers: range) -> Excerpt:
+        async with self.db.turn(Work.READ, book.team_id):
+            return await asyncio.to_thread(_parsed, content, format_in(book, path), numbers)
 
     async def link_targets(self, caller: Caller, book_ids: Collection[str]) -> dict[str, BookFiles]:
         """By book, the files that it has now."""
@@ -120,36 +137,42 @@ _PRESENT = (
         json_rows(Passage.number, Passage.headings).filter(Passage.opens_section).label("outline"),
         func.bool_or(Passage.outdated).label("outdated"),
     )
-    .where(Passage.file_id == bindparam("file"), Passage.until.is_(None))
-    .subquery()
+    .where(Passage.file_id == FileVersion.file_id, Passage.until.is_(None))
+    .lateral()
 )
 _HEAD = func.substr(Content.text, 1, front_matter.LONGEST, type_=LargeBinary)
 # One statement, so that the version is still the present one when its passages are read.
-EXCERPT = (
-    select(_PRESENT, open_text(FileVersion, _HEAD).label("head"))
+EXCERPTS = (
+    select(FileVersion.file_id, FileVersion.since, FileVersion.path)
+    .add_columns(_PRESENT, open_text(FileVersion, _HEAD).label("head"))
     .join_from(FileVersion, _PRESENT, _PRESENT.c.outdated.is_not(True))
-    .where(FileVersion.file_id == bindparam("file"), FileVersion.since == bindparam("since"))
+    .where(FileVersion.file_id == any_(bindparam("files", type_=ARRAY(TokenType()))))
     .where(FileVersion.standing_at(None), ~FileVersion.confidential)
 )
 
 
-async def indexed_excerpt(tx: Transaction, version: FileVersion, numbers: range) -> Excerpt | None:
-    """None for an earlier version, or a confidential or outdated one."""
-    if version.until is not None:
-        return None
+async def indexed_excerpts(
+    tx: Transaction, versions: Collection[FileVersion], numbers: range
+) -> dict[FileVersion, Excerpt]:
+    """Leaves out earlier versions, and confidential and outdated ones."""
     first, last = (max(0, min(end, 2**31 - 1)) for end in (numbers.start, numbers.stop - 1))
-    wanted = {"file": version.file_id, "since": version.since, "first": first, "last": last}
-    if (found := (await tx.execute(EXCERPT, wanted)).first()) is None:
-        return None
-    names, path = [column.key for column in BLOCK_COLUMNS], version.path
+    files = [version.file_id for version in versions if version.until is None]
+    wanted = {"files": files, "first": first, "last": last}
+    rows = await tx.execute(EXCERPTS, wanted) if files else ()
+    found = {(row.file_id, row.since): _stored(row) for row in rows}
+    return {one: found[key] for one in versions if (key := (one.file_id, one.since)) in found}
+
+
+def _stored(file: Any) -> Excerpt:
+    names = [column.key for column in BLOCK_COLUMNS]
     blocks = {
-        number: stored_block(dict(zip(names, row, strict=True)), path)
-        for number, *row in found.rows or ()
+        number: stored_block(dict(zip(names, row, strict=True)), file.path)
+        for number, *row in file.rows or ()
     }
-    sections = ((number, split_headings(headings)) for number, headings in found.outline or ())
-    head = (found.head or b"").decode(errors="ignore")
-    opening = _front_matter(head, format_of(path, in_script_book=False))
-    return Excerpt(blocks, found.total or 0, _outline(sections), opening)
+    sections = ((number, split_headings(headings)) for number, headings in file.outline or ())
+    head = (file.head or b"").decode(errors="ignore")
+    opening = _front_matter(head, format_of(file.path, in_script_book=False))
+    return Excerpt(blocks, file.total or 0, _outline(sections), opening)
 
 
 def _parsed(content: str, file_format: Format, numbers: range) -> Excerpt:

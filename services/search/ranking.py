@@ -23,7 +23,7 @@ from services.text.words import units
 MEANING_AROUND, WORDS_AROUND, WORDS, PAIRS = 0.8, 0.35, 0.12, 0.4
 WHOLE_SYNOPSIS, SYNOPSIS_WORDS = 0.3, 0.4
 # And these beside 1 for all of the above.
-HEADING, HEADING_WORDS, SECTION_WORDS, SECTION_PAIRS = 0.2, 0.35, 0.06, 0.3
+HEADING, HEADING_WORDS, SECTION_WORDS, SECTION_PAIRS = 0.2, 0.38, 0.06, 0.25
 
 MOST_HARM = 0.08  # A synopsis leaves out most details, and must not hide them.
 LEAST_TRUST = 0.5
@@ -118,9 +118,8 @@ def _score_sections(books: Sequence[Measured]) -> None:
     by_pairs = bm25([book.sections.occurrences(book.pairs, book.eligible) for book in books])
     best = max(words.max() for words in by_words) or 1
     for book, words, pairs in zip(books, by_words, by_pairs, strict=True):
-        book.section_words += (SECTION_WORDS * words / best + SECTION_PAIRS * pairs)[
-            book.sections.of
-        ]
+        scores = SECTION_WORDS * words / best + SECTION_PAIRS * pairs
+        book.section_words += book.sections.weights * scores[book.sections.of]
 
 
 def _total(book: Measured) -> Numbers:
@@ -137,10 +136,10 @@ def _total(book: Measured) -> Numbers:
         own = totals[arrangement.described]
         mean = (own + told[arrangement.synopses] / (1 + WHOLE_SYNOPSIS)) / 2
         totals[arrangement.described] = np.maximum(mean, own - MOST_HARM)
-    weights = book.sections.weights
-    of_section = HEADING * book.sections.heading_meaning(whole) + book.section_words
-    with_sections: Numbers = (totals + weights * of_section) / (1 + weights * HEADING)
-    return with_sections
+    heading = HEADING * book.sections.heading_weights
+    totals += heading * book.sections.heading_meaning(whole) + book.section_words
+    totals /= 1 + heading
+    return totals
 
 
 def _best(totals: Numbers, book: Measured, most: int, groups: int) -> list[int]:

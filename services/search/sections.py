@@ -30,7 +30,11 @@ class Sections:
 
         is_counted = passages["present"] & ~passages["is_synopsis"]
         sizes = np.bincount(self.of, passages["size"] * is_counted, len(keys))
-        self.weights = (DESCRIBED / np.maximum(sizes, DESCRIBED)).astype(np.float32)[self.of]
+        self._described = (DESCRIBED / np.maximum(sizes, DESCRIBED)).astype(np.float32)
+        has_heading = np.bincount(self.of, passages["is_heading"], len(keys)) > 0
+        # By passage: how much its section counts, and how much its heading's meaning does.
+        self.weights = (self._described**2)[self.of]
+        self.heading_weights = self.weights * has_heading[self.of]
         lengths = np.bincount(self.of, index.words.lengths * is_counted, len(keys))
         relative = lengths / (lengths.sum() / max(1, np.count_nonzero(lengths)) or 1)
         self._damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
@@ -45,19 +49,20 @@ class Sections:
         return 24 * len(self.of) + 24 * len(self._outer)
 
     def heading_meaning(self, cosines: Numbers) -> Numbers:
-        """For each passage, the cosine of its heading, or its own if it has none."""
-        found = self._of_headings(cosines, -np.inf)
+        """For each passage, the cosine of its heading, or -1 if it has none."""
+        found = self._of_headings(cosines, -1)
         for inner in self._by_depth:
             own, outer = found[inner], found[self._outer[inner]]
             found[inner] = np.maximum(own, (own + OUTER_HEADING * outer) / (1 + OUTER_HEADING))
-        return np.where(np.isfinite(found)[self.of], found[self.of], cosines)
+        return found[self.of]
 
     def heading_words(self, scores: Numbers) -> Numbers:
         """For each passage, how much of the question its headings have."""
         found = self._of_headings(scores, 0)
         for inner in self._by_depth:
             found[inner] += OUTER_HEADING * found[self._outer[inner]]
-        return found[self.of]
+        words: Numbers = (self._described * found)[self.of]
+        return words
 
     def occurrences(self, found: Occurrences, eligible: Mask) -> Occurrences:
         """Count a question's terms by section, in the passages that are being searched."""

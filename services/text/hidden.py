@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import sys
 from collections.abc import Iterator, Sequence
 
 from services.text import front_matter
@@ -68,7 +69,7 @@ def _asides(
 
 def is_inside(spans: Sequence[Span], offset: int) -> bool:
     """The spans are in order, and do not overlap."""
-    after = bisect.bisect(spans, offset, key=lambda span: span[0])
+    after = bisect.bisect(spans, (offset, sys.maxsize))
     return after > 0 and offset < spans[after - 1][1]
 
 

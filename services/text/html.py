@@ -144,6 +144,8 @@ def _is_verse(text: str) -> bool:
     lines = LINE_ENDING.split(text)[:-1]
     widths = [length(line, han_counts=2) for line in lines]
     is_cut_in_words = any(is_han(line[-1:]) and line[-1].isalpha() for line in lines)
-    if is_cut_in_words and min(widths) >= max(NARROWEST_CHINESE_PROSE, max(widths) - 4):
+    # Classical Chinese verse has even lines too, but they are short and have no full stops.
+    is_prose = min(widths) >= NARROWEST_CHINESE_PROSE or any(stop in text for stop in "。！？．.")
+    if is_cut_in_words and is_prose and max(widths) - min(widths) <= 4:
         return False
     return median(widths) < NARROWEST_PROSE

@@ -133,7 +133,7 @@ class _Parser:
             case "Text" | "Html" | "InlineHtml":
                 self._text(value, start, stop)
             case "SoftBreak":
-                self._text("\n", start, stop)
+                self._text(self._data[start:stop].lstrip(b" \t").decode(), start, stop)
             case "Code":
                 self._start(Element("code", []))
                 self._text(value, start, stop)
@@ -150,6 +150,8 @@ class _Parser:
         match name:
             case "Heading":
                 return Element(details["level"].lower(), [])
+            case "Paragraph" if self._starts_an_item():
+                return None
             case "Link":
                 is_wikilink = "WikiLink" in details["link_type"]
                 scheme = "mailto:" if details["link_type"] == "Email" else ""
@@ -170,6 +172,11 @@ class _Parser:
                 column = self._columns[min(len(self._branch[-1].children), len(self._columns) - 1)]
                 return Element("th" if self._is_header else "td", [], list(column))
         return Element(TAGS[name], []) if name in TAGS else None
+
+    def _starts_an_item(self) -> bool:
+        """An item's own words go straight into it, whether or not its list has blank lines."""
+        parent = self._branch[-1]
+        return parent.tag == "li" and not (parent.continued or parent.children)
 
     def _item_number(self, start: int) -> int | None:
         """An item keeps its own number, which may be a year. `1. 1. 1.` counts up."""

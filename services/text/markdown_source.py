@@ -20,8 +20,14 @@ CODE_INDENT = 4
 MASKABLE, MASKS = "<[~`", "\ufdd0\ufdd1\ufdd2\ufdd3"
 MASK, UNMASK = str.maketrans(MASKABLE, MASKS), str.maketrans(MASKS, MASKABLE)
 
-MAY_HAVE_MARKUP = re.compile(r"[*_`\[<&\\~|#>\n](?:(?<!\n)|[^\S\n]*+[-+=\d]|(?<=  \n)|(?<=  \r\n))")
-STARTS_WITH_MARKUP = re.compile(r"[-+=\d]")
+LINE_MARK = r"[^\S\n]*+(?:[-+](?!\S)|\d++[.)]|[-=]++[^\S\n]*+$)"
+STARTS_WITH_MARKUP = re.compile(LINE_MARK, re.MULTILINE)
+# One class of characters at its start makes the search quick. Two spaces can end a line.
+MAY_HAVE_MARKUP = re.compile(
+    rf"[*_`\[<&\\~|#>\n](?:(?<!\n)|{LINE_MARK}|(?<=  \n)|(?<=  \r\n))", re.MULTILINE
+)
+MAY_BE_UNDERLINED = re.compile(r"\r?\n {0,3}[-=]")
+NOT_INDENT = re.compile("[^ \t]")
 MARGIN = r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]|\[\^[^\]\s]{1,100}\]:)[ \t][ \t>]*+){0,9}+"
 FENCE = re.compile(rf"{MARGIN}(?P<fence>`{{3,}}+(?!.*`)|~{{3,}}+)(?P<info>.*)", re.MULTILINE)
 NOTE = re.compile(r"^[ \t]*+\[\^(?P<label>[^\]\s]{1,100})\]:", re.MULTILINE)
@@ -44,27 +50,30 @@ class Source(NamedTuple):
     margin: str  # The line breaks and the indentation before it.
     text: str
     parts: list[Span]  # Where the text comes from, in the file.
-    is_plain: bool = False  # It has no markup, so one letter stands in for its text.
+    is_plain: bool = False  # It has no markup, so the parser need not read it.
 
 
 def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
     """Yield one for each paragraph."""
     content = re.sub(r"\r(?!\n)", "\n", content.replace("\ufeff", " ", content[:1] == "\ufeff"))
     content, code = _with_fences_paired(content)
-    in_list = in_table = may_be_code = False
+    in_list = in_table = may_be_code = is_plain = False
     previous, end = "", 0
     shown = shown_spans(paragraphs, hidden_spans(content, paragraphs, code))
     for (start, stop), parts in zip(paragraphs, shown, strict=True):
         gap, end = content[end:start], stop
-        parts = _trimmed(content, parts)
-        text = "".join(content[first:last] for first, last in parts)
+        text = content[start:stop]
+        if parts != [(start, stop)]:
+            parts = _trimmed(content, parts)
+            text = "".join(content[first:last] for first, last in parts)
         if not text:
             yield Source("", "", [])
             continue
-        indent = re.sub("[^ \t]", "", gap[gap.rfind("\n") + 1 :])
+        indent = NOT_INDENT.sub("", gap[gap.rfind("\n") + 1 :])
         is_deep = len(indent.expandtabs(CODE_INDENT)) >= CODE_INDENT
         is_next_line, is_fenced = gap.count("\n") == 1, is_inside(code, start)
-        in_table = is_next_line and "|" in text and (in_table or _is_table_rule(text))
+        in_table = in_table or ("|" in previous and _is_table_rule(text))
+        in_table = in_table and is_next_line and "|" in text
         is_underline = is_next_line and UNDERLINE.match(text) and not is_wide(previous)
         is_indented_code = is_deep and may_be_code and "\t" not in indent
         if is_deep and not (in_list or is_fenced or is_indented_code):
@@ -74,16 +83,20 @@ def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
         may_be_code = is_indented_code or (not is_deep and text.endswith((":", "：")))
         margin = ("\n" if in_table or is_underline else "\n\n") + indent
         previous = text
-        if is_fenced or indent or is_inside(code, stop - 1) or not _is_plain(text, content, stop):
+        was_plain, touches_code = is_plain, is_fenced or is_inside(code, stop - 1)
+        is_plain = not (indent or touches_code) and _is_plain(text, content, stop)
+        if not is_plain:
             yield Source(margin, _masked(text), parts)
+        elif was_plain:
+            yield Source("", "", parts, is_plain=True)
         else:
-            yield Source(margin, "x", parts, is_plain=True)
+            yield Source(margin, "x", parts, is_plain=True)  # It ends any list that is open.
 
 
 def _is_plain(text: str, content: str, stop: int) -> bool:
     if len(text) > LONGEST_TO_STYLE:
         return True
-    may_be_underlined = re.match(r"\r?\n {0,3}[-=]", content[stop : stop + 6])
+    may_be_underlined = MAY_BE_UNDERLINED.match(content, stop)
     return not (may_be_underlined or STARTS_WITH_MARKUP.match(text) or MAY_HAVE_MARKUP.search(text))
 
 

@@ -17,12 +17,13 @@ from services.text.elements import (
     Run,
     find_all,
     first_branch,
+    runs_in,
     unmarked,
 )
 from services.text.formats import Format
 from services.text.headings import LONGEST, SCENE_BREAK, Heading, heading_of, title_after
 from services.text.hidden import picture_spans, shown_spans
-from services.text.markup import MARKS
+from services.text.markup import MARKS, NOTE_CALL
 from services.text.paragraphs import paragraph_spans
 from services.text.sentences import Span, whole_sentences
 from services.text.structured import each_text_value, is_json
@@ -101,9 +102,18 @@ def unseen_runs(content: str, file_format: Format) -> Iterator[Run]:
     spans = list(paragraph_spans(content, file_format))
     for (origin, end), elements in zip(spans, markdown.parse(content, spans), strict=True):
         if MAY_HIDE_LETTERS.search(text := content[origin:end]):
-            for start, stop, shown in Prose(text, elements, explained=False).unseen():
+            unseen = [*Prose(text, elements, explained=False).unseen()]
+            unseen += _calls_with_no_note(text, elements)
+            for start, stop, shown in sorted(unseen, key=lambda run: run[:2]):
                 if len(shown or "") < 2 and text[start:stop].strip(MARKS + " \t\r\n"):
                     yield Run(origin + start, origin + stop, shown)
+
+
+def _calls_with_no_note(text: str, elements: list[Element]) -> Iterator[Run]:
+    """They are shown as they are written, and still break no phrase."""
+    for run in runs_in(elements) if "[^" in text else ():
+        for call in re.compile(NOTE_CALL).finditer(text, run.start, run.stop):
+            yield Run(*call.span(), "")
 
 
 def _plain(content: str, spans: Sequence[Span]) -> Iterator[list[Element]]:
@@ -113,7 +123,9 @@ def _plain(content: str, spans: Sequence[Span]) -> Iterator[list[Element]]:
 
 
 def _block(text: str, span: Span, elements: list[Element]) -> Block:
-    prose = text if elements == unmarked(text) else Prose(text, elements).text
+    if elements == unmarked(text) and MEANINGFUL.search(text):
+        return Block(text, elements, text, span=span)
+    prose = Prose(text, elements).text
     tags = [element.tag for element in first_branch(elements)]
     is_meaningful = MEANINGFUL.search(prose) is not None
     looks_like_a_break = tags == ["hr"] or (elements and SCENE_BREAK.fullmatch(prose or text))

@@ -15,5 +15,5 @@ def test_released_front_matter_stops_being_a_heading_and_words(postgres):
     run(_load, Settings(), FORMATS / "0001.dump", url, run(_prepare, url))
     ids = [row[0] for row in postgres.sql(AS_IT_WAS_READ, "---\ntitle: Tide\n---\nSea.", url=url)]
     run(migrate, url)
-    now = "SELECT DISTINCT heading, words, characters FROM passages WHERE id = ANY($1)"
+    now = "SELECT DISTINCT headings, words, characters FROM passages WHERE id = ANY($1)"
     assert postgres.sql(now, ids, url=url) == [(None, 1, 4)]

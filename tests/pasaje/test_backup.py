@@ -8,6 +8,7 @@ from tests.support.client import User
 from tests.support.installation import Installation
 from tests.support.model import StubModel
 from tests.support.project import FORMATS
+from tests.support.waiting import until
 
 GUARDS = """
     SELECT tablename || ' ' || policyname || ' ' || roles::text || ' ' || cmd FROM pg_policies
@@ -87,3 +88,5 @@ def test_every_format_opens_whole_with_its_guards_and_is_searched(program, postg
         assert owner.ledger(team["token"]) == [100, 10, -2, -2]
         assert restored.user().book(book, "title") is None
         assert model.texts_with("burned") == []
+        until(lambda: not restored.sql("SELECT 1 FROM passages WHERE outdated AND until IS NULL"))
+        assert owner.passages(owner.indexed(book), "faro")[0] == "The lamp burned."

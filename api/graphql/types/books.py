@@ -139,9 +139,13 @@ class File(Node):
         return text and info.context.counted(text)
 
     async def _excerpt(self, info: Info, numbers: range) -> Excerpt | None:
-        if self.row.confidential and await self._content(info) is None:
+        service = info.context.services.paragraphs
+        if found := await info.context.load(service.indexed, self.row, numbers):
+            return found
+        book, content = await _owning_book(info, self.row.book_id), await self._content(info)
+        if content is None:
             return None
-        return await info.context.services.paragraphs.of(info.context.caller, self.row, numbers)
+        return await service.parsed(book.row, self.row.path, content, numbers)
 
 
 @strawberry.type(description="One atomic change to a book. It is never altered.")

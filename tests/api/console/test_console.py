@@ -189,7 +189,10 @@ def test_reloading_a_search_is_free_and_a_link_from_elsewhere_spends_nothing(
     owner, team, member, admin, book
 ):
     page = admin.get("/").press("Search", query="the fog")
-    assert (page.text("mark"), owner.balance(team)) == ("Ana saw the fog. | Sea", 998)
+    assert (page.text(".hits > :first-child > .prose"), owner.balance(team)) == (
+        "Ana saw the fog.",
+        998,
+    )
     again = admin.get(page.url)
     assert again.text(".hits") == page.text(".hits")
     assert "This search cost 2 credits, once." in again.text()

@@ -102,7 +102,7 @@ def test_a_hit_shows_its_scene_and_can_be_put_in_reading_order_for_free(owner, t
     page = searched(owner, team, "sea")
     assert f"Synopsis {HOSTILE} Fog Ana saw the fog." in page.text(".scene")
     in_order = page.follow("Put in reading order")
-    assert in_order.text(".source a") == "1.md §1 | 1.md §2 | 2.md §1"
+    assert in_order.text(".source a") == "1.md §2 | 2.md §1"
     assert owner.ledger(team) == [1000, -2]
 
 
@@ -116,8 +116,9 @@ def test_a_search_can_stop_before_a_file(owner, team, book):
 def test_a_hits_link_leads_to_the_paragraph_that_was_found_and_marks_it(
     owner, team, book, by, mark
 ):
+    owner.write(book, {"1.md": "# Fog\n\nDawn came. Ana saw *the fog*."})
     page = searched(owner, team, "saw", by=by)
-    owner.write(book, {"1.md": joined(["# Fog", *story(2), "Ana saw *the fog*."])})
+    owner.write(book, {"1.md": joined(["# Fog", *story(2), "Dawn came. Ana saw *the fog*."])})
     reader = page.follow("1.md §2")
     assert reader.text(".chosen .number") == "§4"
     assert "".join(one.get_text() for one in reader.html.select("mark")) == mark

@@ -56,12 +56,13 @@ READS = [
     ("Book", [BOOK], {"id token title kind createdAt restricted team head index": MEMBERS}),
     ("Book", [BOOK], {"commits files": MEMBERS, 'file(path: "a.md")': MEMBERS, "namedMembers": MANAGERS}),
     ("Commit", [BOOK, "head"], {"id token number message createdAt author book": MEMBERS}),
-    ("File", [FILE], {"content paragraphs paragraphCount": MEMBERS}),
+    ("File", [FILE], {"content paragraphs paragraphCount outline title": MEMBERS}),
     ("File", [SKILL], {"id token path confidential erased namesakes book": MEMBERS}),
-    ("File", [SKILL], {"content paragraphs paragraphCount": MANAGERS}),
+    ("File", [SKILL], {"content paragraphs paragraphCount outline": MANAGERS, "title": NOBODY}),
+    ("OutlineEntry", [SKILL, "outline"], {"paragraph level title": MANAGERS}),
     ("Commit", [BOOK, "head"], {"accessToken through": MEMBERS}),
     ("Book", [BOOK], {"deletedFiles": MEMBERS}),
-    ("Paragraph", [SKILL, "paragraphs"], {"number text": MANAGERS}),
+    ("Paragraph", [SKILL, "paragraphs"], {"number text kind headings leadIn html": MANAGERS}),
     ("Book", [BOOK], {"authorName description counts diff drafts notes threads": MEMBERS}),
     ("Counts", [BOOK, "counts"], {"words characters": MEMBERS}),
     ("File", [FILE], {"counts commit history threads": MEMBERS}),
@@ -81,11 +82,14 @@ READS = [
     ("Comment", [SKILL, "threads", "nodes", "comments", "nodes"], {"accessToken through": MANAGERS}),
     ("IndexStatus", [BOOK, "index"], {"state paragraphsDone paragraphsTotal deferred": MEMBERS}),
     ("IndexStatus", [BOOK, "index"], {"paragraphsRefused": MEMBERS, "failure": NOBODY}),
-    ("SemanticHits", [ASK], {"hits index unindexedBooks creditsCharged": MEMBERS}),
+    ("SemanticHits", [ASK], {"hits index unindexedBooks creditsCharged corrections": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"bookToken fileToken commitToken": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"path paragraph passage score": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"current heading pointer highlights": MEMBERS}),
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"prose scene citation": MEMBERS}),
+    ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"id kind headings leadIn html others": MEMBERS}),
+    ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"fileTitle bookTitle": MEMBERS}),
+    ("Correction", [ASK.replace('"sea"', '"setled"'), "... on SemanticHits", "corrections"], {"asked tried": MEMBERS}),
     ("Book", [BOOK], {"scenes synopsisProgress": MEMBERS}),
     ("Scene", [BOOK, "scenes", "nodes"], {"fileToken path heading firstParagraph lastParagraph": MEMBERS}),
     ("Scene", [BOOK, "scenes", "nodes"], {"text synopsis synopsisToken stale byModel": MEMBERS}),
@@ -311,8 +315,10 @@ def make_world(pasaje):
     team = pasaje.team(owner)
     pasaje.operator.grant(team, 5, expiresAt=in_hours(1))
     owner.set_cap(team, owner, 1000)
-    files = {"a.md": "Sea", "c.map": '["Sea"]', "skills/b.md": "Fee."}
-    files["rules/r.md"] = "---\ntitle: Sea\ntags: [a]\nstatus: active\n---\nSea rule."
+    files = {"a.md": "Sea", "c.map": '["Sea"]', "skills/b.md": "# Fee\n\nDue:\n\n- Ten"}
+    files["rules/r.md"] = (
+        "---\ntitle: Sea\ntags: [a]\nstatus: active\n---\nSea rule. These:\n\n- Oars"
+    )
     files["memories/m.md"] = "---\ndate: 2026-01-01\nsettled_by: Irene\n---\nSettled."
     about = {"authorName": "Anonymous", "description": "Rules."}
     book = owner.new_book(team, files, "KNOWLEDGE", **about)

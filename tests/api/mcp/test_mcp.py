@@ -25,7 +25,7 @@ def test_an_assistant_writes_a_book_and_cites_it_over_either_transport(
         file = owner.file(owner.indexed(book), "1.md")["token"]
         found = assistant.text("semantic_search", book_token=book, query="horno", limit=1)
         assert f"[[§2@{file}:1]] 1.md (score " in found
-        assert found.endswith("\n林澤 horno")
+        assert found.endswith(f"\n林澤 horno\n  Also [[§1@{file}:1]]: Alba.")
         assert "get_book_structure" in assistant.error("read_file", book_token=book, path="2.md")
     assert owner.balance(team) == 998
 
@@ -225,6 +225,7 @@ def test_a_search_takes_rephrasings_and_a_place_and_gives_whole_scenes(owner, te
     book = owner.new_book(team, {"1.md": "Dusk.\n\nShe slammed it.", "2.md": "She slammed it."})
     owner.describe(book, "1.md", 1, 2)
     asked = {"query": "anger", "rephrasings": ["slammed"], "before_path": "2.md", "limit": 1}
+    asked["group_by"] = "none"
     found = assistant.text("semantic_search", book_token=book, with_scenes=1, **asked)
     file = owner.file(book, "1.md")["token"]
     scene = assistant.text("read_scene", file_token=file, paragraph=2)

@@ -220,3 +220,26 @@ def test_a_citation_of_a_deleted_line_is_not_taken_for_its_twin_in_another_chapt
     owner.write(book, {"9.md": "—Sí."})
     owner.write(book, {"1.md": "Nada."})
     assert cite(owner, file, commit, 1) == ("—Sí.", None)
+
+
+CITED = "The keeper counted the boats from the north tower at dawn."
+BEFORE = (
+    "Fog lay on the harbour all that week, and no one in the town went out to sea or spoke of it."
+)
+
+
+@pytest.mark.parametrize(
+    ("files", "present"),
+    [
+        ({"a.md": f"{BEFORE} {BEFORE} {CITED}\n\nEnd."}, ("a.md", 1)),
+        ({"a.md": "End.", "b.md": f"Dusk.\n\n{CITED.replace('boats', 'ships')}"}, ("b.md", 2)),
+        ({"a.md": "End.", "b.md": "The keeper slept in the tower until dawn."}, None),
+        ({"a.md": "End.", "b.md": f"So. {CITED}", "c.md": f"Again. {CITED}"}, None),
+    ],
+    ids=["joined", "moved-and-changed", "only-alike", "in-two-places"],
+)
+def test_a_citation_leads_to_where_its_words_now_stand(owner, team, files, present):
+    book = owner.new_book(team, {"a.md": f"{BEFORE} {BEFORE}\n\n{CITED}\n\nEnd."})
+    file, commit = owner.file(book, "a.md")["token"], owner.head(book)
+    owner.write(book, files)
+    assert cite(owner, file, commit, 2) == (CITED, present)

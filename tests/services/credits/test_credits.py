@@ -95,7 +95,7 @@ def test_a_key_with_other_arguments_is_a_conflict(owner, team):
     book, other, empty = (owner.new_book(team, {"a.md": text}) for text in ("Sea.", "Sea.", ""))
     owner.ask(book, "sea", idempotencyKey="k")
     assert outcome(owner.ask, book, "land", idempotencyKey="k") == "CONFLICT"
-    assert outcome(owner.ask, book, "sea", limit=3, idempotencyKey="k") == "CONFLICT"
+    assert outcome(owner.ask, book, "sea", history=True, idempotencyKey="k") == "CONFLICT"
     assert outcome(owner.ask, other, "sea", idempotencyKey="k") == "CONFLICT"
     assert outcome(owner.ask, empty, "sea", idempotencyKey="k") == "CONFLICT"
 

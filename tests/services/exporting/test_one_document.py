@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 
 import pytest
@@ -6,8 +7,9 @@ import pytest
 from tests.services.importing.support import read, texts
 from tests.support.browsing import visitor_of
 
+WIDE = " ".join(["The keeper counted the boats."] * 4)
 FILES = {
-    "10.txt": "Chapter 10\n\nA *star* and\n<b>tags</b> 1. stay.",
+    "10.txt": "Chapter 10\n\nA *star* and <b>tags</b> 1. stay.",
     "2.md": "---\ntitle: Hidden\n---\n# Two\n\nIt *rained*.[^1] <script>x</script>\n\n"
     "[^1]: Second.",
     "1.md": "# One\n\n林澤\n港 slept.[^1] ![A map](/etc/hostname)<!-- aside -->\n\n[^1]: First.",
@@ -53,3 +55,43 @@ def test_an_empty_book_exports_and_an_unknown_format_is_refused(owner, team):
     reply = owner.export(book, format="pdf")
     assert reply.status_code == 400
     assert "zip, docx or epub" in reply.text
+
+
+def word_paragraphs(owner, team, content):
+    """Each paragraph's text, in the .docx of a book of one file."""
+    reply = owner.export(owner.new_book(team, {"a.md": content}, title="Tide"), format="docx")
+    xml = zipfile.ZipFile(io.BytesIO(reply.content)).read("word/document.xml").decode()
+    return [
+        "".join(text or "\n" for text in re.findall(r"<w:t(?: [^>]*)?>([^<]*)</w:t>|<w:br />", one))
+        for one in re.findall(r"<w:p>.*?</w:p>", xml, re.DOTALL)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("# TIDE\n\nIt rose.", ["It rose."]),
+        ("The sea\nis grey", ["The sea\nis grey"]),
+        ("She left.\n\n~~~\n\nHe *stayed*.", ["She left.", "", "He stayed."]),
+        (f"{WIDE}\nNobody answered.", [WIDE, "Nobody answered."]),
+        (
+            "\tShe rowed.\n\n%% cut\n\nthis %%\n\n\tHe met [[Ana Ruiz|her]].",
+            ["She rowed.", "He met her."],
+        ),
+        ("```\na\n\n  b\n```", ["a\n\n  b"]),
+        ("Rain.\n\n[^a]: Never called.", ["Rain.", "1", "Never called."]),
+    ],
+    ids=["title", "verse", "tildes", "long-lines", "asides", "code", "loose-note"],
+)
+def test_word_has_the_title_once_and_the_paragraphs_that_a_reader_sees(
+    owner, team, content, expected
+):
+    assert word_paragraphs(owner, team, content) == ["Tide", *expected]
+
+
+def test_a_table_and_a_list_are_each_one_and_a_list_keeps_its_numbers(owner, team):
+    content = "| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n\n1. x\n   - y\n2. z\n\n1605. w"
+    reply = owner.export(owner.new_book(team, {"a.md": content}), format="docx")
+    text = re.sub(r"\s+", " ", text_of("docx", reply.content))
+    assert "| 1 | 2 | | 3 | 4 |" in text
+    assert "1. x - y 2. z 1605. w" in text

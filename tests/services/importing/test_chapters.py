@@ -107,3 +107,11 @@ def test_titles_with_numbers_in_any_form_open_chapters(titles):
     text = "".join(f"{title}\n\n{prose}\n\n" for title in titles)
     chapters = texts(read({"a.txt": text}, split_chapters=True)).values()
     assert [chapter.split("\n")[0] for chapter in chapters] == titles
+
+
+@pytest.mark.parametrize(
+    "inside", ["~~~sh\n# fetch\nChapter 9\n~~~", "%%\n\n# Cut\n\nChapter 9\n\n%%", "> # Quoted"]
+)
+def test_nothing_is_cut_inside_code_an_aside_or_a_quotation(inside):
+    text = f"# Setup\n\n{inside}\n\nText.\n\n# Use\n\nMore.\n"
+    assert first_lines(text, is_markdown=True) == ["# Setup", "# Use"]

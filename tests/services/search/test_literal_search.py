@@ -111,3 +111,40 @@ def test_pages_go_through_every_match_with_its_paragraph_and_offsets(owner, team
         (3, None, 0, 19),
         (2, "/b/0", 2, None),
     ]
+
+
+def test_pages_are_of_one_commit_though_another_adds_and_removes_matches(owner, team):
+    books = [owner.new_book(team, {"b.md": f"sea {n}a\n\nsea {n}b\n\nsea {n}c"}) for n in "12"]
+    selection = "... on ContentMatches { matches { text } pageInfo { endCursor hasNextPage } }"
+    seen, page = [], {"endCursor": None, "hasNextPage": True}
+    while page["hasNextPage"]:
+        asked = {"teamToken": team, "query": "sea", "limit": 2, "after": page["endCursor"]}
+        found = owner.call("searchContent", selection, **asked)
+        seen, page = seen + [match["text"] for match in found["matches"]], found["pageInfo"]
+        owner.write(books[0], {f"a{len(seen)}.md": "sea new", "b.md": "Dry."})
+    assert seen == [f"sea {n}{letter}" for n in "12" for letter in "abc"]
+
+
+def test_a_later_page_has_nothing_of_a_file_that_was_marked_since_the_first(owner, team):
+    book = owner.new_book(team, {"a.md": "sea\n\nsea fee"})
+    selection = "... on ContentMatches { matches { text } pageInfo { endCursor } }"
+    first = owner.call("searchContent", selection, bookToken=book, query="sea", limit=1)
+    owner.write(book, {"a.md": "Dry."})
+    owner.mark(book, "a.md")
+    owner.mark(book, "a.md", confidential=False)
+    assert owner.find(book, "sea", after=first["pageInfo"]["endCursor"])["matches"] == []
+
+
+@pytest.mark.parametrize(
+    ("written", "query"),
+    [
+        ('the [Petrel](a_(b_(c)).md "Her (log)") sank', "the Petrel sank"),
+        ("the %%check%% Petrel<!-- or Gull --> sank", "the Petrel sank"),
+        ("Salt &amp; caf&eacute;", "salt & café"),
+    ],
+)
+def test_a_phrase_is_found_as_the_reader_shows_it(owner, team, written, query):
+    book = owner.new_book(team, {"a.md": written})
+    selection = "... on ContentMatches { matches { start end } }"
+    found = owner.call("searchContent", selection, bookToken=book, query=query)
+    assert found["matches"] == [{"start": 0, "end": len(written)}]

@@ -59,7 +59,7 @@ def test_a_team_search_says_which_books_are_not_indexed_yet(owner, team, model, 
         ({"folder": "rules/"}, ["rules/deep/a.txt", "rules/k.md"]),
         ({"fileTypes": [".TXT"]}, ["rules/deep/a.txt"]),
         ({"bookKinds": ["MANUSCRIPT"], "fileTypes": ["md"]}, ["rulesets/b.md"]),
-        ({"folder": "nowhere"}, []),
+        ({"folder": "rulesets", "fileTypes": ["txt"]}, []),
     ],
 )
 def test_both_searches_are_narrowed_alike(owner, team, filters, expected):

@@ -20,7 +20,7 @@ def test_a_hit_cites_its_file_commit_and_paragraph(owner, team):
         "score": pytest.approx(0.9, abs=0.1),
         "current": True,
     }
-    assert len(others) == 2
+    assert len(others) == 1
 
 
 def test_a_poor_best_hit_looks_poor_and_is_still_given(owner, team):
@@ -76,7 +76,7 @@ def test_a_rename_to_another_format_renumbers_the_paragraphs(owner, team):
     book = owner.new_book(team, {"a.txt": "# Port\nRain."})
     assert owner.passages(book, "rain") == ["# Port\nRain."]
     owner.move(book, "a.txt", "a.md")
-    assert owner.passages(book, "rain") == ["Rain.", "# Port"]
+    assert owner.passages(book, "rain") == ["Rain."]
 
 
 def test_a_deleted_file_is_in_neither_search(owner, team):

@@ -59,7 +59,7 @@ def test_an_admin_uploads_a_knowledge_base_and_a_writer_finds_a_rule_but_not_the
     press(writer, "Join the team")
     writer.get_by_role("searchbox").fill("how do we spell out numbers or fees")
     writer.keyboard.press("Enter")
-    expect(writer.locator("mark").first).to_have_text("We spell out numbers under ten.")
+    expect(writer.locator(".hits .prose").first).to_have_text("We spell out numbers under ten.")
     assert "fees.md" not in writer.content()
     writer.get_by_role("link", name="style.md §2").click()
     press(writer, "Copy")

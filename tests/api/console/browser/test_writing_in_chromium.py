@@ -28,7 +28,7 @@ def test_a_comment_lands_on_the_second_of_two_equal_phrases(owner, team, new_tab
     tab.goto(f"/books/{book}/files/{owner.file(book, 'a.md')['token']}?at=1")
     tab.get_by_text("Comment on this paragraph").click()
     select = "({ firstChild: text }) => getSelection().setBaseAndExtent(text, 22, text, 25)"
-    tab.locator(".chosen > .prose").evaluate(select)
+    tab.locator(".chosen > .prose > p").evaluate(select)
     expect(tab.get_by_label("Which words")).to_have_value("fog")
     tab.get_by_role("textbox", name="Comment").fill("Again?")
     press(tab, "Add the comment")
