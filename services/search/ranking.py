@@ -113,12 +113,15 @@ def score_words(books: Sequence[Measured]) -> None:
 
 
 def _score_sections(books: Sequence[Measured]) -> None:
-    """A long question has only a small share of its words in any section, so the best counts 1."""
+    """Any section has only a small share of a long question, so each is measured against the best.
+
+    That is centred on zero, or the best of some poor sections would look like a good one.
+    """
     by_words = bm25([book.sections.occurrences(book.words, book.eligible) for book in books])
     by_pairs = bm25([book.sections.occurrences(book.pairs, book.eligible) for book in books])
     best = max(words.max() for words in by_words) or 1
     for book, words, pairs in zip(books, by_words, by_pairs, strict=True):
-        scores = SECTION_WORDS * words / best + SECTION_PAIRS * pairs
+        scores = SECTION_WORDS * (words / best - 0.5) + SECTION_PAIRS * pairs
         book.section_words += book.sections.weights * scores[book.sections.of]
 
 

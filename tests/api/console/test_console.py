@@ -190,7 +190,7 @@ def test_reloading_a_search_is_free_and_a_link_from_elsewhere_spends_nothing(
 ):
     page = admin.get("/").press("Search", query="the fog")
     assert (page.text(".hits > :first-child > .prose"), owner.balance(team)) == (
-        "Ana saw the fog.",
+        "Ana saw the fog. It lifted.",
         998,
     )
     again = admin.get(page.url)
