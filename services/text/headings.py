@@ -27,6 +27,11 @@ SCENE_BREAK = re.compile(r"(?:\\?[-*_~=#·•◇◆○●§⁂※＊—]\s*+){3,
 HASHES = re.compile(r"(?P<hashes>#{1,6})\s+(?P<title>.*?)(\s+#+)?")
 UNDERLINE = re.compile(r"=+|-{2,}")
 
+# Most paragraphs fail this at once, and are spared the rest.
+MAY_BE_A_HEADING = re.compile(
+    rf"#|{CHAPTER.pattern}|{LONE_NUMERAL.pattern}\Z|[^\r\n]*+\s++[-=]", re.MULTILINE
+)
+
 
 class Heading(NamedTuple):
     title: str
@@ -37,6 +42,8 @@ class Heading(NamedTuple):
 
 def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> Heading | None:
     """Read the heading that starts a paragraph. Digits alone count only if they open a file."""
+    if not MAY_BE_A_HEADING.match(text):
+        return None
     first, *rest = (line.strip() for line in LINE_ENDING.split(text[: 4 * LONGEST], maxsplit=2))
     if is_plain and (marked := HASHES.fullmatch(first)):
         return Heading(

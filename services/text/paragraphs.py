@@ -18,8 +18,9 @@ FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
 # A run of lines that are not blank. The group is there if it has more than one.
 BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
 MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")  # Composed, a character fills six columns at most.
+MAY_FILL_MORE_COLUMNS = re.compile("[^\0-\u033f\u2000-\u206f]")  # Than one, composed.
 # A bar, or a line that starts with a mark. The one class at its start makes the search quick.
-MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+[-*+#=`\d])")
+MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+(?:[*+#=`\d]|-(?![^\s-])))")
 HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
 LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
@@ -83,8 +84,7 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
         if block.lastindex is None and "`" not in block[0]:  # One line, and no fence.
             yield start, stop
             continue
-        long_lines = MAY_BE_WIDE.finditer(content, start, stop)
-        unwrapped = any(is_wide(line[0]) for line in long_lines)
+        unwrapped = _has_a_wide_line(block[0])
         if unwrapped or MAY_BE_MARKED.search(f"\n{block[0]}"):
             # The last line keeps its ending, which the patterns for Markdown see.
             lines, copy = itertools.tee(FILLED_LINE.finditer(content, start, stop + 1))
@@ -95,6 +95,14 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
                     yield start, line.start()
                     start = line.start()
         yield start, stop
+
+
+def _has_a_wide_line(lines: str) -> bool:
+    if not MAY_FILL_MORE_COLUMNS.search(lines):
+        ended = lines.replace("\r", "\n").split("\n")
+        if max(map(len, ended)) <= WIDEST_WRAPPED_LINE:
+            return False
+    return any(is_wide(line[0]) for line in MAY_BE_WIDE.finditer(lines))
 
 
 def is_wide(line: str) -> bool:
