@@ -33,6 +33,7 @@ _CHANGED = (
 _PASSAGE = (
     select(
         *(Passage.id, Passage.file_id, PROSE.label("text"), Passage.kind, Passage.headings),
+        func.coalesce(func.strpos(Passage.markup, '["th",') > 0, False).label("names_columns"),
         Passage.until.is_(None).label("present"),
         Passage.synopsis_id.is_not(None).label("is_synopsis"),
     )

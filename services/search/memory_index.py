@@ -26,7 +26,7 @@ PASSAGE = np.dtype(
         *((name, np.int64) for name in ("id", "file", "chunks", "size")),
         *(("present", bool), ("is_synopsis", bool), ("script", np.int8)),
         *(("section", np.int64), ("outer_section", np.int64), ("depth", np.int8)),
-        ("is_heading", bool),
+        *(("is_heading", bool), ("names_columns", bool)),
     ]
 )
 CHUNK = np.dtype([("start", np.int32), ("stop", np.int32), ("share", np.float32)])
@@ -146,7 +146,8 @@ def _passage(row: Mapping[str, Any]) -> tuple[int, ...]:
     kind = row["present"], row["is_synopsis"], script_of(row["text"])
     file_id, headings = row["file_id"], split_headings(row["headings"])
     section = hash((file_id, headings)), hash((file_id, headings[:-1])), len(headings)
-    return row["id"], hash(file_id), *sizes, *kind, *section, row["kind"] == ParagraphKind.HEADING
+    role = row["kind"] == ParagraphKind.HEADING, row["names_columns"]
+    return row["id"], hash(file_id), *sizes, *kind, *section, *role
 
 
 def _chunks(rows: Sequence[Mapping[str, Any]], vectors: NDArray[np.float16]) -> Iterator[Any]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from services.text.sentences import Span
 
 HEADINGS = frozenset(f"h{level}" for level in range(1, 7))
+TICKS = {True: "☑ ", False: "☐ "}
 INLINE = frozenset(
     {"a", "wikilink", "call", "br", "code", "del", "em", "strong", "sub", "sup", "u"}
 )

@@ -7,7 +7,7 @@ from html import escape
 from statistics import median
 
 from services.text.characters import LINE_ENDING, is_han, length
-from services.text.elements import HEADINGS, Element, Node, Run
+from services.text.elements import HEADINGS, TICKS, Element, Node, Run
 from services.text.links import BARE_ADDRESS, Links, is_web_address
 from services.text.sentences import Span
 
@@ -75,6 +75,8 @@ class Writer:
                 attributes = {"start": str(first.value)}
             case "li" if element.continued:
                 attributes = {"class": "continued"}
+            case "li" if _is_a_task(element):
+                attributes = {"class": "task"}
             case "td" | "th":
                 attributes = {"data-label": value[0], "align": value[1]}
             case _ if tag in HEADINGS:
@@ -138,6 +140,11 @@ class Writer:
 def _opening(tag: str, attributes: dict[str, str]) -> str:
     given = (f' {name}="{escape(value)}"' for name, value in attributes.items() if value)
     return f"<{tag}{''.join(given)}>"
+
+
+def _is_a_task(item: Element) -> bool:
+    first = item.children[0] if item.children else None
+    return isinstance(first, Run) and first.text in TICKS.values()
 
 
 def _is_verse(text: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import pyromark
 from pyromark import Options
 
-from services.text.elements import Element, Node, Prose, Run
+from services.text.elements import TICKS, Element, Node, Prose, Run
 from services.text.markdown_source import NOTE, UNMASK, Source, sources
 from services.text.sentences import Span
 
@@ -141,7 +141,7 @@ class _Parser:
             case "HardBreak" | "Rule":
                 self._add(Element("hr" if kind == "Rule" else "br", []))
             case "TaskListMarker":
-                self._add(self._cursor.standing_for(start, stop, "☑ " if value else "☐ "))
+                self._add(self._cursor.standing_for(start, stop, TICKS[value]))
             case "FootnoteReference":
                 paragraph = self._note_paragraphs.get(value.casefold())
                 self._add(Element("call", [], [self._note_number(value), paragraph]))

@@ -76,6 +76,13 @@ def test_a_heading_finds_its_text_and_is_a_hit_only_when_it_has_none(owner, book
     assert owner.passages(owner.indexed(book), "parking")[0] == "## Parking"
 
 
+def test_a_tables_row_comes_before_its_bare_header(owner, team):
+    book = owner.indexed(
+        owner.new_book(team, {"a.md": "| Days off | Who |\n|---|---|\n| 25 | All |"})
+    )
+    assert [hit["paragraph"] for hit in hits(owner, book, "days off", "paragraph")] == [3, 1]
+
+
 def test_an_outer_heading_tells_two_sections_of_one_name_apart(owner, team):
     content = "".join(f"# {name}\n\n## Who\n\nAll staff may.\n\n" for name in ("Leave", "Bonus"))
     book = owner.indexed(owner.new_book(team, {"a.md": content}))

@@ -47,7 +47,7 @@ def html_of(content, file_format=Format.MARKDOWN, marks=()):
         ("~~ten~~ `a*<b`", "<p><del>ten</del> <code>a*&lt;b</code></p>"),
         ("H<sub>2</sub>O <i>open <div>", "<p>H<sub>2</sub>O &lt;i&gt;open &lt;div&gt;</p>"),
         ("* * *", "<hr>"),
-        ("- [x] paid", "<ul><li>☑ paid</li></ul>"),
+        ("- [x] paid", '<ul><li class="task">☑ paid</li></ul>'),
         ("A ![map](https://a.example/m.png) %%cut%%tore", "<p>A map tore</p>"),
         ("%% cut %%", ""),
     ],
