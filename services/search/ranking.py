@@ -26,7 +26,7 @@ WHOLE_SYNOPSIS, SYNOPSIS_WORDS = 0.3, 0.4
 HEADING, HEADING_WORDS, SECTION_WORDS, SECTION_PAIRS = 0.2, 0.38, 0.06, 0.25
 
 MOST_HARM = 0.08  # A synopsis leaves out most details, and must not hide them.
-HEADER_ROW = 0.1  # Each row of a table has its header's words, and says more.
+HEADER_ROW = 0.2  # Each row of a table has its header's words, and says more.
 LEAST_TRUST = 0.5
 SCALE, BEND = 1.4, 0.8
 
