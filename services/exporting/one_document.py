@@ -2,7 +2,8 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from services.errors import TooLarge
@@ -71,6 +72,7 @@ def _as_html(text: str, file_format: Format, repeated_title: str | None) -> str:
         for block in blocks
         for call in find_all((one for one in block.elements if one.tag != "note"), "call")
     }
+    called &= {one.value for block in blocks for one in block.elements if one.tag == "note"}
 
     def parts(*, are_notes: bool) -> Iterator[tuple[Block, Element]]:
         """A note that nothing calls stays where it is written."""
@@ -79,14 +81,18 @@ def _as_html(text: str, file_format: Format, repeated_title: str | None) -> str:
                 if are_notes == (element.tag == "note" and element.value in called):
                     yield block, element
 
-    body = "".join(_joined(text, parts(are_notes=False), _Body))
+    body = "".join(_joined(text, parts(are_notes=False), partial(_Body, called)))
     notes = "".join(_joined(text, parts(are_notes=True), _Notes))
     return f'{body}<section role="doc-endnotes"><ol>{notes}</ol></section>' if notes else body
 
 
 class _Body(Writer):
+    def __init__(self, notes: set[int], text: str) -> None:
+        super().__init__(text)
+        self._notes = notes
+
     def tags(self, element: Element, around: tuple[str, ...]) -> tuple[str, str]:
-        if element.tag == "call" and "note" not in around:
+        if element.tag == "call" and element.value[0] in self._notes and "note" not in around:
             return f'<a href="#note-{element.value[0]:d}" role="doc-noteref">*</a>', ""
         return super().tags(element, around)
 
@@ -99,7 +105,7 @@ class _Notes(Writer):
 
 
 def _joined(
-    text: str, parts: Iterable[tuple[Block, Element]], writer: type[Writer]
+    text: str, parts: Iterable[tuple[Block, Element]], writer: Callable[[str], Writer]
 ) -> Iterator[str]:
     """Write a list, a table or a piece of code as one element, however many paragraphs it is."""
     left_open: list[tuple[Element, str]] = []  # With their closing tags, outermost first.
@@ -107,7 +113,7 @@ def _joined(
     for block, element in parts:
         kept = _still_open([one for one, _ in left_open], first_branch([element]))
         yield from (closing for _, closing in reversed(left_open[kept:]))
-        if kept and left_open[kept - 1][0].tag in ("pre", "p"):
+        if kept:
             yield "\n" * len(LINE_ENDING.findall(text, end, block.span[0]))
         pieces, last = list(writer(block.text).nodes([element])), _last_branch(element)
         yield from pieces[kept : -len(last)]

@@ -17,7 +17,7 @@ from services.text import front_matter, markdown
 from services.text.characters import is_han, length
 from services.text.elements import HEADINGS, Prose, find_all, runs_in
 from services.text.formats import Format
-from services.text.headings import A_SENTENCE, LONGEST
+from services.text.headings import LONGEST, is_a_sentence
 from services.text.hidden import is_inside
 from services.text.numerals import value_of
 from services.text.paragraphs import LINE, paragraph_spans
@@ -127,7 +127,7 @@ def _may_precede_heading(above: str, line: str) -> bool:
 
 
 def _reads_as_prose(line: str, below: str) -> bool:
-    return bool(A_SENTENCE.search(f"{line} {below}" if below[:1].islower() else line))
+    return is_a_sentence(f"{line} {below}" if below[:1].islower() else line)
 
 
 def _number_and_title(above: str, line: str, below: str) -> re.Match[str] | None:

@@ -39,10 +39,11 @@ class Sections:
         relative = lengths / (lengths.sum() / max(1, np.count_nonzero(lengths)) or 1)
         self._damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
 
-        has_text = np.bincount(self.of, is_counted & ~passages["is_heading"], len(keys)) > 0
-        for inner in reversed(self._by_depth):
-            has_text[self._outer[inner[has_text[inner]]]] = True
-        self.may_be_hits: Mask = ~(passages["is_heading"] & has_text[self.of])
+        is_text = ~passages["is_heading"] & ~passages["is_synopsis"]
+        has_text = np.where(
+            passages["present"], self._under(is_text & passages["present"]), self._under(is_text)
+        )
+        self.may_be_hits: Mask = ~(passages["is_heading"] & has_text)
 
     @property
     def size(self) -> int:
@@ -76,6 +77,13 @@ class Sections:
         frequencies = np.bincount(terms, minlength=len(found.frequencies))
         counted = np.bincount(self.of, eligible, sections) > 0
         return Occurrences(terms, places, counts, strengths, frequencies, counted)
+
+    def _under(self, wanted: Mask) -> Mask:
+        """For each passage, whether its section or one inside it has any of those."""
+        found: Mask = np.bincount(self.of, wanted, len(self._outer)) > 0
+        for inner in reversed(self._by_depth):
+            found[self._outer[inner[found[inner]]]] = True
+        return found[self.of]
 
     def _of_headings(self, values: Numbers, missing: float) -> Numbers:
         found = np.full(len(self._outer), missing, np.float32)

@@ -21,7 +21,7 @@ CHAPTER = re.compile(
 LONE_NUMERAL = re.compile(
     r"[-—–（(]?\s*([IVXLC]{1,8}|(?P<digits>\d{1,3})|[一二三四五六七八九十]{1,3})\s*[-—–.）)、]?"
 )
-A_SENTENCE = re.compile(r"(\s[a-záéíóúñ]+\b.*){3}[.,;”\"»]$|[。”」]$")
+SMALL_WORD = re.compile(r"\s[a-záéíóúñ]++\b")
 SCENE_BREAK = re.compile(r"(?:\\?[-*_~=#·•◇◆○●§⁂※＊—]\s*+){3,}+|[#*⁂※§]")
 # Text files are often written with Markdown's two kinds of heading.
 HASHES = re.compile(r"(?P<hashes>#{1,6})\s+(?P<title>.*?)(\s+#+)?")
@@ -58,7 +58,8 @@ def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> 
         return Heading(first, rank, None if rest[1:] else (0, len(first)))
     if chapter:
         is_wrapped_title = len(text.encode()) <= 2 * len(first.encode()) + 10
-        if not is_wrapped_title or A_SENTENCE.search(unwrap(text)):
+        goes_on_as_a_sentence = text[chapter.end() :].lstrip()[:1].islower()
+        if not is_wrapped_title or goes_on_as_a_sentence or is_a_sentence(unwrap(text)):
             return Heading(first, rank, None)
         return Heading(unwrap(text), rank, (0, len(text)), is_bare=chapter.end() == len(text))
     numeral = LONE_NUMERAL.fullmatch(text)
@@ -75,6 +76,13 @@ def title_after(texts: Sequence[str]) -> int | None:
     text = texts[at]
     is_one_line = not LINE_ENDING.search(text)
     return at if is_one_line and is_like_a_title(text) and not heading_of(text) else None
+
+
+def is_a_sentence(line: str) -> bool:
+    """Say whether a line ends as a sentence does, after a few words in lower case."""
+    if line.endswith(tuple("。”」")):
+        return True
+    return line.endswith(tuple('.,;"»')) and len(SMALL_WORD.findall(line)) >= 3
 
 
 def is_like_a_title(line: str) -> bool:

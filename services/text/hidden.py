@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from services.text import front_matter
+from services.text.fences import MARGIN
 from services.text.sentences import Span
 
 INLINE_DATA = (
@@ -19,7 +20,12 @@ PICTURE = re.compile(
     rf"|<img\b(?=[^<>]*+>)[^<>]*?{INLINE_DATA}[^<>]*+>|{INLINE_DATA}",
     re.ASCII | re.MULTILINE,
 )
-ASIDE_MARK = re.compile(r"`[^`\r\n]++`|(?P<mark>%%|<!--|-->)")
+# Inline code is matched too, so that a mark in it is passed over.
+ASIDE_MARK = re.compile(
+    r"(?<!`)(?P<ticks>`{1,3}+)(?!`)[^\r\n]{1,1000}?(?<!`)(?P=ticks)(?!`)|(?P<mark>%%|<!--)"
+)
+ENDS_IN_A_MARGIN = re.compile(rf"{MARGIN}\Z", re.MULTILINE)
+BLANK_LINE = re.compile(r"\n[^\S\n]*+\n|\Z")
 CLOSES = {"%%": "%%", "<!--": "-->"}
 
 
@@ -38,33 +44,34 @@ def picture_spans(content: str) -> Iterator[Span]:
             yield picture.span()
 
 
-def hidden_spans(content: str, paragraphs: Sequence[Span], code: Sequence[Span]) -> list[Span]:
+def hidden_spans(content: str, code: Sequence[Span]) -> list[Span]:
     """List what is hidden in a Markdown file, by where it starts. The spans may overlap."""
     body = front_matter.length(content)
-    return sorted([(0, body), *picture_spans(content), *_asides(content, body, paragraphs, code)])
+    return sorted([(0, body), *picture_spans(content), *_asides(content, body, code)])
 
 
-def _asides(
-    content: str, body: int, paragraphs: Sequence[Span], code: Sequence[Span]
-) -> Iterator[Span]:
-    """An aside may go on for paragraphs if it starts a line. If it is never closed, it is text."""
+def _asides(content: str, body: int, code: Sequence[Span]) -> Iterator[Span]:
+    """An aside may pass a blank line if it starts a line. If it is never closed, it is text."""
     if not any(mark in content for mark in CLOSES):
         return
     last_closer = {mark: content.rfind(closer) for mark, closer in CLOSES.items()}
-    position, unclosed = body, dict.fromkeys(CLOSES, 0)
+    position, last_end, blank_line, unclosed = body, -10, 0, dict.fromkeys(CLOSES, 0)
     while found := ASIDE_MARK.search(content, position):
         (start, position), mark = found.span(), found["mark"]
-        if mark not in CLOSES or last_closer[mark] < position or is_inside(code, start):
+        if not mark or last_closer[mark] < position or is_inside(code, start):
             continue
-        first, last = paragraphs[bisect.bisect(paragraphs, (start, len(content))) - 1]
-        may_go_on = start == first or content[start - 1] == "\n"
+        if blank_line < position and (blank := BLANK_LINE.search(content, position)):
+            blank_line = blank.start()
+        follows_an_aside = start == last_end or (start - 1 == last_end and content[last_end] == " ")
+        may_go_on = follows_an_aside or ENDS_IN_A_MARGIN.search(content, max(0, start - 40), start)
         if not may_go_on and start < unclosed[mark]:
             continue
-        end = content.find(CLOSES[mark], position, len(content) if may_go_on else last)
+        end = content.find(CLOSES[mark], position, len(content) if may_go_on else blank_line)
         if end < 0:
-            unclosed[mark] = last
+            unclosed[mark] = blank_line
         else:
-            yield start, (position := end + len(CLOSES[mark]))
+            position = last_end = end + len(CLOSES[mark])
+            yield start, position
 
 
 def is_inside(spans: Sequence[Span], offset: int) -> bool:

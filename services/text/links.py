@@ -13,8 +13,10 @@ from services.text.paths import composed
 
 WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)[^\x00-\x1f]++", re.IGNORECASE | re.ASCII)
 # It ends before the punctuation of the sentence around it.
+# Chinese has no space to end one at, so a Han character is part of it only after `/` or `=`.
 BARE_ADDRESS = re.compile(
-    r"""\bhttps?://(?:[.,;:!?'’]{0,3}+(?:[\w/%#&=+@~*$-]++|\([\w%.,'-]*+\)))++"""
+    r"(?<![a-zA-Z])https?://(?:[.,;:!?'’]{0,3}+"
+    r"(?:[a-zA-Z0-9_À-ɏ/%#&=+@~*$-]++|(?<=[/=])\w++|\([\w%.,'-]*+\)))++"
 )
 
 

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -81,6 +82,36 @@ class _Cursor:
         return self._index
 
 
+class _Notes:
+    """Numbers footnotes as they are first met. Where a label is reused, a call means the next."""
+
+    def __init__(self, paragraphs: Sequence[Source]) -> None:
+        self._places = defaultdict[str, list[int]](list)
+        for number, source in enumerate(paragraphs, 1):
+            for note in NOTE.finditer(source.text) if "[^" in source.text else ():
+                self._places[note["label"].casefold()].append(number)
+        self._numbers: dict[object, int] = {}
+        self._defined: set[int] = set()
+
+    def call(self, label: str, paragraph: int) -> list[int | None]:
+        """Return the note's number, and the § that it is in."""
+        places = self._places[label.casefold()]
+        place = (
+            places[min(bisect.bisect_left(places, paragraph), len(places) - 1)] if places else None
+        )
+        return [self._number((label.casefold(), place)), place]
+
+    def define(self, label: str, paragraph: int) -> int:
+        number = self.call(label, paragraph)[0] or 0
+        if number in self._defined:
+            number = self._number(len(self._numbers))  # Nothing can call this one.
+        self._defined.add(number)
+        return number
+
+    def _number(self, key: object) -> int:
+        return self._numbers.setdefault(key, len(self._numbers) + 1)
+
+
 class _Parser:
     """Sorts the library's events by paragraph. An element that spans several is in each."""
 
@@ -89,13 +120,7 @@ class _Parser:
         self._sources = list(sources(content, paragraphs))
         self._markdown = "".join(one.margin + one.text for one in self._sources)
         self._data = self._markdown.encode()
-        self._note_paragraphs = {
-            note["label"].casefold(): number
-            for number, source in reversed(list(enumerate(self._sources, 1)))
-            if "[^" in source.text
-            for note in NOTE.finditer(source.text)
-        }
-        self._note_numbers: dict[str, int] = {}
+        self._notes = _Notes(self._sources)
         self._depths: list[int] = []  # What to cut the branch back to, as each open element ends.
         self._branch: list[Element] = [Element("", [])]  # The open ones, under a root.
         self._finished: list[list[Element]] = []
@@ -143,8 +168,7 @@ class _Parser:
             case "TaskListMarker":
                 self._add(self._cursor.standing_for(start, stop, TICKS[value]))
             case "FootnoteReference":
-                paragraph = self._note_paragraphs.get(value.casefold())
-                self._add(Element("call", [], [self._note_number(value), paragraph]))
+                self._add(Element("call", [], self._notes.call(value, self._at + 1)))
 
     def _element(self, name: str, details: Any, start: int) -> Element | None:
         match name:
@@ -163,7 +187,7 @@ class _Parser:
             case "Item":
                 return Element("li", [], self._item_number(start))
             case "FootnoteDefinition":
-                return Element("note", [], self._note_number(details))
+                return Element("note", [], self._notes.define(details, self._at + 1))
             case "Table":
                 self._columns = [[None, None if one == "None" else one.lower()] for one in details]
             case "TableHead" | "TableRow":
@@ -185,9 +209,6 @@ class _Parser:
         written, (last_written, last_shown) = int(found[1]), self._numbering[-1]
         self._numbering[-1] = written, last_shown + 1 if written == last_written else written
         return self._numbering[-1][1]
-
-    def _note_number(self, label: str) -> int:
-        return self._note_numbers.setdefault(label.casefold(), len(self._note_numbers) + 1)
 
     def _is_style(self, tag: str, stop: int) -> bool:
         """Open or close a style such as `<b>`, if that is what this tag does."""
@@ -215,6 +236,9 @@ class _Parser:
             self._cell_end = stop
         elif tag == "TableRow":
             self._keep_extra_cells(stop)
+            cells = self._branch[-1].children
+            while len(cells) > 1 and isinstance(cells[-1], Element) and not cells[-1].children:
+                cells.pop()
         elif tag == "TableHead":
             written = self._content[slice(*self._spans[self._at])]
             for column, cell in zip(self._columns, self._branch[-1].children, strict=False):

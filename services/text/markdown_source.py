@@ -9,15 +9,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from services.text.fences import MARGIN, pair_fences
 from services.text.hidden import hidden_spans, is_inside, shown_spans
 from services.text.paragraphs import LIST_ITEM, TABLE_RULE, UNDERLINE, is_wide
 from services.text.sentences import Span
 
 LONGEST_TO_STYLE = 50_000
 CODE_INDENT = 4
+MOST_PADDING = 16
 
 # Unicode keeps these code points for a program's own use.
-MASKABLE, MASKS = "<[~`", "\ufdd0\ufdd1\ufdd2\ufdd3"
+MASKABLE, MASKS = "<[~`#", "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 MASK, UNMASK = str.maketrans(MASKABLE, MASKS), str.maketrans(MASKS, MASKABLE)
 
 LINE_MARK = r"[^\S\n]*+(?:[-+](?!\S)|\d++[.)]|[-=]++[^\S\n]*+$)"
@@ -28,19 +30,20 @@ MAY_HAVE_MARKUP = re.compile(
 )
 MAY_BE_UNDERLINED = re.compile(r"\r?\n {0,3}[-=]")
 NOT_INDENT = re.compile("[^ \t]")
-MARGIN = r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]|\[\^[^\]\s]{1,100}\]:)[ \t][ \t>]*+){0,9}+"
-FENCE = re.compile(rf"{MARGIN}(?P<fence>`{{3,}}+(?!.*`)|~{{3,}}+)(?P<info>.*)", re.MULTILINE)
 NOTE = re.compile(r"^[ \t]*+\[\^(?P<label>[^\]\s]{1,100})\]:", re.MULTILINE)
+ADDRESS = r"(?:<|[a-z]++://|mailto:|www\.|\.{0,2}/|#|[!-~]*?\w\.[a-z]{2,4}(?![^\s#?]))"
 MISLEADING = re.compile(
     # HTML that starts a line, unless it is an address or a style with words after it.
     rf"{MARGIN}<(?![\w+.-]++[:@][^\s<>]*+>"
     r"|(?:[bius]|em|strong|su[bp]|code|del|mark|ins|kbd|br)>[ \t]*+\S)"
     # A speaker's line, which looks like the definition of a link that has no address.
-    rf"|{MARGIN}\[(?=[^\^\[\]][^\[\]]*+\]:(?!\s*+(?:<|\S*?[/#:]|\S*?\.\w)))"
+    rf"|{MARGIN}\[(?=[^\^\[\]][^\[\]]*+\]:(?!\s*+{ADDRESS}))"
     # One tilde, which means "about" or a drawn-out sound more often than it strikes out.
     r"|(?<!~)~(?!~)",
     re.MULTILINE,
 )
+STRONG = re.compile(r"\*\*(?P<words>[^\s*][^*\n]{0,500}+)\*\*")
+WIDE_PUNCTUATION_AT_AN_END = re.compile(r"\A[“‘「『（《【]|[”’」』）》】：，。！？；、]\Z")
 RULE_UNDER_LINES = re.compile(r"\A(?:.++\n){2,}? {0,3}(?P<rule>-{3,}+|={3,}+)\Z")
 
 
@@ -56,10 +59,11 @@ class Source(NamedTuple):
 def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
     """Yield one for each paragraph."""
     content = re.sub(r"\r(?!\n)", "\n", content.replace("\ufeff", " ", content[:1] == "\ufeff"))
-    content, code = _with_fences_paired(content)
-    in_list = in_table = may_be_code = is_plain = False
-    previous, end = "", 0
-    shown = shown_spans(paragraphs, hidden_spans(content, paragraphs, code))
+    code, strays = pair_fences(content)
+    content = _with_masks(content, strays)
+    in_list = may_be_code = is_plain = False
+    previous, end, columns = "", 0, 0
+    shown = shown_spans(paragraphs, hidden_spans(content, code))
     for (start, stop), parts in zip(paragraphs, shown, strict=True):
         gap, end = content[end:start], stop
         text = content[start:stop]
@@ -72,19 +76,28 @@ def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
         indent = NOT_INDENT.sub("", gap[gap.rfind("\n") + 1 :])
         is_deep = len(indent.expandtabs(CODE_INDENT)) >= CODE_INDENT
         is_next_line, is_fenced = gap.count("\n") == 1, is_inside(code, start)
-        in_table = in_table or ("|" in previous and _is_table_rule(text))
-        in_table = in_table and is_next_line and "|" in text
-        is_underline = is_next_line and UNDERLINE.match(text) and not is_wide(previous)
+        if "|" in previous and not columns and _is_table_rule(text):
+            columns = text.count("|")
+        # The parser would pad a far shorter row with empty cells, each of which takes time.
+        if not is_next_line or text.count("|") <= columns // MOST_PADDING:
+            columns = 0
+        goes_on = is_next_line and (
+            columns
+            or is_inside(code, start - len(gap))
+            or (UNDERLINE.match(text) and not is_wide(previous))
+            or _ends_open_markup(text, previous)
+        )
         is_indented_code = is_deep and may_be_code and "\t" not in indent
         if is_deep and not (in_list or is_fenced or is_indented_code):
             indent = ""
+            text = text.replace("#", "#".translate(MASK), text[0] == "#")  # A comment in code.
         elif not is_deep and not is_fenced:
             in_list = bool((in_list and indent) or LIST_ITEM.match(text) or NOTE.match(text))
         may_be_code = is_indented_code or (not is_deep and text.endswith((":", "：")))
-        margin = ("\n" if in_table or is_underline else "\n\n") + indent
+        margin = ("\n" if goes_on else "\n\n") + indent
         previous = text
         was_plain, touches_code = is_plain, is_fenced or is_inside(code, stop - 1)
-        is_plain = not (indent or touches_code) and _is_plain(text, content, stop)
+        is_plain = not (indent or touches_code or goes_on) and _is_plain(text, content, stop)
         if not is_plain:
             yield Source(margin, _masked(text), parts)
         elif was_plain:
@@ -98,6 +111,12 @@ def _is_plain(text: str, content: str, stop: int) -> bool:
         return True
     may_be_underlined = MAY_BE_UNDERLINED.match(content, stop)
     return not (may_be_underlined or STARTS_WITH_MARKUP.match(text) or MAY_HAVE_MARKUP.search(text))
+
+
+def _ends_open_markup(line: str, previous: str) -> bool:
+    """One long address makes a § of each line of a wrapped paragraph, even inside a link."""
+    ends_a_link = "](" in line.partition("[")[0] and "[" in previous.rpartition("]")[2]
+    return ends_a_link or bool(line.count("**") % 2 and previous.count("**") % 2)
 
 
 def _is_table_rule(text: str) -> bool:
@@ -120,39 +139,19 @@ def _masked(text: str) -> str:
     if "\n" in text and (ruled := RULE_UNDER_LINES.match(text)):
         # Several lines over a rule are a paragraph and a break, and no heading.
         text = text[: ruled.start("rule")] + "*" * len(ruled["rule"])
+    if not text.isascii():
+        text = STRONG.sub(_with_letters_at_its_ends, text)
     return MISLEADING.sub(lambda found: found[0][:-1] + found[0][-1].translate(MASK), text)
 
 
-def _with_fences_paired(content: str) -> tuple[str, list[Span]]:
-    """Mask each fence that opens no code, and list where the fenced code is."""
-    marks = list(FENCE.finditer(content)) if "```" in content or "~~~" in content else []
-    longest_closer, can_close = {"`": 0, "~": 0}, []
-    for mark in reversed(marks):
-        sign, length = mark["fence"][0], len(mark["fence"])
-        can_close.append(longest_closer[sign] >= length)
-        if not mark["info"].strip():
-            longest_closer[sign] = max(longest_closer[sign], length)
-    code: list[Span] = []
-    pieces, done, opening = list[str](), 0, None
-    for mark, is_closed in zip(marks, reversed(can_close), strict=True):
-        if opening:
-            if mark["fence"].startswith(opening["fence"]) and not mark["info"].strip():
-                code.append((opening.start(), mark.end()))
-                opening = None
-        elif is_closed and not _is_scene_break(content, mark):
-            opening = mark
-        else:
-            pieces += content[done : mark.start("fence")], mark["fence"].translate(MASK)
-            done = mark.end("fence")
-    return "".join(pieces) + content[done:], code
+def _with_letters_at_its_ends(strong: re.Match[str]) -> str:
+    """CommonMark wants a space between `：**` and the next word, and Chinese has none."""
+    return f"**{WIDE_PUNCTUATION_AT_AN_END.sub('字', strong['words'])}**"
 
 
-def _is_scene_break(content: str, mark: re.Match[str]) -> bool:
-    """Tildes open code if they name a language, or stand apart with the code right under them."""
-    if mark["fence"][0] == "`":
-        return False
-    if info := mark["info"].strip():
-        return "~" in info
-    above = content[max(0, mark.start() - 100) : mark.start()]
-    stands_apart = not above.strip() or re.search(r"(?:\n|:)[^\S\n]*\n\Z", above)
-    return not stands_apart or not re.match(r"\n[^\S\n]*\S", content[mark.end() : mark.end() + 100])
+def _with_masks(content: str, spans: Sequence[Span]) -> str:
+    pieces, done = list[str](), 0
+    for start, stop in spans:
+        pieces += content[done:start], content[start:stop].translate(MASK)
+        done = stop
+    return "".join(pieces) + content[done:]

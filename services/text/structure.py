@@ -154,7 +154,7 @@ class _Sections:
     def place(self, at: int, block: Block) -> None:
         if at == self._title_at and block.kind is ParagraphKind.TEXT:
             self._show_as_heading(block, (0, len(block.text)))
-        elif block.kind is ParagraphKind.TEXT and block.prose and (heading := self._heading(block)):
+        elif block.kind is ParagraphKind.TEXT and (heading := self._heading(block)):
             self._open(self._with_title(at, heading))
             block.opens_section = True
             if heading.span:
@@ -166,7 +166,8 @@ class _Sections:
         first, *rest = block.elements
         if first.tag in HEADINGS:
             title = unwrap(Prose(block.text, [first], explained=False).text)
-            return Heading(title, int(first.tag[1]), None if rest else (0, len(block.text)))
+            words = None if rest else (0, len(block.text))
+            return Heading(title, int(first.tag[1]), words) if title else None
         if first.tag != "p" or rest:
             return None
         return heading_of(block.prose, is_first=not self._has_begun, is_plain=not self.is_markdown)

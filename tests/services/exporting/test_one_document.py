@@ -95,3 +95,11 @@ def test_a_table_and_a_list_are_each_one_and_a_list_keeps_its_numbers(owner, tea
     text = re.sub(r"\s+", " ", text_of("docx", reply.content))
     assert "| 1 | 2 | | 3 | 4 |" in text
     assert "1. x - y 2. z 1605. w" in text
+
+
+def test_footnotes_that_share_a_label_are_each_kept_with_their_own_call(owner, team):
+    content = "A[^1]\n\n[^1]: First.\n\n# Two\n\nB[^1]\n\n[^1]: Second."
+    text = text_of(
+        "docx", owner.export(owner.new_book(team, {"a.md": content}), format="docx").content
+    )
+    assert all(words in text for words in ("A[^1]", "B[^2]", "[^1]: First.", "[^2]: Second."))

@@ -83,6 +83,14 @@ def test_a_tables_row_comes_before_its_bare_header(owner, team):
     assert [hit["paragraph"] for hit in hits(owner, book, "days off", "paragraph")] == [3, 1]
 
 
+def test_a_deleted_files_heading_finds_its_text_in_history(owner, book):
+    owner.delete(book, "a.md")
+    assert hits(owner, book, "sabbatical", "kind heading", history=True)[0] == {
+        "kind": "TEXT",
+        "heading": "Sabbatical",
+    }
+
+
 def test_an_outer_heading_tells_two_sections_of_one_name_apart(owner, team):
     content = "".join(f"# {name}\n\n## Who\n\nAll staff may.\n\n" for name in ("Leave", "Bonus"))
     book = owner.indexed(owner.new_book(team, {"a.md": content}))

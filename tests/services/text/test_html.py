@@ -78,6 +78,7 @@ def test_a_footnotes_call_leads_to_its_paragraph():
         ("[x](https://a.example/b_(c))", "https://a.example/b_(c)"),
         ("[x][r]\n\n[r]: https://a.example/", "https://a.example/"),
         ("(See https://a.example/b_(c)?d=1.)", "https://a.example/b_(c)?d=1"),
+        ("见https://a.example/页/x了解。", "https://a.example/页/x"),
         ("<ana@example.org>", "mailto:ana@example.org"),
         ("[x](../b.md)", "/books/bk/files/b"),
         ("[x](pay%20(new).md#Over-time)", "/books/bk/files/p?section=overtime"),

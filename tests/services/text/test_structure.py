@@ -33,7 +33,14 @@ def blocks(content, file_format=Format.MARKDOWN):
         ("\tShe rowed.\n\n     He did not.", "TEXT TEXT"),
         ("```\nnever closed\n\n# a", "TEXT HEADING"),
         ("<script>\n\n# a\n\n<!-- open\n\n- b", "TEXT HEADING TEXT LIST_ITEM"),
-        ("[Ana]: Hello", "TEXT"),
+        ("[Ana]: Hello\n\n[Bo]: Yes/no\n\n[Al]: 10:30\n\n[系统]: 完成:奖励", "TEXT TEXT TEXT TEXT"),
+        ("[a]: ../b\n\n[c]: docs/d.md#e\n\n[f]: #g", "HIDDEN HIDDEN HIDDEN"),
+        ("- a\n  ```\n  # b\n```\n\n## c\n\n*d*", "LIST_ITEM HEADING TEXT"),
+        ("```\na\n    ```\n\n## b\n\n*c*", "TEXT HEADING TEXT"),
+        ("## a\n~~~\nb\n~~~", "HEADING CODE"),
+        ("a\n\n~~~\nb\n\n~~~\nc", "TEXT TEXT TEXT"),
+        ("Put this in.\n\n    # cache\n\n    #\n    on", "TEXT TEXT TEXT"),
+        ("Part 1: the tenant pays a deposit\n\n# 🎉\n\n#\n", "TEXT HEADING BREAK"),
         ("Two lines\nof prose.\n---", "TEXT"),
         (f"Title\n===\n{WIDE}", "HEADING HIDDEN TEXT"),
         (f"{WIDE}\n---", "TEXT BREAK"),
@@ -86,6 +93,7 @@ def test_an_item_or_a_row_has_the_sentence_or_the_parent_item_that_introduces_it
     [
         ("See *the* [rules](https://a.b/c_(d)) &amp; `x`", ["See the rules & x"]),
         ("1. a\n1. b\n\n1605. c", ["1. a", "2. b", "1605. c"]),
+        ("**注意：**他说**“好”**就走", ["注意：他说“好”就走"]),
         ("- [x] paid\n- [ ] due", ["☑ paid", "☐ due"]),
         ("It is ~~ten~~ nine, ~5~", ["It is ~~ten~~ nine, ~5~"]),
         ("[[Ana Ruiz|She]] met [[Leo]][^a]\n\n[^a]: Twice.", ["She met Leo", "Twice."]),
@@ -93,6 +101,35 @@ def test_an_item_or_a_row_has_the_sentence_or_the_parent_item_that_introduces_it
 )
 def test_prose_keeps_what_markup_means_and_drops_how_it_is_spelled(content, prose):
     assert [block.prose for block in blocks(content)] == prose
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "- a\n  <!--\n  - secret\n\n  -->\n- b",
+        "- %% secret\n\n- secret %%",
+        "a %% secret:\n- secret\n%%",
+        "<!-- secret --> <!-- secret\n\nsecret -->",
+        f"{WIDE} <!-- secret\nsecret -->",
+        "Use ``a ` b`` <!-- secret --> `c`",
+    ],
+)
+def test_an_aside_is_hidden_wherever_the_paragraph_rule_cuts_it(content):
+    assert not any("secret" in block.prose for block in blocks(content))
+
+
+def test_markup_is_read_across_the_lines_that_a_long_address_makes_paragraphs():
+    content = f"Read the [travel\npolicy](https://a.example/{'x' * 90}) **with\ncare**"
+    assert [block.prose for block in blocks(content)] == [
+        "Read the travel",
+        "policy with",
+        "care",
+    ]
+
+
+def test_a_table_of_short_rows_is_stored_no_larger_than_a_multiple_of_its_text():
+    content = "|a" * 500 + "|\n" + "|-" * 500 + "|\n" + "|x\n" * 500
+    assert sum(len(to_json(block.elements)) for block in blocks(content)) < 30 * len(content)
 
 
 @pytest.mark.parametrize("seed", range(8))
