@@ -1,5 +1,6 @@
 """A model server for tests, which records its calls and misbehaves on request."""
 
+import functools
 import hashlib
 import itertools
 import json
@@ -11,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 
 
+@functools.lru_cache(10_000)
 def word_vector(word, dimensions, flavour):
     seed = hashlib.sha256(f"{flavour} {word}".encode()).digest()
     return np.random.default_rng(list(seed)).standard_normal(dimensions)

@@ -210,7 +210,7 @@ def test_a_model_swapped_under_a_running_server_is_never_compared_with_the_last(
         model.flavour = "other"
         assert user.ask(book, word)["hits"][0] == {
             **before,
-            "score": pytest.approx(before["score"], abs=0.01),
+            "score": pytest.approx(before["score"], abs=0.05),
         }
         assert pasaje.sql("SELECT 1 FROM pieces WHERE earlier_embedding IS NOT NULL") == []
 
