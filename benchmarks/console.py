@@ -88,7 +88,7 @@ def main() -> None:
             )
             port = listener.getsockname()[1]
             urls = pages(Api(port, secret), decode(path.read_bytes(), path.name)[0])
-            vars(services).update({name: Timed(one) for name, one in vars(services).items()})
+            vars(services).update({name: Timed(one) for name, one in vars(services).items() if one})
             connection = http.client.HTTPConnection("127.0.0.1", port)
             for name, url in urls.items():
 

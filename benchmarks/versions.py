@@ -8,8 +8,9 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-from benchmarks.speed import Novel
+from benchmarks.speed import CLIENTS, Novel, rate_of
 from benchmarks.stack import Api, compare, median_ms_in_turns, running_stack
 
 PAGES = [*range(1, 11)] * 4
@@ -46,6 +47,9 @@ def main() -> None:
             pairs = list(zip(apis, books, strict=True))
             searches = (partial(api.hits, book) for api, book in pairs)
             compare("semantic search", *median_ms_in_turns(novel.questions, *searches))
+            stacks, some = list(zip((ours, theirs), books, strict=True)), novel.questions[:20]
+            rates = [[rate_of(*one, some) for one in stacks] for _ in range(3)]
+            compare(f"{CLIENTS} clients", *map(median, zip(*rates, strict=True)), "searches/s")
             urls = [f"/books/{book}/files/{api.file(book, path)['token']}?" for api, book in pairs]
             compare_readers("a reader's page", apis, urls)
             for at, (api, book) in enumerate(pairs):

@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
@@ -227,8 +228,10 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     lines = [_summary(answer)]
     services, caller = call.services, call.caller
     file_ids = {hit.file_id for hit in answer.hits}
-    books = await services.library.books(
-        caller, [*answer.left_out, *(h.book_id for h in answer.hits)]
+    books, labels, titles = await asyncio.gather(
+        services.library.books(caller, [*answer.left_out, *(hit.book_id for hit in answer.hits)]),
+        services.labelling.of_files(caller, file_ids),
+        services.labelling.titles(caller, file_ids),
     )
     left_out = [books[book_id] for book_id in answer.left_out if book_id in books]
     if left_out and answer.hits:
@@ -237,8 +240,6 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     lines += (
         f"{asked!r} was also tried as {tried!r}." for asked, tried in answer.corrections.items()
     )
-    labels = await services.labelling.of_files(caller, file_ids)
-    titles = await services.labelling.titles(caller, file_ids)
     hits = []
     for hit in answer.hits:
         book_title = books[hit.book_id].title if hit.book_id in books else None

@@ -17,7 +17,7 @@ from services.search.hits import Hit
 from services.text.characters import HAN_RUN, unwrap
 
 # Under these, the bundled model's best hit is seldom an answer: see docs/performance.md.
-WEAK, WEAK_IN_CHINESE = 0.62, 0.69
+WEAK, WEAK_IN_CHINESE = 0.64, 0.72
 
 log = logging.getLogger(__name__)
 

@@ -37,7 +37,7 @@ class Measuring:
         self, db: Database, model: Model, wordings: Sequence[str], group_by: HitGroup | None
     ) -> None:
         self._db, self._model, self._wordings, self._group_by = db, model, wordings, group_by
-        self.corrections = Corrections(wordings[0])
+        self.corrections, self._is_corrected = Corrections(wordings[0]), False
         self._calls: dict[str, asyncio.Task[tuple[int, Vector]]] = {}
         self._measured: list[list[Measured]] = []
         self._team_id, self._work = "", 0
@@ -64,22 +64,10 @@ class Measuring:
         *,
         history: bool,
     ) -> None:
-        """A question with a misspelt word is measured again, with the correction beside it."""
-        await self._measure(loader, caller, books, file_ids, history)
-        if self.corrections.found():
-            self._wordings = list(dict.fromkeys([*self._wordings, self.corrections.corrected()]))
-            self._measured = []
-            await self._measure(loader, caller, books, file_ids, history)
+        """One book at a time, so that a team need not fit in memory.
 
-    async def _measure(
-        self,
-        loader: IndexLoader,
-        caller: Caller,
-        books: Sequence[IndexedBook],
-        file_ids: set[str] | None,
-        history: bool,
-    ) -> None:
-        """One book at a time, so that a team need not fit in memory."""
+        A question with a misspelt word is then measured again, with the correction beside it.
+        """
         for book in books:
             loaded = await loader.current(
                 caller, book, with_scenes=self._group_by is HitGroup.SCENE
@@ -100,6 +88,10 @@ class Measuring:
             if any(model_id != book.model_id for model_id, _ in replies):
                 raise ModelChanged(Reason.MODEL_CHANGED)
             await self._run(partial(_meaning, measured, loaded, (vector for _, vector in replies)))
+        if self.corrections.found() and not self._is_corrected:
+            self._wordings = list(dict.fromkeys([*self._wordings, self.corrections.corrected()]))
+            self._measured, self._is_corrected = [], True
+            await self.measure(loader, caller, books, file_ids, history=history)
 
     async def best(self, most: int, groups: int) -> list[Candidate]:
         return await self._run(partial(rank, self._measured, most, groups))
