@@ -42,6 +42,8 @@ MISLEADING = re.compile(
     r"|(?<!~)~(?!~)",
     re.MULTILINE,
 )
+# A no-break or a full-width space, which some keyboards type there.
+OTHER_SPACE_AFTER_A_MARK = re.compile(r"\A(?P<mark>#{1,6}|[-*+]|\d{1,9}[.)])[\u00a0\u3000]")
 STRONG = re.compile(r"\*\*(?P<words>[^\s*][^*\n]{0,500}+)\*\*")
 WIDE_PUNCTUATION_AT_AN_END = re.compile(r"\A[“‘「『（《【]|[”’」』）》】：，。！？；、]\Z")
 RULE_UNDER_LINES = re.compile(r"\A(?:.++\n){2,}? {0,3}(?P<rule>-{3,}+|={3,}+)\Z")
@@ -140,6 +142,7 @@ def _masked(text: str) -> str:
         # Several lines over a rule are a paragraph and a break, and no heading.
         text = text[: ruled.start("rule")] + "*" * len(ruled["rule"])
     if not text.isascii():
+        text = OTHER_SPACE_AFTER_A_MARK.sub(r"\g<mark> ", text)
         text = STRONG.sub(_with_letters_at_its_ends, text)
     return MISLEADING.sub(lambda found: found[0][:-1] + found[0][-1].translate(MASK), text)
 

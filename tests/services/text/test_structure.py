@@ -37,6 +37,7 @@ def blocks(content, file_format=Format.MARKDOWN):
         ("[a]: ../b\n\n[c]: docs/d.md#e\n\n[f]: #g", "HIDDEN HIDDEN HIDDEN"),
         ("- a\n  ```\n  # b\n```\n\n## c\n\n*d*", "LIST_ITEM HEADING TEXT"),
         ("```\na\n    ```\n\n## b\n\n*c*", "TEXT HEADING TEXT"),
+        ("##\u00a0a\n\n#\u3000霧\n\n-\u00a0b", "HEADING HEADING LIST_ITEM"),
         ("## a\n~~~\nb\n~~~", "HEADING CODE"),
         ("a\n\n~~~\nb\n\n~~~\nc", "TEXT TEXT TEXT"),
         ("Put this in.\n\n    # cache\n\n    #\n    on", "TEXT TEXT TEXT"),
