@@ -22,6 +22,7 @@ KNOWLEDGE, GROUPS = "/teams/{team}/knowledge", "/teams/{team}/groups"
 TABLES = """users passwords teams memberships invitations books book_members commits drafts notes
     threads comments synopses auto_synopses ledger_entries groups allowances
     question_keeping questions""".split()  # noqa: SIM905
+SET_BY_THE_WORKER = "{mailed_hash, due_at, served_at, busy_until, resume_after}"  # In its own time.
 
 
 class World(dict):
@@ -97,7 +98,7 @@ class World(dict):
         self.owner.call("keepQuestions", teamToken=self["team"], days=7)
 
     def state(self):
-        row = "(to_jsonb(one) - 'mailed_hash')::text"  # The worker sets that in its own time.
+        row = f"(to_jsonb(one) - '{SET_BY_THE_WORKER}'::text[])::text"
         rows = (f"SELECT array_agg({row} ORDER BY {row}) FROM {name} one" for name in TABLES)
         tokens = "SELECT array_agg(id ORDER BY id) FROM access_tokens"
         return self.pasaje.sql(" UNION ALL ".join([*rows, tokens]))
