@@ -89,9 +89,8 @@ class Passage(Base):
     since: Mapped[int]
     until: Mapped[int | None]
     number: Mapped[int]
-    headings: Mapped[
-        str | None
-    ]  # One to a line, outermost first. A heading is the last of its own.
+    # One to a line, outermost first. A heading is the last of its own.
+    headings: Mapped[str | None]
     pointer: Mapped[str | None]
     text: Mapped[str]
     words: Mapped[int]

@@ -11,7 +11,7 @@ from services.limits import Limits
 from services.pandoc import Pandoc, check_status
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING, unwrap
-from services.text.elements import Element, Node, find_all, first_branch
+from services.text.elements import Element, Node, calls_outside_notes, first_branch
 from services.text.formats import Format
 from services.text.html import Writer
 from services.text.structure import Block, read
@@ -67,11 +67,7 @@ def _as_html(text: str, file_format: Format, repeated_title: str | None) -> str:
         and unwrap(blocks[0].prose).casefold() == repeated_title.casefold()
     ):
         del blocks[0]
-    called = {
-        call.value[0]
-        for block in blocks
-        for call in find_all((one for one in block.elements if one.tag != "note"), "call")
-    }
+    called = {call.value[0] for block in blocks for call in calls_outside_notes(block.elements)}
     called &= {one.value for block in blocks for one in block.elements if one.tag == "note"}
 
     def parts(*, are_notes: bool) -> Iterator[tuple[Block, Element]]:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from services.text.elements import Element, find_all, runs_in
+from services.text.elements import Element, calls_outside_notes, runs_in
 from services.text.sentences import Span
 
 Parsed = Sequence[tuple[Span, list[Element]]]  # Each paragraph of a text.
@@ -17,7 +17,7 @@ def with_their_notes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
     """Cut the text. A footnote moves to the first piece that calls it, unless its own does."""
     callers = defaultdict[int, dict[int, None]](dict)
     for (origin, _), elements in parsed:
-        for call in find_all((one for one in elements if one.tag != "note"), "call"):
+        for call in calls_outside_notes(elements):
             callers[call.value[0]][bisect.bisect(starts, origin) - 1] = None
     kept: list[list[str]] = [[] for _ in starts]
     arrivals: list[list[str]] = [[] for _ in starts]

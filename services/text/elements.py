@@ -63,6 +63,10 @@ def find_all(nodes: Iterable[Node], *tags: str) -> Iterator[Element]:
             yield from find_all(node.children, *tags)
 
 
+def calls_outside_notes(elements: Iterable[Element]) -> Iterator[Element]:
+    return find_all((one for one in elements if one.tag != "note"), "call")
+
+
 def runs_in(nodes: Iterable[Node]) -> Iterator[Run]:
     for node in nodes:
         yield from [node] if isinstance(node, Run) else runs_in(node.children)

@@ -71,7 +71,7 @@ def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> 
 def title_after(texts: Sequence[str]) -> int | None:
     """Say which of the two paragraphs after a bare number is its title. A rule may be between."""
     at = 1 if texts and SCENE_BREAK.fullmatch(texts[0]) else 0
-    if at >= len(texts) or not texts[at] or not texts[at].lstrip("¿¡«“")[:1].isalnum():
+    if at >= len(texts) or not texts[at].lstrip("¿¡«“")[:1].isalnum():
         return None
     text = texts[at]
     is_one_line = not LINE_ENDING.search(text)

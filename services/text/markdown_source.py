@@ -13,6 +13,7 @@ from services.text.fences import MARGIN, pair_fences
 from services.text.hidden import hidden_spans, is_inside, shown_spans
 from services.text.paragraphs import LIST_ITEM, TABLE_RULE, UNDERLINE, is_wide
 from services.text.sentences import Span
+from services.text.splices import spliced
 
 LONGEST_TO_STYLE = 50_000
 CODE_INDENT = 4
@@ -62,7 +63,8 @@ def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
     """Yield one for each paragraph."""
     content = re.sub(r"\r(?!\n)", "\n", content.replace("\ufeff", " ", content[:1] == "\ufeff"))
     code, strays = pair_fences(content)
-    content = _with_masks(content, strays)
+    masks = [(span, content[slice(*span)].translate(MASK)) for span in strays]
+    content = spliced(content, masks)
     in_list = may_be_code = is_plain = False
     previous, end, columns = "", 0, 0
     shown = shown_spans(paragraphs, hidden_spans(content, code))
@@ -150,11 +152,3 @@ def _masked(text: str) -> str:
 def _with_letters_at_its_ends(strong: re.Match[str]) -> str:
     """CommonMark wants a space between `：**` and the next word, and Chinese has none."""
     return f"**{WIDE_PUNCTUATION_AT_AN_END.sub('字', strong['words'])}**"
-
-
-def _with_masks(content: str, spans: Sequence[Span]) -> str:
-    pieces, done = list[str](), 0
-    for start, stop in spans:
-        pieces += content[done:start], content[start:stop].translate(MASK)
-        done = stop
-    return "".join(pieces) + content[done:]

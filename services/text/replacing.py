@@ -20,8 +20,9 @@ from services.text.rewording import capitalized, reworded
 from services.text.sentences import Span
 from services.text.sketches import SketchedText, mask
 from services.text.spellings import Spellings
+from services.text.splices import Splice, spliced
 from services.text.structured import text_values
-from services.text.wrapping import Splice, WrappedText, spliced
+from services.text.wrapping import WrappedText
 
 CONTEXT = 60
 BETWEEN = "\n\n"

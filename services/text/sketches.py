@@ -20,6 +20,7 @@ from services.text.elements import Run
 from services.text.folding import ATTACHED, LONGEST_LIGATURE, Folding
 from services.text.markup import INVISIBLE, MARKS
 from services.text.sentences import Span
+from services.text.splices import spliced
 
 CHUNK = 2**16  # In characters. It bounds the memory that sketching takes.
 LEFT_OUT = re.compile(f"[-\\s{re.escape(MARKS)}{ATTACHED}]")
@@ -86,7 +87,8 @@ class SketchedText:
         if self._starts:
             spans = zip(self._starts, self._stops, strict=True)
             hidden = ((start + (start in self._characters), stop) for start, stop in spans)
-            self.sketches.append(Sketch(self._with_characters(), mask(len(source), hidden)))
+            shown = (((at, at + 1), character) for at, character in self._characters.items())
+            self.sketches.append(Sketch(spliced(source, shown), mask(len(source), hidden)))
 
     @property
     def size(self) -> int:
@@ -111,13 +113,6 @@ class SketchedText:
         if stop - 1 in self._characters:
             return self._stops[bisect_left(self._starts, stop - 1)]
         return stop
-
-    def _with_characters(self) -> str:
-        parts, done = list[str](), 0
-        for start, character in self._characters.items():
-            parts += self.source[done:start], character
-            done = start + 1
-        return "".join(parts) + self.source[done:]
 
 
 def mask(length: int, spans: Iterable[Span]) -> bytearray:

@@ -6,7 +6,7 @@ left blank makes two of one. Either would shift the numbers that citations go by
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from services.text import front_matter, markdown
@@ -17,8 +17,7 @@ from services.text.layout import Layout
 from services.text.paragraphs import HEADING, LINE, TABLE_RULE, WIDEST_WRAPPED_LINE, is_wide
 from services.text.paths import extension
 from services.text.sentences import Span
-
-Splice = tuple[Span, str]  # A stretch of a text, and what takes its place.
+from services.text.splices import Splice, spliced
 
 PROSE = {"md", "txt", "rst", ""}  # In other files, such as CSV, a line break means something.
 NARROWEST = 60
@@ -30,16 +29,6 @@ BREAK = re.compile(
     r"(?<=[^\s\\]) ++(?![-*+]+(?:\s|$)|[#>|=\s]|\d{1,9}[.)](?:\s|$)|```|~~~|$)"
     rf"|(?<=[{HAN}])(?<![「『（《\u3000])(?=[{HAN}])(?=\w)"
 )
-
-
-def spliced(text: str, splices: Iterable[Splice], within: Span | None = None) -> str:
-    """The text, or a stretch of it, with the splices made. They are in order."""
-    done, end = within or (0, len(text))
-    parts: list[str] = []
-    for (start, stop), new in splices:
-        parts += text[done:start], new
-        done = stop
-    return "".join(parts) + text[done:end]
 
 
 class WrappedText:

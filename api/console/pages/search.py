@@ -72,9 +72,9 @@ async def search_page(context: Context) -> Response:
         context.refusal, context.form = refusal, asked
     team = (await context.joined()).team  # Only now, for the balance that the search has left.
     books = await context.whole_list(context.services.library.book_pages, team.id)
-    file_ids = [hit.file_id for hit in answer.hits] if answer else []
-    file_ids += [file.file_id for file in found.files if file.matches] if found else []
     hits = answer.hits if answer else []
+    file_ids = [hit.file_id for hit in hits]
+    file_ids += [file.file_id for file in found.files if file.matches] if found else []
     scenes = await _scenes(context, hits)
     return context.render(
         "search",
