@@ -14,7 +14,8 @@ CREATE TYPE entry_kind AS ENUM (
     'GRANT',
     'SEARCH',
     'EXPIRY',
-    'SYNOPSIS'
+    'SYNOPSIS',
+    'ANSWER'
 );
 
 CREATE TYPE pgqueuer_status AS ENUM (
@@ -38,6 +39,12 @@ CREATE TYPE token_origin AS ENUM (
     'SIGN_IN',
     'API',
     'COMMAND_LINE'
+);
+
+CREATE TYPE verdict AS ENUM (
+    'COVERED',
+    'PARTLY',
+    'NOT_FOUND'
 );
 
 CREATE FUNCTION accept_invitation(hash bytea) RETURNS text
@@ -66,6 +73,18 @@ CREATE FUNCTION audit(team text, action text, subject text, detail text DEFAULT 
     INSERT INTO audit_events (team_id, action, actor_id, subject, detail)
     SELECT id, action, caller_id(), subject, detail FROM teams WHERE id = team;
 $$;
+
+CREATE FUNCTION audit_answers() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+BEGIN
+    PERFORM audit(
+        NEW.id, CASE WHEN NEW.answers_enabled THEN 'team.answers_on' ELSE 'team.answers_off' END,
+        NEW.id, NULL
+    );
+    RETURN NULL;
+END $$;
 
 CREATE FUNCTION audit_auto_synopses() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
@@ -790,7 +809,7 @@ BEGIN
     RETURN OLD;
 END $$;
 
-CREATE FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, weak boolean, file_ids text[]) RETURNS void
+CREATE FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, judged verdict, best_passage bigint, best_score real, file_ids text[]) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
     AS $$
@@ -803,9 +822,12 @@ BEGIN
     IF team IS NULL THEN
         RETURN;
     END IF;
-    INSERT INTO questions AS earlier (team_id, id, book_id, text, model_id, embedding, is_weak, day)
-    VALUES (team, question, book, wording, model, vector, weak, today)
-    ON CONFLICT (team_id, id) DO UPDATE SET times = earlier.times + 1, is_weak = weak;
+    INSERT INTO questions AS earlier
+        (team_id, id, book_id, text, model_id, embedding, day, verdict, passage_id, score)
+    VALUES (team, question, book, wording, model, vector, today, judged, best_passage, best_score)
+    ON CONFLICT (team_id, id) DO UPDATE SET
+        times = earlier.times + 1, verdict = coalesce(judged, earlier.verdict),
+        passage_id = best_passage, score = best_score;
     INSERT INTO found_files AS earlier
     SELECT team_id, book_id, id, today FROM files WHERE team_id = team AND id = ANY (file_ids)
     ORDER BY id
@@ -897,7 +919,7 @@ BEGIN
     PERFORM FROM teams WHERE id = NEW.team_id FOR NO KEY UPDATE;
     IF NOT FOUND THEN
         obstacle := 'ledger_entries_team_id_fkey';
-    ELSIF NEW.kind = 'SEARCH' THEN
+    ELSIF NEW.kind::text IN ('SEARCH', 'ANSWER') THEN
         obstacle := obstacle_to_charge(NEW.team_id, -NEW.amount);
         PERFORM spend_expiring_credits(NEW.team_id, -NEW.amount);
     ELSIF NEW.kind = 'GRANT' THEN
@@ -1240,7 +1262,7 @@ BEGIN
     RETURN (
         SELECT -coalesce(sum(amount), 0) FROM ledger_entries
         WHERE team_id = team AND created_at >= date_trunc('week', now(), 'UTC')
-          AND user_id = member AND kind = 'SEARCH'
+          AND user_id = member AND kind::text IN ('SEARCH', 'ANSWER')
     );
 END $$;
 
@@ -1867,10 +1889,13 @@ CREATE TABLE questions (
     text text NOT NULL,
     model_id integer NOT NULL,
     embedding bytea NOT NULL,
-    is_weak boolean NOT NULL,
     is_unanswered boolean DEFAULT false NOT NULL,
     times integer DEFAULT 1 NOT NULL,
-    day date NOT NULL
+    day date NOT NULL,
+    verdict verdict,
+    is_dismissed boolean DEFAULT false NOT NULL,
+    passage_id bigint,
+    score real
 );
 
 CREATE UNLOGGED TABLE rate_counters (
@@ -1911,6 +1936,7 @@ CREATE TABLE teams (
     domain text,
     warn_below integer DEFAULT 20 NOT NULL,
     was_warned boolean DEFAULT false NOT NULL,
+    answers_enabled boolean DEFAULT false NOT NULL,
     CONSTRAINT teams_balance_is_not_negative CHECK ((credit_balance >= 0))
 );
 
@@ -2321,6 +2347,8 @@ CREATE TRIGGER audit AFTER INSERT OR DELETE OR UPDATE ON question_keeping FOR EA
 
 CREATE TRIGGER audit AFTER UPDATE OF name ON teams FOR EACH ROW EXECUTE FUNCTION audit_team();
 
+CREATE TRIGGER audit_answers AFTER UPDATE OF answers_enabled ON teams FOR EACH ROW WHEN ((old.answers_enabled <> new.answers_enabled)) EXECUTE FUNCTION audit_answers();
+
 CREATE TRIGGER drop_drafts AFTER UPDATE OF email ON users FOR EACH ROW WHEN ((new.email = (new.id || '@deleted.invalid'::text))) EXECUTE FUNCTION drop_drafts();
 
 CREATE TRIGGER drop_empty_thread AFTER DELETE ON comments FOR EACH ROW EXECUTE FUNCTION drop_empty_thread();
@@ -2610,7 +2638,7 @@ CREATE POLICY change ON passages FOR UPDATE TO pasaje_app USING ((book_id IN ( S
 CREATE POLICY change ON pieces FOR UPDATE TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
    FROM writable_books)));
 
-CREATE POLICY charge ON ledger_entries FOR INSERT TO pasaje_app WITH CHECK (((kind = 'SEARCH'::entry_kind) AND (user_id = ( SELECT caller_id() AS caller_id)) AND (team_id = ANY (( SELECT my_teams() AS my_teams)::text[]))));
+CREATE POLICY charge ON ledger_entries FOR INSERT TO pasaje_app WITH CHECK ((((kind)::text = ANY (ARRAY['SEARCH'::text, 'ANSWER'::text])) AND (user_id = ( SELECT caller_id() AS caller_id)) AND (team_id = ANY (( SELECT my_teams() AS my_teams)::text[]))));
 
 CREATE POLICY closed ON alembic_version USING (false);
 
@@ -2694,6 +2722,8 @@ CREATE POLICY in_reach ON threads AS RESTRICTIVE TO pasaje_app USING ((EXISTS ( 
 ALTER TABLE invitations ENABLE ROW LEVEL SECURITY;
 
 CREATE POLICY invite ON invitations FOR INSERT TO pasaje_app WITH CHECK (((invited_by = ( SELECT caller_id() AS caller_id)) AND can_appoint(team_id, role)));
+
+CREATE POLICY judge ON questions FOR UPDATE TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
 
 CREATE POLICY keep ON account_links TO pasaje_sign_in USING (true);
 
@@ -3015,6 +3045,8 @@ GRANT ALL ON FUNCTION accept_invitation(hash bytea) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION address_hash(team text, address text) FROM PUBLIC;
 
+REVOKE ALL ON FUNCTION audit_answers() FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION audit_auto_synopses() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION audit_book() FROM PUBLIC;
@@ -3154,8 +3186,8 @@ GRANT ALL ON FUNCTION keep_an_owner() TO pasaje_app;
 
 REVOKE ALL ON FUNCTION keep_names() FROM PUBLIC;
 
-REVOKE ALL ON FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, weak boolean, file_ids text[]) FROM PUBLIC;
-GRANT ALL ON FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, weak boolean, file_ids text[]) TO pasaje_app;
+REVOKE ALL ON FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, judged verdict, best_passage bigint, best_score real, file_ids text[]) FROM PUBLIC;
+GRANT ALL ON FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, judged verdict, best_passage bigint, best_score real, file_ids text[]) TO pasaje_app;
 
 REVOKE ALL ON FUNCTION keeps_questions(book text) FROM PUBLIC;
 GRANT ALL ON FUNCTION keeps_questions(book text) TO pasaje_app;
@@ -3510,6 +3542,18 @@ GRANT SELECT,DELETE ON TABLE purges TO pasaje_worker;
 GRANT SELECT ON TABLE questions TO pasaje_app;
 GRANT DELETE ON TABLE questions TO pasaje_worker;
 
+GRANT UPDATE(book_id) ON TABLE questions TO pasaje_app;
+
+GRANT UPDATE(is_unanswered) ON TABLE questions TO pasaje_app;
+
+GRANT UPDATE(verdict) ON TABLE questions TO pasaje_app;
+
+GRANT UPDATE(is_dismissed) ON TABLE questions TO pasaje_app;
+
+GRANT UPDATE(passage_id) ON TABLE questions TO pasaje_app;
+
+GRANT UPDATE(score) ON TABLE questions TO pasaje_app;
+
 GRANT SELECT ON TABLE rate_counters TO pasaje_sign_in;
 GRANT DELETE ON TABLE rate_counters TO pasaje_worker;
 
@@ -3539,6 +3583,8 @@ GRANT SELECT,DELETE ON TABLE teams TO pasaje_app;
 GRANT UPDATE(name) ON TABLE teams TO pasaje_app;
 
 GRANT UPDATE(warn_below) ON TABLE teams TO pasaje_app;
+
+GRANT UPDATE(answers_enabled) ON TABLE teams TO pasaje_app;
 
 GRANT SELECT,INSERT ON TABLE threads TO pasaje_app;
 

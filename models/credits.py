@@ -14,6 +14,7 @@ class EntryKind(enum.Enum):
     SEARCH = "SEARCH"
     EXPIRY = "EXPIRY"
     SYNOPSIS = "SYNOPSIS"
+    ANSWER = "ANSWER"
 
 
 class LedgerEntry(Base):

@@ -1,13 +1,23 @@
 """What is kept of the questions put to a team's knowledge books. Nothing says who asked."""
 
+import enum
 from datetime import date
 
-from sqlalchemy import ForeignKey, false
+from sqlalchemy import REAL, BigInteger, Enum, ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Base, Token
 from models.books import part_of_book, part_of_file
 from models.teams import team_key
+
+
+class Verdict(enum.Enum):
+    COVERED = "COVERED"
+    PARTLY = "PARTLY"
+    NOT_FOUND = "NOT_FOUND"
+
+
+VerdictType = Enum(Verdict, name="verdict")
 
 
 class QuestionKeeping(Base):
@@ -31,10 +41,14 @@ class KeptQuestion(Base):
     text: Mapped[str]
     model_id: Mapped[int]
     embedding: Mapped[bytes]  # As float16.
-    is_weak: Mapped[bool]
     is_unanswered: Mapped[bool] = mapped_column(server_default=false())
     times: Mapped[int] = mapped_column(server_default="1")
     day: Mapped[date]
+    verdict: Mapped[Verdict | None] = mapped_column(VerdictType)  # That day's last answer's.
+    is_dismissed: Mapped[bool] = mapped_column(server_default=false())
+    # Its best hit. There is no foreign key, since the question outlives the passage.
+    passage_id: Mapped[int | None] = mapped_column(BigInteger)
+    score: Mapped[float | None] = mapped_column(REAL)
 
 
 class FoundFile(Base):

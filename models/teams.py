@@ -43,6 +43,7 @@ class Team(Base):
     domain: Mapped[str | None] = mapped_column(index=True)  # Whose organisation's people join.
     warn_below: Mapped[int] = mapped_column(server_default="20")
     was_warned: Mapped[bool] = mapped_column(server_default=false())
+    answers_enabled: Mapped[bool] = mapped_column(server_default=false())
 
     @property
     def credits_are_low(self) -> bool:

@@ -12,13 +12,13 @@ from pasaje.http import listen, serving
 from pasaje.lifetime import forever, in_background
 from pasaje.model_server.process import ModelProcess, bundled_model
 from pasaje.settings import Settings, revealed
+from services.chat import ChatClient
 from services.indexing.client import EmbeddingClient, ModelError
 from services.indexing.model import Model, Prefixes
 from services.indexing.rereading import reread_outdated_files
 from services.indexing.worker import Worker
 from services.mail.mailer import Mailer
 from services.mail.smtp import Smtp
-from services.scenes.chat import ChatClient
 from services.scenes.worker import SynopsisWorker
 from services.sweeping import keep_sweeping
 
@@ -32,10 +32,17 @@ class Backend:
     db: Database
     model: Model
     bundled: ModelProcess | None
+    chat: ChatClient | None
 
     async def is_ready(self) -> bool:
         has_model = self.bundled is None or self.bundled.loaded.is_set()
         return has_model and await self.db.health() is Health.WELL
+
+
+def chat_client(settings: Settings) -> ChatClient | None:
+    if not settings.chat_url:
+        return None
+    return ChatClient(settings.chat_url, settings.chat_model, revealed(settings.chat_api_key))
 
 
 @asynccontextmanager
@@ -82,13 +89,12 @@ async def working_backend(
             await stack.enter_async_context(
                 in_background(Mailer(db, smtp, settings.public_url).run())
             )
-        if with_worker and settings.chat_url:
-            key = revealed(settings.chat_api_key)
-            chat = ChatClient(settings.chat_url, settings.chat_model, key)
+        if chat := chat_client(settings):
             stack.push_async_callback(chat.aclose)
+        if chat and with_worker:
             synopsis_worker = SynopsisWorker(db, chat, settings.synopsis_price)
             await stack.enter_async_context(in_background(synopsis_worker.run()))
-        yield Backend(db, model, bundled)
+        yield Backend(db, model, bundled, chat)
 
 
 async def work(settings: Settings) -> None:

@@ -24,6 +24,10 @@ SCENE = "scene { firstParagraph lastParagraph synopsis stale text }"
 HITS = f"""... on SemanticHits {{
     hits {{ {HIT} }} corrections {{ asked tried }} creditsCharged unindexedBooks {INDEX}
 }}"""
+ANSWER = f"""... on Answer {{
+    verdict text sources {{ quote hit {{ {HIT} }} }} nearest {{ {HIT} }}
+    rephrasings paragraphsRead scenesRead creditsCharged unindexedBooks {INDEX}
+}}"""
 MATCHES = f"""... on ContentMatches {{
     totalCount structuredCount files {{ path count }} spellings {{ text count }}
     matches {{ bookToken fileToken path line paragraph text before after {LABELS} }}
@@ -93,9 +97,12 @@ class Client:
     def upload(self, mutation: str, **values: object) -> dict[str, Any]:
         return self.call("mutation", mutation, IMPORT, values)
 
-    def ask(self, *, with_scenes: bool = False, **values: object) -> dict[str, Any]:
+    def search(self, *, with_scenes: bool = False, **values: object) -> dict[str, Any]:
         selection = HITS.replace(HIT, f"{HIT} {SCENE}") if with_scenes else HITS
         return self.call("query", "semanticSearch", selection, values)
+
+    def answer(self, **values: object) -> dict[str, Any]:
+        return self.call("query", "answer", ANSWER, values)
 
     def set_auto_synopses(self, book: str, *, enabled: bool) -> None:
         values = {"bookToken": book, "enabled": enabled}

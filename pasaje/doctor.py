@@ -15,11 +15,12 @@ from pasaje.model_server.weights import EMBEDDER, folder_of
 from pasaje.postgres.sharing import require_existing
 from pasaje.programs import find_pandoc
 from pasaje.settings import Settings, revealed
+from services.answers import prompts
+from services.chat import ChatClient
 from services.credits.verification import verify_ledgers
 from services.indexing.backlog import read_backlog
 from services.indexing.client import EmbeddingClient, ModelError
 from services.indexing.model import PROBE
-from services.scenes.chat import ChatClient, Material
 
 LEAST_FREE_BYTES = 2**30  # The write-ahead log alone may take half of this.
 STUCK_SECONDS = 600
@@ -39,8 +40,7 @@ class Doctor:
                 await self._check("ledgers", _ledgers(self._db))
                 await self._check("indexing", _indexing(self._db))
         await self._check("model", _model(self._settings))
-        if self._settings.chat_url:
-            await self._check("chat", _chat(self._settings.chat_url, self._settings))
+        await self._check("chat", _chat(self._settings))
         await self._check("pandoc", _pandoc(self._settings))
         await self._check("disk", in_thread(_disk, self._settings))
 
@@ -116,17 +116,21 @@ async def _model(settings: Settings) -> str:
     return f"the embedding server answers, with {len(vector)} dimensions"
 
 
-async def _chat(url: str, settings: Settings) -> str:
-    client = ChatClient(url, settings.chat_model, revealed(settings.chat_api_key))
+async def _chat(settings: Settings) -> str:
+    """Try a reading of the longest that answers send, which shows a window that is too small."""
+    if not settings.chat_url:
+        return "there is no chat model; for answers, set PASAJE_CHAT_URL (docs/answers.md)"
+    client = ChatClient(settings.chat_url, settings.chat_model, revealed(settings.chat_api_key))
     async with aclosing(client):
         try:
-            await client.describe(Material(None, [], "", "The keeper lit the lamp, and waited."))
+            request = prompts.trial_request(settings.max_answer_tokens)
+            await client.reply(prompts.READING, request, settings.max_answer_seconds)
         except ModelError as error:
             raise CommandError(
-                f"The chat server fails: {error}. Check PASAJE_CHAT_URL, PASAJE_CHAT_MODEL and "
-                "PASAJE_CHAT_API_KEY."
+                f"The chat server fails: {error}. Check PASAJE_CHAT_URL, PASAJE_CHAT_MODEL, "
+                "PASAJE_CHAT_API_KEY, PASAJE_MAX_ANSWER_TOKENS and PASAJE_MAX_ANSWER_SECONDS."
             ) from None
-    return "the chat server writes a synopsis"
+    return "the chat server reads the passages of a whole answer, and replies"
 
 
 async def _pandoc(settings: Settings) -> str:

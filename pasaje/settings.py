@@ -155,6 +155,7 @@ class Settings(BaseSettings, Limits):
     index_on: Literal["commit", "search"] = "commit"
     search_price: int = Field(2, ge=0, le=1_000_000)
     precise_price: int | None = Field(None, ge=0, le=1_000_000)
+    answer_price: int = Field(10, ge=0, le=1_000_000)
     synopsis_price: int = Field(1, ge=0, le=1_000_000)
     public_url: Annotated[HttpUrl, AfterValidator(_site)] | None = None
     smtp_url: Annotated[SecretStr, AfterValidator(_smtp_url)] | None = None

@@ -1,5 +1,6 @@
 """What people see. Results go to stdout, and remarks and progress to stderr."""
 
+import json
 import re
 import shlex
 import shutil
@@ -19,6 +20,7 @@ from services.text.headings import breadcrumb
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 STALL_SECONDS = 15
+VERDICTS = {"COVERED": "Covered.", "PARTLY": "Partly covered.", "NOT_FOUND": "Not found."}
 
 
 def printable(text: str) -> str:
@@ -39,6 +41,24 @@ def program() -> str:
     return shlex.quote(str(path.relative_to(Path.cwd()) if inside else path))
 
 
+def show_json(data: object) -> None:
+    print(json.dumps(data, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
+
+
+def show_answer(answer: dict[str, Any]) -> None:
+    print(f"{VERDICTS[answer['verdict']]}\n")
+    for text in filter(str.strip, (answer["text"] or "").splitlines()):
+        _show_paragraph(text, "")
+    for source in answer["sources"]:
+        hit = source["hit"]
+        _show_place(hit, [hit["bookTitle"], hit["fileTitle"]], [], "", "")
+        _show_paragraph(f"“{source['quote']}”", "  ")
+    if answer["nearest"] and not answer["sources"]:
+        print("The nearest passages:\n")
+        for hit in answer["nearest"]:
+            show_hit(hit)
+
+
 def show_hit(hit: dict[str, Any], title: str | None = None) -> None:
     titles = [None if title else hit["bookTitle"], hit["fileTitle"]]
     _show_passage(hit, titles, _in(title), "")
@@ -52,15 +72,18 @@ def show_hit(hit: dict[str, Any], title: str | None = None) -> None:
 
 
 def _show_passage(hit: dict[str, Any], titles: list[str | None], where: str, indent: str) -> None:
-    notes = [
-        f"score {hit['score']:.2f}",
-        *([] if hit["current"] else [f"last in {hit['commitToken']}"]),
-        *_labels(hit),
-    ]
-    print(printable(f"{indent}{hit['path']} §{hit['paragraph']}  ({', '.join(notes)}){where}"))
+    _show_place(hit, titles, [f"score {hit['score']:.2f}"], where, indent)
+    _show_paragraph(hit["prose"], f"{indent}  ")
+
+
+def _show_place(
+    hit: dict[str, Any], titles: list[str | None], notes: list[str], where: str, indent: str
+) -> None:
+    notes = [*notes, *([] if hit["current"] else [f"last in {hit['commitToken']}"]), *_labels(hit)]
+    about = f"  ({', '.join(notes)})" if notes else ""
+    print(printable(f"{indent}{hit['path']} §{hit['paragraph']}{about}{where}"))
     for line in filter(None, [" › ".join(breadcrumb([*titles, *hit["headings"]])), hit["leadIn"]]):
         print(printable(f"{indent}  [{line}]"))
-    _show_paragraph(hit["prose"], f"{indent}  ")
 
 
 def _show_paragraph(text: str, indent: str) -> None:
@@ -93,6 +116,15 @@ def counted(number: int, noun: str) -> str:
 
 def progress_of(index: dict[str, Any]) -> str:
     return f"{index['paragraphsDone']:,} of {index['paragraphsTotal']:,} paragraphs"
+
+
+def warn_of_indexing(client: Client, result: dict[str, Any]) -> None:
+    titles = client.titles(result["unindexedBooks"])
+    if books := ", ".join(f"“{title}” ({book})" for book, title in titles.items()):
+        say(
+            f"Still being indexed: {books}. So far, {progress_of(result['index'])} are done, "
+            "so results may be missing."
+        )
 
 
 def follow_index(client: Client, book: str) -> dict[str, Any]:

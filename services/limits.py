@@ -27,6 +27,11 @@ class Limits(BaseModel):
     max_scan_seconds: PositiveFloat = 3  # Of processor time, for the scans of one request.
     rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests a minute.
 
+    # On an answer.
+    max_answer_tokens: int = Field(16_000, ge=1000)  # Of passages, for the chat model to read.
+    max_answer_seconds: PositiveFloat = 120  # For that reading.
+    max_team_answers: PositiveInt = 4  # At once, in each process.
+
     # On an import.
     max_import_bytes: PositiveInt = 256 * MB  # As uploaded, and again once unpacked.
     max_import_files: PositiveInt = 20_000

@@ -100,7 +100,7 @@ class Reason(enum.Enum):
 
     # Credits.
     TOO_FEW_CREDITS = (
-        "This search costs {price} credits, and the team has fewer. Ask an operator for more, or "
+        "This costs {price} credits, and the team has fewer. Ask an operator for more, or "
         "use literal search, which is free."
     )
     TOO_FEW_CREDITS_FOR_SYNOPSIS = (
@@ -108,7 +108,7 @@ class Reason(enum.Enum):
         "operator grants more."
     )
     WEEKLY_CAP_REACHED = (
-        "This search would pass your weekly cap, which starts again on Monday, UTC. Ask an admin "
+        "This would pass your weekly cap, which starts again on Monday, UTC. Ask an admin "
         "to raise it, or use literal search, which is free."
     )
     BALANCE_TOO_LARGE = "A balance holds {limit:,} credits. Grant fewer."
@@ -338,6 +338,30 @@ class Reason(enum.Enum):
     RERANKER_UNAVAILABLE = (
         "The reranker is unavailable ({cause}). Nothing was charged. Search without "
         "{arg[precise]}, or try again shortly."
+    )
+    ANSWERS_NEED_A_CHAT_MODEL = (
+        "This server has no chat model, so it gives no answers. Its operator adds one with "
+        "PASAJE_CHAT_URL. Both searches work without it."
+    )
+    ANSWERS_OFF = (
+        "Answers are off for this team, since they send its text to the chat model. An owner or "
+        "admin can turn them on: in the console, with setAnswers, or with `pasaje answers --on`."
+    )
+    NO_SUCH_QUESTION = "The team has not kept such a question, or keeps it no longer."
+    ANSWER_FAILED = (
+        "The chat model gave no answer: {cause}. Nothing was charged. Try again, or search by "
+        "meaning."
+    )
+    ANSWER_UNSUPPORTED = (
+        "The chat model's quotes are not in the book, so its answer was thrown away. Nothing was "
+        "charged. Try again, or search by meaning."
+    )
+    CHAT_WINDOW_TOO_SMALL = (
+        "The passages do not fit the chat model's context window. Nothing was charged. The "
+        "operator should enlarge the window, or lower PASAJE_MAX_ANSWER_TOKENS."
+    )
+    TEXT_KEEPS_CHANGING = (
+        "The text kept changing as the chat model read it. Nothing was charged. Ask again."
     )
     INDEXING_MODEL_FAILS = (
         "The embedding model fails: {cause}. The operator should check PASAJE_EMBEDDING_URL, "

@@ -10,6 +10,8 @@ from services.accounts.sessions import Sessions
 from services.accounts.single_sign_on import SingleSignOn
 from services.accounts.tokens import Tokens
 from services.accounts.users import Users
+from services.answers.answers import Answers
+from services.answers.gaps import Gaps
 from services.books.administration import BookAdministration
 from services.books.citations import Citations
 from services.books.confidential import ConfidentialFiles
@@ -19,6 +21,7 @@ from services.books.library import Library
 from services.books.pages import FilePages
 from services.books.paragraphs import Paragraphs
 from services.books.statistics import Statistics
+from services.chat import ChatClient
 from services.comments.notes import Notes
 from services.comments.threads import Threads
 from services.commits.commits import Commits
@@ -44,7 +47,6 @@ from services.scenes.reading import Scenes
 from services.scenes.synopses import Synopses
 from services.search.cache import Cache
 from services.search.forgetting import Forgetting
-from services.search.gaps import Gaps
 from services.search.labels import Labelling
 from services.search.literal import LiteralSearch
 from services.search.loading import IndexLoader
@@ -67,6 +69,7 @@ class Services:
         *,
         find_pandoc: FindPandoc,
         reranker: Reranker | None,
+        chat: ChatClient | None,
         prices: Prices,
         index_on_commit: bool,
         open_sign_up: bool,
@@ -85,7 +88,6 @@ class Services:
         self.closing = Closing(db)
         self.groups = Groups(db, limits)
         self.budget = Budget(db)
-        self.gaps = Gaps(db, limits)
         self.receipts = Receipts(db)
         self.teams = Teams(db, limits)
         self.members = Members(db, limits)
@@ -121,9 +123,11 @@ class Services:
         self.indexes = Indexes(db)
         self.watching = Watching(db, self.indexes, limits)
         cache = Cache(limits.max_cache_bytes, limits.max_cache_disk_bytes)
-        self.forgetting = Forgetting(db, cache)
         self.labelling = Labelling(db)
         self.literal = LiteralSearch(db, limits, cache)
         self.semantic = SemanticSearch(
             db, limits, self.indexes, IndexLoader(db, cache), model, reranker, prices
         )
+        self.answers = Answers(db, self.semantic, self.library, self.labelling, chat)
+        self.gaps = Gaps(db, limits, self.answers)
+        self.forgetting = Forgetting(db, cache, self.answers.forget)

@@ -35,7 +35,7 @@ class Watching:
     async def index(self, caller: Caller, book_id: str) -> AsyncGenerator[IndexStatus, None]:
         """Its status now, and each time that it changes."""
         last = None
-        with self._counted(caller):
+        with self.counted(caller):
             async for _ in _looks():
                 if (status := await self._indexes.status(caller, book_id)) != last:
                     yield (last := status)
@@ -45,7 +45,7 @@ class Watching:
     ) -> AsyncGenerator[Commit, None]:
         """Each in order: those after that one, or from now on."""
         last = None
-        with self._counted(caller):
+        with self.counted(caller):
             async for _ in _looks():
                 async with self._db.transaction(caller) as tx:
                     book = await visible_book(tx, book_id)
@@ -64,7 +64,7 @@ class Watching:
         """Each new one, with its thread."""
         seen: set[str] | None = None
         last_look = None
-        with self._counted(caller):
+        with self.counted(caller):
             async for _ in _looks():
                 async with self._db.transaction(caller) as tx:
                     book = await visible_book(tx, book_id)
@@ -80,7 +80,8 @@ class Watching:
                     yield comment, thread
 
     @contextmanager
-    def _counted(self, caller: Caller) -> Iterator[None]:
+    def counted(self, caller: Caller) -> Iterator[None]:
+        """Count the block as one of the user's open subscriptions."""
         count = self._open[caller.user_id] + 1
         self._limits.check("max_user_subscriptions", count, Reason.TOO_MANY_SUBSCRIPTIONS)
         self._open[caller.user_id] = count

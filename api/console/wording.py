@@ -198,6 +198,26 @@ WORDING = {
     Reason.CHAT_MODEL_FAILS: N_(
         "It is failing, and nothing is charged for that. Tell the server's operator."
     ),
+    Reason.ANSWERS_NEED_A_CHAT_MODEL: N_(
+        "For answers with their sources, this server's operator can add a chat model with "
+        "PASAJE_CHAT_URL."
+    ),
+    Reason.ANSWERS_OFF: N_("Answers are off for this team. An owner or admin can turn them on."),
+    Reason.ANSWER_FAILED: N_(
+        "The chat model gave no answer, and nothing was charged. Try again, or search by meaning."
+    ),
+    Reason.ANSWER_UNSUPPORTED: N_(
+        "The chat model's quotes are not in the book, so its answer was thrown away. Nothing was "
+        "charged. Try again, or search by meaning."
+    ),
+    Reason.CHAT_WINDOW_TOO_SMALL: N_(
+        "The chat model cannot read this much at once, and nothing was charged. Tell the server's "
+        "operator."
+    ),
+    Reason.TEXT_KEEPS_CHANGING: N_(
+        "The text changed while the chat model was reading it, and nothing was charged. Ask again."
+    ),
+    Reason.NO_SUCH_QUESTION: N_("That question is no longer kept."),
     Reason.SCENE_MAY_GROW: N_(
         "A file's last few lines wait until there are more, or the book has rested for an hour."
     ),

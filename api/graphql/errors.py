@@ -30,7 +30,7 @@ describe_enum(
     INSUFFICIENT_CREDITS="The team's balance is under the price.",
     CAP_REACHED="It would pass the member's weekly cap.",
     RATE_LIMITED="There have been too many attempts. The message says when to try again.",
-    MODEL_UNAVAILABLE="The embedding model is down or too slow. Nothing was charged.",
+    MODEL_UNAVAILABLE="A model is down, too slow or gave no usable reply. Nothing was charged.",
     DATABASE_UNAVAILABLE="The database is restarting, out of reach or out of disk. Try later.",
 )
 

@@ -7,7 +7,7 @@ from graphql import GRAPHQL_MAX_INT, GraphQLInt, GraphQLList, GraphQLNonNull, Gr
 from strawberry.resolvers import is_default_resolver
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
-PAID_FIELD = "semanticSearch"
+PAID_FIELDS = "semanticSearch", "answer"  # Of Query.
 
 
 class Executor(StrawberryGraphQLCoreExecutionContext):
@@ -52,4 +52,4 @@ def _nullable(kind: Any) -> Any:
 
 
 def _is_paid(selections: Any) -> bool:
-    return bool(selections[0].node.name.value == PAID_FIELD)
+    return bool(selections[0].node.name.value in PAID_FIELDS)

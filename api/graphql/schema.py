@@ -12,6 +12,7 @@ from api.graphql.execution import Executor
 from api.graphql.types import match_connections  # noqa: F401 (It extends Book and Team.)
 from api.graphql.types.account_recovery import RecoveryMutations, RecoveryQueries
 from api.graphql.types.accounts import AccountMutations, AccountQueries
+from api.graphql.types.answers import AnswerMutations, AnswerQueries
 from api.graphql.types.book_administration import BookAdministrationMutations
 from api.graphql.types.books import BookQueries
 from api.graphql.types.citations import CitationQueries
@@ -43,6 +44,7 @@ class Query(
     RecoveryQueries,
     NodeQueries,
     PriceQueries,
+    AnswerQueries,
     SemanticSearchQueries,
     LiteralSearchQueries,
     CitationQueries,
@@ -59,6 +61,7 @@ class Mutation(
     RecoveryMutations,
     GroupMutations,
     GapMutations,
+    AnswerMutations,
     TeamPolicyMutations,
     KnowledgeMutations,
     CommentMutations,

@@ -7,7 +7,8 @@ style or policy, look at list_team_rules and list_team_memories.
 
 When you know the words (a name, a phrase, every place that something occurs), use \
 search_content, which is free. When you know only what a passage means or what happens in it, \
-use semantic_search, which costs credits. Cite a passage as it is given, \
+use semantic_search, which costs credits: give it rephrasings, and read every result before \
+you say that a book does or does not cover something. Cite a passage as it is given, \
 [[§N@file_token:commit]], which outlives edits. It finds scenes far better once they have \
 synopses, which you can write with get_scenes and put_synopses.
 

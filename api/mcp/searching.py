@@ -12,8 +12,7 @@ from services.books.scope import Scope
 from services.indexing.status import IndexState
 from services.search.hits import Hit, HitGroup
 from services.search.scan import LiteralQuery
-from services.search.semantic import Answer, HitOrder, Question
-from services.text.characters import unwrap
+from services.search.semantic import HitOrder, Question, SearchResult
 from services.text.folding import Folding
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
@@ -38,7 +37,7 @@ RetryKey = Annotated[
 
 Rephrasings = Annotated[
     list[str] | None,
-    Field(description="Up to 4 guesses at the passage's own words. They cost nothing more."),
+    Field(description="Always give three: see the tool's description. They cost nothing more."),
 ]
 BeforePath = Annotated[
     str | None, Field(description="Only what comes before this file in reading order.")
@@ -65,7 +64,8 @@ Fuzzy = Annotated[bool, Field(description="Also words that are one typing slip a
 
 FILES_NAMED = 30
 GROUPS = {"scene": HitGroup.SCENE, "file": HitGroup.FILE, "none": None}
-LONGEST_OTHER = 200
+# So that twenty results can be read. Lengths are weights, in which a Han character counts 3.
+LONGEST_HIT, LONGEST_OTHER, OTHERS_QUOTED = 700, 160, 2
 
 
 @tools.add(Effect.READS)
@@ -102,7 +102,7 @@ async def semantic_search(
     call: Call,
     book_token: BookToken,
     query: Meaning,
-    limit: Hits = 10,
+    limit: Hits = 20,
     history: History = False,
     precise: Precise = False,
     folder: Folder = None,
@@ -115,14 +115,17 @@ async def semantic_search(
     group_by: GroupBy = "scene",
 ) -> Reply:
     """Costs credits. Finds passages of a book by meaning: a scene, a theme, a rule or the answer to
-    a question, in whatever words. Each is citable as [[§N@file]]. It always gives the nearest
-    passages, so read them: in a story, a high score does not show that the thing happens. For a
-    known word or for every occurrence, use search_content, which is free.
+    a question. Each result is another scene, citable as [[§N@file]]. For a known word or for every
+    occurrence, use search_content, which is free.
 
-    A book shows what a question names, so give rephrasings. Write them as the book might, in its
-    language and period, with its characters' names: gestures, objects and spoken words. Make each a
-    different guess at the same passage. For "the mother's resentment": "she set the plate down hard
-    and said nothing", and "after all I have done for you"."""
+    Always give three rephrasings, in the book's language, with its characters' names: the question
+    in plain words, and two different guesses at the passage's own sentences. A book shows what a
+    question names, so guess gestures, objects, spoken words or technical terms. For "the mother's
+    resentment": "the mother is bitter", "she set the plate down hard and said nothing", "after all
+    I have done for you".
+
+    Then read all twenty results: the right one is often far down. They are the nearest passages
+    whether or not the book has an answer, and a score does not tell which."""
     scope = Scope(book_token, folder=folder, file_types=file_types or (), before_path=before_path)
     order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
     options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
@@ -155,7 +158,7 @@ async def semantic_search_team(
     call: Call,
     query: Meaning,
     team_token: TeamToken = None,
-    limit: Hits = 10,
+    limit: Hits = 20,
     history: History = False,
     precise: Precise = False,
     idempotency_key: RetryKey = None,
@@ -164,8 +167,9 @@ async def semantic_search_team(
     with_scenes: WithScenes = 0,
     group_by: GroupBy = "scene",
 ) -> Reply:
-    """Costs credits, as much as one book. semantic_search over all of a team's books: use it for
-    house rules and past decisions, or when you do not know which book has the passage."""
+    """Costs credits, as much as one book. semantic_search over all of a team's books, with
+    rephrasings too: use it for house rules and past decisions, or when you do not know which
+    book has the passage."""
     scope = Scope(team_id=await chosen_team(call, team_token))
     order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
     options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
@@ -224,24 +228,26 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
 
 
 async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
-    answer = await call.services.semantic.ask(call.caller, question, call.hung_up)
-    lines = [_summary(answer)]
+    found = await call.services.semantic.ask(call.caller, question, call.hung_up)
+    lines = [_summary(found)]
+    if found.hits and not question.rephrasings:
+        lines.append("If none of these answers it, search again with three rephrasings.")
     services, caller = call.services, call.caller
-    file_ids = {hit.file_id for hit in answer.hits}
+    file_ids = {hit.file_id for hit in found.hits}
     books, labels, titles = await asyncio.gather(
-        services.library.books(caller, [*answer.left_out, *(hit.book_id for hit in answer.hits)]),
+        services.library.books(caller, [*found.left_out, *(hit.book_id for hit in found.hits)]),
         services.labelling.of_files(caller, file_ids),
         services.labelling.titles(caller, file_ids),
     )
-    left_out = [books[book_id] for book_id in answer.left_out if book_id in books]
-    if left_out and answer.hits:
+    left_out = [books[book_id] for book_id in found.left_out if book_id in books]
+    if left_out and found.hits:
         named = ", ".join(f"{book.title!r} ({book.id})" for book in left_out)
         lines.append(f"Not searched, since they are still being indexed: {named}.")
     lines += (
-        f"{asked!r} was also tried as {tried!r}." for asked, tried in answer.corrections.items()
+        f"{asked!r} was also tried as {tried!r}." for asked, tried in found.corrections.items()
     )
     hits = []
-    for hit in answer.hits:
+    for hit in found.hits:
         book_title = books[hit.book_id].title if hit.book_id in books else None
         notes = [f"score {hit.score:.2f}", *_worded(labels.get(hit.file_id))]
         if question.scope.team_id:
@@ -254,25 +260,25 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
             | {"others": [_hit(other) for other in hit.others]}
             | _front_matter(labels.get(hit.file_id))
         )
-    scenes = await _scenes(call, answer.hits, with_scenes)
-    if answer.question_id:
+    scenes = await _scenes(call, found.hits, with_scenes)
+    if found.question_id:
         lines.append(
             f"\nThe team keeps this question, without who asked. "
-            f"If none of this answers it, call report_unanswered with {answer.question_id}."
+            f"If none of this answers it, call report_unanswered with {found.question_id}."
         )
     for scene in scenes:
         lines += "", *scene.lines
-    index = answer.index
+    index = found.index
     return Reply(
         lines,
         {
             "message": lines[0],
-            "question_token": answer.question_id,
+            "question_token": found.question_id,
             "hits": hits,
-            "corrections": dict(answer.corrections),
+            "corrections": dict(found.corrections),
             "scenes": [scene.data for scene in scenes],
             "books_left_out": [book.id for book in left_out],
-            "credits_charged": answer.charged,
+            "credits_charged": found.charged,
             "index": {
                 "state": index.state.value,
                 "paragraphs_done": index.paragraphs_done,
@@ -290,42 +296,43 @@ async def _scenes(call: Call, hits: list[Hit], most: int) -> list[Reply]:
     return [await scene_reply(call, scene, number) for scene, number in scenes.items()]
 
 
-def _summary(answer: Answer) -> str:
-    index = answer.index
+def _summary(found: SearchResult) -> str:
+    index = found.index
     progress = f"{index.paragraphs_done:,} of {index.paragraphs_total:,} paragraphs"
-    if index.failure and not answer.hits:
+    if index.failure and not found.hits:
         return (
             f"The search has not run, since indexing has stopped at {progress}. {index.failure} "
             "Nothing was charged. search_content works meanwhile."
         )
-    if index.state is not IndexState.READY and not answer.hits:
+    if index.state is not IndexState.READY and not found.hits:
         return (
             f"The index is still being built ({progress}), so the search has not run. Nothing was "
             "charged. Try again shortly; search_content works meanwhile."
         )
-    if not answer.hits:
+    if not found.hits:
         return "There is no text to search there. Nothing was charged."
-    summary = f"Passages: {len(answer.hits)}. Credits charged: {answer.charged}."
+    summary = f"Passages: {len(found.hits)}. Credits charged: {found.charged}."
     if index.state is IndexState.READY:
         return summary
     return f"{summary} The index is catching up ({progress}), so recent text may be missing."
 
 
 def _hit_lines(hit: Hit, book_title: str | None, file_title: str | None) -> list[str]:
-    """The others of its group are cut short, and give their headings only where those change."""
+    """Long text is cut around its best part. Others give their headings only where those change."""
     block = hit.block
     lines = [f"Under: {' › '.join(breadcrumb([book_title, file_title, *block.headings_above]))}"]
     lines += [f"Introduced by: {block.lead_in}"] if block.lead_in else []
-    lines.append(unwrap(hit.prose))
-    for above, other in itertools.pairwise([hit, *hit.others]):
-        notes, text = _age(other), unwrap(other.prose)
+    lines.append(hit.excerpt(LONGEST_HIT))
+    for above, other in itertools.pairwise([hit, *hit.others[:OTHERS_QUOTED]]):
+        notes = _age(other)
         if other.block.headings != above.block.headings:
             notes.append(f"under: {' › '.join(other.block.headings) or 'no heading'}")
         if other.block.lead_in:
             notes.append(f"introduced by: {other.block.lead_in}")
-        text = text if len(text) <= LONGEST_OTHER else f"{text[:LONGEST_OTHER]}…"
         where = f" ({'; '.join(notes)})" if notes else ""
-        lines.append(f"  Also {other.citation}{where}: {text}")
+        lines.append(f"  Also {other.citation}{where}: {other.excerpt(LONGEST_OTHER)}")
+    if rest := hit.others[OTHERS_QUOTED:]:
+        lines.append(f"  And {', '.join(f'§{other.paragraph}' for other in rest)}.")
     return lines
 
 

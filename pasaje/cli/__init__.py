@@ -10,7 +10,17 @@ import sys
 
 import typer
 
-from pasaje.cli import exporting, importing, maintenance, operator, search, servers, sync, synopses
+from pasaje.cli import (
+    answers,
+    exporting,
+    importing,
+    maintenance,
+    operator,
+    search,
+    servers,
+    sync,
+    synopses,
+)
 from pasaje.errors import CommandError
 from pasaje.logs import start_logging
 from pasaje.terminal import printable
@@ -22,7 +32,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (servers, maintenance, operator, importing, exporting, sync, search, synopses):
+MODULES = servers, maintenance, operator, importing, exporting, sync, search, answers, synopses
+for module in MODULES:
     app.add_typer(module.commands)
 
 

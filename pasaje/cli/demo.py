@@ -7,7 +7,7 @@ from pathlib import Path
 
 from models.books import BookKind
 from models.identities import Caller
-from pasaje.cli.search import ask_when_indexed
+from pasaje.cli.search import when_indexed
 from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.lifetime import in_thread
@@ -90,5 +90,6 @@ def _ask(client: Client) -> None:
             flush=True,
         )
         follow_index(client, book)  # Its synopses are embedded last.
-        for hit in ask_when_indexed(client, bookToken=book, query=QUESTION, limit=1)["hits"]:
+        found = when_indexed(client, client.search, bookToken=book, query=QUESTION, limit=1)
+        for hit in found["hits"]:
             show_hit(hit)

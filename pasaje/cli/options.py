@@ -15,11 +15,39 @@ class Kind(enum.StrEnum):
     SCRIPT = "SCRIPT"
 
 
-TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
-
-
 def flag(name: str, meaning: str) -> Any:
     return typer.Option(name, help=meaning)
+
+
+TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
+BookOption = Annotated[str | None, typer.Option(help="A book's token. By default, the whole team.")]
+KindsOption = Annotated[
+    list[Kind] | None, typer.Option(case_sensitive=False, help="Only such books.")
+]
+FolderOption = Annotated[str | None, typer.Option(help="Only files under it.")]
+TypesOption = Annotated[list[str] | None, typer.Option("--type", help="Only such files: md.")]
+BeforeOption = Annotated[
+    str | None, typer.Option(metavar="PATH", help="With --book: only what precedes this file.")
+]
+HistoryOption = Annotated[bool, flag("--history", "Also text that was rewritten or removed.")]
+JsonOption = Annotated[bool, flag("--json", "Print the API's answer.")]
+
+
+def scope_of(
+    client: Client,
+    book: str | None,
+    team: str | None,
+    kinds: list[Kind] | None,
+    folder: str | None,
+    file_types: list[str] | None,
+    before: str | None,
+) -> dict[str, Any]:
+    """Turn the options that say where to look into the API's arguments."""
+    if before and not book:
+        raise CommandError("--before is a place in one book. Give --book.")
+    where = {"bookToken": book} if book else {"teamToken": team or only_team(client)}
+    filters = {"bookKinds": kinds, "folder": folder, "fileTypes": file_types, "beforePath": before}
+    return {**where, **{name: value for name, value in filters.items() if value}}
 
 
 def only_team(client: Client) -> str:

@@ -1,17 +1,36 @@
 """`pasaje search`, which works through the API."""
 
 import enum
-import json
-import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from pasaje.cli.options import Kind, TeamOption, flag, only_team
+from pasaje.cli.options import (
+    BeforeOption,
+    BookOption,
+    FolderOption,
+    HistoryOption,
+    JsonOption,
+    KindsOption,
+    TeamOption,
+    TypesOption,
+    flag,
+    scope_of,
+)
 from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
-from pasaje.terminal import counted, follow_index, progress_of, say, show_hit, show_match
+from pasaje.terminal import (
+    counted,
+    follow_index,
+    progress_of,
+    say,
+    show_hit,
+    show_json,
+    show_match,
+    warn_of_indexing,
+)
 
 commands = typer.Typer()
 
@@ -24,18 +43,12 @@ class Group(enum.Enum):
 @commands.command()
 def search(
     query: Annotated[str, typer.Argument(help="A question, or with --literal the words to find.")],
-    book: Annotated[
-        str | None, typer.Option(help="A book's token. By default, the whole team.")
-    ] = None,
+    book: BookOption = None,
     team: TeamOption = None,
-    kind: Annotated[
-        list[Kind] | None, typer.Option(case_sensitive=False, help="Only such books.")
-    ] = None,
-    folder: Annotated[str | None, typer.Option(help="Only files under it.")] = None,
-    file_type: Annotated[
-        list[str] | None, typer.Option("--type", help="Only such files: md.")
-    ] = None,
-    history: Annotated[bool, flag("--history", "Also text that was rewritten or removed.")] = False,
+    kind: KindsOption = None,
+    folder: FolderOption = None,
+    file_type: TypesOption = None,
+    history: HistoryOption = False,
     precise: Annotated[bool, flag("--precise", "Rerank, at a higher price.")] = False,
     literal: Annotated[bool, flag("--literal", "Find every occurrence. Free.")] = False,
     whole_word: Annotated[bool, flag("--whole-word", "With --literal.")] = False,
@@ -48,13 +61,11 @@ def search(
         bool, flag("--structured", "With --literal: also a script's structured files.")
     ] = False,
     limit: Annotated[int | None, typer.Option(help="How many results to show.")] = None,
-    as_json: Annotated[bool, flag("--json", "Print the API's answer.")] = False,
+    as_json: JsonOption = False,
     rephrase: Annotated[
         list[str] | None, typer.Option(help="Another wording, up to four times. No extra charge.")
     ] = None,
-    before: Annotated[
-        str | None, typer.Option(metavar="PATH", help="With --book: only what precedes this file.")
-    ] = None,
+    before: BeforeOption = None,
     in_order: Annotated[bool, flag("--in-order", "Sort the best into reading order.")] = False,
     scene: Annotated[bool, flag("--scene", "Show each passage's whole scene.")] = False,
     group_by: Annotated[
@@ -67,33 +78,31 @@ def search(
 ) -> None:
     """Search by meaning, which costs credits, or literally."""
     by_meaning: dict[str, Any] = {"history": history, "precise": precise, "with_scenes": scene}
-    given = {"rephrasings": rephrase, "beforePath": before, "order": in_order and "READING"}
+    given = {"rephrasings": rephrase, "order": in_order and "READING"}
     given["groupBy"] = group_by and group_by.name
     by_meaning |= {name: value for name, value in given.items() if value}
     by_letter: dict[str, Any] = {"wholeWord": whole_word, "matchCase": match_case, "loose": loose}
     by_letter |= {"alternatives": also, "fuzzy": fuzzy, "exact": exact}
     by_letter |= {"includeStructured": structured or None}
-    if any((by_meaning if literal else by_letter).values()):
+    if any((by_meaning if literal else by_letter).values()) or (literal and before):
         raise CommandError(
             "--whole-word, --match-case, --exact, --loose, --structured, --also and --fuzzy go "
             "with --literal, and --history, --precise, --rephrase, --before, --in-order, "
             "--group-by and --scene go without it."
         )
-    if before and not book:
-        raise CommandError("--before is a place in one book. Give --book.")
     client = Client.from_settings(read_settings())
     values: dict[str, Any] = {
-        **({"bookToken": book} if book else {"teamToken": team or only_team(client)}),
-        **{"query": query, "bookKinds": kind, "folder": folder, "fileTypes": file_type},
+        **scope_of(client, book, team, kind, folder, file_type, before),
+        "query": query,
         **({} if limit is None else {"limit": limit}),
     }
     result = (
         client.find(**values, **by_letter)
         if literal
-        else ask_when_indexed(client, **values, **by_meaning)
+        else when_indexed(client, client.search, **values, **by_meaning)
     )
     if as_json:
-        print(json.dumps(result, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
+        show_json(result)
         return
     found = result["matches" if literal else "hits"]
     titles = {} if book else client.titles({one["bookToken"] for one in found})
@@ -104,15 +113,18 @@ def search(
         for spelling in result["spellings"] if also or fuzzy else []:
             say(f"{spelling['count']:>7,}  {spelling['text']}")
     else:
-        _sum_up_hits(result, client.titles(result["unindexedBooks"]))
+        warn_of_indexing(client, result)
+        _sum_up_hits(result)
 
 
-def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
+def when_indexed(
+    client: Client, ask: Callable[..., dict[str, Any]], **values: Any
+) -> dict[str, Any]:
     """A team's other books would answer in place of one that has just been imported, so wait."""
     for book in client.building(values["teamToken"]) if "teamToken" in values else []:
         follow_index(client, book)
-    answer = client.ask(**values)
-    if answer["hits"] or not answer["unindexedBooks"]:
+    answer = ask(**values)
+    if answer.get("hits") or answer.get("nearest") or not answer["unindexedBooks"]:
         return answer
     for book in answer["unindexedBooks"]:
         index = follow_index(client, book)
@@ -126,12 +138,10 @@ def ask_when_indexed(client: Client, **values: Any) -> dict[str, Any]:
                 f"The index is still being built, and stands at {progress_of(index)}. Nothing was "
                 "charged, and --literal works meanwhile."
             )
-    return client.ask(**values)
+    return ask(**values)
 
 
-def _sum_up_hits(answer: dict[str, Any], unindexed: dict[str, str]) -> None:
-    if books := ", ".join(f"“{title}” ({book})" for book, title in unindexed.items()):
-        say(f"Still being indexed: {books}. So far, {progress_of(answer['index'])} are done.")
+def _sum_up_hits(answer: dict[str, Any]) -> None:
     for correction in answer["corrections"]:
         say(f"“{correction['asked']}” was also tried as “{correction['tried']}”.")
     say(

@@ -13,6 +13,7 @@ from models.database import Database, Runner, Transaction
 from models.direct import Statement
 from models.engine import explained
 from models.identities import OWNER, Caller
+from services import metrics
 from services.access import managed, no_such_team, permissions_in
 from services.credits.idempotency import RetryKey
 from services.errors import CapReached, Forbidden, InsufficientCredits, Invalid, Refusal, TooLarge
@@ -27,7 +28,7 @@ OBSTACLE = Statement(text("SELECT obstacle_to_charge(:team, :price)"))
 _ENTRY = {
     "team_id": bindparam("team", type_=TokenType),
     "id": bindparam("entry", type_=TokenType),
-    "kind": literal(EntryKind.SEARCH, LedgerEntry.kind.type),
+    "kind": bindparam("entry_kind", type_=LedgerEntry.kind.type),
     "amount": bindparam("credits", type_=Integer),
     "user_id": bindparam("user", type_=TokenType),
     "book_id": bindparam("book", type_=TokenType),
@@ -98,13 +99,16 @@ async def settle(tx: Transaction, team_ids: Collection[str]) -> None:
 
 
 async def check_affordable(
-    tx: Runner, caller: Caller, team_id: str, price: int, key: RetryKey
+    tx: Runner, caller: Caller, team_id: str, price: int, key: RetryKey | None
 ) -> None:
     """Spares the model a search that `charge` would refuse."""
     # The key is read last: if a twin of this request has spent the credits, it is there by then.
     obstacle = await OBSTACLE.value(tx, team=team_id, price=price) if price else None
-    may_be_repeat = obstacle or key.hits is None
-    is_repeat = may_be_repeat and await key.earlier_entry(tx, caller, team_id) is not None
+    is_repeat = (
+        key is not None
+        and (obstacle or key.hits is None)
+        and await key.earlier_entry(tx, caller, team_id) is not None
+    )
     if obstacle and not is_repeat:
         raise _obstacles(price)[obstacle]
 
@@ -115,23 +119,27 @@ async def charge(
     team_id: str,
     book_id: str | None,
     price: int,
-    key: RetryKey,
+    key: RetryKey | None,
+    kind: EntryKind = EntryKind.SEARCH,
 ) -> Charge:
     """It is durable once this returns."""
     if price == 0:
         return Charge(0, leaves_enough=False)
     entry_id = new_token("le")
     entry = {"team": team_id, "entry": entry_id, "user": caller.user_id, "book": book_id}
+    entry |= {"entry_kind": kind.name}
     amounts = {"credits": -price, "payer": team_id, "price": price}
     with explained(**_obstacles(price)):
-        if key.hits is not None:
+        if key and key.hits is not None:
             values = {"name": key.name, "hits": key.hits, **entry, **amounts}
             leaves_enough = await CHARGE_IF_NEW.value(db.one_by_one(caller), **values)
-            return Charge(0 if leaves_enough is None else price, bool(leaves_enough))
-        async with db.transaction(caller) as tx:
-            if await key.claim(tx, caller, team_id, entry_id) != entry_id:
-                return Charge(0, leaves_enough=False)
-            return Charge(price, await CHARGE.value(tx, **entry, **amounts))
+            is_new = leaves_enough is not None
+        else:
+            async with db.transaction(caller) as tx:
+                is_new = not key or await key.claim(tx, caller, team_id, entry_id) == entry_id
+                leaves_enough = is_new and await CHARGE.value(tx, **entry, **amounts)
+    metrics.CREDITS_CHARGED.inc(price * is_new)
+    return Charge(price * is_new, bool(leaves_enough))
 
 
 async def charge_for_synopsis(tx: Transaction, team_id: str, book_id: str, price: int) -> None:

@@ -1,4 +1,4 @@
-"""What a team's searches and synopses have cost, by day, member or book."""
+"""What a team's searches, answers and synopses have cost, by day, member or book."""
 
 import enum
 from collections import Counter
@@ -16,6 +16,8 @@ from models.identities import Caller
 from services.access import managed
 from services.limits import Limits
 from services.paging import Page, PageRequest, cursor_at, position_of
+
+CHARGES = EntryKind.SEARCH, EntryKind.SYNOPSIS, EntryKind.ANSWER
 
 
 class Dimension(enum.Enum):
@@ -48,6 +50,7 @@ class Spending:
     searches: int
     credits: int
     synopses: int = 0
+    answers: int = 0
 
 
 @dataclass(frozen=True)
@@ -85,17 +88,15 @@ def _totals(team_ids: list[str], usage: UsageRequest, after: str | None, most: i
     columns = [(COLUMNS[by] if by in usage.by else null()).label(by.name) for by in Dimension]
     charges = select(LedgerEntry.team_id, LedgerEntry.kind, LedgerEntry.amount, *columns).where(
         LedgerEntry.team_id.in_(team_ids),
-        LedgerEntry.kind.in_([EntryKind.SEARCH, EntryKind.SYNOPSIS]),
+        LedgerEntry.kind.in_(CHARGES),
         *within_days(LedgerEntry.created_at, usage.first_day, usage.last_day),
     )
     entry = charges.subquery().c
     group = [entry[by.name] for by in Dimension]
     key = func.concat_ws(" ", *group, type_=Text).collate("C")
     place = func.row_number().over(partition_by=entry.team_id, order_by=key).label("place")
-    searches, synopses = (
-        func.count().filter(entry.kind == kind) for kind in (EntryKind.SEARCH, EntryKind.SYNOPSIS)
-    )
-    figures = searches, -func.sum(entry.amount), synopses
+    searches, synopses, answers = (func.count().filter(entry.kind == kind) for kind in CHARGES)
+    figures = searches, -func.sum(entry.amount), synopses, answers
     totals = select(place, entry.team_id, key.label("key"), *group, *figures)
     if after is not None:
         totals = totals.where(key > after)

@@ -18,6 +18,7 @@ from services.indexing.transports import UNREACHABLE, Local, Remote, Reply
 from services.loopback import is_loopback
 
 MAX_BATCH = 32
+MOST_DIMENSIONS = 16_000  # pgvector stores no more.
 LONGEST_PAUSE_SECONDS = 30
 REFUSES_THE_INPUT = (400, 413, 422, 424)  # The last is Text Embeddings Inference's.
 LLAMA_CPP_REFUSAL = b"too large to process"
@@ -33,14 +34,19 @@ class Embeddings(NamedTuple):
 class ModelError(Exception):
     """The call failed, and may work later. Never quotes the reply, which may quote the input."""
 
-    def __init__(self, cause: str, status: int = 0, retry_after: float = 0) -> None:
+    def __init__(
+        self, cause: str, status: int = 0, retry_after: float = 0, body: bytes = b""
+    ) -> None:
         super().__init__(cause)
-        self.status = status
-        self.retry_after = retry_after
+        self.status, self.retry_after, self.body = status, retry_after, body
 
 
 class InputRefused(ModelError):
     """Sending the same texts again will not help."""
+
+
+class UnusableVector(InputRefused):
+    """The model is at fault, though perhaps only for one of the texts."""
 
 
 def back_off(attempt: int) -> float:
@@ -82,7 +88,7 @@ class ModelServer:
             is_refusal = is_too_long or response.status in REFUSES_THE_INPUT
             failure = InputRefused if is_refusal else ModelError
             cause = f"it answered {response.status} {response.reason}"
-            raise failure(cause, response.status, _retry_after(response))
+            raise failure(cause, response.status, _retry_after(response), response.content)
         try:
             return from_json(response.content)
         except ValueError:
@@ -112,7 +118,9 @@ def _vectors(data: Any, count: int) -> list[Vector]:
         raise ValueError("wrong shape")
     norms = np.linalg.norm(matrix, axis=1, keepdims=True)
     if not (np.isfinite(norms).all() and norms.all()):
-        raise InputRefused("it gave a vector that is zero or not finite")
+        raise UnusableVector("it gave a vector that is zero or not finite")
+    if matrix.shape[1] > MOST_DIMENSIONS:
+        raise ModelError(f"its vectors have over {MOST_DIMENSIONS:,} dimensions")
     return list((matrix / norms).astype(np.float32))
 
 

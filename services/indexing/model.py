@@ -25,6 +25,7 @@ from services.indexing.client import (
     EmbeddingClient,
     InputRefused,
     ModelError,
+    UnusableVector,
     Vector,
     back_off,
 )
@@ -164,6 +165,8 @@ class Model:
     async def _twice_at_most(self, question: str) -> tuple[int, Vector]:
         try:
             return await self._embed_one(question)
+        except UnusableVector:
+            raise
         except InputRefused:
             await self.identify(PROBE_SECONDS)  # Raises if it refuses any text.
             raise TooLarge(Reason.QUESTION_REFUSED, "query") from None

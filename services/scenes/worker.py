@@ -18,20 +18,22 @@ from models.index import PROSE
 from models.synopses import AutoSynopses, Synopsis
 from services import metrics
 from services.books.locking import locked_index
+from services.chat import ChatClient
 from services.credits.ledger import charge_for_synopsis
 from services.errors import InsufficientCredits
 from services.indexing.bookkeeping import rearranged
 from services.indexing.client import InputRefused, ModelError
 from services.messages import Message, from_json, to_json
 from services.reasons import Reason
-from services.scenes.chat import ChatClient, Material
 from services.scenes.outlines import Scene, paragraphs_of, scenes_of_book, scenes_of_file
+from services.scenes.prompt import Material, describe
 from services.scenes.storing import store
 
 BOOKS_AT_ONCE = 2
 LOOK_SECONDS = 1
 LEASE = timedelta(seconds=20)
 LONGEST_PAUSE_SECONDS = 600
+MOST_FAILURES = 6  # In a row. Then the scenes that the model refuses wait for the book to change.
 QUIET = timedelta(hours=1)  # Or who saves after each paragraph would pay for each.
 
 log = logging.getLogger(__name__)
@@ -137,7 +139,7 @@ class SynopsisWorker:
                 return
             material = await _material(tx, now, in_file)
             await charge_for_synopsis(tx, scene.team_id, scene.book_id, self.price)
-        await self._store(scene, await self.chat.describe(material))
+        await self._store(scene, await describe(self.chat, material))
 
     async def _store(self, scene: Scene, text: str) -> None:
         worker = WORKER.in_team(scene.team_id)
@@ -170,7 +172,8 @@ async def _next_scene(tx: Transaction, work: AutoSynopses) -> Scene | Next:
             return scene
     # Only a pass from the start shows that nothing is left.
     pause = from_json(work.pause) if work.pause else None
-    return Next(0, None, work.failures, pause) if work.resume_after else otherwise
+    wait = None if work.failures >= MOST_FAILURES else 0
+    return Next(wait, None, work.failures, pause) if work.resume_after else otherwise
 
 
 def _still_wanted(scene: Scene, scenes: list[Scene]) -> Scene | None:

@@ -54,6 +54,4 @@ def excerpt(hit: Hit, synopsis: str | None = None, before: Sequence[str] = ()) -
         lead = model_text("\n".join(before))
         room = characters_weighing(lead, ENOUGH_TO_STAND_ALONE - weight(hit.prose))
         lead = lead[-room:] if room > 0 else ""
-    room = characters_weighing(hit.prose, LONGEST - weight(lead))
-    start = max(0, min((sum(hit.closest) - room) // 2, len(hit.prose) - room))
-    return f"{model_text(lead)} {model_text(hit.prose[start : start + room])}".strip()
+    return model_text(f"{model_text(lead)} {hit.excerpt(LONGEST - weight(lead)).strip('…')}")

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -25,6 +25,7 @@ class Forgetting:
 
     db: Database
     cache: Cache
+    forget_answers: Callable[[set[str]], None]  # It is given the books.
 
     async def run(self) -> None:
         seen = Counter[tuple[str, int]]()
@@ -38,6 +39,7 @@ class Forgetting:
                 continue
             seen = Counter({(book, number): seen[book, number] + 1 for book, number in purges})
             if books := {book for (book, _), times in seen.items() if times <= TIMES}:
+                self.forget_answers(books)
                 await self.cache.erase([key for key in self.cache.held() if _book_of(key) in books])
 
 

@@ -18,7 +18,8 @@ from services.books.files import no_such_file
 from services.books.paragraphs import BLOCK_COLUMNS, stored_block
 from services.books.scope import Scope, ScopedStatement
 from services.search.ranking import Candidate
-from services.text.characters import utf16_length
+from services.text.characters import unwrap, utf16_length
+from services.text.chunks import characters_weighing
 from services.text.elements import Prose
 from services.text.hidden import without_inline_data
 from services.text.paths import composed, reading_order
@@ -68,8 +69,6 @@ PATHS = ScopedStatement(
 )
 
 
-MOST_OTHERS = 5
-
 Ranked = TypeVar("Ranked", Candidate, "Hit")
 
 
@@ -95,6 +94,7 @@ class Hit:
     closest: Span  # A part of its prose.
     group: int
     others: tuple["Hit", ...] = ()  # Of its group, best first.
+    quoted: Span | None = None  # The part of its prose that an answer rests on.
 
     @property
     def prose(self) -> str:
@@ -103,6 +103,10 @@ class Hit:
     @property
     def heading(self) -> str | None:
         return self.block.headings[-1] if self.block.headings else None
+
+    @property
+    def quote(self) -> str:
+        return self.prose[slice(*self.quoted)] if self.quoted else ""
 
     @property
     def current(self) -> bool:
@@ -121,12 +125,19 @@ class Hit:
         """A key for reading order."""
         return self.book_id, reading_order(self.path), self.paragraph
 
-    def as_candidate(self, score: float) -> Candidate:
-        return Candidate(self.book_id, self.id, score, self.closest, self.group)
+    def as_candidate(self) -> Candidate:
+        return Candidate(self.book_id, self.id, self.score, self.closest, self.group)
+
+    def excerpt(self, most: int) -> str:
+        """Cut its prose to that weight, around the part that is closest to the question."""
+        room = characters_weighing(self.prose, most)
+        start = max(0, min((sum(self.closest) - room) // 2, len(self.prose) - room))
+        opening, closing = "…" * (start > 0), "…" * (start + room < len(self.prose))
+        return f"{opening}{unwrap(self.prose[start : start + room])}{closing}"
 
     def marks(self, question: str) -> list[Span]:
-        """Find its best sentences for the question, in the text of its block."""
-        spans = best_sentences(self.prose, self.closest, question)
+        """Find its quote, or its best sentences for the question, in the text of its block."""
+        spans = [self.quoted] if self.quoted else best_sentences(self.prose, self.closest, question)
         if not spans or self.prose == self.block.text:
             return spans
         written = map(Prose(self.block.text, self.block.elements).written, spans)
@@ -142,20 +153,17 @@ class Hit:
         return [(units(start), units(stop)) for start, stop in marks]
 
 
-def in_groups(ranked: Sequence[Ranked], most: int) -> list[list[Ranked]]:
-    """Gather the `most` best groups, each with its best members."""
+def in_groups(ranked: Sequence[Ranked]) -> list[list[Ranked]]:
+    """Gather each group's members. Groups and members stay in their order."""
     groups: dict[int, list[Ranked]] = {}
     for one in ranked:
         groups.setdefault(one.group, []).append(one)
-    return [members[: 1 + MOST_OTHERS] for members in groups.values()][:most]
+    return list(groups.values())
 
 
 def with_others(hits: Sequence[Hit]) -> list[Hit]:
     """Keep the best hit of each group, and give it the rest."""
-    return [
-        replace(best, others=tuple(rest)) if rest else best
-        for best, *rest in in_groups(hits, len(hits))
-    ]
+    return [replace(best, others=tuple(rest)) if rest else best for best, *rest in in_groups(hits)]
 
 
 async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:

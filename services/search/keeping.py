@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sqlalchemy import ARRAY, Text, func, literal, select
+from sqlalchemy import ARRAY, REAL, BigInteger, Text, cast, func, literal, select
 
 from models.database import Database
 from models.identities import Caller
+from models.questions import Verdict, VerdictType
 from services.indexing.status import IndexedBook
 from services.search.hits import Hit
-from services.text.characters import HAN_RUN, unwrap
-
-# Under these, the bundled model's best hit is seldom an answer: see docs/performance.md.
-WEAK, WEAK_IN_CHINESE = 0.64, 0.72
+from services.text.characters import unwrap
 
 log = logging.getLogger(__name__)
 
@@ -27,25 +25,32 @@ class Asked(NamedTuple):
     model_id: int
     vector: ArrayLike
     is_repeat: bool
+    verdict: Verdict | None = None  # A search has none.
 
 
 async def keep_question(
     db: Database, caller: Caller, asked: Asked, books: Sequence[IndexedBook], hits: Sequence[Hit]
 ) -> str | None:
-    """Returns its id. The same words to one book on one day are one question."""
-    weak, text = WEAK_IN_CHINESE if HAN_RUN.search(asked.text) else WEAK, unwrap(asked.text)
-    keeping, strong = (
-        [book.id for book in books if book.keeps_questions],
-        [hit for hit in hits if hit.score >= weak],
-    )
-    if strong and strong[0].book_id not in keeping:
-        return None  # A manuscript answered it.
-    book_id = next((hit.book_id for hit in hits if hit.book_id in keeping), keeping[0])
+    """Return its id. The same words to one book on one day are one question.
+
+    `hits` are a search's best one, or an answer's sources. With NOT_FOUND they are only near.
+    """
+    keeping, text = [book.id for book in books if book.keeps_questions], unwrap(asked.text)
+    found = [] if asked.verdict is Verdict.NOT_FOUND else hits
+    if found and found[0].book_id not in keeping:
+        return None  # It is about a manuscript.
+    best = next((hit for hit in hits if hit.book_id in keeping), None)
+    book_id = best.book_id if best else keeping[0]
     same = f"{book_id} {datetime.now(UTC):%F} {text.casefold()}"
     question_id = f"qu_{hashlib.sha256(same.encode()).hexdigest()[:24]}"
-    vector = np.asarray(asked.vector, np.float16).tobytes()
-    found = literal([hit.file_id for hit in strong if hit.book_id in keeping], ARRAY(Text))
-    keep = func.keep_question(question_id, book_id, text, asked.model_id, vector, not strong, found)
+    keep = func.keep_question(
+        *(question_id, book_id, text, asked.model_id),
+        np.asarray(asked.vector, np.float16).tobytes(),
+        cast(asked.verdict, VerdictType),
+        cast(best and best.id, BigInteger),
+        cast(best and best.score, REAL),
+        literal([hit.file_id for hit in found if hit.book_id in keeping], ARRAY(Text)),
+    )
     try:
         if not asked.is_repeat:
             async with db.transaction(caller) as tx:

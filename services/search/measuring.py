@@ -1,7 +1,7 @@
 """Measures books against a question, with the model and this process at work side by side."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -16,7 +16,7 @@ from services.reasons import Reason
 from services.search.hits import HitGroup
 from services.search.loading import IndexLoader, Loaded
 from services.search.postings import Mask
-from services.search.ranking import Candidate, Measured, rank, score_words
+from services.search.ranking import Candidate, Measured, Ranking, score_words
 from services.search.spelling import Corrections
 from services.text.chinese import Script, written_in
 
@@ -40,6 +40,7 @@ class Measuring:
         self.corrections, self._is_corrected = Corrections(wordings[0]), False
         self._calls: dict[str, asyncio.Task[tuple[int, Vector]]] = {}
         self._measured: list[list[Measured]] = []
+        self._ranking: Ranking | None = None
         self._team_id, self._work = "", 0
         self.script = Script.NEITHER  # Of the last book.
 
@@ -94,7 +95,14 @@ class Measuring:
             await self.measure(loader, caller, books, file_ids, history=history)
 
     async def best(self, most: int, groups: int) -> list[Candidate]:
-        return await self._run(partial(rank, self._measured, most, groups))
+        return await self._run(lambda: self._ranked().best(most, groups))
+
+    async def members(self, groups: Collection[int], most: int) -> list[Candidate]:
+        return await self._run(lambda: self._ranked().members(groups, most))
+
+    def _ranked(self) -> Ranking:
+        self._ranking = self._ranking or Ranking(self._measured)
+        return self._ranking
 
     def _words(
         self, book: IndexedBook, loaded: Loaded, eligible: Mask, history: bool, is_last: bool

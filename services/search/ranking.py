@@ -6,7 +6,7 @@ The scan is exact. One approximate index over all teams, filtered to a book, mis
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,22 +75,38 @@ class Candidate:
     group: int
 
 
-def rank(books: Sequence[Sequence[Measured]], most: int, groups: int = 0) -> list[Candidate]:
-    """List the `most` best, and after them the best of each other group, up to so many `groups`.
+class Ranking:
+    """Each book comes measured against the question, and then against each rephrasing."""
 
-    Each book comes measured against the question, and then against each rephrasing.
-    """
-    ranked: list[tuple[float, int, Measured]] = []
-    for measured in books:
-        each = np.array([_total(one) for one in measured])
-        # The best wording alone would let a bad guess win, and the mean would drown a good one.
-        totals = (each.max(axis=0) + each.mean(axis=0)) / 2 if len(each) > 1 else each[0]
-        best = _best(totals, measured[0], most, groups)
-        wordings = [measured[at] for at in each[:, best].argmax(axis=0)]
-        ranked += zip(totals[best].tolist(), best, wordings, strict=True)
-    ranked.sort(key=lambda one: (-one[0], one[2].passages["id"][one[1]]))
-    chosen = _chosen([book.groups[at] for _, at, book in ranked], most, groups)
-    return [_candidate(*ranked[place]) for place in chosen]
+    def __init__(self, books: Sequence[Sequence[Measured]]) -> None:
+        self._books = []
+        for measured in books:
+            each = np.array([_total(one) for one in measured])
+            # The best wording alone would let a bad guess win, and the mean would drown a good one.
+            totals = (each.max(axis=0) + each.mean(axis=0)) / 2 if len(each) > 1 else each[0]
+            self._books.append((measured, each, totals))
+
+    def best(self, most: int, groups: int = 0) -> list[Candidate]:
+        """List the `most` best, then the best of each other group, up to so many `groups`."""
+        ranked = self._sorted(lambda totals, book: _best(totals, book, most, groups))
+        chosen = _chosen([book.groups[at] for _, at, book in ranked], most, groups)
+        return [_candidate(*ranked[place]) for place in chosen]
+
+    def members(self, groups: Collection[int], most: int) -> list[Candidate]:
+        """List the `most` best of each of these groups, best first."""
+        ranked = self._sorted(lambda totals, book: _members(totals, book, groups, most))
+        return [_candidate(*one) for one in ranked]
+
+    def _sorted(
+        self, choose: Callable[[Numbers, Measured], list[int]]
+    ) -> list[tuple[float, int, Measured]]:
+        """Give each chosen passage its total, its position and the wording that suits it best."""
+        ranked: list[tuple[float, int, Measured]] = []
+        for measured, each, totals in self._books:
+            chosen = choose(totals, measured[0])
+            wordings = [measured[at] for at in each[:, chosen].argmax(axis=0)]
+            ranked += zip(totals[chosen].tolist(), chosen, wordings, strict=True)
+        return sorted(ranked, key=lambda one: (-one[0], one[2].passages["id"][one[1]]))
 
 
 def score_words(books: Sequence[Measured]) -> None:
@@ -159,6 +175,13 @@ def _best(totals: Numbers, book: Measured, most: int, groups: int) -> list[int]:
         net *= 8
     caught = caught[np.argsort(-totals[caught], kind="stable")]
     return list(caught[_chosen(book.groups[caught], most, groups)].tolist())
+
+
+def _members(totals: Numbers, book: Measured, groups: Collection[int], most: int) -> list[int]:
+    is_wanted = np.isin(book.groups, list(groups)) & book.eligible & book.sections.may_be_hits
+    positions = np.flatnonzero(is_wanted)
+    positions = positions[np.argsort(-totals[positions], kind="stable")]
+    return [at for one in groups for at in positions[book.groups[positions] == one][:most].tolist()]
 
 
 def _chosen(group_of: ArrayLike, most: int, groups: int) -> list[int]:

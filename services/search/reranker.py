@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from services.errors import ModelUnavailable
@@ -16,11 +17,15 @@ CANDIDATES = 10
 WEIGHT = 0.2
 CALL_SECONDS = 10
 FIRST_USE_SECONDS = 90  # A server that is fetching its model says when to ask again.
+# A model that gives logits puts at least one of these two outside -1 to 1.
+PROBE_QUESTION = "What is the capital of France?"
+PROBE_PASSAGES = ["Paris is the capital of France.", "Knead the dough for ten minutes."]
 
 
 class Reranker:
     def __init__(self, server: ModelServer) -> None:
         self._server = server
+        self._gives_logits: bool | None = None
 
     async def rescore(
         self, question: str, hits: Sequence[Hit], excerpts: list[str]
@@ -29,19 +34,33 @@ class Reranker:
         relevance = await self._relevance(question, excerpts)
         relevance += [0.0] * (len(hits) - len(relevance))
         rescored = (
-            hit.as_candidate(WEIGHT * value + (1 - WEIGHT) * hit.score)
+            replace(hit.as_candidate(), score=WEIGHT * value + (1 - WEIGHT) * hit.score)
             for hit, value in zip(hits, relevance, strict=True)
         )
         return sorted(rescored, key=lambda candidate: -candidate.score)
 
     async def _relevance(self, question: str, documents: list[str]) -> list[float]:
+        """From 0 to 1, on one scale for all of this server's replies.
+
+        Some servers give logits, as llama.cpp does. Others give probabilities, or cosines that may
+        be a little under zero.
+        """
+        if self._gives_logits is None:
+            self._gives_logits = _are_logits(await self._scores(PROBE_QUESTION, PROBE_PASSAGES))
+        scores = await self._scores(question, documents)
+        self._gives_logits |= _are_logits(scores)
+        if self._gives_logits:
+            return [(1 + math.tanh(logit / 2)) / 2 for logit in scores]
+        return [min(max(score, 0.0), 1.0) for score in scores]
+
+    async def _scores(self, question: str, documents: list[str]) -> list[float]:
         deadline = time.monotonic() + FIRST_USE_SECONDS
         request: dict[str, object] = {"query": question, "documents": documents}
         if self._server.url.path in ("/", "/rerank"):  # Text Embeddings Inference has no /v1 here.
             request |= {"texts": documents, "truncate": True}
         while True:
             try:
-                return _from_0_to_1(
+                return _in_order(
                     await self._server.post("rerank", request, CALL_SECONDS), len(documents)
                 )
             except ModelError as error:
@@ -52,7 +71,11 @@ class Reranker:
                 await asyncio.sleep(error.retry_after)
 
 
-def _from_0_to_1(reply: Any, count: int) -> list[float]:
+def _are_logits(scores: list[float]) -> bool:
+    return any(abs(score) > 1.01 for score in scores)  # A cosine may be rounded to just over 1.
+
+
+def _in_order(reply: Any, count: int) -> list[float]:
     try:
         items = reply if isinstance(reply, list) else reply.get("results") or reply["data"]
         by_index = {
@@ -63,6 +86,4 @@ def _from_0_to_1(reply: Any, count: int) -> list[float]:
         scores = [math.nan]
     if not all(map(math.isfinite, scores)):
         raise ModelError("its reply is not one score for each passage")
-    if all(0 <= score <= 1 for score in scores):
-        return scores
-    return [(1 + math.tanh(logit / 2)) / 2 for logit in scores]  # As llama.cpp sends them.
+    return scores

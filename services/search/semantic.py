@@ -4,7 +4,7 @@ import asyncio
 import enum
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cachetools import TTLCache
 
@@ -16,6 +16,7 @@ from services.books.scope import Scope
 from services.credits.idempotency import RetryKey
 from services.credits.ledger import charge, check_affordable
 from services.errors import Invalid
+from services.indexing.client import Vector
 from services.indexing.model import Model
 from services.indexing.status import (
     IndexedBook,
@@ -39,6 +40,7 @@ from services.text.chunks import model_text
 from services.validation import check_query
 
 MOST_HITS = 50
+MOST_OTHERS, MOST_OF_A_WHOLE_GROUP = 5, 40
 MOST_REPHRASINGS = 4
 WIDER_NETS = (500, 4000)  # In history, many candidates may be one paragraph.
 
@@ -60,6 +62,7 @@ class Question:
     order: HitOrder = HitOrder.RELEVANCE
     group_by: HitGroup | None = None
     characters_answered: int = 0  # By the rest of its request, towards the limit on an answer.
+    whole_groups: bool = False  # Each hit's others are then all of its group, however they score.
 
     @property
     def wordings(self) -> list[str]:
@@ -87,13 +90,19 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SearchResult:
     hits: list[Hit]
     books: list[IndexedBook]
-    charged: int
+    charged: int = 0
     charged_before: int = 0  # For a repeat, what the first cost.
     question_id: str | None = None  # If the team has kept it.
     corrections: Mapping[str, str] = field(default_factory=dict)  # Of the question's words.
+    script: Script = Script.NEITHER  # Of the last book.
+    embedded: tuple[int, Vector] | None = None  # The question's model and vector, if it is kept.
+
+    @property
+    def searched(self) -> list[IndexedBook]:
+        return _searchable(self.books)
 
     @property
     def index(self) -> IndexStatus:
@@ -109,6 +118,7 @@ class Answer:
 class Prices:
     search: int
     precise: int
+    answer: int
 
 
 @dataclass(frozen=True)
@@ -130,58 +140,99 @@ class SemanticSearch:
 
     async def ask(
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
-    ) -> Answer:
-        self._check(question)
-        with metrics.SEARCHES.labels("precise" if question.precise else "semantic").time():
-            try:
-                answer = await self._answer(caller, question, hung_up)
-            except ModelChanged:  # The indexes now say so.
-                answer = await self._answer(caller, question, hung_up)
-        metrics.CREDITS_CHARGED.inc(answer.charged)
-        return answer
+    ) -> SearchResult:
+        found = await self.find_and_charge(caller, question, hung_up)
+        kept = None
+        if found.embedded:
+            asked = Asked(question.text, *found.embedded, is_repeat=found.charged_before > 0)
+            kept = await keep_question(self.db, caller, asked, found.searched, found.hits[:1])
+        hits = found.hits
+        if question.order is HitOrder.READING:
+            hits = sorted(hits, key=lambda hit: hit.place)
+        return replace(found, hits=hits, question_id=kept)
 
-    async def _answer(
+    async def find_and_charge(
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
-    ) -> Answer:
+    ) -> SearchResult:
+        self._check(question)
         key, scope = question.retry_key(), question.scope
         price = self.prices.precise if question.precise else self.prices.search
-        tx, asker = (
-            self.db.one_by_one(caller),
-            (caller.token_id, scope.book_id, scope.team_id, price),
-        )
+        asker = caller.token_id, scope.book_id, scope.team_id, price
+        with metrics.SEARCHES.labels("precise" if question.precise else "semantic").time():
+            last = self._served.pop(asker, None)
+            found = await self.find(caller, question, 0 if last else price, key, last)
+            if not found.searched or await hung_up():
+                return SearchResult([], found.books)
+            book, price = found.searched[0], price if found.hits else 0
+            charged, leaves_enough = await charge(
+                self.db, caller, book.team_id, scope.book_id, price, key
+            )
+        if leaves_enough or (found.hits and not price):
+            self._served[asker] = found.script, book.model_id
+        return replace(found, charged=charged, charged_before=price - charged)
+
+    async def find(
+        self,
+        caller: Caller,
+        question: Question,
+        price: int = 0,
+        key: RetryKey | None = None,
+        expected: tuple[Script, int] | None = None,
+    ) -> SearchResult:
+        """Search with no charge, unless the caller could not pay that price afterwards.
+
+        With the `expected` script and model, the question is embedded while access is checked.
+        """
+        try:
+            return await self._find(caller, question, price, key, expected)
+        except ModelChanged:  # The indexes now say so.
+            return await self._find(caller, question, price, key, None)
+
+    async def _find(
+        self,
+        caller: Caller,
+        question: Question,
+        price: int,
+        key: RetryKey | None,
+        expected: tuple[Script, int] | None,
+    ) -> SearchResult:
+        tx, scope, history = self.db.one_by_one(caller), question.scope, question.history
         with closing(
             Measuring(self.db, self.model, question.wordings, question.group_by)
         ) as measuring:
-            if last := self._served.pop(asker, None):
-                measuring.begin(*last)
-            history = question.history
+            if expected:
+                measuring.begin(*expected)
             file_ids = await files_in(tx, scope, history=history) if scope.narrows_files else None
-            books = await self._books_if_affordable(caller, scope, 0 if last else price, key)
+            books = await self._books_if_affordable(caller, scope, price, key)
             if not (searchable := _searchable(books)):
-                return Answer([], books, charged=0)
+                return SearchResult([], books)
             await measuring.measure(self.loader, caller, searchable, file_ids, history=history)
-        team_id = searchable[0].team_id
+        hits = await self._hits(caller, question, searchable[0].team_id, measuring)
+        embedded = None
+        if any(book.keeps_questions for book in searchable):
+            embedded = await measuring.begin(measuring.script, searchable[0].model_id)[0]
+        return SearchResult(
+            with_others(sorted(hits, key=lambda hit: -hit.score)),
+            books,
+            corrections=_corrections_in(hits, measuring.corrections.found()),
+            script=measuring.script,
+            embedded=embedded,
+        )
+
+    async def _hits(
+        self, caller: Caller, question: Question, team_id: str, measuring: Measuring
+    ) -> list[Hit]:
         candidates = await self._candidates(caller, question, team_id, measuring)
-        shown = [one for group in in_groups(candidates, question.hits_wanted) for one in group]
-        hits = list(filter(question.admits, await cite(tx, team_id, shown)))
+        groups = in_groups(candidates)[: question.hits_wanted]
+        if question.whole_groups:
+            leaders = [group[0].group for group in groups]
+            shown = await measuring.members(leaders, MOST_OF_A_WHOLE_GROUP)
+        else:
+            shown = [one for group in groups for one in group[: 1 + MOST_OTHERS]]
+        hits = list(filter(question.admits, await cite(self.db.one_by_one(caller), team_id, shown)))
         size = question.characters_answered + sum(len(h.passage) + len(h.prose) for h in hits)
         self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
-        corrections = _corrections_in(hits, measuring.corrections.found())
-        hits = with_others(sorted(hits, key=lambda hit: -hit.score))
-        if await hung_up():
-            return Answer([], books, charged=0)
-        price = price if hits else 0
-        charged, leaves_enough = await charge(self.db, caller, team_id, scope.book_id, price, key)
-        if leaves_enough or (hits and not price):
-            self._served[asker] = measuring.script, searchable[0].model_id
-        kept = None
-        if any(book.keeps_questions for book in searchable):
-            vector = await measuring.begin(measuring.script, searchable[0].model_id)[0]
-            asked = Asked(question.text, *vector, is_repeat=charged < price)
-            kept = await keep_question(self.db, caller, asked, searchable, hits)
-        if question.order is HitOrder.READING:
-            hits.sort(key=lambda hit: hit.place)
-        return Answer(hits, books, charged, price - charged, kept, corrections)
+        return hits
 
     def _check(self, question: Question) -> None:
         check_query(question.text, self.limits)
@@ -200,7 +251,7 @@ class SemanticSearch:
             raise Invalid(Reason.NO_RERANKER, "precise")
 
     async def _books_if_affordable(
-        self, caller: Caller, scope: Scope, price: int, key: RetryKey
+        self, caller: Caller, scope: Scope, price: int, key: RetryKey | None
     ) -> list[IndexedBook]:
         tx = self.db.one_by_one(caller)
 
@@ -239,7 +290,7 @@ class SemanticSearch:
         if self.reranker and question.precise and hits:
             excerpts = await self._excerpts(caller, question, team_id, hits[:CANDIDATES])
             return await self.reranker.rescore(question.wordings[0], hits, excerpts)
-        return [hit.as_candidate(hit.score) for hit in hits]
+        return [hit.as_candidate() for hit in hits]
 
     async def _excerpts(
         self, caller: Caller, question: Question, team_id: str, hits: list[Hit]

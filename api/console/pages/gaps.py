@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from api.console.context import Context
 from api.console.handling import Pages
+from models.questions import Verdict
 from models.teams import Role
 from services.paging import PageRequest
 
@@ -16,11 +17,15 @@ GAPS = "/teams/{team}/gaps"
 async def gaps_page(context: Context) -> Response:
     gaps, caller, team = context.services.gaps, context.caller, (await context.joined()).team
     context.require(Role.ADMIN)
-    unfound = PageRequest(context.page.first, context.query["unfound"] or None)
+    unjudged, unfound = (
+        PageRequest(context.page.first, context.query[name] or None)
+        for name in ("unjudged", "unfound")
+    )
     return context.render(
         "gaps",
         days=(await gaps.days_kept(caller, [team.id])).get(team.id, 0),
         page=await gaps.page(caller, team.id, context.page),
+        unjudged=await gaps.unjudged(caller, team.id, unjudged),
         unfound=await gaps.never_found(caller, team.id, unfound),
     )
 
@@ -33,6 +38,30 @@ async def keep_questions(context: Context) -> Response:
         context.confirm("erase questions", back=back)
     await context.services.gaps.keep_for(context.caller, team.id, days, seen)
     return context.go(back, "saved")
+
+
+@pages.post(f"{GAPS}/{{question}}/check", gaps_page)
+async def check_again(context: Context) -> Response:
+    async def hung_up() -> bool:
+        return False  # A double click drops this request, and the second one waits for its result.
+
+    gaps = context.services.gaps
+    check = await gaps.check_again(context.caller, context["team"], context["question"], hung_up)
+    notice = {None: "searched", Verdict.COVERED: "covered"}.get(check.verdict, "uncovered")
+    return context.go(GAPS.format(team=context["team"]), notice)
+
+
+@pages.post(f"{GAPS}/{{question}}/dismiss", gaps_page)
+async def dismiss(context: Context) -> Response:
+    await context.services.gaps.dismiss(context.caller, context["team"], context["question"])
+    return context.go(GAPS.format(team=context["team"]), "dismissed")
+
+
+@pages.post(f"{GAPS}/{{question}}/confirm", gaps_page)
+async def call_it_a_gap(context: Context) -> Response:
+    team = (await context.joined()).team
+    await context.services.gaps.mark_unanswered(context.caller, context["question"])
+    return context.go(GAPS.format(team=team.id), "saved")
 
 
 @pages.post("/teams/{team}/unanswered", None)

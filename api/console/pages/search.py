@@ -24,7 +24,7 @@ from services.errors import Refusal
 from services.scenes.outlines import Scene
 from services.search.hits import Hit, HitGroup
 from services.search.scan import LiteralQuery
-from services.search.semantic import MOST_HITS, Answer, HitOrder, Question
+from services.search.semantic import MOST_HITS, HitOrder, Question
 from services.text.characters import Utf16
 from services.text.folding import Folding
 from services.text.links import BookFiles, Links, links_to_files
@@ -57,22 +57,25 @@ ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
 
 @pages.get("/teams/{team}")
 async def search_page(context: Context) -> Response:
-    asked, answer, found, offer = context.query, None, None, 0
+    asked, answer, result, found, offer = context.query, None, None, None, 0
+    caller, hung_up = context.caller, context.request.is_disconnected
     scope = Scope(asked["book"]) if asked["book"] else Scope(team_id=context["team"])
     try:
         if asked["query"] and asked["by"] == "words":
             query = _literal_query(context, scope)
-            deadline = Deadline(context.services.limits, context.request.is_disconnected)
-            found = await context.services.literal.find(context.caller, query, deadline)
+            deadline = Deadline(context.services.limits, hung_up)
+            found = await context.services.literal.find(caller, query, deadline)
             if not found.count and not found.left_out:
                 offer = await _count_loosely(context, query, deadline)
+        elif _is_paid_for(context) and asked["by"] == "answer":
+            answer = await context.services.answers.ask(caller, _question(context, scope), hung_up)
         elif _is_paid_for(context):
-            answer = await _ask(context, scope)
+            result = await context.services.semantic.ask(caller, _question(context, scope), hung_up)
     except Refusal as refusal:
         context.refusal, context.form = refusal, asked
     team = (await context.joined()).team  # Only now, for the balance that the search has left.
     books = await context.whole_list(context.services.library.book_pages, team.id)
-    hits = answer.hits if answer else []
+    hits = list(answer.sources or answer.nearest) if answer else result.hits if result else []
     file_ids = [hit.file_id for hit in hits]
     file_ids += [file.file_id for file in found.files if file.matches] if found else []
     scenes = await _scenes(context, hits)
@@ -84,6 +87,8 @@ async def search_page(context: Context) -> Response:
         books={book.id: book for book in books},
         titles=[(book.id, book.title) for book in books],
         answer=answer,
+        result=answer.found if answer else result,
+        hits=hits,
         found=found,
         link=_link,
         matched=_matched,
@@ -94,7 +99,7 @@ async def search_page(context: Context) -> Response:
         scenes=scenes,
         links=await _links(context, hits, scenes),
         more_hits=len(hits) + HITS
-        if hits and len(hits) == _hits_wanted(context) < MOST_HITS
+        if result and len(hits) == _hits_wanted(context) < MOST_HITS
         else None,
     )
 
@@ -172,10 +177,10 @@ def _is_paid_for(context: Context) -> bool:
     )
 
 
-async def _ask(context: Context, scope: Scope) -> Answer:
+def _question(context: Context, scope: Scope) -> Question:
     asked = context.query
-    history, precise = "history" in asked, "precise" in asked
-    question = Question(
+    history, precise = "history" in asked, "precise" in asked and asked["by"] != "answer"
+    return Question(
         replace(scope, before_path=asked["beforePath"].strip() or None),
         asked["query"],
         limit=_hits_wanted(context),
@@ -184,9 +189,6 @@ async def _ask(context: Context, scope: Scope) -> Answer:
         idempotency_key=asked["key"],
         order=HitOrder.READING if asked["in_order"] else HitOrder.RELEVANCE,
         group_by=HitGroup.FILE if asked["by_file"] else HitGroup.SCENE,
-    )
-    return await context.services.semantic.ask(
-        context.caller, question, context.request.is_disconnected
     )
 
 

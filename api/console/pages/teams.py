@@ -41,6 +41,13 @@ async def rename_team(context: Context) -> Response:
     return context.go(f"/teams/{context['team']}/members", "saved")
 
 
+@pages.post("/teams/{team}/answers", members_page)
+async def set_answers(context: Context) -> Response:
+    enabled = bool(context.form["enabled"])
+    await context.services.answers.set_enabled(context.caller, context["team"], enabled=enabled)
+    return context.go(f"/teams/{context['team']}/members", "saved")
+
+
 @pages.post("/teams/{team}/delete", members_page)
 async def delete_team(context: Context) -> Response:
     team = (await context.joined()).team

@@ -149,6 +149,12 @@ document.addEventListener("submit", (event) => {
   send(event.target, new URLSearchParams(new FormData(event.target, event.submitter)));
 });
 
+const waiting = document.querySelector("form.search .waiting");
+waiting?.closest("form").addEventListener("submit", (event) => {
+  waiting.hidden = event.target.elements.by.value !== "answer";
+});
+addEventListener("pageshow", () => waiting && (waiting.hidden = true)); // After Back.
+
 document.addEventListener("selectionchange", quoteSelection);
 setInterval(refreshProgress, 1500);
 document.addEventListener("change", rememberForms);

@@ -23,19 +23,20 @@ from graphql import (
     value_from_ast_untyped,
 )
 
-from api.graphql.execution import PAID_FIELD
+from api.graphql.execution import PAID_FIELDS
 from services.limits import Limits
 from services.paging import PageRequest
 from services.reasons import Reason
 
 # Any other field is 1 point, for each time that it may be resolved.
 POINTS = {
-    PAID_FIELD: 1000,
+    **dict.fromkeys(PAID_FIELDS, 1000),
     "searchContent": 1000,
     "contentMatches": 1000,
     "citation": 1000,
     "synopsisProgress": 1000,
     "knowledgeGaps": 1000,
+    "unjudgedQuestions": 1000,
     "neverFound": 500,
     "scenes": 500,
     "paragraphChanges": 500,
@@ -124,7 +125,7 @@ class Meter:
         ):  # Tools' introspection runs deep, and has its own rule.
             self._limits.check("max_query_levels", level, Reason.QUERY_TOO_DEEP)
         self._add("max_query_aliases", node.alias is not None)
-        self._add("max_paid_searches", name == PAID_FIELD)
+        self._add("max_paid_searches", name in (*PAID_FIELDS, "checkQuestion"))
         is_mutation = parent is self._schema.mutation_type
         self._add(
             "max_query_points", times * (MUTATION_POINTS if is_mutation else POINTS.get(name, 1))

@@ -22,6 +22,7 @@ describe_enum(
     SEARCH="A semantic search was answered.",
     EXPIRY="What was left of a grant ran out.",
     SYNOPSIS="The chat model described a scene.",
+    ANSWER="The chat model answered a question.",
 )
 describe_enum(
     Dimension,
@@ -61,7 +62,8 @@ class Usage:
     book_token: ID | None = column("book_id", "It stays when the book is deleted.")
     searches: int = column("searches", "How many were charged.")
     synopses: int = column("synopses", "How many the chat model wrote. They are no member's.")
-    credits: int = column("credits", "What both cost.")
+    answers: int = column("answers", "How many were charged.")
+    credits: int = column("credits", "What they all cost.")
 
     @resolved("Who searched, even if they have left.")
     async def user(self, info: Info) -> User | None:
@@ -101,13 +103,15 @@ class CreditMutations:
 class Prices:
     search: int = described("Of a semantic search. A literal one is free.")
     precise: int = described("Of a precise one, in all.")
+    answer: int | None = described("Of an answer. Null if the server has no chat model.")
 
 
 @strawberry.type
 class PriceQueries:
     @resolved("What searches cost on this server. Null without a token.")
     def prices(self, info: Info) -> Prices | None:
-        prices = info.context.services.semantic.prices
-        return (
-            Prices(search=prices.search, precise=prices.precise) if info.context.signed_in else None
-        )
+        services = info.context.services
+        prices = services.semantic.prices
+        answer = prices.answer if services.answers.chat else None
+        listed = Prices(search=prices.search, precise=prices.precise, answer=answer)
+        return listed if info.context.signed_in else None

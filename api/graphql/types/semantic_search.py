@@ -15,7 +15,7 @@ from api.graphql.types.scenes import Scene
 from api.graphql.types.search_scope import ScopeInput
 from services.indexing.status import unfinished
 from services.search.hits import Hit, HitGroup
-from services.search.semantic import Answer, HitOrder, Question
+from services.search.semantic import HitOrder, Question, SearchResult
 from services.text.structure import ParagraphKind
 
 describe_enum(
@@ -89,13 +89,15 @@ class SemanticHit:
     commit_token: ID = column("commit_id", "A commit in which it stands at this path and number.")
     paragraph: int = column("paragraph", "The § number, from 1.")
     citation: str = column("citation", "As `[[§N@file:commit]]`, which outlives edits.")
-    score: float = column("score", "From 0 to 1, by a fixed formula: a poor best hit looks poor.")
+    score: float = column(
+        "score", "From 0 to 1. It orders hits, and does not say that one is an answer."
+    )
     current: bool = column("current", "False for a paragraph that the last commit no longer has.")
     heading: str | None = column("heading", "The nearest one at or before it in its file.")
 
     @resolved("The same for one paragraph and question, and so a key for lists and caches.")
     def id(self) -> ID:
-        question = hashlib.sha256(self.question.encode()).hexdigest()[:12]
+        question = hashlib.sha256((self.question + self.row.quote).encode()).hexdigest()[:12]
         return ID(f"{self.row.file_id}:{self.row.commit_number}:{self.row.paragraph}:{question}")
 
     @resolved("Its JSON pointer, if it is a structured file's value.")
@@ -151,7 +153,7 @@ class SemanticHit:
     async def front_matter(self, info: Info) -> FrontMatter | None:
         return await front_matter_of(info, self.row.file_id)
 
-    @resolved("Its best sentences for the question, in order. None, if that would be all of it.")
+    @resolved("Its best sentences, unless that is all of it. For an answer's source, the quote.")
     def highlights(self) -> list[Highlight]:
         spans = self.row.highlights(self.question)
         return [Highlight(start=start, end=end) for start, end in spans]
@@ -179,15 +181,15 @@ class SemanticHits:
     )
 
     @classmethod
-    def of(cls, answer: Answer, question: str) -> "SemanticHits":
+    def of(cls, found: SearchResult, question: str) -> "SemanticHits":
         return cls(
-            question_token=ID(answer.question_id) if answer.question_id else None,
-            hits=[SemanticHit(row=hit, question=question) for hit in answer.hits],
-            index=IndexStatus(row=answer.index),
-            unindexed_books=[ID(book.id) for book in unfinished(answer.books)],
-            credits_charged=answer.charged,
+            question_token=ID(found.question_id) if found.question_id else None,
+            hits=[SemanticHit(row=hit, question=question) for hit in found.hits],
+            index=IndexStatus(row=found.index),
+            unindexed_books=[ID(book.id) for book in unfinished(found.books)],
+            credits_charged=found.charged,
             corrections=[
-                Correction(asked=asked, tried=tried) for asked, tried in answer.corrections.items()
+                Correction(asked=asked, tried=tried) for asked, tried in found.corrections.items()
             ],
         )
 
@@ -203,7 +205,7 @@ class SemanticSearchQueries:
     @refusable("Search by meaning. Costs credits.")
     async def semantic_search(self, info: Info, input: SemanticSearchInput) -> SemanticSearchResult:
         context = info.context
-        answer = await context.services.semantic.ask(
+        found = await context.services.semantic.ask(
             context.caller, input.question(context.characters_answered), context.hung_up
         )
-        return SemanticHits.of(answer, input.query)
+        return SemanticHits.of(found, input.query)

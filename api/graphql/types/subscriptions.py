@@ -9,6 +9,7 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.fields import described, resolved
+from api.graphql.types.answers import AnswerInput, AnswerProgress
 from api.graphql.types.books import Commit
 from api.graphql.types.comments import Comment, Thread
 from api.graphql.types.index import IndexStatus
@@ -56,3 +57,16 @@ class Subscription:
             async for comment, thread in comments:
                 info.context.characters_answered = 0
                 yield CommentEvent(comment=Comment(row=comment), thread=Thread(row=thread))
+
+    @resolved(
+        "As `answer`, with the first hits at once. Leaving before the end costs a search.",
+        is_subscription=True,
+    )
+    async def answer_progress(
+        self, info: Info, input: AnswerInput
+    ) -> AsyncGenerator[AnswerProgress, None]:
+        services, caller = info.context.services, info.context.caller
+        with services.watching.counted(caller):
+            async with aclosing(services.answers.follow(caller, input.asked())) as steps:
+                async for row in steps:
+                    yield AnswerProgress(row=row, question=input.question)

@@ -1,19 +1,18 @@
-"""Asks a chat model for a scene's synopsis, in OpenAI's protocol."""
+"""Asks the chat model for a scene's synopsis."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.indexing.client import InputRefused, ModelError, ModelServer
+from services.chat import ChatClient
+from services.indexing.client import InputRefused
 from services.scenes.storing import LONGEST_SYNOPSIS
-from services.text.characters import UNSTORABLE
 from services.text.chinese import script_of
 from services.text.chunks import characters_weighing, weight
 
 CALL_SECONDS = 240
-# Han counts 3. With the instructions and the reply, these fit a window of 4,096 tokens.
+# Han counts 3. With the instructions and a synopsis, these fit a window of 4,096 tokens.
 LONGEST_SCENE_SENT, LONGEST_BACKGROUND = 6000, 1500
-LONGEST_REPLY_TOKENS = 700
 
 GOOD_SYNOPSIS = (
     "A good synopsis has about 60 words, in the language of the scene, in short plain sentences. "
@@ -27,7 +26,11 @@ INSTRUCTIONS = (
     "Reply with the synopsis alone."
 )
 SPANISH = {"el", "los", "las", "y", "del", "por", "una", "pero", "su"}
-THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+# A model that declines speaks of itself, and a synopsis never does.
+DECLINING = re.compile(
+    r"I(['’]m| am) (sorry|unable|not able)|I (apologi[sz]e|can['’]t|cannot|won['’]t|will not) "
+    r"|Sorry,|As an AI|Lo siento|Lamento |No puedo |很?抱歉|对不起|我(无法|不能)"
+)
 
 
 class Material(NamedTuple):
@@ -37,29 +40,14 @@ class Material(NamedTuple):
     text: str
 
 
-class ChatClient(ModelServer):
-    async def describe(self, material: Material) -> str:
-        """Raises ModelError, which is InputRefused if the trouble is with this scene."""
-        messages = [
-            {"role": "system", "content": INSTRUCTIONS},
-            {"role": "user", "content": _request(material)},
-        ]
-        request = {"messages": messages, "max_tokens": LONGEST_REPLY_TOKENS}
-        reply = await self.post("chat/completions", request, CALL_SECONDS)
-        try:
-            choice = reply["choices"][0]
-            text = THINKING.sub("", choice["message"]["content"] or "").strip()
-        except (LookupError, TypeError):
-            raise ModelError("its reply is not a chat completion") from None
-        if choice.get("finish_reason") == "length" or len(text) > LONGEST_SYNOPSIS:
-            raise InputRefused("its reply is too long for a synopsis")
-        if choice.get("finish_reason") == "content_filter" or not _is_text(text):
-            raise InputRefused("its reply has no synopsis in it")
-        return text
-
-
-def _is_text(reply: str) -> bool:
-    return any(map(str.isalpha, reply)) and not UNSTORABLE.search(reply)
+async def describe(chat: ChatClient, material: Material) -> str:
+    """Raises ModelError, which is InputRefused if the trouble is with this scene."""
+    text = await chat.reply(INSTRUCTIONS, _request(material), CALL_SECONDS)
+    if len(text) > LONGEST_SYNOPSIS:
+        raise InputRefused("its reply is too long")
+    if DECLINING.match(text):
+        raise InputRefused("it declined")
+    return text
 
 
 def _request(material: Material) -> str:

@@ -1,0 +1,1 @@
+"""Answers from a chat model that rewords, searches and reads, and the gaps that they show."""

@@ -1,0 +1,329 @@
+"""Answers a question: the chat model rewords it, Pasaje searches, and the model reads the hits.
+
+No connection to the database is held while the model works.
+"""
+
+import asyncio
+import enum
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field, replace
+
+from cachetools import TTLCache
+from sqlalchemy import bindparam, func, select
+
+from models.base import TokenType
+from models.books import Book
+from models.credits import EntryKind
+from models.database import Database
+from models.direct import Statement
+from models.identities import Caller
+from models.questions import Verdict
+from models.queues import FairQueue
+from models.teams import Role, Team
+from services import metrics
+from services.access import no_such_book, no_such_team
+from services.answers import context, prompts
+from services.answers.sources import verified
+from services.books.library import Library
+from services.books.scope import Scope
+from services.chat import ChatClient, WindowTooSmall
+from services.credits.idempotency import RetryKey
+from services.credits.ledger import charge, check_affordable
+from services.errors import Conflict, Forbidden, Invalid, ModelUnavailable, Refusal
+from services.indexing.client import ModelError
+from services.indexing.status import IndexState
+from services.reasons import Reason
+from services.search.hits import Hit, HitGroup, cite
+from services.search.keeping import Asked, keep_question
+from services.search.labels import Labelling
+from services.search.semantic import Question, SearchResult, SemanticSearch
+from services.teams.teams import JoinedTeam, joined_team
+from services.validation import check_query
+
+PLACES, NEAREST = 20, 5
+READINGS = 2  # The second is for when the text changed during the first.
+MOST_AT_ONCE = 64
+REWORDING_SHARE = 0.25  # Of the time that the reading may take.
+WATCH_SECONDS = 0.1
+REMEMBERED_SECONDS = 23 * 3600  # The ledger remembers a key for a little longer.
+REMEMBERED_CHARACTERS = 8_000_000
+
+_TEAM_OF_BOOK = select(Book.team_id).where(Book.id == bindparam("book", type_=TokenType))
+ENABLED = Statement(
+    select(Team.id, Team.answers_enabled).where(
+        Team.id
+        == func.coalesce(bindparam("team", type_=TokenType), _TEAM_OF_BOOK.scalar_subquery())
+    )
+)
+
+
+class Stage(enum.Enum):
+    REWORDING = "REWORDING"
+    READING = "READING"
+    DONE = "DONE"
+
+
+@dataclass(frozen=True)
+class Answer:
+    found: SearchResult  # The last search. Its hits are the best of each scene.
+    verdict: Verdict | None = None  # None while no index is complete.
+    text: str | None = None
+    sources: Sequence[Hit] = ()  # Each has its `quoted`.
+    rephrasings: Sequence[str] = ()
+    read: Sequence[Hit] = ()  # Each paragraph that the model was sent.
+    places_read: int = 0
+    charged: int = 0
+    charged_before: int = 0  # For a repeat, what the first cost.
+    question_id: str | None = None  # If the team has kept it.
+
+    @property
+    def nearest(self) -> list[Hit]:
+        return self.found.hits[:NEAREST]
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Say whether its verdict stands. What was not found may be in text not yet indexed."""
+        return self.verdict is Verdict.COVERED or self.found.index.state is IndexState.READY
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    hits: Sequence[Hit] = ()  # The best so far.
+    rephrasings: Sequence[str] = ()
+    answer: Answer | None = None
+
+
+def _size(answer: Answer) -> int:
+    hits = (*answer.read, *answer.nearest)
+    return min(sum(len(hit.text) + 500 for hit in hits) + 500, REMEMBERED_CHARACTERS)
+
+
+@dataclass
+class Answers:
+    db: Database
+    search: SemanticSearch
+    library: Library
+    labelling: Labelling
+    chat: ChatClient | None
+    # Paid answers by user and idempotency key. They are never written to the database.
+    _paid: TTLCache[object, Answer] = field(
+        default_factory=lambda: TTLCache(REMEMBERED_CHARACTERS, REMEMBERED_SECONDS, getsizeof=_size)
+    )
+
+    def __post_init__(self) -> None:
+        self.limits, self.price = self.search.limits, self.search.prices.answer
+        share = self.limits.max_team_answers
+        self._queue = FairQueue(
+            "answer", width=max(MOST_AT_ONCE, 2 * share), share=share, seconds=self.db.turn_seconds
+        )
+
+    async def set_enabled(self, caller: Caller, team_id: str, *, enabled: bool) -> JoinedTeam:
+        async with self.db.transaction(caller) as tx:
+            joined = await joined_team(tx, caller, team_id)
+            joined.permissions.require(Role.ADMIN)
+            if enabled and self.chat is None:
+                raise Invalid(Reason.ANSWERS_NEED_A_CHAT_MODEL)
+            joined.team.answers_enabled = enabled
+        return joined
+
+    def are_on_for(self, team: Team) -> bool:
+        return self.chat is not None and team.answers_enabled
+
+    def forget(self, book_ids: set[str]) -> None:
+        for key, answer in list(self._paid.items()):
+            if any(book.id in book_ids for book in answer.found.books):
+                self._paid.pop(key, None)
+
+    async def ask(
+        self,
+        caller: Caller,
+        question: Question,
+        hung_up: Callable[[], Awaitable[bool]],
+        *,
+        keep: bool = True,
+    ) -> Answer:
+        """Stop for free if the caller leaves. With `keep`, the team may keep the question."""
+
+        async def last_step() -> Answer:
+            async with aclosing(self._steps(caller, question)) as steps:
+                *_, last = [step async for step in steps]
+            assert last.answer
+            return last.answer
+
+        work = asyncio.create_task(last_step())
+        try:
+            while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
+                if await hung_up():
+                    return Answer(SearchResult([], []))
+        finally:
+            work.cancel()
+        return await self._settle(caller, question, work.result(), keep=keep)
+
+    async def follow(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
+        """Answer step by step. Whoever takes the first hits and leaves pays for a search."""
+        hits: Sequence[Hit] = ()
+        try:
+            async with aclosing(self._steps(caller, question)) as steps:
+                async for step in steps:
+                    if (answer := step.answer) is None:
+                        hits = step.hits
+                        yield step
+        except (GeneratorExit, asyncio.CancelledError):
+            if hits:
+                await asyncio.shield(self._charge_for_hits(caller, question))
+            raise
+        assert answer
+        answer = await self._settle(caller, question, answer, keep=True)
+        yield Progress(Stage.DONE, answer.nearest, answer.rephrasings, answer)
+
+    async def _steps(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
+        """The last step has the answer, which has not been paid for yet."""
+        check_query(question.text, self.limits, "question")
+        key, team_id = _retry_key(question), await self._team_allowing(caller, question.scope)
+        question = replace(question, group_by=HitGroup.SCENE)
+        earlier = self._paid.get((caller.user_id, key))
+        if earlier and (answer := await self._as_it_stands(caller, team_id, earlier)):
+            yield Progress(Stage.DONE, answer=answer)
+            return
+        with metrics.SEARCHES.labels("answer").time():
+            first = await self.search.find(caller, question, self.price, key)
+            if not first.hits:
+                yield Progress(Stage.DONE, answer=_with_nothing_to_read(first))
+                return
+            yield Progress(Stage.REWORDING, first.hits)
+            async with self._queue.turn(team_id):
+                rephrasings = await self._reword(caller, question, first.hits)
+                wider = replace(question, limit=PLACES, rephrasings=rephrasings, whole_groups=True)
+                for _ in range(READINGS):
+                    found = await self.search.find(caller, wider)
+                    yield Progress(Stage.READING, _alone(found.hits), rephrasings)
+                    if answer := await self._read(caller, wider, found):
+                        break
+                else:
+                    raise Conflict(Reason.TEXT_KEEPS_CHANGING)
+        yield Progress(Stage.DONE, answer=replace(answer, rephrasings=rephrasings))
+
+    async def _team_allowing(self, caller: Caller, scope: Scope) -> str:
+        rows = await ENABLED.rows(
+            self.db.one_by_one(caller), team=scope.team_id, book=scope.book_id
+        )
+        if not rows:
+            raise no_such_team() if scope.book_id is None else no_such_book()
+        if self.chat is None:
+            raise Invalid(Reason.ANSWERS_NEED_A_CHAT_MODEL)
+        if not rows[0]["answers_enabled"]:
+            raise Forbidden(Reason.ANSWERS_OFF)
+        return str(rows[0]["id"])
+
+    async def _reword(self, caller: Caller, question: Question, hits: Sequence[Hit]) -> list[str]:
+        """Check all again first, since the wait for a turn may have been long."""
+        assert self.chat
+        tx, team_id = self.db.one_by_one(caller), await self._team_allowing(caller, question.scope)
+        await check_affordable(tx, caller, team_id, self.price, _retry_key(question))
+        samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits[: prompts.SAMPLES]])
+        request = prompts.rewording_request(question.text, samples)
+        seconds = REWORDING_SHARE * self.limits.max_answer_seconds
+        with suppress(ModelError):
+            return prompts.rephrasings_in(
+                await self.chat.reply(prompts.REWORDING, request, seconds)
+            )
+        return []
+
+    async def _read(self, caller: Caller, question: Question, found: SearchResult) -> Answer | None:
+        """Return None if some of what was read has been marked, erased or rewritten meanwhile."""
+        if not found.hits:
+            return _with_nothing_to_read(found)
+        team_id, books, labels = await asyncio.gather(
+            self._team_allowing(caller, question.scope),
+            self.library.books(caller, {hit.book_id for hit in found.hits}),
+            self.labelling.of_files(caller, {hit.file_id for hit in found.hits}),
+        )
+        titles = {book_id: book.title for book_id, book in books.items()}
+        places = context.choose(found.hits, titles, labels, self.limits.max_answer_tokens)
+        read = _alone([hit for place in places for hit, _ in place.paragraphs])
+        reply = await self._reply(prompts.reading_request(question.text, places))
+        sources = [] if reply.verdict is Verdict.NOT_FOUND else verified(reply.quotes, read)
+        if reply.verdict is not Verdict.NOT_FOUND and not sources:
+            raise ModelUnavailable(Reason.ANSWER_UNSUPPORTED)
+        nearest = replace(found, hits=_alone(found.hits[:NEAREST]))
+        answer = Answer(nearest, reply.verdict, reply.text, sources, (), read, len(places))
+        return await self._as_it_stands(caller, team_id, answer)
+
+    async def _reply(self, request: str) -> prompts.Reply:
+        assert self.chat
+        try:
+            reply = await self.chat.reply(prompts.READING, request, self.limits.max_answer_seconds)
+            return prompts.read_reply(reply)
+        except WindowTooSmall:
+            raise ModelUnavailable(Reason.CHAT_WINDOW_TOO_SMALL) from None
+        except ModelError as error:
+            raise ModelUnavailable(Reason.ANSWER_FAILED, cause=str(error)) from None
+
+    async def _as_it_stands(self, caller: Caller, team_id: str, answer: Answer) -> Answer | None:
+        """Cite its paragraphs afresh. Return None unless the caller can still read them all.
+
+        The model's sentences may repeat any paragraph that it read, and not only the sources.
+        """
+        hits = {hit.id: hit for hit in (*answer.read, *answer.nearest)}
+        candidates = [hit.as_candidate() for hit in hits.values()]
+        now = {hit.id: hit for hit in await cite(self.db.one_by_one(caller), team_id, candidates)}
+        for hit in hits.values():
+            if hit.id not in now or (now[hit.id].current, now[hit.id].prose) != (
+                hit.current,
+                hit.prose,
+            ):
+                return None
+        return replace(
+            answer,
+            found=replace(answer.found, hits=[now[hit.id] for hit in answer.nearest]),
+            sources=[replace(now[hit.id], quoted=hit.quoted) for hit in answer.sources],
+        )
+
+    async def _settle(
+        self, caller: Caller, question: Question, answer: Answer, *, keep: bool
+    ) -> Answer:
+        """Charge for it, and remember it for a repeat."""
+        if not answer.read:
+            return answer
+        found, key, scope = answer.found, _retry_key(question), question.scope
+        team_id = found.searched[0].team_id
+        charged, _ = await charge(
+            self.db, caller, team_id, scope.book_id, self.price, key, EntryKind.ANSWER
+        )
+        is_repeat = charged < self.price or (caller.user_id, key) in self._paid
+        if key:
+            self._paid[caller.user_id, key] = answer
+        kept = None
+        if keep and found.embedded:
+            is_about_all = not (scope.narrows_files or question.history)
+            verdict = answer.verdict if is_about_all and answer.is_conclusive else None
+            asked = Asked(question.text, *found.embedded, is_repeat, verdict)
+            hits = answer.sources or answer.nearest[:1]
+            kept = await keep_question(self.db, caller, asked, found.searched, hits)
+        return replace(
+            answer, charged=charged, charged_before=self.price - charged, question_id=kept
+        )
+
+    async def _charge_for_hits(self, caller: Caller, question: Question) -> None:
+        key, scope = _retry_key(question), question.scope
+        with suppress(Refusal):  # There is nobody left to tell.
+            team_id = await self._team_allowing(caller, scope)
+            if not (key and await key.earlier_entry(self.db.one_by_one(caller), caller, team_id)):
+                price = min(self.search.prices.search, self.price)
+                await charge(self.db, caller, team_id, scope.book_id, price, None)
+
+
+def _retry_key(question: Question) -> RetryKey | None:
+    arguments = question.scope.fingerprint(), question.text, question.history
+    return RetryKey.of(question.idempotency_key, "answer", *arguments)
+
+
+def _with_nothing_to_read(found: SearchResult) -> Answer:
+    is_building = found.left_out and not found.searched
+    return Answer(found, None if is_building else Verdict.NOT_FOUND)
+
+
+def _alone(hits: Sequence[Hit]) -> list[Hit]:
+    return [replace(hit, others=()) if hit.others else hit for hit in hits]

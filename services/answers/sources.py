@@ -1,0 +1,54 @@
+"""Checks the chat model's quotes against the paragraphs that it read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from services.answers.prompts import MOST_SOURCES
+from services.search.hits import Hit
+from services.text.folding import DOUBLE_QUOTES, SINGLE_QUOTES, Folding
+from services.text.matching import Phrase
+from services.text.sentences import Span
+from services.text.sketches import SketchedText
+from services.text.words import terms
+
+LONGEST_QUOTE = 2000
+MOST_TRIED = 2 * MOST_SOURCES
+ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
+EDGES = f" \t\r.,;:。，；：*`<>{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
+
+
+def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
+    """List the paragraphs that do have their quotes, each with its quote's place.
+
+    A quote under a wrong number goes to the paragraph that has it, if only one has.
+    """
+    sources: dict[int, Hit] = {}
+    for number, quote in quotes[:MOST_TRIED]:
+        parts = [part.strip(EDGES) for part in ELLIPSIS.split(quote[:LONGEST_QUOTE])]
+        phrases = [Phrase(part, Folding(), whole_word=True) for part in parts if terms(part)]
+        found = _quoted(phrases, read[number - 1 : number]) or _quoted(phrases, read)
+        if len(found) == 1:
+            sources.setdefault(found[0].id, found[0])
+    return list(sources.values())[:MOST_SOURCES]
+
+
+def _quoted(phrases: Sequence[Phrase], hits: Sequence[Hit]) -> list[Hit]:
+    spans = ((hit, _span(phrases, hit.prose)) for hit in hits)
+    return [replace(hit, quoted=span, others=()) for hit, span in spans if span]
+
+
+def _span(phrases: Sequence[Phrase], prose: str) -> Span | None:
+    """Find the phrases in order. The span includes whatever the model left out between them."""
+    text, spans = SketchedText(prose), list[Span]()
+    for phrase in phrases:
+        after = spans[-1][1] if spans else 0
+        if (span := next((one for one in phrase.spans(text) if one[0] >= after), None)) is None:
+            return None
+        spans.append(span)
+    if not spans:
+        return None
+    start, stop = spans[0][0], spans[-1][1]
+    # One word is no evidence, unless it is all that the paragraph says.
+    is_telling = len(terms(prose[start:stop])) > 1 or not terms(prose[:start] + prose[stop:])
+    return (start, stop) if is_telling and stop - start <= LONGEST_QUOTE else None

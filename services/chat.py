@@ -1,0 +1,90 @@
+"""The client for chat servers, in OpenAI's protocol. Synopses and answers both use it.
+
+It sends no `temperature` and no `response_format`, since some models refuse each.
+"""
+
+import re
+from typing import Any
+
+from services.indexing.client import InputRefused, ModelError, ModelServer
+from services.text.characters import UNSTORABLE
+from services.text.chunks import weight
+
+REPLY_TOKENS = 8192  # A model's reasoning counts against this.
+# Tried in order. Ollama ignores the second, OpenAI's reasoning models refuse the first, and a
+# server with a small window may refuse the number under either name.
+REPLY_LIMITS: tuple[dict[str, int], ...] = (
+    {"max_tokens": REPLY_TOKENS},
+    {"max_completion_tokens": REPLY_TOKENS},
+    {},
+)
+NAMES_THE_LIMIT = re.compile(rb"max_(new_|completion_)?tokens|in the completion")
+NAMES_THE_WINDOW = re.compile(rb"context[ _](size|length|window)|prompt is too long")
+NAMES_A_FILTER = b"content_filter"
+# A chat template may open the tag itself, and leave only its end in the reply.
+REASONING = re.compile(r"\A.*</(think|thought)>|\A\s*<(think|thought)>.*", re.DOTALL)
+SMALLEST_WINDOW = 1000  # In tokens.
+LONGEST_TOKEN = 7  # In characters, on average over a long text. Han counts 3.
+
+
+class WindowTooSmall(InputRefused):
+    def __init__(self) -> None:
+        super().__init__("its context window is too small for the request")
+
+
+class ChatClient(ModelServer):
+    _limit = 0  # Which of REPLY_LIMITS this server last took.
+
+    async def reply(self, instructions: str, request: str, seconds: float) -> str:
+        """Return the model's whole reply, without its reasoning.
+
+        Raises ModelError, which is InputRefused if the trouble is with this request.
+        """
+        messages = [
+            {"role": "system", "content": instructions},
+            {"role": "user", "content": request},
+        ]
+        completion = await self._complete(messages, seconds)
+        try:
+            _check_read_whole(completion, weight(instructions) + weight(request))
+            return _text_of(completion["choices"][0])
+        except (LookupError, TypeError, AttributeError):
+            raise ModelError("its reply is not a chat completion") from None
+
+    async def _complete(self, messages: list[dict[str, str]], seconds: float) -> Any:
+        limit = self._limit
+        while True:
+            try:
+                request = {"messages": messages, **REPLY_LIMITS[limit]}
+                completion = await self.post("chat/completions", request, seconds)
+            except InputRefused as error:
+                if REPLY_LIMITS[limit] and NAMES_THE_LIMIT.search(error.body):
+                    limit += 1
+                elif NAMES_THE_WINDOW.search(error.body):
+                    raise WindowTooSmall from None
+                elif NAMES_A_FILTER in error.body:
+                    raise InputRefused("it declined") from None
+                else:
+                    raise
+            else:
+                self._limit = limit
+                return completion
+
+
+def _check_read_whole(completion: Any, sent: int) -> None:
+    """Ollama cuts a long request short in silence. Only its count of tokens shows that."""
+    tokens = (completion.get("usage") or {}).get("prompt_tokens") or 0
+    if SMALLEST_WINDOW <= tokens < sent / LONGEST_TOKEN:
+        raise WindowTooSmall
+
+
+def _text_of(choice: Any) -> str:
+    ending, message = choice.get("finish_reason") or "", choice.get("message") or {}
+    if ending.startswith(("content_filter", "refusal")) or message.get("refusal"):
+        raise InputRefused("it declined")
+    if ending == "length":
+        raise InputRefused("its reply is too long")
+    text = REASONING.sub("", message.get("content") or "").strip()
+    if not any(map(str.isalpha, text)) or UNSTORABLE.search(text):
+        raise InputRefused("its reply has no text in it")
+    return text
