@@ -49,10 +49,8 @@ def ask(
     if answer["verdict"]:
         show_answer(answer)
     warn_of_indexing(client, answer)
-    say(
-        f"Read {answer['paragraphsRead']:,} of {answer['index']['paragraphsTotal']:,} paragraphs, "
-        f"for {counted(answer['creditsCharged'], 'credit')}."
-    )
+    read = counted(answer["paragraphsRead"], "paragraph")
+    say(f"The chat model read {read}, for {counted(answer['creditsCharged'], 'credit')}.")
 
 
 @commands.command()

@@ -8,11 +8,13 @@ import pytest
 
 from tests.support.waiting import until
 
-QUERIES = ("searchContent", "semanticSearch")
+QUERIES = ("searchContent", "semanticSearch", "answer")
 OR_ERROR = "... on UserError { code why: message }"
 INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
 HITS = f"""... on SemanticHits {{ creditsCharged {INDEX}
     hits {{ bookToken fileToken commitToken path paragraph passage score current }} }}"""
+ANSWER = f"""... on Answer {{ verdict text creditsCharged paragraphsRead scenesRead rephrasings
+    {INDEX} sources {{ quote hit {{ path paragraph current }} }} nearest {{ path paragraph }} }}"""
 MATCHES = """... on ContentMatches { totalCount files { path count }
     matches { bookToken fileToken path line text before after } }"""
 
@@ -218,6 +220,13 @@ class User:
 
     def ask(self, book, query, **more):
         return self.call("semanticSearch", HITS, bookToken=book, query=query, **more)
+
+    def answer(self, book, question, selection=ANSWER, **more):
+        return self.call("answer", selection, bookToken=book, question=question, **more)
+
+    def allow_answers(self, team, enabled=True):
+        self.call("setAnswers", teamToken=team, enabled=enabled)
+        return team
 
     def passages(self, book, query):
         return [hit["passage"] for hit in self.ask(book, query, limit=50)["hits"]]

@@ -11,11 +11,28 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
+from services.answers.prompts import READING, REWORDING
+
 
 @functools.lru_cache(10_000)
 def word_vector(word, dimensions, flavour):
     seed = hashlib.sha256(f"{flavour} {word}".encode()).digest()
     return np.random.default_rng(list(seed)).standard_normal(dimensions)
+
+
+def completion(content, finish="stop", **more):
+    choice = {"message": {"content": content}, "finish_reason": finish}
+    return 200, {"choices": [choice], **more}, {}
+
+
+def reading_of(prompt):
+    """A question is covered by the paragraphs that have its last word."""
+    word = re.findall(r"\w+", re.findall(r"(?m)^Question: (.*)", prompt)[-1])[-1].lower()
+    paragraphs = re.findall(r"(?m)^\[(\d+)\] (?:\(introduced by: .*?\) )?(.*)", prompt)
+    sources = [f"SOURCE {n}: {text}\n" for n, text in paragraphs if word in text.lower()]
+    if not sources:
+        return "VERDICT: NOT_FOUND\nANSWER: The passages do not say."
+    return f"{''.join(sources)}VERDICT: COVERED\nANSWER: The passages say so."
 
 
 class StubModel(ThreadingHTTPServer):
@@ -29,6 +46,7 @@ class StubModel(ThreadingHTTPServer):
         self.dimensions, self.flavour = dimensions, flavour
         self.calls, self.last_request = [], None
         self.prompts, self.synopsis = [], "Somebody waits for a boat."
+        self.rephrasings = ["A guess."]
         self._rule, self.relevance = None, {True: 1, False: 0}
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -58,11 +76,18 @@ class StubModel(ThreadingHTTPServer):
         ]
         return (self._rule and self._rule(documents)) or (200, {"results": results[::-1]}, {})
 
-    def chat(self, messages):
-        prompt = "\n".join(message["content"] for message in messages)
+    def chat(self, request):
+        prompt = "\n".join(message["content"] for message in request["messages"])
         self.prompts.append(prompt)
-        choice = {"message": {"content": self.synopsis}, "finish_reason": "stop"}
-        return (self._rule and self._rule([prompt])) or (200, {"choices": [choice]}, {})
+        if override := self._rule and self._rule([prompt]):
+            return override
+        if prompt.startswith(REWORDING):
+            return completion("\n".join(f"{n}. {one}" for n, one in enumerate(self.rephrasings, 1)))
+        return completion(reading_of(prompt) if prompt.startswith(READING) else self.synopsis)
+
+    def reading(self, reply):
+        """While the block lasts, that is its reply when it is asked to read."""
+        return self.ruled_by(lambda texts: texts[0].startswith(READING) and completion(reply))
 
     def _vector(self, text):
         words = re.findall(r"\w+", text.lower()) or [text]
@@ -112,7 +137,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path.endswith("/rerank"):
             status, body, headers = self.server.rerank(request["documents"])
         elif self.path.endswith("/chat/completions"):
-            status, body, headers = self.server.chat(request["messages"])
+            status, body, headers = self.server.chat(request)
         else:
             status, body, headers = self.server.reply(request["input"])
         encoded = json.dumps(body).encode()

@@ -95,7 +95,7 @@ class Answer:
     def nearest(self) -> list[SemanticHit]:
         return _hits(self.row.nearest, self.question)
 
-    @resolved("How many paragraphs the model read, of `index.paragraphsTotal`.")
+    @resolved("How many paragraphs the model read, not counting their headings.")
     def paragraphs_read(self) -> int:
         return len(self.row.read)
 

@@ -25,12 +25,14 @@ def fill(owner):
     owner.note(book, "A note.")
     owner.save_draft(book, "2.md", "A draft.")
     owner.describe(book, "2.md", 1, 2, "A vigil.")
+    owner.call("keepQuestions", teamToken=owner.allow_answers(team), days=365)
     owner.ask(owner.indexed(book), "lamp")
+    owner.answer(book, "Who pays for the oil?")
 
 
 def main():
     with reachable_folder() as folder, StubModel(DIMENSIONS) as model:
-        program = Program(folder, embedding_url=model.url)
+        program = Program(folder, embedding_url=model.url, chat_url=model.url, answer_price=0)
         with program.serving("serve") as server:
             fill(User(server.url, program.new_operator(EMAIL)))
             print(

@@ -11,6 +11,7 @@ from websockets.exceptions import ConnectionClosed
 
 from api.graphql.schema import schema
 from tests.support.client import User, in_hours, outcome
+from tests.support.installation import Installation
 from tests.support.sockets import COMMENTS, COMMITS, PROGRESS, socket_of
 from tests.support.words import fresh_word
 
@@ -26,6 +27,7 @@ NOBODY = set()
 
 ASK = 'semanticSearch(input: {bookToken: "$book", query: "sea"})'
 FIND = 'searchContent(input: {bookToken: "$book", query: "sea"})'
+ANSWER = 'answer(input: {bookToken: "$book", question: "sea"})'
 TEAM, BOOK = 'team(token: "$team")', 'book(token: "$book")'
 FILE, SKILL = 'file(token: "$file")', 'file(token: "$skill")'
 CITE = 'citation(fileToken: "$file", paragraph: 1)'
@@ -51,7 +53,7 @@ READS = [
     ("Invitation", [TEAM, "invitations", "nodes"], {"secret": NOBODY}),
     ("LedgerEntry", [TEAM, "ledger(first: 99)", "nodes"], {"id token kind amount user book": MANAGERS}),
     ("LedgerEntry", [TEAM, "ledger(first: 99)", "nodes"], {"balanceAfter createdAt expiresAt": MANAGERS}),
-    ("Usage", [TEAM, ALL_USAGE, "nodes"], {"day user book bookToken searches synopses credits": MANAGERS}),
+    ("Usage", [TEAM, ALL_USAGE, "nodes"], {"day user book bookToken searches synopses answers credits": MANAGERS}),
     ("AuditEvent", [TEAM, "auditLog", "nodes"], {"action actor subject detail createdAt": MANAGERS}),
     ("Book", [BOOK], {"id token title kind createdAt restricted team head index": MEMBERS}),
     ("Book", [BOOK], {"commits files": MEMBERS, 'file(path: "a.md")': MEMBERS, "namedMembers": MANAGERS}),
@@ -96,7 +98,7 @@ READS = [
     ("Book", [BOOK], {"unplacedSynopses": MEMBERS}),
     ("UnplacedSynopsis", [BOOK, "unplacedSynopses", "nodes"], {"token fileToken text": MEMBERS}),
     ("SynopsisProgress", [BOOK, "synopsisProgress"], {"total described leftToModel auto": MEMBERS}),
-    ("SynopsisProgress", [BOOK, "synopsisProgress"], {"price cost pause": NOBODY}),
+    ("SynopsisProgress", [BOOK, "synopsisProgress"], {"price cost": MEMBERS, "pause": NOBODY}),
     ("Highlight", [ASK, "... on SemanticHits", "hits", "highlights"], {"start end": MEMBERS}),
     ("ContentMatches", [FIND], {"totalCount files matches pageInfo": MEMBERS}),
     ("FileMatchCount", [FIND, "... on ContentMatches", "files"], {"bookToken fileToken path count": MEMBERS}),
@@ -109,7 +111,7 @@ READS = [
     ("SemanticHit", [ASK, "... on SemanticHits", "hits"], {"frontMatter": MEMBERS}),
     ("FrontMatter", [FIND, "... on ContentMatches", "matches", "frontMatter"], {"title tags status": MEMBERS}),
     ("Query", [], {'node(id: "$book")': MEMBERS, "prices": SIGNED_IN}),
-    ("Prices", ["prices"], {"search precise": SIGNED_IN}),
+    ("Prices", ["prices"], {"search precise answer": SIGNED_IN}),
     ("User", ["viewer"], {"displayName": SIGNED_IN}),
     ("AccessToken", ["accessTokens", "nodes"], {"clientId": NOBODY}),
     ("Book", [BOOK], {"updatedAt": MEMBERS, 'contentMatches(query: "sea")': MEMBERS}),
@@ -125,7 +127,13 @@ READS = [
     ("Group", [TEAM, "groups", "nodes"], {"id token name members": MANAGERS}),
     ("Group", ['book(token: "$restricted")', "namedGroups"], {"name": MANAGERS}),
     ("Book", [BOOK], {"namedGroups": MEMBERS}),
-    ("Gap", [TEAM, "knowledgeGaps", "nodes"], {"times reported bookToken questions": MANAGERS}),
+    ("Gap", [TEAM, "knowledgeGaps", "nodes"], {"times reported bookToken questions asked": MANAGERS}),
+    ("Team", [TEAM], {"unjudgedQuestions": MANAGERS, "answersEnabled": MEMBERS}),
+    ("AskedQuestion", [TEAM, "knowledgeGaps", "nodes", "asked"], {"token text times verdict reported bestHit": MANAGERS}),
+    ("Query", [], {ANSWER: MEMBERS}),
+    ("Answer", [ANSWER], {"verdict text sources nearest rephrasings scenesRead": MEMBERS}),
+    ("Answer", [ANSWER], {"paragraphsRead index unindexedBooks creditsCharged questionToken": MEMBERS}),
+    ("AnswerSource", [ANSWER, "... on Answer", "sources"], {"hit quote": MEMBERS}),
     ("SemanticHits", [ASK], {"questionToken": MEMBERS}),
     ("AuditEvent", [TEAM, "auditLog", "nodes"], {"subjectName": NOBODY}),
 ]  # fmt: skip
@@ -183,6 +191,11 @@ def synopsis_to_remove(world, _):
         "bookToken": world.book,
         "synopsisToken": world.owner.scenes(world.book)[0]["synopsisToken"],
     }
+
+
+def kept_question(world, _):
+    asked = world.owner.answer(world.book, "parking", "... on Answer { questionToken }")
+    return {"teamToken": world.team, **asked}
 
 
 # Who may call each mutation, and its input for a caller.
@@ -248,6 +261,9 @@ WRITES = {
     "setSingleSignOn": (OWNER, lambda w, u: {"teamToken": w.team, "required": False}),
     "keepQuestions": (OWNER, lambda w, u: {"teamToken": w.team, "days": 7}),
     "markUnanswered": (SIGNED_IN, lambda w, u: {"questionToken": "any"}),
+    "checkQuestion": (MANAGERS, kept_question),
+    "dismissQuestion": (MANAGERS, kept_question),
+    "setAnswers": (MANAGERS, lambda w, u: {"teamToken": w.team, "enabled": True}),
     "purgeFile": (MANAGERS, lambda w, u: {"bookToken": w.owner.new_book(w.team, {"a.md": ""}), "path": "a.md"}),
 }  # fmt: skip
 
@@ -263,7 +279,13 @@ ACCOUNTS = {
     ),
 }
 
-SUBSCRIPTIONS = {"indexProgress": PROGRESS, "commitAdded": COMMITS, "commentAdded": COMMENTS}
+SUBSCRIPTIONS = {
+    "indexProgress": PROGRESS,
+    "commitAdded": COMMITS,
+    "commentAdded": COMMENTS,
+    "answerProgress": """subscription($b: ID!) {
+        answerProgress(input: {bookToken: $b, question: "sea"}) { stage } }""",
+}
 
 # Fields of these only unwrap what another field has given, and that one has a row.
 WRAPPERS = {
@@ -285,6 +307,8 @@ WRAPPERS = {
         "replacement",
     },
     "Done": {"done"},
+    "AnswerProgress": {"stage", "hits", "rephrasings", "answer"},
+    "QuestionCheck": {"verdict", "bestHit", "creditsCharged"},
     "InvitedLines": {"lines"},
     "InvitedLine": {"line", "text", "invitation", "error"},
     "Removed": {"id", "token"},
@@ -312,9 +336,9 @@ def name_of(field):
 
 def make_world(pasaje):
     owner = pasaje.user()
-    team = pasaje.team(owner)
+    team = owner.allow_answers(pasaje.team(owner, credits=10_000))
     pasaje.operator.grant(team, 5, expiresAt=in_hours(1))
-    owner.set_cap(team, owner, 1000)
+    owner.set_cap(team, owner, 10_000)
     files = {"a.md": "Sea", "c.map": '["Sea"]', "skills/b.md": "# Fee\n\nDue:\n\n- Ten"}
     files["rules/r.md"] = (
         "---\ntitle: Sea\ntags: [a]\nstatus: active\n---\nSea rule. These:\n\n- Oars"
@@ -332,7 +356,7 @@ def make_world(pasaje):
     owner.comment(book, "skills/b.md", "Fee")
     owner.call("keepQuestions", teamToken=team, days=7)
     owner.ask(book, "sea")
-    owner.ask(book, "parking")
+    owner.answer(book, "parking")
     pasaje.operator.call("setAllowance", teamToken=team, credits=1)
     restricted, group = owner.new_book(team), new_group(owner, team)
     owner.call("setBookAccess", bookToken=restricted, restricted=True, groupTokens=[group])
@@ -354,6 +378,12 @@ def make_world(pasaje):
     world.with_password, world.restricted = with_password.email, restricted
     invitation(world, new_email())
     return world
+
+
+@pytest.fixture(scope="module")
+def pasaje(postgres, model):
+    with Installation(postgres, model, chat_url=model.url) as pasaje:
+        yield pasaje
 
 
 @pytest.fixture(scope="module")

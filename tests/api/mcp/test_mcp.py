@@ -268,3 +268,21 @@ def test_a_list_that_a_client_sends_as_json_text_is_read_as_a_list(owner, team, 
     book = owner.new_book(team, {"a.md": "[1]", "b.txt": "[1]"})
     found = assistant.data("search_content", book_token=book, query="[1]", file_types='["md"]')
     assert found["files"] == [{"path": "a.md", "count": 1}]
+
+
+def test_a_search_gives_twenty_scenes_cut_to_their_best_parts(assistant, owner, team):
+    filler = " ".join(f"Line {n} goes by." for n in range(40))
+    files = {f"{n}.md": f"{filler} The owl {n} hoots. {filler}" for n in range(25)}
+    book = owner.indexed(owner.new_book(team, files))
+    reply = assistant.call("semantic_search", book_token=book, query="The owl hoots.")
+    text, hits = reply.content[0].text, reply.structured_content["hits"]
+    assert (text.count("hoots."), len(text) < 20 * 1000) == (20, True)
+    assert "search again with three rephrasings" in text
+    assert hits[0]["passage"] == files[hits[0]["path"]]
+
+
+def test_the_prompt_for_coverage_names_the_question_and_the_search_to_make(assistant, owner, team):
+    book = owner.new_book(team)
+    text = assistant.prompt("is_this_covered", question="¿Hay {tool}?", book_token=book)
+    assert (f"the book {book}" in text, "¿Hay {tool}?" in text) == (True, True)
+    assert "Call semantic_search_team" in assistant.prompt("is_this_covered", question="Why?")

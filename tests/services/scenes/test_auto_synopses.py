@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.client import in_hours, refused
 from tests.support.installation import Installation
-from tests.support.model import StubModel
+from tests.support.model import StubModel, completion
 from tests.support.waiting import until
 from tests.support.words import fresh_word, joined, story
 
@@ -136,21 +136,19 @@ def test_without_credits_it_pauses_calls_no_model_and_goes_on_after_a_grant(pasa
     assert (owner.ledger(team), progress(owner, book)["pause"]) == ([2, 2, -3, 10, -3, -3], None)
 
 
-def reply(content, finish="stop"):
-    return 200, {"choices": [{"message": {"content": content}, "finish_reason": finish}]}, {}
-
-
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
         ((503, {}, {}), "503"),
         ((200, {"choices": []}, {}), "not a chat completion"),
-        (reply(["a"]), "not a chat completion"),
-        (reply(None), "no synopsis"),
-        (reply("<think>Hm.</think> ..."), "no synopsis"),
-        (reply("a\0"), "no synopsis"),
-        (reply("word " * 500), "too long"),
-        (reply("It was cut", "length"), "too long"),
+        (completion(["a"]), "not a chat completion"),
+        (completion(None), "no text"),
+        (completion("<think>Hm.</think> ..."), "no text"),
+        (completion("a\0"), "no text"),
+        (completion("I'm sorry, but I can't help with that."), "declined"),
+        (completion("Lo siento, no puedo describir esta escena."), "declined"),
+        (completion("word " * 500), "too long"),
+        (completion("It was cut", "length"), "too long"),
     ],
 )
 def test_a_failure_or_nonsense_costs_nothing_is_told_and_is_tried_again(
@@ -162,6 +160,24 @@ def test_a_failure_or_nonsense_costs_nothing_is_told_and_is_tried_again(
         assert (owner.described(book), owner.balance(team)) == ([], 1000)
     at_rest(pasaje, turn(owner, book))
     assert owner.ledger(team) == [1000, -PRICE]
+
+
+def test_reasoning_before_a_lone_closing_tag_is_not_stored(pasaje, owner, team, chat):
+    book = owner.new_book(team, {"a.md": "Sea."})
+    with chat.ruled_by(lambda _: completion("Let me see.</think>A sea.")):
+        at_rest(pasaje, turn(owner, book))
+    assert owner.described(book)[0][3] == "A sea."
+
+
+def test_a_scene_that_is_always_declined_is_not_tried_without_end(
+    pasaje, owner, team, chat, monkeypatch
+):
+    monkeypatch.setattr("services.scenes.worker.LONGEST_PAUSE_SECONDS", 0)
+    book = owner.new_book(team, {"a.md": (word := fresh_word())})
+    with chat.ruled_by(lambda _: completion("", "content_filter")):
+        at_rest(pasaje, turn(owner, book))
+    assert (len(prompts_with(chat, word)), owner.balance(team)) == (6, 1000)
+    assert "declined" in progress(owner, book)["pause"]
 
 
 def test_a_scene_that_the_model_refuses_holds_up_no_other(owner, team, chat):

@@ -9,8 +9,16 @@ from playwright.sync_api import expect
 from api.console.routes import ACTIONS
 from tests.support.browsing import press
 from tests.support.client import in_hours
+from tests.support.installation import Installation
 from tests.support.oauth import Connector
 from tests.support.words import fresh_word, lines
+
+
+@pytest.fixture(scope="module")
+def pasaje(postgres, model):
+    with Installation(postgres, model, chat_url=model.url) as pasaje:
+        yield pasaje
+
 
 CHAPTER = """# El regreso
 
@@ -119,6 +127,27 @@ def test_the_corkboard_keeps_what_is_typed_through_back_a_reload_and_a_second_ta
     assert owner.described(book) == [("1.md", 1, 1, "Second tab.", False)]
 
 
+def test_an_answer_is_paid_for_once_through_a_double_click_back_and_a_reload(
+    owner, team, model, new_tab
+):
+    owner.indexed(owner.new_book(owner.allow_answers(team), {"a.md": "Fog. Boats leave at dawn."}))
+    tab = new_tab(owner)
+    tab.goto(f"/teams/{team}")
+    tab.get_by_role("searchbox").fill(question := f"{fresh_word()} dawn")
+    tab.get_by_label("Ask (10 credits)").check()
+    tab.get_by_role("button", name="Search").dblclick()
+    expect(tab.locator(".answer h2")).to_have_text("Covered")
+    calls = sum(question in prompt for prompt in model.prompts)
+    tab.get_by_role("link", name="a.md §1").click()
+    expect(tab.locator(".chosen mark")).to_have_text("Fog. Boats leave at dawn")
+    tab.go_back()
+    tab.reload()
+    expect(tab.locator(".answer h2")).to_have_text("Covered")
+    expect(tab.locator(".waiting")).to_be_hidden()
+    assert sum(question in prompt for prompt in model.prompts) == calls
+    assert owner.ledger(team) == [1000, -10]
+
+
 @pytest.fixture(scope="module")
 def world(pasaje):
     owner = pasaje.user(is_operator=True)
@@ -141,6 +170,10 @@ def world(pasaje):
     owner.file(book, "trato.md")
     for user in (owner, writer, writer):
         user.ask(book, "el olor")
+    rules = owner.new_book(team, {"estilo.md": "# Estilo\n\nLos números, en letra."}, "KNOWLEDGE")
+    owner.call("keepQuestions", teamToken=owner.allow_answers(team), days=7)
+    owner.answer(owner.indexed(rules), "¿Se puede aparcar?")
+    owner.ask(rules, "¿Cómo van los números?")
     secret = owner.invite(team, "new@example.org", "EDITOR")
     file = owner.file(book, "1-regreso.md")["token"]
     return owner, {
@@ -175,6 +208,10 @@ def every_page(tab, tokens):
     with tab.expect_navigation():
         tab.keyboard.press("Enter")
     yield "semantic"
+    tab.check("[value=answer]")
+    with tab.expect_navigation():
+        tab.click("form.search button")
+    yield "answer"
     tab.goto("/books/{book}".format(**tokens))
     with tab.expect_navigation():
         tab.click("td button")

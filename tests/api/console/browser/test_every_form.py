@@ -63,6 +63,11 @@ class World(dict):
             self[name] = owner.call(
                 "saveGroup", "... on Group { token }", teamToken=team, name="A"
             )["token"]
+        elif name == "question":
+            self.keep_questions()
+            selection = "... on SemanticHits { questionToken }"
+            values = {"teamToken": team, "bookKinds": ["KNOWLEDGE"], "query": "parking"}
+            self[name] = owner.call("semanticSearch", selection, **values)["questionToken"]
         elif name == "other_email":
             self[name] = self.pasaje.user().email
         elif name == "user":
@@ -94,7 +99,7 @@ class World(dict):
             self.owner.indexed(self["book"])
 
     def keep_questions(self):
-        self.owner.indexed(self.owner.new_book(self["team"], {"a.md": "Fog."}, "KNOWLEDGE"))
+        self.owner.indexed(self.owner.new_book(self["team"], {"a.md": "No parking."}, "KNOWLEDGE"))
         self.owner.call("keepQuestions", teamToken=self["team"], days=7)
 
     def state(self):
@@ -145,6 +150,10 @@ FORMS = {
     "/teams/{team}/groups/{group}": Form(f"{GROUPS}/{{group}}", {"name": "Mine"}, lambda w: w.owner.call("saveGroup", teamToken=w["team"], groupToken=w["group"], name="Theirs")),
     "/teams/{team}/groups/{group}/delete": Form(GROUPS),
     "/teams/{team}/gaps": Form("/teams/{team}/gaps", {"days": "5"}, lambda w: w.owner.call("keepQuestions", teamToken=w["team"], days=9)),
+    "/teams/{team}/gaps/{question}/check": Form("/teams/{team}/gaps"),
+    "/teams/{team}/gaps/{question}/confirm": Form("/teams/{team}/gaps"),
+    "/teams/{team}/gaps/{question}/dismiss": Form("/teams/{team}/gaps"),
+    "/teams/{team}/answers": Form(MEMBERS),
     "/teams/{team}/unanswered": Form("/teams/{team}", prepare=World.keep_questions, lead_up=ask),
     "/books/{book}/files/{file}/purge": Form("/books/{book}/files/{file}/purge", {"path": "a.md"}),
     "/consent": Form("{consent}"),
