@@ -2,6 +2,7 @@
 
     answers right SET.json --chat URL      How often the verdict and a source are right
     answers rewording SET.json --chat URL  What the model's rephrasings add to a search
+    answers reading SET.json --chat URL    As `right`, with the set's own rephrasings, if it has any
     answers time NOVEL.txt                 With a stand-in that replies at once
 
 A set is as for benchmarks.scenes or benchmarks.articles. Settings come from the environment.
@@ -15,7 +16,7 @@ import random
 import statistics
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, contextmanager
 from pathlib import Path
@@ -37,6 +38,8 @@ ANSWER = """... on Answer {
     verdict text rephrasings sources { quote hit { path paragraph passage headings } }
 }"""
 
+Case = tuple[str, dict[str, Any]]  # A question, after its kind.
+
 
 @contextmanager
 def book_to_ask(files: dict[str, str], chat_url: str) -> Iterator[tuple[Stack, str]]:
@@ -47,7 +50,7 @@ def book_to_ask(files: dict[str, str], chat_url: str) -> Iterator[tuple[Stack, s
         yield stack, book
 
 
-def sampled(questions: list[dict[str, Any]], most: int) -> Iterator[tuple[str, dict[str, Any]]]:
+def sampled(questions: list[dict[str, Any]], most: int) -> Iterator[Case]:
     kinds = defaultdict(list)
     for one in questions:
         kinds["far" if "far" in one else "covered" if one["paths"] else "uncovered"].append(one)
@@ -71,31 +74,51 @@ def judged(api: Api, book: str, kind: str, question: dict[str, Any]) -> str:
     return "right" if is_right else "another source"
 
 
-def how_often_right(api: Api, book: str, questions: list[tuple[str, dict[str, Any]]]) -> None:
-    outcomes, started = defaultdict(Counter), time.perf_counter()
-    for kind, question in questions:
-        outcomes[kind][judged(api, book, kind, question)] += 1
+def how_often_right(files: dict[str, str], questions: list[Case], url: str) -> None:
+    with book_to_ask(files, url) as (stack, book):
+        outcomes, started = defaultdict(Counter), time.perf_counter()
+        for kind, question in questions:
+            outcomes[kind][judged(stack.api, book, kind, question)] += 1
     for kind, counts in outcomes.items():
         print(f"{kind}: {counts['right']} of {counts.total()} right; {dict(counts)}")
     print(f"{(time.perf_counter() - started) / len(questions):.1f} s each")
 
 
-def worth_of_rewording(files: dict[str, str], questions: list[dict[str, Any]], url: str) -> None:
-    """Only the rewording reaches the model. A stand-in passes it on, and finds nothing itself."""
+@contextmanager
+def passing_on(url: str, instructions: str, otherwise: Callable[[str], str]) -> Iterator[str]:
+    """Serve as a chat model that passes one request on, and replies to the other itself."""
 
-    async def reword(request: str) -> str:
+    async def ask(request: str) -> str:
         settings = os.environ.get("PASAJE_CHAT_MODEL"), os.environ.get("PASAJE_CHAT_API_KEY")
         async with aclosing(ChatClient(url, *settings)) as chat:
-            return await chat.reply(prompts.REWORDING, request, 600)
+            return await chat.reply(instructions, request, 600)
 
-    def relay(texts: list[str]) -> object:
-        request = texts[0].removeprefix(f"{prompts.REWORDING}\n")
-        is_rewording = request != texts[0]
-        return completion(asyncio.run(reword(request)) if is_rewording else NOTHING_FOUND)
+    def reply(texts: list[str]) -> object:
+        request = texts[0].removeprefix(f"{instructions}\n")
+        return completion(otherwise(request) if request == texts[0] else asyncio.run(ask(request)))
 
-    with StubModel() as stub, stub.ruled_by(relay), book_to_ask(files, stub.url) as (stack, book):
+    with StubModel() as stub, stub.ruled_by(reply):
+        yield stub.url
+
+
+def worth_of_reading(files: dict[str, str], questions: list[Case], url: str) -> None:
+    known = {one["far"]: one["rephrasings"] for _, one in questions if "rephrasings" in one}
+
+    def rephrasings(request: str) -> str:
+        lines = known.get(request.rpartition("Question: ")[2], [])
+        return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
+
+    with passing_on(url, prompts.READING, rephrasings) as reader:
+        how_often_right(files, questions, reader)
+
+
+def worth_of_rewording(files: dict[str, str], questions: list[Case], url: str) -> None:
+    with (
+        passing_on(url, prompts.REWORDING, lambda _: NOTHING_FOUND) as reworder,
+        book_to_ask(files, reworder) as (stack, book),
+    ):
         ranks, started = defaultdict(list), time.perf_counter()
-        for question in questions:
+        for _, question in questions:
             rephrasings = stack.api.answer(book, question["far"], ANSWER)["rephrasings"]
             for name, more in (("alone", []), ("reworded", rephrasings)):
                 hits = stack.api.hits(book, question["far"], rephrasings=more)
@@ -143,7 +166,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["right", "rewording", "time"])
+    measures = {
+        "right": how_often_right,
+        "rewording": worth_of_rewording,
+        "reading": worth_of_reading,
+    }
+    parser.add_argument("what", choices=[*measures, "time"])
     parser.add_argument("path", type=Path)
     parser.add_argument("--chat", metavar="URL")
     parser.add_argument("--most", type=int, default=30, help="questions of each kind")
@@ -155,12 +183,7 @@ def main() -> None:
         parser.error("--chat is needed")
     data = json.loads(given.path.read_bytes())
     files = {file["path"]: file["content"] for file in data["files"]}
-    questions = list(sampled(data["questions"], given.most))
-    if given.what == "rewording":
-        worth_of_rewording(files, [one for _, one in questions], given.chat)
-        return
-    with book_to_ask(files, given.chat) as (stack, book):
-        how_often_right(stack.api, book, questions)
+    measures[given.what](files, list(sampled(data["questions"], given.most)), given.chat)
 
 
 if __name__ == "__main__":

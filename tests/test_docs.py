@@ -4,6 +4,7 @@ import pytest
 
 from pasaje.settings import Settings
 from services.text.paragraphs import RULE_VERSION
+from tests.support.installation import Installation
 from tests.support.project import ROOT
 
 DOCS = ROOT / "docs"
@@ -13,9 +14,17 @@ def page(name):
     return (DOCS / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["api.md", "writing.md", "importing.md", "scenes.md"])
+@pytest.fixture(scope="module")
+def pasaje(postgres, model):
+    with Installation(postgres, model, chat_url=model.url) as pasaje:
+        yield pasaje
+
+
+@pytest.mark.parametrize(
+    "name", ["api.md", "answers.md", "writing.md", "importing.md", "scenes.md"]
+)
 def test_every_graphql_example_runs(owner, team, name):
-    book = owner.new_book(team, {"a.md": "Rain."})
+    book = owner.new_book(owner.allow_answers(team), {"a.md": "Rain."})
     variables = {"book": book, "team": team, "file": owner.file(book, "a.md")["token"]}
     examples = re.findall(r"```graphql\n((?:query|mutation).*?)```", page(name), re.DOTALL)
     assert examples

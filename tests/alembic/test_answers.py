@@ -5,7 +5,8 @@ from tests.support.project import FORMATS
 
 KEEP = "INSERT INTO question_keeping SELECT id, 30 FROM teams"
 ASK = """
-    INSERT INTO questions (team_id, id, book_id, text, model_id, embedding, is_weak, is_unanswered, day)
+    INSERT INTO questions
+        (team_id, id, book_id, text, model_id, embedding, is_weak, is_unanswered, day)
     SELECT team_id, $1::text, id, $1::text, 1, '', true, $2, current_date FROM books
 """
 
