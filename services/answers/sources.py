@@ -6,16 +6,17 @@ from dataclasses import replace
 
 from services.answers.prompts import MOST_SOURCES
 from services.search.hits import Hit
-from services.text.folding import DOUBLE_QUOTES, SINGLE_QUOTES, Folding
-from services.text.matching import Phrase
+from services.text.folding import DASHES, DOUBLE_QUOTES, SINGLE_QUOTES, Folding
+from services.text.matching import Phrase, is_in_a_word
 from services.text.sentences import Span
 from services.text.sketches import SketchedText
 from services.text.words import terms
 
-LONGEST_QUOTE = 2000
+LONGEST_QUOTE = 1000  # Of a longer one, the start is taken.
+LONGEST_SPAN = 3000  # With what the model left out of it.
 MOST_TRIED = 2 * MOST_SOURCES
 ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
-EDGES = f" \t\r.,;:。，；：*`<>{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
+EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
 
 
 def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
@@ -26,7 +27,7 @@ def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit
     sources: dict[int, Hit] = {}
     for number, quote in quotes[:MOST_TRIED]:
         parts = [part.strip(EDGES) for part in ELLIPSIS.split(quote[:LONGEST_QUOTE])]
-        phrases = [Phrase(part, Folding(), whole_word=True) for part in parts if terms(part)]
+        phrases = [Phrase(part, Folding()) for part in parts if terms(part)]
         found = _quoted(phrases, read[number - 1 : number]) or _quoted(phrases, read)
         if len(found) == 1:
             sources.setdefault(found[0].id, found[0])
@@ -49,6 +50,11 @@ def _span(phrases: Sequence[Phrase], prose: str) -> Span | None:
     if not spans:
         return None
     start, stop = spans[0][0], spans[-1][1]
+    # A quote has whole words, so that "disallowed" is never shown as "allowed".
+    while start > 0 and is_in_a_word(prose[start - 1]) and is_in_a_word(prose[start]):
+        start -= 1
+    while stop < len(prose) and is_in_a_word(prose[stop - 1]) and is_in_a_word(prose[stop]):
+        stop += 1
     # One word is no evidence, unless it is all that the paragraph says.
     is_telling = len(terms(prose[start:stop])) > 1 or not terms(prose[:start] + prose[stop:])
-    return (start, stop) if is_telling and stop - start <= LONGEST_QUOTE else None
+    return (start, stop) if is_telling and stop - start <= LONGEST_SPAN else None

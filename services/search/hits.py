@@ -1,6 +1,7 @@
 """Turns candidates into hits. Text, place and permission all come from Postgres, here and now."""
 
 import enum
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -69,6 +70,9 @@ PATHS = ScopedStatement(
 )
 
 
+# What may be part of a word, where a text is cut.
+BROKEN_START, BROKEN_END = re.compile(r"\A\S{0,30}\s+"), re.compile(r"\s\S{0,30}\Z")
+
 Ranked = TypeVar("Ranked", Candidate, "Hit")
 
 
@@ -132,8 +136,13 @@ class Hit:
         """Cut its prose to that weight, around the part that is closest to the question."""
         room = characters_weighing(self.prose, most)
         start = max(0, min((sum(self.closest) - room) // 2, len(self.prose) - room))
-        opening, closing = "…" * (start > 0), "…" * (start + room < len(self.prose))
-        return f"{opening}{unwrap(self.prose[start : start + room])}{closing}"
+        stop = start + room
+        text = self.prose[start:stop]
+        if start > 0:
+            text = "…" + BROKEN_START.sub("", text)
+        if stop < len(self.prose):
+            text = BROKEN_END.sub("", text) + "…"
+        return unwrap(text)
 
     def marks(self, question: str) -> list[Span]:
         """Find its quote, or its best sentences for the question, in the text of its block."""

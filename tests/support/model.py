@@ -29,7 +29,7 @@ def reading_of(prompt):
     """A question is covered by the paragraphs that have its last word."""
     word = re.findall(r"\w+", re.findall(r"(?m)^Question: (.*)", prompt)[-1])[-1].lower()
     paragraphs = re.findall(r"(?m)^\[(\d+)\] (?:\(introduced by: .*?\) )?(.*)", prompt)
-    sources = [f"SOURCE {n}: {text}\n" for n, text in paragraphs if word in text.lower()]
+    sources = [f"SOURCE {n}: {text[:200]}\n" for n, text in paragraphs if word in text.lower()]
     if not sources:
         return "VERDICT: NOT_FOUND\nANSWER: The passages do not say."
     return f"{''.join(sources)}VERDICT: COVERED\nANSWER: The passages say so."

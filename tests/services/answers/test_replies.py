@@ -44,7 +44,7 @@ READ = [hit(number, text) for number, text in enumerate(PARAGRAPHS, 1)]
         (2, "shut the door", []),
         (1, "It was locked", []),
         (1, "locked ... said María", []),
-        (1, "aid Marí", []),
+        (1, "aid Marí", [(1, "said María")]),
         (1, "locked", []),
         (1, "…", []),
     ],
