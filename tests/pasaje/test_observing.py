@@ -84,8 +84,9 @@ def test_a_logged_failure_has_its_type_and_frames_but_not_its_message():
 def test_the_doctor_says_what_to_mend_and_serve_refuses_to_bypass_row_security(program, postgres):
     with StubModel() as model, Installation(postgres, model) as pasaje:
         program.settings |= {"database_url": pasaje.database_url, "embedding_url": model.url}
+        assert "for answers, set PASAJE_CHAT_URL" in program.output("doctor")
         assert "MEND" not in program.output("doctor", chat_url=f"{model.url}/chat/completions")
-        with model.refusing(404, when=lambda texts: "synopsis" in texts[0]):
+        with model.refusing(404, when=lambda texts: "Passages:" in texts[0]):
             assert "MEND  chat: " in program.run("doctor", chat_url=model.url).stdout
         user = pasaje.user()
         team = pasaje.team(user)

@@ -195,7 +195,7 @@ def test_reloading_a_search_is_free_and_a_link_from_elsewhere_spends_nothing(
     )
     again = admin.get(page.url)
     assert again.text(".hits") == page.text(".hits")
-    assert "This search cost 2 credits, once." in again.text()
+    assert "This cost 2 credits, once." in again.text()
     assert admin.get(page.url.replace("fog", "sea")).text(".hits") == ""
     assert visitor_of(member("WRITER")).get(page.url).text(".hits") == ""
     assert owner.balance(team) == 998
