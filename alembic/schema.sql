@@ -18,6 +18,11 @@ CREATE TYPE entry_kind AS ENUM (
     'ANSWER'
 );
 
+CREATE TYPE name_kind AS ENUM (
+    'CHARACTER',
+    'PLACE'
+);
+
 CREATE TYPE pgqueuer_status AS ENUM (
     'queued',
     'picked',
@@ -828,6 +833,11 @@ BEGIN
     ON CONFLICT (team_id, id) DO UPDATE SET
         times = earlier.times + 1, verdict = coalesce(judged, earlier.verdict),
         passage_id = best_passage, score = best_score;
+    -- The same words have a row of today's for each book that has had their best hit.
+    IF judged IS NOT NULL THEN
+        UPDATE questions SET verdict = judged
+        WHERE team_id = team AND day = today AND lower(text) = lower(wording);
+    END IF;
     INSERT INTO found_files AS earlier
     SELECT team_id, book_id, id, today FROM files WHERE team_id = team AND id = ANY (file_ids)
     ORDER BY id
@@ -1277,6 +1287,8 @@ CREATE FUNCTION stored_bytes(team text) RETURNS bigint
         UNION ALL SELECT octet_length(quote) FROM threads WHERE team_id = team
         UNION ALL SELECT octet_length(body) FROM comments WHERE team_id = team
         UNION ALL SELECT octet_length(text) FROM synopses WHERE team_id = team
+        UNION ALL SELECT octet_length(name || array_to_string(aliases || excluding, ''))
+            FROM names WHERE team_id = team
     ) stored
     WHERE team = ANY ((SELECT my_teams())::text[]);
 $$;
@@ -1692,6 +1704,16 @@ CREATE TABLE memberships (
     role team_role NOT NULL,
     weekly_cap integer,
     created_at timestamp with time zone DEFAULT now() NOT NULL
+);
+
+CREATE TABLE names (
+    team_id text NOT NULL COLLATE pg_catalog."C",
+    book_id text NOT NULL COLLATE pg_catalog."C",
+    id text NOT NULL COLLATE pg_catalog."C",
+    name text NOT NULL,
+    kind name_kind NOT NULL,
+    aliases text[] NOT NULL,
+    excluding text[] NOT NULL
 );
 
 CREATE TABLE notes (
@@ -2139,6 +2161,9 @@ ALTER TABLE ONLY ledger_entries
 ALTER TABLE ONLY memberships
     ADD CONSTRAINT memberships_pkey PRIMARY KEY (team_id, user_id);
 
+ALTER TABLE ONLY names
+    ADD CONSTRAINT names_pkey PRIMARY KEY (team_id, book_id, id);
+
 ALTER TABLE ONLY notes
     ADD CONSTRAINT notes_id_key UNIQUE (id);
 
@@ -2263,11 +2288,15 @@ CREATE INDEX ledger_entries_team_id_created_at_idx ON ledger_entries USING btree
 
 CREATE INDEX memberships_user_id_idx ON memberships USING btree (user_id);
 
+CREATE INDEX names_book_id_id_idx ON names USING btree (book_id, id);
+
 CREATE INDEX notes_author_id_idx ON notes USING btree (author_id);
 
 CREATE INDEX notes_book_id_id_idx ON notes USING btree (book_id, id);
 
 CREATE INDEX pages_read_token_id_idx ON pages_read USING btree (token_id);
+
+CREATE INDEX passages_earlier_idx ON passages USING btree (book_id) WHERE (until > 0);
 
 CREATE INDEX passages_file_id_until_idx ON passages USING btree (file_id, until);
 
@@ -2537,6 +2566,9 @@ ALTER TABLE ONLY memberships
 ALTER TABLE ONLY memberships
     ADD CONSTRAINT memberships_user_id_fkey FOREIGN KEY (user_id) REFERENCES users(id);
 
+ALTER TABLE ONLY names
+    ADD CONSTRAINT names_team_id_book_id_fkey FOREIGN KEY (team_id, book_id) REFERENCES books(team_id, id) ON DELETE CASCADE;
+
 ALTER TABLE ONLY notes
     ADD CONSTRAINT notes_author_id_fkey FOREIGN KEY (author_id) REFERENCES users(id);
 
@@ -2756,6 +2788,8 @@ CREATE POLICY mark ON files FOR UPDATE TO pasaje_app USING ((team_id = ANY (( SE
 
 ALTER TABLE memberships ENABLE ROW LEVEL SECURITY;
 
+ALTER TABLE names ENABLE ROW LEVEL SECURITY;
+
 ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE oauth_clients ENABLE ROW LEVEL SECURITY;
@@ -2862,6 +2896,9 @@ CREATE POLICY read ON invitations FOR SELECT TO pasaje_app USING ((team_id = ANY
 CREATE POLICY read ON ledger_entries FOR SELECT TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
 
 CREATE POLICY read ON memberships FOR SELECT TO pasaje_app USING ((team_id = ANY (( SELECT my_teams() AS my_teams)::text[])));
+
+CREATE POLICY read ON names FOR SELECT TO pasaje_app USING ((book_id IN ( SELECT books.id
+   FROM books)));
 
 CREATE POLICY read ON notes FOR SELECT TO pasaje_app USING (true);
 
@@ -3026,6 +3063,9 @@ CREATE POLICY work_from ON synopses FOR SELECT TO pasaje_worker USING (true);
 CREATE POLICY write ON comments TO pasaje_app USING (((author_id = ( SELECT caller_id() AS caller_id)) AND ( SELECT caller_may_comment() AS caller_may_comment)));
 
 CREATE POLICY write ON drafts TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
+   FROM writable_books)));
+
+CREATE POLICY write ON names TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
    FROM writable_books)));
 
 CREATE POLICY write ON notes TO pasaje_app USING (((author_id = ( SELECT caller_id() AS caller_id)) AND ( SELECT caller_may_comment() AS caller_may_comment)));
@@ -3448,6 +3488,8 @@ GRANT SELECT,DELETE ON TABLE memberships TO pasaje_app;
 GRANT UPDATE(role) ON TABLE memberships TO pasaje_app;
 
 GRANT UPDATE(weekly_cap) ON TABLE memberships TO pasaje_app;
+
+GRANT SELECT,INSERT,DELETE ON TABLE names TO pasaje_app;
 
 GRANT SELECT,INSERT,DELETE ON TABLE notes TO pasaje_app;
 

@@ -70,6 +70,7 @@ class Passage(Base):
         ForeignKeyConstraint(["file_id", "confidential"], [File.id, File.confidential]),
         CheckConstraint("NOT confidential", name="are_not_confidential"),
         Index(None, "file_id", "until"),
+        Index("passages_earlier_idx", "book_id", postgresql_where=text("until > 0")),
         Index(
             "passages_outdated_idx",
             "team_id",

@@ -30,7 +30,9 @@ ANSWER = f"""... on Answer {{
 }}"""
 MATCHES = f"""... on ContentMatches {{
     totalCount structuredCount files {{ path count }} spellings {{ text count }}
-    matches {{ bookToken fileToken path line paragraph text before after {LABELS} }}
+    matches {{
+        bookToken fileToken path line paragraph current citation text before after {LABELS}
+    }}
 }}"""
 IMPORT = f"""... on Import {{
     book {{ token title {INDEX} }} change {{ commit {{ token }} }}

@@ -94,7 +94,8 @@ def _show_paragraph(text: str, indent: str) -> None:
 
 
 def show_match(match: dict[str, Any], title: str | None = None) -> None:
-    labels = f"  ({', '.join(_labels(match))})" if _labels(match) else ""
+    notes = [*([] if match["current"] else [f"earlier text, {match['citation']}"]), *_labels(match)]
+    labels = f"  ({', '.join(notes)})" if notes else ""
     print(printable(f"{match['path']}:{match['line']} §{match['paragraph']}{labels}{_in(title)}"))
     lines = [*match["before"], match["text"], *match["after"]]
     for position, line in enumerate(lines):

@@ -24,7 +24,7 @@ NAMES_A_FILTER = b"content_filter"
 # A chat template may open the tag itself, and leave only its end in the reply.
 REASONING = re.compile(r"\A.*</(think|thought)>|\A\s*<(think|thought)>.*", re.DOTALL)
 SMALLEST_WINDOW = 1000  # In tokens.
-LONGEST_TOKEN = 7  # In characters, on average over a long text. Han counts 3.
+USUAL_TOKEN, LONGEST_TOKEN = 4, 7  # In characters, on average over a long text. Han counts 3.
 
 
 class WindowTooSmall(InputRefused):
@@ -74,7 +74,9 @@ class ChatClient(ModelServer):
 def _check_read_whole(completion: Any, sent: int) -> None:
     """Ollama cuts a long request short in silence. Only its count of tokens shows that."""
     tokens = (completion.get("usage") or {}).get("prompt_tokens") or 0
-    if SMALLEST_WINDOW <= tokens < sent / LONGEST_TOKEN:
+    # A window is usually a power of two, and a request that is cut to it all but fills it.
+    fills_a_window = any(count.bit_count() == 1 for count in range(tokens, tokens + 4))
+    if SMALLEST_WINDOW <= tokens < sent / (USUAL_TOKEN if fills_a_window else LONGEST_TOKEN):
         raise WindowTooSmall
 
 

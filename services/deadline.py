@@ -21,10 +21,16 @@ class NotQuick(Exception):
     pass
 
 
+async def never_hangs_up() -> bool:
+    return False
+
+
 class Deadline:
     """Counts the scans' own processor time, so that a busy server refuses nothing more."""
 
-    def __init__(self, limits: Limits, hung_up: Callable[[], Awaitable[bool]]) -> None:
+    def __init__(
+        self, limits: Limits, hung_up: Callable[[], Awaitable[bool]] = never_hangs_up
+    ) -> None:
         self._seconds, self._hung_up = limits.max_scan_seconds, hung_up
         self._spent, self._is_abandoned = 0.0, False
 

@@ -15,6 +15,8 @@ class Limits(BaseModel):
     max_path_bytes: PositiveInt = 512
     max_question_characters: PositiveInt = 2000
     max_alternatives: PositiveInt = 20
+    max_book_names: PositiveInt = 500
+    max_echo_chunks: PositiveInt = 40_000
     max_page_items: PositiveInt = 100
     max_commit_paragraphs: PositiveInt = 1_000_000
     max_commit_replacements: PositiveInt = 100_000

@@ -296,12 +296,43 @@ class Reason(enum.Enum):
     # Searching.
     BOOK_OR_TEAM = "Give either {arg[bookToken]} or {arg[teamToken]}."
     BEFORE_PATH_NEEDS_BOOK = "{arg[beforePath]} is a place in one book. Give {arg[bookToken]}."
+    NEEDS_A_BOOK = "{field} is about one book. Give {arg[bookToken]}."
+    RANGE_REVERSED = "{arg[fromPath]} comes after {arg[throughPath]} in the book. Swap them."
+    NAME_AND_HISTORY = (
+        "Earlier text has no scenes, so {arg[withName]} cannot go with {arg[history]}."
+    )
+    MENTIONS_AND_MATCHING = (
+        "{arg[mentions]} finds a name as the book keeps it, and takes no option for matching."
+    )
+    TOO_MANY_WORDS = "The query has {amount:,} words, and the limit is {limit:,} ({setting})."
+    NO_SUCH_NAME = "The book keeps no name {name!r}. Add it to the book's names first."
+    SYNOPSES_OR_NAMES = "Give either {arg[synopses]} or {arg[names]}."
+    NAME_CHANGED = "That name has been changed or removed since you read it. Read the names again."
+    NAME_TAKEN = "{phrase!r} is already a name of {name!r}. Remove it there first."
+    NAME_EXCLUDES_ITSELF = "{phrase!r} is given both as a name and as a phrase that is not it."
+    NAME_HAS_NO_LETTER = "{phrase!r} has no letter or digit, so it cannot be a name."
+    TOO_MANY_NAMES = (
+        "That makes {amount:,} names in the book, and the limit is {limit:,} ({setting})."
+    )
+    TWO_REPLACEMENTS = "{phrase!r} is given two different replacements. Keep one."
+    NO_SUCH_REPLACEMENT = (
+        "An occurrence that was to be left out is not among those found, so nothing was changed. "
+        "Preview again."
+    )
+    NOT_INDEXED = (
+        "That paragraph is not in the index: it is empty, confidential, gone or still being "
+        "indexed."
+    )
+    TOO_MUCH_FOR_ECHOES = (
+        "There are {amount:,} stretches of text to compare, and the limit is {limit:,} "
+        "({setting}). Choose a range of chapters."
+    )
     QUERY_BLANK = "{field} is blank. Say what to look for."
     QUERY_TOO_LONG = (
         "{field} has {amount:,} characters, and the limit is {limit:,} ({setting}). Shorten it."
     )
     TOO_MANY_ALTERNATIVES = (
-        "There are {amount:,} alternatives, and the limit is {limit:,} ({setting})."
+        "There are {amount:,} such phrases, and the limit is {limit:,} ({setting})."
     )
     EXPORT_TOO_LARGE = (
         "The book is too large to make into one .{type} in the time and memory allowed "
@@ -562,6 +593,8 @@ class Reason(enum.Enum):
     PAGES_MISSING = "it lacks {count:,} of the pages that it lists"
     TRASH_DROPPED = "{count:,} item{count:s} in the trash left out"
     SYNOPSES_PUT_BACK = "synopses put back: {count:,}"
+    NAMES_PUT_BACK = "names put back: {count:,} of {total:,}"
+    NAME_LEFT_OUT = "{name!r} left out: {why}"
     SYNOPSES_IN_THE_WAY = "{count:,} left out: the scene has another"
     SYNOPSES_NOT_PLACED = "{count:,} left out: their paragraphs were not found"
     SYNOPSES_WITHHELD = "{count:,} left out: their file is confidential"

@@ -40,18 +40,22 @@ from services.indexing.model import Model
 from services.indexing.status import Indexes
 from services.knowledge import Knowledge
 from services.limits import Limits
+from services.names.names import Names
 from services.nodes import Nodes
 from services.pandoc import FindPandoc
 from services.scenes.automatic import AutomaticSynopses
 from services.scenes.reading import Scenes
 from services.scenes.synopses import Synopses
 from services.search.cache import Cache
+from services.search.echoes import Echoes
 from services.search.forgetting import Forgetting
 from services.search.labels import Labelling
 from services.search.literal import LiteralSearch
 from services.search.loading import IndexLoader
+from services.search.mentions import Mentions
 from services.search.reranker import Reranker
 from services.search.semantic import Prices, SemanticSearch
+from services.search.texts import Texts
 from services.teams.audit import AuditLog
 from services.teams.groups import Groups
 from services.teams.invitations import Invitations
@@ -124,10 +128,13 @@ class Services:
         self.watching = Watching(db, self.indexes, limits)
         cache = Cache(limits.max_cache_bytes, limits.max_cache_disk_bytes)
         self.labelling = Labelling(db)
-        self.literal = LiteralSearch(db, limits, cache)
+        self.names, texts = Names(db, limits), Texts(db, cache)
+        self.mentions = Mentions(db, limits, cache, self.names, texts)
+        self.literal = LiteralSearch(db, limits, texts, self.mentions)
         self.semantic = SemanticSearch(
-            db, limits, self.indexes, IndexLoader(db, cache), model, reranker, prices
+            db, limits, self.indexes, IndexLoader(db, cache), self.mentions, model, reranker, prices
         )
+        self.echoes = Echoes(self.semantic, self.citations)
         self.answers = Answers(db, self.semantic, self.library, self.labelling, chat)
         self.gaps = Gaps(db, limits, self.answers)
         self.forgetting = Forgetting(db, cache, self.answers.forget)

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from services.errors import Conflict, Invalid, TooLarge
 from services.limits import Limits
@@ -12,6 +15,8 @@ from services.text.characters import UNSTORABLE
 
 FAR_FUTURE = datetime(3000, 1, 1, tzinfo=UTC)
 EMAIL = re.compile(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)*")
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 def check_storable(text: str, field: str, subject: str | None = None) -> None:
@@ -72,13 +77,23 @@ def check_query(query: str, limits: Limits, field: str = "query") -> None:
         raise Invalid(Reason.QUERY_BLANK, field)
 
 
-def check_alternatives(alternatives: Sequence[str], limits: Limits) -> None:
-    limits.check(
-        "max_alternatives", len(alternatives), Reason.TOO_MANY_ALTERNATIVES, "alternatives"
-    )
+def check_alternatives(
+    alternatives: Sequence[str], limits: Limits, field: str = "alternatives"
+) -> None:
+    limits.check("max_alternatives", len(alternatives), Reason.TOO_MANY_ALTERNATIVES, field)
     for alternative in alternatives:
-        check_query(alternative, limits, "alternatives")
-    check_query("".join(alternatives) or "_", limits, "alternatives")  # Each costs as a query does.
+        check_query(alternative, limits, field)
+    check_query("".join(alternatives) or "_", limits, field)  # Each costs as a query does.
+
+
+def read_sidecar(model: type[Model], path: str, content: str) -> Model:
+    """Read one of the JSON files that an export has beside the book's."""
+    try:
+        return model.model_validate_json(content.removeprefix("\ufeff"))
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        where = "".join(f"{step}: " for step in fault["loc"])
+        raise Invalid(Reason.SYNOPSES_FILE_DAMAGED, path=path, cause=where + fault["msg"]) from None
 
 
 def check_seen(seen: object, present: object, wanted: object, field: str) -> None:

@@ -102,6 +102,11 @@ BEGIN
     ON CONFLICT (team_id, id) DO UPDATE SET
         times = earlier.times + 1, verdict = coalesce(judged, earlier.verdict),
         passage_id = best_passage, score = best_score;
+    -- The same words have a row of today's for each book that has had their best hit.
+    IF judged IS NOT NULL THEN
+        UPDATE questions SET verdict = judged
+        WHERE team_id = team AND day = today AND lower(text) = lower(wording);
+    END IF;
     INSERT INTO found_files AS earlier
     SELECT team_id, book_id, id, today FROM files WHERE team_id = team AND id = ANY (file_ids)
     ORDER BY id

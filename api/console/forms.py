@@ -13,7 +13,7 @@ from services.errors import Invalid, Refusal
 from services.messages import Message
 from services.reasons import Reason
 
-OUTDATED = (Reason.CHANGED_MEANWHILE, Reason.DRAFT_CHANGED)
+OUTDATED = (Reason.CHANGED_MEANWHILE, Reason.DRAFT_CHANGED, Reason.NAME_CHANGED)
 PROSE_FIELD = re.compile(r"body|content|text\d+")
 
 Value = TypeVar("Value")

@@ -73,7 +73,7 @@ def environment(language: str) -> Environment:
         "number": number,
         "worded": ConsoleVoice(language).say,
     }
-    templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet}
+    templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet, "unwrap": unwrap}
     templates.filters |= {"opening": opening, "script": script, "breadcrumb": breadcrumb}
     templates.globals |= {"language": language, "citation": citation, "Role": Role}
     templates.globals |= {"reader_url": reader_url, "cited_url": cited_url}

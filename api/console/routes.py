@@ -14,12 +14,14 @@ from api.console.pages import (
     confidential,
     consent,
     credits,
+    echoes,
     editor,
     gaps,
     groups,
     history,
     knowledge,
     members,
+    names,
     reader,
     recovery,
     replacing,
@@ -37,7 +39,7 @@ from services.registry import Services
 MODULES = (
     *(accounts, teams, search, books, uploads, editor, reader, comments, history, replacing),
     *(scenes, confidential, members, credits, tokens, audit, consent, knowledge),
-    *(recovery, single_sign_on, groups, gaps),
+    *(recovery, single_sign_on, groups, gaps, names, echoes),
 )
 ACTIONS = [action for module in MODULES for action in module.pages]
 

@@ -218,6 +218,38 @@ WORDING = {
         "The text changed while the chat model was reading it, and nothing was charged. Ask again."
     ),
     Reason.NO_SUCH_QUESTION: N_("That question is no longer kept."),
+    Reason.NEEDS_A_BOOK: N_("Choose one book for that."),
+    Reason.RANGE_REVERSED: N_("The first file comes after the last. Swap them."),
+    Reason.NAME_AND_HISTORY: N_(
+        "Rewritten and deleted text has no scenes. Leave out either that or the name."
+    ),
+    Reason.MENTIONS_AND_MATCHING: N_(
+        "Mentions go by how the book keeps the name. Untick them to use the other options."
+    ),
+    Reason.TOO_MANY_WORDS: N_("That is over {limit} words. Use fewer."),
+    Reason.NO_SUCH_NAME: N_("This book keeps no name “{name}”. Add it under Names."),
+    Reason.SYNOPSES_OR_NAMES: N_("Send either synopses or names."),
+    Reason.NAME_CHANGED: N_(
+        "Someone has changed or removed this name since you opened it. Look at it again before "
+        "you save."
+    ),
+    Reason.NAME_TAKEN: N_("“{phrase}” is already a name of {name}. Remove it there first."),
+    Reason.NAME_EXCLUDES_ITSELF: N_("“{phrase}” is given both as a name and as something else."),
+    Reason.NAME_HAS_NO_LETTER: N_("“{phrase}” has no letter or digit, so it cannot be a name."),
+    Reason.TOO_MANY_NAMES: N_("A book keeps {limit} names at most."),
+    Reason.TWO_REPLACEMENTS: N_("“{phrase}” is given two different replacements. Keep one."),
+    Reason.NO_SUCH_REPLACEMENT: N_(
+        "The book has changed where you ticked, so nothing was replaced. Start the preview again."
+    ),
+    Reason.NOT_INDEXED: N_(
+        "That paragraph is not in the index: it is empty, confidential, gone or still being "
+        "indexed."
+    ),
+    Reason.TOO_MUCH_FOR_ECHOES: N_(
+        "That is too much text to compare at once. Choose a range of files."
+    ),
+    Reason.NAMES_PUT_BACK: N_("Names put back: {count} of {total}."),
+    Reason.NAME_LEFT_OUT: N_("{name} was left out. {why}"),
     Reason.SCENE_MAY_GROW: N_(
         "A file's last few lines wait until there are more, or the book has rested for an hour."
     ),
@@ -228,7 +260,7 @@ WORDING = {
         [Reason.QUERY_TOO_LONG, Reason.TOO_LONG],
         N_("This is over {limit} characters long. Shorten it."),
     ),
-    Reason.TOO_MANY_ALTERNATIVES: N_("Give {limit} other spellings at most."),
+    Reason.TOO_MANY_ALTERNATIVES: N_("Give {limit} such phrases at most."),
     Reason.EXPORT_TOO_LARGE: N_(
         "The book is too large to make into one .{type}. Export it as a zip."
     ),

@@ -38,10 +38,13 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
 
 
 def _is_complete(kind: Any, value: Any) -> bool:
-    """Whether it is text, a list of it, or a whole number that GraphQL can hold."""
+    """Whether it is text, a whole number that GraphQL can hold, or a list of either."""
     kind = _nullable(kind)
     if type(value) is list and isinstance(kind, GraphQLList):
-        return _nullable(kind.of_type) is GraphQLString and all(type(one) is str for one in value)
+        kinds, item = set(map(type, value)), _nullable(kind.of_type)
+        if item is GraphQLInt:
+            return kinds <= {int} and max(map(abs, value), default=0) <= GRAPHQL_MAX_INT
+        return item is GraphQLString and kinds <= {str}
     if type(value) is int:
         return kind is GraphQLInt and abs(value) <= GRAPHQL_MAX_INT
     return type(value) is str and kind is GraphQLString

@@ -20,6 +20,7 @@ from api.graphql.types.comments import CommentMutations
 from api.graphql.types.commits import BookMutations
 from api.graphql.types.credits import CreditMutations, PriceQueries
 from api.graphql.types.drafts import DraftMutations
+from api.graphql.types.echoes import EchoQueries
 from api.graphql.types.editing import EditingMutations
 from api.graphql.types.gaps import GapMutations
 from api.graphql.types.groups import GroupMutations
@@ -27,6 +28,7 @@ from api.graphql.types.importing import ImportMutations
 from api.graphql.types.invitations import InvitationMutations
 from api.graphql.types.knowledge import KnowledgeMutations
 from api.graphql.types.literal_search import LiteralSearchQueries
+from api.graphql.types.names import NameMutations
 from api.graphql.types.nodes import NodeQueries
 from api.graphql.types.replacing import ReplacingMutations
 from api.graphql.types.semantic_search import SemanticSearchQueries
@@ -45,6 +47,7 @@ class Query(
     NodeQueries,
     PriceQueries,
     AnswerQueries,
+    EchoQueries,
     SemanticSearchQueries,
     LiteralSearchQueries,
     CitationQueries,
@@ -66,6 +69,7 @@ class Mutation(
     KnowledgeMutations,
     CommentMutations,
     SynopsisMutations,
+    NameMutations,
     DraftMutations,
     ImportMutations,
     ReplacingMutations,

@@ -16,10 +16,13 @@ from api.mcp.tools import (
     chosen_team,
     full_page,
 )
+from api.mcp.whole_book import echoes_reply, names_reply, suggestions_reply
 from models.books import Book, BookKind
 from services.commits.commits import NewBook
 
 tools = Toolbox()
+
+REPORTS = {"names": names_reply, "suggested_names": suggestions_reply, "echoes": echoes_reply}
 
 
 @tools.add(Effect.READS)
@@ -86,9 +89,20 @@ async def get_book_structure(call: Call, book_token: BookToken, cursor: Cursor =
 
 
 @tools.add(Effect.READS)
-async def get_writing_stats(call: Call, book_token: BookToken, cursor: Cursor = None) -> Reply:
-    """Words and characters, for the book and for each file. A Chinese character is one word.
-    Confidential files are not counted."""
+async def get_writing_stats(
+    call: Call,
+    book_token: BookToken,
+    cursor: Cursor = None,
+    show: Annotated[
+        Literal["words", "names", "suggested_names", "echoes"], Field(description="Which report.")
+    ] = "words",
+) -> Reply:
+    """Free reports on a whole book, without its confidential files. words: words and characters,
+    for the book and each file. A Chinese character is one word. names: its characters and places,
+    with their aliases, their mentions by chapter and their first and last appearance.
+    suggested_names: those that it does not keep yet. echoes: passages that nearly repeat."""
+    if show in REPORTS:
+        return await REPORTS[show](call, book_token, cursor)
     book = await call.services.library.book(call.caller, book_token)
     counts = (await call.services.statistics.of_books(call.caller, [book.id]))[book.id]
     lines, data = await _files(call, book, cursor)

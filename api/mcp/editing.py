@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from api.mcp.tools import STRICT, BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
 from api.mcp.writing import Base, Merge, Message, committed
@@ -22,6 +22,7 @@ NEAR_MISSES = {
     NearMiss.OTHER_ACCENTS: "with other accents or script",
     NearMiss.IN_AN_ADDRESS: "in a link's address",
     NearMiss.FORMATTING: "with other punctuation or markup",
+    NearMiss.EXCLUDED: "inside an excluded phrase",
 }
 
 Old = Annotated[str, Field(description="As read_file or a search gives it.")]
@@ -38,6 +39,13 @@ class Edit(BaseModel):
     new_string: New
     replace_all: Everywhere = False
     paragraph: Paragraph = None
+
+
+class Pair(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    find: Annotated[str, Field(description="A word or phrase.")]
+    replacement: Annotated[str, Field(description="What takes its place.")]
 
 
 @tools.add(Effect.REPLACES)
@@ -100,13 +108,28 @@ async def find_and_replace(
     exact: Annotated[
         bool, Field(description="Only these very characters, in links' addresses too.")
     ] = False,
+    pairs: Annotated[
+        list[Pair] | None, Field(description="More phrases, each with its own replacement.")
+    ] = None,
+    excluding: Annotated[list[str] | None, Field(description="Not inside these phrases.")] = None,
+    name: Annotated[
+        str | None,
+        Field(description="Renames this one of the book's names. Give each form in pairs."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None, Field(description="Occurrences to leave, by the preview's #keys.")
+    ] = None,
 ) -> Reply:
     """Replaces a word or phrase throughout a book, in one commit, as when a character is renamed.
     It previews by default: read that, then call again with preview=false and its base_commit."""
     intent = Intent(book_token, commit_message, base_commit)
-    wanted = Substitution(find, replacement, whole_word, match_case, alternatives or (), exact)
+    more = [(pair.find, pair.replacement) for pair in pairs or ()], excluding or ()
+    wanted = Substitution(
+        find, replacement, whole_word, match_case, alternatives or (), exact, *more
+    )
+    keys = [key.removeprefix("#") for key in skip or ()]
     done = await call.services.replacing.replace(
-        call.caller, intent, wanted, call.deadline, preview=preview
+        call.caller, intent, wanted, call.deadline, preview=preview, name=name, skip=keys
     )
     data: dict[str, Any] = {"count": done.count, "skipped": done.skipped}
     lines = [
@@ -130,7 +153,9 @@ async def find_and_replace(
         f"{version.path} {citation(version.file_id, spot.paragraph, version.since)} "
         + unwrap(f"{spot.before}⟦{spot.found}⟧{spot.after}")
         + ("" if spot.replacement == replacement else f" (becomes {_cut(spot.replacement)!r})")
-        for version, spot in page.items.values()
+        + f" #{one.id}"
+        for one in page.items.values()
+        for version, spot in [one]
     ]
     return Reply([*lines, *changes], {**data, "changes": changes}).continued(page)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox
+from api.mcp.whole_book import similar_reply
 from services.books.citations import citation
 from services.books.files import OpenFile
 from services.text.layout import Layout
@@ -73,6 +74,9 @@ async def read_passage(
     commit: Annotated[
         str | None, Field(description="For a citation that has no commit in it.")
     ] = None,
+    similar: Annotated[
+        int, Field(ge=0, le=50, description="Also lists so many of the passages most like it.")
+    ] = 0,
 ) -> Reply:
     """Free. Opens a citation with the paragraphs around it. If the file has changed since, it also
     says where that paragraph is now, or that it is gone."""
@@ -96,4 +100,8 @@ async def read_passage(
         "present_citation": present,
         "present_text": now.text if now and now.text != found.cited.text else None,
     }
-    return Reply(lines, where | {"paragraphs": paragraphs, "paragraph_count": total} | fate)
+    data = where | {"paragraphs": paragraphs, "paragraph_count": total} | fate
+    if not (similar and now):
+        return Reply(lines, data)
+    more = await similar_reply(call, now.version.file_id, now.paragraph, similar)
+    return Reply([*lines, *more.lines], data | more.data)

@@ -1,12 +1,14 @@
 """The tools with which an assistant reads scenes and describes them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
+from models.names import NameKind
 from services.books.files import unpinned
-from services.errors import NotFound
+from services.errors import Invalid, NotFound
+from services.names.names import NewName
 from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.scenes.outlines import Scene
@@ -30,6 +32,20 @@ class Synopsis(BaseModel):
     replaces: Annotated[
         list[str] | None, Field(description="The tokens of the synopses that it replaces, if any.")
     ] = None
+
+
+class Name(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Annotated[str, Field(description="If the book has it, the rest is added to that one.")]
+    kind: Annotated[Literal["CHARACTER", "PLACE"] | None, Field(description="What it is.")] = None
+    aliases: Annotated[list[str] | None, Field(description="Its other names.")] = None
+    excluding: Annotated[
+        list[str] | None, Field(description="Phrases that hold one of those, and are not it.")
+    ] = None
+    replaces: Annotated[str | None, Field(description="The token of a name to replace whole.")] = (
+        None
+    )
 
 
 @tools.add(Effect.READS)
@@ -92,20 +108,43 @@ async def read_scene(
 async def put_synopses(
     call: Call,
     book_token: BookToken,
-    synopses: Annotated[list[Synopsis], Field(description="Up to 100.")],
+    synopses: Annotated[list[Synopsis] | None, Field(description="Up to 100.")] = None,
     commit: Annotated[
         str | None, Field(description="From get_scenes, in case the book has changed since.")
+    ] = None,
+    names: Annotated[
+        list[Name] | None, Field(description="Characters and places, in place of synopses.")
     ] = None,
 ) -> Reply:
     """Free. Stores synopses of scenes: all of them, or none. To replace someone else's, read it
     and pass its token. The book's text is not changed. A synopsis has about 60 words in the book's
-    language: who is there, by name, what happens, and what they feel."""
+    language: who is there, by name, what happens, and what they feel.
+
+    It also confirms a book's names, which the searches then know in all their forms."""
+    if names is not None and synopses is None:
+        return await _put_names(call, book_token, names)
+    if synopses is None or names is not None:
+        raise Invalid(Reason.SYNOPSES_OR_NAMES)
     new = [
         NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text, one.replaces)
         for one in synopses
     ]
     await call.services.synopses.put(call.caller, book_token, new, commit)
     return Reply([f"Synopses stored: {len(new)}. get_scenes gives the next."], {"stored": len(new)})
+
+
+async def _put_names(call: Call, book_id: str, names: list[Name]) -> Reply:
+    entries = [
+        NewName(
+            one.name,
+            NameKind(one.kind) if one.kind else None,
+            *(one.aliases or (), one.excluding or (), one.replaces),
+        )
+        for one in names
+    ]
+    stored = await call.services.names.put(call.caller, book_id, entries)
+    lines = [f"Names stored: {len(stored)}.", *(f"{one.name} [{one.id}]" for one in stored)]
+    return Reply(lines, {"names": [{"name": one.name, "token": one.id} for one in stored]})
 
 
 async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:

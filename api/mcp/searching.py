@@ -13,9 +13,12 @@ from services.indexing.status import IndexState
 from services.search.hits import Hit, HitGroup
 from services.search.scan import LiteralQuery
 from services.search.semantic import HitOrder, Question, SearchResult
+from services.text.characters import Utf16, unwrap
+from services.text.chunks import characters_weighing
 from services.text.folding import Folding
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
+from services.text.quoting import Occurrence
 
 tools = Toolbox()
 
@@ -61,8 +64,26 @@ Alternatives = Annotated[
     list[str] | None, Field(description="More phrases to find, such as a character's other names.")
 ]
 Fuzzy = Annotated[bool, Field(description="Also words that are one typing slip away.")]
+AllWords = Annotated[
+    bool, Field(description="Paragraphs that have every word of the query, in any order.")
+]
+Excluding = Annotated[
+    list[str] | None, Field(description='Not inside these phrases, such as "Virgen María".')
+]
+FromPath = Annotated[str | None, Field(description="Only this file and those after it.")]
+ThroughPath = Annotated[str | None, Field(description="Only this file and those before it.")]
+WithName = Annotated[
+    str | None, Field(description="Only the scenes that mention this one of the book's names.")
+]
+Mentions = Annotated[
+    bool,
+    Field(
+        description="The query is one of the book's names: lists its mentions, in all its forms."
+    ),
+]
 
 FILES_NAMED = 30
+AROUND_A_MENTION = 40
 GROUPS = {"scene": HitGroup.SCENE, "file": HitGroup.FILE, "none": None}
 # So that twenty results can be read. Lengths are weights, in which a Han character counts 3.
 LONGEST_HIT, LONGEST_OTHER, OTHERS_QUOTED = 700, 160, 2
@@ -84,17 +105,24 @@ async def search_content(
     alternatives: Alternatives = None,
     fuzzy: Fuzzy = False,
     exact: Exact = False,
+    all_words: AllWords = False,
+    history: History = False,
+    excluding: Excluding = None,
+    mentions: Mentions = False,
+    with_name: WithName = None,
+    from_path: FromPath = None,
+    through_path: ThroughPath = None,
 ) -> Reply:
     """Free. Finds and counts every occurrence of a word or phrase in a book, in any letter case.
     It looks through emphasis, and Maria finds María.
     Use it for names, exact wording and "everywhere that" questions. If you do not know the words
     that the passage uses, use semantic_search."""
-    scope = Scope(book_token, folder=folder, file_types=file_types or ())
+    where = folder, file_types or (), None, from_path, through_path, with_name
     folding = Folding(match_case, exact=exact, loose=loose)
-    options = limit, cursor, folding, whole_word, include_structured
-    return await _find(
-        call, LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
-    )
+    options = limit, cursor, folding, whole_word, include_structured, False
+    more = alternatives or (), fuzzy, all_words, history, excluding or (), mentions
+    asked = LiteralQuery(Scope(book_token, None, (), *where), query, *options, *more)
+    return await (_mentions if mentions else _find)(call, asked)
 
 
 @tools.add(Effect.SPENDS)
@@ -113,6 +141,9 @@ async def semantic_search(
     in_reading_order: InReadingOrder = False,
     with_scenes: WithScenes = 0,
     group_by: GroupBy = "scene",
+    with_name: WithName = None,
+    from_path: FromPath = None,
+    through_path: ThroughPath = None,
 ) -> Reply:
     """Costs credits. Finds passages of a book by meaning: a scene, a theme, a rule or the answer to
     a question. Each result is another scene, citable as [[§N@file]]. For a known word or for every
@@ -125,8 +156,11 @@ async def semantic_search(
     I have done for you".
 
     Then read all twenty results: the right one is often far down. They are the nearest passages
-    whether or not the book has an answer, and a score does not tell which."""
-    scope = Scope(book_token, folder=folder, file_types=file_types or (), before_path=before_path)
+    whether or not the book has an answer, and a score does not tell which.
+
+    For a character's arc, pass with_name, group_by="file" and in_reading_order."""
+    where = folder, file_types or (), before_path, from_path, through_path, with_name
+    scope = Scope(book_token, None, (), *where)
     order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
     options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
     return await _ask(call, Question(scope, query, *options), with_scenes)
@@ -144,13 +178,15 @@ async def search_team_content(
     fuzzy: Fuzzy = False,
     exact: Exact = False,
     include_structured: Structured = None,
+    all_words: AllWords = False,
+    history: History = False,
+    excluding: Excluding = None,
 ) -> Reply:
     """Free. search_content over all of a team's books."""
     scope = Scope(team_id=await chosen_team(call, team_token))
-    options = limit, cursor, Folding(exact=exact, loose=loose), False, include_structured
-    return await _find(
-        call, LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
-    )
+    options = limit, cursor, Folding(exact=exact, loose=loose), False, include_structured, False
+    more = alternatives or (), fuzzy, all_words, history, excluding or ()
+    return await _find(call, LiteralQuery(scope, query, *options, *more))
 
 
 @tools.add(Effect.SPENDS)
@@ -189,9 +225,11 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
     found = await call.services.literal.find(call.caller, query, call.deadline)
     total, quoted = found.count, [file.file_id for file in found.files if file.matches]
     labels = await call.services.labelling.of_files(call.caller, quoted)
-    counts = ", ".join(f"{file.path} ({file.count})" for file in found.files[:FILES_NAMED])
-    more = ", …" if len(found.files) > FILES_NAMED else ""
+    counts = ", ".join(f"{file.path} ({file.count})" for file in found.by_file[:FILES_NAMED])
+    more = ", …" if len(found.by_file) > FILES_NAMED else ""
     lines = [f"Matches: {total}, in {counts}{more}" if total else "No matches for these words."]
+    if not (total or found.left_out or (query.all_words and query.history)):
+        lines.append("all_words=true takes them in any order, and history=true looks in old text.")
     if found.left_out:
         lines.append(
             f"Structured files were left out, and have {found.count_left_out}. "
@@ -203,6 +241,7 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
     for file in found.files:
         where = f" in {file.book_id}" if query.scope.team_id else ""
         where += "".join(f" ({note})" for note in _worded(labels.get(file.file_id)))
+        where += "" if file.current else " (no longer in the book)"
         for at in (match.occurrence for match in file.matches):
             lines += (
                 "",
@@ -214,10 +253,10 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
                 {"book_token": file.book_id, "file_token": file.file_id, "path": file.path}
                 | {"line": at.line, "paragraph": at.paragraph, "text": at.text}
                 | {"citation": citation(file.file_id, at.paragraph, file.since)}
-                | {"before": at.before, "after": at.after}
+                | {"before": at.before, "after": at.after, "current": file.current}
                 | _front_matter(labels.get(file.file_id))
             )
-    files = [{"path": file.path, "count": file.count} for file in found.files]
+    files = [{"path": file.path, "count": file.count} for file in found.by_file]
     data: dict[str, Any] = {"total_count": total, "files": files, "matches": matches}
     data["structured_count"] = found.count_left_out
     data["spellings"] = [{"text": text, "count": count} for text, count in found.spellings.items()]
@@ -225,6 +264,32 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
         lines.append(f"\nThere are more: call again with cursor={found.end_cursor}")
         data["next_cursor"] = found.end_cursor
     return Reply(lines, data)
+
+
+async def _mentions(call: Call, query: LiteralQuery) -> Reply:
+    """Give one short line for each, under its file. The counts come with the first page only."""
+    found = await call.services.literal.find(call.caller, query, call.deadline)
+    spellings = ", ".join(f"{text} ({count})" for text, count in found.spellings.items())
+    lines = [f"Mentions: {found.count}" + (f", as {spellings}." if found.count else ".")]
+    if found.count and query.after is None:
+        lines.append("By file: " + ", ".join(f"{one.path} {one.count}" for one in found.by_file))
+    for file in (file for file in found.files if file.matches):
+        age = "" if file.current else ", no longer in the book"
+        lines.append(f"\n{file.path} (cite as [[§N@{file.file_id}:{file.since}]]{age})")
+        lines += (f"§{m.occurrence.paragraph} {_around(m.occurrence)}" for m in file.matches)
+    data = {"total_count": found.count, "message": "\n".join(lines)}
+    if not found.has_next:
+        return Reply(lines, data)
+    more = f"\nThere are more: call again with cursor={found.end_cursor}"
+    return Reply([*lines, more], data | {"next_cursor": found.end_cursor})
+
+
+def _around(at: Occurrence) -> str:
+    start, end = map(Utf16(at.text).index, (at.start, at.end))
+    before = unwrap("\n".join([*at.before[-1:], at.text[:end]]))
+    after = unwrap("\n".join([f"_{at.text[end:]}", *at.after[:1]]))[1:]
+    room = characters_weighing(at.text, AROUND_A_MENTION)
+    return before[start - end - room :] + after[:room]
 
 
 async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:

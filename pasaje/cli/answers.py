@@ -8,10 +8,13 @@ from pasaje.cli.options import (
     BeforeOption,
     BookOption,
     FolderOption,
+    FromOption,
     HistoryOption,
     JsonOption,
     KindsOption,
+    NameOption,
     TeamOption,
+    ThroughOption,
     TypesOption,
     only_team,
     scope_of,
@@ -37,11 +40,14 @@ def ask(
     file_type: TypesOption = None,
     history: HistoryOption = False,
     before: BeforeOption = None,
+    first: FromOption = None,
+    through: ThroughOption = None,
+    with_name: NameOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Have the chat model answer a question, with its sources. It costs credits."""
     client = Client.from_settings(read_settings())
-    scope = scope_of(client, book, team, kind, folder, file_type, before)
+    scope = scope_of(client, book, team, kind, folder, file_type, before, first, through, with_name)
     answer = when_indexed(client, client.answer, **scope, question=question, history=history)
     if as_json:
         show_json(answer)

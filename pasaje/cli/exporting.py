@@ -12,7 +12,7 @@ from pasaje.client import Client
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
 from pasaje.terminal import counted, say
-from services.text.paths import SYNOPSES_PATH, clean_path
+from services.text.paths import SIDECARS, clean_path
 
 commands = typer.Typer()
 
@@ -25,7 +25,7 @@ def export(
     ],
     commit: Annotated[str | None, typer.Option(help="By default, the last.")] = None,
 ) -> None:
-    """Write a book's files, byte for byte, and its synopses; or the book as one document."""
+    """Write a book's files, byte for byte, with its synopses and names; or one document."""
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise CommandError(f"{target} is in the way, and nothing is overwritten. Name a new one.")
     client = Client.from_settings(read_settings())
@@ -41,8 +41,9 @@ def export(
                     shutil.copyfileobj(download, copy)
             else:
                 _unpack(archive, target)
-            files = [name for name in archive.namelist() if name != SYNOPSES_PATH]
-            also = ", with synopses," if SYNOPSES_PATH in archive.namelist() else ""
+            files = [name for name in archive.namelist() if name not in SIDECARS]
+            more = " and ".join(Path(one).stem for one in SIDECARS if one in archive.namelist())
+            also = f", with {more}," if more else ""
             what = "the book" if is_document else counted(len(files), "file") + also
             say(f"Exported {what} to {target}.")
             if archive.comment:

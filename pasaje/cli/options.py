@@ -29,6 +29,17 @@ TypesOption = Annotated[list[str] | None, typer.Option("--type", help="Only such
 BeforeOption = Annotated[
     str | None, typer.Option(metavar="PATH", help="With --book: only what precedes this file.")
 ]
+FromOption = Annotated[
+    str | None,
+    typer.Option("--from", metavar="PATH", help="With --book: the first file to search."),
+]
+ThroughOption = Annotated[
+    str | None, typer.Option(metavar="PATH", help="With --book: the last file to search.")
+]
+NameOption = Annotated[
+    str | None,
+    typer.Option(help="With --book: only the scenes that mention this one of its names."),
+]
 HistoryOption = Annotated[bool, flag("--history", "Also text that was rewritten or removed.")]
 JsonOption = Annotated[bool, flag("--json", "Print the API's answer.")]
 
@@ -41,12 +52,18 @@ def scope_of(
     folder: str | None,
     file_types: list[str] | None,
     before: str | None,
+    first: str | None,
+    through: str | None,
+    with_name: str | None,
 ) -> dict[str, Any]:
     """Turn the options that say where to look into the API's arguments."""
-    if before and not book:
-        raise CommandError("--before is a place in one book. Give --book.")
+    if not book and any((before, first, through, with_name)):
+        raise CommandError(
+            "--before, --from, --through and --with-name are about one book. Give --book."
+        )
     where = {"bookToken": book} if book else {"teamToken": team or only_team(client)}
     filters = {"bookKinds": kinds, "folder": folder, "fileTypes": file_types, "beforePath": before}
+    filters |= {"fromPath": first, "throughPath": through, "withName": with_name}
     return {**where, **{name: value for name, value in filters.items() if value}}
 
 

@@ -10,10 +10,13 @@ from pasaje.cli.options import (
     BeforeOption,
     BookOption,
     FolderOption,
+    FromOption,
     HistoryOption,
     JsonOption,
     KindsOption,
+    NameOption,
     TeamOption,
+    ThroughOption,
     TypesOption,
     flag,
     scope_of,
@@ -66,6 +69,9 @@ def search(
         list[str] | None, typer.Option(help="Another wording, up to four times. No extra charge.")
     ] = None,
     before: BeforeOption = None,
+    first: FromOption = None,
+    through: ThroughOption = None,
+    with_name: NameOption = None,
     in_order: Annotated[bool, flag("--in-order", "Sort the best into reading order.")] = False,
     scene: Annotated[bool, flag("--scene", "Show each passage's whole scene.")] = False,
     group_by: Annotated[
@@ -75,25 +81,34 @@ def search(
         list[str] | None, typer.Option("--also", help="With --literal: another phrase to find.")
     ] = None,
     fuzzy: Annotated[bool, flag("--fuzzy", "With --literal: also one typing slip away.")] = False,
+    all_words: Annotated[bool, flag("--all-words", "With --literal: in any order.")] = False,
+    excluding: Annotated[
+        list[str] | None, typer.Option(help="With --literal: not inside this phrase.")
+    ] = None,
+    mentions: Annotated[
+        bool, flag("--mentions", "With --literal: the query is one of the book's names.")
+    ] = False,
 ) -> None:
     """Search by meaning, which costs credits, or literally."""
-    by_meaning: dict[str, Any] = {"history": history, "precise": precise, "with_scenes": scene}
+    by_meaning: dict[str, Any] = {"precise": precise, "with_scenes": scene}
     given = {"rephrasings": rephrase, "order": in_order and "READING"}
     given["groupBy"] = group_by and group_by.name
     by_meaning |= {name: value for name, value in given.items() if value}
     by_letter: dict[str, Any] = {"wholeWord": whole_word, "matchCase": match_case, "loose": loose}
     by_letter |= {"alternatives": also, "fuzzy": fuzzy, "exact": exact}
-    by_letter |= {"includeStructured": structured or None}
-    if any((by_meaning if literal else by_letter).values()) or (literal and before):
+    by_letter |= {"includeStructured": structured or None, "excluding": excluding}
+    by_letter |= {"allWords": all_words, "mentions": mentions}
+    if any((by_meaning if literal else by_letter).values()):
         raise CommandError(
-            "--whole-word, --match-case, --exact, --loose, --structured, --also and --fuzzy go "
-            "with --literal, and --history, --precise, --rephrase, --before, --in-order, "
-            "--group-by and --scene go without it."
+            "--whole-word, --match-case, --exact, --loose, --structured, --also, --fuzzy, "
+            "--all-words, --excluding and --mentions go with --literal, and --precise, "
+            "--rephrase, --in-order, --group-by and --scene go without it."
         )
     client = Client.from_settings(read_settings())
     values: dict[str, Any] = {
-        **scope_of(client, book, team, kind, folder, file_type, before),
+        **scope_of(client, book, team, kind, folder, file_type, before, first, through, with_name),
         "query": query,
+        "history": history,
         **({} if limit is None else {"limit": limit}),
     }
     result = (

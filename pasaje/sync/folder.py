@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 from services.errors import Refusal
 from services.importing.selection import NOT_TEXTS, reason_to_skip, reason_unsupported
 from services.text.decoding import decode
-from services.text.paths import clean_path, composed, extension, folders_of, holds_synopses
+from services.text.paths import clean_path, composed, extension, folders_of, sidecar_of
 
 IGNORE_FILE = ".pasajeignore"
 SETTLING_SECONDS, MOST_LOOKS = 0.3, 10
@@ -38,7 +38,7 @@ class Folder:
 
     def ignores(self, path: str) -> bool:
         """Hidden paths too, or a book could write into .git."""
-        return bool(reason_to_skip(path) or holds_synopses(path) or self._ignored.match_file(path))
+        return bool(reason_to_skip(path) or sidecar_of(path) or self._ignored.match_file(path))
 
     def read(self, known: Collection[str]) -> None:
         """Its text files, and whatever has one of the known paths."""

@@ -5,6 +5,7 @@ No connection to the database is held while the model works.
 
 import asyncio
 import enum
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
@@ -32,7 +33,7 @@ from services.credits.idempotency import RetryKey
 from services.credits.ledger import charge, check_affordable
 from services.errors import Conflict, Forbidden, Invalid, ModelUnavailable, Refusal
 from services.indexing.client import ModelError
-from services.indexing.status import IndexState
+from services.indexing.status import unfinished
 from services.reasons import Reason
 from services.search.hits import Hit, HitGroup, cite
 from services.search.keeping import Asked, keep_question
@@ -46,6 +47,7 @@ READINGS = 2  # The second is for when the text changed during the first.
 MOST_AT_ONCE = 64
 REWORDING_SHARE = 0.25  # Of the time that the reading may take.
 WATCH_SECONDS = 0.1
+FRESH_SECONDS = 0.1  # If a subscriber takes longer over a step, a file may have been marked.
 REMEMBERED_SECONDS = 23 * 3600  # The ledger remembers a key for a little longer.
 REMEMBERED_CHARACTERS = 8_000_000
 
@@ -71,6 +73,7 @@ class Answer:
     text: str | None = None
     sources: Sequence[Hit] = ()  # Each has its `quoted`.
     rephrasings: Sequence[str] = ()
+    samples: Sequence[Hit] = ()  # What the model saw as it wrote those.
     read: Sequence[Hit] = ()  # Each paragraph that the model was sent.
     places_read: int = 0
     charged: int = 0
@@ -83,8 +86,9 @@ class Answer:
 
     @property
     def is_conclusive(self) -> bool:
-        """Say whether its verdict stands. What was not found may be in text not yet indexed."""
-        return self.verdict is Verdict.COVERED or self.found.index.state is IndexState.READY
+        """Say whether it stands for the knowledge books. Text not yet indexed may have more."""
+        behind = unfinished([book for book in self.found.books if book.keeps_questions])
+        return self.verdict is Verdict.COVERED or not behind
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ class Progress:
 
 
 def _size(answer: Answer) -> int:
-    hits = (*answer.read, *answer.nearest)
+    hits = (*answer.samples, *answer.read, *answer.nearest)
     return min(sum(len(hit.text) + 500 for hit in hits) + 500, REMEMBERED_CHARACTERS)
 
 
@@ -194,16 +198,21 @@ class Answers:
                 return
             yield Progress(Stage.REWORDING, first.hits)
             async with self._queue.turn(team_id):
-                rephrasings = await self._reword(caller, question, first.hits)
+                samples = first.hits[: prompts.SAMPLES]
+                rephrasings = await self._reword(caller, question, samples)
                 wider = replace(question, limit=PLACES, rephrasings=rephrasings, whole_groups=True)
                 for _ in range(READINGS):
-                    found = await self.search.find(caller, wider)
+                    found, found_at = await self.search.find(caller, wider), time.monotonic()
                     yield Progress(Stage.READING, _alone(found.hits), rephrasings)
-                    if answer := await self._read(caller, wider, found):
+                    if time.monotonic() - found_at > FRESH_SECONDS:
+                        found = await self.search.find(caller, wider)
+                    answer = await self._read(caller, wider, found)
+                    answer = replace(answer, rephrasings=rephrasings, samples=_alone(samples))
+                    if checked := await self._as_it_stands(caller, team_id, answer):
                         break
                 else:
                     raise Conflict(Reason.TEXT_KEEPS_CHANGING)
-        yield Progress(Stage.DONE, answer=replace(answer, rephrasings=rephrasings))
+        yield Progress(Stage.DONE, answer=checked)
 
     async def _team_allowing(self, caller: Caller, scope: Scope) -> str:
         rows = await ENABLED.rows(
@@ -222,7 +231,7 @@ class Answers:
         assert self.chat
         tx, team_id = self.db.one_by_one(caller), await self._team_allowing(caller, question.scope)
         await check_affordable(tx, caller, team_id, self.price, _retry_key(question))
-        samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits[: prompts.SAMPLES]])
+        samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits])
         request = prompts.rewording_request(question.text, samples)
         seconds = REWORDING_SHARE * self.limits.max_answer_seconds
         with suppress(ModelError):
@@ -231,11 +240,10 @@ class Answers:
             )
         return []
 
-    async def _read(self, caller: Caller, question: Question, found: SearchResult) -> Answer | None:
-        """Return None if some of what was read has been marked, erased or rewritten meanwhile."""
+    async def _read(self, caller: Caller, question: Question, found: SearchResult) -> Answer:
         if not found.hits:
             return _with_nothing_to_read(found)
-        team_id, books, labels = await asyncio.gather(
+        _, books, labels = await asyncio.gather(
             self._team_allowing(caller, question.scope),
             self.library.books(caller, {hit.book_id for hit in found.hits}),
             self.labelling.of_files(caller, {hit.file_id for hit in found.hits}),
@@ -248,8 +256,9 @@ class Answers:
         if reply.verdict is not Verdict.NOT_FOUND and not sources:
             raise ModelUnavailable(Reason.ANSWER_UNSUPPORTED)
         nearest = replace(found, hits=_alone(found.hits[:NEAREST]))
-        answer = Answer(nearest, reply.verdict, reply.text, sources, (), read, len(places))
-        return await self._as_it_stands(caller, team_id, answer)
+        return Answer(
+            nearest, reply.verdict, reply.text, sources, read=read, places_read=len(places)
+        )
 
     async def _reply(self, request: str) -> prompts.Reply:
         assert self.chat
@@ -266,17 +275,20 @@ class Answers:
 
         The model's sentences may repeat any paragraph that it read, and not only the sources.
         """
-        hits = {hit.id: hit for hit in (*answer.read, *answer.nearest)}
+        hits = {hit.id: hit for hit in (*answer.samples, *answer.read, *answer.nearest)}
         candidates = [hit.as_candidate() for hit in hits.values()]
         now = {hit.id: hit for hit in await cite(self.db.one_by_one(caller), team_id, candidates)}
-        for hit in hits.values():
-            if hit.id not in now or (now[hit.id].current, now[hit.id].prose) != (
-                hit.current,
-                hit.prose,
-            ):
-                return None
+        gone = {
+            hit.id
+            for hit in hits.values()
+            if hit.id not in now
+            or (now[hit.id].current, now[hit.id].prose) != (hit.current, hit.prose)
+        }
+        if any(hit.id in gone for hit in (*answer.read, *answer.nearest)):
+            return None
         return replace(
             answer,
+            rephrasings=() if gone else answer.rephrasings,
             found=replace(answer.found, hits=[now[hit.id] for hit in answer.nearest]),
             sources=[replace(now[hit.id], quoted=hit.quoted) for hit in answer.sources],
         )
@@ -297,7 +309,7 @@ class Answers:
             self._paid[caller.user_id, key] = answer
         kept = None
         if keep and found.embedded:
-            is_about_all = not (scope.narrows_files or question.history)
+            is_about_all = not (scope.narrows_files or scope.with_name or question.history)
             verdict = answer.verdict if is_about_all and answer.is_conclusive else None
             asked = Asked(question.text, *found.embedded, is_repeat, verdict)
             hits = answer.sources or answer.nearest[:1]
@@ -312,7 +324,9 @@ class Answers:
             team_id = await self._team_allowing(caller, scope)
             if not (key and await key.earlier_entry(self.db.one_by_one(caller), caller, team_id)):
                 price = min(self.search.prices.search, self.price)
-                await charge(self.db, caller, team_id, scope.book_id, price, None)
+                # A client's key is trimmed, so none can start with this space.
+                once = key and replace(key, name=f" left {key.name}")
+                await charge(self.db, caller, team_id, scope.book_id, price, once)
 
 
 def _retry_key(question: Question) -> RetryKey | None:

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from services.search.hits import Hit
-from services.text.chunks import weight
+from services.text.chunks import characters_weighing, weight
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
 
 # Amounts of text are weights, in which a Han character counts 3.
 WEIGHT_OF_A_TOKEN = 3  # English has about 4 to a token, and Spanish, Chinese and code about 3.
 SMALLEST_SHARE = 900  # With less than this for each place, fewer places are read.
-SHORTEST_EXCERPT = 300
+SHORTEST_EXCERPT, LONGEST_TITLE = 300, 500
 LINE = 10  # For a paragraph's number and the end of its line.
 
 
@@ -34,7 +34,7 @@ def choose(
         title = _title(hit, books.get(hit.book_id), labels.get(hit.file_id))
         share = min(room, max(SMALLEST_SHARE, 2 * room // (len(hits) - at))) - weight(title)
         if share < SHORTEST_EXCERPT + LINE:
-            break
+            continue
         places.append(Place(title, paragraphs := _paragraphs(hit, share)))
         room -= weight(title) + sum(weight(text) + LINE for _, text in paragraphs)
     return sorted(places, key=lambda place: place.paragraphs[0][0].place)
@@ -46,10 +46,11 @@ def one_line(text: str) -> str:
 
 
 def _title(hit: Hit, book: str | None, labels: Labels | None) -> str:
-    notes = labels.worded() if labels else []
-    notes += [] if hit.current else ["an earlier version, no longer in the book"]
+    notes = [] if hit.current else ["an earlier version, no longer in the book"]
+    notes += labels.worded() if labels else []
     names = " › ".join(breadcrumb([book, hit.path, *hit.block.headings_above]))
-    return one_line(f"{names} ({'; '.join(notes)})" if notes else names)
+    title = one_line(f"{names} ({'; '.join(notes)})" if notes else names)
+    return title[: characters_weighing(title, LONGEST_TITLE)]
 
 
 def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:

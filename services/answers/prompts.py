@@ -55,14 +55,14 @@ PARTLY: they answer one of the things that it asks, and leave another open. Say 
 NOT_FOUND: they do not answer it. A passage on the same subject, or about a similar case, product \
 or problem, is no answer. Give no SOURCE line, and say briefly what the passages lack."""
 
-NUMBERED = re.compile(r"^[\s*]*\d[.)、:][\s*]*(.*\w.*)$", re.MULTILINE)
+NUMBERED = re.compile(r"^[ \t*]{0,8}\d[.)、:][ \t*]{0,8}(.+)", re.MULTILINE)
 LABEL = re.compile(
-    r"^[ \t*#>-]*(SOURCE|VERDICT|ANSWER)[ *\[<]*(\d{0,6})[ *\]>]*[:：]\**",
+    r"^[ \t*#>-]{0,8}(SOURCE|VERDICT|ANSWER)[ *\[<]{0,8}(\d{0,6})[ *\]>]{0,8}[:：]\**",
     re.MULTILINE | re.IGNORECASE,
 )
 VERDICT = re.compile(r"\W*(COVERED|PARTLY|NOT[ _]FOUND)\b", re.IGNORECASE)
-# Only the sources are checked, so the text may not have anything that looks like a citation.
-CITATION = re.compile(r"\s*\[\[§[^\]]*\]\]|\s+\[\d+(, ?\d+)*\]")
+CITATION = re.compile(r" ?\[\[§[^\[\]]*\]\]")
+NUMBERS = re.compile(r" ?\[(\d{1,6}(?:, ?\d{1,6})*)\]")
 
 
 class Reply(NamedTuple):
@@ -80,7 +80,7 @@ def rewording_request(question: str, hits: Sequence[Hit]) -> str:
 
 def rephrasings_in(reply: str) -> list[str]:
     lines = (line.strip() for line in NUMBERED.findall(reply))
-    return [line for line in lines if len(line) <= LONGEST_REPHRASING][:REPHRASINGS]
+    return [line for line in lines if 0 < len(line) <= LONGEST_REPHRASING][:REPHRASINGS]
 
 
 def reading_request(question: str, places: Sequence[Place]) -> str:
@@ -107,7 +107,7 @@ def read_reply(reply: str) -> Reply:
     _, *parts = LABEL.split(reply.replace("```", ""))
     fields = list(zip(map(str.upper, parts[::3]), parts[1::3], parts[2::3], strict=True))
     verdicts = [VERDICT.match(value) for label, _, value in fields if label == "VERDICT"]
-    texts = [CITATION.sub("", value).strip() for label, _, value in fields if label == "ANSWER"]
+    texts = [value.strip() for label, _, value in fields if label == "ANSWER"]
     if len(verdicts) != 1 or not verdicts[0] or len(texts) != 1 or not texts[0]:
         raise ModelError("its reply is not a verdict with an answer")
     if len(texts[0]) > LONGEST_TEXT:
@@ -117,7 +117,19 @@ def read_reply(reply: str) -> Reply:
         for label, number, value in fields
         if label == "SOURCE"
     ]
-    return Reply(Verdict[verdicts[0][1].upper().replace(" ", "_")], texts[0], quotes)
+    text = _without_citations(texts[0], {number for number, _ in quotes})
+    return Reply(Verdict[verdicts[0][1].upper().replace(" ", "_")], text, quotes)
+
+
+def _without_citations(text: str, sources: set[int]) -> str:
+    """Only the sources are checked, so the text may keep nothing that looks like a citation."""
+
+    def unless_a_source(found: re.Match[str]) -> str:
+        return "" if sources.issuperset(map(int, found[1].split(","))) else found[0]
+
+    while (shorter := CITATION.sub("", NUMBERS.sub(unless_a_source, text))) != text:
+        text = shorter
+    return text.strip()
 
 
 def _asked(question: str) -> str:

@@ -27,8 +27,12 @@ def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit
     sources: dict[int, Hit] = {}
     for number, quote in quotes[:MOST_TRIED]:
         parts = [part.strip(EDGES) for part in ELLIPSIS.split(quote[:LONGEST_QUOTE])]
-        phrases = [Phrase(part, Folding()) for part in parts if terms(part)]
-        found = _quoted(phrases, read[number - 1 : number]) or _quoted(phrases, read)
+        # One word is no evidence, unless it is all that the paragraph says.
+        telling = [part for part in parts if len(terms(part)) > 1]
+        phrases = [Phrase(part, Folding()) for part in telling or filter(terms, parts[:1])]
+        possible = read if telling else [hit for hit in read if len(terms(hit.prose[:100])) == 1]
+        named = [hit for hit in read[number - 1 : number] if hit in possible]
+        found = _quoted(phrases, named) or _quoted(phrases, possible)
         if len(found) == 1:
             sources.setdefault(found[0].id, found[0])
     return list(sources.values())[:MOST_SOURCES]
@@ -55,6 +59,4 @@ def _span(phrases: Sequence[Phrase], prose: str) -> Span | None:
         start -= 1
     while stop < len(prose) and is_in_a_word(prose[stop - 1]) and is_in_a_word(prose[stop]):
         stop += 1
-    # One word is no evidence, unless it is all that the paragraph says.
-    is_telling = len(terms(prose[start:stop])) > 1 or not terms(prose[:start] + prose[stop:])
-    return (start, stop) if is_telling and stop - start <= LONGEST_SPAN else None
+    return (start, stop) if stop - start <= LONGEST_SPAN else None

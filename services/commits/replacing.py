@@ -1,10 +1,11 @@
 """Find and replace over a book, as one commit."""
 
 import asyncio
+import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from sqlalchemy import select
 
 from models.books import Commit, File, FileVersion
 from models.identities import Caller
+from models.names import Name
 from services.books.contents import content_key, in_batches, open_sizes, read_open_contents
 from services.books.files import commit_at, format_in, tree_at
 from services.commits.changes import Change
@@ -19,10 +21,13 @@ from services.commits.commits import Commits
 from services.commits.operations import Intent
 from services.commits.steps import Committer
 from services.deadline import Deadline
+from services.errors import Conflict, Invalid
 from services.limits import Limits
+from services.names.names import NameList, NewName
 from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.text.formats import Format
+from services.text.names import plain
 from services.text.replacing import (
     FileReplacement,
     LinkedText,
@@ -37,6 +42,10 @@ from services.validation import check_alternatives, check_query, check_storable
 class Replaced(NamedTuple):
     version: FileVersion
     spot: Spot
+
+    @property
+    def id(self) -> str:
+        return _occurrence_id(self.version, self.spot.start)
 
 
 @dataclass(frozen=True)
@@ -77,17 +86,27 @@ class Replacing:
         deadline: Deadline,
         *,
         preview: bool,
+        name: str | None = None,
+        skip: Collection[str] = (),
     ) -> Replacement:
-        """With a base commit, it searches that one, and so changes only what a preview showed."""
-        # Spaces are worth finding here: two may give way to one.
-        check_query(re.sub(r"[^\S\r\n]", "_", wanted.find), self.commits.limits, "find")
-        check_alternatives(wanted.alternatives, self.commits.limits)
-        check_storable(wanted.replacement, "replacement")
+        """With a base commit, it searches that one, and so changes only what a preview showed.
+
+        With a `name`, it renames that character or place. `skip` has ids from the preview.
+        """
+        limits = self.commits.limits
+        _check(wanted, limits)
         async with self.commits.editing(caller, intent.book_id) as committer:
+            if name is not None:
+                names = await NameList.of(committer.tx, committer.book)
+                wanted = _rename(names, names.find(name, "name"), wanted, limits)
             number = await committer.number_of(intent.base_commit_id) or committer.book.head_number
             versions, skipped = await _open_files(committer, number)
             files, near_misses = await _search(committer, versions, wanted, deadline)
+            if skip:
+                files = await asyncio.to_thread(_without, files, set(skip))
             commit = None
+            if name is not None and not preview:
+                await names.save(committer, limits)
             if files and not preview:
                 changes = await asyncio.to_thread(_changes, files, intent.merge)
                 message = f"Find and replace in {', '.join(one.path for one in list(files)[:5])}"
@@ -95,6 +114,51 @@ class Replacing:
                 commit = await committer.commit(intent.message or message, changes, number)
             base = await commit_at(committer.tx, committer.book, number) if number else None
         return Replacement(files, near_misses, skipped, base, commit)
+
+
+def _check(wanted: Substitution, limits: Limits) -> None:
+    # Spaces are worth finding here: two may give way to one.
+    check_query(re.sub(r"[^\S\r\n]", "_", wanted.find), limits, "find")
+    check_alternatives(wanted.alternatives, limits)
+    check_alternatives([find for find, _ in wanted.pairs], limits, "pairs")
+    check_alternatives(wanted.excluding, limits, "excluding")
+    given = dict.fromkeys([wanted.find, *wanted.alternatives], wanted.replacement)
+    for find, replacement in (*given.items(), *wanted.pairs):
+        check_storable(replacement, "replacement")
+        if given.setdefault(find, replacement) != replacement:
+            raise Invalid(Reason.TWO_REPLACEMENTS, "pairs", phrase=find[:100])
+
+
+def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -> Substitution:
+    """Give the name its new forms, and exclude what is not it and the forms that stay.
+
+    The old forms remain as aliases while there is room, so that an undo loses no mention.
+    """
+    new = {plain(find): replacement for find, replacement in wanted.replacements.items()}
+    staying = [phrase for phrase in name.phrases if plain(phrase) not in new]
+    excluding = [*wanted.excluding, *names.forms()[name.id].excluding, *staying]
+    renamed = [new.get(plain(phrase), phrase) for phrase in name.phrases]
+    main, *aliases = dict.fromkeys(filter(str.strip, [*renamed, *name.phrases]))
+    aliases = aliases[: limits.max_alternatives]
+    names.put(NewName(main, name.kind, aliases, name.excluding, replaces=name.id), limits)
+    return replace(wanted, excluding=excluding)
+
+
+def _occurrence_id(version: FileVersion, start: int) -> str:
+    """It names a place in one text, so it fits no occurrence once that file has changed."""
+    place = f"{version.file_id} {version.written_in} {start}"
+    return hashlib.blake2s(place.encode(), digest_size=5).hexdigest()
+
+
+def _without(
+    files: dict[FileVersion, FileReplacement], skip: set[str]
+) -> dict[FileVersion, FileReplacement]:
+    count = sum(file.count for file in files.values())
+    for version, file in files.items():
+        file.leave_out({start for start in file.starts if _occurrence_id(version, start) in skip})
+    if count - sum(file.count for file in files.values()) != len(skip):
+        raise Conflict(Reason.NO_SUCH_REPLACEMENT, "skip")
+    return {version: file for version, file in files.items() if file.count}
 
 
 async def _open_files(committer: Committer, number: int) -> tuple[list[FileVersion], list[str]]:

@@ -24,11 +24,12 @@ from services.books.reading import reading
 from services.errors import Invalid
 from services.exporting.one_document import write_document
 from services.limits import Limits
+from services.names.exchange import export_names
 from services.pandoc import FindPandoc
 from services.reasons import Reason
 from services.scenes.exchange import export_synopses
 from services.text.formats import Format
-from services.text.paths import SYNOPSES_PATH
+from services.text.paths import NAMES_PATH, SYNOPSES_PATH
 
 LONGEST_COMMENT = 65_535
 MEDIA_TYPES = {
@@ -65,7 +66,7 @@ class Snapshot:
     book: Book
     made: datetime
     batches: list[list[FileVersion]]  # In reading order.
-    synopses: str | None
+    sidecars: dict[str, str]  # By path.
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,15 @@ class Exporting:
             number = await commit_number(tx, book.id, commit_id, "commit") or book.head_number
             made = (await commit_at(tx, book, number) if number else book).created_at
             tree = await tree_at(tx, book, number)
-            is_last = number == book.head_number and SYNOPSES_PATH not in tree
-            synopses = await export_synopses(tx, book) if is_last else None
+            sidecars = {}
+            for path, export in ((SYNOPSES_PATH, export_synopses), (NAMES_PATH, export_names)):
+                is_wanted = number == book.head_number and path not in tree
+                if is_wanted and (content := await export(tx, book)):
+                    sidecars[path] = content
             sizes = await open_sizes(tx, list(map(content_key, tree.values())))
         versions = sorted(tree.values(), key=lambda version: version.reading_order)
         batches = in_batches(versions, lambda one: sizes.get(content_key(one), BYTES_AT_ONCE // 4))
-        return Snapshot(book, made, list(batches), synopses)
+        return Snapshot(book, made, list(batches), sidecars)
 
     async def _read(
         self, caller: Caller, batch: list[FileVersion], withheld: list[str]
@@ -118,10 +122,8 @@ class Exporting:
                     for path, text in (await self._read(caller, batch, withheld)).items():
                         await asyncio.to_thread(archive.writestr, _entry(path, when), text.encode())
                 yield outbox.take()
-            if snapshot.synopses:
-                await asyncio.to_thread(
-                    archive.writestr, _entry(SYNOPSES_PATH, when), snapshot.synopses
-                )
+            for path, text in snapshot.sidecars.items():
+                await asyncio.to_thread(archive.writestr, _entry(path, when), text)
             archive.comment = _naming(withheld)
         yield outbox.take()
 

@@ -8,7 +8,7 @@ from services.importing.confidential import matching_sources
 from services.importing.manuscript import Converted, ImportOptions, Manuscript, ReportLine, Upload
 from services.importing.naming import without_extension
 from services.importing.selection import nothing_to_import
-from services.text.paths import clean_path, extension, holds_synopses, reading_order
+from services.text.paths import clean_path, extension, reading_order, sidecar_of
 
 
 def assemble(
@@ -18,8 +18,8 @@ def assemble(
     uploads: Sequence[Upload],
 ) -> Manuscript:
     found = (file for one in taken for file in one.files.items())
-    synopses = {path: text for path, text in found if holds_synopses(path)}
-    taken = [one for one in taken if synopses.keys().isdisjoint(one.files)]
+    sidecars = {path: text for path, text in found if sidecar_of(path)}
+    taken = [one for one in taken if sidecars.keys().isdisjoint(one.files)]
     if not taken:
         raise nothing_to_import(left)
     names = {one.source: [one.source, *one.aliases, *one.files] for one in taken}
@@ -33,7 +33,7 @@ def assemble(
         ],
         left,
         _folder(options, uploads),
-        synopses,
+        sidecars,
     )
 
 

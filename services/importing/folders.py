@@ -17,7 +17,7 @@ from services.importing.selection import (
 )
 from services.limits import Limits
 from services.reasons import Reason
-from services.text.paths import SYNOPSES_PATH, clean_path, composed, extension, is_in_skills_folder
+from services.text.paths import SIDECARS, clean_path, composed, extension, is_in_skills_folder
 
 
 def gather(
@@ -75,8 +75,10 @@ def _entries(path: Path) -> Iterator[Path]:
         yield path
         return
     for entry in sorted(path.iterdir()):
-        has_synopses = (path / SYNOPSES_PATH).parent == entry and (path / SYNOPSES_PATH).exists()
-        if entry.is_symlink() or (reason_to_skip(entry.name) and not has_synopses):
+        has_sidecar = any(
+            (path / one).parent == entry and (path / one).exists() for one in SIDECARS
+        )
+        if entry.is_symlink() or (reason_to_skip(entry.name) and not has_sidecar):
             yield entry
         else:
             yield from _entries(entry)

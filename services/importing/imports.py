@@ -30,9 +30,11 @@ from services.importing.pairing import Pairing
 from services.importing.recording import record_import
 from services.importing.report import report_of
 from services.importing.updating import Update
+from services.names.exchange import import_names
 from services.pandoc import FindPandoc
 from services.reasons import Reason
 from services.scenes.exchange import import_cards, import_synopses
+from services.text.paths import NAMES_PATH, sidecar_of
 
 
 @dataclass(frozen=True)
@@ -136,17 +138,20 @@ async def _commit(committer: Committer, identified: Identification, message: str
     await pairing.run()
     update = Update(committer, pairing)
     outcome = await record_import(committer, update, await update.commit(message), message)
-    report = report_of(update, outcome) + await _put_back_synopses(committer, update)
+    report = report_of(update, outcome) + await _put_back(committer, update)
     return Imported(committer.book, outcome, report)
 
 
-async def _put_back_synopses(committer: Committer, update: Update) -> list[ReportLine]:
+async def _put_back(committer: Committer, update: Update) -> list[ReportLine]:
+    """Store the synopses and the names that came with the files."""
     manuscript, lines = update.pairing.identified.manuscript, []
     places = {path: edit.named for path, edit in update.edits.items()}
-    for path, content in manuscript.synopses.items():
-        notes = await import_synopses(
-            committer, path, content, list(places.values()), committer.limits
-        )
+    for path, content in manuscript.sidecars.items():
+        if sidecar_of(path) == NAMES_PATH:
+            notes = await import_names(committer, path, content, committer.limits)
+        else:
+            imported = list(places.values())
+            notes = await import_synopses(committer, path, content, imported, committer.limits)
         lines.append(ReportLine(path, (), notes, warning=len(notes) > 1))
     for source in manuscript.sources:
         if cards := {places[path]: card for path, card in source.cards.items() if path in places}:

@@ -86,7 +86,7 @@ class Manuscript:
     sources: list[Converted]
     left: list[ReportLine]
     folder: str  # The name of the folder or zip that it came in, or empty.
-    synopses: Mapping[str, str] = field(default_factory=dict)  # An export's, by path.
+    sidecars: Mapping[str, str] = field(default_factory=dict)  # An export's own files, by path.
 
     @property
     def title(self) -> str | None:
@@ -110,4 +110,4 @@ class Manuscript:
             )
             for one in self.sources
         ]
-        return replace(self, sources=sources, synopses=moved(self.synopses))
+        return replace(self, sources=sources, sidecars=moved(self.sidecars))

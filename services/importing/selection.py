@@ -8,7 +8,7 @@ from services.limits import Limits
 from services.messages import Message
 from services.reasons import Reason
 from services.text.formats import SCRIPT_FOLDER, Format, format_of
-from services.text.paths import SYNOPSES_PATH, extension, folders_of, holds_synopses
+from services.text.paths import extension, folders_of, sidecar_of
 
 # The module in `formats` that reads each.
 READERS = {
@@ -51,7 +51,7 @@ class Projects:
 
 def reason_to_skip(path: str) -> Reason | None:
     """For what nobody means to import, be it a file or a folder."""
-    for name in (path.removesuffix(SYNOPSES_PATH) if holds_synopses(path) else path).split("/"):
+    for name in path.removesuffix(sidecar_of(path)).split("/"):
         if name.casefold() in LITTER or name.startswith(("._", "~$")) or name == ".DS_Store":
             return Reason.LITTER
         if name.startswith(".") and name != SCRIPT_FOLDER:
@@ -61,7 +61,7 @@ def reason_to_skip(path: str) -> Reason | None:
 
 def reason_unsupported(path: str, *, in_script_book: bool) -> Reason | None:
     suffix = extension(path)
-    if suffix in {"txt", *NOT_TEXTS} or holds_synopses(path):
+    if suffix in {"txt", *NOT_TEXTS} or sidecar_of(path):
         return None
     if format_of(path, in_script_book=in_script_book) is not Format.PLAIN:
         return None

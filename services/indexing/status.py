@@ -2,13 +2,16 @@
 
 import asyncio
 import enum
+import functools
+import json
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from asyncpg import Record
 from cachetools import LRUCache
-from sqlalchemy import ARRAY, Boolean, and_, any_, bindparam, func, select
+from sqlalchemy import ARRAY, Boolean, Text, and_, any_, bindparam, cast, func, select
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from models.base import TokenType
 from models.books import Book, BookKind
@@ -16,6 +19,7 @@ from models.database import Database, Runner, Transaction
 from models.direct import Statement
 from models.identities import Caller
 from models.index import BookIndex, Chunk
+from models.names import Name
 from models.teams import Role
 from services.access import no_such_book
 from services.books.locking import locked_book
@@ -23,6 +27,7 @@ from services.books.scope import Scope, ScopedStatement
 from services.indexing.bookkeeping import start, start_over
 from services.indexing.vectors import CURRENT_MODEL, is_pending, last_revision
 from services.messages import Message, from_json
+from services.text.names import Forms
 
 PATIENCE_SECONDS = 2.0
 
@@ -39,9 +44,13 @@ _RECORDED = select(
     ),
 )
 _KEEPS = func.keeps_questions(BookIndex.book_id, type_=Boolean)
+_NAME = func.json_build_array(func.array_prepend(Name.name, Name.aliases), Name.excluding)
+_NAMES = select(cast(func.json_agg(aggregate_order_by(_NAME, Name.id)), Text))
 RECORDED = ScopedStatement(
     _RECORDED.add_columns(
-        BookIndex.revision, Book.kind, and_(Book.kind == BookKind.KNOWLEDGE, _KEEPS).label("keeps")
+        *(BookIndex.revision, Book.kind),
+        and_(Book.kind == BookKind.KNOWLEDGE, _KEEPS).label("keeps"),
+        _NAMES.where(Name.book_id == BookIndex.book_id).label("names"),
     ).join(Book, Book.id == BookIndex.book_id)
 )
 COUNTED = Statement(
@@ -98,6 +107,7 @@ class IndexedBook:
     revision: int
     arrangement: int
     keeps_questions: bool = False
+    names: tuple[Forms, ...] = ()
 
     @property
     def stage(self) -> tuple[str, int, int]:
@@ -105,7 +115,9 @@ class IndexedBook:
         return self.id, self.model_id, self.arrangement
 
     @classmethod
-    def of(cls, row: Record, keeps_questions: bool = False) -> "IndexedBook":
+    def of(
+        cls, row: Record, keeps_questions: bool = False, names: str | None = None
+    ) -> "IndexedBook":
         pending = row.get("pending", 0)
         is_ready = not (pending or row.get("past_pending"))
         behind = IndexState.UPDATING if row["was_complete"] or not pending else IndexState.BUILDING
@@ -126,7 +138,15 @@ class IndexedBook:
             row["revision"],
             row["arrangement"],
             keeps_questions,
+            _forms(names) if names else (),
         )
+
+
+@functools.lru_cache(64)
+def _forms(names: str) -> tuple[Forms, ...]:
+    return tuple(
+        Forms(tuple(phrases), tuple(excluding)) for phrases, excluding in json.loads(names)
+    )
 
 
 @dataclass(frozen=True)
@@ -183,8 +203,8 @@ async def books_in(tx: Runner, scope: Scope) -> list[IndexedBook]:
     rows = [row for row in recorded if row["covered_by"] == row["model_id"]]
     if ids := [row["book_id"] for row in recorded if row["covered_by"] != row["model_id"]]:
         rows += await COUNTED.rows(tx, ids=ids)
-    keeps = {row["book_id"]: row["keeps"] for row in recorded}
-    return [IndexedBook.of(row, keeps[row["book_id"]]) for row in rows]
+    more = {row["book_id"]: (row["keeps"], row["names"]) for row in recorded}
+    return [IndexedBook.of(row, *more[row["book_id"]]) for row in rows]
 
 
 async def statuses_of(tx: Transaction, book_ids: Collection[str]) -> dict[str, IndexStatus]:

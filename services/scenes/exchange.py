@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt
 from pydantic.alias_generators import to_camel
 from sqlalchemy import select
 
@@ -13,7 +13,6 @@ from models.database import Transaction
 from models.synopses import Synopsis
 from services.books.files import paragraphs_in, tree_at
 from services.books.locking import LockedBook
-from services.errors import Invalid
 from services.limits import Limits
 from services.messages import Message
 from services.reasons import Reason
@@ -21,6 +20,7 @@ from services.scenes.outlines import paragraphs_of, scenes_of_book
 from services.scenes.synopses import check_text, keep
 from services.text.bookmarks import Bookmark, Finder
 from services.text.paths import SYNOPSES_PATH, composed
+from services.validation import read_sidecar
 
 
 class Entry(BaseModel):
@@ -116,12 +116,7 @@ def _told(outcomes: Counter[Reason]) -> list[Message]:
 
 
 def _read(path: str, content: str) -> list[Entry]:
-    try:
-        entries = Exported.model_validate_json(content.removeprefix("\ufeff")).synopses
-    except ValidationError as error:
-        fault = error.errors(include_input=False)[0]
-        where = "".join(f"{step}: " for step in fault["loc"])
-        raise Invalid(Reason.SYNOPSES_FILE_DAMAGED, path=path, cause=where + fault["msg"]) from None
+    entries = read_sidecar(Exported, path, content).synopses
     for entry in entries:
         whose = f"{entry.path[:200]} §{entry.first_paragraph} ({path})"
         entry.text = check_text(entry.text, whose)

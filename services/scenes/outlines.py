@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, SQLColumnExpression, func, select
+from sqlalchemy import ColumnElement, Row, SQLColumnExpression, func, select
 
 from models.books import FileVersion
 from models.database import Transaction
@@ -90,13 +90,12 @@ FILES = select(
 
 
 async def scenes_of_file(tx: Transaction, file_id: str) -> list[Scene]:
-    files = await tx.execute(FILES.where(FileVersion.file_id == file_id))
-    return await asyncio.to_thread(list, _scenes(files.all()))
+    return await scenes_where(tx, FileVersion.file_id == file_id)
 
 
-async def all_scenes(tx: Transaction, book_id: str) -> list[Scene]:
-    """List a book's scenes in one statement, in no order."""
-    files = await tx.execute(FILES.where(FileVersion.book_id == book_id))
+async def scenes_where(tx: Transaction, condition: ColumnElement[bool]) -> list[Scene]:
+    """List the scenes of some files in one statement. Each file's are in order."""
+    files = await tx.execute(FILES.where(condition))
     return await asyncio.to_thread(list, _scenes(files.all()))
 
 

@@ -15,7 +15,6 @@ from models.database import Runner
 from models.direct import Statement
 from models.index import Passage
 from services.books.citations import citation
-from services.books.files import no_such_file
 from services.books.paragraphs import BLOCK_COLUMNS, stored_block
 from services.books.scope import Scope, ScopedStatement
 from services.search.ranking import Candidate
@@ -23,7 +22,7 @@ from services.text.characters import unwrap, utf16_length
 from services.text.chunks import characters_weighing
 from services.text.elements import Prose
 from services.text.hidden import without_inline_data
-from services.text.paths import composed, reading_order
+from services.text.paths import reading_order
 from services.text.sentences import Span
 from services.text.similarity import best_sentences
 from services.text.structure import Block
@@ -98,7 +97,7 @@ class Hit:
     closest: Span  # A part of its prose.
     group: int
     others: tuple["Hit", ...] = ()  # Of its group, best first.
-    quoted: Span | None = None  # The part of its prose that an answer rests on.
+    quoted: Span | None = None  # The part of its prose that an answer rests on, or that echoes.
 
     @property
     def prose(self) -> str:
@@ -178,9 +177,7 @@ def with_others(hits: Sequence[Hit]) -> list[Hit]:
 async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:
     """The files that the scope's filters let through."""
     versions = await PATHS.rows(tx, scope)
-    present = {path for _, path, until, _ in versions if until is None}
-    if scope.before_path is not None and composed(scope.before_path) not in present:
-        raise no_such_file(scope.before_path, "beforePath")
+    scope.check_range({path for _, path, until, _ in versions if until is None})
     searched = [(file_id, path) for file_id, path, until, _ in versions if history or until is None]
     scope.check_folder(path for _, path in searched)
     return {file_id for file_id, path in searched if scope.admits_path(path)}

@@ -37,7 +37,7 @@ async def keep_question(
     """
     keeping, text = [book.id for book in books if book.keeps_questions], unwrap(asked.text)
     found = [] if asked.verdict is Verdict.NOT_FOUND else hits
-    if found and found[0].book_id not in keeping:
+    if hits and hits[0].book_id not in keeping:
         return None  # It is about a manuscript.
     best = next((hit for hit in hits if hit.book_id in keeping), None)
     book_id = best.book_id if best else keeping[0]

@@ -1,73 +1,37 @@
 """Literal search: every occurrence, for free, with no need of the index or the model."""
 
-import asyncio
+import itertools
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
-from asyncpg import Record
-from sqlalchemy import Integer, bindparam, case, select
-
-from models.base import TokenType
-from models.books import Book, BookKind, Content, FileVersion
 from models.database import Database
 from models.identities import Caller
 from models.queues import Work
 from services import metrics
-from services.books.contents import (
-    KEY_COLUMNS,
-    ContentKey,
-    in_batches,
-    open_text,
-    read_open_contents,
-)
-from services.books.scope import ScopedStatement
+from services.books.contents import in_batches
 from services.deadline import Deadline
 from services.errors import Invalid
 from services.limits import Limits
 from services.reasons import Reason
-from services.search.cache import Cache
+from services.search.mentions import Mentions
 from services.search.scan import Cursor, FileMatches, LiteralQuery, Scan
-from services.search.searchable import Reading, SearchableFile
-from services.text.formats import Format, format_of
+from services.search.texts import Texts
+from services.text.all_words import unquoted, words_of
+from services.text.folding import Folding
 from services.text.markup import as_read
 from services.validation import check_alternatives, check_query
 
 MOST_SPELLINGS = 100
 LIST_AGAIN_AFTER = 0.05  # In seconds. A file may be marked while a search waits or works.
 
-# The size is read through the policy on contents, so a confidential file has none.
-_FILES = (
-    select(
-        *(getattr(FileVersion, name) for name in KEY_COLUMNS),
-        FileVersion.path,
-        FileVersion.since,
-        Book.kind,
-        open_text(FileVersion, Content.bytes).label("bytes"),
-    )
-    .join(Book, Book.id == FileVersion.book_id)
-    .order_by(FileVersion.book_id, FileVersion.reading_order)
-)
-FILES = ScopedStatement(
-    _FILES.add_columns(Book.head_number.label("commit_number")).where(FileVersion.standing_at(None))
-)
-_COMMIT = case(
-    (Book.id == bindparam("book", type_=TokenType), bindparam("commit", type_=Integer)),
-    else_=Book.head_number,
-)
-FILES_AT_CURSOR = ScopedStatement(
-    _FILES.add_columns(_COMMIT.label("commit_number")).where(
-        FileVersion.since <= _COMMIT, FileVersion.until.is_(None) | (FileVersion.until > _COMMIT)
-    )
-)
-
 
 @dataclass(frozen=True)
 class Found:
     query: LiteralQuery
-    files: list[FileMatches]  # Every file with a match, in reading order.
+    files: list[FileMatches]  # Every text with a match, in the order in which they are listed.
     left_out: list[FileMatches]  # Structured files that were not asked for, and have matches.
     end_cursor: str | None
     has_next: bool
@@ -81,6 +45,15 @@ class Found:
     @property
     def count(self) -> int:
         return sum(file.count for file in self.files)
+
+    @property
+    def by_file(self) -> list[FileMatches]:
+        """List each file once, with the matches in its earlier text counted in."""
+        files: dict[str, FileMatches] = {}
+        for file in self.files:
+            first = files.get(file.file_id)
+            files[file.file_id] = replace(first, count=first.count + file.count) if first else file
+        return list(files.values())
 
     @property
     def count_left_out(self) -> int:
@@ -122,28 +95,71 @@ class Found:
 class LiteralSearch:
     db: Database
     limits: Limits
-    cache: Cache
+    texts: Texts
+    mentions: Mentions
 
     async def find(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
+        self._check(query)
+        with metrics.SEARCHES.labels("literal").time():
+            if query.mentions:
+                forms = await self.mentions.forms_of(caller, query.scope, query.text, "query")
+                name, *aliases = forms.phrases
+                excluding = [*forms.excluding, *query.excluding]
+                query = replace(query, text=name, alternatives=aliases, excluding=excluding)
+            return await self._find(caller, query, deadline)
+
+    async def find_nearest(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
+        """Try the phrase, then its words in any order, and then both in earlier text too.
+
+        Words in quotation marks stay a phrase. The result's query says what was found.
+        """
+        phrase = None if query.folding.exact else unquoted(query.text)
+        query = replace(query, text=phrase or query.text)
+        is_phrase = phrase or query.mentions or query.folding.exact
+        orders = {query.all_words}
+        if not is_phrase and all(
+            1 < len(words_of(one)) <= self.limits.max_alternatives for one in query.phrases
+        ):
+            orders.add(True)
+        times = {query.history, query.history or query.scope.with_name is None}
+        first = None
+        for history, all_words in itertools.product(sorted(times), sorted(orders)):
+            found = await self.find(
+                caller, replace(query, history=history, all_words=all_words), deadline
+            )
+            if found.count or found.left_out:
+                return found
+            first = first or found
+        assert first
+        return first
+
+    def _check(self, query: LiteralQuery) -> None:
         check_query(query.text, self.limits)
         check_alternatives(query.alternatives, self.limits)
+        check_alternatives(query.excluding, self.limits, "excluding")
         self.limits.check_page(query.limit, "limit")
         if query.folding.exact and (query.folding.loose or query.fuzzy):
             raise Invalid(Reason.EXACT_AND_INEXACT, "exact")
-        with metrics.SEARCHES.labels("literal").time():
-            return await self._find(caller, query, deadline)
+        if query.all_words:
+            words = sum(len(words_of(phrase)) for phrase in query.phrases)
+            self.limits.check("max_alternatives", words, Reason.TOO_MANY_WORDS, "query")
+        options = query.all_words, query.fuzzy, query.alternatives, query.folding != Folding()
+        if query.mentions and any(options):
+            raise Invalid(Reason.MENTIONS_AND_MATCHING, "mentions")
 
     async def _find(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
         after = None if query.after is None else Cursor.read(query.after)
-        rows = await self._open_files(caller, query, after)
-        listed_at = time.perf_counter()
-        scan = Scan(query, after)
+        scenes = await self.mentions.scenes(caller, query.scope, deadline, history=query.history)
+        pinned = after and (after.book_id, after.commit_number)
+        list_texts = partial(self.texts.listed, caller, query.scope, pinned, history=query.history)
+        rows, listed_at = await list_texts(), time.perf_counter()
+        scan = Scan(query, after, scenes)
         for group in in_batches(rows, lambda row: row["bytes"]):
             async with self.db.turn(Work.SCAN, group[0]["team_id"]):
-                scan.add(await self._searchable(caller, query, group, deadline))
+                scan.add(await self.texts.read(caller, group, deadline, raw_json=query.raw_json))
                 await deadline.run_resumable(scan.read)
         if time.perf_counter() - listed_at > LIST_AGAIN_AFTER:
-            rows = await self._open_files(caller, query, after)
+            rows = await list_texts()
         still_open = {row["file_id"] for row in rows}
         shown, left_out = (
             [file for file in files if file.file_id in still_open]
@@ -154,46 +170,3 @@ class LiteralSearch:
         return Found(
             query, shown, left_out, last.written() if last else None, has_next, scan.skipped
         )
-
-    async def _open_files(
-        self, caller: Caller, query: LiteralQuery, after: Cursor | None
-    ) -> list[Record]:
-        tx, scope = self.db.one_by_one(caller), query.scope
-        if after:
-            pinned = {"book": after.book_id, "commit": after.commit_number}
-            rows = await FILES_AT_CURSOR.rows(tx, scope, **pinned)
-        else:
-            rows = await FILES.rows(tx, scope)
-        scope.check_folder(row["path"] for row in rows)
-        return [row for row in rows if row["bytes"] and scope.admits_path(row["path"])]
-
-    async def _searchable(
-        self, caller: Caller, query: LiteralQuery, rows: list[Record], deadline: Deadline
-    ) -> list[tuple[Record, SearchableFile]]:
-        """A content never changes, so what is kept of it cannot go stale."""
-        keys = [(_content_key(row), _reading(row, query)) for row in rows]
-        files = {key: self.cache.get(key, SearchableFile) for key in keys}
-        if missing := [key for key, file in files.items() if file is None]:
-            await deadline.stop_if_abandoned()
-            async with self.db.transaction(caller) as tx:
-                texts = await read_open_contents(tx, [content for content, _ in missing])
-            readable = {key: texts[key[0]] for key in missing if texts.get(key[0])}
-            for key, file in (await asyncio.to_thread(_prepare, readable)).items():
-                files[key] = file
-                await self.cache.keep(key, file)
-        return [(row, file) for row, file in zip(rows, files.values(), strict=True) if file]
-
-
-def _content_key(row: Record) -> ContentKey:
-    return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
-
-
-def _reading(row: Record, query: LiteralQuery) -> Reading:
-    file_format = format_of(row["path"], in_script_book=row["kind"] == BookKind.SCRIPT.value)
-    return Reading(file_format, query.raw_json and file_format is Format.STRUCTURED)
-
-
-def _prepare(
-    texts: dict[tuple[ContentKey, Reading], str],
-) -> dict[tuple[ContentKey, Reading], SearchableFile]:
-    return {key: SearchableFile(text, key[1]) for key, text in texts.items()}

@@ -16,7 +16,7 @@ from models.index import PROSE, Chunk, Passage
 from models.queues import Work
 from models.synopses import Synopsis
 from services.indexing.status import IndexedBook
-from services.scenes.outlines import Scene, all_scenes
+from services.scenes.outlines import Scene, scenes_where
 from services.search.arrangement import Arrangement
 from services.search.cache import Cache
 from services.search.memory_index import MemoryIndex
@@ -113,7 +113,7 @@ class IndexLoader:
                 loaded = await self._load(caller, book, loaded)
             if with_scenes and loaded.scenes is None:
                 async with self._db.transaction(caller) as tx:
-                    scenes = await all_scenes(tx, book.id)
+                    scenes = await scenes_where(tx, FileVersion.book_id == book.id)
                 numbers = await asyncio.to_thread(_scene_numbers, loaded.index, scenes)
                 loaded = replace(loaded, scenes=numbers)
             if loaded is not kept:

@@ -1,6 +1,7 @@
 """Measures books against a question, with the model and this process at work side by side."""
 
 import asyncio
+import itertools
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -15,13 +16,16 @@ from services.indexing.status import IndexedBook
 from services.reasons import Reason
 from services.search.hits import HitGroup
 from services.search.loading import IndexLoader, Loaded
+from services.search.memory_index import Selection
 from services.search.postings import Mask
 from services.search.ranking import Candidate, Measured, Ranking, score_words
 from services.search.spelling import Corrections
 from services.text.chinese import Script, written_in
+from services.text.names import with_other_names
 
 QUICK_WORK = 50_000  # Chunks, times short wordings. So few take milliseconds, and need no thread.
 SHORT_WORDING = 200
+MOST_WORDINGS = 5
 
 Result = TypeVar("Result")
 
@@ -51,6 +55,12 @@ class Measuring:
             self._calls[text] = asyncio.create_task(self._model.embed_question(text, model_id))
         return [self._calls[text] for text in texts]
 
+    def add_other_names(self, books: Sequence[IndexedBook]) -> None:
+        """Also measure the question as it would be with the other names of those whom it names."""
+        room, question = max(1, MOST_WORDINGS - len(self._wordings)), self._wordings[0]
+        more = (one for book in books for one in with_other_names(question, book.names, room))
+        self._wordings = list(dict.fromkeys([*self._wordings, *itertools.islice(more, room)]))
+
     def close(self) -> None:
         for call in self._calls.values():
             call.cancel()
@@ -61,7 +71,7 @@ class Measuring:
         loader: IndexLoader,
         caller: Caller,
         books: Sequence[IndexedBook],
-        file_ids: set[str] | None,
+        only: Selection,
         *,
         history: bool,
     ) -> None:
@@ -79,7 +89,7 @@ class Measuring:
             )
             calls, eligible = (
                 self.begin(index.script, book.model_id),
-                index.eligible(file_ids, history=history),
+                index.eligible(only, history=history),
             )
             is_last = book is books[-1]
             measured = await self._run(
@@ -92,7 +102,7 @@ class Measuring:
         if self.corrections.found() and not self._is_corrected:
             self._wordings = list(dict.fromkeys([*self._wordings, self.corrections.corrected()]))
             self._measured, self._is_corrected = [], True
-            await self.measure(loader, caller, books, file_ids, history=history)
+            await self.measure(loader, caller, books, only, history=history)
 
     async def best(self, most: int, groups: int) -> list[Candidate]:
         return await self._run(lambda: self._ranked().best(most, groups))

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -30,6 +30,13 @@ PASSAGE = np.dtype(
     ]
 )
 CHUNK = np.dtype([("start", np.int32), ("stop", np.int32), ("share", np.float32)])
+
+
+class Selection(NamedTuple):
+    """The part of a book that is searched. None is all of it."""
+
+    file_ids: Collection[str] | None = None
+    passage_ids: Collection[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,11 +87,13 @@ class MemoryIndex:
             self.vocabulary.joined(new.vocabulary),
         )
 
-    def eligible(self, file_ids: Collection[str] | None, *, history: bool) -> Mask:
-        """Which passages may be hits. None is any file."""
+    def eligible(self, only: Selection, *, history: bool) -> Mask:
+        """Which passages may be hits."""
         mask: Mask = ~self.passages["is_synopsis"] if history else self._present_paragraphs
-        if file_ids is not None:
-            mask = mask & np.isin(self.passages["file"], list(map(hash, file_ids)))
+        if only.file_ids is not None:
+            mask = mask & np.isin(self.passages["file"], list(map(hash, only.file_ids)))
+        if only.passage_ids is not None:
+            mask = mask & np.isin(self.passages["id"], list(only.passage_ids))
         return mask
 
     @cached_property

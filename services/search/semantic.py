@@ -15,6 +15,7 @@ from services import metrics
 from services.books.scope import Scope
 from services.credits.idempotency import RetryKey
 from services.credits.ledger import charge, check_affordable
+from services.deadline import Deadline
 from services.errors import Invalid
 from services.indexing.client import Vector
 from services.indexing.model import Model
@@ -32,6 +33,8 @@ from services.search.hits import Hit, HitGroup, cite, files_in, in_groups, with_
 from services.search.keeping import Asked, keep_question
 from services.search.loading import IndexLoader
 from services.search.measuring import Measuring, ModelChanged
+from services.search.memory_index import Selection
+from services.search.mentions import Mentions
 from services.search.ranking import Candidate
 from services.search.reranker import CANDIDATES, Reranker
 from services.search.versions import one_for_each_paragraph
@@ -129,6 +132,7 @@ class SemanticSearch:
     limits: Limits
     indexes: Indexes
     loader: IndexLoader
+    mentions: Mentions
     model: Model
     reranker: Reranker | None
     prices: Prices
@@ -196,17 +200,18 @@ class SemanticSearch:
         key: RetryKey | None,
         expected: tuple[Script, int] | None,
     ) -> SearchResult:
-        tx, scope, history = self.db.one_by_one(caller), question.scope, question.history
+        scope, history = question.scope, question.history
         with closing(
             Measuring(self.db, self.model, question.wordings, question.group_by)
         ) as measuring:
             if expected:
                 measuring.begin(*expected)
-            file_ids = await files_in(tx, scope, history=history) if scope.narrows_files else None
+            only = await self.selection(caller, scope, history=history)
             books = await self._books_if_affordable(caller, scope, price, key)
             if not (searchable := _searchable(books)):
                 return SearchResult([], books)
-            await measuring.measure(self.loader, caller, searchable, file_ids, history=history)
+            measuring.add_other_names(searchable)
+            await measuring.measure(self.loader, caller, searchable, only, history=history)
         hits = await self._hits(caller, question, searchable[0].team_id, measuring)
         embedded = None
         if any(book.keeps_questions for book in searchable):
@@ -218,6 +223,16 @@ class SemanticSearch:
             script=measuring.script,
             embedded=embedded,
         )
+
+    async def selection(self, caller: Caller, scope: Scope, *, history: bool) -> Selection:
+        """Work out the files and passages that the scope's filters let through."""
+        file_ids = passage_ids = None
+        if scope.narrows_files:
+            file_ids = await files_in(self.db.one_by_one(caller), scope, history=history)
+        scenes = await self.mentions.scenes(caller, scope, Deadline(self.limits), history=history)
+        if scenes is not None:
+            passage_ids = [one for scene in scenes for one in scene.passage_ids]
+        return Selection(file_ids, passage_ids)
 
     async def _hits(
         self, caller: Caller, question: Question, team_id: str, measuring: Measuring

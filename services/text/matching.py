@@ -4,7 +4,7 @@ import functools
 import heapq
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import regex
 import stringzilla
@@ -56,12 +56,17 @@ class Phrase:
             first, last = kept[0], kept[-1]
             self._lead, self._trail = composed[:first], composed[letter_end(composed, last + 1) :]
 
-    def spans(self, text: SketchedText, check: Check = never_stop) -> Iterator[Span]:
-        """The matches, in order. They do not overlap, and never hold part of a character."""
+    def spans(
+        self, text: SketchedText, check: Check = never_stop, paragraphs: Sequence[int] | None = None
+    ) -> Iterator[Span]:
+        """The matches, in order. They do not overlap, and never hold part of a character.
+
+        Given `paragraphs`, in order, it may leave out those that are elsewhere.
+        """
         source, verdicts, end = text.source, self._verdicts, 0
         longest = len(self._wanted) + MOST_UNSEEN
         looks_through = len(text.sketches) > 1 and not self._folding.exact
-        for start, stop in self._candidates(text, check):
+        for start, stop in self._candidates(text, check, paragraphs):
             if start < end or stop - start > longest:
                 continue
             if source[stop : stop + 1] >= "\u0300":
@@ -125,34 +130,47 @@ class Phrase:
             return True
         return bool(INVISIBLE.match(unit[0]) or MARK.match(unit.string, unit.start()))
 
-    def _candidates(self, text: SketchedText, check: Check) -> Iterator[Span]:
+    def _candidates(
+        self, text: SketchedText, check: Check, paragraphs: Sequence[int] | None
+    ) -> Iterator[Span]:
         if not self._sketch:
             return self._places_of_first_character(text.source, check)
-        as_written = self._places_in(text.sketches[0], check)
+        as_written = self._places_in(text.sketches[0], check, paragraphs)
         if self._folding.exact or len(text.sketches) == 1:
             return as_written
-        as_read = self._places_in(text.sketches[1], check)
+        as_read = self._places_in(text.sketches[1], check, paragraphs)
         return heapq.merge(
             as_written, ((start, text.character_end(stop)) for start, stop in as_read)
         )
 
-    def _places_in(self, sketch: Sketch, check: Check) -> Iterator[Span]:
-        data, needle, position = sketch.data, self._sketch, 0
+    def _places_in(
+        self, sketch: Sketch, check: Check, paragraphs: Sequence[int] | None
+    ) -> Iterator[Span]:
+        data, needle, bounds = sketch.data, self._sketch, sketch.bounds
         places: list[int] = []
-        while position < len(data):
-            check()
-            limit = position + BYTES_AT_ONCE
-            while len(places) < PLACES_AT_ONCE:
-                found = stringzilla.find(data, needle, position, limit + len(needle) - 1)
-                if found < 0:
-                    position = limit
-                    break
-                places.append(found)
-                position = found + 1
-            if places and (len(places) == PLACES_AT_ONCE or position >= len(data)):
-                starts, lasts = sketch.offsets([places, [at + len(needle) - 1 for at in places]])
-                yield from zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
-                places = []
+        stretches = (
+            [(0, len(data))] if paragraphs is None else [bounds[n : n + 2] for n in paragraphs]
+        )
+        for position, end in stretches:
+            while position < end:
+                check()
+                limit = min(end, position + BYTES_AT_ONCE)
+                while len(places) < PLACES_AT_ONCE:
+                    found = stringzilla.find(data, needle, position, limit + len(needle) - 1)
+                    if found < 0:
+                        position = limit
+                        break
+                    places.append(found)
+                    position = found + 1
+                if len(places) == PLACES_AT_ONCE:
+                    yield from self._in_the_text(sketch, places)
+                    places = []
+        if places:
+            yield from self._in_the_text(sketch, places)
+
+    def _in_the_text(self, sketch: Sketch, places: list[int]) -> Iterator[Span]:
+        starts, lasts = sketch.offsets([places, [at + len(self._sketch) - 1 for at in places]])
+        return zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
 
     def _places_of_first_character(self, source: str, check: Check) -> Iterator[Span]:
         """For a query of only spaces, dashes and marks. The spans are empty."""

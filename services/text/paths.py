@@ -6,7 +6,8 @@ import unicodedata
 from services.errors import Invalid
 from services.reasons import Reason
 
-SYNOPSES_PATH = ".pasaje/synopses.json"  # In an export, beside the book's files.
+# What an export has beside the book's files.
+SYNOPSES_PATH, NAMES_PATH = SIDECARS = ".pasaje/synopses.json", ".pasaje/names.json"
 EXTENSION_ALIASES = {"markdown": "md"}
 
 
@@ -49,8 +50,9 @@ def is_in_skills_folder(path: str) -> bool:
     return "skills" in path.casefold().split("/")[:-1]
 
 
-def holds_synopses(path: str) -> bool:
-    return f"/{path}".endswith(f"/{SYNOPSES_PATH}")
+def sidecar_of(path: str) -> str:
+    """Say which of an export's own files this is, at any depth. It is empty for any other file."""
+    return next((one for one in SIDECARS if f"/{path}".endswith(f"/{one}")), "")
 
 
 def file_type(name: str) -> str:

@@ -1,6 +1,7 @@
 """A text made ready for literal search, and the lines that are quoted around a match."""
 
 import bisect
+import itertools
 import sys
 from array import array
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from services.text.sentences import Span
 from services.text.sketches import SketchedText
 
 CONTEXT_LINES = 2
+AROUND = 30  # In characters, on each side.
 LONGEST_LINE = 500  # In UTF-16 units.
 
 
@@ -35,30 +37,47 @@ class SearchableText(SketchedText):
     def __init__(
         self, source: str, paragraph_lines: Iterable[int], unseen: Iterable[Run] = ()
     ) -> None:
-        super().__init__(source, unseen)
         self._line_starts = array("I", [1 if source.startswith("\ufeff") else 0])
         self._line_starts.extend(ending.end() for ending in LINE_ENDING.finditer(source))
         if self._line_starts[-1] < len(source):
             self._line_starts.append(len(source))
         self._pairs = array("I", (found.start() for found in TAKES_TWO_UNITS.finditer(source)))
-        self._paragraph_lines = array("I", paragraph_lines)
+        starts = (self._line_starts[line - 1] for line in paragraph_lines)
+        super().__init__(source, unseen, array("I", itertools.chain([0], starts, [len(source)])))
 
     @property
     def size(self) -> int:
-        parts = self._line_starts, self._pairs, self._paragraph_lines
+        parts = self._line_starts, self._pairs, self.bounds
         return super().size + sum(map(sys.getsizeof, parts))
 
-    def quote(self, span: Span) -> Occurrence:
+    def surroundings(self, span: Span) -> str:
+        """Return a match with the letters nearest to it in its paragraph, and with no spaces."""
+        (start, stop), number = span, self.paragraph_at(span[0])
+        before = self.source[max(self.bounds[number], start - 3 * AROUND) : start]
+        after = self.source[stop : min(self.bounds[number + 1], stop + 3 * AROUND)]
+        before, match, after = (
+            "".join(one.split()) for one in (before, self.source[start:stop], after)
+        )
+        return before[-AROUND:] + match + after[:AROUND]
+
+    def quote(self, span: Span, *, alone: bool = False) -> Occurrence:
+        """With `alone`, its paragraph is quoted as if that were all of the text."""
         start, stop = span
         index = max(0, bisect.bisect(self._line_starts, start) - 1)
         first, text = self._cut(index, start, stop)
-        before = range(max(0, index - CONTEXT_LINES), index)
-        after = range(index + 1, min(len(self._line_starts) - 1, index + CONTEXT_LINES + 1))
+        lines, number = range(len(self._line_starts) - 1), self.paragraph_at(start)
+        if alone:
+            top, end = (
+                bisect.bisect_left(self._line_starts, self.bounds[number + n]) for n in (0, 1)
+            )
+            lines = range(top, end - (end < len(lines)))  # A blank line ends all but the last.
+        before = range(max(lines.start, index - CONTEXT_LINES), index)
+        after = range(index + 1, min(lines.stop, index + CONTEXT_LINES + 1))
         units = self._units
         origin, file_start, file_end = units(first), units(start), units(stop)
         return Occurrence(
-            line=index + 1,
-            paragraph=bisect.bisect(self._paragraph_lines, index + 1) or None,
+            line=index + 1 - lines.start,
+            paragraph=number or None,
             text=text,
             start=max(0, file_start - origin),
             end=min(file_end, units(first + len(text))) - origin,

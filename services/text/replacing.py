@@ -19,7 +19,7 @@ from services.text.matching import Check, Phrase, is_in_a_word, never_stop, touc
 from services.text.rewording import capitalized, reworded
 from services.text.sentences import Span
 from services.text.sketches import SketchedText, mask
-from services.text.spellings import Spellings
+from services.text.spellings import Exclusions, Spellings
 from services.text.splices import Splice, spliced
 from services.text.structured import text_values
 from services.text.wrapping import WrappedText
@@ -45,6 +45,13 @@ class Substitution:
     match_case: bool = True  # Even so, it takes the words in capitals, and at a sentence's start.
     alternatives: Sequence[str] = ()  # They give way to the same replacement.
     exact: bool = False  # Just these characters, in addresses too, and the replacement as it is.
+    pairs: Sequence[tuple[str, str]] = ()  # More phrases, each with a replacement of its own.
+    excluding: Sequence[str] = ()
+
+    @property
+    def replacements(self) -> dict[str, str]:
+        """By the phrase that is to be found."""
+        return dict.fromkeys([self.find, *self.alternatives], self.replacement) | dict(self.pairs)
 
 
 class NearMiss(enum.Enum):
@@ -55,12 +62,14 @@ class NearMiss(enum.Enum):
     OTHER_ACCENTS = enum.auto()
     IN_AN_ADDRESS = enum.auto()
     FORMATTING = enum.auto()
+    EXCLUDED = enum.auto()
 
 
 @dataclass(frozen=True)
 class Spot:
     """A match, with the text on either side and what takes its place."""
 
+    start: int  # In the text that was searched.
     paragraph: int
     line: int
     before: str
@@ -81,8 +90,8 @@ class Replacer:
     """A substitution, made ready for the files of a book."""
 
     def __init__(self, wanted: Substitution) -> None:
-        self._wanted = wanted
-        asked = [wanted.find, *wanted.alternatives]
+        self._wanted, self._new = wanted, wanted.replacements
+        self.exclusions, asked = Exclusions(wanted.excluding), list(self._new)
         # With no letter or digit to find, the style of a quote or a space is the whole point.
         self._is_exact = wanted.exact or not any(map(str.isalnum, "".join(asked)))
         self._finds = {self._unstyled(find): find for find in asked}
@@ -109,17 +118,18 @@ class Replacer:
     def replacement(self, linked: LinkedText, span: Span, phrase: str) -> str | NearMiss:
         """What takes the place of a match, or why it stays."""
         text, (start, stop) = linked.source, span
+        find = self._finds[phrase]
         if self._wanted.exact:
-            return self._wanted.replacement
+            return self._new[find]
         if _is_part_of_an_address(linked, span, phrase):
             return NearMiss.IN_AN_ADDRESS
         if self._is_exact:
-            return self._wanted.replacement
+            return self._new[find]
         if phrase in self._sentence_starts and not _starts_a_sentence(text, start):
             return NearMiss.OTHER_CASE
-        key = text[start:stop], self._finds[phrase]
+        key = text[start:stop], find
         if key not in self._rewordings:
-            self._rewordings[key] = reworded(*key, self._wanted.replacement)
+            self._rewordings[key] = reworded(*key, self._new[find])
         new = self._rewordings[key]
         return NearMiss.FORMATTING if new is None or _strands_emphasis(text, span, new) else new
 
@@ -170,12 +180,14 @@ class FileReplacement:
         self, linked: LinkedText, replacer: Replacer, most: int, check: Check = never_stop
     ) -> None:
         """Finds what is to change in `linked`, which is `text`. Stops at one more than `most`."""
-        matched = bytearray(len(self.text))
+        matched, is_excluded = bytearray(len(self.text)), replacer.exclusions.cover(linked, check)
         for start, stop, phrase in replacer.matches.spans(linked, check):
             matched[start:stop] = b"\1" * (stop - start)
             if self._values is None and joins_paragraphs(self._layout, (start, stop)):
                 continue
-            new = replacer.replacement(linked, (start, stop), phrase or "")
+            new: str | NearMiss = NearMiss.EXCLUDED
+            if not is_excluded(start, stop):
+                new = replacer.replacement(linked, (start, stop), phrase or "")
             if isinstance(new, NearMiss):
                 self.near_misses[new] += 1
             else:
@@ -185,6 +197,13 @@ class FileReplacement:
         for start, stop, find in replacer.near.spans(linked, check):
             if matched.find(1, start, stop) < 0:
                 self.near_misses[replacer.why_not(self.text, (start, stop), find or "")] += 1
+
+    @property
+    def starts(self) -> list[int]:
+        return [start for (start, _), _ in self._splices]
+
+    def leave_out(self, starts: set[int]) -> None:
+        self._splices = [splice for splice in self._splices if splice[0][0] not in starts]
 
     def result(self) -> str:
         if self._values is None:
@@ -209,6 +228,7 @@ class FileReplacement:
                 new,
             )
             yield Spot(
+                start,
                 self._layout.paragraph_at(offset),
                 self._layout.line_at(offset),
                 *(UNSTORABLE.sub("\ufffd", part) for part in around),

@@ -10,7 +10,7 @@ import sys
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,9 +37,15 @@ _BYTES = np.zeros((0x110000, LONGEST_LIGATURE), np.uint8)
 class Sketch:
     """The bytes, and the way back from them to the text."""
 
-    def __init__(self, text: str, hidden: bytearray | None = None) -> None:
-        """`hidden` is not zero at each character that is to be left out too."""
+    def __init__(
+        self, text: str, hidden: bytearray | None = None, bounds: Sequence[int] = ()
+    ) -> None:
+        """`hidden` is not zero at each character that is to be left out too.
+
+        `bounds` are offsets in the text, in order. Their places in the sketch are kept.
+        """
         data, dropped, added = bytearray(), array("I"), array("I")
+        self.bounds, offsets = array("I"), np.asarray(bounds, np.int64)
         for start in range(0, len(text), CHUNK):
             codes = code_points(text[start : start + CHUNK])
             widths = _widths(codes)
@@ -54,7 +60,10 @@ class Sketch:
             if extra:
                 added.frombytes(np.sort(np.concatenate(extra)).tobytes())
             dropped.frombytes(places[widths == 0].tobytes())
+            inside = offsets[slice(*offsets.searchsorted([start, start + len(codes)]))]
+            self.bounds.frombytes(places[inside - start].tobytes())
             data += part.tobytes()
+        self.bounds.extend([len(data)] * (len(bounds) - len(self.bounds)))
         self.data = bytes(data)
         # For each character that has no byte, the next byte; and each byte but a ligature's first.
         self._dropped = np.frombuffer(dropped, np.uint32)
@@ -62,7 +71,7 @@ class Sketch:
 
     @property
     def size(self) -> int:
-        return len(self.data) + self._dropped.nbytes + self._added.nbytes
+        return len(self.data) + self._dropped.nbytes + self._added.nbytes + 4 * len(self.bounds)
 
     def offsets(self, places: ArrayLike) -> Numbers:
         """Where in the text the character of each of these bytes is."""
@@ -74,9 +83,13 @@ class Sketch:
 class SketchedText:
     """A text with its sketch. If parts of it are not seen, a second sketch is without them."""
 
-    def __init__(self, source: str, unseen: Iterable[Run] = ()) -> None:
-        """Each of `unseen` shows nothing, or one character. They are in order."""
-        self.source, self.sketches = source, [Sketch(source)]
+    def __init__(self, source: str, unseen: Iterable[Run] = (), bounds: Sequence[int] = ()) -> None:
+        """Each of `unseen` shows nothing, or one character. They are in order.
+
+        Paragraph N runs from `bounds[N]` to the next of them, if paragraphs are to be told apart.
+        """
+        self.source, self.bounds = source, bounds
+        self.sketches = [Sketch(source, bounds=bounds)]
         self._starts, self._stops = array("I"), array("I")
         self._characters: dict[int, str] = {}
         for start, stop, character in unseen:
@@ -88,12 +101,15 @@ class SketchedText:
             spans = zip(self._starts, self._stops, strict=True)
             hidden = ((start + (start in self._characters), stop) for start, stop in spans)
             shown = (((at, at + 1), character) for at, character in self._characters.items())
-            self.sketches.append(Sketch(spliced(source, shown), mask(len(source), hidden)))
+            self.sketches.append(Sketch(spliced(source, shown), mask(len(source), hidden), bounds))
 
     @property
     def size(self) -> int:
         unseen = 8 * len(self._starts) + 150 * len(self._characters)
         return sys.getsizeof(self.source) + unseen + sum(one.size + 1000 for one in self.sketches)
+
+    def paragraph_at(self, offset: int) -> int:
+        return bisect_right(self.bounds, offset) - 1
 
     def shown(self, start: int, stop: int) -> str:
         """Return that stretch without the unseen parts that lie wholly inside it."""

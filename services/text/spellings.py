@@ -1,7 +1,7 @@
-"""Finds a name in all its spellings at once."""
+"""Finds a name in all its spellings at once, and not inside the phrases that are excluded."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from services.text.folding import Folding
 from services.text.matching import Check, Phrase, never_stop
@@ -12,12 +12,43 @@ from services.text.slips import Slips
 Spelled = tuple[int, int, str | None]  # A span, and the phrase that was asked for. A slip has None.
 
 
+class Exclusions:
+    """Phrases inside which a match does not count. They are found in any letter case."""
+
+    def __init__(self, phrases: Sequence[str], *, loose: bool = False) -> None:
+        self._phrases = [Phrase(phrase, Folding(loose=loose)) for phrase in phrases]
+
+    def cover(self, text: SketchedText, check: Check) -> Callable[[int, int], bool]:
+        """Return a test of whether a span is inside one. Give it spans in the order of the text."""
+        found = heapq.merge(*(phrase.spans(text, check) for phrase in self._phrases))
+        upcoming: Span | None = 0, 0
+        reach = 0
+
+        def is_covered(start: int, stop: int) -> bool:
+            nonlocal upcoming, reach
+            while upcoming and upcoming[0] <= start:
+                reach, upcoming = max(reach, upcoming[1]), next(found, None)
+            return stop <= reach
+
+        return is_covered
+
+
 class Spellings:
     """Where two overlap, the first is taken, and of two that start together the longer."""
 
     def __init__(
-        self, asked: Sequence[str], folding: Folding, *, whole_word: bool, fuzzy: bool = False
+        self,
+        asked: Sequence[str],
+        folding: Folding,
+        *,
+        whole_word: bool,
+        fuzzy: bool = False,
+        excluding: Sequence[str] = (),
+        are_names: bool = False,
     ) -> None:
+        """With `are_names`, a phrase that has a capital is not found in small letters alone."""
+        self._exclusions = Exclusions(excluding, loose=folding.loose) if excluding else None
+        self._capitalized = {one for one in asked if are_names and one != one.lower()}
         distinct: dict[str, str] = {}
         for phrase in asked:
             distinct.setdefault(folding.decomposed(phrase), phrase)
@@ -26,10 +57,27 @@ class Spellings:
         self._phrases = {one: Phrase(one, folding, whole_word=whole_word) for one in phrases}
         self._slips = [Slips(phrase, folding) for phrase in phrases] if fuzzy else []
 
-    def spans(self, text: SketchedText, check: Check = never_stop) -> Iterator[Spelled]:
-        found = [_named(one.spans(text, check), name) for name, one in self._phrases.items()]
+    def spans(
+        self, text: SketchedText, check: Check = never_stop, paragraphs: Sequence[int] | None = None
+    ) -> Iterator[Spelled]:
+        """Given `paragraphs`, in order, it may leave out the matches that are elsewhere."""
+        found = [
+            _named(self._spans_of(name, text, check, paragraphs), name) for name in self._phrases
+        ]
         found += [_named(slips.spans(text, check), None) for slips in self._slips]
-        return found[0] if len(found) == 1 else _apart(found)
+        spans = found[0] if len(found) == 1 else _apart(found)
+        if self._exclusions is None:
+            return spans
+        is_excluded = self._exclusions.cover(text, check)
+        return (one for one in spans if not is_excluded(one[0], one[1]))
+
+    def _spans_of(
+        self, name: str, text: SketchedText, check: Check, paragraphs: Sequence[int] | None
+    ) -> Iterator[Span]:
+        spans = self._phrases[name].spans(text, check, paragraphs)
+        if name not in self._capitalized:
+            return spans
+        return ((start, stop) for start, stop in spans if not text.source[start:stop].islower())
 
 
 def _named(spans: Iterable[Span], name: str | None) -> Iterator[Spelled]:

@@ -32,6 +32,7 @@ def world(pasaje):
     pasaje.operator.call("setAllowance", teamToken=team, credits=1)
     pasaje.operator.grant(team, 10, expiresAt=in_hours(1))
     owner.note(book)
+    owner.put_names(book, "Open")
     importing(owner, None, {"open.md": "Open text."}, bookToken=book)
     pasaje.note_pages_as_read(owner)
     for path in files:

@@ -89,6 +89,7 @@ def test_a_reply_that_is_declined_or_unfinished_is_refused(server, ask, reply, c
         error("Too many.", code="context_length_exceeded"),
         error("prompt is too long: 9000 tokens > 4096 maximum"),
         completion("Yes.", usage={"prompt_tokens": 4096}),
+        completion("Yes.", usage={"prompt_tokens": 8191}),
     ],
 )
 def test_a_window_that_is_too_small_is_named_even_if_the_server_cuts_in_silence(server, ask, reply):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.waiting import until
 
-QUERIES = ("searchContent", "semanticSearch", "answer")
+QUERIES = ("searchContent", "semanticSearch", "answer", "similarPassages")
 OR_ERROR = "... on UserError { code why: message }"
 INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
 HITS = f"""... on SemanticHits {{ creditsCharged {INDEX}
@@ -203,6 +203,12 @@ class User:
     def described(self, book):
         keys = "path", "firstParagraph", "lastParagraph", "synopsis", "stale"
         return [tuple(map(one.get, keys)) for one in self.scenes(book) if one["synopsis"]]
+
+    def put_names(self, book, *names):
+        """Each is a name, or the fields of one."""
+        given = [{"name": one} if isinstance(one, str) else one for one in names]
+        selection = "... on StoredNames { names { token name kind aliases excluding } }"
+        return self.call("putNames", selection, bookToken=book, names=given)["names"]
 
     def export(self, book, **parameters):
         headers = {"Authorization": f"Bearer {self.secret}"} if self.secret else {}

@@ -6,6 +6,7 @@ from api.console.context import Context
 from api.console.handling import Pages
 from models.questions import Verdict
 from models.teams import Role
+from services.deadline import never_hangs_up
 from services.paging import PageRequest
 
 pages = Pages()
@@ -42,11 +43,10 @@ async def keep_questions(context: Context) -> Response:
 
 @pages.post(f"{GAPS}/{{question}}/check", gaps_page)
 async def check_again(context: Context) -> Response:
-    async def hung_up() -> bool:
-        return False  # A double click drops this request, and the second one waits for its result.
-
-    gaps = context.services.gaps
-    check = await gaps.check_again(context.caller, context["team"], context["question"], hung_up)
+    # A double click drops this request, and the second one waits for its result.
+    check = await context.services.gaps.check_again(
+        context.caller, context["team"], context["question"], never_hangs_up
+    )
     notice = {None: "searched", Verdict.COVERED: "covered"}.get(check.verdict, "uncovered")
     return context.go(GAPS.format(team=context["team"]), notice)
 

@@ -1,4 +1,4 @@
-"""Find and replace. The preview is what asks first."""
+"""Find and replace, and renaming one of the book's names. The preview is what asks first."""
 
 from urllib.parse import urlencode
 
@@ -19,47 +19,67 @@ pages = Pages()
 
 @pages.get("/books/{book}/replace")
 async def replace_page(context: Context) -> Response:
-    book, preview, page = await context.book(), None, None
+    asked, book, name, preview, page = context.query, await context.book(), None, None, None
     context.require(Role.WRITER)
-    if "find" in context.query:
-        try:
-            preview = await _replace(context, context.query, preview=True)
+    try:
+        if named := context.form["name"] or asked["name"]:
+            name = (await context.services.names.of_book(context.caller, book.id)).find(
+                named, "name"
+            )
+        if wanted := _substitution(asked):
+            preview = await _replace(context, asked, wanted, preview=True)
             page = await preview.page(context.page, context.services.limits)
-        except Refusal as refusal:
-            context.refusal, context.form = refusal, context.query
+    except Refusal as refusal:
+        context.refusal, context.form = refusal, asked
     return context.render(
-        "replace", book=book, preview=preview, page=page, previewed=_asked(context.query)
+        "replace", book=book, name=name, preview=preview, page=page, previewed=_asked(asked)
     )
 
 
 @pages.post("/books/{book}/replace", replace_page)
 async def replace(context: Context) -> Response:
     """A form that has been changed since its preview gets another."""
-    if "apply" not in context.form or _asked(context.form) != context.form["previewed"]:
-        return context.go(f"?{_asked(context.form)}")
-    commit = (await _replace(context, context.form, preview=False)).commit
+    form = context.form
+    if _asked(form) != form["previewed"] or not (wanted := _substitution(form)):
+        return context.go(f"?{_asked(form)}")
+    if "apply" not in form:  # What has been ticked stays so on the preview's other pages.
+        kept = urlencode({"skip": form.all("skip"), "after": form["turn"]}, doseq=True)
+        return context.go(f"?{_asked(form)}&{kept}")
+    commit = (await _replace(context, form, wanted, preview=False)).commit
     if commit is None:
         return context.go(context.request.url.path, "unchanged")
     return context.go(f"/books/{commit.book_id}/commits/{commit.id}", "replaced")
 
 
 def _asked(fields: Fields) -> str:
-    names = "find", "replacement", "whole", "case", "exact"
-    others = {"alternatives": "\n".join(lines)} if (lines := fields.lines("alternatives")) else {}
-    return urlencode({name: fields[name] for name in names if name in fields} | others)
+    names = "name", "old", "new", "find", "replacement", "whole", "case", "exact"
+    asked: dict[str, object] = {name: fields.all(name) for name in names}
+    for name in ("alternatives", "excluding"):
+        asked[name] = "\n".join(fields.lines(name)) or []
+    return urlencode(asked, doseq=True)
 
 
-async def _replace(context: Context, fields: Fields, *, preview: bool) -> Replacement:
-    intent = Intent(context["book"], base_commit_id=fields["base"] or None)
-    wanted = Substitution(
-        fields["find"],
-        fields["replacement"],
-        "whole" in fields,
-        "case" in fields,
-        fields.lines("alternatives"),
-        "exact" in fields,
+def _substitution(fields: Fields) -> Substitution | None:
+    """Return None if there is nothing to find yet."""
+    if fields["name"]:
+        forms = zip(fields.all("old"), map(str.strip, fields.all("new")), strict=False)
+        pairs = [(old, new) for old, new in forms if new and new != old]
+        return Substitution(*pairs[0], pairs=pairs[1:]) if pairs else None
+    if "find" not in fields:
+        return None
+    options = "whole" in fields, "case" in fields, fields.lines("alternatives"), "exact" in fields
+    return Substitution(
+        fields["find"], fields["replacement"], *options, (), fields.lines("excluding")
     )
+
+
+async def _replace(
+    context: Context, fields: Fields, wanted: Substitution, *, preview: bool
+) -> Replacement:
+    """A preview lists the ticked occurrences too, so that they can be unticked."""
+    intent = Intent(context["book"], base_commit_id=fields["base"] or None)
     deadline = Deadline(context.services.limits, context.request.is_disconnected)
+    name, skip = fields["name"] or None, [] if preview else fields.all("skip")
     return await context.services.replacing.replace(
-        context.caller, intent, wanted, deadline, preview=preview
+        context.caller, intent, wanted, deadline, preview=preview, name=name, skip=skip
     )

@@ -6,6 +6,7 @@ reloading it is free. The key is signed, so that a link from elsewhere spends no
 
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
@@ -23,7 +24,7 @@ from services.deadline import Deadline
 from services.errors import Refusal
 from services.scenes.outlines import Scene
 from services.search.hits import Hit, HitGroup
-from services.search.scan import LiteralQuery
+from services.search.scan import FileMatches, LiteralQuery
 from services.search.semantic import MOST_HITS, HitOrder, Question
 from services.text.characters import Utf16
 from services.text.folding import Folding
@@ -37,7 +38,8 @@ ASKED = (
     "query",
     "by",
     "book",
-    "beforePath",
+    *("beforePath", "fromPath", "throughPath", "withName"),
+    *("allWords", "excluding", "mentions"),
     "history",
     "precise",
     "whole",
@@ -50,6 +52,7 @@ ASKED = (
 )
 KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
 HITS = 10
+ARC = f"by_file=on&in_order=on&hits={MOST_HITS}"  # The best hit of each chapter, in order.
 
 # By hit: its scene, the part of it that is shown, and that part's paragraphs.
 ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
@@ -59,14 +62,14 @@ ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
 async def search_page(context: Context) -> Response:
     asked, answer, result, found, offer = context.query, None, None, None, 0
     caller, hung_up = context.caller, context.request.is_disconnected
-    scope = Scope(asked["book"]) if asked["book"] else Scope(team_id=context["team"])
     try:
+        scope = _scope(context)
         if asked["query"] and asked["by"] == "words":
             query = _literal_query(context, scope)
             deadline = Deadline(context.services.limits, hung_up)
-            found = await context.services.literal.find(caller, query, deadline)
-            if not found.count and not found.left_out:
-                offer = await _count_loosely(context, query, deadline)
+            found = await context.services.literal.find_nearest(caller, query, deadline)
+            if not (found.count or found.left_out or query.mentions):
+                offer = await _count_loosely(context, found.query, deadline)
         elif _is_paid_for(context) and asked["by"] == "answer":
             answer = await context.services.answers.ask(caller, _question(context, scope), hung_up)
         elif _is_paid_for(context):
@@ -78,10 +81,14 @@ async def search_page(context: Context) -> Response:
     hits = list(answer.sources or answer.nearest) if answer else result.hits if result else []
     file_ids = [hit.file_id for hit in hits]
     file_ids += [file.file_id for file in found.files if file.matches] if found else []
-    scenes = await _scenes(context, hits)
+    scenes, has_a_book = await _scenes(context, hits), asked["book"] in [one.id for one in books]
+    names = (
+        await context.whole_list(context.services.names.pages, asked["book"]) if has_a_book else []
+    )
     return context.render(
         "search",
         offer=offer,
+        most_hits=MOST_HITS,
         days_kept=(await context.services.gaps.days_kept(context.caller, [team.id])).get(team.id),
         labels=await context.services.labelling.of_files(context.caller, file_ids),
         books={book.id: book for book in books},
@@ -92,7 +99,9 @@ async def search_page(context: Context) -> Response:
         found=found,
         link=_link,
         matched=_matched,
-        paths=await _paths(context) if asked["book"] in [book.id for book in books] else [],
+        earlier_link=await _earlier_links(context, found.files if found else []),
+        paths=await _paths(context) if has_a_book else [],
+        names=sorted(name.name for name in names),
         file_titles=await context.services.labelling.titles(context.caller, file_ids)
         if hits
         else {},
@@ -104,9 +113,36 @@ async def search_page(context: Context) -> Response:
     )
 
 
+def _scope(context: Context) -> Scope:
+    """A part that was chosen for one book is dropped when all the books are searched."""
+    asked = context.query
+    if not asked["book"]:
+        return Scope(team_id=context["team"])
+    part = (
+        asked[name].strip() or None
+        for name in ("beforePath", "fromPath", "throughPath", "withName")
+    )
+    return Scope(asked["book"], None, (), None, (), *part)
+
+
 def _link(book_id: str, file_id: str, paragraph: int, commit: str | int, mark: str) -> str:
     marked = {"from": str(commit), "mark": mark[:LONGEST_MARK]}
     return reader_url(book_id, file_id, paragraph, **marked)
+
+
+async def _earlier_links(
+    context: Context, files: list[FileMatches]
+) -> Callable[[FileMatches, Occurrence], str]:
+    """Return what makes the address of an earlier match, in the last commit that had it."""
+    keys = [(file.book_id, file.since) for file in files if file.matches and not file.current]
+    commits = await context.services.library.commits(context.caller, keys) if keys else {}
+
+    def link(file: FileMatches, at: Occurrence) -> str:
+        commit, mark = commits.get((file.book_id, file.since)), _matched(at)[:LONGEST_MARK]
+        where = {"commit": commit.id if commit else "", "mark": mark}
+        return reader_url(file.book_id, file.file_id, at.paragraph, **where)
+
+    return link
 
 
 def _matched(occurrence: Occurrence) -> str:
@@ -158,6 +194,7 @@ async def search(context: Context) -> Response:
         key = f"{int(time.time())}-{secrets.token_hex(8)}"
         signature = context.signature(_to_sign(context, context.form, key))
         query += "&" + urlencode({"key": key, "signed": signature})
+        query += f"&{ARC}" if context.form["arc"] else ""
     return context.go(f"?{query}")
 
 
@@ -181,7 +218,7 @@ def _question(context: Context, scope: Scope) -> Question:
     asked = context.query
     history, precise = "history" in asked, "precise" in asked and asked["by"] != "answer"
     return Question(
-        replace(scope, before_path=asked["beforePath"].strip() or None),
+        scope,
         asked["query"],
         limit=_hits_wanted(context),
         history=history,
@@ -204,6 +241,10 @@ def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
         include_structured="structured" in asked or None,
         alternatives=asked.lines("alternatives"),
         fuzzy="fuzzy" in asked,
+        all_words="allWords" in asked,
+        history="history" in asked,
+        excluding=asked.lines("excluding"),
+        mentions="mentions" in asked,
     )
 
 

@@ -1,7 +1,6 @@
 """Answers: a verdict, a few sentences and their sources."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 import strawberry
@@ -44,9 +43,6 @@ class AnswerInput(ScopeInput):
     history: bool = described(
         "Also paragraphs that later commits rewrote or removed.", default=False
     )
-    before_path: str | None = described(
-        "Only paragraphs that come before this file in reading order.", default=None
-    )
     idempotency_key: str | None = described(
         "A repeat within 24 hours, of the same question, is answered without a second charge.",
         default=None,
@@ -54,7 +50,7 @@ class AnswerInput(ScopeInput):
 
     def asked(self, characters_answered: int = 0) -> Question:
         return Question(
-            replace(self.scope(), before_path=self.before_path),
+            self.scope(),
             self.question,
             history=self.history,
             idempotency_key=self.idempotency_key,

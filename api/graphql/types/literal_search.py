@@ -44,6 +44,18 @@ class SearchContentInput(ScopeInput):
         "More phrases to find in the same pass, such as a character's other names.", default=None
     )
     fuzzy: bool = described("Also words that are one slip of the keyboard away.", default=False)
+    all_words: bool = described(
+        "Paragraphs that have every word of the query, in any order. Each is one match.",
+        default=False,
+    )
+    history: bool = described("Also text that later commits rewrote or removed.", default=False)
+    excluding: list[str] | None = described(
+        "Leaves out a match that lies inside one of these phrases.", default=None
+    )
+    mentions: bool = described(
+        "The query is one of the book's `names`: finds its mentions, in all its forms.",
+        default=False,
+    )
 
     def literal_query(self) -> LiteralQuery:
         return LiteralQuery(
@@ -57,6 +69,10 @@ class SearchContentInput(ScopeInput):
             raw_json=self.raw_json,
             alternatives=self.alternatives or (),
             fuzzy=self.fuzzy,
+            all_words=self.all_words,
+            history=self.history,
+            excluding=self.excluding or (),
+            mentions=self.mentions,
         )
 
 
@@ -78,13 +94,19 @@ class ContentMatch:
     file_token: ID = described("The file.")
     path: str = described("The file's path.")
     citation: str = described("As `[[§N@file:commit]]`, which outlives edits.")
-    line: int = column("occurrence.line", "From 1. In a structured file, the line of the value.")
+    current: bool = described("False in earlier text. Its citation then names its last commit.")
+    line: int = column(
+        "occurrence.line",
+        "From 1. In a structured file, the line of the value. In earlier text, within its §.",
+    )
     paragraph: int | None = column("occurrence.paragraph", "Its § number. Null in raw JSON.")
     pointer: str | None = column("pointer", "The JSON pointer of a structured file's value.")
     text: str = column("occurrence.text", "The line where it starts, cut to 500 units around it.")
     start: int = column("occurrence.start", "Where it starts in `text`.")
     end: int = column("occurrence.end", "Where it ends in `text`, or where `text` does.")
-    file_start: int | None = column("occurrence.file_start", "In the file. Null in a JSON value.")
+    file_start: int | None = column(
+        "occurrence.file_start", "In the file. Null in a JSON value or earlier text."
+    )
     file_end: int | None = column("occurrence.file_end", "Where it ends in the file, likewise.")
     before: list[str] = column("occurrence.before", "Up to two lines, in reading order.")
     after: list[str] = column("occurrence.after", "Up to two lines, in reading order.")
@@ -119,13 +141,14 @@ class ContentMatches:
             total_count=found.count,
             structured_count=found.count_left_out,
             spellings=[Spelling(text=text, count=count) for text, count in found.spellings.items()],
-            files=[FileMatchCount(row=file) for file in found.files],
+            files=[FileMatchCount(row=file) for file in found.by_file],
             matches=[
                 ContentMatch(
                     row=match,
                     book_token=ID(file.book_id),
                     file_token=ID(file.file_id),
                     path=file.path,
+                    current=file.current,
                     citation=citation(file.file_id, match.occurrence.paragraph or 1, file.since),
                 )
                 for file in found.files

@@ -37,6 +37,9 @@ async def content_matches(
     alternatives: Alternatives = None,
     exact: Option = False,
     include_structured: Structured = None,
+    all_words: Option = False,
+    history: Option = False,
+    excluding: Alternatives = None,
 ) -> Connection[ContentMatch]:
     services = info.context.services
     scope = Scope(root.row.id) if isinstance(root, Book) else Scope(team_id=root.row.team.id)
@@ -47,7 +50,16 @@ async def content_matches(
         whole_word,
         include_structured,
     )
-    asked = LiteralQuery(scope, query, *options, alternatives=alternatives or (), fuzzy=fuzzy)
+    asked = LiteralQuery(
+        scope,
+        query,
+        *options,
+        alternatives=alternatives or (),
+        fuzzy=fuzzy,
+        all_words=all_words,
+        history=history,
+        excluding=excluding or (),
+    )
     found = await services.literal.find(info.context.caller, asked, info.context.deadline)
     matches = dict(zip(found.cursors, ContentMatches.of(found).matches, strict=True))
     return connection(Page(matches, found.has_next, found.count), lambda match: match)

@@ -17,6 +17,12 @@ from services.search.scan import FileMatches
 from services.text.replacing import NearMiss, Substitution
 
 
+@strawberry.input(description="One more phrase to replace, with a replacement of its own.")
+class ReplacementPairInput:
+    find: str = described("As `find`.")
+    replacement: str = described("As `replacement`.")
+
+
 @strawberry.input(description="What to replace, throughout a book.")
 class ReplaceTextInput(IntentInput):
     find: str = described("It looks through emphasis and the style of quotes and spaces.")
@@ -33,6 +39,19 @@ class ReplaceTextInput(IntentInput):
         default=False,
     )
     alternatives: list[str] | None = described("More phrases to replace likewise.", default=None)
+    pairs: list[ReplacementPairInput] | None = described(
+        "More phrases, each with its own replacement. Of two that overlap, the longer is taken.",
+        default=None,
+    )
+    excluding: list[str] | None = described(
+        "Leaves alone a match that lies inside one of these phrases.", default=None
+    )
+    name: str | None = described(
+        "Renames this one of the book's `names`. It gets the new forms. What it excludes, and its "
+        "forms that are not replaced, are left alone.",
+        default=None,
+    )
+    skip: list[ID] | None = described("The preview's `changes` to leave out, by key.", default=None)
     preview: bool = described("Changes nothing, and says what it would.", default=False)
 
 
@@ -40,6 +59,7 @@ class ReplaceTextInput(IntentInput):
 class ReplacedText:
     row: strawberry.Private[replacing.Replaced]
 
+    key: ID = column("id", "For `skip`. It holds while its file is unchanged.")
     file_token: ID = column("version.file_id", "The file.")
     path: str = column("version.path", "The file's path.")
     paragraph: int = column("spot.paragraph", "Its § number.")
@@ -58,6 +78,7 @@ class NearMisses:
     other_accents: int = described("With other accents, or in the other Chinese script.")
     in_an_address: int = described("In a link's address.")
     formatting: int = described("With other punctuation, or with markup that would be broken.")
+    excluded: int = described("Inside a phrase that was excluded.")
 
 
 @strawberry.type(description="What find and replace did, or would do.")
@@ -117,6 +138,8 @@ class ReplacingMutations:
             input.match_case,
             input.alternatives or (),
             input.exact,
+            [(pair.find, pair.replacement) for pair in input.pairs or ()],
+            input.excluding or (),
         )
         row = await info.context.services.replacing.replace(
             info.context.caller,
@@ -124,5 +147,7 @@ class ReplacingMutations:
             wanted,
             info.context.deadline,
             preview=input.preview,
+            name=input.name,
+            skip=input.skip or (),
         )
         return Replacement(row=row)

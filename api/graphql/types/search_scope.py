@@ -19,6 +19,15 @@ class ScopeInput:
     file_types: list[str] | None = described(
         "Only these extensions: md, .md and markdown mean the same.", default=None
     )
+    before_path: str | None = described(
+        "Only the files that come before this one in reading order.", default=None
+    )
+    from_path: str | None = described("Only this file and those after it.", default=None)
+    through_path: str | None = described("Only this file and those before it.", default=None)
+    with_name: str | None = described(
+        "Only the scenes that mention this one of the book's `names`, given in any of its forms.",
+        default=None,
+    )
 
     def scope(self) -> Scope:
         return Scope(
@@ -27,4 +36,5 @@ class ScopeInput:
             self.book_kinds or (),
             self.folder,
             self.file_types or (),
+            *(self.before_path, self.from_path, self.through_path, self.with_name),
         )

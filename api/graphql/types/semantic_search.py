@@ -1,5 +1,4 @@
 import hashlib
-from dataclasses import replace
 from typing import Annotated
 
 import strawberry
@@ -53,9 +52,6 @@ class SemanticSearchInput(ScopeInput):
         "Up to four other wordings, or guesses at the passage's own. One search, and one charge.",
         default=None,
     )
-    before_path: str | None = described(
-        "Only paragraphs that come before this file in reading order.", default=None
-    )
     order: HitOrder = described("How to sort the best hits.", default=HitOrder.RELEVANCE)
     group_by: HitGroup | None = described(
         "One hit for each scene or file. `limit` then counts groups.", default=None
@@ -63,7 +59,7 @@ class SemanticSearchInput(ScopeInput):
 
     def question(self, characters_answered: int) -> Question:
         return Question(
-            replace(self.scope(), before_path=self.before_path),
+            self.scope(),
             *(self.query, self.limit, self.history, self.precise, self.idempotency_key),
             rephrasings=self.rephrasings or (),
             order=self.order,

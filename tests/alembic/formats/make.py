@@ -23,6 +23,7 @@ def fill(owner):
     )
     owner.comment(book, "2.md", "lamp", "Which lamp?")
     owner.note(book, "A note.")
+    owner.put_names(book, {"name": "Faro", "kind": "PLACE", "aliases": ["lamp"]})
     owner.save_draft(book, "2.md", "A draft.")
     owner.describe(book, "2.md", 1, 2, "A vigil.")
     owner.call("keepQuestions", teamToken=owner.allow_answers(team), days=365)

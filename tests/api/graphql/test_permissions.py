@@ -28,6 +28,7 @@ NOBODY = set()
 ASK = 'semanticSearch(input: {bookToken: "$book", query: "sea"})'
 FIND = 'searchContent(input: {bookToken: "$book", query: "sea"})'
 ANSWER = 'answer(input: {bookToken: "$book", question: "sea"})'
+SIMILAR = 'similarPassages(input: {fileToken: "$file", paragraph: 1})'
 TEAM, BOOK = 'team(token: "$team")', 'book(token: "$book")'
 FILE, SKILL = 'file(token: "$file")', 'file(token: "$skill")'
 CITE = 'citation(fileToken: "$file", paragraph: 1)'
@@ -104,7 +105,7 @@ READS = [
     ("FileMatchCount", [FIND, "... on ContentMatches", "files"], {"bookToken fileToken path count": MEMBERS}),
     ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"bookToken fileToken path line": MEMBERS}),
     ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"text before after paragraph citation": MEMBERS}),
-    ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"pointer start end fileStart fileEnd": MEMBERS}),
+    ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"pointer start end fileStart fileEnd current": MEMBERS}),
     ("ContentMatches", [FIND], {"spellings structuredCount": MEMBERS}),
     ("Spelling", [FIND, "... on ContentMatches", "spellings"], {"text count": MEMBERS}),
     ("ContentMatch", [FIND, "... on ContentMatches", "matches"], {"frontMatter": MEMBERS}),
@@ -134,6 +135,17 @@ READS = [
     ("Answer", [ANSWER], {"verdict text sources nearest rephrasings scenesRead": MEMBERS}),
     ("Answer", [ANSWER], {"paragraphsRead index unindexedBooks creditsCharged questionToken": MEMBERS}),
     ("AnswerSource", [ANSWER, "... on Answer", "sources"], {"hit quote": MEMBERS}),
+    ("Book", [BOOK], {"names suggestedNames mentionTable": MEMBERS}),
+    ("Book", [BOOK], {"echoes": MEMBERS}),
+    ("Name", [BOOK, "names", "nodes"], {"token name kind aliases excluding": MEMBERS}),
+    ("SuggestedName", [BOOK, "suggestedNames", "nodes"], {"name kind aliases excluding mentions": MEMBERS}),
+    ("MentionTable", [BOOK, "mentionTable"], {"chapters rows": MEMBERS}),
+    ("Chapter", [BOOK, "mentionTable", "chapters"], {"fileToken path": MEMBERS}),
+    ("NameMentions", [BOOK, "mentionTable", "rows", "nodes"], {"name total counts first last": MEMBERS}),
+    ("Appearance", [BOOK, "mentionTable", "rows", "nodes", "first"], {"fileToken path paragraph citation": MEMBERS}),
+    ("Echo", [BOOK, "echoes", "nodes"], {"similarity earlier later": MEMBERS}),
+    ("Query", [], {SIMILAR: MEMBERS, SIMILAR.replace("$file", "$skill"): NOBODY}),
+    ("SimilarPassages", [SIMILAR], {"hits index": MEMBERS}),
     ("SemanticHits", [ASK], {"questionToken": MEMBERS}),
     ("AuditEvent", [TEAM, "auditLog", "nodes"], {"subjectName": NOBODY}),
 ]  # fmt: skip
@@ -263,6 +275,8 @@ WRITES = {
     "markUnanswered": (SIGNED_IN, lambda w, u: {"questionToken": "any"}),
     "checkQuestion": (MANAGERS, kept_question),
     "dismissQuestion": (MANAGERS, kept_question),
+    "putNames": (WRITERS, lambda w, u: {"bookToken": w.book, "names": [{"name": fresh_word()}]}),
+    "removeName": (WRITERS, lambda w, u: {"bookToken": w.book, "nameToken": w.owner.put_names(w.book, fresh_word())[0]["token"]}),
     "setAnswers": (MANAGERS, lambda w, u: {"teamToken": w.team, "enabled": True}),
     "purgeFile": (MANAGERS, lambda w, u: {"bookToken": w.owner.new_book(w.team, {"a.md": ""}), "path": "a.md"}),
 }  # fmt: skip
@@ -295,8 +309,18 @@ WRAPPERS = {
     "ReportLine": {"source", "paths", "note", "reasons", "warning"},
     "BookChange": {"commit", "skipped"},
     "Replacement": {"count", "skipped", "commit", "baseCommit", "files", "changes", "nearMisses"},
-    "NearMisses": {"total", "inAWord", "otherCase", "otherAccents", "inAnAddress", "formatting"},
+    "NearMisses": {
+        "total",
+        "inAWord",
+        "otherCase",
+        "otherAccents",
+        "inAnAddress",
+        "formatting",
+        "excluded",
+    },
+    "StoredNames": {"names"},
     "ReplacedText": {
+        "key",
         "fileToken",
         "path",
         "paragraph",
@@ -344,6 +368,10 @@ def make_world(pasaje):
         "---\ntitle: Sea\ntags: [a]\nstatus: active\n---\nSea rule. These:\n\n- Oars"
     )
     files["memories/m.md"] = "---\ndate: 2026-01-01\nsettled_by: Irene\n---\nSettled."
+    files["twice.md"] = (
+        "So Irene rowed to the far rocks, and back again in the dark, with no lamp to steer by.\n\n"
+        * 3
+    )
     about = {"authorName": "Anonymous", "description": "Rules."}
     book = owner.new_book(team, files, "KNOWLEDGE", **about)
     owner.write(book, {"a.md": "Sea\n\nCut."})
@@ -352,6 +380,7 @@ def make_world(pasaje):
     owner.describe(book, "a.md", 1, 1)
     owner.save_draft(owner.indexed(book), "a.md", "# Seas", newPath="z.md", message="Seas")
     owner.note(book)
+    owner.put_names(book, "Sea")
     owner.comment(book, "a.md", "Sea")
     owner.comment(book, "skills/b.md", "Fee")
     owner.call("keepQuestions", teamToken=team, days=7)

@@ -207,6 +207,16 @@ def test_a_member_who_is_removed_while_the_model_reads_gets_nothing(
     assert owner.ledger(team) == [1000]
 
 
+def test_rephrasings_are_withheld_if_a_sample_is_marked_as_they_are_written(owner, book, chat):
+    def mark(texts):
+        if texts[0].startswith(REWORDING):
+            owner.mark(book, "2.md")
+
+    with chat.ruled_by(mark):
+        answer = owner.answer(book, "When is the tide?")
+    assert (answer["verdict"], answer["rephrasings"]) == ("COVERED", [])
+
+
 def test_text_that_keeps_changing_is_a_free_conflict(owner, team, chat):
     book = owner.indexed(owner.new_book(team, {"a.md": "Fog."}))
 

@@ -93,6 +93,7 @@ def test_questions_about_a_manuscript_are_not_kept(owner, team, kept):
     owner.answer(novel, "a private matter")
     owner.call("semanticSearch", teamToken=team, query="The owl sleeps.")
     owner.call("answer", teamToken=team, question="Boats leave at high owl")
+    owner.call("answer", teamToken=team, question="The owl sleeps badly")
     assert gaps(owner, team) + unjudged(owner, team) == []
 
 
@@ -129,6 +130,14 @@ def test_a_later_answer_closes_a_gap_but_not_a_persons_report(pasaje, owner, tea
     for question in ("Where is parking?", "Who has the keys?"):
         owner.answer(owner.indexed(kept), question)
     assert texts(gaps(owner, team)) == ["Where is parking?"]
+
+
+def test_a_page_written_in_another_book_that_day_closes_the_gap(owner, team, kept):
+    for word in (fresh_word() for _ in range(4)):  # The rows' ids tell no order.
+        owner.call("answer", teamToken=team, question=word)
+        owner.indexed(owner.new_book(team, {"a.md": f"The {word}."}, "KNOWLEDGE"))
+        owner.call("answer", teamToken=team, question=word)
+    assert gaps(owner, team) == []
 
 
 def test_a_dismissed_question_returns_only_when_it_is_found_uncovered_again(

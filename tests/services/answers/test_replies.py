@@ -12,6 +12,7 @@ from services.indexing.client import ModelError
 from services.search.hits import Hit, with_others
 from services.text.chunks import weight
 from services.text.formats import Format
+from services.text.front_matter import Labels
 from services.text.structure import read_alone
 
 PARAGRAPHS = [
@@ -43,9 +44,11 @@ READ = [hit(number, text) for number, text in enumerate(PARAGRAPHS, 1)]
         (4, "shut the door", [(4, "shut the door")]),
         (2, "shut the door", []),
         (1, "It was locked", []),
-        (1, "locked ... said María", []),
+        (1, "not locked ... said María", []),
         (1, "aid Marí", [(1, "said María")]),
         (1, "locked", []),
+        (1, "he ... a", []),
+        (1, "the ... was", []),
         (1, "…", []),
     ],
 )
@@ -82,6 +85,23 @@ def test_any_reply_is_read_or_refused(parts):
     except ModelError:
         return
     assert (reply.verdict, bool(reply.text)) == (Verdict.COVERED, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Yes [[[[§1]]§4@fl_abc:3]].", "Yes."),
+        ("Yes[2]. 见 [2, 3]。", "Yes. 见。"),
+        ("Set retries to [1, 2, 3].", "Set retries to [1, 2, 3]."),
+    ],
+)
+def test_the_text_keeps_nothing_that_looks_like_a_citation(text, shown):
+    assert read_reply(f"SOURCE 2: a\nSOURCE 3: b\nVERDICT: COVERED\nANSWER: {text}").text == shown
+
+
+def test_a_place_with_a_very_long_title_is_still_read():
+    labels = {"fl": Labels("A title", ["tag" * 20] * 100, "draft")}
+    assert len(context.choose([hit(n, "Fog.", n) for n in range(20)], {}, labels, 1000)) > 3
 
 
 def test_rephrasings_are_the_first_three_numbered_lines():

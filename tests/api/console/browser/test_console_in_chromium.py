@@ -165,6 +165,7 @@ def world(pasaje):
     writer.comment(book, "1-regreso.md", "olor a algas", "¿Y el gasóleo?")
     writer.note(book, "Irene es zurda.")
     writer.describe(book, "1-regreso.md", 1, 3, "Irene vuelve al pueblo, sin avisar.")
+    writer.put_names(book, {"name": "Irene", "aliases": ["la hija"]}, "día", "casa")
     owner.restrict(book, writer)
     owner.mark(owner.indexed(book), "trato.md")
     owner.file(book, "trato.md")
@@ -193,6 +194,7 @@ def every_page(tab, tokens):
     """Goes to each in turn, and yields a name for it."""
     not_pages = ("/", "/sso", "callback", "download", "progress", ".csv")
     queries = {"{file}": "?at=2", "replace": "?find=Irene&replacement=Inés"}
+    queries |= {"name": "?name=Irene", "similar": "?at=2"}
     queries["consent"] = f"?{tokens['consent']}"
     for path in (
         one.path for one in ACTIONS if one.method == "GET" and not one.path.endswith(not_pages)

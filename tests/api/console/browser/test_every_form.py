@@ -21,7 +21,7 @@ EDITOR, MEMBERS = "/books/{book}/files/{file}/edit", "/teams/{team}/members"
 KNOWLEDGE, GROUPS = "/teams/{team}/knowledge", "/teams/{team}/groups"
 TABLES = """users passwords teams memberships invitations books book_members commits drafts notes
     threads comments synopses auto_synopses ledger_entries groups allowances
-    question_keeping questions""".split()  # noqa: SIM905
+    question_keeping questions names""".split()  # noqa: SIM905
 SET_BY_THE_WORKER = "{mailed_hash, due_at, served_at, busy_until, resume_after}"  # In its own time.
 
 
@@ -186,6 +186,9 @@ FORMS = {
     "/books/{book}/upload": Form(f"{BOOK}/upload", {}, World.write_as_a_colleague, lead_up=lambda tab: tab.set_input_files("[multiple]", upload("Mine."))),
     "/books/{book}/new": Form(f"{BOOK}/new", {"path": "n.md", "content": "Mine."}, lambda w: w.write(path="n.md")),
     "/books/{book}/replace": Form(f"{BOOK}/replace?find=Fog&replacement=Sun", {"replacement": "Sun"}, World.write, button="[name=apply]"),
+    "/books/{book}/name": Form(f"{BOOK}/name?name=Fog", {"aliases": "Mist"}, lambda w: w.owner.put_names(w["book"], {"name": "Fog", "aliases": ["Haze"]}), prepare=lambda w: w.owner.put_names(w["book"], "Fog")),
+    "/books/{book}/name/remove": Form(f"{BOOK}/name?name=Fog", prepare=lambda w: w.owner.put_names(w["book"], "Fog")),
+    "/books/{book}/suggested-names": Form(f"{BOOK}/suggested-names", prepare=lambda w: w.write("So Ana came. " * 3), lead_up=lambda tab: tab.check("[name=chosen]")),
     "/books/{book}/scenes": Form(f"{BOOK}/scenes", {"text0": "Mine."}, lambda w: w.owner.describe(w["book"], "a.md", 1, 1)),
     "/books/{book}/scenes/remove": Form(f"{BOOK}/scenes", prepare=World.cut_a_described_scene),
     "/books/{book}/scenes/automatic": Form(f"{BOOK}/scenes", prepare=lambda w: w.owner.describe(w["book"], "a.md", 1, 1)),

@@ -1,0 +1,120 @@
+"""A book's characters and places: who appears where, one name, and suggestions."""
+
+import math
+from urllib.parse import urlencode
+
+from starlette.responses import Response
+
+from api.console.context import Context
+from api.console.handling import Pages
+from models.books import Book
+from models.names import NameKind
+from services.deadline import Deadline
+from services.errors import Refusal
+from services.names.names import NewName
+from services.search.mentions import Chapter
+
+pages = Pages()
+
+NAMES, NAME, SUGGESTED = (
+    f"/books/{{book}}/{page}" for page in ("names", "name", "suggested-names")
+)
+COLUMNS = 150  # Chapters on a page.
+SHADES = 4
+
+
+@pages.get(NAMES)
+async def names_page(context: Context) -> Response:
+    services, book = context.services, await context.book()
+    table = await services.mentions.table(context.caller, book.id, context.page, _deadline(context))
+    first = max(0, min(context.query.number("column") or 0, len(table.chapters) - 1))
+    columns = range(first, min(first + COLUMNS, len(table.chapters)))
+    most = max((max(row.counts, default=0) for row in table.rows.items.values()), default=0)
+    shown = [table.chapters[at].file_id for at in columns] if table.rows.items else []
+    return context.render(
+        "names",
+        book=book,
+        table=table,
+        columns=columns,
+        earlier=max(0, first - COLUMNS),
+        titles=await services.labelling.titles(context.caller, shown),
+        shade=lambda count: math.ceil(SHADES * math.sqrt(count / most)),
+        mentions_url=lambda name, chapter=None: _mentions_url(book, name, chapter),
+    )
+
+
+@pages.get(NAME)
+async def name_page(context: Context) -> Response:
+    """With no name, it has the form for a new one."""
+    book, found, titles = await context.book(), None, {}
+    if asked := context.form["was"] or context.query["name"]:
+        try:
+            mentions = context.services.mentions
+            found = await mentions.of_name(context.caller, book.id, asked, _deadline(context))
+        except Refusal as refusal:
+            context.refusal = context.refusal or refusal
+    if found and found.first and found.last:
+        ends = [found.first.chapter.file_id, found.last.chapter.file_id]
+        titles = await context.services.labelling.titles(context.caller, ends)
+    return context.render(
+        "name",
+        book=book,
+        found=found,
+        titles=titles,
+        mentions_url=found and _mentions_url(book, found.name.name),
+    )
+
+
+@pages.post(NAME, name_page)
+async def save_name(context: Context) -> Response:
+    form, book = context.form, await context.book()
+    lists = form.lines("aliases"), form.lines("excluding")
+    entry = NewName(
+        form["name"], form.choice("kind", NameKind), *lists, form["replacesShown"] or None
+    )
+    (name,) = await context.services.names.put(context.caller, book.id, [entry])
+    return context.go(f"{NAME.format(book=book.id)}?{urlencode({'name': name.name})}", "saved")
+
+
+@pages.post(f"{NAME}/remove", name_page)
+async def remove_name(context: Context) -> Response:
+    book = await context.book()
+    context.confirm("remove name", name=context.form["was"], back=NAMES.format(book=book.id))
+    await context.services.names.remove(context.caller, book.id, context.form["token"])
+    return context.go(NAMES.format(book=book.id), "deleted")
+
+
+@pages.get(SUGGESTED)
+async def suggestions_page(context: Context) -> Response:
+    services, book = context.services, await context.book()
+    return context.render(
+        "suggested_names",
+        book=book,
+        page=await services.names.suggestions(context.caller, book.id, context.page),
+        known=sorted(name.name for name in await context.whole_list(services.names.pages, book.id)),
+    )
+
+
+@pages.post(SUGGESTED, suggestions_page)
+async def confirm_names(context: Context) -> Response:
+    """The ticked ones become names of their own, or further aliases of one that the book has."""
+    form, book, entries = context.form, await context.book(), []
+    for row in form.all("chosen"):
+        name, aliases = form[f"name{row}"], form.lines(f"aliases{row}")
+        if form["of"]:
+            entries.append(NewName(form["of"], None, [name, *aliases]))
+        else:
+            kind = form.choice(f"kind{row}", NameKind)
+            entries.append(NewName(name, kind, aliases, form.lines(f"excluding{row}")))
+    await context.services.names.put(context.caller, book.id, entries)
+    return context.go(NAMES.format(book=book.id), "saved" if entries else "unchanged")
+
+
+def _deadline(context: Context) -> Deadline:
+    return Deadline(context.services.limits, context.request.is_disconnected)
+
+
+def _mentions_url(book: Book, name: str, chapter: Chapter | None = None) -> str:
+    asked = {"by": "words", "book": book.id, "query": name, "mentions": "on"}
+    asked |= {"fromPath": chapter.path, "throughPath": chapter.path} if chapter else {}
+    return f"/teams/{book.team_id}?{urlencode(asked)}"

@@ -1,0 +1,185 @@
+"""Lists the texts that a literal search reads, and keeps them in memory.
+
+A row is a file as it stands. With history, it may also be what one commit took out of a file.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from asyncpg import Record
+from sqlalchemy import Integer, bindparam, case, func, literal_column, null, select, tuple_
+
+from models.base import TokenType
+from models.books import Book, BookKind, Content, FileVersion
+from models.database import Database, Transaction
+from models.identities import Caller
+from models.index import Passage
+from services.books.contents import KEY_COLUMNS, ContentKey, open_text, read_open_contents
+from services.books.scope import Scope, ScopedStatement
+from services.deadline import Deadline
+from services.search.cache import Cache
+from services.search.searchable import (
+    EarlierParagraph,
+    EarlierText,
+    Reading,
+    Searchable,
+    SearchableFile,
+)
+from services.text.formats import Format, format_of
+
+ROWS_AT_ONCE = 500
+
+# The size is read through the policy on contents, so a confidential file has none.
+_FILES = (
+    select(
+        *(getattr(FileVersion, name) for name in KEY_COLUMNS),
+        FileVersion.path,
+        FileVersion.since,
+        Book.kind,
+        open_text(FileVersion, Content.bytes).label("bytes"),
+        null().label("paragraphs"),
+    )
+    .join(Book, Book.id == FileVersion.book_id)
+    .order_by(FileVersion.book_id, FileVersion.reading_order)
+)
+FILES = ScopedStatement(
+    _FILES.add_columns(Book.head_number.label("commit_number")).where(FileVersion.standing_at(None))
+)
+_COMMIT = case(
+    (Book.id == bindparam("book", type_=TokenType), bindparam("commit", type_=Integer)),
+    else_=Book.head_number,
+)
+FILES_AT_CURSOR = ScopedStatement(
+    _FILES.add_columns(_COMMIT.label("commit_number")).where(
+        FileVersion.since <= _COMMIT, FileVersion.until.is_(None) | (FileVersion.until > _COMMIT)
+    )
+)
+# A confidential file has no passages, and a file that was unmarked has none from before.
+_IS_EARLIER = Passage.until > literal_column("0")
+_ENDED = (
+    select(Passage.file_id, Passage.until, func.count().label("paragraphs"))
+    .add_columns(func.sum(func.octet_length(Passage.text)).label("bytes"))
+    .where(Passage.book_id == Book.id, _IS_EARLIER, Passage.until <= _COMMIT)
+    .group_by(Passage.file_id, Passage.until)
+    .lateral()
+)
+_LAST_PATH = (
+    select(FileVersion.path)
+    .where(FileVersion.file_id == _ENDED.c.file_id, FileVersion.since < _ENDED.c.until)
+    .order_by(FileVersion.since.desc())
+    .limit(1)
+)
+EARLIER = ScopedStatement(
+    select(
+        Book.team_id, Book.id.label("book_id"), _ENDED.c.file_id, _ENDED.c.until.label("written_in")
+    )
+    .add_columns(_LAST_PATH.label("path"), (_ENDED.c.until - 1).label("since"), Book.kind)
+    .add_columns(_ENDED.c.bytes, _ENDED.c.paragraphs, _COMMIT.label("commit_number"))
+    .join_from(Book, _ENDED, _ENDED.c.bytes > 0)
+    .order_by(Book.id, _ENDED.c.until.desc(), _ENDED.c.file_id)
+)
+
+
+@dataclass(frozen=True)
+class Texts:
+    db: Database
+    cache: Cache
+
+    async def listed(
+        self,
+        caller: Caller,
+        scope: Scope,
+        pinned: tuple[str, int] | None = None,
+        *,
+        history: bool = False,
+    ) -> list[Record]:
+        """List each book's open files in reading order, and then its earlier text, newest first.
+
+        `pinned` is a book, and the commit at which it is to be read.
+        """
+        tx, (book, commit) = self.db.one_by_one(caller), pinned or (None, None)
+        if pinned:
+            rows = await FILES_AT_CURSOR.rows(tx, scope, book=book, commit=commit)
+        else:
+            rows = await FILES.rows(tx, scope)
+        if scope.narrows_files:
+            scope.check_range({row["path"] for row in rows})
+        if history:
+            if scope.book_id and rows:  # A commit that has just landed must not count twice.
+                book, commit = scope.book_id, rows[0]["commit_number"]
+            rows += await EARLIER.rows(tx, scope, book=book, commit=commit)
+            rows.sort(key=lambda row: row["book_id"])
+        scope.check_folder(row["path"] for row in rows)
+        return [row for row in rows if row["bytes"] and scope.admits_path(row["path"])]
+
+    async def read(
+        self, caller: Caller, rows: Sequence[Record], deadline: Deadline, *, raw_json: bool = False
+    ) -> list[tuple[Record, Searchable]]:
+        """Leave out what has been marked since. A text never changes, so none goes stale."""
+        keys = [cache_key(row, raw_json=raw_json) for row in rows]
+        found = [self.cache.get(key, _kind(row)) for key, row in zip(keys, rows, strict=True)]
+        if missing := [at for at, text in enumerate(found) if text is None]:
+            await deadline.stop_if_abandoned()
+            wanted = [rows[at] for at in missing]
+            async with self.db.transaction(caller) as tx:
+                present = [_content_key(row) for row in wanted if is_present(row)]
+                contents = await read_open_contents(tx, present)
+                earlier = await _earlier(tx, [row for row in wanted if not is_present(row)])
+
+            def prepare(row: Record) -> Searchable | None:
+                key, reading = _content_key(row), _reading(row, raw_json)
+                if is_present(row):
+                    return SearchableFile(contents[key], reading) if contents.get(key) else None
+                return EarlierText(earlier[key], reading) if key in earlier else None
+
+            prepared = await asyncio.to_thread(list, map(prepare, wanted))
+            for at, text in zip(missing, prepared, strict=True):
+                found[at] = text
+                if text:
+                    await self.cache.keep(keys[at], text)
+        return [(row, text) for row, text in zip(rows, found, strict=True) if text]
+
+
+def is_present(row: Record) -> bool:
+    return row["paragraphs"] is None
+
+
+def is_in_a_script(row: Record) -> bool:
+    return bool(row["kind"] == BookKind.SCRIPT.value)
+
+
+def cache_key(row: Record, *, raw_json: bool = False) -> tuple[Hashable, ...]:
+    return _content_key(row), _reading(row, raw_json), row["paragraphs"]
+
+
+def _kind(row: Record) -> type[Searchable]:
+    return SearchableFile if is_present(row) else EarlierText
+
+
+def _content_key(row: Record) -> ContentKey:
+    """For earlier text, the commit is the one that took it out."""
+    return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
+
+
+def _reading(row: Record, raw_json: bool) -> Reading:
+    file_format = format_of(row["path"], in_script_book=is_in_a_script(row))
+    return Reading(file_format, raw_json and file_format is Format.STRUCTURED)
+
+
+async def _earlier(
+    tx: Transaction, rows: Sequence[Record]
+) -> dict[ContentKey, list[EarlierParagraph]]:
+    found = defaultdict[ContentKey, list[EarlierParagraph]](list)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        ends = [(row["file_id"], row["written_in"]) for row in rows[start : start + ROWS_AT_ONCE]]
+        passages = (
+            select(Passage.team_id, Passage.book_id, Passage.file_id, Passage.until)
+            .add_columns(Passage.number, Passage.pointer, Passage.text)
+            .where(tuple_(Passage.file_id, Passage.until).in_(ends))
+            .order_by(Passage.number)
+        )
+        for *key, number, pointer, text in await tx.execute(passages):
+            found[tuple(key)].append(EarlierParagraph(number, pointer, text))
+    return found
