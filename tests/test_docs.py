@@ -21,7 +21,7 @@ def pasaje(postgres, model):
 
 
 @pytest.mark.parametrize(
-    "name", ["api.md", "answers.md", "writing.md", "importing.md", "scenes.md"]
+    "name", ["api.md", "answers.md", "names.md", "writing.md", "importing.md", "scenes.md"]
 )
 def test_every_graphql_example_runs(owner, team, name):
     book = owner.new_book(owner.allow_answers(team), {"a.md": "Rain."})

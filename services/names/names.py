@@ -147,7 +147,11 @@ class NameList:
         if entry.replaces is not None and old is None:
             raise Conflict(Reason.NAME_CHANGED, "replaces")
         if old and entry.replaces is None:
-            phrases, excluding = old.phrases + phrases, old.excluding + excluding
+            # Where one side has a phrase as a name and the other excludes it, it is a name.
+            had, given = (set(map(plain, one)) for one in (old.phrases, phrases))
+            kept = [phrase for phrase in old.excluding if plain(phrase) not in given]
+            excluding = kept + [phrase for phrase in excluding if plain(phrase) not in had]
+            phrases = old.phrases + phrases
         (main, *aliases), excluding = _distinct(phrases), _distinct(excluding)
         check_alternatives(aliases, limits, "aliases")
         check_alternatives(excluding, limits, "excluding")

@@ -21,20 +21,20 @@ class Assistant:
         assert name in [one.name for one in self._portal.call(self._client.list_prompts).prompts]
         return self._portal.call(self._client.get_prompt, name, arguments).messages[0].content.text
 
-    def call(self, name, **arguments):
+    def call(self, name, /, **arguments):
         return self._portal.call(self._client.call_tool, name, arguments)
 
-    def text(self, name, **arguments):
+    def text(self, name, /, **arguments):
         result = self.call(name, **arguments)
         assert not result.is_error, result.content[0].text
         return result.content[0].text
 
-    def data(self, name, **arguments):
+    def data(self, name, /, **arguments):
         result = self.call(name, **arguments)
         assert not result.is_error, result.content[0].text
         return result.structured_content
 
-    def error(self, name, **arguments):
+    def error(self, name, /, **arguments):
         result = self.call(name, **arguments)
         assert result.is_error
         return result.content[0].text

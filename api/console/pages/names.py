@@ -101,11 +101,11 @@ async def confirm_names(context: Context) -> Response:
     form, book, entries = context.form, await context.book(), []
     for row in form.all("chosen"):
         name, aliases = form[f"name{row}"], form.lines(f"aliases{row}")
+        excluding = form.lines(f"excluding{row}")
         if form["of"]:
-            entries.append(NewName(form["of"], None, [name, *aliases]))
+            entries.append(NewName(form["of"], None, [name, *aliases], excluding))
         else:
-            kind = form.choice(f"kind{row}", NameKind)
-            entries.append(NewName(name, kind, aliases, form.lines(f"excluding{row}")))
+            entries.append(NewName(name, form.choice(f"kind{row}", NameKind), aliases, excluding))
     await context.services.names.put(context.caller, book.id, entries)
     return context.go(NAMES.format(book=book.id), "saved" if entries else "unchanged")
 

@@ -5,10 +5,10 @@ from tests.support.browsing import visitor_of
 
 
 def test_a_writer_confirms_suggestions_and_joins_a_nickname_to_its_name(owner, team):
-    book = owner.new_book(team, {"a.md": "So Irene and Nena left. " * 3})
+    book = owner.new_book(team, {"a.md": "So Irene and Nena left for the Virgen Nena. " * 3})
     page = visitor_of(owner).get(f"/books/{book}/names").follow("See the names")
     page = page.press("Add the ticked", chosen="1").follow("Suggested names")
-    assert page.text(".rows .check") == "Nena"
+    assert page.text(".rows .check") == "Nena | Virgen Nena"
     page = page.press("Add the ticked", chosen="1", of="Irene")
     assert page.text("tbody th, tbody td") == "Irene | 6 | 6"
 
