@@ -38,10 +38,13 @@ class Deadline:
         if await self._hung_up():
             raise self._refusal()
 
-    async def run(self, scan: Callable[[Check], Result]) -> Result:
-        """Runs the scan in a thread, and stops it when time is up or the caller has left."""
+    async def run(self, scan: Callable[[Check], Result], *, timed: bool = True) -> Result:
+        """Runs the scan in a thread, and stops it when time is up or the caller has left.
+
+        Work that has a limit on its size is not `timed`.
+        """
         await self.stop_if_abandoned()
-        running = asyncio.ensure_future(asyncio.to_thread(lambda: scan(self._check())))
+        running = asyncio.ensure_future(asyncio.to_thread(lambda: scan(self._check(timed))))
         try:
             while not (await asyncio.wait([running], timeout=WATCH_SECONDS))[0]:
                 await self.stop_if_abandoned()
@@ -61,14 +64,14 @@ class Deadline:
             return scan(check_quick)
         return await self.run(scan)
 
-    def _check(self) -> Check:
+    def _check(self, timed: bool) -> Check:
         """Makes the check for the thread that calls this."""
         last = time.thread_time()
 
         def check() -> None:
             nonlocal last
             now = time.thread_time()
-            self._spent, last = self._spent + now - last, now
+            self._spent, last = self._spent + (now - last if timed else 0), now
             if self._is_abandoned or self._spent > self._seconds:
                 raise self._refusal()
 

@@ -298,6 +298,7 @@ class Reason(enum.Enum):
     BEFORE_PATH_NEEDS_BOOK = "{arg[beforePath]} is a place in one book. Give {arg[bookToken]}."
     NEEDS_A_BOOK = "{field} is about one book. Give {arg[bookToken]}."
     RANGE_REVERSED = "{arg[fromPath]} comes after {arg[throughPath]} in the book. Swap them."
+    SCENES_CHANGED = "The book has changed since the first page. Search again."
     NAME_AND_HISTORY = (
         "Earlier text has no scenes, so {arg[withName]} cannot go with {arg[history]}."
     )

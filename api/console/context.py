@@ -6,6 +6,7 @@ import re
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -25,6 +26,7 @@ from models.teams import Role
 from services.access import no_such_team
 from services.accounts.sessions import LIFETIME, Session
 from services.books.files import no_such_version
+from services.deadline import Deadline
 from services.errors import Refusal
 from services.paging import Page, PageRequest, every_page
 from services.registry import Services
@@ -67,6 +69,10 @@ class Context:
     def page(self) -> PageRequest:
         size = min(PAGE_ITEMS, self.services.limits.max_page_items)
         return PageRequest(size, self.query["after"] or None)
+
+    @cached_property
+    def deadline(self) -> Deadline:
+        return Deadline(self.services.limits, self.request.is_disconnected)
 
     def mac(self, message: str) -> bytes:
         """Only this browser's cookie can make it, and no other site can read that."""

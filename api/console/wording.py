@@ -220,6 +220,7 @@ WORDING = {
     Reason.NO_SUCH_QUESTION: N_("That question is no longer kept."),
     Reason.NEEDS_A_BOOK: N_("Choose one book for that."),
     Reason.RANGE_REVERSED: N_("The first file comes after the last. Swap them."),
+    Reason.SCENES_CHANGED: N_("The book has changed since the first page. Search again."),
     Reason.NAME_AND_HISTORY: N_(
         "Rewritten and deleted text has no scenes. Leave out either that or the name."
     ),

@@ -53,7 +53,7 @@ async def suggestions_reply(call: Call, book_id: str, cursor: str | None) -> Rep
 
 async def echoes_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
     request = _request(call, ECHOES, cursor)
-    page = await call.services.echoes.page(call.caller, Scope(book_id), request)
+    page = await call.services.echoes.page(call.caller, Scope(book_id), request, call.deadline)
     lines = [f"Pairs of indexed passages that nearly repeat each other: {page.total}."]
     echoes = []
     for earlier, later, similarity in page.items.values():

@@ -26,6 +26,7 @@ from services.limits import Limits
 from services.names.names import NameList, NewName
 from services.paging import Page, PageRequest
 from services.reasons import Reason
+from services.text.chinese import Script, script_of, written_in
 from services.text.formats import Format
 from services.text.names import plain
 from services.text.replacing import (
@@ -105,9 +106,9 @@ class Replacing:
             if skip:
                 files = await asyncio.to_thread(_without, files, set(skip))
             commit = None
-            if name is not None and not preview:
-                await names.save(committer, limits)
             if files and not preview:
+                if name is not None:
+                    await names.save(committer, limits)
                 changes = await asyncio.to_thread(_changes, files, intent.merge)
                 message = f"Find and replace in {', '.join(one.path for one in list(files)[:5])}"
                 message += "…" if len(files) > 5 else ""
@@ -134,14 +135,23 @@ def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -
 
     The old forms remain as aliases while there is room, so that an undo loses no mention.
     """
-    new = {plain(find): replacement for find, replacement in wanted.replacements.items()}
-    staying = [phrase for phrase in name.phrases if plain(phrase) not in new]
-    excluding = [*wanted.excluding, *names.forms()[name.id].excluding, *staying]
-    renamed = [new.get(plain(phrase), phrase) for phrase in name.phrases]
+    # A mention may be in either script of Chinese.
+    given = wanted.replacements
+    pairs = {
+        written_in(script, find): written_in(script, replacement)
+        for script in (Script.SIMPLIFIED, Script.TRADITIONAL)
+        for find, replacement in given.items()
+        if script_of(find) is not Script.NEITHER
+    } | given
+    sought = set(map(plain, pairs))
+    staying = [phrase for phrase in name.phrases if plain(phrase) not in sought]
+    excluding = [*map(str.lower, wanted.excluding), *names.forms()[name.id].excluding, *staying]
+    new = {find.casefold(): replacement for find, replacement in pairs.items()}
+    renamed = [new.get(phrase.casefold(), phrase) for phrase in name.phrases]
     main, *aliases = dict.fromkeys(filter(str.strip, [*renamed, *name.phrases]))
     aliases = aliases[: limits.max_alternatives]
     names.put(NewName(main, name.kind, aliases, name.excluding, replaces=name.id), limits)
-    return replace(wanted, excluding=excluding)
+    return replace(wanted, pairs=list(pairs.items()), excluding=excluding, is_rename=True)
 
 
 def _occurrence_id(version: FileVersion, start: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import delete, func, select
 
 from models.base import new_token
-from models.books import Book, FileVersion
+from models.books import Book, File, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import PROSE, Passage
@@ -81,7 +81,9 @@ class Names:
         order = FileVersion.reading_order, Passage.number
         so_far = func.sum(func.octet_length(PROSE)).over(order_by=order) - func.octet_length(PROSE)
         prose = (
-            select(func.left(PROSE, MOST_READ).label("text"), so_far.label("start"))
+            select(
+                Passage.file_id, func.left(PROSE, MOST_READ).label("text"), so_far.label("start")
+            )
             .join(FileVersion, FileVersion.file_id == Passage.file_id)
             .where(Passage.team_id == names.book.team_id, Passage.book_id == book_id)
             .where(Passage.until.is_(None), FileVersion.standing_at(None))
@@ -90,8 +92,14 @@ class Names:
         ).c
         async with self.db.turn(Work.READ, names.book.team_id):
             async with self.db.transaction(caller) as tx:
-                texts = (await tx.scalars(select(prose.text).where(prose.start < MOST_READ))).all()
-            found = await asyncio.to_thread(lambda: suggest(list(map(unwrap, texts))))
+                wanted = select(prose.file_id, prose.text).where(prose.start < MOST_READ)
+                rows = (await tx.execute(wanted)).all()
+            found = await asyncio.to_thread(lambda: suggest([unwrap(row.text) for row in rows]))
+        async with self.db.transaction(caller) as tx:
+            marked = select(File.id).filter_by(book_id=book_id, confidential=True)
+            marked_since = {row.file_id for row in rows} & set(await tx.scalars(marked))
+        if marked_since:
+            return await self.suggestions(caller, book_id, request)
         new = [
             replace(one, aliases=[alias for alias in one.aliases if not names.holder_of(alias)])
             for one in found

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from models.index import Passage
 from models.queues import Work
 from services.books.citations import Citations
 from services.books.scope import Scope
+from services.deadline import Deadline
 from services.errors import Invalid, NotFound
 from services.indexing.status import IndexedBook, IndexStatus, books_in
 from services.paging import Page, PageRequest
@@ -22,6 +24,7 @@ from services.search.memory_index import MemoryIndex, Selection
 from services.search.postings import Mask, Numbers
 from services.search.ranking import Candidate
 from services.search.semantic import MOST_HITS, SemanticSearch
+from services.text.matching import Check
 
 # Two texts of one book have a typical cosine, which differs by model. An echo has this much of
 # what is left between that and 1.
@@ -74,7 +77,9 @@ class Echoes:
             raise NotFound(Reason.NOT_INDEXED, "paragraph")
         return Similar(hits[0], [hit for hit in hits[1:] if hit.current], book.status)
 
-    async def page(self, caller: Caller, scope: Scope, request: PageRequest) -> Page[Echo]:
+    async def page(
+        self, caller: Caller, scope: Scope, request: PageRequest, deadline: Deadline
+    ) -> Page[Echo]:
         """List the most alike first. Only the text that has been indexed is compared."""
         db, limits = self.search.db, self.search.limits
         request.size(limits)
@@ -83,7 +88,7 @@ class Echoes:
         chunks = _comparable(loaded, only)
         limits.check("max_echo_chunks", len(chunks), Reason.TOO_MUCH_FOR_ECHOES)
         async with db.turn(Work.READ, book.team_id):
-            pairs = await asyncio.to_thread(_pairs, book.id, loaded.index, chunks)
+            pairs = await deadline.run(partial(_pairs, book.id, loaded.index, chunks), timed=False)
         page = Page.of_list("echoes", pairs.__getitem__, len(pairs), request, limits)
         candidates = [one for pair in page.items.values() for one in pair]
         cited = await cite(db.one_by_one(caller), book.team_id, candidates)
@@ -140,7 +145,9 @@ def _comparable(loaded: Loaded, only: Selection) -> Numbers:
     return np.flatnonzero(np.repeat(_present_text(index, only), counts) & (weights >= SHORTEST))
 
 
-def _pairs(book_id: str, index: MemoryIndex, chunks: Numbers) -> list[tuple[Candidate, Candidate]]:
+def _pairs(
+    book_id: str, index: MemoryIndex, chunks: Numbers, check: Check
+) -> list[tuple[Candidate, Candidate]]:
     """Pair each chunk with its nearest in an earlier row, so that n copies make n - 1 pairs."""
     if not len(chunks):
         return []
@@ -151,6 +158,7 @@ def _pairs(book_id: str, index: MemoryIndex, chunks: Numbers) -> list[tuple[Cand
     starts = np.searchsorted(ids, ids)  # The first row of each chunk's own passage.
     best: dict[tuple[int, int], tuple[float, int, int]] = {}
     for top in range(0, len(ids), ROWS_AT_ONCE):
+        check()
         end = min(top + ROWS_AT_ONCE, len(ids))
         cosines = vectors[top:end] @ vectors[:end].T
         for row, start in enumerate(starts[top:end]):

@@ -13,12 +13,12 @@ from models.queues import Work
 from services import metrics
 from services.books.contents import in_batches
 from services.deadline import Deadline
-from services.errors import Invalid
+from services.errors import Conflict, Invalid
 from services.limits import Limits
 from services.reasons import Reason
 from services.search.mentions import Mentions
 from services.search.scan import Cursor, FileMatches, LiteralQuery, Scan
-from services.search.texts import Texts
+from services.search.texts import Texts, cache_key
 from services.text.all_words import unquoted, words_of
 from services.text.folding import Folding
 from services.text.markup import as_read
@@ -104,7 +104,7 @@ class LiteralSearch:
             if query.mentions:
                 forms = await self.mentions.forms_of(caller, query.scope, query.text, "query")
                 name, *aliases = forms.phrases
-                excluding = [*forms.excluding, *query.excluding]
+                excluding = [*forms.excluding, *map(str.lower, query.excluding)]
                 query = replace(query, text=name, alternatives=aliases, excluding=excluding)
             return await self._find(caller, query, deadline)
 
@@ -115,11 +115,10 @@ class LiteralSearch:
         """
         phrase = None if query.folding.exact else unquoted(query.text)
         query = replace(query, text=phrase or query.text)
+        orders = {query.all_words and not phrase}
+        counts = [len(words_of(one)) for one in query.phrases]
         is_phrase = phrase or query.mentions or query.folding.exact
-        orders = {query.all_words}
-        if not is_phrase and all(
-            1 < len(words_of(one)) <= self.limits.max_alternatives for one in query.phrases
-        ):
+        if not is_phrase and min(counts) > 1 and sum(counts) <= self.limits.max_alternatives:
             orders.add(True)
         times = {query.history, query.history or query.scope.with_name is None}
         first = None
@@ -153,6 +152,10 @@ class LiteralSearch:
         pinned = after and (after.book_id, after.commit_number)
         list_texts = partial(self.texts.listed, caller, query.scope, pinned, history=query.history)
         rows, listed_at = await list_texts(), time.perf_counter()
+        if pinned and scenes is not None:  # Only the present text has scenes.
+            present = await self.texts.listed(caller, query.scope)
+            if list(map(cache_key, present)) != list(map(cache_key, rows)):
+                raise Conflict(Reason.SCENES_CHANGED, "after")
         scan = Scan(query, after, scenes)
         for group in in_batches(rows, lambda row: row["bytes"]):
             async with self.db.turn(Work.SCAN, group[0]["team_id"]):

@@ -11,7 +11,7 @@ from services.text.spellings import Spelled, Spellings
 
 QUOTED = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^«»]+)»|「([^「」]+)」')
 WORD = re.compile(rf"{QUOTED.pattern}|([^\s，、。；]+)")
-PUNCTUATION = '.,;:!?¿¡？！：…()"“”«»'
+PUNCTUATION = ".,;:!?¿¡？！：…()\"“”«»'‘’—–-"
 MOST_PLACES = 50  # Of one word in one paragraph, among which the shortest stretch is sought.
 
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from services.text.folding import Folding
@@ -10,21 +11,21 @@ from services.text.sketches import SketchedText, sketch_of
 from services.text.spellings import Spellings
 from services.text.splices import spliced
 
-MOST_NAMESAKES = 50
+MOST_NAMESAKES, MOST_COMPARED = 50, 200
 
 
 class Forms(NamedTuple):
     phrases: tuple[str, ...]  # Its name, and then its aliases.
     excluding: tuple[str, ...]  # The phrases that have one of those, and are not it.
 
-    def spellings(self, *, as_typed: bool = False) -> Spellings:
-        """With `as_typed`, it is also found without its capitals and accents."""
+    def spellings(self, *, loose: bool = False) -> Spellings:
+        """With `loose`, it is also found without its accents."""
         return Spellings(
             self.phrases,
-            Folding(loose=as_typed),
+            Folding(loose=loose),
             whole_word=True,
             excluding=self.excluding,
-            are_names=not as_typed,
+            are_names=True,
         )
 
 
@@ -36,27 +37,31 @@ def plain(phrase: str) -> str:
 
 @functools.lru_cache(64)
 def told_apart(names: tuple[Forms, ...]) -> tuple[Forms, ...]:
-    """Have each name exclude the longer ones of the others, as Panza excludes Teresa Panza."""
-    holders: dict[str, list[tuple[int, str]]] = {}
+    """Have each name exclude the longer ones of the others, as Panza excludes Teresa Panza.
+
+    Its own exclusions are put in small letters, so that they are found in any letter case.
+    """
+    holders: dict[str, list[tuple[int, str, str]]] = {}
     for at, name in enumerate(names):
         for phrase in name.phrases:
             for unit in set(_units(phrase)):
-                holders.setdefault(unit, []).append((at, phrase))
+                holders.setdefault(unit, []).append((at, phrase, plain(phrase)))
 
-    def namesakes(at: int) -> list[str]:
-        found = (
-            longer
-            for phrase in names[at].phrases
-            for unit in _units(phrase)[-1:]
-            for other, longer in holders[unit]
-            if other != at and plain(phrase) in plain(longer)
-        )
-        return list(itertools.islice(found, MOST_NAMESAKES))
+    def namesakes(at: int) -> Iterator[str]:
+        for phrase in names[at].phrases:
+            rarest = min((holders[unit] for unit in _units(phrase)), key=len, default=[])
+            own = plain(phrase)
+            yield from (
+                longer
+                for other, longer, folded in rarest[:MOST_COMPARED]
+                if other != at and own in folded
+            )
 
-    return tuple(
-        Forms(name.phrases, tuple(dict.fromkeys([*name.excluding, *namesakes(at)])))
-        for at, name in enumerate(names)
-    )
+    def excluding(at: int) -> tuple[str, ...]:
+        own = map(str.lower, names[at].excluding)
+        return tuple(dict.fromkeys([*own, *itertools.islice(namesakes(at), MOST_NAMESAKES)]))
+
+    return tuple(Forms(name.phrases, excluding(at)) for at, name in enumerate(names))
 
 
 def with_other_names(question: str, names: tuple[Forms, ...], most: int) -> list[str]:
@@ -68,7 +73,7 @@ def with_other_names(question: str, names: tuple[Forms, ...], most: int) -> list
     found = sorted(
         ((start, stop), _other_forms(name, phrase or ""))
         for name in (told_apart(names)[at] for at in likely)
-        for start, stop, phrase in name.spellings(as_typed=True).spans(text)
+        for start, stop, phrase in name.spellings(loose=True).spans(text)
     )
     apart, end = [], 0
     for span, others in found:

@@ -47,6 +47,7 @@ class Substitution:
     exact: bool = False  # Just these characters, in addresses too, and the replacement as it is.
     pairs: Sequence[tuple[str, str]] = ()  # More phrases, each with a replacement of its own.
     excluding: Sequence[str] = ()
+    is_rename: bool = False  # An excluded phrase that has a capital is then a name.
 
     @property
     def replacements(self) -> dict[str, str]:
@@ -91,7 +92,10 @@ class Replacer:
 
     def __init__(self, wanted: Substitution) -> None:
         self._wanted, self._new = wanted, wanted.replacements
-        self.exclusions, asked = Exclusions(wanted.excluding), list(self._new)
+        self.exclusions = Exclusions(
+            wanted.excluding, whole_word=wanted.whole_word, are_names=wanted.is_rename
+        )
+        asked = list(self._new)
         # With no letter or digit to find, the style of a quote or a space is the whole point.
         self._is_exact = wanted.exact or not any(map(str.isalnum, "".join(asked)))
         self._finds = {self._unstyled(find): find for find in asked}

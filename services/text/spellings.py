@@ -12,11 +12,37 @@ from services.text.slips import Slips
 Spelled = tuple[int, int, str | None]  # A span, and the phrase that was asked for. A slip has None.
 
 
-class Exclusions:
-    """Phrases inside which a match does not count. They are found in any letter case."""
+class Wanted:
+    """A phrase. If it is a name, its last capitalized word is not found in small letters."""
 
-    def __init__(self, phrases: Sequence[str], *, loose: bool = False) -> None:
-        self._phrases = [Phrase(phrase, Folding(loose=loose)) for phrase in phrases]
+    def __init__(self, phrase: str, folding: Folding, *, whole_word: bool, is_name: bool) -> None:
+        self._phrase, words = Phrase(phrase, folding, whole_word=whole_word), phrase.split()
+        capitals = [at - len(words) for at, word in enumerate(words) if word != word.lower()]
+        self._capital = capitals[-1] if is_name and capitals else None
+
+    def spans(
+        self, text: SketchedText, check: Check, paragraphs: Sequence[int] | None = None
+    ) -> Iterator[Span]:
+        spans = self._phrase.spans(text, check, paragraphs)
+        if self._capital is None:
+            return spans
+        return (
+            (start, stop)
+            for start, stop in spans
+            if not "".join(text.source[start:stop].split()[self._capital :]).islower()
+        )
+
+
+class Exclusions:
+    """Phrases inside which a match does not count. Only names are bound to their capitals."""
+
+    def __init__(
+        self, phrases: Sequence[str], *, whole_word: bool, are_names: bool, loose: bool = False
+    ) -> None:
+        self._phrases = [
+            Wanted(phrase, Folding(loose=loose), whole_word=whole_word, is_name=are_names)
+            for phrase in phrases
+        ]
 
     def cover(self, text: SketchedText, check: Check) -> Callable[[int, int], bool]:
         """Return a test of whether a span is inside one. Give it spans in the order of the text."""
@@ -46,15 +72,18 @@ class Spellings:
         excluding: Sequence[str] = (),
         are_names: bool = False,
     ) -> None:
-        """With `are_names`, a phrase that has a capital is not found in small letters alone."""
-        self._exclusions = Exclusions(excluding, loose=folding.loose) if excluding else None
-        self._capitalized = {one for one in asked if are_names and one != one.lower()}
+        self._exclusions = Exclusions(
+            excluding, whole_word=whole_word, are_names=are_names, loose=folding.loose
+        )
+        self._excludes = bool(excluding)
         distinct: dict[str, str] = {}
         for phrase in asked:
             distinct.setdefault(folding.decomposed(phrase), phrase)
         # Where María and Maria are both asked for, María counts as itself.
         phrases = sorted(distinct.values(), key=lambda one: folding.fold(one) == folding.plain(one))
-        self._phrases = {one: Phrase(one, folding, whole_word=whole_word) for one in phrases}
+        self._phrases = {
+            one: Wanted(one, folding, whole_word=whole_word, is_name=are_names) for one in phrases
+        }
         self._slips = [Slips(phrase, folding) for phrase in phrases] if fuzzy else []
 
     def spans(
@@ -62,22 +91,14 @@ class Spellings:
     ) -> Iterator[Spelled]:
         """Given `paragraphs`, in order, it may leave out the matches that are elsewhere."""
         found = [
-            _named(self._spans_of(name, text, check, paragraphs), name) for name in self._phrases
+            _named(one.spans(text, check, paragraphs), name) for name, one in self._phrases.items()
         ]
         found += [_named(slips.spans(text, check), None) for slips in self._slips]
         spans = found[0] if len(found) == 1 else _apart(found)
-        if self._exclusions is None:
+        if not self._excludes:
             return spans
         is_excluded = self._exclusions.cover(text, check)
         return (one for one in spans if not is_excluded(one[0], one[1]))
-
-    def _spans_of(
-        self, name: str, text: SketchedText, check: Check, paragraphs: Sequence[int] | None
-    ) -> Iterator[Span]:
-        spans = self._phrases[name].spans(text, check, paragraphs)
-        if name not in self._capitalized:
-            return spans
-        return ((start, stop) for start, stop in spans if not text.source[start:stop].islower())
 
 
 def _named(spans: Iterable[Span], name: str | None) -> Iterator[Spelled]:

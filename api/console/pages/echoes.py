@@ -19,7 +19,7 @@ async def echoes_page(context: Context) -> Response:
     try:
         first, last = (asked[end].strip() or None for end in ("fromPath", "throughPath"))
         scope = Scope(book.id, from_path=first, through_path=last)
-        page = await services.echoes.page(context.caller, scope, context.page)
+        page = await services.echoes.page(context.caller, scope, context.page, context.deadline)
     except Refusal as refusal:
         context.refusal, context.form = refusal, asked
     index = await services.indexes.status(context.caller, book.id)

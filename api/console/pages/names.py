@@ -9,7 +9,6 @@ from api.console.context import Context
 from api.console.handling import Pages
 from models.books import Book
 from models.names import NameKind
-from services.deadline import Deadline
 from services.errors import Refusal
 from services.names.names import NewName
 from services.search.mentions import Chapter
@@ -26,7 +25,7 @@ SHADES = 4
 @pages.get(NAMES)
 async def names_page(context: Context) -> Response:
     services, book = context.services, await context.book()
-    table = await services.mentions.table(context.caller, book.id, context.page, _deadline(context))
+    table = await services.mentions.table(context.caller, book.id, context.page, context.deadline)
     first = max(0, min(context.query.number("column") or 0, len(table.chapters) - 1))
     columns = range(first, min(first + COLUMNS, len(table.chapters)))
     most = max((max(row.counts, default=0) for row in table.rows.items.values()), default=0)
@@ -50,7 +49,7 @@ async def name_page(context: Context) -> Response:
     if asked := context.form["was"] or context.query["name"]:
         try:
             mentions = context.services.mentions
-            found = await mentions.of_name(context.caller, book.id, asked, _deadline(context))
+            found = await mentions.of_name(context.caller, book.id, asked, context.deadline)
         except Refusal as refusal:
             context.refusal = context.refusal or refusal
     if found and found.first and found.last:
@@ -108,10 +107,6 @@ async def confirm_names(context: Context) -> Response:
             entries.append(NewName(name, form.choice(f"kind{row}", NameKind), aliases, excluding))
     await context.services.names.put(context.caller, book.id, entries)
     return context.go(NAMES.format(book=book.id), "saved" if entries else "unchanged")
-
-
-def _deadline(context: Context) -> Deadline:
-    return Deadline(context.services.limits, context.request.is_disconnected)
 
 
 def _mentions_url(book: Book, name: str, chapter: Chapter | None = None) -> str:

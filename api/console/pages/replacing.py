@@ -10,7 +10,6 @@ from api.console.handling import Pages
 from models.teams import Role
 from services.commits.operations import Intent
 from services.commits.replacing import Replacement
-from services.deadline import Deadline
 from services.errors import Refusal
 from services.text.replacing import Substitution
 
@@ -78,7 +77,7 @@ async def _replace(
 ) -> Replacement:
     """A preview lists the ticked occurrences too, so that they can be unticked."""
     intent = Intent(context["book"], base_commit_id=fields["base"] or None)
-    deadline = Deadline(context.services.limits, context.request.is_disconnected)
+    deadline = context.deadline
     name, skip = fields["name"] or None, [] if preview else fields.all("skip")
     return await context.services.replacing.replace(
         context.caller, intent, wanted, deadline, preview=preview, name=name, skip=skip

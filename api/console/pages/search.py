@@ -20,7 +20,6 @@ from api.console.links import reader_url
 from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
 from services.books.scope import Scope
-from services.deadline import Deadline
 from services.errors import Refusal
 from services.scenes.outlines import Scene
 from services.search.hits import Hit, HitGroup
@@ -66,10 +65,9 @@ async def search_page(context: Context) -> Response:
         scope = _scope(context)
         if asked["query"] and asked["by"] == "words":
             query = _literal_query(context, scope)
-            deadline = Deadline(context.services.limits, hung_up)
-            found = await context.services.literal.find_nearest(caller, query, deadline)
+            found = await context.services.literal.find_nearest(caller, query, context.deadline)
             if not (found.count or found.left_out or query.mentions):
-                offer = await _count_loosely(context, found.query, deadline)
+                offer = await _count_loosely(context, found.query)
         elif _is_paid_for(context) and asked["by"] == "answer":
             answer = await context.services.answers.ask(caller, _question(context, scope), hung_up)
         elif _is_paid_for(context):
@@ -248,9 +246,9 @@ def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
     )
 
 
-async def _count_loosely(context: Context, query: LiteralQuery, deadline: Deadline) -> int:
+async def _count_loosely(context: Context, query: LiteralQuery) -> int:
     """How much a search that has found nothing would find with `loose`."""
     if query.folding.loose:
         return 0
     wider = replace(query, limit=1, folding=Folding(query.folding.match_case, loose=True))
-    return (await context.services.literal.find(context.caller, wider, deadline)).count
+    return (await context.services.literal.find(context.caller, wider, context.deadline)).count

@@ -44,7 +44,9 @@ async def echoes(
 ) -> Connection[Echo]:
     scope = Scope(root.row.id, from_path=from_path, through_path=through_path)
     request = page_request(info, first, after)
-    page = await info.context.services.echoes.page(info.context.caller, scope, request)
+    page = await info.context.services.echoes.page(
+        info.context.caller, scope, request, info.context.deadline
+    )
     return connection(page, lambda row: Echo(row=row))
 
 

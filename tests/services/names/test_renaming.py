@@ -66,3 +66,42 @@ def test_pairs_are_replaced_at_once_and_the_longer_wins(owner, team):
 def test_renaming_to_another_characters_name_is_refused_in_the_preview(owner, book):
     with refused("CONFLICT", "already a name of 'Pablo'"):
         rename(owner, book, replacement="Pablo", preview=True)
+
+
+def test_a_longer_name_hides_only_itself_from_mentions_and_renames(owner, team):
+    text = "Mary announced it. Mary rose. Mary Rose met Mary Ann and the virgin Mary."
+    book = owner.new_book(team, {"a.md": text})
+    owner.put_names(book, {"name": "Mary", "excluding": ["Virgin Mary"]}, "Mary Ann", "Mary Rose")
+    assert owner.find(book, "Mary", mentions=True)["totalCount"] == 2
+    assert owner.find(book, "Mary Rose", mentions=True)["totalCount"] == 1
+    rename(owner, book, name="Mary", find="Mary", replacement="Jane", pairs=[])
+    assert owner.contents(book) == {"a.md": text.replace("Mary", "Jane", 2)}
+
+
+def test_a_chinese_name_is_renamed_in_both_scripts(owner, team):
+    book = owner.new_book(team, {"a.md": "寶玉笑了。宝玉来了。"})
+    owner.put_names(book, "宝玉")
+    rename(owner, book, name="宝玉", find="宝玉", replacement="宝石", pairs=[])
+    assert owner.contents(book) == {"a.md": "寶石笑了。宝石来了。"}
+
+
+def test_a_rename_that_changes_no_text_leaves_the_name(owner, team):
+    book = owner.new_book(team, {"a.md": "Llueve."})
+    owner.put_names(book, "Ana")
+    rename(owner, book, name="Ana", find="Ana", replacement="Eva", pairs=[])
+    assert owner.listed(book, "names", "name") == [{"name": "Ana"}]
+
+
+def test_forms_that_differ_by_an_accent_each_get_their_own_new_one(owner, team):
+    book = owner.new_book(team, {"a.md": "María y Maria."})
+    owner.put_names(book, {"name": "María", "aliases": ["Maria"]})
+    rename(
+        owner,
+        book,
+        name="María",
+        replacement="Inés",
+        pairs=[{"find": "Maria", "replacement": "Ines"}],
+    )
+    assert owner.listed(book, "names", "name aliases") == [
+        {"name": "Inés", "aliases": ["Ines", "María", "Maria"]}
+    ]

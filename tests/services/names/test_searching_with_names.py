@@ -56,9 +56,9 @@ def test_a_nickname_finds_the_passage_with_the_full_name(owner, team):
         f"{n}.md": f"{name} weeps." for n, name in enumerate(["Jane", "Mary", "Elizabeth", "Kitty"])
     }
     book = owner.indexed(owner.new_book(team, files))
-    before = owner.ask(book, "lizzy weeps")["hits"]
+    before = owner.ask(book, "Lizzy weeps")["hits"]
     owner.put_names(book, {"name": "Elizabeth", "aliases": ["Lizzy"]})
-    best, second, *_ = owner.call("semanticSearch", HITS, teamToken=team, query="lizzy weeps")[
+    best, second, *_ = owner.call("semanticSearch", HITS, teamToken=team, query="Lizzy weeps")[
         "hits"
     ]
     assert best["path"] == "2.md"
@@ -68,3 +68,17 @@ def test_a_nickname_finds_the_passage_with_the_full_name(owner, team):
 def test_the_best_hit_of_each_chapter_in_order_is_an_arc(owner, book):
     arc = owner.ask(book, "Canela miró el pozo", withName="Nela", groupBy="FILE", order="READING")
     assert places(arc) == [("1.md", 2), ("3.md", 2)]
+
+
+def test_later_pages_of_a_names_scenes_are_refused_once_the_text_has_changed(owner, book):
+    cursor = "... on ContentMatches { pageInfo { endCursor } }"
+    page = owner.call("searchContent", cursor, bookToken=book, query="o", withName="Pablo", limit=1)
+    first = page["pageInfo"]["endCursor"]
+    assert owner.find(book, "o", withName="Pablo", after=first)["matches"]
+    owner.write(book, {"2.md": "Antes.\n\nPablo bajó."})
+    with refused("CONFLICT", "Search again"):
+        owner.find(book, "o", withName="Pablo", after=first)
+
+
+def test_dashes_and_quotes_around_words_are_not_sought_with_them(owner, book):
+    assert owner.find(book, "—¡Pablo - 'pozo'!—", allWords=True)["totalCount"] == 1

@@ -61,6 +61,7 @@ def test_no_suggestion_excludes_itself_or_shares_a_form_with_another(words):
 NAMES = (
     Forms(("María", "la Nela", "Nela", "Mariquilla"), ("Virgen María",)),
     Forms(("Pablo", "el ciego"), ()),
+    Forms(("William", "Will"), ()),
     Forms(("宝玉", "怡红公子"), ()),
 )
 
@@ -68,10 +69,11 @@ NAMES = (
 @pytest.mark.parametrize(
     ("question", "wordings"),
     [
-        ("¿Llora nela?", ["¿Llora María?", "¿Llora la Nela?"]),
+        ("¿Llora Nela?", ["¿Llora María?", "¿Llora la Nela?"]),
         ("Maria y Pablo", ["la Nela y el ciego", "Mariquilla y el ciego"]),
         ("Reza a la Virgen María", []),
         ("La canela", []),
+        ("what will happen", []),
         ("怡红公子哭了", ["宝玉哭了"]),
     ],
 )
