@@ -4,8 +4,11 @@ import codecs
 import json
 import re
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from typing import Any
 
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message, Receive
 
@@ -14,6 +17,11 @@ from services.limits import Limits
 from services.reasons import Reason
 
 JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
+
+
+@dataclass(frozen=True, repr=False)  # An error may quote a variable.
+class SentFile:
+    data: bytes
 
 
 async def read_body(request: Request, limits: Limits, *, caller_is_known: bool) -> bytes:
@@ -51,11 +59,27 @@ async def read_json_body(request: Request, limits: Limits, *, caller_is_known: b
         decoder.decode(b"", final=True)
     except UnicodeDecodeError:
         raise Invalid(Reason.NOT_JSON, part="body") from None
+    check_values(body, limits)
+    return body
+
+
+def check_values(body: str, limits: Limits) -> None:
     if _most_values(body) > limits.max_body_values:  # Prose has commas too: look again without it.
         bare, strings = JSON_STRING.subn("", body, count=2 * limits.max_body_values + 2)
         values = max(_most_values(bare), strings // 2)
         limits.check("max_body_values", values, Reason.TOO_MANY_BODY_VALUES)
-    return body
+
+
+async def read_form(request: Request, limits: Limits, *, caller_is_known: bool) -> FormData:
+    body = await read_body(request, limits, caller_is_known=caller_is_known)
+    try:
+        return await Request(request.scope, replaying(body, request.receive)).form(
+            max_files=limits.max_body_values,  # An import names its own, lower limit.
+            max_fields=limits.max_body_values,
+            max_part_size=limits.max_body_bytes,
+        )
+    except HTTPException:
+        raise Invalid(Reason.FORM_UNREADABLE) from None
 
 
 def parse_json(text: str | bytes, part: str) -> Any:

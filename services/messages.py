@@ -35,7 +35,9 @@ class Voice(Formatter):
 
     def say(self, message: Message, field: str | None = None) -> str:
         spelled = {"arg": self, "field": self[field or ""]}
-        return self.vformat(self.wording(message.reason), (), {**message.values, **spelled})
+        said = self.vformat(self.wording(message.reason), (), {**message.values, **spelled})
+        advice = message.values.get("advice")  # Any message may end with another.
+        return f"{said} {self.say(advice)}" if advice else said
 
     def wording(self, reason: Reason) -> str:
         return reason.value

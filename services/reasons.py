@@ -411,6 +411,14 @@ class Reason(enum.Enum):
     DOCUMENT_DAMAGED = (
         "{path!r} is damaged, cut short, or not really a .{type}. Save or export it again."
     )
+    MAY_SKIP = "Or take the other files without it, with {arg[skipUnreadable]} (--skip-unreadable)."
+    SKIP_AND_PRUNE = (
+        "{arg[skipUnreadable]} cannot go with {arg[prune]}, which would delete the book's copy of "
+        "an unreadable file."
+    )
+    BYTES_GIVEN_ONCE = (
+        "Give {path!r} either {arg[base64]}, or a {arg[file]} of a multipart request."
+    )
     DOCUMENT_LACKS_PART = "{path!r} is damaged: it lacks {part!r}. Save or export it again."
     CONVERTER_STOPPED = (
         "{path!r} stopped the converter, with status {status}. Save or export it again."
@@ -527,6 +535,7 @@ class Reason(enum.Enum):
 
     # Notes in an import's report.
     ABOUT_FILE = "{path}: {note}. "
+    UNREADABLE = "left out"
     LITTER = "left out: it is system litter"
     HIDDEN = "left out: it is hidden"
     NOT_A_REGULAR_FILE = "left out: it is a link, or not a regular file"
@@ -574,6 +583,7 @@ class Reason(enum.Enum):
     NAME_ENCODING_GUESSED = "its name was read as {encoding}"
     NOT_SPLIT = "not split, since it has no chapter headings"
     IMAGES_DROPPED = "{count:,} image{count:s} dropped"
+    CHARTS_DROPPED = "{count:,} chart{count:s} dropped"
     PICTURE_PAGES_DROPPED = "{count:,} picture page{count:s} dropped"
     DELETIONS_DROPPED = "{count:,} deletion{count:s} dropped"
     COMMENTS_DROPPED = "{count:,} comment{count:s} dropped"
@@ -649,6 +659,7 @@ class Reason(enum.Enum):
     )
     NOT_JSON = "The request's {part} is not JSON in UTF-8, or is nested too deeply."
     WRONG_CONTENT_TYPE = "Send the request as `Content-Type: application/json`."
+    BAD_FILE_MAP = "The map must give the file {part!r} a list of paths to null variables."
     NOT_A_GRAPHQL_REQUEST = "Send one JSON object, whose `query` is a string."
     WRONG_PARAMETER_TYPE = "`{parameter}` must be a JSON {type}, or null."
     MUTATION_NEEDS_POST = "Send a mutation with POST."

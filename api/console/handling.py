@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import urlencode
 
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from api.body import read_body, replaying
+from api.body import read_form
 from api.console.context import SESSION, Context, NeedsConfirmation
 from api.console.forms import Fields
 from api.console.repeats import once
@@ -18,7 +17,7 @@ from api.observing import report_failure
 from api.refusals import refusal_headers
 from api.request_id import request_id
 from services.books.contents import one_reading
-from services.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from services.errors import Forbidden, Refusal, Unauthenticated
 from services.failures import as_refusal
 from services.reasons import Reason
 from services.registry import Services
@@ -127,16 +126,7 @@ async def _read_form(context: Context) -> Fields:
     request, limits = context.request, context.services.limits
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise Forbidden(Reason.FORM_FROM_ELSEWHERE)
-    body = await read_body(request, limits, caller_is_known=bool(context.signed_in))
-    try:
-        form = await Request(request.scope, replaying(body, request.receive)).form(
-            max_files=limits.max_body_values,  # The import names its own, lower limit.
-            max_fields=limits.max_body_values,
-            max_part_size=limits.max_body_bytes,
-        )
-    except HTTPException:
-        raise Invalid(Reason.FORM_UNREADABLE) from None
-    return Fields(form)
+    return Fields(await read_form(request, limits, caller_is_known=bool(context.signed_in)))
 
 
 def _failure(context: Context, error: Exception) -> Response:

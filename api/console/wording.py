@@ -295,12 +295,15 @@ WORDING = {
     **dict.fromkeys(
         [
             Reason.NOT_BASE64,
+            Reason.BYTES_GIVEN_ONCE,
             Reason.DOCUMENT_DAMAGED,
             Reason.DOCUMENT_LACKS_PART,
             Reason.CONVERTER_STOPPED,
         ],
         N_("{path} is damaged, or is not what its name says. Save or export it again."),
     ),
+    Reason.MAY_SKIP: N_("Or tick “Leave out files that cannot be read”, to take the rest."),
+    Reason.UNREADABLE: N_("Left out."),
     Reason.PASSWORD_OR_OLD_DOC: N_(
         "{path} has a password, or is an old format under a new name. Save it as .{type} without "
         "a password."
@@ -434,6 +437,7 @@ WORDING = {
     Reason.NAME_ENCODING_GUESSED: N_("Its name was read as {encoding}."),
     Reason.NOT_SPLIT: N_("Not split, since it has no chapter headings."),
     Reason.IMAGES_DROPPED: N_("Images dropped: {count}."),
+    Reason.CHARTS_DROPPED: N_("Charts dropped: {count}."),
     Reason.PICTURE_PAGES_DROPPED: N_("Picture pages dropped: {count}."),
     Reason.DELETIONS_DROPPED: N_("Tracked deletions dropped: {count}."),
     Reason.COMMENTS_DROPPED: N_("Comments dropped: {count}."),
@@ -490,6 +494,8 @@ WORDING = {
             Reason.TOO_MANY_BODY_VALUES,
             Reason.NOT_JSON,
             Reason.WRONG_CONTENT_TYPE,
+            Reason.BAD_FILE_MAP,
+            Reason.SKIP_AND_PRUNE,
             Reason.NOT_A_GRAPHQL_REQUEST,
             Reason.WRONG_PARAMETER_TYPE,
             Reason.MUTATION_NEEDS_POST,

@@ -54,6 +54,9 @@ def import_book(
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="Of text files, such as big5.")] = None,
     split: Annotated[bool, flag("--split", "Cut each file into its chapters.")] = False,
+    skip_unreadable: Annotated[
+        bool, flag("--skip-unreadable", "Leave out damaged files, and take the rest.")
+    ] = False,
     wait: Annotated[
         bool | None, typer.Option(help="Follow the indexing. By default, only in a terminal.")
     ] = None,
@@ -80,7 +83,7 @@ def import_book(
             {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads
         ],
         **{"confidential": options.confidential, "encoding": encoding, "splitChapters": split},
-        **{"open": options.open, "folder": options.folder},
+        **{"open": options.open, "folder": options.folder, "skipUnreadable": skip_unreadable},
     }
     if book:
         update = {"prune": prune, "prefer": prefer and prefer.name, "baseCommit": base}

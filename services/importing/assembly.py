@@ -7,6 +7,7 @@ from models.books import BookKind
 from services.importing.confidential import matching_sources
 from services.importing.manuscript import Converted, ImportOptions, Manuscript, ReportLine, Upload
 from services.importing.naming import without_extension
+from services.importing.notion import EXPORT
 from services.importing.selection import nothing_to_import
 from services.text.paths import clean_path, extension, reading_order, sidecar_of
 
@@ -41,4 +42,5 @@ def _folder(options: ImportOptions, uploads: Sequence[Upload]) -> str:
     """A lone zip stands for a folder."""
     is_zip = len(uploads) == 1 and extension(uploads[0].path) == "zip"
     name = options.folder or (without_extension(uploads[0].path) if is_zip else "")
+    name = "Notion" if EXPORT.fullmatch(name) else name
     return name and clean_path(name[:200], "folder")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 
 from services.errors import Invalid, Refusal
@@ -13,8 +14,9 @@ from services.importing.links import resolve, retargeted
 from services.importing.losses import losses
 from services.importing.manuscript import Converted, ReportLine, Upload
 from services.importing.naming import Names, without_extension
-from services.importing.notion import without_ids
+from services.importing.notion import RELATION, id_of, without_ids
 from services.importing.selection import (
+    DATA,
     NOT_TEXTS,
     READERS,
     check_size,
@@ -27,6 +29,7 @@ from services.pandoc import Pandoc, PandocMissing
 from services.reasons import Reason
 from services.text.characters import UNSTORABLE
 from services.text.decoding import codec_of, decode
+from services.text.formats import Format, format_of
 from services.text.paths import clean_path, extension, reading_order
 
 XML_OUT_OF_MEMORY = 2  # libxml2's code.
@@ -42,6 +45,7 @@ class Job:
     limits: Limits
     pandoc: Pandoc
     also_split: frozenset[str] = frozenset()  # Sources, by name or by the path they would have.
+    skip_unreadable: bool = False
 
 
 class Conversion:
@@ -52,9 +56,12 @@ class Conversion:
         self._names = Names()
         self._files = self._bytes = 0
         self._places: dict[str, str] = {}  # For each source's path, that without Notion's ids.
+        self._notion_ids: set[str] = set()
+        self._unreadable: list[ReportLine] = []
+        self._has_others = len(job.uploads) > 1
 
     def run(self) -> Iterator[Converted | ReportLine]:
-        job, listing = self._job, Listing(self._unpacker, self._reading)
+        job, listing = self._job, Listing(self._unpacker, self._unless_unreadable)
         if job.encoding:
             codec_of(job.encoding)  # Refuses an unknown one, even if no file needs it.
         sources = listing.sources(job.uploads, in_script_book=job.in_script_book)
@@ -62,6 +69,8 @@ class Conversion:
         sources.sort(key=_precedence)
         paths = [source.path for source in sources]
         self._places = dict(zip(paths, paths, strict=True)) | without_ids(paths)
+        self._notion_ids = set(map(id_of, paths)) - {""}
+        self._has_others = len(sources) > 1
         for source in sources:
             check_size(source.name, source.size, self._limits, split_chapters=self._splits(source))
 
@@ -73,14 +82,30 @@ class Conversion:
                 self._names.reserve(self._places[source.path])
         taken = []
         for source in sources:
-            with self._reading(source.name):
+            with self._unless_unreadable(source.name):
                 result = self._convert(source, owners.get(self._places[source.path]) is source)
-            if isinstance(result, ReportLine):
-                yield result
-            else:
-                self._check_storable(result)
-                taken.append((source.path, result))
+                if isinstance(result, ReportLine):
+                    yield result
+                else:
+                    self._check_storable(result)
+                    taken.append((source.path, result))
+        yield from self._unreadable
         yield from self._linked(taken)
+
+    @contextmanager
+    def _unless_unreadable(self, name: str) -> Iterator[None]:
+        """Refuse the import for a file that cannot be read, or leave it out if that was asked."""
+        try:
+            with self._reading(name):
+                yield
+        except Invalid as refusal:
+            why = refusal.why
+            if self._job.skip_unreadable:
+                line = left_out(name, Reason.UNREADABLE, why)
+                self._unreadable.append(replace(line, warning=True))
+            else:
+                advice = {"advice": Message.of(Reason.MAY_SKIP)} if self._has_others else {}
+                raise Invalid(why.reason, refusal.field, **why.values, **advice) from None
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[None]:
@@ -131,11 +156,13 @@ class Conversion:
         return self._job.split_chapters or not self._job.also_split.isdisjoint(names)
 
     def _convert_project(self, source: Source) -> Converted | ReportLine:
-        from services.importing.scrivener import Binder
+        from services.importing.scrivener import COMMENT_LINK, Binder
 
         if not source.members:
             return left_out(source.name, Reason.PROJECT_WITHOUT_FILES)
-        project = Binder(source.members, self._read).read(source.read())
+        project = Binder(source.members, partial(self._read, own_links=(COMMENT_LINK,))).read(
+            source.read()
+        )
         if not project.files:
             return left_out(source.name, Reason.NO_TEXT)
         around = source.path.rpartition("/")[0]
@@ -149,16 +176,21 @@ class Conversion:
             source.name, f"{folder}.md", [source.path], files, project.notes(), title, cards
         )
 
-    def _read(self, source: Source) -> Document:
-        name, data, job = source.name, source.read(), self._job
-        if not (reader := READERS.get(extension(source.path))):
+    def _read(self, source: Source, own_links: tuple[str, ...] = ()) -> Document:
+        """A link that starts with one of `own_links` is kept, for the caller to rewrite."""
+        name, data, job, suffix = source.name, source.read(), self._job, extension(source.path)
+        if not (reader := READERS.get(suffix)):
             text, guess = decode(data, name, job.encoding)
+            if suffix in DATA and format_of(source.path, in_script_book=True) is Format.PLAIN:
+                from services.importing.formats.escapes import unescaped
+
+                text = unescaped(text, suffix)
             return Document([text], warnings=guessed(guess))
 
         def leads_to_page(href: str) -> bool:
-            return (
-                target := resolve(source.path, href)[0]
-            ) != source.path and target in self._places
+            target = resolve(source.path, href)[0]
+            is_imported = target in self._places or id_of(target) in self._notion_ids
+            return href.startswith(own_links) or (is_imported and target != source.path)
 
         file = File(name, data, job.encoding, leads_to_page, self._unpacker, job.pandoc, job.limits)
         # Each is imported when it is needed, as that takes longer than most texts.
@@ -169,11 +201,15 @@ class Conversion:
     def _linked(self, taken: list[tuple[str, Converted]]) -> Iterator[Converted]:
         """A text stays as it is, unless Notion's ids have left the names."""
         moves = {was: next(iter(result.files)) for was, result in taken}
-        moves |= {was.replace("_all.csv", ".csv"): path for was, path in moves.items()}
+        moves |= {id_of(was): path for was, path in moves.items() if id_of(was)}
         for was, result in taken:
             if extension(was) in READERS or self._places[was] != was:
-                files = result.files.items()
-                linked = {path: retargeted(text, was, path, moves) for path, text in files}
+                linked = {
+                    path: retargeted(
+                        RELATION.sub("", text) if id_of(was) else text, was, path, moves
+                    )
+                    for path, text in result.files.items()
+                }
                 yield replace(result, files=linked)
             else:
                 yield result

@@ -94,6 +94,8 @@ class Imports:
             split = frozenset(await tx.scalars(paths))
         if options.kind not in (None, book.kind):
             raise Invalid(Reason.KIND_IS_FIXED, "kind", kind=book.kind.value)
+        if options.skip_unreadable and update.prune:
+            raise Invalid(Reason.SKIP_AND_PRUNE, "skipUnreadable")
         options = replace(options, kind=book.kind)
         while True:  # A source under a new name is known only once it has been converted.
             manuscript = await self._read(book.team_id, uploads, options, split)

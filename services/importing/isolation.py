@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from services.errors import ErrorCode, Invalid, Refusal, TooLarge
 from services.importing import child
@@ -27,17 +28,18 @@ async def read_manuscript(
     find_pandoc: FindPandoc,
     also_split: frozenset[str] = frozenset(),
 ) -> Manuscript:
-    """One file that cannot be read refuses them all, as Invalid or TooLarge."""
+    """One file that cannot be read refuses them all, unless the options say to skip it."""
     size = sum(len(upload.data) for upload in uploads)
     limits.check("max_import_files", len(uploads), Reason.TOO_MANY_IMPORT_FILES)
     limits.check("max_import_bytes", size, Reason.IMPORT_TOO_LARGE)
     # The caller's limits may be its whole settings, secrets included.
     limits = Limits(**{name: getattr(limits, name) for name in Limits.model_fields})
     sent = list(uploads), options.encoding, options.split_chapters, options.is_script, limits
+    job = Job(*sent, await find_pandoc(False), also_split, options.skip_unreadable)
     try:
-        return await _convert(Job(*sent, await find_pandoc(False), also_split), options)
+        return await _convert(job, options)
     except PandocMissing:  # Only the child can tell, as a zip may hide the need.
-        return await _convert(Job(*sent, await find_pandoc(True), also_split), options)
+        return await _convert(replace(job, pandoc=await find_pandoc(True)), options)
 
 
 async def _convert(job: Job, options: ImportOptions) -> Manuscript:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
+from services.importing.notion import id_of
 from services.text.paths import composed
 
 DESTINATION = re.compile(r"(?<=\]\()(?:[^\s()]|\([^\s()]*+\)){1,2000}+(?=\))")
@@ -23,10 +24,14 @@ def as_destination(href: str) -> str:
 
 
 def retargeted(text: str, was: str, path: str, moves: Mapping[str, str]) -> str:
-    """For the text that came from `was` to `path`. `moves` says the same of every source."""
+    """For the text that came from `was` to `path`. `moves` says the same of every source.
+
+    It also has Notion's pages by their ids.
+    """
 
     def destination(found: re.Match[str]) -> str:
         target = resolve(was, found[0])[0]
+        target = target if target in moves else id_of(target)
         if target == was or target not in moves:
             return found[0]
         relative = posixpath.relpath(f"/{moves[target]}", posixpath.dirname(f"/{path}"))

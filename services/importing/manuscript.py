@@ -28,6 +28,7 @@ class ImportOptions:
     split_chapters: bool = False
     open: Sequence[str] = ()  # Glob patterns, of new files that are not to start confidential.
     folder: str | None = None  # The name of the folder that the uploads were chosen from.
+    skip_unreadable: bool = False
 
     @property
     def is_script(self) -> bool:

@@ -1,9 +1,11 @@
 """A Scrivener project: its binder's documents in order, with their notes and index cards."""
 
 import re
-from collections import Counter
+import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from services.importing.document import Document, dropped
 from services.importing.formats.office import Element, parse
@@ -14,8 +16,16 @@ from services.reasons import Reason
 from services.text.decoding import decode
 
 PLACEHOLDER = re.compile(r"<!?\$Scr\w*(::\d+)?>")  # Where its styles start and end.
-ANNOTATION = re.compile(r"\{\\Scrv_(annot|fn)\b.*?(\\text=|=)(?P<text>.*?)\\end_Scrv_\w+\}")
+PICTURE = re.compile(r"\{\$SCRImageLink.*?\}")
+ANNOTATION = re.compile(r"\{\\Scrv_(?P<kind>annot|fn)\b.*?(\\text=|=)(?P<text>.*?)\\end_Scrv_\w+\}")
+COMMENT_LINK = "scrivcmt://"
+ANCHOR = re.compile(rf"\[(?P<words>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\({COMMENT_LINK}(?P<id>[^)]*+)\)")
 LONGEST_CARD = 2000  # As for any synopsis. A longer one goes with the notes.
+
+
+class Comment(NamedTuple):
+    text: str
+    is_footnote: bool
 
 
 @dataclass
@@ -66,14 +76,11 @@ class Binder:
             key = item.get("UUID") or item.get("ID")
             self._title = title = " ".join((item.findtext("Title") or "").split())
             headings += [f"{'#' * min(depth, 6)} {title}\n\n"] if title and depth else []
-            text, notes, card = (
-                self._text(key, "content"),
-                self._text(key, "notes"),
-                self._card(key),
-            )
+            text, comments = _with_footnotes(self._text(key, "content"), self._comments(key))
+            notes, card = _with_footnotes(self._text(key, "notes"), {})[0], self._card(key)
             if len(card) > LONGEST_CARD:
                 notes, card = f"{card}\n\n{notes}", ""
-            notes += self._comments(key)
+            notes += comments
             # A folder's title opens its first document.
             if (
                 text
@@ -104,20 +111,55 @@ class Binder:
             else note
             for note in document.warnings
         ]
-        text = PLACEHOLDER.sub("", "\n".join(document.parts))
-        return ANNOTATION.sub(r"[\g<text>]", text) if text.strip() else ""
+        text, pictures = PICTURE.subn("", PLACEHOLDER.sub("", "\n".join(document.parts)))
+        self._project.warnings += dropped(pictures, Reason.IMAGES_DROPPED)
+        return re.sub(r"\n{3,}", "\n\n", text).lstrip("\n") if text.strip() else ""
 
     def _card(self, key: str) -> str:
         source = self._by_item.get((key, "synopsis"))
         return decode(source.read(), source.name)[0].strip() if source else ""
 
-    def _comments(self, key: str) -> str:
-        """Footnotes too: each is a document of its own."""
+    def _comments(self, key: str) -> dict[str, Comment]:
+        """By id. Each is a document of its own."""
         if not (source := self._by_item.get((key, "comments"))):
-            return ""
-        texts = ((one.text or "").strip().encode() for one in parse(source.read()).iter("Comment"))
-        remarks = (Source.of(f"{source.name}.rtf", text) for text in texts if text)
-        return "".join(f"\n{self._converted(remark)}" for remark in remarks)
+            return {}
+        return {
+            one.get("ID") or str(at): Comment(
+                self._converted(Source.of(f"{source.name}.rtf", rtf.encode())).strip(),
+                one.get("Footnote") == "Yes",
+            )
+            for at, one in enumerate(parse(source.read()).iter("Comment"))
+            if (rtf := (one.text or "").strip())
+        }
+
+
+def _with_footnotes(text: str, comments: Mapping[str, Comment]) -> tuple[str, str]:
+    """Return the text with its footnotes, and apart from it the other comments."""
+    last_anchors = {found["id"]: found.start() for found in ANCHOR.finditer(text)}
+    first = max(map(int, re.findall(r"\[\^(\d{1,6})\]", text)), default=0) + 1
+    footnotes, quoted = list[str](), defaultdict[str, str](str)
+
+    def call(note: str) -> str:
+        label = f"[^{first + len(footnotes)}]"
+        footnotes.append(f"\n{label}: {textwrap.indent(note, '    ').strip()}\n")
+        return label
+
+    def rewritten(found: re.Match[str]) -> str:
+        if found["kind"]:
+            note = ANCHOR.sub(r"\g<words>", found["text"])
+            return call(note) if found["kind"] == "fn" else f"[{note}]"
+        quoted[found["id"]] += found["words"]
+        comment, is_last = comments.get(found["id"]), last_anchors.get(found["id"]) == found.start()
+        words = ANNOTATION.sub(rewritten, found["words"])
+        return words + (call(comment.text) if comment and comment.is_footnote and is_last else "")
+
+    text = re.sub(f"{ANNOTATION.pattern}|{ANCHOR.pattern}", rewritten, text)
+    others = (
+        f"\n“{quoted[key]}”: {comment.text}\n" if key in quoted else f"\n{comment.text}\n"
+        for key, comment in comments.items()
+        if not (comment.is_footnote and key in quoted)
+    )
+    return text + "".join(footnotes), "".join(others)
 
 
 def _walk(items: list[Element], depth: int) -> Iterator[tuple[Element, int]]:

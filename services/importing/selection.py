@@ -16,6 +16,7 @@ READERS = {
     **{"odt": "open_document", "rtf": "rich_text", "pdf": "pdf", "pptx": "slides"},
     **{"rst": "restructured", "mdx": "mdx", "xlsx": "workbook"},
     **{"csv": "separated", "tsv": "separated"},
+    **{"fountain": "scripts", "spmd": "scripts", "fdx": "scripts"},
 }
 DATA = {"json", "yaml", "yml"}
 NOT_TEXTS = {"zip", "scrivx", *READERS}
@@ -71,8 +72,12 @@ def reason_unsupported(path: str, *, in_script_book: bool) -> Reason | None:
 
 
 def nothing_to_import(left: Sequence[ReportLine]) -> Invalid:
-    causes = [Message.of(Reason.ABOUT_FILE, path=one.source, note=one.notes[0]) for one in left[:5]]
+    causes = [Message.of(Reason.ABOUT_FILE, path=one.source, note=_cause(one)) for one in left[:5]]
     return Invalid(Reason.NOTHING_TO_IMPORT, left=causes)
+
+
+def _cause(line: ReportLine) -> Message:
+    return line.notes[-1 if line.notes[0].reason is Reason.UNREADABLE else 0]
 
 
 def left_out(source: str, reason: Reason, *notes: Message) -> ReportLine:

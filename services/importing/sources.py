@@ -71,9 +71,10 @@ class Listing:
         elif depth == DEEPEST_ZIP:
             self.left.append(left_out(source.name, Reason.ZIP_IN_ZIP))
         else:
+            members: list[Source] = []
             with self._reading(source.name):
                 archive = self._unpacker.open(source.name, source.read())
-            members = list(self._members(archive, f"{without_extension(source.path)}/", is_lone))
+                members += self._members(archive, f"{without_extension(source.path)}/", is_lone)
             # Zips alone in a zip are the parts of one export.
             are_parts = all(extension(member.path) == "zip" for member in members)
             for member in members:

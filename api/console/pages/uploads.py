@@ -28,6 +28,7 @@ async def upload(context: Context) -> Response:
         split_chapters="split" in form,
         open=form.lines("open"),
         folder=form["folder"] or None,
+        skip_unreadable="skip" in form,
     )
     prefer = form.choice("prefer", Side) if form["prefer"] else None
     update = UpdateOptions(prefer=prefer, separate="separate" in form)

@@ -12,12 +12,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from strawberry.http.ides import get_graphql_ide_html
 
-from api.authentication import authenticate, client_address
+from api.authentication import authenticate, client_address, known
 from api.body import parse_json, read_json_body
 from api.graphql.context import Context
 from api.graphql.errors import as_error
 from api.graphql.schema import schema
 from api.graphql.transport.admission import Admission, GraphQLRequest
+from api.graphql.transport.multipart import read_multipart
 from api.graphql.transport.persisted import PersistedQueries
 from api.refusals import STATUS, refusal_headers
 from services.errors import Invalid, Refusal
@@ -37,14 +38,18 @@ class GraphQLOverHttp:
         is_post = request.method == "POST"
         if not is_post and not request.query_params.keys() & {"query", "extensions"}:
             return HTMLResponse(_ide("graphiql" in request.query_params))
-        # Which also keeps out forms on other sites: they cannot send this type.
-        if is_post and _media_types(request, "content-type") != [JSON]:
+        # This also keeps out forms on other sites: they can send neither JSON nor a token.
+        kinds, header = _media_types(request, "content-type"), request.headers.get("authorization")
+        has_files = is_post and kinds == ["multipart/form-data"] and bool(header)
+        if is_post and kinds != [JSON] and not has_files:
             return _refuse(request, Invalid(Reason.WRONG_CONTENT_TYPE), 415)
         try:
             address = client_address(request)
-            header = request.headers.get("authorization")
             caller = await authenticate(self._services.tokens, header, address)
-            if is_post:
+            if has_files:
+                known(caller)
+                given = await read_multipart(request, self._services.limits)
+            elif is_post:
                 body = await read_json_body(
                     request, self._services.limits, caller_is_known=bool(caller)
                 )

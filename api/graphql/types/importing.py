@@ -3,8 +3,10 @@ import base64
 from typing import Annotated
 
 import strawberry
+import strawberry.file_uploads
 from strawberry import ID
 
+from api.body import SentFile
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
 from api.graphql.fields import column, describe_enum, described, resolved
@@ -29,9 +31,17 @@ describe_enum(
 @strawberry.input(description="A file as it is on disk.")
 class UploadInput:
     path: str = described("From the top of the import, with /. Its extension says what it is.")
-    base64: str = described("Its bytes.")
+    base64: str | None = described("Its bytes, in a request of JSON.", default=None)
+    file: strawberry.file_uploads.Upload | None = described(
+        "Its bytes, in a multipart request.", default=None
+    )
 
     def upload(self) -> Upload:
+        file: object = self.file
+        if self.base64 is None and isinstance(file, SentFile):
+            return Upload(self.path, file.data)
+        if self.base64 is None or file is not None:
+            raise Invalid(Reason.BYTES_GIVEN_ONCE, "files", path=self.path[:200])
         try:
             return Upload(self.path, base64.b64decode("".join(self.base64.split()), validate=True))
         except ValueError:
@@ -57,10 +67,13 @@ class UploadsInput:
         "Cuts each file at its chapters' headings. One that was cut before is cut in any case.",
         default=False,
     )
+    skip_unreadable: bool = described(
+        "Leaves out each damaged or encrypted file, and takes the rest.", default=False
+    )
 
     def options(self, kind: BookKind | None) -> ImportOptions:
         asked = self.confidential or (), self.encoding, self.split_chapters, self.open or ()
-        return ImportOptions(kind, *asked, self.folder)
+        return ImportOptions(kind, *asked, self.folder, self.skip_unreadable)
 
     async def uploads(self) -> list[Upload]:
         return await asyncio.to_thread(lambda: [file.upload() for file in self.files])

@@ -6,11 +6,16 @@ from bs4 import BeautifulSoup
 
 from services.importing.document import File
 
+# KaTeX, MathJax and MediaWiki wrap an equation together with a drawing of it.
+DRAWN = ["katex", "MathJax", "MathJax_CHTML", "MathJax_SVG", "mwe-math-element"]
+
 
 def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
     pages = list(pages)
     in_mathml = [tag for page in pages for tag in page.find_all(["math", "m:math", "mml:math"])]
     for equation in in_mathml:
+        if (drawing := equation.find_parent(class_=DRAWN)) and drawing.parent:
+            drawing.replace_with(equation)
         for tag in (equation, *equation.find_all(True)):
             tag.name = tag.name.rpartition(":")[2]
     if in_mathml:

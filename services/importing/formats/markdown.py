@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Callable
 
 from bs4.element import CData, NavigableString, Tag
@@ -36,13 +35,13 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         super().__init__(heading_style=ATX, escape_asterisks=False, escape_underscores=False)
         self._leads_to_page = leads_to_page
         self.notes: dict[str, str] = {}
-        self._dropped: Counter[Reason] = Counter()
+        self._images = 0
 
     def write(self, page: Tag) -> str:
         return _finished(self.process_tag(page))
 
     def losses(self) -> list[Message]:
-        return [note for why, count in self._dropped.items() for note in dropped(count, why)]
+        return dropped(self._images, Reason.IMAGES_DROPPED)
 
     def process_text(self, el: NavigableString, parent_tags: set[str]) -> str:
         if el.PREFIX and not isinstance(el, CData):  # A declaration or an instruction.
@@ -78,14 +77,10 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         return str(super().convert_a(el, text, parent_tags)) if is_external else text
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        self._dropped[Reason.IMAGES_DROPPED] += 1
+        self._images += 1
         return ""
 
     convert_image = convert_img
-
-    def convert_del(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        self._dropped[Reason.DELETIONS_DROPPED] += 1
-        return ""
 
     def convert_strike(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return str(self.convert_s(el, text, parent_tags))
@@ -103,11 +98,6 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         if bullet[0].isalpha():  # Markdown has no such list, so each item is a paragraph.
             return f"{bullet}{text.strip()}\n\n"
         return bullet + textwrap.indent(text.strip(), " " * len(bullet)).lstrip() + "\n"
-
-    def convert_input(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        if el.get("type") != "checkbox":
-            return ""
-        return "[x] " if el.has_attr("checked") else "[ ] "
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Or 10² would be 102."""

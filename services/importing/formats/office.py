@@ -1,6 +1,7 @@
 """The zips of XML that office programs save, mended where pandoc would misread them."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeAlias
 from zipfile import ZipFile
@@ -16,6 +17,9 @@ from services.text.paths import extension
 
 Element: TypeAlias = etree._Element
 Mend = Callable[[str, Element], None]
+
+GAPS = "tab", "ptab", "br", "cr", "sym", "noBreakHyphen", "rt", "rubyBase"
+CHART = re.compile(r"\w+/charts/chart(Ex)?\d*\.xml")
 
 
 def parse(data: bytes, *, strict: bool = True) -> Element:
@@ -60,7 +64,7 @@ def paragraphs(root: Element) -> Iterator[str]:
     """In any part of a Word or PowerPoint file."""
     unseen = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}oMath", "{*}fld")
     hidden = {text for one in root.iter(*unseen) for text in one.iter("{*}t")}
-    gaps = ("{*}tab", "{*}br", "{*}cr", "{*}sym", "{*}noBreakHyphen", "{*}rt", "{*}rubyBase")
+    gaps = (f"{{*}}{name}" for name in GAPS)
     texts: list[str] = []
     for element in root.iter("{*}p", "{*}t", *gaps):
         if name_of(element) == "p":
@@ -121,7 +125,12 @@ def embedded(archive: Archive) -> list[Message]:
         for member in archive.members
         if extension(member.path) in kinds and "printerSettings" not in member.path
     ]
-    return dropped(len(found), Reason.EMBEDDED_DROPPED)
+    return dropped(len(found), Reason.EMBEDDED_DROPPED) + charts(archive)
+
+
+def charts(archive: Archive) -> list[Message]:
+    found = [member for member in archive.members if CHART.fullmatch(member.path)]
+    return dropped(len(found), Reason.CHARTS_DROPPED)
 
 
 def title_of(archive: Archive) -> str | None:
@@ -141,3 +150,8 @@ def attribute(element: Element | None, name: str) -> str | None:
 def beside(element: Element, name: str) -> str:
     """The name in that element's namespace."""
     return "".join(str(element.tag).rpartition("}")[:2]) + name
+
+
+def is_on(setting: Element | None) -> bool:
+    """Say whether one of Word's switches is there, and not turned off."""
+    return setting is not None and attribute(setting, "val") not in ("0", "false", "off")

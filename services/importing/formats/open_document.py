@@ -9,6 +9,7 @@ from lxml import etree
 from services.errors import Invalid
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats import office
+from services.importing.formats.forms import fill_open_document
 from services.importing.formats.office import Element, attribute, name_of
 from services.importing.formats.pages import from_pandoc
 from services.importing.formats.word import LONGEST_INHERITANCE, PAGE_NUMBER
@@ -39,6 +40,7 @@ def read(file: File) -> Document:
         etree.strip_elements(root, *UNSEEN, with_tail=False)
         hidden_texts.extend(_remove_hidden(root, common_styles | _styles(root)))
         if path == "content.xml":
+            fill_open_document(root)
             shown.append(Shown(path, list(_paragraphs(root))))
             _plain_paragraphs(root)
         elif path == "styles.xml":  # It has the headers and footers.

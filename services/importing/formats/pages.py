@@ -10,9 +10,10 @@ from bs4.dammit import EncodingDetector
 from bs4.element import NavigableString
 
 from services.errors import Invalid
-from services.importing.document import Document, File, Shown, guessed
+from services.importing.document import Document, File, Shown, dropped, guessed
 from services.importing.formats.equations import write_equations
 from services.importing.formats.footnotes import mark_notes
+from services.importing.formats.forms import fill_page
 from services.importing.formats.hiding import Rule, remove_hidden
 from services.importing.formats.markdown import HEADINGS, MarkdownWriter
 from services.importing.formats.styling import simplify
@@ -30,11 +31,13 @@ UNSEEN = {
     "style",
     "template",
     "noscript",
-    "del",
     "rp",
     "noteref",
     "unseen",
 }
+STAND_IN = re.compile(r'<span class="(chart|diagram)">\[[A-Z]+\]</span>')  # pandoc writes it.
+TRACKED = "del[datetime], del:has(+ ins), ins + del"  # Any other is text that was struck through.
+CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
 
 
 def read(file: File) -> Document:
@@ -46,7 +49,12 @@ def read(file: File) -> Document:
     else:
         page = BeautifulSoup(text, "lxml", huge_tree=True)  # It closes the tags left open.
     title = page.title.get_text() if page.title else None
-    return to_document(file, {"text": page}, title, guessed(guess))
+    if page.body and "aui-theme-default" in page.body.get_attribute_list("class"):
+        for frame in page.select(CONFLUENCE_FRAME):
+            frame.extract()
+    deletions = [tag.extract() for tag in page.find_all("del") if tag.css.match(TRACKED)]
+    warnings = guessed(guess) + dropped(len(deletions), Reason.DELETIONS_DROPPED)
+    return to_document(file, {"text": page}, title, warnings)
 
 
 def from_pandoc(
@@ -57,8 +65,8 @@ def from_pandoc(
     title: str | None,
     warnings: list[Message],
 ) -> Document:
-    # Its <del> is text that is struck through, and not a deletion.
-    html = re.sub(r"(?<=[</])del>", "s>", file.as_html(data, source_format))
+    html = STAND_IN.sub("", file.as_html(data, source_format))
+    html = html.replace("🗹", "☑").replace("🗷", "☒")  # Few fonts have Wingdings' own boxes.
     page = BeautifulSoup(html, "lxml", huge_tree=True)
     return replace(to_document(file, {"text": page}, title, warnings), shown=shown)
 
@@ -92,6 +100,7 @@ def to_document(
     writer = MarkdownWriter(file.leads_to_page)
     bodies, shown = {}, []
     for path, page in pages.items():
+        fill_page(page)
         simplify(page, styles or {})
         shown.append(Shown(path, "".join(_visible(page)).split("\0")))
         bodies[path] = writer.write(page).removesuffix("\n\n---")  # The rule above the notes.

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from services.errors import Invalid
 from services.importing.document import Document, File, Shown, dropped
+from services.importing.formats.forms import BOXES
 from services.importing.formats.pages import from_pandoc
+from services.importing.formats.tables import is_label
 from services.importing.formats.word import PAGE_NUMBER
 from services.importing.losses import hidden
 from services.reasons import Reason
@@ -28,6 +30,10 @@ MARGINS = {f"{edge}{pages}" for edge in ("header", "footer") for pages in ("", "
 SHOWN_THOUGH_OPTIONAL = {"footnote", "shpinst", "ud"}
 ENDS_A_PARAGRAPH = {"par", "cell", "row", "sect", "footnote"}
 SIGNS = {"line", "tab", "page", "emdash", "endash", "lquote", "rquote", "ldblquote", "rdblquote"}
+# pandoc would join the words around these.
+BREAKS = dict.fromkeys(("page", "column", "softline"), "line")
+BREAKS |= dict.fromkeys(("emspace", "enspace", "qmspace", "pmartabqr", "pindtabqr"), "tab")
+UNSET = 25  # As the result of a form field.
 
 
 @dataclass
@@ -40,6 +46,7 @@ class Group:
     is_hidden: bool = False
     is_deleted: bool = False  # By a tracked change.
     is_in_hidden_note: bool = False
+    is_choice: bool = False  # Of a form's list.
     font: int = 0
 
     @property
@@ -82,6 +89,11 @@ class RichText:
         self._groups, self._codec, self._default_font = [Group()], "cp1252", 0
         self._font_codecs: dict[int, str] = {}
         self._to_skip, self._is_optional = 0, False
+        self._field: dict[str, int] = {}  # The settings of the form field that is being read.
+        self._choices: list[str] = []
+        self._merged: list[bool] = [False]  # For each cell of this row: whether it is merged down.
+        self._cells: dict[int, str] = {}  # By column, the last text that it had.
+        self._column = self._cell_start = 0
         position = data.index(b"{")
         while token := TOKEN.match(data, position):
             position = token.end() + (max(0, int(token["number"] or 0)) * (token["word"] == b"bin"))
@@ -105,6 +117,8 @@ class RichText:
         elif token["brace"]:
             self._groups.pop()
             self.output.append("}")
+            if self._field.get("depth", 0) > len(self._groups):
+                self._say_answer()
         elif token["symbol"] == b"*":
             self._is_optional = True
         elif token["symbol"] in (b"\r", b"\n"):
@@ -115,7 +129,7 @@ class RichText:
             self._control(token["word"].decode(), (token["number"] or b"").decode())
 
     def _control(self, word: str, argument: str) -> None:
-        group, number = self._groups[-1], int(argument or 0)
+        group, number, word = self._groups[-1], int(argument or 0), BREAKS.get(word, word)
         is_optional, self._is_optional = self._is_optional, False
         if word == "u":
             self._say(chr(number % 0x10000))
@@ -133,12 +147,47 @@ class RichText:
             group.is_seen = False
         group.is_margin |= word in MARGINS
         self._set_encoding(word, number)
+        self._fill_in(word, number)
         if word in ENDS_A_PARAGRAPH or word in SIGNS or word in MARGINS:
             self._show(" " if word in SIGNS else "\n")
         is_withheld = word in ("v", "deleted") or (word in SIGNS and group.is_withheld)
         if group.is_kept and not (is_withheld or group.is_in_hidden_note):
             star = "\\*" if is_optional and word != "footnote" else ""
-            self.output.append(f"{star}\\{'line' if word == 'page' else word}{argument} ")
+            self.output.append(f"{star}\\{word}{argument} ")
+
+    def _fill_in(self, word: str, number: int) -> None:
+        """Follow what pandoc skips: a form's fields, and the cells that are merged down."""
+        if word == "field":
+            self._field, self._choices = {"depth": len(self._groups)}, []
+        elif word in ("fftype", "ffres", "ffdefres"):
+            self._field[word] = number
+        elif word == "ffl":
+            self._choices.append("")
+            self._groups[-1].is_choice = True
+        elif word == "trowd":
+            self._merged, self._cell_start = [False], len(self.seen)
+        elif word == "clvmrg":
+            self._merged[-1] = True
+        elif word == "cellx":
+            self._merged.append(False)
+        elif word == "row":
+            self._column = 0
+        elif word == "cell":
+            at, text = self._column, " ".join("".join(self.seen[self._cell_start :]).split())
+            if any(self._merged[at : at + 1]) and not text:
+                self._say(self._cells.get(at, ""))
+            else:
+                self._cells[at] = text if is_label(text) else ""
+            self._column, self._cell_start = at + 1, len(self.seen)
+
+    def _say_answer(self) -> None:
+        field, self._field = self._field, {}
+        result = field.get("ffres", UNSET)
+        result = field.get("ffdefres", 0) if result == UNSET else result
+        if field.get("fftype") == 1:
+            self._say(BOXES[result == 1])
+        elif field.get("fftype") == 2:
+            self._say("".join(self._choices[result : result + 1]))
 
     def _set_visibility(self, word: str, is_on: bool) -> None:
         group = self._groups[-1]
@@ -169,6 +218,8 @@ class RichText:
     def _say(self, text: str) -> None:
         self._show(text)
         group = self._groups[-1]
+        if group.is_choice and self._choices:
+            self._choices[-1] += text
         if group.is_kept and not (group.is_withheld or group.is_in_hidden_note):
             self.output.append(re.sub(r"[\\{}]", r"\\\g<0>", text))
 

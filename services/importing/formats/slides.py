@@ -1,5 +1,7 @@
 """Reads .pptx: each slide under its title, and then its speaker's notes."""
 
+import copy
+import itertools
 import re
 
 from lxml import etree
@@ -9,6 +11,7 @@ from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats import office
 from services.importing.formats.office import Element, beside
 from services.importing.formats.pages import from_pandoc
+from services.importing.formats.tables import is_label
 from services.importing.links import resolve
 from services.importing.losses import hidden
 from services.reasons import Reason
@@ -68,6 +71,15 @@ def _notes(archive: Archive, slide: str) -> list[Element]:
 def _plain_shapes(root: Element) -> None:
     """pandoc skips groups, and puts a space between runs, even within a word."""
     etree.strip_tags(root, "{*}grpSp")
+    for frame in root.findall(".//{*}graphicFrame"):
+        # For anything else, such as a chart, it writes the name of its type.
+        if frame.find(".//{*}tbl") is None and frame.find(".//{*}relIds") is None:
+            office.remove(frame)
+    for table in root.iter("{*}tbl"):
+        for above, row in itertools.pairwise(table.iterfind("{*}tr")):
+            for first, cell in zip(above.iterfind("{*}tc"), row.iterfind("{*}tc"), strict=False):
+                if cell.get("vMerge") in ("1", "true") and is_label("".join(first.itertext())):
+                    cell[:] = copy.deepcopy(first)
     for paragraph in list(root.iter("{*}p")):
         text = "".join(office.paragraphs(paragraph))
         etree.strip_elements(paragraph, "{*}r", "{*}br", "{*}fld")

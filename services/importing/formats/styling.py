@@ -1,11 +1,15 @@
 """Rewrites what a page says through CSS and layout as the plain tags that Markdown has."""
 
+import copy
+import itertools
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from bs4 import BeautifulSoup, Tag
 
 from services.importing.formats.markdown import HEADINGS
+from services.importing.formats.tables import is_label
 from services.text.numerals import ROMAN
 
 CONTAINERS = ["address", "aside", "body", "center", "figure", "footer", "header", "main", "nav"]
@@ -14,10 +18,11 @@ COMMENT = re.compile(r"/\*.*?(\*/|\Z)", re.DOTALL)
 EMPHASES = {
     "em": re.compile(r"font-style\s*:\s*(italic|oblique)", re.IGNORECASE),
     "strong": re.compile(r"font-weight\s*:\s*(bold|[6-9]00)", re.IGNORECASE),
+    "s": re.compile(r"text-decoration[\w-]*\s*:[^;]*line-through", re.IGNORECASE),
 }
 PAGE_MARKER = re.compile(r"pagebreak|page-?num", re.IGNORECASE)
 PAGE_NUMBER = re.compile(r"\W*(p\w{0,5}\W*)?(\d{1,5}|[ivxlc]{1,8})\W*", re.IGNORECASE)
-WIDEST_SPAN = 100
+WIDEST_SPAN, LONGEST_CELL = 100, 2000
 
 
 def class_styles(css: str) -> dict[str, str]:
@@ -70,29 +75,64 @@ def _emphasise(page: BeautifulSoup, span: Tag, styles: dict[str, str]) -> None:
     names = [name for name, pattern in EMPHASES.items() if pattern.search(style)]
     if names:
         span.name = names[0]
-    if len(names) > 1:
-        span.wrap(page.new_tag(names[1]))
+    for name in names[1:]:
+        span.wrap(page.new_tag(name))
 
 
 def _straighten(page: BeautifulSoup, table: Tag) -> None:
-    rows = table.find_all("tr")
-    if table.find([*HEADINGS, "table"]) or len(table.find_all(["td", "th"], limit=2)) < 2:
-        # It only lays the page out, and as a row its paragraphs would all become one.
-        for tag in table.find_all(["tr", "td", "th"]):
-            if tag.find_parent("table") is table:
-                tag.name = "div"
-        table.name = "div"
+    """Give each row a cell in each column, since Markdown merges none."""
+    rows = [row for row in table.find_all("tr") if row.find_parent("table") is table]
+    cells = [row.find_all(["td", "th"], recursive=False) for row in rows]
+    if _is_for_layout(table, cells):  # As a row, its paragraphs would all become one.
+        for tag in (table, *rows, *itertools.chain(*cells)):
+            tag.name = "div"
         return
-    covered_until: dict[int, int] = {}  # By column: the row at which a tall cell ends.
-    for number, row in enumerate(rows):
-        column = 0
-        for cell in row.find_all(["td", "th"], recursive=False):
-            while covered_until.get(column, 0) > number:
-                cell.insert_before(page.new_tag("td"))
+    for inner in table.find_all("table"):
+        if inner.name == "table":
+            _flatten(inner)
+    tall: dict[int, tuple[Tag | None, int]] = {}  # By column: a cell, and the row where it ends.
+    for number, (row, own) in enumerate(zip(rows, cells, strict=True)):
+        column, waiting = 0, own[::-1]
+        while (is_covered := tall.get(column, (None, 0))[1] > number) or waiting:
+            if is_covered:
+                label = tall[column][0]
+                filler = copy.copy(label) if label else page.new_tag("td")
+                filler.attrs = {}
+                row.insert(row.index(waiting[-1]) if waiting else len(row), filler)
                 column += 1
-            for _ in range(min(_number(cell, "colspan"), WIDEST_SPAN)):
-                covered_until[column] = number + _number(cell, "rowspan")
+                continue
+            cell = waiting.pop()
+            height = _number(cell, "rowspan") or len(rows)
+            label = cell if height > 1 and is_label(cell.text) else None
+            for nth in range(min(_number(cell, "colspan") or 1, WIDEST_SPAN)):
+                tall[column] = None if nth else label, number + height
                 column += 1
+
+
+def _is_for_layout(table: Tag, rows: Sequence[Sequence[Tag]]) -> bool:
+    """A table with others or headings inside holds data if it is a grid of short cells."""
+    cells = list(itertools.chain(*rows))
+    if len(cells) < 2 or table.get("role") == "presentation":
+        return True
+    return table.find([*HEADINGS, "table"]) is not None and (
+        sum(len(row) > 1 for row in rows) < 2 or any(map(_holds_a_section, cells))
+    )
+
+
+def _holds_a_section(cell: Tag) -> bool:
+    text, heading = cell.get_text(strip=True), cell.find(HEADINGS)
+    return len(text) > LONGEST_CELL or bool(heading and heading.get_text(strip=True) != text)
+
+
+def _flatten(table: Tag) -> None:
+    """Write a table that is in a cell as one line: commas part its cells, and semicolons rows."""
+    for tag in table.find_all(["tr", "td", "th"]):
+        if tag.find_next_sibling(["tr", "td", "th"]):
+            words = [text for text in tag.find_all(string=True) if text.strip()]
+            for last in words[-1:]:
+                last.replace_with(last.rstrip() + (";" if tag.name == "tr" else ","))
+    for tag in (table, *table.find_all(["table", "tr", "td", "th"])):
+        tag.name = "div"
 
 
 def _number(tag: Tag, attribute: str) -> int:

@@ -4,6 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 ROWS_FOR_TITLES = 20
+LONGEST_LABEL = 500
+
+
+def is_label(text: str) -> bool:
+    """A cell that is merged down is repeated in each of its rows, if it is as short as this."""
+    return len(text) <= LONGEST_LABEL
 
 
 def as_markdown(sheet: Iterable[Sequence[str]]) -> str:

@@ -9,7 +9,8 @@ from lxml import etree
 from services.importing.archives import Archive
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats import office
-from services.importing.formats.office import Element, attribute, beside, name_of
+from services.importing.formats.forms import fill_word
+from services.importing.formats.office import Element, attribute, beside, is_on, name_of
 from services.importing.formats.pages import from_pandoc
 from services.importing.losses import hidden
 from services.reasons import Reason
@@ -47,8 +48,8 @@ class Word:
         self._styles = {attribute(style, "styleId"): style for style in sheet.iterfind("{*}style")}
         defaults = (key for key, one in self._styles.items() if _is_default_for_paragraphs(one))
         self._default_style = next(defaults, None)
-        self._hides_by_default = _is_on(sheet.find("{*}docDefaults//{*}vanish"))
-        self._hides_in = cache(lambda style: _is_on(self._inherited(style, "{*}rPr/{*}vanish")))
+        self._hides_by_default = is_on(sheet.find("{*}docDefaults//{*}vanish"))
+        self._hides_in = cache(lambda style: is_on(self._inherited(style, "{*}rPr/{*}vanish")))
         self._hidden_parts: set[str] = set()
         self._hidden_notes: set[tuple[str, str | None]] = set()
         self.shown: list[Shown] = []
@@ -67,6 +68,7 @@ class Word:
             if texts not in (shown.paragraphs for shown in self.shown):
                 self.shown.append(Shown(path, texts))
         elif TEXT.fullmatch(path):
+            fill_word(root)
             self.shown.append(Shown(path, list(office.paragraphs(root))))
             self.numbered_headings += sum(map(self._is_numbered_heading, root.iter("{*}pPr")))
             _plain_runs(root)
@@ -99,7 +101,7 @@ class Word:
     def _is_hidden(self, run: Element) -> bool:
         """The run's own setting decides. Otherwise each style that hides turns the last over."""
         if (own := run.find("{*}rPr/{*}vanish")) is not None:
-            return _is_on(own)
+            return is_on(own)
         styles = [attribute(run.find("{*}rPr/{*}rStyle"), "val")]
         for paragraph in islice(run.iterancestors("{*}p"), 1):
             styles.append(
@@ -174,10 +176,6 @@ class Word:
         return (own or self._setting(style_id, "{*}pPr/{*}numPr/{*}numId") or "0") != "0"
 
 
-def _is_on(setting: Element | None) -> bool:
-    return setting is not None and attribute(setting, "val") not in ("0", "false", "off")
-
-
 def _is_default_for_paragraphs(style: Element) -> bool:
     return attribute(style, "type") == "paragraph" and attribute(style, "default") in ("1", "true")
 
@@ -194,5 +192,8 @@ def _plain_runs(root: Element) -> None:
         )
     etree.strip_tags(root, "{*}fldSimple", "{*}smartTag", "{*}customXml", "{*}dir", "{*}bdo")
     etree.strip_tags(root, "{*}ins", "{*}moveTo")  # pandoc drops one that names no author.
-    for line_break in root.iter("{*}br"):
+    for tab in root.iter("{*}ptab"):
+        tab.tag = beside(tab, "tab")
+    for line_break in root.iter("{*}br", "{*}cr"):
+        line_break.tag = beside(line_break, "br")
         line_break.attrib.clear()  # pandoc would join the words around a page break.

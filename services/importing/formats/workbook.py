@@ -1,22 +1,28 @@
 """Reads .xlsx: each sheet under its name, with the values that its cells show."""
 
 import datetime
+import functools
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from lxml import etree
 from openpyxl import load_workbook
+from openpyxl.worksheet.cell_range import CellRange
 
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats import office
-from services.importing.formats.tables import as_markdown
+from services.importing.formats.tables import as_markdown, is_label
 from services.importing.losses import hidden
 from services.reasons import Reason
 
 WIDEST = 16_384  # The columns that a sheet can have.
-CURRENCY = re.compile(r"\[\$([^-\]]*)[^\]]*\]|([$€£¥￥])|\"([^\"]+)\"")
+GENERAL = re.compile(r"(?i)general|@|")
+# Each reader's own settings decide how these dates look, so they are written as in ISO 8601.
+LOCAL_DATE = re.compile(r"(?i)mm-dd-yy|m/d/yy h:mm|\[\$-(F[48]00|x-sys\w+)\].*")
 
 
 def read(file: File) -> Document:
@@ -39,54 +45,73 @@ def read(file: File) -> Document:
         *hidden(hidden_texts),
         *dropped(formulas, Reason.FORMULAS_DROPPED),
         *dropped(comments, Reason.COMMENTS_DROPPED),
+        *office.charts(archive),
         *dropped(sum("/media/" in one.path for one in archive.members), Reason.IMAGES_DROPPED),
     ]
     return Document([text] if text else [], office.title_of(archive), warnings, shown)
 
 
+@dataclass
+class Layout:
+    """openpyxl gives these only with a whole sheet in memory."""
+
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+    last_rows: dict[tuple[int, int], int] = field(default_factory=dict)  # Of each merged cell.
+
+    @classmethod
+    def of(cls, sheet: Any) -> "Layout":
+        layout, number, tags = cls(), 0, ("{*}row", "{*}col", "{*}mergeCell")
+        with sheet._get_source() as source:
+            for _, line in etree.iterparse(source, tag=tags, resolve_entities=False):
+                is_hidden = line.get("hidden") in ("1", "true")
+                if office.name_of(line) == "row":
+                    number = int(line.get("r", number + 1))
+                    layout.hidden_rows |= {number} if is_hidden else set()
+                elif office.name_of(line) == "mergeCell":
+                    merged = CellRange(line.get("ref"))
+                    layout.last_rows[merged.min_row, merged.min_col] = merged.max_row
+                elif is_hidden:
+                    first, last = int(line.get("min")), min(int(line.get("max")), WIDEST)
+                    layout.hidden_columns.update(range(first, last + 1))
+                line.clear()
+        return layout
+
+
 def _rows(sheet: Any, hidden_texts: list[str]) -> Iterator[list[str]]:
     """Yield the rows that are shown, and add the cells that are not to `hidden_texts`."""
     sheet.reset_dimensions()  # Programs misstate them.
-    hidden_rows, hidden_columns = _hidden_lines(sheet)
+    layout, tall = Layout.of(sheet), dict[int, tuple[str, int]]()
     for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = ["" if one.value is None else _shown(one.value, one.number_format) for one in row]
+        if has_text := any(cells):
+            tall = {column: label for column, label in tall.items() if label[1] >= number}
+            cells += [""] * (max(tall, default=0) - len(cells))
         texts: list[str] = []
-        for column, cell in enumerate(row, 1):
-            text = "" if cell.value is None else _shown(cell.value, cell.number_format)
-            is_hidden = number in hidden_rows or column in hidden_columns
+        for column, text in enumerate(cells, 1):
+            if (last := layout.last_rows.get((number, column))) and is_label(text):
+                tall[column] = text, last
+            elif column in tall and has_text:
+                text = tall[column][0]
+            is_hidden = number in layout.hidden_rows or column in layout.hidden_columns
             (hidden_texts if is_hidden else texts).append(text)
         yield texts
 
 
-def _hidden_lines(sheet: Any) -> tuple[set[int], set[int]]:
-    """Find the hidden rows and columns. openpyxl gives them only with a whole sheet in memory."""
-    rows, columns, number = set(), set[int](), 0
-    with sheet._get_source() as source:
-        for _, line in etree.iterparse(source, tag=("{*}row", "{*}col"), resolve_entities=False):
-            is_hidden = line.get("hidden") in ("1", "true")
-            if office.name_of(line) == "row":
-                number = int(line.get("r", number + 1))
-                rows |= {number} if is_hidden else set()
-            elif is_hidden:
-                columns.update(range(int(line.get("min")), min(int(line.get("max")), WIDEST) + 1))
-            line.clear()
-    return rows, columns
-
-
 def _shown(value: object, number_format: str | None) -> str:
+    """A number with no format of its own comes in full, where a sheet would round it to fit."""
     if isinstance(value, bool):
         return str(value).upper()
+    if not GENERAL.fullmatch(number_format or "") and not LOCAL_DATE.fullmatch(number_format or ""):
+        with suppress(ValueError):
+            return str(_formatter().format(number_format, value))
     if isinstance(value, datetime.datetime | datetime.time):
         return str(value.replace(microsecond=0)).removesuffix(" 00:00:00")
-    if isinstance(value, int | float):
-        return _number(value, (number_format or "").partition(";")[0])
-    return str(value)
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _number(value: float, number_format: str) -> str:
-    """In full, with the unit and the leading zeros that its format gives."""
-    unit = "".join(map("".join, CURRENCY.findall(number_format))).strip()
-    digits = CURRENCY.sub("", number_format)
-    if "%" in digits:
-        return f"{value * 100:.13g}%"
-    zeros = len(digits) if re.fullmatch("0+", digits) else 1
-    return f"{value:0{zeros}.15g} {unit}".strip()
+@functools.cache
+def _formatter() -> Any:
+    from ssf import SSF  # It takes a fifth of a second to load.
+
+    return SSF(locale="en-US", errors="raise")

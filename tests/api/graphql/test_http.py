@@ -106,3 +106,40 @@ def test_connections_that_postgres_has_closed_fail_no_later_request(postgres, mo
         )
         assert len(pasaje.sql(f"SELECT pg_terminate_backend(pid, 5000) {others}")) > 2
         assert {pasaje.operator.post("{ __typename }").status_code for _ in range(12)} == {200}
+
+
+def multipart(user, team, places, token=True, **upload):
+    query = """mutation($input: ImportBookInput!) { importBook(input: $input) {
+        ... on Import { book { token } } ... on UserError { reason } } }"""
+    values = {"teamToken": team, "files": [{"path": "a.txt", "file": None, **upload}]}
+    operations = json.dumps({"query": query, "variables": {"input": values}})
+    return HTTP.post(
+        f"{user.url}/graphql",
+        data={"operations": operations, "map": json.dumps(places)},
+        files={"0": ("ignored.bin", "Llovió.".encode())},
+        headers={"Authorization": f"Bearer {user.secret}"} if token else {},
+    )
+
+
+PLACE = "variables.input.files.0.file"
+
+
+def test_a_file_can_be_sent_in_a_multipart_request_with_a_token(owner, team):
+    made = multipart(owner, team, {"0": [PLACE]}).json()["data"]["importBook"]
+    assert owner.contents(made["book"]["token"]) == {"a.txt": "Llovió."}
+    assert multipart(owner, team, {"0": [PLACE]}, token=False).status_code == 415
+
+
+@pytest.mark.parametrize(
+    "places", [[], {"1": [PLACE]}, {"0": PLACE}, {"0": ["query"]}, {"0": [f"{PLACE}.x"]}]
+)
+def test_a_map_that_leads_nowhere_is_refused(owner, team, places):
+    assert multipart(owner, team, places).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("places", "upload"), [({}, {}), ({}, {"file": "text"}), ({"0": [PLACE]}, {"base64": "YQ=="})]
+)
+def test_an_upload_has_its_bytes_in_just_one_way(owner, team, places, upload):
+    reply = multipart(owner, team, places, **upload).json()
+    assert reply["data"]["importBook"] == {"reason": "bytes_given_once"}

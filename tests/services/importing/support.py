@@ -25,7 +25,7 @@ def pandoc():
 
 def convert(uploads, options, also_split=frozenset(), **limits):
     asked = options.encoding, options.split_chapters, options.is_script
-    job = Job(uploads, *asked, Limits(**limits), pandoc(), also_split)
+    job = Job(uploads, *asked, Limits(**limits), pandoc(), also_split, options.skip_unreadable)
     results = list(Conversion(job, lambda name: None).run())
     taken = [result for result in results if isinstance(result, Converted)]
     return assemble(taken, [result for result in results if result not in taken], options, uploads)
@@ -44,6 +44,11 @@ def read(files, limits=None, **options):
 
 def texts(manuscript):
     return {path: text for one in manuscript.sources for path, text in one.files.items()}
+
+
+def text_of(name, data):
+    (text,) = texts(read({name: data})).values()
+    return text
 
 
 def paths(manuscript):
@@ -115,8 +120,8 @@ def epub(pages, css="", nav="", more=None):
     )
 
 
-def written(markdown, kind):
-    return pandoc().run(markdown.encode(), 512 * MB, "--from=gfm", f"--to={kind}", "-s", "-o-")
+def written(text, kind, source="gfm"):
+    return pandoc().run(text.encode(), 512 * MB, f"--from={source}", f"--to={kind}", "-s", "-o-")
 
 
 def rtf(*paragraphs):

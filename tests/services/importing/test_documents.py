@@ -108,7 +108,7 @@ def test_an_epub_that_has_only_styles_gets_its_headings_and_emphasis_back():
         ("<table><tr><td><h1>T</h1><p>a<p>b</table>", "# T\n\na\n\nb"),
         (
             "<table><tr><td rowspan=2>a<td>b<tr><td>c</table>",
-            "| a | b |\n| --- | --- |\n|  | c |",
+            "| a | b |\n| --- | --- |\n| a | c |",
         ),
         ('<p><a href="#c">[1]</a><h2 id="c">One</h2>', "[1]\n\n## One"),
         (

@@ -10,25 +10,23 @@ from services.importing.losses import losses
 from tests.services.importing.support import (
     docx,
     epub,
+    importing,
     notes,
     paragraph,
     pdf,
     read,
     rtf,
     run,
+    text_of,
     texts,
     written,
 )
+from tests.support.client import refused
 
 STORY = "# Marea\n\nLlovió *mucho* en 林澤.\n\nEl año **acabó**.\n"
 TABLE = "| Nivel | Espera |\n| --- | --- |\n| Urgente | 15 min, o menos |\n| Año | 2 días |\n"
 ROWS = [["Nivel", "Espera"], ["Urgente", "15 min, o menos"], ["Año", "2 días"]]
 PICTURE = b"q 400 0 0 420 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
-
-
-def text_of(name, data):
-    (text,) = texts(read({name: data})).values()
-    return text
 
 
 def workbook(rows, hidden=()):
@@ -178,3 +176,45 @@ def test_a_page_header_s_words_are_reported_as_dropped():
     with zipfile.ZipFile(data, "a") as archive:
         archive.writestr("word/header1.xml", header)
     assert "“Draft for Marta”" in notes(read({"a.docx": data.getvalue()}))["a.docx"]
+
+
+@pytest.mark.parametrize(
+    ("name", "escaped", "plain"),
+    [
+        ("a.json", r'{"a\u00f1o": "\ud83c\udf0a \u0026 \\u0041"}', r'{"año": "🌊 & \\u0041"}'),
+        ("a.json", r'["\u00f1 \u0000 \ud83c \u2028"]', r'["ñ \u0000 \ud83c \u2028"]'),
+        ("a.json", r'["\u00f1"', r'["\u00f1"'),
+        ("a.yaml", "a: \"a\\xF1o\" # \\xF1\nb: '\\xF1'\n", "a: \"año\" # \\xF1\nb: '\\xF1'\n"),
+    ],
+)
+def test_escaped_letters_are_spelt_out_and_the_data_stays_the_same(name, escaped, plain):
+    assert text_of(name, escaped) == plain
+
+
+@pytest.mark.parametrize("wrapper", ["katex", "MathJax", "mwe-math-element"])
+def test_an_equation_with_a_drawing_of_itself_comes_once(wrapper):
+    both = '<span><math><mi>x</mi></math></span><span aria-hidden="true">x</span>'
+    assert text_of("a.html", f'<p>Let <span class="{wrapper}">{both}</span> be.') == "Let $x$ be.\n"
+
+
+BATCH = {"a.md": "Tide.", "b.pdf": b"%PDF-1.4 no", "c.zip": b"PK no", "d.txt": b"\0"}
+
+
+def test_a_refusal_offers_to_skip_the_file_only_if_there_are_others():
+    with pytest.raises(Invalid, match=r"'c\.zip' is damaged.*`skipUnreadable`") as refusal:
+        read(BATCH)
+    assert refusal.value.why.name == "document_damaged"
+    with pytest.raises(Invalid, match=r"export it again\.$"):
+        read({"b.pdf": BATCH["b.pdf"]})
+
+
+def test_unreadable_files_are_left_out_by_name_when_that_is_asked(owner, team, cli, tmp_path):
+    done = importing(owner, team, BATCH, "taken left book { token }", skipUnreadable=True)
+    assert (done["taken"], done["left"]) == (1, 3)
+    with refused("INVALID", "would delete"):
+        both = {"skipUnreadable": True, "prune": True}
+        importing(owner, None, BATCH, bookToken=done["book"]["token"], **both)
+    for name in ("a.md", "b.pdf"):
+        (tmp_path / name).write_bytes(b"Tide.")
+    said = cli.run("import", tmp_path, "--team", team, "--skip-unreadable").stderr
+    assert "Warning: b.pdf: left out; 'b.pdf' is damaged" in said

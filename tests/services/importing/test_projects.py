@@ -90,3 +90,49 @@ def test_a_team_s_folder_ends_with_a_count_of_what_was_taken_and_left(owner, tea
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     assert "5 files taken, 2 left out." in cli.run("import", tmp_path, "--team", team).stderr
+
+
+def test_each_download_from_notion_gives_the_same_paths():
+    for key in ("12345678-aaaa-4bbb-8ccc-0123456789ab", "87654321-aaaa-4bbb-8ccc-0123456789ab"):
+        part = zipped({f"Export-{key}/Home {A}.md": "Moor."})
+        export = {f"{key}_Export-{key}.zip": zipped({f"Export-{key}-Part-1.zip": part})}
+        assert (paths(read(export)), read(export).folder) == (["Home.md"], "Notion")
+        assert paths(read(export | {"b.md": "Row."})) == ["b.md", "Home.md"]
+
+
+def test_notions_relations_lose_their_addresses_and_its_links_go_by_id():
+    relations = f"Skiff (Boats/Skiff%20(old)%20{B}.md), Yawl (https://www.notion.so/Y-{B}?pvs=21)"
+    links = f"[a](Boats%20{B}.md) [b](https://www.notion.so/Boats-{B}?pvs=21)"
+    export = {f"Home {A}.md": f"{links}\n\nUses: {relations}", f"Boats {B}_all.csv": "Name\nSkiff"}
+    found = texts(read({"a.zip": zipped(export)}))
+    assert found["Home.md"] == "[a](Boats.md) [b](Boats.md)\n\nUses: Skiff, Yawl"
+
+
+def test_a_confluence_page_comes_without_the_frame_of_its_export():
+    page = """<body class="aui-theme-default"><div id="page">
+        <div id="breadcrumb-section">Space</div><p>Moor.</p><div id="footer">Made on Monday</div></div>"""
+    assert texts(read({"a.html": page})) == {"a.md": "Moor.\n"}
+    assert "Monday" in texts(read({"a.html": page.replace("aui-", "")}))["a.md"]
+
+
+def test_scriveners_footnotes_stay_with_their_words_and_its_comments_quote_theirs():
+    def linked(key, words):
+        return rf'{{\field{{\*\fldinst{{HYPERLINK "scrivcmt://{key}"}}}}{{\fldrslt {words}}}}}'
+
+    inline = r"\{\\Scrv_fn=At six.\\end_Scrv_fn\}"
+    body = f"The {linked('F', 'tide')} came{inline} {linked('C', 'in')}."
+    comments = f"""<Comments><Comment ID="C">{rtf("Or out?")}</Comment>
+        <Comment ID="F" Footnote="Yes">{rtf("A spring tide.")}</Comment></Comments>"""
+    picture = r"\{$SCRImageLink[w:20;h:10]=/Pictures/a.png\}"
+    manuscript = read(
+        scrivener()
+        | {
+            "N.scriv/Files/Data/Z/content.rtf": rtf(picture, body),
+            "N.scriv/Files/Data/Z/content.comments": comments,
+        }
+    )
+    assert texts(manuscript)["N/001.md"].endswith(
+        "Tide\n\nThe tide[^1] came[^2] in.\n\n[^1]: A spring tide.\n\n[^2]: At six.\n"
+    )
+    assert texts(manuscript)["N/notes/001.md"].endswith("“in”: Or out?\n")
+    assert "1 image dropped" in str(notes(manuscript))
