@@ -51,22 +51,32 @@ class IdentityProvider:
                 callback, code=code, code_verifier=kept["code_verifier"]
             )
             claims = about = await self._client.parse_id_token(token, kept["nonce"])
-            if "email" not in claims:
+            is_complete = "email" in claims and _verification(claims) is not None
+            # Okta's ID token has the address, and only its userinfo says that it is verified.
+            if not is_complete and "userinfo_endpoint" in self._client.server_metadata:
                 about = await self._client.userinfo(token=token)
             return self._person(claims, about)
 
     def _person(self, claims: Mapping[str, Any], about: Mapping[str, Any]) -> Person:
         """Reads an ID token's claims, and the address from them or from the userinfo `about`."""
-        is_verified = about["sub"] == claims["sub"] and about.get("email_verified") in (
-            True,
-            "true",
-        )
+        if _verification(about) is None:
+            log.warning("The identity provider sent neither email_verified nor xms_edov")
+        is_verified = about["sub"] == claims["sub"] and _verification(about)
         if not (is_verified and (email := about.get("email"))):
             return Person(claims["iss"], claims["sub"], None)
         # A verified address proves only a mailbox. Google's `hd` names an organisation.
         domain, hosted = email.rpartition("@")[2].lower(), claims.get("hd") or about.get("hd") or ""
         is_managed = domain == hosted.lower() or domain in self._domains
         return Person(claims["iss"], claims["sub"], email, domain if is_managed else None)
+
+
+def _verification(claims: Mapping[str, Any]) -> bool | None:
+    """Says whether the address is verified, or None if the claims do not tell.
+
+    Entra ID sends `xms_edov` in place of `email_verified`. Some providers send a boolean as text.
+    """
+    said = claims.get("email_verified", claims.get("xms_edov"))
+    return None if said is None else str(said).lower() in ("true", "1")
 
 
 @contextmanager
