@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -14,28 +12,32 @@ PASSWORD = "long enough"
 
 
 @pytest.fixture(scope="module")
-def pasaje(postgres, model):
-    listener = listen("127.0.0.1", 0)
-    with (
-        identity_provider(local_url(listener)) as settings,
-        Installation(postgres, model, listener=listener, **settings) as pasaje,
-    ):
+def listener():
+    return listen("127.0.0.1", 0)
+
+
+@pytest.fixture(scope="module")
+def provider(listener):
+    with identity_provider(local_url(listener)) as provider:
+        yield provider
+
+
+@pytest.fixture(scope="module")
+def pasaje(postgres, model, listener, provider):
+    with Installation(postgres, model, listener=listener, **provider.settings) as pasaje:
         yield pasaje
 
 
 @pytest.fixture
-def sign_on(pasaje, new_tab):
+def sign_on(pasaje, provider, new_tab):
     """Gives the session that it ends with, which has the tab."""
 
     def as_(email, already=None, page="/sign-in"):
         tab = new_tab(already, viewport={"width": 360, "height": 740})
-        tab.route(re.compile("^https:"), lambda route: route.abort())  # The provider's fonts.
+        provider.sign_in(tab, email)
         tab.goto("/account" if already else page)
-        tab.get_by_role("link", name="single sign-on").click()
-        tab.fill("[name=login]", email)
-        tab.fill("[name=password]", "any")
-        tab.get_by_role("button", name="Sign-in").click()
-        tab.get_by_role("button", name="Continue").click()
+        with tab.expect_response("**/sso/callback?*"):
+            tab.get_by_role("link", name="single sign-on").click()
         tab.wait_for_selector("a.brand")
         cookies = {cookie["name"]: cookie["value"] for cookie in tab.context.cookies()}
         user = User(pasaje.url, cookies.get("pasaje_session"), email)
@@ -112,5 +114,5 @@ def test_an_answer_that_this_browser_did_not_ask_for_signs_nobody_in(pasaje):
 def test_a_provider_that_is_down_is_said_to_be(postgres, model):
     with identity_provider("http://127.0.0.1") as gone:
         pass
-    with Installation(postgres, model, with_worker=False, **gone) as pasaje:
+    with Installation(postgres, model, with_worker=False, **gone.settings) as pasaje:
         assert "could not be reached" in Visitor(pasaje.url).get("/sso").text()
