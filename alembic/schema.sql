@@ -1731,7 +1731,8 @@ CREATE TABLE oauth_clients (
     id text NOT NULL COLLATE pg_catalog."C",
     registration text NOT NULL,
     expires_at timestamp with time zone NOT NULL,
-    secret_hash bytea
+    secret_hash bytea,
+    fresh_until timestamp with time zone
 );
 
 CREATE TABLE oauth_grants (
@@ -1740,7 +1741,9 @@ CREATE TABLE oauth_grants (
     may_write boolean NOT NULL,
     code_hash bytea NOT NULL,
     family_hash bytea,
-    refresh_hash bytea
+    refresh_hash bytea,
+    refresh_salt bytea,
+    refreshed_at timestamp with time zone
 );
 
 CREATE TABLE pages_read (
@@ -3498,7 +3501,11 @@ GRANT UPDATE(body) ON TABLE notes TO pasaje_app;
 GRANT SELECT,INSERT ON TABLE oauth_clients TO pasaje_sign_in;
 GRANT DELETE ON TABLE oauth_clients TO pasaje_worker;
 
+GRANT UPDATE(registration) ON TABLE oauth_clients TO pasaje_sign_in;
+
 GRANT UPDATE(expires_at) ON TABLE oauth_clients TO pasaje_sign_in;
+
+GRANT UPDATE(fresh_until) ON TABLE oauth_clients TO pasaje_sign_in;
 
 GRANT INSERT ON TABLE oauth_grants TO pasaje_app;
 GRANT SELECT ON TABLE oauth_grants TO pasaje_sign_in;
@@ -3506,6 +3513,10 @@ GRANT SELECT ON TABLE oauth_grants TO pasaje_sign_in;
 GRANT UPDATE(family_hash) ON TABLE oauth_grants TO pasaje_sign_in;
 
 GRANT UPDATE(refresh_hash) ON TABLE oauth_grants TO pasaje_sign_in;
+
+GRANT UPDATE(refresh_salt) ON TABLE oauth_grants TO pasaje_sign_in;
+
+GRANT UPDATE(refreshed_at) ON TABLE oauth_grants TO pasaje_sign_in;
 
 GRANT SELECT,INSERT,DELETE ON TABLE pages_read TO pasaje_app;
 

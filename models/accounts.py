@@ -1,10 +1,22 @@
 import enum
+import re
 from datetime import datetime
 
-from sqlalchemy import ARRAY, CheckConstraint, Enum, ForeignKey, Text, UniqueConstraint, false
+from sqlalchemy import (
+    ARRAY,
+    CheckConstraint,
+    Dialect,
+    Enum,
+    ForeignKey,
+    Text,
+    UniqueConstraint,
+    false,
+)
 from sqlalchemy.orm import Mapped, mapped_column
 
-from models.base import Base, CreatedAt, Token
+from models.base import Base, CreatedAt, Token, TokenType
+
+DOCUMENT_URL = re.compile(r"https://[\w.~:/?\[\]@!$&'()*+,;=%-]{1,500}", re.ASCII)
 
 
 class User(Base):
@@ -65,13 +77,24 @@ class TokenOrigin(enum.Enum):
     COMMAND_LINE = "COMMAND_LINE"
 
 
+class ClientIdType(TokenType):
+    """A client's id is a token, or the URL of its metadata document."""
+
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        is_url = value and DOCUMENT_URL.fullmatch(value)
+        return value if is_url else super().process_bind_param(value, dialect)
+
+
 class OAuthClient(Base):
     __tablename__ = "oauth_clients"
 
-    id: Mapped[Token] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(ClientIdType, primary_key=True)
     registration: Mapped[str]  # As JSON, without the secret.
     expires_at: Mapped[datetime]
     secret_hash: Mapped[bytes | None]  # Null for a public client.
+    fresh_until: Mapped[datetime | None]  # When its metadata document must be fetched again.
 
 
 class AccessToken(Base):
@@ -97,8 +120,8 @@ class AccessToken(Base):
     last_used_at: Mapped[datetime | None]
     created_at: Mapped[CreatedAt]
     # An OAuth grant is one token, whose secret lapses and is replaced.
-    client_id: Mapped[Token | None] = mapped_column(
-        ForeignKey(OAuthClient.id, ondelete="CASCADE"), index=True
+    client_id: Mapped[str | None] = mapped_column(
+        ClientIdType, ForeignKey(OAuthClient.id, ondelete="CASCADE"), index=True
     )
     secret_expires_at: Mapped[datetime | None]
     # By the identity provider or the operator. A team that `requires_sso` takes no other.
@@ -119,6 +142,9 @@ class OAuthGrant(Base):
     # Of the part that all its refresh tokens share, which is how a spent one is recognized.
     family_hash: Mapped[bytes | None] = mapped_column(unique=True)
     refresh_hash: Mapped[bytes | None]  # Null until the code is used.
+    # With the refresh token that was spent last, the salt gives the secrets that replaced it.
+    refresh_salt: Mapped[bytes | None]
+    refreshed_at: Mapped[datetime | None]
 
 
 class RateCounter(Base):

@@ -70,6 +70,7 @@ async def running_api(
             public_url=settings.public_url,
             sends_mail=bool(settings.smtp_url),
             provider=_identity_provider(settings),
+            fetch_client_documents=settings.fetch_client_documents,
             open_sign_up=settings.open_sign_up,
             synopsis_price=settings.synopsis_price if settings.chat_url else None,
         )

@@ -164,6 +164,7 @@ class Settings(BaseSettings, Limits):
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
     oidc_domains: Annotated[list[str], NoDecode, BeforeValidator(_domains)] = []
+    fetch_client_documents: bool = True
     open_sign_up: bool = False
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
 

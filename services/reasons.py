@@ -710,6 +710,11 @@ class Reason(enum.Enum):
     BAD_CONSENT_REQUEST = (
         "The assistant's request is not valid, or has lapsed. Connect again from the assistant."
     )
+    CLIENT_DOCUMENT_UNREACHABLE = (
+        "The client's metadata document could not be fetched from {host}. It must be at a public "
+        "address, with a valid certificate."
+    )
+    BAD_CLIENT_DOCUMENT = "The client's metadata document cannot be used: {cause}."
     MANDATORY_RULE = (
         "{path} is a mandatory rule, or would become one. Only an owner or admin can change "
         "that, and not through an assistant."

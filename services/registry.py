@@ -81,11 +81,12 @@ class Services:
         public_url: str | None = None,
         sends_mail: bool = False,
         provider: IdentityProvider | None = None,
+        fetch_client_documents: bool = True,
     ) -> None:
         self.limits, self.public_url = limits, public_url
         self.users = Users(db)
         self.tokens = Tokens(db, limits)
-        self.grants = Grants(db, self.tokens)
+        self.grants = Grants(db, self.tokens, fetch_client_documents)
         self.sessions = Sessions(db, open_sign_up)
         self.links = Links(db, sends_mail)
         self.single_sign_on = SingleSignOn(db, limits, provider, open_sign_up)

@@ -1,11 +1,19 @@
 """Secrets that are shown once and stored only as hashes."""
 
+import base64
 import hashlib
+import hmac
 import secrets
 
 
 def new_secret(prefix: str) -> str:
     return f"{prefix}_{secrets.token_urlsafe(32)}"
+
+
+def derive_secret(prefix: str, source: str, salt: bytes) -> str:
+    """Returns a secret that only someone with both the source and the salt can make again."""
+    digest = hmac.digest(salt, f"{prefix} {source}".encode(errors="replace"), "sha256")
+    return f"{prefix}_{base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
 
 
 def hash_secret(secret: str) -> bytes:

@@ -523,6 +523,12 @@ WORDING = {
     Reason.BAD_CONSENT_REQUEST: N_(
         "The assistant's request is not valid, or has lapsed. Connect again from the assistant."
     ),
+    Reason.CLIENT_DOCUMENT_UNREACHABLE: N_(
+        "The assistant's details could not be fetched from {host}. Try again later."
+    ),
+    Reason.BAD_CLIENT_DOCUMENT: N_(
+        "The details that the assistant publishes cannot be used. Tell its makers."
+    ),
     Reason.MANDATORY_RULE: N_(
         "{path} is a mandatory rule, or would become one. Only an owner or admin can change "
         "that, and not through an assistant."

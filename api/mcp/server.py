@@ -50,7 +50,7 @@ def create_server(services: Services) -> Server[Any]:
                 raise Invalid(Reason.NO_SUCH_TOOL, tools=", ".join(TOOLS))
             return _result(await TOOLS[params.name].run(call, params.arguments or {}))
         except Exception as error:
-            refusal = as_refusal(error)
+            refusal = request.scope["refusal"] = as_refusal(error)  # For the HTTP status.
             message = explained(refusal) if refusal else report_failure(error)["message"]
             data = {**(refusal_data(refusal) if refusal else {"code": None}), "message": message}
             return _result(Reply([message], data), is_error=True)

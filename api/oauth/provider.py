@@ -7,19 +7,23 @@ from urllib.parse import unquote, urlencode
 
 from mcp.server.auth import provider as sdk
 from mcp.server.auth.middleware.client_auth import AuthenticationError, ClientAuthenticator
-from mcp.shared.auth import OAuthClientInformationFull as Client
-from mcp.shared.auth import OAuthToken
-from pydantic import AnyUrl
+from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from starlette.requests import Request
 
+from api.oauth.clients import (
+    OFFLINE,
+    REDIRECT_RULE,
+    SCOPES,
+    Client,
+    client_in_document,
+    has_safe_redirects,
+    wants_to_write,
+)
 from models.base import new_token
-from services.accounts.grants import SECRET_LIFETIME, Grant, Grants
+from services.accounts.client_documents import document_host
+from services.accounts.grants import Grant, Grants
 
-SCOPES = ["read", "write"]
 CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
-LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-# A browser would act on these itself. Any other but HTTP is an application's own.
-BROWSERS_SCHEMES = {"javascript", "vbscript", "data", "blob", "file", "about", "ftp", "ws", "wss"}
 
 
 @dataclass(frozen=True)
@@ -40,19 +44,26 @@ class Provider(
         registration = await self.grants.registration(client_id)
         return Client.model_validate_json(registration) if registration else None
 
-    async def register_client(self, client_info: Client) -> None:
-        if not all(map(_is_safe, client_info.redirect_uris or [AnyUrl("about:blank")])):
-            raise sdk.RegistrationError(
-                "invalid_redirect_uri",
-                "A redirect goes to HTTPS, to loopback or to an application, and has no fragment",
-            )
+    async def update_document(self, client_id: str) -> None:
+        """Only an authorization calls this, so a grant outlasts an outage of the client's site."""
+        if document_host(client_id) is None:
+            return
+        if document := await self.grants.fetch_if_stale(client_id, self.address):
+            registration = client_in_document(client_id, document.content).model_dump_json()
+            await self.grants.keep_document(client_id, registration, document.fresh_for)
+
+    async def register_client(self, client_info: OAuthClientInformationFull) -> None:
+        if not has_safe_redirects(client_info):
+            raise sdk.RegistrationError("invalid_redirect_uri", f"A redirect {REDIRECT_RULE}")
         client_info.client_id = new_token("oc")
         registration = client_info.model_dump_json(exclude={"client_secret"})
         await self.grants.register(
             client_info.client_id, registration, client_info.client_secret, self.address
         )
 
-    async def authorize(self, client: Client, params: sdk.AuthorizationParams) -> str:
+    async def authorize(
+        self, client: OAuthClientInformationFull, params: sdk.AuthorizationParams
+    ) -> str:
         """Nothing is stored until the person consents."""
         if not self.is_ours(params.resource):
             raise sdk.AuthorizeError("invalid_target", f"The resource is {self.site}/mcp")
@@ -62,7 +73,7 @@ class Provider(
         return f"{self.site}/consent?{urlencode(query)}"
 
     async def load_authorization_code(
-        self, client: Client, authorization_code: str
+        self, client: OAuthClientInformationFull, authorization_code: str
     ) -> sdk.AuthorizationCode | None:
         if (grant := await self.grants.of_code(authorization_code)) is None:
             return None
@@ -72,7 +83,7 @@ class Provider(
         )
 
     async def load_refresh_token(
-        self, client: Client, refresh_token: str
+        self, client: OAuthClientInformationFull, refresh_token: str
     ) -> sdk.RefreshToken | None:
         grant = await self.grants.of_secret(refresh_token)
         return grant and sdk.RefreshToken.model_validate(_about(grant) | {"token": refresh_token})
@@ -83,29 +94,32 @@ class Provider(
         return grant and sdk.AccessToken.model_validate(_about(grant) | {"token": token})
 
     async def exchange_authorization_code(
-        self, client: Client, authorization_code: sdk.AuthorizationCode
+        self, client: OAuthClientInformationFull, authorization_code: sdk.AuthorizationCode
     ) -> OAuthToken:
-        return await self._renew(authorization_code.subject, None, authorization_code.scopes)
+        return await self._renew(
+            authorization_code.subject, None, "write" in authorization_code.scopes
+        )
 
     async def exchange_refresh_token(
-        self, client: Client, refresh_token: sdk.RefreshToken, scopes: list[str]
+        self, client: OAuthClientInformationFull, refresh_token: sdk.RefreshToken, scopes: list[str]
     ) -> OAuthToken:
-        return await self._renew(refresh_token.subject, refresh_token.token, scopes)
+        may_write = wants_to_write(scopes, refresh_token.scopes)
+        return await self._renew(refresh_token.subject, refresh_token.token, may_write)
 
     async def revoke_token(self, token: sdk.AccessToken | sdk.RefreshToken) -> None:
         await self.grants.end(token.subject or "")
 
-    async def _renew(
-        self, token_id: str | None, spent: str | None, scopes: list[str]
-    ) -> OAuthToken:
-        new = await self.grants.renew(token_id or "", spent, read_only="write" not in scopes)
+    async def _renew(self, token_id: str | None, spent: str | None, may_write: bool) -> OAuthToken:
+        new = await self.grants.renew(token_id or "", spent, read_only=not may_write)
         if new is None:
             raise sdk.TokenError("invalid_grant", "It was used before, so its grant has ended")
+        asked = sdk.AuthorizationParams.model_validate_json(new.grant.kept.request).scopes or []
+        scopes = _scopes(not new.grant.token.read_only)
         return OAuthToken(
             access_token=new.access_secret,
             refresh_token=new.refresh_secret,
-            expires_in=int(SECRET_LIFETIME.total_seconds()),
-            scope=" ".join(scopes),
+            expires_in=int(new.lifetime.total_seconds()),
+            scope=" ".join([*scopes, OFFLINE] if OFFLINE in asked else scopes),
         )
 
 
@@ -144,12 +158,10 @@ def _about(grant: Grant) -> dict[str, object]:
     return {
         "subject": grant.token.id,
         "client_id": grant.token.client_id,
-        "scopes": SCOPES if grant.kept.may_write else ["read"],
+        "scopes": [*_scopes(grant.kept.may_write), OFFLINE],
         "expires_at": int(grant.token.expires_at.timestamp()),
     }
 
 
-def _is_safe(redirect: AnyUrl) -> bool:
-    if redirect.fragment is not None or redirect.username or redirect.scheme in BROWSERS_SCHEMES:
-        return False
-    return redirect.scheme != "http" or redirect.host in LOOPBACK
+def _scopes(may_write: bool) -> list[str]:
+    return SCOPES if may_write else ["read"]

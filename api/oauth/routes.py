@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from urllib.parse import urlencode
 
 from mcp.server.auth.handlers.authorize import AuthorizationHandler
 from mcp.server.auth.handlers.register import RegistrationHandler
@@ -16,14 +17,17 @@ from starlette.routing import Route
 
 from api.authentication import client_address
 from api.body import read_body, replaying
-from api.oauth.provider import SCOPES, HashedSecretAuthenticator, Provider
+from api.oauth.clients import ALL_SCOPES, SCOPES
+from api.oauth.provider import HashedSecretAuthenticator, Provider
 from api.refusals import STATUS, refusal_headers
 from api.site import site
 from services.failures import as_refusal
 from services.registry import Services
 
 RESOURCE_METADATA = "/.well-known/oauth-protected-resource/mcp"
-REGISTRATION = ClientRegistrationOptions(enabled=True, valid_scopes=SCOPES, default_scopes=SCOPES)
+REGISTRATION = ClientRegistrationOptions(
+    enabled=True, valid_scopes=ALL_SCOPES, default_scopes=SCOPES
+)
 
 Endpoint = Callable[[Provider, Request], Awaitable[Response]]
 
@@ -82,6 +86,8 @@ async def _issuer(provider: Provider, _: Request) -> Response:
     metadata = build_metadata(
         AnyHttpUrl(provider.site), None, REGISTRATION, RevocationOptions(enabled=True)
     )
+    metadata.client_id_metadata_document_supported = provider.grants.fetches_documents
+    metadata.authorization_response_iss_parameter_supported = True
     # Clients compare the issuer letter for letter, and pydantic would end it with a slash.
     return JSONResponse(
         metadata.model_dump(mode="json", exclude_none=True) | {"issuer": provider.site}
@@ -93,7 +99,14 @@ async def _register(provider: Provider, request: Request) -> Response:
 
 
 async def _authorize(provider: Provider, request: Request) -> Response:
-    return await AuthorizationHandler(provider).handle(request)
+    asked = request.query_params if request.method == "GET" else await request.form()
+    await provider.update_document(str(asked.get("client_id", "")))
+    response = await AuthorizationHandler(provider).handle(request)
+    location = response.headers.get("location")
+    if location and not location.startswith(f"{provider.site}/consent?"):
+        # An error is going back to the client, and the SDK does not name its issuer (RFC 9207).
+        response.headers["location"] = f"{location}&{urlencode({'iss': provider.site})}"
+    return response
 
 
 async def _token(provider: Provider, request: Request) -> Response:

@@ -1,22 +1,26 @@
 """What OAuth keeps: clients, and what each person has granted them. api/oauth has the protocol."""
 
+import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
 
 from models.accounts import AccessToken, OAuthClient, OAuthGrant, TokenOrigin
 from models.database import Database
 from models.identities import SIGNING_IN, Caller
 from services.access import require_full_access
+from services.accounts.client_documents import Document, bad_document, fetch_document
 from services.accounts.throttle import Allowance, count_attempt
 from services.accounts.tokens import Scope, Tokens, add_token
 from services.reasons import Reason
-from services.secrets import hash_secret, new_secret
+from services.secrets import derive_secret, hash_secret, new_secret
 
 CODE_LIFETIME = timedelta(minutes=5)
 SECRET_LIFETIME = timedelta(hours=1)
+REFRESH_GRACE = timedelta(seconds=30)  # In which a refresh can be repeated.
 IDLE_LIFETIME = timedelta(days=90)  # Of a grant, and of a client that has had one.
 UNUSED_LIFETIME = timedelta(days=1)  # Of any other client.
 REGISTRATIONS = Allowance(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
@@ -30,12 +34,15 @@ class Grant(NamedTuple):
 class Renewed(NamedTuple):
     access_secret: str
     refresh_secret: str
+    grant: Grant
+    lifetime: timedelta  # Of the access secret.
 
 
 @dataclass(frozen=True)
 class Grants:
     db: Database
     tokens: Tokens
+    fetches_documents: bool
 
     async def register(
         self, client_id: str, registration: str, secret: str | None, address: str
@@ -49,6 +56,25 @@ class Grants:
         )
         async with self.db.transaction(SIGNING_IN) as tx:
             tx.add(client)
+
+    async def fetch_if_stale(self, url: str, address: str) -> Document | None:
+        """Fetches a client's metadata document, unless the stored copy is still fresh."""
+        if not self.fetches_documents:
+            raise bad_document("this server fetches none, so the client must register")
+        fresh = select(OAuthClient.id).filter_by(id=url).where(OAuthClient.fresh_until > func.now())
+        async with self.db.transaction(SIGNING_IN) as tx:
+            if await tx.scalar(fresh):
+                return None
+        await count_attempt(self.db, REGISTRATIONS, address)
+        return await fetch_document(url)
+
+    async def keep_document(self, url: str, registration: str, fresh_for: timedelta) -> None:
+        now = datetime.now(UTC)
+        copy = {"registration": registration, "fresh_until": now + fresh_for}
+        client = insert(OAuthClient).values(id=url, expires_at=now + UNUSED_LIFETIME, **copy)
+        later = {"expires_at": func.greatest(OAuthClient.expires_at, client.excluded.expires_at)}
+        async with self.db.transaction(SIGNING_IN) as tx:
+            await tx.execute(client.on_conflict_do_update(index_elements=["id"], set_=copy | later))
 
     async def registration(self, client_id: str) -> str | None:
         client = select(OAuthClient.registration).filter_by(id=client_id)
@@ -86,29 +112,30 @@ class Grants:
             AccessToken.secret_hash == hash_secret(secret)
         )
 
-    async def renew(
-        self, token_id: str, refresh_secret: str | None, *, read_only: bool
-    ) -> Renewed | None:
-        """For the code, or for a refresh token. One that was used before ends the grant."""
-        family = _family(refresh_secret or new_secret("refresh"))
-        new, now = Renewed(new_secret("pasaje"), f"{family}.{new_secret('r')}"), datetime.now(UTC)
-        spent = hash_secret(refresh_secret) if refresh_secret else None
-        renewal = {"secret_hash": hash_secret(new.access_secret), "read_only": read_only}
-        ends = {"secret_expires_at": now + SECRET_LIFETIME, "expires_at": now + IDLE_LIFETIME}
+    async def is_grant(self, caller: Caller) -> bool:
+        """Says whether the caller's token came from OAuth."""
+        return await self._find(AccessToken.id == caller.token_id) is not None
+
+    async def renew(self, token_id: str, spent: str | None, *, read_only: bool) -> Renewed | None:
+        """Exchanges the code, or the refresh token `spent`. Reusing either ends the grant.
+
+        Two processes of one assistant may refresh at once, so a quick repeat gets the same secrets.
+        """
         async with self.db.transaction(SIGNING_IN) as tx:
-            token = update(AccessToken).filter_by(id=token_id).values(renewal | ends)
-            client_id = await tx.scalar(token.returning(AccessToken.client_id))  # Which locks it.
-            grant = await tx.scalar(select(OAuthGrant).filter_by(token_id=token_id))
-            if grant is None or grant.refresh_hash != spent:
-                await tx.execute(delete(AccessToken).filter_by(id=token_id))
+            token = await tx.scalar(select(AccessToken).filter_by(id=token_id).with_for_update())
+            kept = await tx.scalar(select(OAuthGrant).filter_by(token_id=token_id))
+            if token is None or kept is None:
                 return None
-            grant.family_hash, grant.refresh_hash = (
-                hash_secret(family),
-                hash_secret(new.refresh_secret),
-            )
-            client = update(OAuthClient).filter_by(id=client_id)
-            await tx.execute(client.values(expires_at=now + IDLE_LIFETIME))
-        return new
+            grant, now = Grant(kept, token), await tx.scalar(select(func.clock_timestamp()))
+            if kept.refresh_hash == (hash_secret(spent) if spent else None):
+                token.read_only = read_only
+                client = update(OAuthClient).filter_by(id=token.client_id)
+                await tx.execute(client.values(expires_at=now + IDLE_LIFETIME))
+                return _rotate(grant, spent or _first_refresh_secret(), now)
+            if spent and (repeated := _repeat(grant, spent, now)):
+                return repeated
+            await tx.execute(delete(AccessToken).filter_by(id=token_id))
+        return None
 
     async def end(self, token_id: str) -> None:
         async with self.db.transaction(SIGNING_IN) as tx:
@@ -123,6 +150,38 @@ class Grants:
         async with self.db.transaction(SIGNING_IN) as tx:
             found = (await tx.execute(live.where(condition))).first()
         return Grant(*found) if found else None
+
+
+def _rotate(grant: Grant, spent: str, now: datetime) -> Renewed:
+    kept, token = grant
+    kept.refresh_salt, kept.refreshed_at = secrets.token_bytes(32), now
+    access, refresh = _successors(spent, kept.refresh_salt)
+    kept.family_hash, kept.refresh_hash = hash_secret(_family(refresh)), hash_secret(refresh)
+    token.secret_hash = hash_secret(access)
+    token.secret_expires_at, token.expires_at = now + SECRET_LIFETIME, now + IDLE_LIFETIME
+    return Renewed(access, refresh, grant, SECRET_LIFETIME)
+
+
+def _repeat(grant: Grant, spent: str, now: datetime) -> Renewed | None:
+    """Returns the last refresh's answer, if that spent the same token within the grace."""
+    salt, refreshed_at = grant.kept.refresh_salt, grant.kept.refreshed_at
+    if not (salt and refreshed_at) or now - refreshed_at > REFRESH_GRACE:
+        return None
+    access, refresh = _successors(spent, salt)
+    if hash_secret(refresh) != grant.kept.refresh_hash:
+        return None
+    return Renewed(access, refresh, grant, refreshed_at + SECRET_LIFETIME - now)
+
+
+def _first_refresh_secret() -> str:
+    """Stands in for a spent one when a code is exchanged. Nobody is ever given it."""
+    return f"{new_secret('refresh')}.{new_secret('r')}"
+
+
+def _successors(spent: str, salt: bytes) -> tuple[str, str]:
+    """Returns the access secret and the refresh secret that replace a refresh secret."""
+    refresh = f"{_family(spent)}.{derive_secret('r', spent, salt)}"
+    return derive_secret("pasaje", spent, salt), refresh
 
 
 def _family(refresh_secret: str) -> str:

@@ -23,11 +23,30 @@ def answer_in(response):
     return dict(parse_qsl(urlsplit(response.headers["location"]).query))
 
 
+class Storage:
+    """Where the SDK's client keeps what it is given."""
+
+    tokens = client = None
+
+    async def get_tokens(self):
+        return self.tokens
+
+    async def set_tokens(self, tokens):
+        self.tokens = tokens
+
+    async def get_client_info(self):
+        return self.client
+
+    async def set_client_info(self, client):
+        self.client = client
+
+
 class Connector:
-    def __init__(self, url, **more):
+    def __init__(self, url, document=None, **more):
+        """It registers, unless it has the URL of a metadata document."""
         self.url, self.pkce = url, PKCEParameters.generate()
-        registered = register(url, **more).json()
-        self.id, self.secret = registered["client_id"], registered.get("client_secret")
+        client = {"client_id": document} if document else register(url, **more).json()
+        self.id, self.secret = client["client_id"], client.get("client_secret")
 
     def authorize(self, **more):
         asked = {"client_id": self.id, "response_type": "code", "state": "a&b"}

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mcp.server.auth.provider import AuthorizationParams, construct_redirect_uri
-from mcp.shared.auth import InvalidRedirectUriError, OAuthClientInformationFull
+from mcp.shared.auth import InvalidRedirectUriError
 from starlette.responses import Response
 
 from api.console.context import Context
@@ -11,7 +11,9 @@ from api.console.forms import Fields
 from api.console.handling import HEADERS, Pages
 from api.console.pages.accounts import own_user
 from api.console.pages.tokens import every_book
+from api.oauth.clients import Client, is_loopback, wants_to_write
 from api.oauth.provider import Provider
+from services.accounts.client_documents import document_host
 from services.accounts.tokens import Scope
 from services.errors import Invalid
 from services.reasons import Reason
@@ -31,6 +33,8 @@ async def consent_page(context: Context) -> Response:
         fields=fields,
         name=_name(client),
         redirect=asked.redirect_uri,
+        is_local=is_loopback(asked.redirect_uri),
+        publisher=document_host(client.client_id),
         wants_to_write=_wants_to_write(client, asked),
         books=await every_book(context),
         user=await own_user(context),
@@ -52,14 +56,16 @@ async def consent(context: Context) -> Response:
                 context.caller, form["client"], _name(client), asked.model_dump_json(), scope
             )
         }
-    return context.go(construct_redirect_uri(str(asked.redirect_uri), state=asked.state, **answer))
+    redirect = str(asked.redirect_uri)
+    return context.go(
+        construct_redirect_uri(redirect, state=asked.state, iss=context.site, **answer)
+    )
 
 
-async def _request(
-    context: Context, fields: Fields
-) -> tuple[OAuthClientInformationFull, AuthorizationParams]:
+async def _request(context: Context, fields: Fields) -> tuple[Client, AuthorizationParams]:
     """It has come through the browser, so its redirect is checked again."""
     provider = Provider(context.services.grants, context.site, context.address)
+    await provider.update_document(fields["client"])
     if client := await provider.get_client(fields["client"]):
         with suppress(ValueError, InvalidRedirectUriError):
             asked = AuthorizationParams.model_validate_json(fields["request"])
@@ -68,9 +74,9 @@ async def _request(
     raise Invalid(Reason.BAD_CONSENT_REQUEST)
 
 
-def _wants_to_write(client: OAuthClientInformationFull, asked: AuthorizationParams) -> bool:
-    return "write" in (asked.scopes or (client.scope or "").split())
+def _wants_to_write(client: Client, asked: AuthorizationParams) -> bool:
+    return wants_to_write(asked.scopes, (client.scope or "").split())
 
 
-def _name(client: OAuthClientInformationFull) -> str:
+def _name(client: Client) -> str:
     return "".join(filter(str.isprintable, client.client_name or "")).strip()[:100] or "MCP"

@@ -38,13 +38,36 @@ def test_a_client_that_asks_to_read_is_not_given_more(owner, connector):
     assert connector.exchange(answer_in(page.response)["code"])["scope"] == "read"
 
 
-def test_a_refresh_replaces_both_secrets_and_a_reused_one_ends_the_grant(owner, connector, holder):
+def test_a_refresh_replaces_both_secrets_and_an_older_one_ends_the_grant(owner, connector, holder):
     first = connector.exchange(connector.code(owner))
     third = connector.refresh(connector.refresh(first))
     assert (holder(first).is_signed_in, holder(third).is_signed_in) == (False, True)
     assert connector.refresh(first)["error"] == "invalid_grant"
     assert not holder(third).is_signed_in
     assert connector.refresh(third)["error"] == "invalid_grant"
+
+
+def test_processes_that_refresh_at_once_all_go_on_working(pasaje, owner, connector, holder):
+    first = connector.exchange(connector.code(owner))
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(connector.refresh, [first] * 4))
+    assert all(holder(answer).is_signed_in for answer in answers)
+    assert pasaje.tables_with(answers[0]["refresh_token"].partition(".")[2]) == []
+    later = [connector.refresh(answer) for answer in answers]
+    assert all(holder(answer).is_signed_in for answer in later)
+
+
+def test_a_repeat_does_not_lengthen_the_grace_and_one_after_it_ends_the_grant(
+    pasaje, owner, connector, holder
+):
+    pass_time = "UPDATE oauth_grants SET refreshed_at = refreshed_at - interval '16 seconds'"
+    first = connector.exchange(connector.code(owner))
+    second = connector.refresh(first)
+    pasaje.sql(pass_time)
+    assert connector.refresh(first)["refresh_token"] == second["refresh_token"]
+    pasaje.sql(pass_time)
+    assert connector.refresh(first)["error"] == "invalid_grant"
+    assert not holder(second).is_signed_in
 
 
 def test_a_code_works_once_however_many_race_for_it(owner, connector, holder):
@@ -104,7 +127,7 @@ def test_either_side_can_disconnect(owner, connector, holder, way):
 )
 def test_a_bad_request_goes_back_with_its_error(connector, asked, error):
     answer = answer_in(connector.authorize(**asked))
-    assert (answer["error"], answer["state"]) == (error, "a&b")
+    assert (answer["error"], answer["state"], answer["iss"]) == (error, "a&b", connector.url)
 
 
 def test_nothing_goes_to_a_redirect_that_was_not_registered(owner, connector):
@@ -112,7 +135,73 @@ def test_nothing_goes_to_a_redirect_that_was_not_registered(owner, connector):
     page = connector.consent_page(owner)
     forged = page.html.select_one("[name=request]")["value"].replace("callback", "other")
     assert page.press("Allow", request=forged).status == 400
-    assert answer_in(page.press("Cancel").response) == {"error": "access_denied", "state": "a&b"}
+    denied = {"error": "access_denied", "state": "a&b", "iss": connector.url}
+    assert answer_in(page.press("Cancel").response) == denied
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "[::1]", "localhost"])
+def test_a_loopback_redirect_may_be_on_any_port(pasaje, owner, host):
+    connector = Connector(pasaje.url, redirect_uris=[f"http://{host}:9/in"])
+    redirect = f"http://{host}:50123/in"
+    answer = connector.consent_page(owner, redirect_uri=redirect).press("Allow").response
+    assert answer.headers["location"].startswith(f"{redirect}?")
+    code = answer_in(answer)["code"]
+    assert "error" in connector.exchange(code, redirect_uri=f"http://{host}:9/in")
+    assert "access_token" in connector.exchange(code, redirect_uri=redirect)
+
+
+def test_nothing_else_of_a_redirect_may_differ(pasaje):
+    connector = Connector(pasaje.url, redirect_uris=["http://127.0.0.1/in", "https://a.example/in"])
+    for redirect in (
+        "https://a.example:8/in",
+        "https://127.0.0.1:8/in",
+        "http://localhost:8/in",
+        "http://me@127.0.0.1:8/in",
+        "http://127.0.0.1:8/out",
+        "http://127.0.0.1:8/in?a",
+        "http://127.0.0.1:8/in#a",
+    ):
+        assert connector.authorize(redirect_uri=redirect).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("registered", "asked", "granted"),
+    [
+        ("read write offline_access", "read offline_access", "read offline_access"),
+        (None, "offline_access", "read write offline_access"),
+        ("read", "offline_access", "read offline_access"),
+        ("offline_access", "", "read write"),
+        ("read", "read write", "read write"),
+    ],
+)
+def test_offline_access_is_allowed_and_changes_no_other_scope(
+    pasaje, owner, registered, asked, granted
+):
+    connector = Connector(pasaje.url, scope=registered)
+    page = connector.consent_page(owner, scope=asked).press("Allow")
+    tokens = connector.exchange(answer_in(page.response)["code"])
+    assert tokens["scope"] == connector.refresh(tokens, scope="offline_access")["scope"] == granted
+
+
+def test_a_401_and_a_403_name_the_scopes_to_ask_for(pasaje, owner, team, connector):
+    def call(tool, **headers):
+        params = {"name": tool, "arguments": {"book_token": book, "path": "a.md"}}
+        body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+        headers["Accept"] = "application/json, text/event-stream"
+        response = HTTP.post(f"{pasaje.url}/mcp", json=body, headers=headers)
+        return response.status_code, response.headers.get("www-authenticate")
+
+    book = owner.new_book(team, {"a.md": "Fog."})
+    reader = f"Bearer {connector.exchange(connector.code(owner, access='read'))['access_token']}"
+    metadata = f"{pasaje.url}/.well-known/oauth-protected-resource/mcp"
+    directions = f'resource_metadata="{metadata}", scope="read write"'
+    assert call("read_file") == (401, f'Bearer error="invalid_token", {directions}')
+    assert call("read_file", Authorization=reader) == (200, None)
+    assert call("delete_file", Authorization=reader) == (
+        403,
+        f'Bearer error="insufficient_scope", {directions}',
+    )
+    assert HTTP.get(metadata).json()["scopes_supported"] == ["read", "write"]
 
 
 @pytest.mark.parametrize(
@@ -151,6 +240,7 @@ def test_discovery_names_the_public_address_whatever_the_host(postgres, model):
         )
         issuer = HTTP.get(f"{pasaje.url}/.well-known/oauth-authorization-server").json()
         assert (issuer["issuer"], issuer["token_endpoint"]) == (site, f"{site}/token")
+        assert issuer["authorization_response_iss_parameter_supported"] is True
 
 
 def test_no_name_makes_an_assistant_s_token_a_link_that_signs_in(pasaje, owner):

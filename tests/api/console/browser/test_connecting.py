@@ -5,7 +5,6 @@ import queue
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
@@ -19,6 +18,7 @@ from mcp.shared.auth import OAuthClientMetadata
 from pasaje.http import listen, local_url
 from tests.support.assistant import assistant_of
 from tests.support.installation import Installation
+from tests.support.oauth import Storage
 
 PASSWORD = "long enough"
 AUTHORITY = trustme.CA()
@@ -53,22 +53,6 @@ def pasaje(postgres, model):
         postgres.portal.wrap_async_context_manager(tls_proxy(listener, pasaje.url)),
     ):
         yield pasaje
-
-
-class Storage(SimpleNamespace):
-    tokens = client = None
-
-    async def get_tokens(self):
-        return self.tokens
-
-    async def set_tokens(self, tokens):
-        self.tokens = tokens
-
-    async def get_client_info(self):
-        return self.client
-
-    async def set_client_info(self, client):
-        self.client = client
 
 
 def test_a_client_with_only_the_url_reads_the_rules_and_gets_a_cited_passage(
