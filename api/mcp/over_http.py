@@ -1,14 +1,14 @@
 """MCP's streamable HTTP, stateless, with the same tokens and limits as GraphQL."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from urllib.parse import quote
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.datastructures import MutableHeaders
+from mcp.types import INVALID_REQUEST
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from api.authentication import required_caller
@@ -16,7 +16,7 @@ from api.body import read_json_body, replaying
 from api.mcp.server import create_server
 from api.oauth.clients import SCOPES
 from api.oauth.routes import RESOURCE_METADATA
-from api.refusals import refusal_response
+from api.refusals import refusal_data, refusal_response
 from api.site import site
 from services.errors import Forbidden, Refusal
 from services.reasons import Reason
@@ -45,15 +45,23 @@ class McpOverHttp:
                 return
             # Row security then keeps confidential files from the assistant, whoever's token it has.
             scope["caller"] = caller.narrowed()
-            answer = partial(self._send, request, send)
-            await self.sessions.handle_request(scope, replaying(body.encode(), receive), answer)
+            await self._answer(request, body, send)
 
-    async def _send(self, request: Request, send: Send, message: Message) -> None:
-        if message["type"] == "http.response.start" and await self._lacks_scope(request):
-            challenge = f'Bearer error="insufficient_scope", {self._directions(request)}'
-            message["status"] = 403
-            MutableHeaders(scope=message)["WWW-Authenticate"] = challenge
-        await send(message)
+    async def _answer(self, request: Request, body: str, send: Send) -> None:
+        """Sends the SDK's response, or a 403 in its place if the tool needed another scope."""
+        lacks_scope = False
+
+        async def unless_replaced(message: Message) -> None:
+            nonlocal lacks_scope
+            if message["type"] == "http.response.start":
+                lacks_scope = await self._lacks_scope(request)
+            if not lacks_scope:
+                await send(message)
+
+        receive = replaying(body.encode(), request.receive)
+        await self.sessions.handle_request(request.scope, receive, unless_replaced)
+        if lacks_scope:
+            await self._insufficient_scope(request, body)(request.scope, receive, send)
 
     async def _lacks_scope(self, request: Request) -> bool:
         """Only an OAuth client can ask for more. A token made by hand keeps the tool's error."""
@@ -61,6 +69,14 @@ class McpOverHttp:
         if refusal is None or refusal.why.reason is not Reason.TOKEN_READ_ONLY:
             return False
         return await self._services.grants.is_grant(request.scope["caller"])
+
+    def _insufficient_scope(self, request: Request, body: str) -> Response:
+        """A client that is not granted more shows the JSON-RPC error."""
+        refusal = request.scope["refusal"]
+        error = {"code": INVALID_REQUEST, "message": str(refusal), "data": refusal_data(refusal)}
+        reply = {"jsonrpc": "2.0", "id": json.loads(body)["id"], "error": error}
+        challenge = f'Bearer error="insufficient_scope", {self._directions(request)}'
+        return JSONResponse(reply, 403, {"WWW-Authenticate": challenge})
 
     def _refused(self, request: Request, refusal: Refusal) -> Response:
         """A 401 tells a client where to start OAuth."""

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.auth import AuthorizationCodeResult, OAuthClientProvider
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import OAuthClientMetadata
@@ -37,7 +37,7 @@ def test_the_sdk_s_client_connects_refreshes_and_steps_up_to_writing(
 ):
     site.document["redirect_uris"] = ["http://127.0.0.1/callback"]
     book, url, storage = owner.new_book(team, {"a.md": "Fog."}), f"{pasaje.url}/mcp", Storage()
-    choices, answers = ["read", "write"], []
+    choices, answers = ["read", "read", "write"], []
 
     def consent(address):
         page = visitor_of(owner).get(address)
@@ -68,9 +68,11 @@ def test_the_sdk_s_client_connects_refreshes_and_steps_up_to_writing(
         assert "Fog." in assistant.text("read_file", book_token=book, path="a.md")
         assert (storage.tokens != first, len(answers)) == (True, 1)
         assert storage.tokens.scope == "read offline_access"
+        with pytest.raises(MCPError, match="read-only"):
+            assistant.call("delete_file", book_token=book, path="a.md")
         assistant.text("create_file", book_token=book, path="b.md", content="Rain.")
     assert storage.tokens.scope == "read write offline_access"
-    assert [answer["iss"] for answer in answers] == [pasaje.url] * 2
+    assert [answer["iss"] for answer in answers] == [pasaje.url] * 3
     assert site.requests == ([storage.client.client_id] if way == "document" else [])
 
 
