@@ -1,7 +1,14 @@
 """What it takes to live on a server that others manage and share."""
 
-from models.engine import Connection
+from contextlib import AsyncExitStack
 
+import asyncpg
+
+from models.engine import Connection, DatabaseDown, answering, connect
+
+POOLER_ROUNDS = 5
+POOLER_SECONDS = 3
+BACKEND = "SELECT pg_backend_pid()"
 ROLES = "ARRAY['pasaje_app', 'pasaje_worker', 'pasaje_sign_in']"
 VECTOR_SCHEMA = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 
@@ -64,6 +71,34 @@ STRAY_GRANTS = f"""
 async def search_path(connection: Connection) -> str:
     """Managed servers often keep pgvector in a schema of its own."""
     return f"public, {await connection.fetchval(VECTOR_SCHEMA) or 'public'}"
+
+
+async def shares_sessions(url: str) -> bool:
+    """Say whether a pooler hands sessions from client to client. The test leaves nothing in them.
+
+    Two clients take turns. A pooler that reuses its latest session gives both the same one, and a
+    pooler that rotates its sessions gives one client several.
+    """
+    async with AsyncExitStack() as stack:
+
+        async def new_client() -> Connection:
+            client = await connect(url, is_pooler=True)
+            stack.push_async_callback(client.close)
+            return client
+
+        try:
+            first = await new_client()
+            if await first.fetchval(BACKEND) == first.get_server_pid():
+                return False  # A pooler makes up the process id that it announces.
+            second = await new_client()
+            backends: dict[Connection, set[int]] = {first: set(), second: set()}
+            for client in (first, first, second, second) * POOLER_ROUNDS:
+                async with answering(client, POOLER_SECONDS):
+                    backends[client].add(await client.fetchval(BACKEND))
+        except (DatabaseDown, OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            # A session pooler may have no second session free. Other faults are named on use.
+            return False
+    return backends[first] == backends[second] or any(len(one) > 1 for one in backends.values())
 
 
 async def make_room(connection: Connection) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from models.database import Database
 from models.engine import Connection, DatabaseDown, driver_error, open_connection
-from models.hosting import search_path
+from models.hosting import search_path, shares_sessions
 from models.migrate import is_known, migrate
 from models.policies import can_use_vectors, unguarded_tables
 from pasaje.errors import CommandError
@@ -45,6 +45,8 @@ async def database_url(settings: Settings) -> AsyncIterator[str]:
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(private_postgres(settings))
         async with connected(url) as connection:
+            if settings.database_url:
+                await _refuse_transaction_poolers(settings)
             await _check_server(connection)
         yield url
 
@@ -165,6 +167,18 @@ async def check_row_security(db: Database) -> None:
 def cause_of(error: Exception) -> str:
     cause = driver_error(error)
     return "it did not answer" if isinstance(cause, TimeoutError) else str(cause).partition("\n")[0]
+
+
+async def _refuse_transaction_poolers(settings: Settings) -> None:
+    """Prepared statements, LISTEN, a lasting role and pg_dump all need a session of their own."""
+    urls = {"PASAJE_DATABASE_URL": settings.database_url, "PASAJE_LOGIN_URL": settings.login_url}
+    for name, url in urls.items():
+        if url and await shares_sessions(url):
+            raise CommandError(
+                f"{name} leads to a transaction pooler, such as PgBouncer with pool_mode = "
+                "transaction. Nothing was changed. Give it PostgreSQL's direct URL, or a pooler's "
+                "in session mode. A transaction pooler goes in PASAJE_POOL_URL."
+            )
 
 
 async def _check_server(connection: Connection) -> None:

@@ -44,15 +44,16 @@ def as_the_administrator(postgres):
 
 
 @contextmanager
-def pgbouncer(folder, url):
-    """Three server connections, so that clients must share them."""
+def pgbouncer(folder, url, **options):
+    """By default it has three server connections, so that clients must share them."""
+    options = {"pool_mode": "transaction", "default_pool_size": 3, **options}
     folder.mkdir(mode=0o700)
-    (folder / "users").write_text('"pasaje_login" ""\n"pasaje_owner" ""\n')
+    (folder / "users").write_text('"pasaje_login" ""\n"pasaje_owner" ""\n"pasaje" ""\n')
     sockets = parse_qs(urlsplit(url).query)["host"][0]
     (folder / "ini").write_text(
-        f"[databases]\npasaje = host={sockets}\n"
+        f"[databases]\npasaje = host={sockets} dbname={urlsplit(url).path[1:]}\n"
         f"[pgbouncer]\nunix_socket_dir = {folder}\nauth_type = trust\nauth_file = {folder}/users\n"
-        "pool_mode = transaction\ndefault_pool_size = 3\n"
+        + "".join(f"{name} = {value}\n" for name, value in options.items())
     )
     account = {"user": Path(sockets).stat().st_uid} if os.geteuid() == 0 else {}
     if account:
