@@ -18,6 +18,12 @@ CREATE TYPE entry_kind AS ENUM (
     'ANSWER'
 );
 
+CREATE TYPE mail_status AS ENUM (
+    'WAITING',
+    'SENT',
+    'FAILED'
+);
+
 CREATE TYPE name_kind AS ENUM (
     'CHARACTER',
     'PLACE'
@@ -1166,6 +1172,32 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION resend_invitation(invitation_id text, language text) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+DECLARE
+    invitation invitations;
+BEGIN
+    SELECT * INTO invitation FROM invitations
+    WHERE id = invitation_id AND can_appoint(team_id, role) AND mail_status IS DISTINCT FROM 'SENT'
+    FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    UPDATE pgqueuer SET created = now(), execute_after = now(), attempts = 0
+    WHERE invitation.mail_status = 'WAITING' AND entrypoint = 'send_mail'
+        AND position(convert_to('"' || invitation.id || '"', 'UTF8') IN payload) > 0;
+    IF NOT FOUND THEN
+        PERFORM queue_mail('invitation', invitation.id, language, 0);
+    END IF;
+    UPDATE invitations SET mail_status = 'WAITING', mail_failure = NULL WHERE id = invitation.id;
+    PERFORM audit(
+        invitation.team_id, 'invitation.resent', invitation.id,
+        invitation.email || ' as ' || invitation.role
+    );
+END $$;
+
 CREATE FUNCTION resume_auto_synopses() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -1681,7 +1713,9 @@ CREATE TABLE invitations (
     secret_hash bytea NOT NULL,
     invited_by text NOT NULL COLLATE pg_catalog."C",
     expires_at timestamp with time zone NOT NULL,
-    mailed_hash bytea
+    mailed_hash bytea,
+    mail_status mail_status,
+    mail_failure text
 );
 
 CREATE TABLE ledger_entries (
@@ -3275,6 +3309,9 @@ REVOKE ALL ON FUNCTION refuse_disabled() FROM PUBLIC;
 REVOKE ALL ON FUNCTION repack(file text, present_text bytea, earlier integer, frame bytea, leans boolean) FROM PUBLIC;
 GRANT ALL ON FUNCTION repack(file text, present_text bytea, earlier integer, frame bytea, leans boolean) TO pasaje_app;
 
+REVOKE ALL ON FUNCTION resend_invitation(invitation_id text, language text) FROM PUBLIC;
+GRANT ALL ON FUNCTION resend_invitation(invitation_id text, language text) TO pasaje_app;
+
 REVOKE ALL ON FUNCTION resume_auto_synopses() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION revoke_tokens() FROM PUBLIC;
@@ -3479,6 +3516,10 @@ GRANT SELECT(secret_hash) ON TABLE invitations TO pasaje_sign_in;
 GRANT SELECT(expires_at) ON TABLE invitations TO pasaje_sign_in;
 
 GRANT SELECT(mailed_hash),UPDATE(mailed_hash) ON TABLE invitations TO pasaje_sign_in;
+
+GRANT SELECT(mail_status),UPDATE(mail_status) ON TABLE invitations TO pasaje_sign_in;
+
+GRANT SELECT(mail_failure),UPDATE(mail_failure) ON TABLE invitations TO pasaje_sign_in;
 
 GRANT SELECT,INSERT ON TABLE ledger_entries TO pasaje_app;
 GRANT INSERT ON TABLE ledger_entries TO pasaje_worker;

@@ -79,6 +79,12 @@ class Departure(Base):
     address_hash: Mapped[str] = mapped_column(primary_key=True)
 
 
+class MailStatus(enum.Enum):
+    WAITING = "WAITING"
+    SENT = "SENT"
+    FAILED = "FAILED"
+
+
 class Invitation(Base):
     """Accepting or revoking one deletes it."""
 
@@ -93,6 +99,8 @@ class Invitation(Base):
     mailed_hash: Mapped[bytes | None] = mapped_column(unique=True)
     invited_by: Mapped[Token]
     expires_at: Mapped[datetime]
+    mail_status: Mapped[MailStatus | None] = mapped_column(Enum(MailStatus, name="mail_status"))
+    mail_failure: Mapped[str | None]  # The mail server's final refusal.
 
 
 class Group(Base):

@@ -21,6 +21,8 @@ from services.credits.verification import verify_ledgers
 from services.indexing.backlog import read_backlog
 from services.indexing.client import EmbeddingClient, ModelError
 from services.indexing.model import PROBE
+from services.mail.mailer import MailQueue, read_mail_queue
+from services.mail.smtp import Deferred, Smtp
 
 LEAST_FREE_BYTES = 2**30  # The write-ahead log alone may take half of this.
 STUCK_SECONDS = 600
@@ -39,6 +41,7 @@ class Doctor:
                 await self._check("policies", _policies(self._db))
                 await self._check("ledgers", _ledgers(self._db))
                 await self._check("indexing", _indexing(self._db))
+            await self._check("mail", _mail(self._settings, self._db))
         await self._check("model", _model(self._settings))
         await self._check("chat", _chat(self._settings))
         await self._check("pandoc", _pandoc(self._settings))
@@ -97,6 +100,30 @@ async def _indexing(db: Database) -> str:
             "another `pasaje worker`."
         )
     return f"{jobs:,} jobs are queued"
+
+
+async def _mail(settings: Settings, db: Database | None) -> str:
+    """A refusal to relay shows only when a mail is sent, so the queue is asked too."""
+    advice = "Check PASAJE_SMTP_URL, PASAJE_MAIL_FROM and what the server allows (docs/teams.md)."
+    if settings.smtp_url and settings.mail_from:
+        try:
+            await Smtp(settings.smtp_url.get_secret_value(), settings.mail_from).check()
+        except Deferred as error:
+            raise CommandError(f"The mail server fails: “{error}”. {advice}") from None
+    queue = await read_mail_queue(db) if db else MailQueue()
+    if queue.fault:
+        raise CommandError(
+            f"Mail waits ({queue.waiting:,} queued). The last try: “{queue.fault}”. {advice}"
+        )
+    if queue.oldest_seconds > STUCK_SECONDS:
+        raise CommandError(
+            f"A mail has waited {queue.oldest_seconds / 60:,.0f} minutes. Start `pasaje serve` or "
+            "`pasaje worker`, with PASAJE_SMTP_URL set."
+        )
+    if not settings.smtp_url:
+        return "there is no mail server; to send mail, set PASAJE_SMTP_URL (docs/teams.md)"
+    refused = f"; it refused {queue.refused:,} of the open invitations, as with “{queue.refusal}”"
+    return f"the mail server accepts the sender{refused if queue.refused else ''}"
 
 
 async def _model(settings: Settings) -> str:

@@ -93,6 +93,8 @@ class Reason(enum.Enum):
     LAST_OWNER = "This is the team's last owner. Make another one first, or delete the team."
     NEGATIVE_CAP = "A cap is 0 or more. Leave it out to lift it."
     NO_SUCH_INVITATION = "This team has no such open invitation."
+    INVITATION_SENT = "It has already been mailed to {email}. To mail a new one, invite them again."
+    NO_MAIL_FOR_INVITATIONS = "This server sends no mail. Invite them again, and pass the link on."
     INVITATION_UNUSABLE = (
         "This invitation is unknown, used, revoked, expired or for another email address. Ask for "
         "a new one."

@@ -59,6 +59,12 @@ WORDING = {
     ),
     Reason.NEGATIVE_CAP: N_("A cap is 0 or more. Leave it empty for none."),
     Reason.NO_SUCH_INVITATION: N_("This team has no such open invitation."),
+    Reason.INVITATION_SENT: N_(
+        "It has already been mailed to {email}. To mail a new one, invite them again."
+    ),
+    Reason.NO_MAIL_FOR_INVITATIONS: N_(
+        "This server sends no mail. Invite them again, and pass the link on."
+    ),
     Reason.INVITATION_UNUSABLE: N_(
         "This invitation is used, revoked, expired or for another address. Ask for a new one."
     ),

@@ -12,7 +12,7 @@ from models.base import new_token
 from models.database import Database, Transaction
 from models.engine import explained
 from models.identities import Caller
-from models.teams import AuditEvent, Invitation, Membership, Role, Team
+from models.teams import AuditEvent, Invitation, MailStatus, Membership, Role, Team
 from services.access import managed, permissions_in, require_full_access
 from services.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from services.limits import Limits
@@ -91,6 +91,8 @@ class Invitations:
                 secret_hash=hash_secret(secret),
                 invited_by=caller.user_id,
                 expires_at=expires_at or datetime.now(UTC) + LIFETIME,
+                mail_status=MailStatus.WAITING if self.sends_mail else None,
+                mail_failure=None,
             )
             tx.add(invitation)
             if self.sends_mail:
@@ -121,12 +123,33 @@ class Invitations:
                 results.append(Invited(line, written, refusal=refusal))
         return results
 
+    async def resend(
+        self, caller: Caller, team_id: str, invitation_id: str, language: str
+    ) -> Invitation:
+        """Mail it again if it has failed, or try at once if it waits."""
+        async with self.db.transaction(caller) as tx:
+            permissions = await permissions_in(tx, caller, team_id)
+            permissions.require(Role.ADMIN)
+            is_open = Invitation.expires_at > func.now()
+            found = select(Invitation).filter_by(team_id=team_id, id=invitation_id).where(is_open)
+            if (invitation := await tx.scalar(found)) is None:
+                raise NotFound(Reason.NO_SUCH_INVITATION, "invitationToken")
+            permissions.require(invitation.role)
+            if not self.sends_mail:
+                raise Invalid(Reason.NO_MAIL_FOR_INVITATIONS)
+            if invitation.mail_status is MailStatus.SENT:
+                raise Conflict(Reason.INVITATION_SENT, email=invitation.email)
+            await tx.execute(select(func.resend_invitation(invitation_id, language)))
+            await self._count_mail(tx, caller)
+            return await tx.scalar(found.execution_options(populate_existing=True)) or invitation
+
     async def _count_mail(self, tx: Transaction, caller: Caller) -> None:
         """The audit log has those of the last day, in every team that the caller manages."""
         sent = (
             select(func.count())
             .select_from(AuditEvent)
-            .filter_by(actor_id=caller.user_id, action="invitation.created")
+            .filter_by(actor_id=caller.user_id)
+            .where(AuditEvent.action.in_(["invitation.created", "invitation.resent"]))
         )
         count = await tx.scalar(sent.where(AuditEvent.created_at > func.now() - timedelta(days=1)))
         self.limits.check("max_invitations", count or 0, Reason.TOO_MANY_INVITATIONS)

@@ -20,6 +20,7 @@ class Mailbox:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
         self.mail, self.refusals, self.refused = [], {}, []
+        self.refusals_of_data = {}
         url = f"smtp://a%40b:p%2Fw@127.0.0.1:{self._port}"
         self.settings = {"smtp_url": url, "mail_from": "Pasaje <pasaje@example.org>"}
 
@@ -44,6 +45,8 @@ class Mailbox:
         return "250 OK" if session.authenticated else "530 Sign in first"
 
     async def handle_DATA(self, server, session, envelope):
+        if refusal := self.refusals_of_data.get(envelope.rcpt_tos[0]):
+            return refusal
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         self.mail += [(to, message) for to in envelope.rcpt_tos]
         return "250 OK"

@@ -58,6 +58,15 @@ async def invite_many(context: Context) -> Response:
     return context.render("invited", invited=invited)
 
 
+@pages.post("/teams/{team}/invitations/{invitation}/resend", members_page)
+async def resend_invitation(context: Context) -> Response:
+    team = (await context.joined()).team
+    await context.services.invitations.resend(
+        context.caller, team.id, context["invitation"], context.language
+    )
+    return context.go(MEMBERS.format(team=team.id), "resent")
+
+
 @pages.post("/teams/{team}/invitations/{invitation}/revoke", members_page)
 async def revoke_invitation(context: Context) -> Response:
     team = (await context.joined()).team

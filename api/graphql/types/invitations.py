@@ -74,6 +74,12 @@ class RevokeInvitationInput:
     invitation_token: ID = described("The invitation's `token`, not its secret.")
 
 
+@strawberry.input(description="An invitation to mail again.")
+class ResendInvitationInput:
+    team_token: ID = described("The team.")
+    invitation_token: ID = described("The invitation's `token`, not its secret.")
+
+
 @strawberry.type
 class InvitationMutations:
     @refusable("For owners and admins. If the server sends no mail, pass the secret on yourself.")
@@ -94,6 +100,13 @@ class InvitationMutations:
             info.context.caller, input.team_token, input.people, input.role, info.context.language
         )
         return InvitedLines(lines=list(map(InvitedLine.of, invited)))
+
+    @refusable("For owners and admins. Mails one that has failed, or tries one that waits at once.")
+    async def resend_invitation(self, info: Info, input: ResendInvitationInput) -> InvitationResult:
+        row = await info.context.services.invitations.resend(
+            info.context.caller, input.team_token, input.invitation_token, info.context.language
+        )
+        return Invitation(row=row)
 
     @refusable("Joins the team that invited the caller.")
     async def accept_invitation(self, info: Info, input: AcceptInvitationInput) -> TeamResult:

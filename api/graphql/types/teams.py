@@ -21,7 +21,7 @@ from api.graphql.types.books import Book
 from api.graphql.types.credits import LedgerEntry, Usage
 from api.graphql.types.users import User, load_user
 from models import teams
-from models.teams import Membership, Role
+from models.teams import MailStatus, Membership, Role
 from services.books.library import BookOrder
 from services.credits.usage import Dimension, UsageRequest
 from services.teams.teams import JoinedTeam
@@ -33,6 +33,14 @@ describe_enum(
     TITLE="From A to Z.",
     UPDATED="The last changed first.",
 )
+describe_enum(
+    MailStatus,
+    "What became of a mail.",
+    WAITING="The mail server has not taken it yet. It is tried again, for seven days.",
+    SENT="The mail server has taken it.",
+    FAILED="It was refused for good, or given up.",
+)
+
 describe_enum(
     Role,
     "What a member may do. Each role can do all that those before it can.",
@@ -71,6 +79,8 @@ class Invitation(Node):
     email: str = column("email", "Its addressee.")
     role: Role = column("role", "The role that they will have.")
     expires_at: datetime = column("expires_at", "When it stops working.")
+    mail_status: MailStatus | None = column("mail_status", "Null if no mail is on record.")
+    mail_failure: str | None = column("mail_failure", "The mail server's reply, if it refused.")
     secret: str | None = described("Shown once: pass it on to the addressee.", default=None)
 
 

@@ -51,7 +51,7 @@ READS = [
     ("Member", [TEAM, "members(first: 1)", "nodes"], {"role joinedAt user weeklyCredits": MEMBERS}),
     ("Member", [TEAM, "members(first: 1)", "nodes"], {"spentThisWeek": MANAGERS | {"scoped", "read-only"}}),
     ("Invitation", [TEAM, "invitations", "nodes"], {"id token email role expiresAt": MANAGERS}),
-    ("Invitation", [TEAM, "invitations", "nodes"], {"secret": NOBODY}),
+    ("Invitation", [TEAM, "invitations", "nodes"], {"secret": NOBODY, "mailStatus mailFailure": MANAGERS}),
     ("LedgerEntry", [TEAM, "ledger(first: 99)", "nodes"], {"id token kind amount user book": MANAGERS}),
     ("LedgerEntry", [TEAM, "ledger(first: 99)", "nodes"], {"balanceAfter createdAt expiresAt": MANAGERS}),
     ("Usage", [TEAM, ALL_USAGE, "nodes"], {"day user book bookToken searches synopses answers credits": MANAGERS}),
@@ -223,6 +223,7 @@ WRITES = {
     "deleteTeam": (OWNER, team_to_delete),
     "createInvitation": (MANAGERS, lambda w, u: {"teamToken": w.team, "email": new_email(), "role": "ADMIN"}),
     "revokeInvitation": (MANAGERS, lambda w, u: {"teamToken": w.team, "invitationToken": invitation(w, new_email())["token"]}),
+    "resendInvitation": (MANAGERS, lambda w, u: {"teamToken": w.team, "invitationToken": invitation(w, new_email())["token"]}),
     "acceptInvitation": (FULL_ACCESS, invitation_elsewhere),
     "removeMember": (MANAGERS, lambda w, u: spare_member(w)),
     "setMemberRole": (MANAGERS, lambda w, u: {**spare_member(w), "role": "ADMIN"}),
@@ -406,6 +407,7 @@ def make_world(pasaje):
     world.file, world.skill = (owner.file(book, path)["token"] for path in ("a.md", "skills/b.md"))
     world.with_password, world.restricted = with_password.email, restricted
     invitation(world, new_email())
+    pasaje.sql("UPDATE invitations SET mail_status = 'FAILED', mail_failure = '550 No such user'")
     return world
 
 
@@ -479,7 +481,7 @@ def test_who_changes_what_and_what_the_rest_are_told(changing_world, mutation):
     for who, user in changing_world.users.items():
         results[who] = outcome(user.call, mutation, **make_input(changing_world, user))
         if who in allowed:
-            expected[who] = "OK"
+            expected[who] = "INVALID" if mutation == "resendInvitation" else "OK"  # No mail here.
         elif who == "anonymous" and mutation != "signUp":
             expected[who] = "UNAUTHENTICATED"
         else:

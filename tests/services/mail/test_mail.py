@@ -1,5 +1,8 @@
+from datetime import timedelta
+
 import pytest
 
+from services.indexing.backlog import read_backlog
 from services.mail import mailer
 from tests.support.browsing import Visitor, visitor_of
 from tests.support.client import outcome, refused
@@ -122,3 +125,78 @@ def test_admins_are_warned_once_each_time_that_the_balance_falls_low(
     assert [one.get_content()[:18] for one in mailbox.to(owner.email)] == ["Credits left: 1000"] * 2
     assert not any("credits" in one["Subject"] for one in mailbox.to(writer.email))
     assert "running out: 1,000 left" in visitor_of(owner).get(f"/teams/{team}").text()
+
+
+def invite(owner, team, email, role="EDITOR"):
+    values = {"teamToken": team, "email": email, "role": role}
+    token = owner.call("createInvitation", "... on Invitation { token }", **values)["token"]
+    return {"teamToken": team, "invitationToken": token}
+
+
+def mail_of(owner, invitation):
+    fields = "... on Invitation { mailStatus mailFailure }"
+    found = owner.query(f'{{ node(id: "{invitation["invitationToken"]}") {{ {fields} }} }}')
+    return tuple(found["node"].values())
+
+
+def test_an_admin_sees_a_failed_mail_and_resends_it(pasaje, owner, team, mailbox):
+    guest, members = f"{fresh_word()}@example.org", f"/teams/{team}/members"
+    mailbox.refusals_of_data[guest] = "554 Transaction failed"
+    invitation = invite(owner, team, guest)
+    until(lambda: not pasaje.sql(WAITING))
+    assert mail_of(owner, invitation) == ("FAILED", "554 Transaction failed")
+    page = visitor_of(owner).get(members)
+    assert "Mail failed" in page.text()
+    assert "554 Transaction failed" in page.text()
+
+    del mailbox.refusals_of_data[guest]
+    page.press(f"Resend: {guest}")
+    until(lambda: mail_of(owner, invitation) == ("SENT", None))
+    text = visitor_of(owner).get(members).text()
+    assert ("Mail sent" in text, "Resend" in text) == (True, False)
+    with refused("CONFLICT", "already been mailed"):
+        owner.call("resendInvitation", **invitation)
+    assert "invites you" in Visitor(pasaje.url).get(mailbox.link_to(guest)).text()
+
+
+def test_resending_a_waiting_mail_tries_it_at_once_and_it_arrives_once(
+    pasaje, owner, team, mailbox
+):
+    guest = f"{fresh_word()}@example.org"
+    mailbox.refusals[guest] = "550 relay not permitted"
+    invitation = invite(owner, team, guest)
+    put_off = "UPDATE pgqueuer SET execute_after = now() + interval '1 hour' WHERE attempts > 0"
+    until(lambda: pasaje.sql(f"{put_off} AND status = 'queued' RETURNING id"))
+    assert mail_of(owner, invitation) == ("WAITING", None)
+    assert "Mail waiting" in visitor_of(owner).get(f"/teams/{team}/members").text()
+    assert pasaje.run(read_backlog, pasaje.db).jobs == 0
+
+    del mailbox.refusals[guest]
+    owner.call("resendInvitation", **invitation)
+    until(lambda: not pasaje.sql(WAITING))
+    assert (mail_of(owner, invitation), len(mailbox.to(guest))) == (("SENT", None), 1)
+
+
+def test_a_mail_that_has_waited_too_long_fails_and_hides_the_set_up(
+    owner, team, mailbox, monkeypatch
+):
+    monkeypatch.setattr(mailer, "LONGEST_WAIT", timedelta(0))
+    guest = f"{fresh_word()}@example.org"
+    mailbox.refusals[guest] = "550 relay not permitted"
+    invitation = invite(owner, team, guest)
+    until(lambda: mail_of(owner, invitation) == ("FAILED", None))
+
+
+def test_only_an_owner_resends_to_an_owner_and_each_counts_towards_the_day_s_mail(
+    postgres, model, mailbox
+):
+    settings = {"public_url": SITE, "max_invitations": 3, **mailbox.settings}
+    with Installation(postgres, model, with_worker=False, **settings) as pasaje:
+        team = (owner := pasaje.user()).new_team()
+        admin = owner.add(team, pasaje.user(), "ADMIN")
+        invitation = invite(owner, team, "heir@example.org", "OWNER")
+        assert outcome(admin.call, "resendInvitation", **invitation) == "FORBIDDEN"
+        pasaje.sql_as(admin, f"SELECT resend_invitation('{invitation['invitationToken']}', 'en')")
+        assert not pasaje.sql("SELECT FROM audit_events WHERE action = 'invitation.resent'")
+        answers = [outcome(owner.call, "resendInvitation", **invitation) for _ in range(2)]
+        assert answers == ["OK", "TOO_LARGE"]

@@ -22,7 +22,9 @@ KNOWLEDGE, GROUPS = "/teams/{team}/knowledge", "/teams/{team}/groups"
 TABLES = """users passwords teams memberships invitations books book_members commits drafts notes
     threads comments synopses auto_synopses ledger_entries groups allowances
     question_keeping questions names""".split()  # noqa: SIM905
-SET_BY_THE_WORKER = "{mailed_hash, due_at, served_at, busy_until, resume_after}"  # In its own time.
+SET_BY_THE_WORKER = (  # In its own time.
+    "{mailed_hash, mail_status, mail_failure, due_at, served_at, busy_until, resume_after}"
+)
 
 
 class World(dict):
@@ -44,6 +46,9 @@ class World(dict):
             values = {"teamToken": team, "email": self["new_email"], "role": "EDITOR"}
             made = owner.call("createInvitation", "... on Invitation { token secret }", **values)
             self["invitation"], self["secret"] = made.values()
+        elif name == "refused_invitation":
+            self.pasaje.mailbox.refusals[self["new_email"]] = "550 5.1.1 No such mailbox"
+            self[name] = self["invitation"]
         elif name == "link":
             self[name] = self.pasaje.run(self.pasaje.services.users.issue_link, owner.email)
         elif name == "consent":
@@ -170,6 +175,7 @@ FORMS = {
     "/teams/{team}": Form("/teams/{team}", {"query": "fog"}),
     "/teams/{team}/books": Form("/teams/{team}/books", {"title": "Mine"}),
     "/teams/{team}/invitations": Form(MEMBERS, {"email": "{new_email}"}),
+    "/teams/{team}/invitations/{invitation}/resend": Form(MEMBERS, action="/teams/{team}/invitations/{refused_invitation}/resend"),
     "/teams/{team}/invitations/{invitation}/revoke": Form(MEMBERS),
     "/teams/{team}/members/{user}": Form(MEMBERS, {"weeklyCredits": "5"}, lambda w: w.owner.set_cap(w["team"], w.member, 9)),
     "/teams/{team}/members/{user}/remove": Form(MEMBERS),

@@ -1,0 +1,12 @@
+"""An invitation says what became of its mail, which can be sent again."""
+
+from pathlib import Path
+
+from models.migrate import run_script
+
+revision = "0014"
+down_revision = "0012"
+
+
+def upgrade() -> None:
+    run_script(Path(__file__).with_suffix(".sql").read_text("utf-8"))
