@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from api.console.language import translations
-from api.console.links import cited_url, reader_url
 from api.console.wording import WORDING
+from api.links import cited_url, reader_url
 from models.teams import Role
 from services.books.citations import citation
 from services.limits import MB

@@ -27,21 +27,28 @@ REPORTS = {"names": names_reply, "suggested_names": suggestions_reply, "echoes":
 
 @tools.add(Effect.READS)
 async def list_books(call: Call, cursor: Cursor = None) -> Reply:
-    """Lists your teams and the books in them, with the tokens that the other tools take."""
+    """Lists your teams, with your role and their credits, and the books in them, with the tokens
+    that the other tools take. It also gives the price of a search."""
     joined = await call.services.teams.mine(call.caller, full_page(call))
     page = await call.services.library.every_book(call.caller, full_page(call, cursor))
     teams = [
         {"team_token": one.team.id, "name": one.team.name, "credits": one.team.credit_balance}
+        | {"role": one.permissions.role.name}
         for one in joined.items.values()
     ]
-    lines = ["Team {team_token} {name!r}, credits: {credits}".format(**team) for team in teams]
+    lines = [
+        "Team {team_token} {name!r} ({role}), credits: {credits}".format(**one) for one in teams
+    ]
+    prices = call.services.semantic.prices
+    lines.append(f"Credits for a search by meaning: {prices.search}. If precise: {prices.precise}.")
     for book in page.items.values():
         where = f", in {book.team_id}" if len(teams) > 1 else ""
         lines.append(f"{book.id} {book.title!r} ({book.kind.value}{where})")
     if not page.items:
         lines.append("There are no books yet. create_book makes one.")
     books = list(map(_about, page.items.values()))
-    return Reply(lines, {"teams": teams, "books": books}).continued(page)
+    data = {"search_price": prices.search, "precise_price": prices.precise}
+    return Reply(lines, {"teams": teams, "books": books, **data}).continued(page)
 
 
 @tools.add(Effect.ADDS)

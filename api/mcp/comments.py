@@ -5,11 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox, full_page
+from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox, full_page
 from models.comments import Comment, Note
 from services.books.citations import citation
 from services.comments.quotes import Quote
+from services.errors import Invalid
 from services.paging import PageRequest
+from services.reasons import Reason
 
 tools = Toolbox()
 
@@ -37,17 +39,19 @@ async def add_note(call: Call, book_token: BookToken, body: Body) -> Reply:
 
 
 @tools.add(Effect.REPLACES)
-async def update_note(call: Call, note_token: NoteToken, body: Body) -> Reply:
-    """Replaces the text of a note of your own."""
-    note = await call.services.notes.rewrite(call.caller, note_token, body)
-    return Reply([f"Changed the note {note.id}."], {"note_token": note.id})
-
-
-@tools.add(Effect.REPLACES)
-async def delete_note(call: Call, note_token: NoteToken) -> Reply:
-    """Deletes a note of your own, for good."""
-    await call.services.notes.delete(call.caller, note_token)
-    return Reply([f"Deleted the note {note_token}."], {"note_token": note_token})
+async def update_note(
+    call: Call,
+    note_token: NoteToken,
+    body: Annotated[str, Field(description="Its new text.")] = "",
+    delete: Annotated[bool, Field(description="Deletes it for good instead.")] = False,
+) -> Reply:
+    """Replaces the text of a note of your own, or deletes the note."""
+    if delete:
+        await call.services.notes.delete(call.caller, note_token)
+    else:
+        await call.services.notes.rewrite(call.caller, note_token, body)
+    done = f"{'Deleted' if delete else 'Changed'} the note {note_token}."
+    return Reply([done], {"note_token": note_token})
 
 
 @tools.add(Effect.READS)
@@ -83,27 +87,28 @@ async def list_comments(
 @tools.add(Effect.ADDS)
 async def add_comment(
     call: Call,
-    book_token: BookToken,
-    path: FilePath,
-    quote: Annotated[str, Field(description="The words to comment on, exactly as they stand.")],
     body: Body,
+    book_token: Annotated[str, Field(description="For a new thread. From list_books.")] = "",
+    path: Annotated[str, Field(description="For a new thread: the file.")] = "",
+    quote: Annotated[str, Field(description="For a new thread: the exact words.")] = "",
     paragraph: Annotated[int | None, Field(description="Their §, if they occur twice.")] = None,
     occurrence: Annotated[int, Field(description="Which one in that §, from 1.")] = 1,
+    thread_token: Annotated[str, Field(description="For a reply. From list_comments.")] = "",
 ) -> Reply:
-    """Starts a thread on some words of a file. Use it to suggest a change without making it."""
+    """Starts a thread on some words of a file, or replies in one. Use it to suggest a change
+    without making it."""
+    if thread_token:
+        thread = await call.services.threads.reply(call.caller, thread_token, body)
+        return Reply([f"Replied in {thread.id}."], {"thread_token": thread.id})
+    if not (book_token and path and quote):
+        needed = "body, and either book_token, path and quote, or thread_token"
+        raise Invalid(Reason.BAD_TOOL_ARGUMENTS, cause="Say where it goes.", arguments=needed)
     where = Quote(path, quote, paragraph, occurrence=occurrence)
     thread = await call.services.threads.start(call.caller, book_token, where, body)
     cited = citation(thread.file_id, thread.paragraph, thread.written_in)
     return Reply(
         [f"Started {thread.id} at {cited}."], {"thread_token": thread.id, "citation": cited}
     )
-
-
-@tools.add(Effect.ADDS)
-async def reply_to_comment(call: Call, thread_token: ThreadToken, body: Body) -> Reply:
-    """Adds a comment to a thread."""
-    thread = await call.services.threads.reply(call.caller, thread_token, body)
-    return Reply([f"Replied in {thread.id}."], {"thread_token": thread.id})
 
 
 @tools.add(Effect.ADDS)
@@ -116,12 +121,6 @@ async def resolve_comment(
     thread = await call.services.threads.set_resolved(call.caller, thread_token, resolved=resolved)
     done = f"{'Resolved' if resolved else 'Reopened'} {thread.id}."
     return Reply([done], {"thread_token": thread.id, "resolved": resolved})
-
-
-@tools.add(Effect.ADDS)
-async def reopen_comment(call: Call, thread_token: ThreadToken) -> Reply:
-    """Reopens a thread that was marked as settled."""
-    return await resolve_comment(call, thread_token, resolved=False)
 
 
 async def _remarks(call: Call, rows: Collection[Note | Comment]) -> dict[str, dict[str, Any]]:

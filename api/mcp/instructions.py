@@ -3,7 +3,7 @@
 INSTRUCTIONS = """\
 Pasaje holds versioned books: manuscripts, and teams' knowledge bases. Start with list_books.
 get_book gives the mandatory rules of its team: follow them. Before you settle a question of \
-style or policy, look at list_team_rules and list_team_memories.
+style or policy, look at its rules and memories, with list_team_rules.
 
 When you know the words (a name, a phrase, every place that something occurs), use \
 search_content, which is free. When you know only what a passage means or what happens in it, \

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from api.mcp.scenes import cited_scene, scene_reply
 from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox
 from api.mcp.whole_book import similar_reply
 from services.books.citations import citation
@@ -77,11 +78,17 @@ async def read_passage(
     similar: Annotated[
         int, Field(ge=0, le=50, description="Also lists so many of the passages most like it.")
     ] = 0,
+    scene: Annotated[
+        bool, Field(description="The whole scene that it is now in, with its synopsis.")
+    ] = False,
 ) -> Reply:
     """Free. Opens a citation with the paragraphs around it. If the file has changed since, it also
     says where that paragraph is now, or that it is gone."""
     services, caller = call.services, call.caller
     found = await services.citations.follow(caller, file_token, commit, paragraph)
+    if scene:
+        whole, place = await cited_scene(call, found)
+        return await scene_reply(call, whole, place.paragraph)
     version, near = found.cited.version, range(paragraph - around, paragraph + around + 1)
     excerpt = await services.paragraphs.of(caller, version, near)
     texts, total = {number: block.text for number, block in excerpt.blocks.items()}, excerpt.total

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
 from models.names import NameKind
-from services.books.files import unpinned
+from services.books.citations import Citation, Place
 from services.errors import Invalid, NotFound
 from services.names.names import NewName
 from services.paging import Page, PageRequest
@@ -86,24 +86,6 @@ async def get_scenes(
     return Reply(lines, data).continued(page)
 
 
-@tools.add(Effect.READS)
-async def read_scene(
-    call: Call,
-    file_token: Annotated[str, Field(description="All that follows @ in [[§N@file]].")],
-    paragraph: Annotated[int, Field(description="The N in [[§N@file]].")],
-) -> Reply:
-    """Free. The whole scene that a citation is in, with § numbers and its synopsis."""
-    if unpinned(file_token)[1]:
-        now = (
-            await call.services.citations.follow(call.caller, file_token, None, paragraph)
-        ).present
-        file_token, paragraph = (now.version.file_id, now.paragraph) if now else ("", 0)
-    scene = await call.services.scenes.at(call.caller, file_token, paragraph)
-    if scene is None:
-        raise NotFound(Reason.NO_SUCH_SCENE)
-    return await scene_reply(call, scene, paragraph)
-
-
 @tools.add(Effect.REPLACES)
 async def put_synopses(
     call: Call,
@@ -145,6 +127,15 @@ async def _put_names(call: Call, book_id: str, names: list[Name]) -> Reply:
     stored = await call.services.names.put(call.caller, book_id, entries)
     lines = [f"Names stored: {len(stored)}.", *(f"{one.name} [{one.id}]" for one in stored)]
     return Reply(lines, {"names": [{"name": one.name, "token": one.id} for one in stored]})
+
+
+async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, Place]:
+    """Find where a cited paragraph is now, and the scene that it is in."""
+    now = citation.present
+    scene = now and await call.services.scenes.at(call.caller, now.version.file_id, now.paragraph)
+    if not (now and scene):
+        raise NotFound(Reason.NO_SUCH_SCENE)
+    return scene, now
 
 
 async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:

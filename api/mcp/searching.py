@@ -294,7 +294,7 @@ def _around(at: Occurrence) -> str:
 
 async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     found = await call.services.semantic.ask(call.caller, question, call.hung_up)
-    lines = [_summary(found)]
+    lines = [summary(found)]
     if found.hits and not question.rephrasings:
         lines.append("If none of these answers it, search again with three rephrasings.")
     services, caller = call.services, call.caller
@@ -361,7 +361,7 @@ async def _scenes(call: Call, hits: list[Hit], most: int) -> list[Reply]:
     return [await scene_reply(call, scene, number) for scene, number in scenes.items()]
 
 
-def _summary(found: SearchResult) -> str:
+def summary(found: SearchResult) -> str:
     index = found.index
     progress = f"{index.paragraphs_done:,} of {index.paragraphs_total:,} paragraphs"
     if index.failure and not found.hits:
@@ -376,10 +376,10 @@ def _summary(found: SearchResult) -> str:
         )
     if not found.hits:
         return "There is no text to search there. Nothing was charged."
-    summary = f"Passages: {len(found.hits)}. Credits charged: {found.charged}."
+    said = f"Passages: {len(found.hits)}. Credits charged: {found.charged}."
     if index.state is IndexState.READY:
-        return summary
-    return f"{summary} The index is catching up ({progress}), so recent text may be missing."
+        return said
+    return f"{said} The index is catching up ({progress}), so recent text may be missing."
 
 
 def _hit_lines(hit: Hit, book_title: str | None, file_title: str | None) -> list[str]:

@@ -13,6 +13,7 @@ from api.mcp import (
     history,
     prompts,
     reading,
+    research,
     scenes,
     searching,
     teams,
@@ -23,14 +24,16 @@ from api.mcp.tools import Call, Reply
 from api.mcp.wording import explained
 from api.observing import report_failure
 from api.refusals import refusal_data
+from api.site import site
 from services.errors import Invalid
 from services.failures import as_refusal
 from services.reasons import Reason
 from services.registry import Services
 
+READING = searching, research, books, reading, scenes
 TOOLS = {
     tool.listing.name: tool
-    for module in (searching, books, reading, scenes, writing, editing, history, comments, teams)
+    for module in (*READING, writing, editing, history, comments, teams)
     for tool in module.tools
 }
 
@@ -44,7 +47,9 @@ def create_server(services: Services) -> Server[Any]:
     ) -> types.CallToolResult:
         request = context.request
         assert isinstance(request, Request)
-        call = Call(services, request.scope["caller"], request.is_disconnected)
+        call = Call(
+            services, request.scope["caller"], request.is_disconnected, site(services, request)
+        )
         try:
             if params.name not in TOOLS:
                 raise Invalid(Reason.NO_SUCH_TOOL, tools=", ".join(TOOLS))

@@ -34,6 +34,7 @@ class Call:
     services: Services
     caller: Caller
     hung_up: Callable[[], Awaitable[bool]]
+    site: str
 
     @cached_property
     def deadline(self) -> Deadline:

@@ -12,7 +12,7 @@ NEXT_STEPS = {
     Reason.NO_SUCH_TEAM: "list_books gives the tokens.",
     Reason.NO_FILE_AT_PATH: "get_book_structure lists the files.",
     Reason.NO_SUCH_NAME: "get_writing_stats lists and suggests names, and put_synopses adds them.",
-    Reason.NO_SUCH_SCENE: "read_passage says which.",
+    Reason.NO_SUCH_SCENE: "read_passage, without scene, says which.",
     Reason.SCENE_DELETED: "get_scenes gives the scenes as they are now.",
     Reason.PATH_TAKEN: "To replace a file, use write_file.",
     Reason.FILE_CHANGED: "read_file gives the text and a new base_commit.",

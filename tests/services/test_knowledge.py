@@ -43,11 +43,11 @@ def test_opening_a_book_tells_an_assistant_the_mandatory_rules_that_it_may_see(
     with assistant_of(writer) as assistant:
         for tool in ("get_book", "get_book_structure"):
             assert "Never rename Marta." in assistant.text(tool, book_token=novel)
-        (rule,) = assistant.data("get_team")["mandatory_rules"]
+        (rule,) = assistant.data("get_book", book_token=novel)["mandatory_rules"]
         number, file = re.fullmatch(r"\[\[§(\d+)@(.+)\]\]", rule["citation"]).groups()
         cited = assistant.text("read_passage", file_token=file, paragraph=int(number), around=0)
         assert cited.endswith("Never rename Marta.")
-        assert "settled by Irene, 2026-03-01" in assistant.text("list_team_memories")
+        assert "settled by Irene, 2026-03-01" in assistant.text("list_team_rules", show="memories")
         owner.restrict(base)
         assert "Marta" not in assistant.text("get_book", book_token=novel)
 
@@ -57,12 +57,12 @@ def test_a_confidential_skill_shows_only_its_path_even_to_an_owner(owner, team, 
     assert listed == [{"title": "skills/fees.md", "text": None, "description": None}]
     with assistant_of(owner) as assistant:
         seen = (
-            str(assistant.call("list_team_skills"))
+            str(assistant.call("list_team_rules", show="skills"))
             + visitor_of(owner).get(f"/teams/{team}/knowledge").text()
         )
         assert ("skills/fees.md" in seen, "Secret" in seen, "Ten" in seen) == (True, False, False)
         owner.mark(base, "skills/fees.md", False)
-        assert "Ten percent" in assistant.text("list_team_skills")
+        assert "Ten percent" in assistant.text("list_team_rules", show="skills")
 
 
 def test_an_assistant_proposes_and_a_person_accepts_what_they_read(owner, team):
@@ -76,7 +76,7 @@ def test_an_assistant_proposes_and_a_person_accepts_what_they_read(owner, team):
         )
         assert page.press("Accept").status == 409
         page.visitor.get(page.url).press("Accept")
-        assert "settled by Irene: editor" in assistant.text("list_team_memories")
+        assert "settled by Irene: editor" in assistant.text("list_team_rules", show="memories")
 
 
 def test_what_binds_a_team_is_out_of_an_assistant_s_reach_by_any_change(owner, team, base, member):

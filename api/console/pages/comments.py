@@ -4,8 +4,8 @@ from starlette.responses import Response
 
 from api.console.context import Context
 from api.console.handling import Pages
-from api.console.links import cited_url, reader_url
 from api.console.pages.reader import FILE, reader_page
+from api.links import cited_url, reader_url
 from models.comments import Thread
 from services.comments.quotes import Quote
 

@@ -10,8 +10,8 @@ from starlette.responses import Response
 from api.console.context import Context
 from api.console.forms import Fields
 from api.console.handling import Pages
-from api.console.links import reader_url
 from api.console.pages.reader import FILE, reader_page
+from api.links import reader_url
 from models.drafts import Draft
 from models.teams import Role
 from services.books.files import OpenFile

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from api.console.context import Context
 from api.console.handling import Pages
-from api.console.links import reader_url
+from api.links import reader_url
 from models.books import FileVersion
 from models.comments import Thread
 from services.books.files import FoundFile

@@ -16,9 +16,9 @@ from starlette.responses import Response
 from api.console.context import Context
 from api.console.forms import Fields
 from api.console.handling import Pages
-from api.console.links import reader_url
 from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
+from api.links import reader_url
 from services.books.scope import Scope
 from services.errors import Refusal
 from services.scenes.outlines import Scene

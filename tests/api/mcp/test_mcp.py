@@ -32,6 +32,7 @@ def test_an_assistant_writes_a_book_and_cites_it_over_either_transport(
 
 def test_schemas_are_flat_and_described_and_hints_tell_reading_from_replacing(assistant):
     tools = assistant.tools()
+    assert len(tools) <= 36
     schemas = json.dumps([tool.input_schema for tool in tools.values()])
     assert not any(word in schemas for word in ("$ref", "$defs", "anyOf", "additionalProperties"))
     for tool in tools.values():
@@ -41,10 +42,10 @@ def test_schemas_are_flat_and_described_and_hints_tell_reading_from_replacing(as
         )
     assert {name for name, tool in tools.items() if tool.annotations.destructive_hint} == {
         *("write_file", "edit_file", "delete_file", "find_and_replace", "put_synopses"),
-        *("edit_files", "undo_commit", "update_note", "delete_note"),
+        *("edit_files", "undo_commit", "update_note"),
     }
     assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {
-        name for name in tools if name.startswith(("get", "list", "read", "search"))
+        name for name in tools if name.startswith(("get", "list", "read", "search", "fetch"))
     }
 
 
@@ -63,6 +64,7 @@ def test_no_tool_returns_or_changes_a_confidential_file_even_for_an_owner(owner,
             "commit": head,
             "note_token": "x",
             "question_token": "x",
+            "id": f"[[§1@{file}]]",
             "text": "x",
         },
         "edits": [{"path": path, "old_string": secret[:8], "new_string": "x"}],
@@ -70,9 +72,19 @@ def test_no_tool_returns_or_changes_a_confidential_file_even_for_an_owner(owner,
     }
     for name, tool in assistant.tools().items():
         arguments = {key: known[key] for key in tool.input_schema["required"]}
+        if name == "add_comment":
+            arguments |= {key: known[key] for key in ("book_token", "path", "quote")}
         result = assistant.call(name, **arguments)
         assert secret not in result.model_dump_json()
-        if arguments.keys() & {"path", "file_path", "file_token", "synopses", "edits", "commit"}:
+        if arguments.keys() & {
+            "path",
+            "file_path",
+            "file_token",
+            "synopses",
+            "edits",
+            "commit",
+            "id",
+        }:
             assert result.is_error
             assert "confidential" in result.content[0].text
     assert owner.contents(book)[path] == secret
@@ -138,7 +150,7 @@ def test_errors_say_what_to_do_next(pasaje, owner, team, assistant):
     )
     assert "query: Field required" in assistant.error("search_content", book_token=book)
     assert poor in assistant.error("create_book", title="Which team?")
-    assert "semantic_search" in assistant.error("search", query="fog")
+    assert "semantic_search" in assistant.error("find", query="fog")
 
 
 def test_a_team_is_listed_counted_and_searched_with_its_history(owner, team, assistant):
@@ -161,11 +173,11 @@ def test_replacing_previews_first_and_remarks_are_read_back(owner, team, assista
     book = owner.new_book(team, {"a.md": "Ana llegó."})
     wanted = {"book_token": book, "find": "Ana", "replacement": "Inés"}
     preview = assistant.data("find_and_replace", **wanted)
-    assert preview["changes"][0].endswith("⟦Ana⟧ llegó.")
+    assert preview["changes"][0].rpartition(" #")[0].endswith("⟦Ana⟧ llegó.")
     assistant.text("find_and_replace", **wanted, preview=False, base_commit=preview["base_commit"])
     comment = {"book_token": book, "path": "a.md", "quote": "Inés", "body": "Who?"}
     thread = assistant.data("add_comment", **comment)["thread_token"]
-    assistant.text("reply_to_comment", thread_token=thread, body="Her sister.")
+    assistant.text("add_comment", thread_token=thread, body="Her sister.")
     assistant.text("resolve_comment", thread_token=thread)
     assistant.text("add_note", book_token=book, body="Renamed {Ana}.")
     assert assistant.text("list_comments", book_token=book, resolved=True).endswith(": Her sister.")
@@ -228,7 +240,7 @@ def test_a_search_takes_rephrasings_and_a_place_and_gives_whole_scenes(owner, te
     asked["group_by"] = "none"
     found = assistant.text("semantic_search", book_token=book, with_scenes=1, **asked)
     file = owner.file(book, "1.md")["token"]
-    scene = assistant.text("read_scene", file_token=file, paragraph=2)
+    scene = assistant.text("read_passage", file_token=file, paragraph=2, scene=True)
     told = f"Synopsis ({owner.scenes(book)[0]['synopsisToken']}): A quarrel."
     assert scene == f"Scene: 1.md §1–2 ({file})\n{told}\n§1 Dusk.\n§2 She slammed it."
     assert found.endswith(f"She slammed it.\n\n{scene}")

@@ -1,3 +1,5 @@
+import json
+
 from tests.support.assistant import assistant_of
 
 
@@ -23,9 +25,9 @@ def test_structured_content_alone_has_the_citation_the_preview_and_the_summary(o
             "charged: 2"
             in assistant.data("semantic_search", book_token=book, query="sea")["message"]
         )
-        about = assistant.data("get_team")
-        assert (about["credits"], about["search_price"]) == (998, 2)
-        assert assistant.data("list_teams")["teams"][0]["role"] == "OWNER"
+        listed = assistant.data("list_books")
+        (about,) = listed["teams"]
+        assert (about["credits"], about["role"], listed["search_price"]) == (998, "OWNER", 2)
 
 
 def test_an_assistant_edits_and_deletes_its_notes_and_reopens_a_thread(owner, team, member):
@@ -36,17 +38,36 @@ def test_an_assistant_edits_and_deletes_its_notes_and_reopens_a_thread(owner, te
         note = assistant.data("list_notes", book_token=book)["notes"][0]["note_token"]
         assistant.text("update_note", note_token=note, body="Second.")
         assert "Second." in assistant.text("list_notes", book_token=book)
-        assistant.text("delete_note", note_token=note)
-        assistant.error("delete_note", note_token=theirs)
+        assistant.error("update_note", note_token=note)
+        assistant.text("update_note", note_token=note, delete=True)
+        assistant.error("update_note", note_token=theirs, delete=True)
+        assert "thread_token" in assistant.error("add_comment", body="Where?")
         assert len(owner.listed(book, "notes", "id")) == 1
         assistant.text("resolve_comment", thread_token=thread)
-        assistant.text("reopen_comment", thread_token=thread)
+        assistant.text("resolve_comment", thread_token=thread, resolved=False)
     assert owner.listed(book, "threads", "isResolved") == [{"isResolved": False}]
 
 
 def test_another_team_s_tools_tell_an_outsider_nothing(pasaje, team):
     with assistant_of(pasaje.user()) as outsider:
-        for tool in ("get_team", "list_team_rules", "list_team_memories", "list_team_skills"):
-            assert outsider.call(tool, team_token=team).structured_content["code"] == "NOT_FOUND"
+        for show in ("rules", "memories", "skills"):
+            refusal = outsider.call("list_team_rules", team_token=team, show=show)
+            assert refusal.structured_content["code"] == "NOT_FOUND"
+        assert outsider.data("search", query="sea")["results"] == []
         refusal = outsider.call("propose_memory", team_token=team, title="a", text="b")
         assert refusal.structured_content["code"] == "NOT_FOUND"
+
+
+def test_research_searches_every_team_and_fetches_a_scene_as_json(owner, team):
+    owner.indexed(owner.new_book(team, {"a.md": "# Tides\n\nThe sea rose.\n\nIt fell."}))
+    owner.indexed(owner.new_book(owner.new_team(), {"b.md": "The sea, unpaid for."}))
+    with assistant_of(owner) as assistant:
+        found = json.loads(assistant.text("search", query="sea rose"))
+        (result,) = found["results"]
+        assert (result["text"], owner.balance(team)) == ("The sea rose.", 998)
+        assert "credits" in found["message"]
+        fetched = json.loads(assistant.text("fetch", id=result["id"]))
+        assert fetched["text"].endswith("The sea rose.\n\nIt fell.")
+        assert [fetched[key] for key in ("title", "url")] == [result["title"], result["url"]]
+        assert result["url"].startswith(f"{owner.url}/books/")
+        assistant.error("fetch", id="nothing")

@@ -110,7 +110,8 @@ def test_notions_relations_lose_their_addresses_and_its_links_go_by_id():
 
 def test_a_confluence_page_comes_without_the_frame_of_its_export():
     page = """<body class="aui-theme-default"><div id="page">
-        <div id="breadcrumb-section">Space</div><p>Moor.</p><div id="footer">Made on Monday</div></div>"""
+        <div id="breadcrumb-section">Space</div><p>Moor.</p>
+        <div id="footer">Made on Monday</div></div>"""
     assert texts(read({"a.html": page})) == {"a.md": "Moor.\n"}
     assert "Monday" in texts(read({"a.html": page.replace("aui-", "")}))["a.md"]
 

@@ -1,4 +1,4 @@
-"""Addresses that pages and templates both make."""
+"""The addresses of the console's reader."""
 
 from urllib.parse import urlencode
 
