@@ -589,6 +589,8 @@ class Reason(enum.Enum):
     )
     PAGES_UNREAD = "text that is a picture, or has no readable letters, dropped from page {names}"
     RUNNING_HEADS_DROPPED = "running heads dropped: {names}"
+    WATERMARKS_DROPPED = "watermarks dropped, with their pages: {names}"
+    TABLES_UNCLEAR = "a table with unclear columns became a paragraph for each row, on page {names}"
     ANNOTATIONS_DROPPED = "{count:,} annotation{count:s} or form field{count:s} dropped"
     PAGES_MISSING = "it lacks {count:,} of the pages that it lists"
     TRASH_DROPPED = "{count:,} item{count:s} in the trash left out"

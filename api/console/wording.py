@@ -453,6 +453,10 @@ WORDING = {
         "Text that is a picture, or has no readable letters, was dropped from these pages: {names}."
     ),
     Reason.RUNNING_HEADS_DROPPED: N_("Running heads dropped: {names}."),
+    Reason.WATERMARKS_DROPPED: N_("Watermarks dropped, with their pages: {names}."),
+    Reason.TABLES_UNCLEAR: N_(
+        "A table with unclear columns became a paragraph for each row, on these pages: {names}."
+    ),
     Reason.ANNOTATIONS_DROPPED: N_("Annotations and form fields dropped: {count}."),
     Reason.PAGES_MISSING: N_("Pages that it lists and lacks: {count}."),
     Reason.TRASH_DROPPED: N_("Items in the trash left out: {count}."),

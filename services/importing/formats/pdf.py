@@ -1,9 +1,11 @@
 """Reads the text layer of a PDF as paragraphs."""
 
 import itertools
+import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import pypdfium2
@@ -11,8 +13,11 @@ import pypdfium2.raw as pdfium
 
 from services.errors import Invalid
 from services.importing.document import Document, File, dropped
-from services.importing.formats.pdf_layout import BULLET, Layout
-from services.importing.formats.pdf_lines import HYPHEN, NUMBER, Line, lines_of, running_heads
+from services.importing.formats import tables
+from services.importing.formats.pdf_furniture import NUMBER, running_heads, watermarks
+from services.importing.formats.pdf_layout import Layout
+from services.importing.formats.pdf_lines import BULLET, HYPHEN, Line, lines_of
+from services.importing.formats.pdf_tables import find_tables
 from services.messages import Message
 from services.reasons import Reason
 from services.text.characters import is_han
@@ -21,6 +26,13 @@ from services.text.headings import LONGEST
 UNREADABLE = re.compile("[\0-\x08\x0b-\x1f\ufffd]")
 BROKEN_WORD = re.compile(rf"{HYPHEN}(?<=\w.)(?P<rest>\w+)|{HYPHEN}")
 WORD = re.compile(r"\w+(?:-\w+)*")
+# No typesetter breaks a word after one letter or a figure. The rest begin English compounds.
+COMPOUND = re.compile(
+    r"(\w|\w*\d)-|(self|well|half)-(?!ish|less|ness|ing|way)\w{4}"
+    r"|(twen|thir|for|fif|six|seven|eigh|nine)ty-"
+)
+TEX_ACCENTS = {"´": "\u0301", "˜": "\u0303", "¨": "\u0308"}
+TEX_ACCENTED = re.compile("([´˜¨])([aeiouınAEIOUN])")
 LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\u00ad": ""}
 SAYING_SOMETHING = {pdfium.FPDF_ANNOT_TEXT, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_WIDGET}
 
@@ -34,13 +46,12 @@ def read(file: File) -> Document:
         raise
     pages, pictures, remarks = [], {}, 0
     for number, page in enumerate(pdf, 1):
-        pages.append(list(lines_of(page, number)))
+        pages.append(lines_of(page, number))
         pictures[number], remarks = _count_pictures(page), remarks + _count_remarks(page)
         page.close()
-    sizes = Counter[float]()
-    for line in itertools.chain(*pages):
-        sizes[line.size] += len(line.text)
-    body_size = max(sizes, key=sizes.__getitem__, default=0)
+    body_size = _body_size(itertools.chain(*pages))
+    marks = watermarks(pages, body_size)
+    pages = [[line for line in lines if line not in marks] for lines in pages]
     heads = running_heads(pages, body_size)
     lines = [line for line in itertools.chain(*pages) if line not in heads]
     if not lines:
@@ -48,14 +59,32 @@ def read(file: File) -> Document:
     with_text = {line.page for line in lines}
     unread = {number for number in pictures if pictures[number] and number not in with_text}
     unread |= {line.page for line in lines if UNREADABLE.search(line.text)}
+    found = find_tables(lines)
     warnings = [
         *_naming(Reason.PAGES_UNREAD, [str(number) for number in sorted(unread)]),
         *_naming(Reason.RUNNING_HEADS_DROPPED, _wordings(heads)),
+        *_naming(Reason.WATERMARKS_DROPPED, _with_pages(marks)),
+        *_naming(Reason.TABLES_UNCLEAR, [str(number) for number in dict.fromkeys(found.unclear)]),
         *dropped(sum(pictures[number] for number in with_text), Reason.IMAGES_DROPPED),
         *dropped(remarks, Reason.ANNOTATIONS_DROPPED),
     ]
-    text = _as_markdown(list(Layout(lines, body_size).paragraphs()), body_size)
+    text = _as_markdown(list(Layout(found.lines, body_size).paragraphs()), body_size)
+    if "TeX" in pdf.get_metadata_value("Producer"):
+        text = TEX_ACCENTED.sub(_accented, text)
     return Document([text], pdf.get_metadata_value("Title") or None, warnings)
+
+
+def _body_size(lines: Iterable[Line]) -> float:
+    sizes = Counter[float]()
+    for line in lines:
+        if line.angle % 90 == 0:
+            sizes[line.size] += len(line.text)
+    return max(sizes, key=sizes.__getitem__, default=math.inf)
+
+
+def _accented(found: re.Match[str]) -> str:
+    """TeX's first fonts have no accented letters, so it draws the accent and then the letter."""
+    return unicodedata.normalize("NFC", found[2].replace("ı", "i") + TEX_ACCENTS[found[1]])
 
 
 def _count_pictures(page: pypdfium2.PdfPage) -> int:
@@ -80,6 +109,14 @@ def _wordings(heads: set[Line]) -> list[str]:
     return [f"“{text[:60]}”" for text in dict.fromkeys(texts) if re.search(r"[^\W\divxl]", text)]
 
 
+def _with_pages(marks: set[Line]) -> list[str]:
+    pages = defaultdict[str, set[int]](set)
+    for line in sorted(marks, key=lambda mark: (mark.page, -round(mark.height), mark.left)):
+        pages[line.text.strip()[:60]].add(line.page)
+    ends = {text: dict.fromkeys((min(numbers), max(numbers))) for text, numbers in pages.items()}
+    return [f"“{text}” ({'–'.join(map(str, ends[text]))})" for text in ends]
+
+
 def _naming(reason: Reason, names: Sequence[str]) -> list[Message]:
     listed = ", ".join([*names[:5], "…"] if len(names) > 5 else names)
     return [Message.of(reason, names=listed)] if names else []
@@ -90,11 +127,13 @@ def _as_markdown(paragraphs: Sequence[Sequence[Line]], body_size: float) -> str:
     titles = {
         at: lines[0].size
         for at, lines in enumerate(paragraphs)
-        if lines[0].size > 1.15 * body_size and len(texts[at]) <= LONGEST
+        if lines[0].size > 1.15 * body_size and len(texts[at]) <= LONGEST and not lines[0].rows
     }
     levels = {size: at for at, size in enumerate(sorted(set(titles.values()), reverse=True), 1)}
     for at, text in enumerate(texts):
-        if at in titles:
+        if rows := paragraphs[at][0].rows:
+            texts[at] = _table(rows)
+        elif at in titles:
             texts[at] = f"{'#' * min(6, levels[titles[at]])} {text}"
         elif bullet := BULLET.match(text):
             texts[at] = f"- {text[bullet.end() :]}"
@@ -104,6 +143,11 @@ def _as_markdown(paragraphs: Sequence[Sequence[Line]], body_size: float) -> str:
     for ligature, letters in LIGATURES.items():
         whole = whole.replace(ligature, letters)
     return BROKEN_WORD.sub(Hyphens(whole).mend, whole) + "\n"
+
+
+def _table(rows: Sequence[Sequence[Sequence[Line]]]) -> str:
+    sheet = [[_joined(cell) if cell else "" for cell in row] for row in rows]
+    return tables.as_markdown(sheet).rstrip() if sheet[1:] else " ".join(sheet[0])
 
 
 def _joined(lines: Sequence[Line]) -> str:
@@ -133,16 +177,30 @@ class Hyphens:
         return words
 
     @cached_property
-    def _breaks_words(self) -> bool:
+    def _breaking(self) -> int:
+        """It is above 0 if the typesetter is seen to break words, and below 0 if seen not to."""
         halves = (self._halves(found) for found in BROKEN_WORD.finditer(self._text))
-        return sum(self._lead_of_joined(*pair) for pair in halves) >= 0
+        return sum(self._lead_of_joined(*pair) for pair in halves)
 
     def mend(self, found: re.Match[str]) -> str:
         rest, halves = found["rest"] or "", self._halves(found)
         if lead := self._lead_of_joined(*halves):
             return rest if lead > 0 else f"-{rest}"
-        is_compound = all(half in self._words for half in halves) or not self._breaks_words
+        known = [half in self._words for half in halves]
+        if self._has_another_hyphen(found):  # Typesetters avoid adding a hyphen to such a word.
+            is_compound = any(known) or self._breaking <= 0
+        else:
+            is_compound = (
+                all(known) or self._breaking < 0 or COMPOUND.match("-".join(halves)) is not None
+            )
         return rest if rest[:1].islower() and not is_compound else f"-{rest}"
+
+    def _has_another_hyphen(self, found: re.Match[str]) -> bool:
+        before = self._text[max(0, found.start() - 40) : found.start()]
+        return bool(
+            re.search(r"\w-\w+$", before)
+            or re.match(r"-\w", self._text[found.end() : found.end() + 2])
+        )
 
     def _halves(self, found: re.Match[str]) -> tuple[str, str]:
         before = re.split(r"\W", self._text[max(0, found.start() - 40) : found.start()])[-1]

@@ -5,12 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from services.importing.formats.pdf_lines import HYPHEN, Line
+from services.importing.formats.pdf_lines import BULLET, ENDS_A_SENTENCE, HYPHEN, Line, is_speaker
 from services.text.characters import HAN
 
-BULLET = re.compile("[•◦▪■●○‣\uf0a7\uf0b7]\\s*")
 NUMBERED = re.compile(r"\d{1,3}[.)]\s")
-ENDS_A_SENTENCE = re.compile(r"[.!?…:。！？：][\"'”’»)\]_*」』）]*+\d{0,3}\s*+$")
 FIRST_WORD = re.compile(f"[^\\s{HAN}-]*+.?[^\\w\\s]*+")
 WIDEST_LEADING = 2.6  # Times the type's size. Double spacing is about 2.3.
 
@@ -38,7 +36,7 @@ class Layout:
 
     def paragraphs(self) -> Iterator[list[Line]]:
         """Small type at the foot of a page comes after the paragraph that it would interrupt."""
-        lines = list(self._notes_put_off())
+        lines = list(self._tables_put_off(list(self._notes_put_off())))
         paragraph = lines[:1]
         for above, line, below in zip(lines, lines[1:], [*lines[2:], None], strict=False):
             if self._starts_a_paragraph(above, line, below):
@@ -48,13 +46,28 @@ class Layout:
         if paragraph:
             yield paragraph
 
+    def _tables_put_off(self, lines: Sequence[Line]) -> Iterator[Line]:
+        """A table that stands in the middle of a sentence comes after its paragraph."""
+        waiting: list[Line] = []
+        above = None
+        for line, below in itertools.zip_longest(lines, lines[1:]):
+            is_open = above and not above.rows and not ENDS_A_SENTENCE.search(above.text)
+            if line.rows and is_open and below and not below.rows and below.text[0].islower():
+                waiting.append(line)
+                continue
+            if waiting and above and self._starts_a_paragraph(above, line, below):
+                yield from waiting
+                waiting = []
+            yield (above := line)
+        yield from waiting
+
     def _notes_put_off(self) -> Iterator[Line]:
         waiting: list[Line] = []
         above = None
         for _, on_page in itertools.groupby(self._lines, lambda line: line.page):
             lines = list(on_page)
             end = len(lines)
-            while end and lines[end - 1].size < 0.9 * self._body_size:
+            while end and lines[end - 1].size < 0.9 * self._body_size and not lines[end - 1].rows:
                 end -= 1
             for line in lines[:end]:
                 if waiting and (above is None or self._starts_a_paragraph(above, line, None)):
@@ -65,6 +78,8 @@ class Layout:
         yield from waiting
 
     def _starts_a_paragraph(self, above: Line, line: Line, below: Line | None) -> bool:
+        if above.rows or line.rows:
+            return True
         if above.text.endswith(HYPHEN) and line.text[0].islower():
             return False
         if abs(above.size - line.size) > 0.12 * line.size or BULLET.match(line.text):
@@ -74,7 +89,11 @@ class Layout:
             return True
         if above.page == line.page and abs(drop) < 0.5:
             return False  # One line, in two pieces.
+        if above.page != line.page and _opens_a_page_afresh(above, line, below):
+            return True
         if not ENDS_A_SENTENCE.search(above.text):
+            if line.size <= 1.12 * self._body_size and is_speaker(above, line):
+                return True
             is_title = line.size > 1.12 * self._body_size
             if is_title or line.text[0].islower():
                 return False
@@ -92,6 +111,18 @@ class Layout:
         if edge is None:  # Too few lines start there to tell: take the margins to be equal.
             edge = above.page_width - min(self._left_edges[above.page])
         return above.right + 1.15 * width + spare * line.size < edge
+
+
+def _opens_a_page_afresh(above: Line, line: Line, below: Line | None) -> bool:
+    """A page's end hides the space between paragraphs, so an indent or a name must show it."""
+    if line.text[0].islower():
+        return False
+    if below and is_speaker(line, below):
+        return True
+    is_next_column = line.right < above.left
+    if abs(line.left - above.left) > 6 * line.size and not is_next_column:
+        return True
+    return line.text.isupper() and not above.text.isupper() and len(line.text) <= 40
 
 
 def _edge(rights: list[float]) -> float | None:
