@@ -273,7 +273,8 @@ def test_a_ticked_box_in_wingdings_keeps_its_tick():
 
 
 def test_a_box_for_a_missing_chinese_character_is_no_bullet():
-    assert imported(lines(700, [CHINESE[0], f"□{CHINESE[1]}"]))[0] == "□".join(CHINESE)
+    written = [*CHINESE, *CHINESE, "□。"]
+    assert imported(lines(700, written))[0] == "".join(written)
 
 
 def test_a_spanish_word_of_one_letter_is_no_bullet():
