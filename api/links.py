@@ -1,6 +1,19 @@
 """The addresses of the console's reader."""
 
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import urlencode
+
+CITATION = r"\[\[§(?P<number>\d{1,9})@(?P<file>\w+)(?::(?P<commit>\d{1,9}))?\]\]"
+READER = r"(?P<url>/books/\w+/files/\w+\?[\w=&%+.~-]{0,4000}?\bat=(?P<at>\d{1,9})(?:#p\d+)?)"
+
+
+class ParagraphLink(NamedTuple):
+    start: int
+    stop: int
+    url: str
+    paragraph: int
 
 
 def reader_url(book_id: str, file_id: str, paragraph: int | None = None, **more: str) -> str:
@@ -11,3 +24,11 @@ def reader_url(book_id: str, file_id: str, paragraph: int | None = None, **more:
 def cited_url(book_id: str, file_id: str, paragraph: int, commit_number: int) -> str:
     """It leads to that paragraph of that commit, wherever it is by then."""
     return reader_url(book_id, file_id, paragraph, **{"from": str(commit_number)})
+
+
+def paragraph_links(text: str, site: str) -> Iterator[ParagraphLink]:
+    """Find the citations in a text, and this server's addresses of paragraphs."""
+    for found in re.finditer(f"{CITATION}|{re.escape(site)}{READER}", text, re.ASCII):
+        query = urlencode({"from": found["commit"] or "", "at": found["number"]})
+        url = found["url"] or f"/files/{found['file']}?{query}"
+        yield ParagraphLink(*found.span(), url, int(found["at"] or found["number"]))

@@ -1,5 +1,6 @@
 """The stacked bars of the credits page."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -30,13 +31,16 @@ class UsageChart:
             user_id: min(place, COLOURS - 1) for place, user_id in enumerate(self.totals)
         }
         self.peak = max(by_day.values(), default=0)
+        # The scale ends at a round number, whose half is round too.
+        step = 2 * 10 ** max(0, len(str(self.peak // 2)) - 1)
+        self.top = math.ceil(self.peak / step) * step
 
     def bars(self) -> Iterator[Bar]:
         columns: dict[date | None, int] = {day: column for column, day in enumerate(self.days)}
         filled = Counter[date | None]()
         for one in sorted(self._spending, key=lambda one: self.colours[one.user_id]):
             filled[one.day] += one.credits
-            top, height = 100 - 100 * filled[one.day] / self.peak, 100 * one.credits / self.peak
+            top, height = 100 - 100 * filled[one.day] / self.top, 100 * one.credits / self.top
             yield Bar(
                 columns[one.day], one, self.colours[one.user_id], round(top, 2), round(height, 2)
             )

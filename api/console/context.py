@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import re
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, TypeVar
@@ -20,7 +20,7 @@ from api.console.rendering import environment
 from api.language import preferred_language
 from api.refusals import STATUS
 from api.site import site
-from models.books import Book, FileVersion
+from models.books import Book, BookKind, FileVersion
 from models.identities import Caller
 from models.teams import Role
 from services.access import no_such_team
@@ -31,11 +31,13 @@ from services.errors import Refusal
 from services.paging import Page, PageRequest, every_page
 from services.registry import Services
 from services.teams.teams import JoinedTeam
+from services.text.folding import Folding
+from services.text.house_rules import Shelf
 
 SESSION, VISITOR, TEAM, NOTICE = (
     f"pasaje_{name}" for name in ("session", "visitor", "team", "notice")
 )
-PAGE_ITEMS = 50
+PAGE_ITEMS, LONGEST_FIND = 50, 200
 LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 Item = TypeVar("Item")
@@ -56,6 +58,7 @@ class Context:
         self.signed_in: Caller | None = None
         self.team: JoinedTeam | None = None
         self.refusal: Refusal | None = None
+        self.titles: dict[str, str] = {}  # By file, for those that the page names.
         self._visitor = request.cookies.get(VISITOR) or secrets.token_urlsafe()
 
     def __getitem__(self, path_parameter: str) -> str:
@@ -105,6 +108,47 @@ class Context:
             raise no_such_version()
         return version
 
+    async def load_titles(self, file_ids: Iterable[str]) -> None:
+        if wanted := set(file_ids) - self.titles.keys():
+            self.titles |= await self.services.labelling.titles(self.caller, wanted)
+
+    async def head(self, book: Book) -> str | None:
+        commits = await self.services.library.commits(self.caller, [(book.id, book.head_number)])
+        return next((commit.id for commit in commits.values()), None)
+
+    async def bound_files(self, book: Book) -> set[str]:
+        """Find the mandatory rules, if the caller is a writer, who may not change them."""
+        if book.kind is not BookKind.KNOWLEDGE or self.has_role(Role.ADMIN):
+            return set()
+        rules = await self.services.knowledge.entries(self.caller, book.team_id, Shelf.RULES)
+        return {one.version.file_id for one in rules if one.said and one.said.is_mandatory}
+
+    def matching(self, items: Iterable[Item], text: Callable[[Item], str]) -> list[Item]:
+        """Keep those that have each word of the query's `find`, in any case and accents."""
+        fold = Folding(loose=True).plain
+        words = fold(self.query["find"][:LONGEST_FIND]).split()
+        if not words:
+            return list(items)
+        return [one for one in items if all(map(fold(text(one)).__contains__, words))]
+
+    def listed(
+        self,
+        items: Iterable[Item],
+        text: Callable[[Item], str],
+        orders: Mapping[str, Callable[[Item], Any]],
+        size: int = PAGE_ITEMS,
+    ) -> Page[Item]:
+        """Give a page of a list, searched and sorted as the query's `find` and `order` ask."""
+        found, limits = self.matching(items, text), self.services.limits
+        if order := orders.get(self.query["order"]):
+            found.sort(key=order)
+        request = PageRequest(min(size, limits.max_page_items), self.page.after)
+        return Page.of_list("list", found.__getitem__, len(found), request, limits)
+
+    async def every_item(self, fetch: Callable[[PageRequest], Awaitable[Page[Item]]]) -> list[Item]:
+        pages = every_page(fetch, self.services.limits)
+        return [item async for page in pages for item in page.items.values()]
+
     def has_role(self, role: Role) -> bool:
         """For leaving out of a page what the services would refuse."""
         return self.team is not None and self.team.permissions.role >= role
@@ -147,6 +191,11 @@ class Context:
         """This page's, with some of its query changed."""
         query = {**dict(self.query.pairs()), **changes}
         return "?" + urlencode({name: value for name, value in query.items() if value})
+
+    @property
+    def view(self) -> str:
+        """The query that says which part of a list is shown, for its forms to come back to."""
+        return self.url().removesuffix("?")
 
     def render(self, template: str, **values: Any) -> Response:
         refill = Refill(self.request.url.path, self.form, self.refusal)

@@ -1,6 +1,9 @@
 """The templates' environment, and the filters that turn values into markup."""
 
 import functools
+import itertools
+import posixpath
+import re
 from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
@@ -9,11 +12,12 @@ from typing import Any
 from babel.dates import format_date, format_datetime
 from babel.numbers import format_decimal
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from api.console import records
 from api.console.language import translations
 from api.console.wording import WORDING
-from api.links import cited_url, reader_url
+from api.links import cited_url, paragraph_links, reader_url
 from models.teams import Role
 from services.books.citations import citation
 from services.limits import MB
@@ -75,6 +79,13 @@ def environment(language: str) -> Environment:
     }
     templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet, "unwrap": unwrap}
     templates.filters |= {"opening": opening, "script": script, "breadcrumb": breadcrumb}
+    translate = translations(language).gettext
+    templates.filters |= {
+        "commit_message": functools.partial(records.commit_message, translate),
+        "person": functools.partial(records.person, translate),
+        "audit_detail": functools.partial(records.audit_detail, translate),
+    }
+    templates.filters |= {"labelled": labelled, "linked": linked, "basename": posixpath.basename}
     templates.globals |= {"language": language, "citation": citation, "Role": Role}
     templates.globals |= {"reader_url": reader_url, "cited_url": cited_url}
     return templates
@@ -112,3 +123,18 @@ def script(text: str) -> Markup:
     """A `lang` attribute for Chinese, which needs it for its glyphs and line breaks."""
     start = text[:80]
     return Markup(' lang="zh"' if 2 * sum(map(len, HAN_RUN.findall(start))) > len(start) else "")
+
+
+def labelled(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Give each cell its column's heading, which a phone shows in place of the table's head."""
+    labels = itertools.cycle([f'<td data-label="{escape(heading)}"' for heading in headings])
+    return Markup(re.sub("<td", lambda _: next(labels), rows))
+
+
+def linked(text: str, site: str) -> Markup:
+    """Make a link of each citation in a comment, and of each address of a paragraph."""
+    html, end = Markup(), 0
+    for found in paragraph_links(text, site):
+        link = Markup('<a href="{}">§{}</a>').format(found.url, found.paragraph)
+        html, end = html + text[end : found.start] + link, found.stop
+    return html + text[end:]

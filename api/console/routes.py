@@ -13,6 +13,7 @@ from api.console.pages import (
     comments,
     confidential,
     consent,
+    contents,
     credits,
     echoes,
     editor,
@@ -39,7 +40,7 @@ from services.registry import Services
 MODULES = (
     *(accounts, teams, search, books, uploads, editor, reader, comments, history, replacing),
     *(scenes, confidential, members, credits, tokens, audit, consent, knowledge),
-    *(recovery, single_sign_on, groups, gaps, names, echoes),
+    *(recovery, single_sign_on, groups, gaps, names, echoes, contents),
 )
 ACTIONS = [action for module in MODULES for action in module.pages]
 

@@ -108,7 +108,7 @@ WORDING = {
         "Several files have had the path {path}. {files}Open the one to erase."
     ),
     Reason.FILE_NOW_AT: N_("One is now at {path}. "),
-    Reason.FILE_DELETED_IN: N_("One was deleted in commit {number}. "),
+    Reason.FILE_DELETED_IN: N_("One was deleted in revision {number}. "),
     Reason.CONFIDENTIAL_VERSION: N_(
         "This earlier version of {path} is confidential. Only owners and admins can read it."
     ),
@@ -140,10 +140,10 @@ WORDING = {
         [Reason.PATH_CHANGED_TWICE, Reason.DELETED_AND_WRITTEN],
         N_("{path} would be changed in two ways at once. Choose one."),
     ),
-    Reason.TOO_MANY_COMMIT_FILES: N_("One commit can change {limit} files. Do it in parts."),
-    Reason.COMMIT_TOO_LARGE: N_("One commit can hold {limit:MB} MB of text. Do it in parts."),
+    Reason.TOO_MANY_COMMIT_FILES: N_("One revision can change {limit} files. Do it in parts."),
+    Reason.COMMIT_TOO_LARGE: N_("One revision can hold {limit:MB} MB of text. Do it in parts."),
     Reason.TOO_MANY_COMMIT_PARAGRAPHS: N_(
-        "The files of one commit can have {limit} paragraphs. Do it in parts."
+        "The files of one revision can have {limit} paragraphs. Do it in parts."
     ),
     **dict.fromkeys(
         [Reason.FILE_TOO_LARGE, Reason.CONVERTED_FILE_TOO_LARGE],
@@ -179,7 +179,7 @@ WORDING = {
     Reason.QUOTE_AMBIGUOUS: N_("The file has those words {count} times. Quote more."),
     Reason.QUOTE_REMOVED: N_("The quoted text has since been removed. Read it again."),
     Reason.NO_SUCH_SCENE: N_(
-        "No scene has that paragraph: it is not in the last commit, or its file is confidential."
+        "No scene has that paragraph: it is not in the last revision, or its file is confidential."
     ),
     Reason.NO_SUCH_SYNOPSIS: N_("This book has no such synopsis. It may have been replaced."),
     Reason.SYNOPSIS_BLANK: N_("The synopsis of {scene} is blank."),

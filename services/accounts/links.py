@@ -51,6 +51,13 @@ class Links:
         async with self.db.transaction(OWNER) as tx:
             return await add_link(tx, await id_of(tx, email), Letter.RESET, was_mailed=False)
 
+    async def check(self, secret: str, purpose: Letter) -> None:
+        """Refuse a link that can no longer be used, and leave alone one that can."""
+        link = select(AccountLink).filter_by(purpose=purpose, secret_hash=hash_secret(secret))
+        async with self.db.transaction(SIGNING_IN) as tx:
+            if not await tx.scalar(link.where(AccountLink.expires_at > func.now())):
+                raise NotFound(Reason.LINK_UNUSABLE, "secret")
+
     async def reset(self, secret: str, password: str, address: str) -> Session:
         """Revokes every token that someone who knew the old password could have made."""
         await count_attempt(self.db, PER_ADDRESS, address)

@@ -27,7 +27,7 @@ class Receipts:
 
     async def once(self, secret: bytes, act: Callable[[], Awaitable[bytes]]) -> bytes:
         """`secret` has 32 bytes. If `act` raises, nothing is kept, and it may be tried again."""
-        key, cipher = hashlib.sha256(secret).digest(), Fernet(base64.urlsafe_b64encode(secret))
+        key, cipher = _key_and_cipher(secret)
         if sealed := await self._claim_or_wait(key):
             return cipher.decrypt(sealed)
         try:
@@ -41,6 +41,20 @@ class Receipts:
                 update(FormReceipt).filter_by(key=key).values(sealed=cipher.encrypt(answer))
             )
         return answer
+
+    async def keep(self, secret: bytes, answer: bytes) -> None:
+        """Keep something to be shown again, for as long as a form's answer is kept."""
+        key, cipher = _key_and_cipher(secret)
+        async with self.db.transaction(SIGNING_IN) as tx:
+            await tx.execute(insert(FormReceipt).values(key=key))
+            sealed = cipher.encrypt(answer)
+            await tx.execute(update(FormReceipt).filter_by(key=key).values(sealed=sealed))
+
+    async def kept(self, secret: bytes) -> bytes | None:
+        key, cipher = _key_and_cipher(secret)
+        async with self.db.transaction(SIGNING_IN) as tx:
+            sealed = await tx.scalar(select(FormReceipt.sealed).filter_by(key=key))
+        return sealed and cipher.decrypt(sealed)
 
     async def _claim_or_wait(self, key: bytes) -> bytes | None:
         claim = insert(FormReceipt).values(key=key).on_conflict_do_nothing()
@@ -56,3 +70,7 @@ class Receipts:
             if has_died:
                 raise Conflict(Reason.FORM_IN_DOUBT)
             await asyncio.sleep(PAUSE_SECONDS)
+
+
+def _key_and_cipher(secret: bytes) -> tuple[bytes, Fernet]:
+    return hashlib.sha256(secret).digest(), Fernet(base64.urlsafe_b64encode(secret))

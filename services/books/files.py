@@ -113,6 +113,12 @@ class Files:
             is_there = FileVersion.standing_at(number)
             return await FILES.pages(tx, book_ids, request, self.limits, is_there)
 
+    async def in_order(self, caller: Caller, book_id: str) -> list[FileVersion]:
+        """List all the files that a book has now, in reading order."""
+        files = select(FileVersion).filter_by(book_id=book_id, until=None)
+        async with self.db.transaction(caller) as tx:
+            return list(await tx.scalars(files.order_by(FileVersion.reading_order)))
+
     async def deleted(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[FileVersion]]:

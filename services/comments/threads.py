@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import select, true
 
 from models.base import new_token
+from models.books import File
 from models.comments import Comment, Thread
 from models.database import Database, Transaction
 from models.identities import Caller
@@ -95,6 +96,19 @@ class Threads:
     ) -> dict[str, Page[Thread]]:
         return await self._pages(caller, BY_BOOK, book_ids, request, resolved)
 
+    async def in_open_files(
+        self, caller: Caller, book_id: str, request: PageRequest
+    ) -> Page[Thread]:
+        """List the unresolved threads. It reads nothing of a confidential file."""
+        marked = select(File.id).filter_by(book_id=book_id, confidential=True)
+        wanted = ~Thread.resolved, ~Thread.sealed, Thread.file_id.not_in(marked)
+        async with self.db.transaction(caller) as tx:
+            return (await BY_BOOK.pages(tx, [book_id], request, self.limits, *wanted))[book_id]
+
+    async def one(self, caller: Caller, thread_id: str) -> Thread:
+        async with self.db.transaction(caller) as tx:
+            return await _read_thread(tx, thread_id)
+
     async def of_files(
         self, caller: Caller, file_ids: Sequence[str], request: PageRequest, resolved: bool | None
     ) -> dict[str, Page[Thread]]:
@@ -138,9 +152,14 @@ class Threads:
 
 
 async def _thread_to_change(tx: Transaction, caller: Caller, thread_id: str) -> Thread:
+    thread = await _read_thread(tx, thread_id)
+    require_commenter(caller)
+    return thread
+
+
+async def _read_thread(tx: Transaction, thread_id: str) -> Thread:
     thread = await tx.scalar(select(Thread).filter_by(id=thread_id))
     if thread is None:
         raise NotFound(Reason.NO_SUCH_THREAD, "threadToken")
-    require_commenter(caller)
     await audit_reads(tx, [thread.file_id])
     return thread

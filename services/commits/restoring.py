@@ -1,6 +1,7 @@
 """Brings back a file or a whole book as it was, in a new commit."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from sqlalchemy import delete
@@ -16,7 +17,8 @@ from services.commits.conflicts import MergeConflict, check_not_blind
 from services.commits.steps import Committer, Outcome
 from services.errors import Conflict, NotFound
 from services.reasons import Reason
-from services.text.merging import merge
+from services.text.merging import Resolution, merge, merge_words
+from services.text.paths import clean_path
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,27 @@ class Restoring:
     commits: Commits
 
     async def file(
-        self, caller: Caller, book_id: str, file_id: str, commit_id: str, seen: str | None = None
+        self,
+        caller: Caller,
+        book_id: str,
+        file_id: str,
+        commit_id: str,
+        seen: str | None = None,
+        new_path: str | None = None,
     ) -> Outcome:
-        """Its text, at its present path. A deleted file comes back where it then was."""
+        """Its text, at `new_path` or its present one. A deleted file comes back where it was."""
+        if new_path:
+            new_path = clean_path(new_path, "newPath")
+            size = len(new_path.encode())
+            limits = self.commits.limits
+            limits.check("max_path_bytes", size, Reason.PATH_TOO_LONG, path=new_path[:40])
         async with self.commits.editing(caller, book_id) as committer:
             number = await committer.number_of(commit_id, "commit")
             then = await version_at(committer.tx, committer.book, file_id, number)
             if then.erased:
                 raise NotFound(Reason.FILE_ERASED, "fileToken", path=then.path)
             now = (await _files_at(committer, None)).get(file_id)
-            edit = _restore(then, now, (now or then).path)
+            edit = _restore(then, now, new_path or (now or then).path)
             await _check_seen(committer, seen, now.since if now else 0, [edit])
             return await committer.record_permitted(
                 f"Restore {edit.path} to commit {number}", [edit]
@@ -78,13 +91,7 @@ class Restoring:
                     revivals.append(_restore(was, None, was.path))
                     if was.confidential:
                         committer.permissions.require_confidential(was.path)
-            try:
-                edits = await committer.plan(changes, number) if changes else []
-            except MergeConflict as conflict:  # Nobody is there to choose, as a writer would be.
-                path, paragraph = (conflict.why.values[name] for name in ("path", "paragraph"))
-                raise Conflict(
-                    Reason.UNDO_CONFLICT, "commit", path=path, paragraph=paragraph
-                ) from None
+            edits = await _planned_by_word(committer, changes, number) if changes else []
             await _forget_import(committer, number)
             return await committer.record_permitted(f"Undo commit {number}", edits + revivals)
 
@@ -102,6 +109,26 @@ async def revived(
     merged = [replace(change, content=text)]
     (change,) = await asyncio.to_thread(clean_changes, merged, committer.limits)
     return replace(_restore(last, None, change.new_path or last.path), content=change.content)
+
+
+async def _planned_by_word(committer: Committer, changes: list[Change], base: int) -> list[Edit]:
+    """Nobody is there to choose between two paragraphs, so their words are merged instead."""
+    try:
+        return await committer.plan(changes, base)
+    except MergeConflict as conflict:
+        settled = await asyncio.to_thread(_resolutions, conflict)
+    changes = [replace(one, resolutions=settled.get(one.path, ())) for one in changes]
+    return await committer.plan(changes, base)
+
+
+def _resolutions(conflict: MergeConflict) -> dict[str, list[Resolution]]:
+    settled = defaultdict[str, list[Resolution]](list)
+    for path, clashes in conflict.clashes.items():
+        for clash in clashes:
+            if (text := merge_words(clash)) is None:
+                raise Conflict(Reason.UNDO_CONFLICT, "commit", path=path, paragraph=clash.paragraph)
+            settled[path].append(Resolution(clash.paragraph, clash.theirs, text))
+    return settled
 
 
 async def _reverse(committer: Committer, was: FileVersion | None, became: FileVersion) -> Change:

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
-from services.text.alignment import shared_runs
+from services.text.alignment import shared_runs, shared_text
 from services.text.characters import LINE_ENDING
 from services.text.editing import with_endings_of
 from services.text.formats import Format
 from services.text.layout import Layout
 from services.text.lineage import Lineage, entangled
 from services.text.sentences import Span
+from services.text.splices import Splice, spliced
 
 # A paragraph is known by its place in the base, from 0, or if a side added it by that side's name.
 Key = int | tuple[str, int]
@@ -68,6 +69,29 @@ def merge(
             texts[at] = my_text
     kept = {key: text for key in _order(origin, their, my) if (text := texts[key])}
     return Merged("".join(_joined(kept, origin, their, my)), clashes)
+
+
+def merge_words(clash: Clash) -> str | None:
+    """Make both sides' changes to one paragraph. None if two of them touch or overlap."""
+    if clash.theirs is None or clash.mine is None:
+        return None
+    splices = sorted({*_splices(clash.base, clash.theirs), *_splices(clash.base, clash.mine)})
+    for ((_, end), _), ((start, _), _) in itertools.pairwise(splices):
+        if start <= end or clash.base[end:start].isspace():
+            return None
+    return spliced(clash.base, splices)
+
+
+def _splices(old: str, new: str) -> Iterator[Splice]:
+    """Words that are changed side by side make one splice."""
+    old_at = new_at = 0
+    for run in shared_text(old, new):
+        is_changed = run.old > old_at or run.new > new_at
+        if is_changed and old[run.old : run.old + run.length].isspace():
+            continue
+        if is_changed:
+            yield (old_at, run.old), new[new_at : run.new]
+        old_at, new_at = run.old + run.length, run.new + run.length
 
 
 def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side"]:

@@ -24,8 +24,13 @@ class Page:
 
     def press(self, label, files=None, in_outage=False, **typed):
         """Sends the form of the first button whose text starts so, as a browser would."""
-        button = next(b for b in self.html.select("form button") if b.get_text().startswith(label))
-        form, values = button.find_parent("form"), {}
+        button = next(
+            b
+            for b in self.html.select("form button, button[form]")
+            if b.get_text().startswith(label)
+        )
+        form = button.find_parent("form") or self.html.find(id=button["form"])
+        action, values = button.get("formaction") or form["action"], {}
         for field in form.select("input[name]:not([type=file]), textarea[name], select"):
             if field.name == "select":
                 values[field["name"]] = (field.select_one("[selected]") or field.option)["value"]
@@ -34,9 +39,9 @@ class Page:
         values |= {button["name"]: ""} if button.has_attr("name") else {}
         values = {name: value for name, value in (values | typed).items() if value is not None}
         if form["method"] == "get":
-            return self.visitor.get(form["action"], params=values)
+            return self.visitor.get(action, params=values)
         uploads = [("files", file) for file in (files or {}).items()]
-        response = self.visitor.http.post(form["action"], data=values, files=uploads)
+        response = self.visitor.http.post(action, data=values, files=uploads)
         return Page(self.visitor, response, in_outage)
 
 
@@ -63,3 +68,15 @@ def visitor_of(user, **headers):
 def press(tab, name):
     """In a real browser."""
     tab.get_by_role("button", name=name, exact=True).click()
+
+
+def write(tab, text):
+    """Replace all the text in the editor."""
+    tab.locator(".cm-content").click()
+    tab.keyboard.press("ControlOrMeta+a")
+    tab.keyboard.insert_text(text)
+
+
+def written(tab):
+    tab.wait_for_selector(".cm-content")
+    return tab.locator("form.editor").evaluate("form => new FormData(form).get('content')")

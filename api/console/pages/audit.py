@@ -23,10 +23,18 @@ async def audit_page(context: Context) -> Response:
         await services.library.books(caller, subjects),
         await services.files.last_versions(caller, subjects),
     )
+    books |= await services.library.books(caller, {version.book_id for version in files.values()})
+    await context.load_titles(files)
     names = {
         **{token: user.email for token, user in users.items()},
         **{token: book.title for token, book in books.items()},
-        **{token: version.path for token, version in files.items()},
+        **{
+            token: " · ".join(
+                filter(None, [books[file.book_id].title, context.titles.get(token), file.path])
+            )
+            for token, file in files.items()
+            if file.book_id in books
+        },
     }
     return context.render(
         "audit",

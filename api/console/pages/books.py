@@ -1,16 +1,16 @@
-"""A team's books, one book's files and notes, and its settings."""
+"""A team's books, and one book's deleted files, notes and settings."""
 
 from starlette.responses import Response
 
 from api.console.context import Context
 from api.console.handling import Pages
+from api.console.pages.contents import book_page
 from api.export import export_response
 from models.books import BookKind
 from models.teams import Role
 from services.books.administration import role_to_rename
 from services.books.library import BookOrder
 from services.commits.commits import NewBook
-from services.paging import PageRequest
 
 pages = Pages()
 
@@ -39,38 +39,12 @@ async def create_book(context: Context) -> Response:
     return context.go(f"/books/{book.id}/upload")
 
 
-@pages.get("/books/{book}")
-async def book_page(context: Context) -> Response:
-    services, caller, book = context.services, context.caller, await context.book()
-    page = (await services.files.pages(caller, [book.id], context.page, None))[book.id]
-    versions = [(version.file_id, version.since) for version in page.items.values()]
-    first = PageRequest(context.page.first)
-    notes = await context.whole_list(services.notes.pages, book.id)
-    return context.render(
-        "book",
-        book=book,
-        page=page,
-        counts=await services.statistics.of_versions(caller, versions),
-        titles=await services.labelling.titles(caller, [file_id for file_id, _ in versions]),
-        index=await services.indexes.status(caller, book.id),
-        notes=notes,
-        drafts=await context.whole_list(services.drafts.pages, book.id),
-        threads=(await services.threads.of_books(caller, [book.id], first, False))[book.id],
-        users=await services.users.by_id(caller, {note.author_id for note in notes}),
-    )
-
-
-@pages.get("/books/{book}/comments")
-async def open_comments_page(context: Context) -> Response:
-    book = await context.book()
-    pages = await context.services.threads.of_books(context.caller, [book.id], context.page, False)
-    return context.render("comments", book=book, threads=pages[book.id])
-
-
 @pages.get("/books/{book}/deleted")
 async def deleted_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
-    page = (await services.files.deleted(caller, [book.id], context.page))[book.id]
+    files = await context.whole_list(services.files.deleted, book.id)
+    files.sort(key=lambda file: -(file.until or 0))
+    page = context.listed(files, lambda file: file.path, {"name": lambda file: file.reading_order})
     numbers = [number for one in page.items.values() for number in (one.since, one.until or 0)]
     commits = await services.library.commits(caller, [(book.id, number) for number in numbers])
     by_number = {commit.number: commit for commit in commits.values()}

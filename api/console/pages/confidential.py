@@ -1,8 +1,10 @@
+from functools import partial
+
 from starlette.responses import Response
 
 from api.console.context import Context
 from api.console.handling import Pages
-from api.console.pages.books import book_page
+from api.console.pages.contents import book_page
 from api.console.pages.reader import FILE
 from models.books import FileVersion
 from models.teams import Role
@@ -13,7 +15,12 @@ pages = Pages()
 @pages.get("/teams/{team}/confidential")
 async def confidential_page(context: Context) -> Response:
     services, team = context.services, (await context.joined()).team
-    page = await services.confidential.page(context.caller, team.id, context.page)
+    files = await context.every_item(partial(services.confidential.page, context.caller, team.id))
+    orders = {
+        "name": lambda file: file.version.reading_order,
+        "read": lambda file: -sum(reader.reads for reader in file.readers),
+    }
+    page = context.listed(files, lambda file: file.version.path, orders)
     book_ids = {file.version.book_id for file in page.items.values()}
     return context.render(
         "confidential", page=page, books=await services.library.books(context.caller, book_ids)

@@ -11,7 +11,8 @@ from api.export import download_headers
 from models.teams import Role
 from services.credits.ledger import Grant
 from services.credits.usage import Dimension, UsageRequest
-from services.errors import DatabaseUnavailable
+from services.errors import DatabaseUnavailable, Forbidden
+from services.reasons import Reason
 
 pages = Pages()
 
@@ -63,6 +64,8 @@ async def grant_here(context: Context) -> Response:
 @pages.get("/operator")
 async def operator_page(context: Context) -> Response:
     """An operator need not be in a team to grant to it."""
+    if not context.caller.is_operator:
+        raise Forbidden(Reason.OPERATORS_ONLY)
     return context.render("operator", key=_retry_key(context))
 
 

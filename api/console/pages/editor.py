@@ -1,5 +1,6 @@
-"""Writing, renaming and deleting a file."""
+"""Writing and deleting a file."""
 
+import asyncio
 import hashlib
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -10,17 +11,20 @@ from starlette.responses import Response
 from api.console.context import Context
 from api.console.forms import Fields
 from api.console.handling import Pages
-from api.console.pages.reader import FILE, reader_page
+from api.console.pages.reader import FILE, as_text, numbers_on, page_of, reader_page
 from api.links import reader_url
 from models.drafts import Draft
 from models.teams import Role
-from services.books.files import OpenFile
+from services.books.files import OpenFile, format_in
 from services.commits.changes import Change
 from services.commits.conflicts import MergeConflict
 from services.commits.drafts import Writing
 from services.commits.operations import Intent
+from services.errors import Forbidden
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
+from services.text.formats import Format
+from services.text.layout import Layout
 from services.text.merging import Clash, Resolution
 
 pages = Pages()
@@ -38,6 +42,8 @@ async def new_file_page(context: Context) -> Response:
 @pages.post("/books/{book}/new", new_file_page)
 async def create_file(context: Context) -> Response:
     services, form, book = context.services, context.form, await context.book()
+    if "preview" in form:
+        return await _preview(context, form["path"].strip() or "new.md")
     text = LINE_ENDING.sub("\n", form["content"])
     mark = True if "confidential" in form else False if "open" in form else None
     change = Change(form["path"].strip(), text, confidential=mark)
@@ -52,6 +58,8 @@ async def create_file(context: Context) -> Response:
 async def editor_page(context: Context) -> Response:
     services, book, refusal = context.services, await context.book(), context.refusal
     context.require(Role.WRITER)
+    if not refusal and context["file"] in await context.bound_files(book):
+        raise Forbidden(Reason.MANDATORY_RULE, path=(await context.file()).path)
     draft, base = await _draft(context, context["file"]), context.form["base"]
     is_apart = False  # The draft is of a version that is now confidential, so it cannot be merged.
     if draft and not base:
@@ -66,13 +74,18 @@ async def editor_page(context: Context) -> Response:
     if draft is None and refusal and refusal.why.reason is Reason.DRAFT_CHANGED:
         draft = await _draft(context, file.version.path)  # It was begun before the file was.
     clashes = chain(*refusal.clashes.values()) if isinstance(refusal, MergeConflict) else ()
+    draft_text, line = await _text_of(context, draft), context.query.number("line") or 1
+    if number := context.query.number("at"):
+        line = await asyncio.to_thread(_line_of, Layout(file.content, file.format), number)
+    await context.load_titles([file.version.file_id])
     return context.render(
         "editor",
+        line=line,
         book=book,
         file=file,
         draft=draft,
         is_apart=is_apart,
-        draft_text=await _text_of(context, draft),
+        draft_text=draft_text,
         clashes={_name_of(clash): clash for clash in clashes},
     )
 
@@ -80,6 +93,8 @@ async def editor_page(context: Context) -> Response:
 @pages.post(f"{FILE}/edit", editor_page)
 async def save(context: Context) -> Response:
     drafts, caller, form = context.services.drafts, context.caller, context.form
+    if "preview" in form:
+        return await _preview(context, (await context.file()).path)
     file = await _open(context, form["base"])
     book_id, path, new_path = file.book.id, file.version.path, form["newPath"].strip()
     writing = Writing(
@@ -92,7 +107,7 @@ async def save(context: Context) -> Response:
     )
     if "draft" in form:
         await drafts.save(caller, book_id, writing)
-        return context.go(context.request.url.path, "draft")
+        return context.go(f"{context.request.url.path}?line={form.number('line') or 1}", "draft")
     commit_it = partial(drafts.commit_writing, caller, book_id, writing, revive="revive" in form)
     try:
         commit = await commit_it()
@@ -102,7 +117,35 @@ async def save(context: Context) -> Response:
             raise
         commit = await commit_it(chosen)
     notice = "unchanged" if commit is None else "saved" if file.version.until is None else "merged"
-    return context.go(reader_url(book_id, file.version.file_id), notice)
+    number = await _paragraph_in_hand(context, file.format)
+    place = reader_url(book_id, file.version.file_id, number if number > 1 else None)
+    return context.go(place, notice)
+
+
+async def _preview(context: Context, path: str) -> Response:
+    """Show what was typed as the reader would, around the cursor."""
+    book, text = await context.book(), context.form["content"]
+    context.require(Role.WRITER)
+    size = len(text.encode()) - text.count("\r\n")
+    context.services.limits.check("max_file_bytes", size, Reason.FILE_TOO_LARGE, path=path)
+    page = page_of(number := await _paragraph_in_hand(context, format_in(book, path)))
+    excerpt = await context.services.paragraphs.parsed(book, path, text, numbers_on(page))
+    shown = await as_text(context, excerpt, page, path)
+    return context.render("preview", book=book, chosen=number, marks=lambda _: (), **shown)
+
+
+async def _paragraph_in_hand(context: Context, file_format: Format) -> int:
+    """Find the § that the editor's cursor was in."""
+    text, line = context.form["content"], context.form.number("line") or 1
+    if line <= 1:
+        return 1
+    offset = len(text) - len(text.split("\n", line - 1)[-1])
+    return await asyncio.to_thread(lambda: Layout(text, file_format).paragraph_at(offset)) or 1
+
+
+def _line_of(layout: Layout, paragraph: int) -> int:
+    spans = layout.spans[: max(0, paragraph)]
+    return layout.line_at(spans[-1][0]) if spans else 1
 
 
 @pages.post(f"{FILE}/draft/discard", editor_page)

@@ -22,13 +22,15 @@ async def gaps_page(context: Context) -> Response:
         PageRequest(context.page.first, context.query[name] or None)
         for name in ("unjudged", "unfound")
     )
-    return context.render(
-        "gaps",
-        days=(await gaps.days_kept(caller, [team.id])).get(team.id, 0),
-        page=await gaps.page(caller, team.id, context.page),
-        unjudged=await gaps.unjudged(caller, team.id, unjudged),
-        unfound=await gaps.never_found(caller, team.id, unfound),
-    )
+    lists = {
+        "page": await gaps.page(caller, team.id, context.page),
+        "unjudged": await gaps.unjudged(caller, team.id, unjudged),
+    }
+    never_found = await gaps.never_found(caller, team.id, unfound)
+    if never_found:
+        await context.load_titles(file.file_id for file in never_found.items.values())
+    days = (await gaps.days_kept(caller, [team.id])).get(team.id, 0)
+    return context.render("gaps", days=days, unfound=never_found, **lists)
 
 
 @pages.post(GAPS, gaps_page)

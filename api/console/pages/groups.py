@@ -15,7 +15,8 @@ GROUPS = "/teams/{team}/groups"
 async def groups_page(context: Context) -> Response:
     team, service = (await context.joined()).team, context.services.groups
     context.require(Role.ADMIN)
-    page = (await service.pages(context.caller, [team.id], context.page))[team.id]
+    groups = await context.whole_list(service.pages, team.id)
+    page = context.listed(groups, lambda one: one.name, {"name": lambda one: one.name.casefold()})
     ids = [group.id for group in page.items.values()]
     members = await service.members(context.caller, ids, PageRequest(1, counted=True))
     return context.render("groups", page=page, members=members)

@@ -4,10 +4,9 @@ import asyncio
 
 from starlette.responses import Response
 
-from api.console.context import Context
+from api.console.context import Context, NeedsConfirmation
 from api.console.handling import Pages
 from api.console.pages.reader import FILE
-from models.books import Book
 from services.books.history import FileChange
 from services.commits.steps import Outcome
 from services.paging import Page, PageRequest
@@ -21,7 +20,8 @@ FILES_A_PAGE = 10
 @pages.get("/books/{book}/history")
 async def history_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
-    page = (await services.library.commit_pages(caller, [book.id], context.page))[book.id]
+    saying = context.query["find"].strip()
+    page = (await services.library.commit_pages(caller, [book.id], context.page, saying))[book.id]
     users = await services.users.by_id(caller, {one.author_id for one in page.items.values()})
     return context.render(
         "history",
@@ -30,7 +30,7 @@ async def history_page(context: Context) -> Response:
         users=users,
         file=None,
         is_sealed=False,
-        head=await _head(context, book),
+        head=await context.head(book),
     )
 
 
@@ -44,6 +44,7 @@ async def file_history_page(context: Context) -> Response:
     )
     page = await services.history.commits_of_file(caller, file.file_id, context.page)
     users = await services.users.by_id(caller, {commit.author_id for commit in page.items.values()})
+    await context.load_titles([file.file_id])
     is_sealed = not (file.marked or file.erased) and await services.files.has_sealed_history(
         caller, file.file_id
     )
@@ -54,7 +55,7 @@ async def file_history_page(context: Context) -> Response:
         users=users,
         file=file,
         is_sealed=is_sealed,
-        head=await _head(context, book),
+        head=await context.head(book),
     )
 
 
@@ -68,6 +69,7 @@ async def commit_page(context: Context) -> Response:
     page = await services.history.changed_files(caller, book.id, None, commit.id, files, only)
     request = context.page if only else PageRequest()
     changes = [(one, await _by_word(context, one, request)) for one in page.items.values()]
+    await context.load_titles(one.file.file_id for one in page.items.values())
     users = await services.users.by_id(caller, [commit.author_id])
     return context.render(
         "commit", book=book, commit=commit, page=page, changes=changes, users=users
@@ -81,8 +83,16 @@ async def restore(context: Context) -> Response:
     details = {"number": commit.number, "back": f"/books/{book.id}/history"}
     seen = context.form["base"] or None
     if file_id := context.form["file"]:
-        context.confirm("restore file", name=(await context.file(file_id)).path, **details)
-        outcome = await services.restoring.file(caller, book.id, file_id, commit.id, seen)
+        last, new_path = await context.file(file_id), context.form["newPath"].strip()
+        if last.until:
+            path = (
+                new_path
+                or (await services.files.find(caller, book.id, file_id, commit.id)).version.path
+            )
+            if await services.files.at_path(caller, [book.id], path, None):
+                raise NeedsConfirmation("restore as", name=path, **details)
+        context.confirm("restore file", name=last.path, **details)
+        outcome = await services.restoring.file(caller, book.id, file_id, commit.id, seen, new_path)
     else:
         context.confirm("restore book", name=book.title, **details)
         outcome = await services.restoring.book(caller, book.id, commit.id, seen)
@@ -97,11 +107,6 @@ async def undo(context: Context) -> Response:
     return _show(
         context, book.id, await services.restoring.undo(caller, book.id, commit.id), "undone"
     )
-
-
-async def _head(context: Context, book: Book) -> str | None:
-    commits = await context.services.library.commits(context.caller, [(book.id, book.head_number)])
-    return next((commit.id for commit in commits.values()), None)
 
 
 async def _by_word(

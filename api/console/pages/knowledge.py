@@ -16,8 +16,13 @@ KNOWLEDGE = "/teams/{team}/knowledge"
 async def knowledge_page(context: Context) -> Response:
     team, entries = (await context.joined()).team, context.services.knowledge.entries
     shelves = {shelf.value: await entries(context.caller, team.id, shelf) for shelf in Shelf}
+    count = sum(map(len, shelves.values()))
+    for name, found in shelves.items():
+        shelves[name] = context.matching(
+            found, lambda one: f"{one.title} {one.said and one.said.text}"
+        )
     books = await context.services.knowledge.books(context.caller, team.id)
-    return context.render("knowledge", books=books, **shelves)
+    return context.render("knowledge", books=books, count=count, **shelves)
 
 
 @pages.post(f"{KNOWLEDGE}/rules", knowledge_page)
@@ -62,4 +67,4 @@ def _new(context: Context) -> NewEntry:
 
 
 def _back(context: Context) -> Response:
-    return context.go(KNOWLEDGE.format(team=context["team"]), "saved")
+    return context.go(KNOWLEDGE.format(team=context["team"]) + context.view, "saved")

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from itertools import chain
 
 from starlette.responses import Response
@@ -5,7 +6,7 @@ from starlette.responses import Response
 from api.console.context import Context
 from api.console.handling import Pages
 from models.books import Book
-from models.teams import Role
+from models.teams import Membership, Role
 from services.paging import PageRequest
 from services.teams.invitations import LONGEST_LIST
 from services.teams.members import Cap
@@ -19,14 +20,30 @@ MEMBERS = "/teams/{team}/members"
 @pages.get(MEMBERS)
 async def members_page(context: Context, link: str | None = None) -> Response:
     services, caller, team = context.services, context.caller, (await context.joined()).team
-    page = (await services.members.pages(caller, [team.id], context.page))[team.id]
+    members = await context.whole_list(services.members.pages, team.id)
+    users = await services.users.by_id(caller, [member.user_id for member in members])
+    members = [member for member in members if member.user_id in users]
+    members.sort(key=lambda member: users[member.user_id].display_name.casefold())
+
+    async def spent_by(some: Iterable[Membership]) -> dict[tuple[str, str], int | None]:
+        keys = [(team.id, member.user_id) for member in some]
+        return await services.members.spent_this_week(caller, keys)
+
+    spent = await spent_by(members) if context.query["order"] == "spent" else {}
+    page = context.listed(
+        members,
+        lambda member: f"{users[member.user_id].name or ''} {users[member.user_id].email}",
+        {
+            "role": lambda member: -member.role,
+            "spent": lambda member: -(spent.get((team.id, member.user_id)) or 0),
+        },
+    )
     waiting = PageRequest(context.page.first, context.query["invited"] or None)
-    user_ids = [member.user_id for member in page.items.values()]
     return context.render(
         "members",
         page=page,
-        users=await services.users.by_id(caller, user_ids),
-        spent=await services.members.spent_this_week(caller, [(team.id, one) for one in user_ids]),
+        users=users,
+        spent=spent or await spent_by(page.items.values()),
         invitations=(await services.invitations.pages(caller, [team.id], waiting)).get(team.id),
         restricted=await _restricted_books(context, team.id)
         if context.has_role(Role.ADMIN)
@@ -80,7 +97,7 @@ async def change_member(context: Context) -> Response:
     members, joined, form = context.services.members, await context.joined(), context.form
     whose, back = (
         (context.caller, joined.team.id, context["user"]),
-        MEMBERS.format(team=joined.team.id),
+        MEMBERS.format(team=joined.team.id) + context.view,
     )
     role = form.choice("role", Role) if form.is_changed("role") else None
     if role and context["user"] == context.caller.user_id and role < joined.permissions.role:
@@ -98,7 +115,7 @@ async def change_member(context: Context) -> Response:
 @pages.post(f"{MEMBERS}/{{user}}/remove", members_page)
 async def remove_member(context: Context) -> Response:
     team, user_id = (await context.joined()).team, context["user"]
-    back, is_self = MEMBERS.format(team=team.id), user_id == context.caller.user_id
+    back, is_self = MEMBERS.format(team=team.id) + context.view, user_id == context.caller.user_id
     if is_self:
         context.confirm("leave", name=team.name, back=back)
     elif user := (await context.services.users.by_id(context.caller, [user_id])).get(user_id):

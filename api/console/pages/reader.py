@@ -12,9 +12,10 @@ from starlette.responses import Response
 from api.console.context import Context
 from api.console.handling import Pages
 from api.links import reader_url
-from models.books import FileVersion
+from models.books import Commit, FileVersion
 from models.comments import Thread
-from services.books.files import FoundFile
+from models.teams import Role
+from services.books.files import no_such_version
 from services.books.paragraphs import Excerpt, Section
 from services.text import front_matter
 from services.text.links import BookFiles, Links, links_to_files, slug
@@ -29,6 +30,16 @@ LONGEST_MARK, MOST_MARKS = 400, 50
 MOST_CONTENTS = 500
 
 
+@pages.get("/files/{file}")
+async def citation_page(context: Context) -> Response:
+    """A citation names no book."""
+    versions = await context.services.files.last_versions(context.caller, [context["file"]])
+    if (file := versions.get(context["file"])) is None:
+        raise no_such_version()
+    number, pinned = context.query.number("at") or 1, {"from": context.query["from"]}
+    return context.go(reader_url(file.book_id, file.file_id, number, **pinned))
+
+
 @pages.get(FILE)
 async def reader_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
@@ -40,38 +51,71 @@ async def reader_page(context: Context) -> Response:
     if file.version.erased:
         return context.go(f"{reader_url(book.id, file.version.file_id)}/history")
     chosen = context.query.number("at") or context.form.number("paragraph")
-    page = max(1, context.query.number("page") or math.ceil((chosen or 1) / PARAGRAPHS))
-    excerpt = await services.paragraphs.of(caller, file.version, _numbers_on(page))
+    page = max(1, context.query.number("page") or page_of(chosen or 1))
+    excerpt = await services.paragraphs.of(caller, file.version, numbers_on(page))
     if number := _section_named(context.query["section"], excerpt.outline):
         return context.go(reader_url(book.id, file.version.file_id, number, commit=commit_id or ""))
-    if page > (count := max(1, math.ceil(excerpt.total / PARAGRAPHS))):
-        excerpt = await services.paragraphs.of(caller, file.version, _numbers_on(page := count))
+    if page > (count := max(1, page_of(excerpt.total))):
+        excerpt = await services.paragraphs.of(caller, file.version, numbers_on(page := count))
     is_present = file.version.until is None
     followed = None
     if chosen and chosen in excerpt.blocks and not is_present:
         followed = await services.citations.follow(caller, file.version.file_id, commit_id, chosen)
+    neighbours = await services.files.neighbours(caller, file.version)
+    await context.load_titles(one.file_id for one in (file.version, *neighbours) if one)
+    may_write = is_present and context.has_role(Role.WRITER)
+    drafts = await context.whole_list(services.drafts.pages, book.id) if may_write else []
     return context.render(
         "reader",
         book=book,
         file=file,
         is_present=is_present,
-        stretches=_stretches(excerpt.blocks),
-        links=await _links(context, file, excerpt),
+        may_change=may_write and file.version.file_id not in await context.bound_files(book),
+        draft=next((one for one in drafts if one.file_id == file.version.file_id), None),
+        earlier=None if is_present else await _earlier(context, file.version),
         contents=_contents(excerpt.outline),
-        page_of=lambda number: math.ceil(number / PARAGRAPHS),
-        front_matter=excerpt.front_matter if page == 1 else "",
-        fields=front_matter.fields(excerpt.front_matter) if page == 1 else {},
+        page_of=page_of,
         chosen=chosen,
         marks=partial(_occurrences, context.query["mark"][:LONGEST_MARK]),
         followed=followed,
         page=page,
+        first_number=numbers_on(page)[0],
         page_count=count,
-        neighbours=await services.files.neighbours(caller, file.version),
+        neighbours=neighbours,
+        **await as_text(
+            context, excerpt, page, file.version.path, None if is_present else file.commit_id
+        ),
         **await _remarks(context, file.version),
     )
 
 
-def _numbers_on(page: int) -> range:
+async def as_text(
+    context: Context, excerpt: Excerpt, page: int, path: str, commit_id: str | None = None
+) -> dict[str, Any]:
+    """Give text.html what it needs of a page of paragraphs."""
+    files = BookFiles(book_id := context["book"], {})
+    if any(links_to_files(block.elements) for block in excerpt.blocks.values()):
+        files = (await context.services.paragraphs.link_targets(context.caller, [book_id]))[book_id]
+    return {
+        "stretches": _stretches(excerpt.blocks),
+        "links": Links(files, context.request.path_params.get("file", ""), path, commit_id),
+        "front_matter": excerpt.front_matter if page == 1 else "",
+        "fields": front_matter.fields(excerpt.front_matter) if page == 1 else {},
+    }
+
+
+async def _earlier(context: Context, version: FileVersion) -> tuple[Commit, bool]:
+    """Find the commit that made a version, and whether the book still has its file."""
+    key = version.book_id, version.since
+    commits = await context.services.library.commits(context.caller, [key])
+    return commits[key], (await context.file()).until is None
+
+
+def page_of(paragraph: int) -> int:
+    return math.ceil(paragraph / PARAGRAPHS)
+
+
+def numbers_on(page: int) -> range:
     return range((page - 1) * PARAGRAPHS + 1, page * PARAGRAPHS + 1)
 
 
@@ -99,15 +143,6 @@ def _stretches(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[int, Blo
                 stretches.append((is_row, []))
         stretches[-1][1].append((number, block))
     return stretches if blocks else []
-
-
-async def _links(context: Context, file: FoundFile, excerpt: Excerpt) -> Links:
-    version, files = file.version, BookFiles(file.book.id, {})
-    if any(links_to_files(block.elements) for block in excerpt.blocks.values()):
-        targets = await context.services.paragraphs.link_targets(context.caller, [file.book.id])
-        files = targets[file.book.id]
-    commit_id = None if version.until is None else file.commit_id
-    return Links(files, version.file_id, version.path, commit_id)
 
 
 async def _where_it_is_now(context: Context) -> str | None:

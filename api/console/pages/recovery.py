@@ -6,6 +6,7 @@ from api.console.context import SESSION, Context
 from api.console.handling import Pages
 from api.console.pages.accounts import account_page
 from api.console.pages.credits import operator_page
+from services.outbox import Letter
 
 pages = Pages()
 
@@ -25,6 +26,7 @@ async def request_reset(context: Context) -> Response:
 
 @pages.get("/reset/{secret}", public=True)
 async def reset_page(context: Context) -> Response:
+    await context.services.links.check(context["secret"], Letter.RESET)
     return context.render("reset")
 
 
@@ -44,6 +46,7 @@ async def request_proof(context: Context) -> Response:
 
 @pages.get("/proof/{secret}")
 async def proof_page(context: Context) -> Response:
+    await context.services.links.check(context["secret"], Letter.PROOF)
     return context.render("proof")
 
 

@@ -28,6 +28,7 @@ async def replace_page(context: Context) -> Response:
         if wanted := _substitution(asked):
             preview = await _replace(context, asked, wanted, preview=True)
             page = await preview.page(context.page, context.services.limits)
+            await context.load_titles(one.version.file_id for one in page.items.values())
     except Refusal as refusal:
         context.refusal, context.form = refusal, asked
     return context.render(

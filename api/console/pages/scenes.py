@@ -30,6 +30,7 @@ async def board_page(context: Context) -> Response:
     )
     parts = {scene: scene.near(scene.numbers[0], PARAGRAPHS_SHOWN) for scene in page.items.values()}
     paragraphs = await services.scenes.blocks(caller, parts.values())
+    await context.load_titles(scene.file_id for scene in page.items.values())
     unplaced = await services.scenes.unplaced(
         caller, [book.id], PageRequest(services.limits.max_page_items)
     )

@@ -8,9 +8,9 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from urllib.parse import urlencode
 
+from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
 from api.console.context import Context
@@ -18,14 +18,16 @@ from api.console.forms import Fields
 from api.console.handling import Pages
 from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
-from api.links import reader_url
+from api.links import paragraph_links, reader_url
+from models.books import BookKind, FileVersion
 from services.books.scope import Scope
 from services.errors import Refusal
 from services.scenes.outlines import Scene
 from services.search.hits import Hit, HitGroup
 from services.search.scan import FileMatches, LiteralQuery
 from services.search.semantic import MOST_HITS, HitOrder, Question
-from services.text.characters import Utf16
+from services.text.all_words import unquoted
+from services.text.characters import HAN_RUN, Utf16
 from services.text.folding import Folding
 from services.text.links import BookFiles, Links, links_to_files
 from services.text.quoting import Occurrence
@@ -33,24 +35,15 @@ from services.text.structure import Block
 
 pages = Pages()
 
-ASKED = (
-    "query",
-    "by",
-    "book",
-    *("beforePath", "fromPath", "throughPath", "withName"),
-    *("allWords", "excluding", "mentions"),
-    "history",
-    "precise",
-    "whole",
-    "case",
-    "exact",
-    "loose",
-    "alternatives",
-    "fuzzy",
-    "structured",
+FOR_WORDS = (
+    *("allWords", "excluding", "mentions", "whole", "case", "exact", "loose"),
+    *("alternatives", "fuzzy", "structured"),
 )
+OPTIONS = "history", "precise", "beforePath", "fromPath", "throughPath", "withName", *FOR_WORDS
+ASKED = "query", "by", "auto", "book", *OPTIONS
 KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
 HITS = 10
+LONGEST_NAME = 2  # In words, or pairs of Han characters.
 ARC = f"by_file=on&in_order=on&hits={MOST_HITS}"  # The best hit of each chapter, in order.
 
 # By hit: its scene, the part of it that is shown, and that part's paragraphs.
@@ -62,7 +55,7 @@ async def search_page(context: Context) -> Response:
     asked, answer, result, found, offer = context.query, None, None, None, 0
     caller, hung_up = context.caller, context.request.is_disconnected
     try:
-        scope = _scope(context)
+        scope = _scope(context, asked)
         if asked["query"] and asked["by"] == "words":
             query = _literal_query(context, scope)
             found = await context.services.literal.find_nearest(caller, query, context.deadline)
@@ -83,6 +76,13 @@ async def search_page(context: Context) -> Response:
     names = (
         await context.whole_list(context.services.names.pages, asked["book"]) if has_a_book else []
     )
+    chapters = await context.services.files.in_order(caller, asked["book"]) if has_a_book else []
+    await context.load_titles([*file_ids, *(one.file_id for one in chapters)])
+    # A knowledge base is not read from start to end.
+    in_books = {one.id for one in books if one.kind is not BookKind.KNOWLEDGE}
+    in_books &= {hit.book_id for hit in hits} | {
+        one.book_id for one in (found.files if found else ()) if one.matches
+    }
     return context.render(
         "search",
         offer=offer,
@@ -98,11 +98,10 @@ async def search_page(context: Context) -> Response:
         link=_link,
         matched=_matched,
         earlier_link=await _earlier_links(context, found.files if found else []),
-        paths=await _paths(context) if has_a_book else [],
+        chapters=[(one.path, _label(context, one)) for one in chapters],
+        options=OPTIONS,
         names=sorted(name.name for name in names),
-        file_titles=await context.services.labelling.titles(context.caller, file_ids)
-        if hits
-        else {},
+        extents=await context.services.statistics.extents(caller, in_books) if in_books else {},
         scenes=scenes,
         links=await _links(context, hits, scenes),
         more_hits=len(hits) + HITS
@@ -111,9 +110,8 @@ async def search_page(context: Context) -> Response:
     )
 
 
-def _scope(context: Context) -> Scope:
+def _scope(context: Context, asked: Fields) -> Scope:
     """A part that was chosen for one book is dropped when all the books are searched."""
-    asked = context.query
     if not asked["book"]:
         return Scope(team_id=context["team"])
     part = (
@@ -121,6 +119,11 @@ def _scope(context: Context) -> Scope:
         for name in ("beforePath", "fromPath", "throughPath", "withName")
     )
     return Scope(asked["book"], None, (), None, (), *part)
+
+
+def _label(context: Context, file: FileVersion) -> str:
+    title = context.titles.get(file.file_id)
+    return f"{title[:60]} ({file.path})" if title else file.path
 
 
 def _link(book_id: str, file_id: str, paragraph: int, commit: str | int, mark: str) -> str:
@@ -150,11 +153,6 @@ def _matched(occurrence: Occurrence) -> str:
 
 def _hits_wanted(context: Context) -> int:
     return min(context.query.number("hits") or HITS, MOST_HITS)
-
-
-async def _paths(context: Context) -> list[str]:
-    fetch = partial(context.services.files.pages, number=None)
-    return [file.path for file in await context.whole_list(fetch, context.query["book"])]
 
 
 async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict[int, Links]:
@@ -187,13 +185,39 @@ async def _scenes(context: Context, hits: list[Hit]) -> ShownScenes:
 
 @pages.post("/teams/{team}", search_page)
 async def search(context: Context) -> Response:
-    query = _asked(context.form)
-    if context.form["by"] != "words":
+    typed = context.form["query"].strip()
+    for link in paragraph_links(typed, context.site):
+        if (link.start, link.stop) == (0, len(typed)):
+            return context.go(link.url)
+    by = "answer" if "ask" in context.form else "meaning" if "again" in context.form else ""
+    is_auto = context.form["by"] == "auto"
+    by = by or (await _fitting_search(context, typed) if is_auto else context.form["by"])
+    chosen = {"by": by, "auto": "on" if is_auto else ""}
+    asked = Fields(QueryParams({**dict(context.form.pairs()), **chosen}))
+    query = _asked(asked)
+    if by != "words":
         key = f"{int(time.time())}-{secrets.token_hex(8)}"
-        signature = context.signature(_to_sign(context, context.form, key))
+        signature = context.signature(_to_sign(context, asked, key))
         query += "&" + urlencode({"key": key, "signed": signature})
         query += f"&{ARC}" if context.form["arc"] else ""
     return context.go(f"?{query}")
+
+
+async def _fitting_search(context: Context, typed: str) -> str:
+    """Take exact words for a quotation, for a name that the books have, or for want of credits."""
+    team, price = (await context.joined()).team, context.services.semantic.prices.search
+    if (
+        unquoted(typed)
+        or team.credit_balance < price
+        or any(map(context.form.__getitem__, FOR_WORDS))
+    ):
+        return "words"
+    size = len(HAN_RUN.sub(" ", typed).split()) + sum(map(len, HAN_RUN.findall(typed))) / 2
+    if size > LONGEST_NAME or typed.endswith(("?", "？")) or "precise" in context.form:
+        return "meaning"
+    query = LiteralQuery(_scope(context, context.form), typed, 1, whole_word=True)
+    found = await context.services.literal.find(context.caller, query, context.deadline)
+    return "words" if found.count else "meaning"
 
 
 def _asked(fields: Fields) -> str:

@@ -7,7 +7,6 @@ from api.console.context import Context
 from api.console.handling import Pages
 from models.books import Book
 from services.accounts.tokens import Scope
-from services.paging import every_page
 
 pages = Pages()
 
@@ -16,9 +15,12 @@ SCOPES = {"read": Scope(read_only=True), "write": Scope(), "full": Scope(full_ac
 
 @pages.get("/tokens")
 async def tokens_page(context: Context, secret: str | None = None) -> Response:
+    tokens = await context.every_item(partial(context.services.tokens.mine, context.caller))
     return context.render(
         "tokens",
-        page=await context.services.tokens.mine(context.caller, context.page),
+        page=context.listed(
+            tokens, lambda one: one.name, {"name": lambda one: one.name.casefold()}
+        ),
         books=await every_book(context),
         secret=secret,
         configurations=_configurations(context.site, secret or "pasaje_…"),
@@ -45,8 +47,7 @@ async def revoke_token(context: Context) -> Response:
 
 async def every_book(context: Context) -> dict[str, Book]:
     fetch = partial(context.services.library.every_book, context.caller)
-    shelves = every_page(fetch, context.services.limits)
-    return {book.id: book async for page in shelves for book in page.items.values()}
+    return {book.id: book for book in await context.every_item(fetch)}
 
 
 def _configurations(url: str, secret: str) -> list[str]:

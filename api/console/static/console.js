@@ -1,13 +1,12 @@
 // Every page works without this.
 
-function offerCopying(root) {
-  for (const button of root.querySelectorAll(".copyable button")) {
-    const code = button.previousElementSibling;
-    const label = button.textContent;
-    button.hidden = false;
+function offerCopying() {
+  for (const button of document.querySelectorAll("[data-copy]")) {
+    const [code, label] = [button.previousElementSibling, button.textContent];
+    button.hidden = !navigator.clipboard && !code;
     button.onclick = async () => {
-      getSelection().selectAllChildren(code); // All that can be done where there is no clipboard.
-      await navigator.clipboard?.writeText(code.textContent);
+      if (code) getSelection().selectAllChildren(code); // All that can be done with no clipboard.
+      await navigator.clipboard?.writeText(button.dataset.copy);
       if (navigator.clipboard) button.textContent = button.dataset.copied;
       setTimeout(() => (button.textContent = label), 2000);
     };
@@ -26,19 +25,37 @@ async function refreshProgress() {
   if (fresh && fresh.outerHTML !== shown.outerHTML) shown.replaceWith(fresh);
 }
 
+// Selected words go into the comment form if it is open beside them. Otherwise a link offers one.
 function quoteSelection() {
-  const selection = getSelection();
-  const paragraph = document.querySelector(".text .chosen > .prose, .text .chosen.prose");
-  const quote = document.querySelector(".text .chosen [name=quote]");
-  const isInside = (node) => paragraph.contains(node);
-  if (paragraph && quote && !selection.isCollapsed && [selection.anchorNode, selection.focusNode].every(isInside)) {
-    quote.value = selection.toString().trim();
-    const upToIt = new Range();
-    upToIt.setStart(paragraph, 0);
-    upToIt.setEnd(selection.getRangeAt(0).endContainer, selection.getRangeAt(0).endOffset);
-    const spaced = (text) => text.replace(/\s+/g, " ");
-    quote.form.elements.occurrence.value = quote.value && spaced(`${upToIt}`).split(spaced(quote.value)).length - 1 || "";
+  const [selection, offer] = [getSelection(), document.querySelector(".comment-on")];
+  const around = (node) => (node?.parentElement ?? node)?.closest?.(".text .prose");
+  const paragraph = around(selection.anchorNode);
+  const words = selection.toString().trim();
+  if (!offer) return;
+  offer.hidden = true;
+  if (!paragraph || !words || paragraph !== around(selection.focusNode)) return;
+  const range = selection.getRangeAt(0);
+  const upToIt = new Range();
+  upToIt.setStart(paragraph, 0);
+  upToIt.setEnd(range.endContainer, range.endOffset);
+  const spaced = (text) => text.replace(/\s+/g, " ");
+  const occurrence = spaced(`${upToIt}`).split(spaced(words)).length - 1 || "";
+  const field = paragraph.closest(".chosen") && document.querySelector(".text .chosen [open] [name=quote]");
+  if (field) {
+    [field.value, field.form.elements.occurrence.value] = [words, occurrence];
+    return;
   }
+  const url = new URL(paragraph.closest("[id^=p]").querySelector("a.number").href);
+  url.search = `${new URLSearchParams({ quote: words.slice(0, 1000), occurrence })}&${url.searchParams}`;
+  const { left, bottom } = range.getBoundingClientRect();
+  Object.assign(offer.style, { left: `${Math.min(left, innerWidth - 130)}px`, top: `${bottom + scrollY + 8}px` });
+  Object.assign(offer, { href: url, hidden: false });
+}
+
+// The editor opens at the first paragraph that is in view.
+function editFromHere(event) {
+  const first = [...document.querySelectorAll(".text [id^=p]")].find((one) => one.getBoundingClientRect().bottom > 0);
+  if (first && !event.target.search && scrollY > 200) event.target.search = `?at=${first.id.slice(1)}`;
 }
 
 // As on the command line, paths start below the chosen folder. A skills folder must stay one.
@@ -86,13 +103,21 @@ async function send(form, body, progress) {
   const page = parse(request.responseText);
   const isTaken = request.status === 200 && new URL(request.responseURL).pathname !== "/sign-in";
   if (isTaken) onbeforeunload = null;
-  if (isTaken || page.querySelector("form.editor")) {
-    history.replaceState(null, "", request.responseURL);
+  if (isTaken || page.querySelector("form.editor, form.in-place")) {
+    const [staysInPlace, place] = [form.matches(".in-place"), scrollY];
+    const others = typedValues([...typedIn].filter((one) => one !== form));
+    const wasLedOn = new URL(request.responseURL).pathname !== new URL(form.action).pathname;
+    if (wasLedOn || !staysInPlace) history.replaceState(null, "", request.responseURL);
     [document.title, document.body] = [page.title, page.body];
-    document.querySelector("[autofocus], h1[tabindex]")?.focus();
-    scrollTo(0, 0);
+    if (staysInPlace) fillForms(others);
+    setUp();
+    const again = staysInPlace && document.querySelector(`form[action="${form.getAttribute("action")}"] button`);
+    (document.querySelector("[autofocus], h1[tabindex]") ?? (again || null))?.focus();
+    scrollTo(0, again ? place : 0);
+    document.querySelector(".text .chosen")?.scrollIntoView();
     return;
   }
+  if (form.matches(".in-place")) return form.submit();
   const [unsent, cause] = [form.querySelector(".unsent"), page.querySelector("#refusal")];
   form.querySelector("#refusal")?.remove();
   const again = page.querySelector("form.upload");
@@ -103,22 +128,43 @@ async function send(form, body, progress) {
 }
 
 // What was typed comes back after Back, together with the hidden fields that say what it began from.
-const GUARDED = "form[autocomplete=off]";
+const GUARDED = "form[autocomplete=off], form.in-place";
 const typedIn = new Set();
 
+function typedValues(forms) {
+  return forms.filter((form) => form.isConnected).map((form) => [form.getAttribute("action"), [...new FormData(form)]]);
+}
+
 function rememberForms() {
-  const forms = [...typedIn].filter((form) => form.isConnected);
-  const typed = forms.map((form) => [form.getAttribute("action"), [...new FormData(form)]]);
+  const typed = typedValues([...typedIn]);
   if (typed.length) history.replaceState({ typed }, "");
 }
 
-function recallForms() {
-  if (performance.getEntriesByType("navigation")[0].type !== "back_forward") return;
-  for (const [action, pairs] of history.state?.typed ?? []) {
-    const values = new URLSearchParams(pairs);
-    for (const field of document.querySelector(`${GUARDED}[action="${action}"]`)?.elements ?? []) {
+function fillForms(typed) {
+  for (const [action, pairs] of typed) {
+    const [form, values] = [document.querySelector(`:is(${GUARDED})[action="${action}"]`), new URLSearchParams(pairs)];
+    for (const field of form?.elements ?? []) {
       if (["checkbox", "radio"].includes(field.type)) field.checked = values.has(field.name, field.value);
       else if (values.has(field.name) && !["csrf", "once"].includes(field.name)) field.value = values.get(field.name);
+    }
+    if (form) typedIn.add(form);
+  }
+}
+
+// This runs for each page, those that `send` puts in place too.
+function setUp() {
+  offerCopying();
+  document.querySelector(".file-bar .edit")?.addEventListener("click", editFromHere);
+  const form = document.querySelector("form.editor:has(.panes)");
+  if (form) import("./editor.js").then((editor) => editor.mount(form));
+}
+
+function closeMenus(event) {
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    const isInside = menu.contains(event.target);
+    if (event.type === "click" ? !isInside : event.key === "Escape") {
+      menu.open = false;
+      if (isInside) menu.firstElementChild.focus();
     }
   }
 }
@@ -140,24 +186,26 @@ uploadForm?.addEventListener("submit", (event) => {
 
 document.addEventListener("input", (event) => {
   if (event.target.name === "quote") event.target.form.elements.occurrence.value = "";
-  if (event.target.closest(GUARDED)) typedIn.add(event.target.form);
+  if (event.target.closest(GUARDED)) typedIn.add(event.target.closest(GUARDED));
   if (event.target.closest("form.editor")) onbeforeunload = (leaving) => leaving.preventDefault();
 });
 document.addEventListener("submit", (event) => {
-  if (!event.target.matches("form.editor")) return;
+  if (!event.target.matches("form.editor, form.in-place") || event.submitter?.formTarget) return;
   event.preventDefault();
   send(event.target, new URLSearchParams(new FormData(event.target, event.submitter)));
 });
 
-const waiting = document.querySelector("form.search .waiting");
-waiting?.closest("form").addEventListener("submit", (event) => {
-  waiting.hidden = event.target.elements.by.value !== "answer";
-});
+const searchForm = document.querySelector("form.search");
+const waiting = searchForm?.querySelector(".waiting");
+searchForm?.addEventListener("submit", (event) => waiting && (waiting.hidden = event.submitter?.name !== "ask"));
+searchForm?.elements.book.addEventListener("change", () => searchForm.querySelector(".part")?.remove());
 addEventListener("pageshow", () => waiting && (waiting.hidden = true)); // After Back.
 
 document.addEventListener("selectionchange", quoteSelection);
 setInterval(refreshProgress, 1500);
 document.addEventListener("change", rememberForms);
 addEventListener("beforeunload", rememberForms);
-recallForms();
-offerCopying(document);
+document.addEventListener("click", closeMenus);
+document.addEventListener("keydown", closeMenus);
+if (performance.getEntriesByType("navigation")[0].type === "back_forward") fillForms(history.state?.typed ?? []);
+setUp();

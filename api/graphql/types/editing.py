@@ -86,6 +86,7 @@ class UndoCommitInput:
 @strawberry.input(description="Which file to bring back, and from when.")
 class RestoreFileInput(RestoreBookInput):
     file_token: ID = described("The file, which may have been deleted.")
+    new_path: str | None = described("Where to put it, if its own path is taken.", default=None)
 
 
 @strawberry.input(description="Which draft to commit.")
@@ -123,7 +124,12 @@ class EditingMutations:
         restoring, caller = info.context.services.restoring, info.context.caller
         return BookChange.of(
             await restoring.file(
-                caller, input.book_token, input.file_token, input.commit, input.base_commit
+                caller,
+                input.book_token,
+                input.file_token,
+                input.commit,
+                input.base_commit,
+                input.new_path,
             )
         )
 

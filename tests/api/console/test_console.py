@@ -158,7 +158,7 @@ def test_titles_paths_and_text_stay_text_on_every_page_under_a_strict_policy(own
     book = owner.new_book(
         team, {f"{HOSTILE}.md": text, "b.md": ""}, title=HOSTILE, description=HOSTILE
     )
-    owner.comment(book, f"{HOSTILE}.md", HOSTILE, HOSTILE, paragraph=1)
+    thread, _ = owner.comment(book, f"{HOSTILE}.md", HOSTILE, HOSTILE, paragraph=1)
     owner.note(book, HOSTILE)
     owner.restrict(book)
     file = owner.file(book, f"{HOSTILE}.md")["token"]
@@ -170,12 +170,21 @@ def test_titles_paths_and_text_stay_text_on_every_page_under_a_strict_policy(own
         "find": "src",
         "replacement": HOSTILE,
         "at": 1,
+        "path": f"{HOSTILE}.md",
     }
     for action in (one for one in ACTIONS if one.method == "GET" and not one.is_public):
         url = filled(
-            action.path, team=team, book=book, file=file, commit=owner.head(book), group=group
+            action.path,
+            team=team,
+            book=book,
+            file=file,
+            commit=owner.head(book),
+            group=group,
+            thread=thread,
         )
-        if not url.endswith(("download", "csv", "consent")):
+        if not url.endswith(("download", "csv", "consent")) and not url.startswith(
+            ("/proof", "/operator")
+        ):
             page = admin.get(url, params=query)
             assert (url, page.status, page.html.select("img, [onerror], [href^=java]")) == (
                 url,
@@ -188,7 +197,7 @@ def test_titles_paths_and_text_stay_text_on_every_page_under_a_strict_policy(own
 def test_reloading_a_search_is_free_and_a_link_from_elsewhere_spends_nothing(
     owner, team, member, admin, book
 ):
-    page = admin.get("/").press("Search", query="the fog")
+    page = admin.get("/").press("Search", query="who saw the fog")
     assert (page.text(".hits > :first-child > .prose"), owner.balance(team)) == (
         "Ana saw the fog. It lifted.",
         998,
@@ -207,9 +216,9 @@ def test_a_search_without_credits_keeps_the_question_and_exact_words_still_work(
 ):
     team = pasaje.team(owner, credits=0)
     owner.indexed(owner.new_book(team, {"a.md": "😀 Fog."}))
-    page = admin.get(f"/teams/{team}").press("Search", query="fog")
+    page = admin.get(f"/teams/{team}").press("Search", query="fog", by="meaning")
     assert ("too few credits" in page.text(".refusal"), page.value("query")) == (True, "fog")
-    assert page.press("Search", by="words").text("mark") == "Fog"
+    assert page.press("Search", by="auto").text("mark") == "Fog"
 
 
 def test_the_reader_pages_through_a_long_file_and_opens_at_a_paragraph(owner, team, admin):
@@ -342,7 +351,7 @@ def test_marking_asks_first_and_one_page_says_who_has_read(owner, team, member, 
         assert (writer.get(url).status, "fog" in writer.get(url).text()) == (403, False)
     assert "confidential" in admin.get(f"/books/{book}/history").follow("Create").text()
     log = admin.get(f"/teams/{team}/audit").press("Filter", action="file.read")
-    assert log.text("td").endswith(f"UTC | {owner.email} | Read a confidential file | a.md")
+    assert log.text("td").endswith(f"UTC | {owner.email} | Read a confidential file | Book · a.md")
 
 
 def test_a_broken_upload_is_named_beside_the_field(owner, admin, book):

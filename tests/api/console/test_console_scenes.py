@@ -23,7 +23,11 @@ def board(user, book):
 
 
 def searched(user, team, query, **typed):
-    return visitor_of(user).get(f"/teams/{team}").press("Search", query=query, **typed)
+    return (
+        visitor_of(user)
+        .get(f"/teams/{team}")
+        .press("Search", query=query, **{"by": "meaning", **typed})
+    )
 
 
 def test_cards_are_written_corrected_and_emptied_and_a_double_click_is_harmless(owner, book):
@@ -102,13 +106,12 @@ def test_a_hit_shows_its_scene_and_can_be_put_in_reading_order_for_free(owner, t
     page = searched(owner, team, "sea")
     assert f"Synopsis {HOSTILE} Fog Ana saw the fog." in page.text(".scene")
     in_order = page.follow("Put in reading order")
-    assert in_order.text(".source a") == "1.md §2 | 2.md §1"
+    assert in_order.text(".source .title") == "Fog | 2.md"
     assert owner.ledger(team) == [1000, -2]
 
 
 def test_a_search_can_stop_before_a_file(owner, team, book):
     assert "2.md" not in searched(owner, team, "sea", book=book, beforePath="2.md").text(".hits")
-    assert "Choose a book" in searched(owner, team, "sea", beforePath="2.md").text(".refusal")
     assert "no file" in searched(owner, team, "sea", book=book, beforePath="3.md").text(".refusal")
 
 

@@ -9,7 +9,7 @@ def test_the_answer_stands_above_sources_that_open_at_the_quoted_words(owner, te
     owner.indexed(owner.new_book(team, FILES))
     visitor = visitor_of(owner)
     with chat.reading(REPLY):
-        page = visitor.get(f"/teams/{team}").press("Search", query="When?", by="answer")
+        page = visitor.get(f"/teams/{team}").press("Ask", query="When?")
     assert page.text(".answer h2, .answer .prose") == "Covered | <b>At</b> high tide."
     assert page.text(".answer ~ .hits mark").replace(" |", "") == "boats leave at high tide"
     assert (
@@ -21,12 +21,12 @@ def test_the_answer_stands_above_sources_that_open_at_the_quoted_words(owner, te
 
 def test_not_found_says_what_was_read_and_a_failure_keeps_the_question(owner, team, chat):
     owner.indexed(owner.new_book(team, FILES))
-    page = visitor_of(owner).get(f"/teams/{team}").press("Search", query="parking", by="answer")
+    page = visitor_of(owner).get(f"/teams/{team}").press("Ask", query="parking")
     assert "Not found" in page.text(".answer")
     assert "read 1 paragraph" in page.text(".answer")
     assert page.text(".answer + h2") == "The nearest passages"
     with chat.reading("Hm."):
-        page = page.press("Search", query="tide", in_outage=True)
+        page = page.press("Ask", query="tide", in_outage=True)
     assert ("nothing was charged" in page.text("#refusal"), page.value("query")) == (True, "tide")
 
 
@@ -49,5 +49,5 @@ def test_while_a_new_file_is_being_indexed_the_page_says_that_results_may_be_mis
     book, word = owner.indexed(owner.new_book(team, FILES)), fresh_word()
     with model.holding(word):
         owner.write(book, {"2.md": word})
-        page = visitor_of(owner).get(f"/teams/{team}").press("Search", query="boats")
-    assert "results may be missing. Indexing: 2 of 3" in page.text(".notice")
+        page = visitor_of(owner).get(f"/teams/{team}").press("Search", query="boats?")
+    assert "results may be missing. Getting ready to search: 2 of 3" in page.text(".notice")

@@ -192,3 +192,14 @@ def test_commits_notes_and_comments_name_their_token_even_after_it_is_revoked(ow
     found = [owner.book(book, f"head {{ {made} }}")["head"], *owner.listed(book, "notes", made)]
     expected = {"accessToken": assistant.access_token, "through": "Test"}
     assert found + thread["comments"]["nodes"] == [expected] * 3
+
+
+def test_undo_keeps_a_later_edit_elsewhere_in_the_same_paragraph(owner, team):
+    book = owner.new_book(team, {"a.md": "Ana rowed out at six.", "b.md": "宝玉笑了。"})
+    renamed = owner.write(book, {"a.md": "Eva Luz rowed out at six.", "b.md": "黛玉笑了。"})
+    owner.write(book, {"a.md": "Eva Luz rowed out at half past five.", "b.md": "黛玉笑了，走了。"})
+    owner.change("undoCommit", book, commit=renamed)
+    assert owner.contents(book) == {
+        "a.md": "Ana rowed out at half past five.",
+        "b.md": "宝玉笑了，走了。",
+    }

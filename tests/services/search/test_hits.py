@@ -198,7 +198,7 @@ def test_with_no_key_anything_but_more_of_ones_own_search_is_charged(
 
 def test_the_console_shows_more_results_and_one_for_each_file_for_free(owner, team):
     owner.indexed(owner.new_book(team, {"a.md": "".join(f"# {n}\n\nTide.\n\n" for n in range(15))}))
-    more = visitor_of(owner).get(f"/teams/{team}").press("Search", query="tide")
+    more = visitor_of(owner).get(f"/teams/{team}").press("Search", query="tide?")
     more = more.follow("More results (free)")
     assert (len(more.html.select(".hits > li")), "More results" in more.text()) == (15, False)
     assert len(more.follow("One result for each file").html.select(".hits > li")) == 1

@@ -7,7 +7,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from api.console.routes import ACTIONS
-from tests.support.browsing import press
+from models.identities import OWNER
+from services.accounts.links import add_link
+from services.outbox import Letter
+from tests.support.browsing import press, write
 from tests.support.client import in_hours
 from tests.support.installation import Installation
 from tests.support.oauth import Connector
@@ -55,7 +58,7 @@ def test_an_admin_uploads_a_knowledge_base_and_a_writer_finds_a_rule_but_not_the
             "Confidential", timeout=30_000
         )
         expect(admin.get_by_role("row", name="cover.png")).to_contain_text("Left out")
-        expect(admin.locator(".progress")).to_contain_text("Indexing")
+        expect(admin.locator(".progress")).to_contain_text("Getting ready")
     expect(admin.locator(".progress")).to_have_text("Ready to search", timeout=30_000)
     admin.get_by_role("link", name="Members").click()
     admin.get_by_label("Email address").fill(f"{fresh_word()}@example.org")
@@ -70,14 +73,13 @@ def test_an_admin_uploads_a_knowledge_base_and_a_writer_finds_a_rule_but_not_the
     expect(writer.locator(".hits .prose").first).to_have_text("We spell out numbers under ten.")
     assert "fees.md" not in writer.content()
     writer.get_by_role("link", name="style.md §2").click()
-    press(writer, "Copy")
-    assert re.fullmatch(r"\[\[§2@fl_\w+:1\]\]", writer.evaluate("navigator.clipboard.readText()"))
+    press(writer, "Copy a link")
+    assert writer.evaluate("navigator.clipboard.readText()").endswith("?from=1&at=2#p2")
     writer.go_back()
     writer.reload()
     assert owner.balance(team) == 998
 
-    writer.get_by_role("searchbox").fill(secret)
-    writer.get_by_label("Exact words").check()
+    writer.get_by_role("searchbox").fill(f'"{secret}"')
     press(writer, "Search")
     expect(writer.locator(".empty")).to_contain_text("nowhere")
     assert model.texts_with(secret) == []
@@ -87,7 +89,7 @@ def test_the_editor_keeps_its_text_without_a_network_or_a_session(owner, team, n
     book = owner.new_book(team, {"a.md": "Fog."})
     tab = new_tab(owner)
     tab.goto(f"/books/{book}/files/{owner.file(book, 'a.md')['token']}/edit")
-    tab.fill("textarea", "Mine.")
+    write(tab, "Mine.")
     tab.context.set_offline(True)
     press(tab, "Save")
     expect(tab.get_by_role("alert")).to_contain_text("not saved")
@@ -134,8 +136,7 @@ def test_an_answer_is_paid_for_once_through_a_double_click_back_and_a_reload(
     tab = new_tab(owner)
     tab.goto(f"/teams/{team}")
     tab.get_by_role("searchbox").fill(question := f"{fresh_word()} dawn")
-    tab.get_by_label("Ask (10 credits)").check()
-    tab.get_by_role("button", name="Search").dblclick()
+    tab.get_by_role("button", name="Ask (10 credits)").dblclick()
     expect(tab.locator(".answer h2")).to_have_text("Covered")
     calls = sum(question in prompt for prompt in model.prompts)
     tab.get_by_role("link", name="a.md §1").click()
@@ -146,6 +147,11 @@ def test_an_answer_is_paid_for_once_through_a_double_click_back_and_a_reload(
     expect(tab.locator(".waiting")).to_be_hidden()
     assert sum(question in prompt for prompt in model.prompts) == calls
     assert owner.ledger(team) == [1000, -10]
+
+
+async def proof_link(db, user_id):
+    async with db.transaction(OWNER) as tx:
+        return await add_link(tx, user_id, Letter.PROOF, was_mailed=True)
 
 
 @pytest.fixture(scope="module")
@@ -163,6 +169,8 @@ def world(pasaje):
     edited = files["1-regreso.md"].replace("las seis", "las siete")
     writer.write(book, {"1-regreso.md": edited}, baseCommit=writer.head(book))
     writer.comment(book, "1-regreso.md", "olor a algas", "¿Y el gasóleo?")
+    thread, _ = writer.comment(book, "2-casa.md", "La casa", "¿Cuál?")
+    writer.write(book, {"2-casa.md": "Otra vivienda."}, baseCommit=writer.head(book))
     writer.note(book, "Irene es zurda.")
     writer.describe(book, "1-regreso.md", 1, 3, "Irene vuelve al pueblo, sin avisar.")
     writer.put_names(book, {"name": "Irene", "aliases": ["la hija"]}, "día", "casa")
@@ -183,6 +191,9 @@ def world(pasaje):
         "file": file,
         "commit": owner.head(book),
         "secret": secret,
+        "thread": thread,
+        "reset": pasaje.run(pasaje.services.links.issue_reset, owner.email),
+        "proof": pasaje.run(proof_link, pasaje.services.db, owner.token),
         "group": owner.call("saveGroup", "... on Group { token }", teamToken=team, name="Lectoras")[
             "token"
         ],
@@ -192,14 +203,18 @@ def world(pasaje):
 
 def every_page(tab, tokens):
     """Goes to each in turn, and yields a name for it."""
-    not_pages = ("/", "/sso", "callback", "download", "progress", ".csv")
+    not_pages = ("/", "/sso", "callback", "download", "progress", ".csv", "{report}")
     queries = {"{file}": "?at=2", "replace": "?find=Irene&replacement=Inés"}
-    queries |= {"name": "?name=Irene", "similar": "?at=2"}
+    queries |= {"name": "?name=Irene", "similar": "?at=2", "move": "?path=2-casa.md"}
     queries["consent"] = f"?{tokens['consent']}"
     for path in (
         one.path for one in ACTIONS if one.method == "GET" and not one.path.endswith(not_pages)
     ):
-        assert tab.goto(path.format(**tokens) + queries.get(path.rpartition("/")[2], "")).ok
+        secret = tokens.get(path.split("/")[1], tokens["secret"])
+        url = path.format(**tokens | {"secret": secret})
+        assert tab.goto(url + queries.get(path.rpartition("/")[2], "")).ok
+        if path.endswith(("edit", "new")):
+            tab.wait_for_selector(".cm-content")
         yield path
     tab.goto("/nowhere")
     yield "problem"
@@ -210,13 +225,14 @@ def every_page(tab, tokens):
     with tab.expect_navigation():
         tab.keyboard.press("Enter")
     yield "semantic"
-    tab.check("[value=answer]")
     with tab.expect_navigation():
-        tab.click("form.search button")
+        tab.click("[name=ask]")
     yield "answer"
     tab.goto("/books/{book}".format(**tokens))
+    tab.click(".menu summary")
+    yield "menu"
     with tab.expect_navigation():
-        tab.click("td button")
+        tab.click(".menu button")
     yield "confirmation"
     tab.goto("/teams/{team}/members".format(**tokens))
     tab.fill("[name=email]", "no address")
@@ -230,11 +246,15 @@ def every_page(tab, tokens):
     tab.click("form.upload button")
     tab.wait_for_selector("table")
     yield "report"
+    tab.goto("/books/{book}/files/{file}/edit?at=3".format(**tokens))
+    tab.click("[name=preview][aria-pressed]")
+    tab.wait_for_selector(".preview .text")
+    yield "preview"
 
 
 @pytest.mark.parametrize(
     ("width", "scheme", "locale"),
-    [(1280, "light", "en"), (375, "dark", "es"), (375, "light", "zh")],
+    [(1280, "light", "en"), (390, "dark", "es"), (390, "light", "zh")],
 )
 def test_no_page_has_a_serious_fault_of_accessibility_or_scrolls_sideways(
     world, new_tab, width, scheme, locale

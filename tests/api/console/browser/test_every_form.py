@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from api.console.routes import ACTIONS
 from pasaje.http import listen, local_url
+from tests.support.browsing import write, written
 from tests.support.client import HTTP
 from tests.support.installation import Installation
 from tests.support.mailbox import Mailbox
@@ -131,7 +132,7 @@ def upload(text):
 
 
 def ask(tab):
-    tab.fill("[name=query]", "parking")
+    tab.fill("[name=query]", "Is there parking?")
     with tab.expect_navigation():
         tab.keyboard.press("Enter")
 
@@ -202,8 +203,9 @@ FORMS = {
     "/books/{book}/commits/{commit}/undo": Form(f"{BOOK}/commits/{{commit}}", {}, World.write),
     "/books/{book}/files/{file}/edit": Form(EDITOR, {"content": "Mine.", "message": "Why"}, World.write),
     "/books/{book}/files/{file}/draft/discard": Form(EDITOR, {}, World.draft, prepare=World.draft),
-    "/books/{book}/files/{file}/delete": Form(READER, {}, World.write),
-    "/books/{book}/files/{file}/confidential": Form(BOOK),
+    "/books/{book}/files/{file}/delete": Form(READER, {}, World.write, lead_up=lambda tab: tab.click(".menu summary")),
+    "/books/{book}/files/{file}/confidential": Form("/teams/{team}/confidential", prepare=lambda w: w.owner.mark(w["book"], "a.md")),
+    "/books/{book}/move": Form(f"{BOOK}/move?path=a.md", {"name": "n.md"}, lambda w: w.write(path="n.md")),
     "/books/{book}/files/{file}/threads": Form(READER, {"quote": "Fog", "body": "Mine."}, lead_up=lambda tab: tab.click(".beside summary")),
     "/books/{book}/files/{file}/threads/{thread}": Form(READER, {"body": "Mine."}),
     "/books/{book}/files/{file}/threads/{thread}/resolved": Form(READER),
@@ -236,7 +238,10 @@ class Filled:
         self.form = tab.locator(f"form[action='{self.action}'], form[action^='{self.action}#']")
         self.typed = {name: text.format_map(world) for name, text in self.row.typed.items()}
         for name, text in self.typed.items():
-            self.form.locator(f"[name={name}]").fill(text)
+            if name == "content":
+                write(tab, text)
+            else:
+                self.form.locator(f"[name={name}]").fill(text)
 
     def send(self):
         """And confirms it, if that is asked. Returns once the answer is on the page."""
@@ -249,7 +254,9 @@ class Filled:
 
     def expect_its_text(self):
         for name, text in self.typed.items():
-            if "password" not in name.lower():
+            if name == "content":
+                assert written(self.tab) == text
+            elif "password" not in name.lower():
                 expect(self.form.locator(f"[name={name}]")).to_have_value(text)
 
 
