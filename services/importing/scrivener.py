@@ -17,7 +17,10 @@ from services.text.decoding import decode
 
 PLACEHOLDER = re.compile(r"<!?\$Scr\w*(::\d+)?>")  # Where its styles start and end.
 PICTURE = re.compile(r"\{\$SCRImageLink.*?\}")
-ANNOTATION = re.compile(r"\{\\Scrv_(?P<kind>annot|fn)\b.*?(\\text=|=)(?P<text>.*?)\\end_Scrv_\w+\}")
+ANNOTATION = re.compile(
+    r"\{\\Scrv_(?P<kind>annot|fn)\b\s*+(?:\\color=\{[^{}]*+\}\s*+)?(?:\\text)?="
+    r"(?P<text>(?:(?!\{\\Scrv_).)*?)\\end_Scrv_\w+\}"
+)
 COMMENT_LINK = "scrivcmt://"
 ANCHOR = re.compile(rf"\[(?P<words>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\({COMMENT_LINK}(?P<id>[^)]*+)\)")
 LONGEST_CARD = 2000  # As for any synopsis. A longer one goes with the notes.

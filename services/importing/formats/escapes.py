@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from contextlib import suppress
 
 import yaml
@@ -26,10 +27,17 @@ def unescaped(text: str, suffix: str) -> str:
                 if isinstance(token, yaml.ScalarToken) and token.style == '"'
             ]
     escaped = ((span, value) for span, value in strings if ESCAPE.search(text, *span))
-    return spliced(text, [(span, _quoted(value)) for span, value in escaped])
+    return spliced(text, [(span, _quoted(value, suffix)) for span, value in escaped])
 
 
-def _quoted(value: str) -> str:
-    """What cannot be seen stays escaped."""
-    quoted = json.dumps(value, ensure_ascii=False)
-    return "".join(one if one.isprintable() else json.dumps(one)[1:-1] for one in quoted)
+def _quoted(value: str, suffix: str) -> str:
+    return "".join(_spelt(one, suffix) for one in json.dumps(value, ensure_ascii=False))
+
+
+def _spelt(character: str, suffix: str) -> str:
+    """What cannot be seen stays escaped, except a space, whose escape would join the next word."""
+    if character.isprintable() or unicodedata.category(character) == "Zs":
+        return character
+    if suffix != "json" and ord(character) > 0xFFFF:  # YAML would read JSON's pair as two.
+        return f"\\U{ord(character):08x}"
+    return json.dumps(character)[1:-1]

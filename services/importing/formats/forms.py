@@ -20,24 +20,39 @@ SYMBOL_FONTS = {"wingdings", "wingdings 2", "symbol"}
 
 
 def fill_page(page: BeautifulSoup) -> None:
-    controls = page.find_all(_is_control)
-    for tag in controls:
+    for tag in page.find_all(_is_control):
         if tag.name == "select":
-            chosen = tag.find_all("option", selected=True) or tag.find_all("option", limit=1)
-            tag.replace_with(", ".join(option.get_text(strip=True) for option in chosen))
+            _write(tag, ", ".join(option.get_text(strip=True) for option in _chosen(tag)))
+        elif tag.name == "datalist":  # It has only suggestions.
+            tag.clear()
         elif tag.name == "img":  # An emoji, such as a tick in a table.
-            tag.replace_with(str(tag.get("data-emoji-fallback") or tag.get("alt") or ""))
+            _write(tag, str(tag.get("data-emoji-fallback") or tag.get("alt") or ""))
         elif tag.name == "input":
-            tag.replace_with(_answer(tag))
+            _write(tag, _answer(tag))
         elif TASKS.match(tag) and not tag.find("input", type=["checkbox", "radio"]):
             states = {one.lower() for name in STATES for one in tag.get_attribute_list(name)}
             box = _task_box(bool(states & DONE))
             if tag.name == "li" or tag.get_text(strip=True):
                 (tag.find("p", recursive=False) or tag).insert(0, box)
             else:
-                tag.replace_with(box)
-    if any(tag.parent is None for tag in controls):
-        page.smooth()  # It joins each answer with the spaces around it.
+                _write(tag, box)
+
+
+def _write(control: Tag, answer: str) -> None:
+    """Turn a control into its answer, with one space between that and a word beside it."""
+    before = control.previous_sibling.text[-1:] if control.previous_sibling else ""
+    after = control.next_sibling.text[:1] if control.next_sibling else ""
+    if after.isspace() or after.isalnum():
+        answer = answer.rstrip() + " " * after.isalnum()
+    control.name, control.attrs = "span", {}
+    control.string = f" {answer}" if before.isalnum() or before == ":" else answer
+
+
+def _chosen(menu: Tag) -> list[Tag]:
+    """With nothing chosen, a drop-down shows its first option, and an open list has no answer."""
+    is_open = menu.has_attr("multiple") or menu.get("size", "1") not in ("0", "1")
+    chosen = menu.find_all("option", selected=True)
+    return chosen if chosen or is_open else menu.find_all("option", limit=1)
 
 
 def _is_control(tag: Tag) -> bool:
@@ -45,7 +60,7 @@ def _is_control(tag: Tag) -> bool:
     if tag.name == "img":
         return not {"emoticon", "emoji"}.isdisjoint(tag.get_attribute_list("class"))
     return (
-        tag.name in ("select", "input", "li", "en-todo")
+        tag.name in ("select", "datalist", "input", "li", "en-todo")
         or not tag.attrs.keys().isdisjoint(STATES[1:])
         or "checkbox" in tag.get_attribute_list("class")
     )
@@ -96,14 +111,16 @@ def fill_open_document(root: Element) -> None:
     controls = {attribute(one, "id"): one for one in root.iterfind(".//{*}form/*")}
     for place in list(root.iter("{*}control", "{*}fieldmark", "{*}drop-down")):
         if name_of(place) == "control":
-            answer = _open_answer(controls.get(attribute(place, "control")))
+            answer = f" {_open_answer(controls.get(attribute(place, 'control')))} "
         elif name_of(place) == "drop-down":  # Its own text is the one that was chosen.
             answer = "".join(map(str, place.itertext()))
         else:
             answer = _field_answer(place)
         place.clear(keep_tail=True)
         place.tag, place.text = "answer", answer
-    etree.strip_tags(root, "answer")
+    for control in root.iter("{*}content-control"):
+        etree.strip_elements(control, beside(control, "list-item"), with_tail=False)
+    etree.strip_tags(root, "answer", "{*}content-control")
 
 
 def _open_answer(control: Element | None) -> str:
@@ -113,10 +130,11 @@ def _open_answer(control: Element | None) -> str:
         states = attribute(control, "current-state"), attribute(control, "current-selected")
         box = BOXES["checked" in states or "true" in states]
         return f"{box} {attribute(control, 'label') or ''}".strip()
-    chosen = (
-        attribute(one, "label") or "" for one in control if attribute(one, "current-selected")
-    )
-    return attribute(control, "current-value") or ", ".join(chosen)
+    if name_of(control) in ("fixed-text", "frame"):
+        return attribute(control, "label") or ""
+    chosen = (one for one in control if attribute(one, "current-selected") == "true")
+    labels = (attribute(one, "label") or "" for one in chosen)
+    return attribute(control, "current-value") or ", ".join(labels)
 
 
 def _field_answer(field: Element) -> str:

@@ -118,4 +118,5 @@ def _is_shown_later(tag: Tag) -> bool:
     is_equation = tag.name == "math" or (
         tag.math is not None and tag.math.text.strip() == tag.text.strip()
     )
-    return is_equation or tag.name in ("html", "body", "note")
+    is_chosen = tag.name == "option" and tag.has_attr("selected")  # Its closed menu shows it.
+    return is_equation or is_chosen or tag.name in ("html", "body", "note")

@@ -87,6 +87,7 @@ def _remove_hidden(root: Element, styles: Styles) -> list[str]:
         elif element.get(f"{TEXT}is-hidden") == "true":  # A field may hide its whole paragraph.
             around = element.iterancestors(f"{TEXT}p", f"{TEXT}h")
             found.append(next(around, element) if name == "hidden-paragraph" else element)
+    found += root.iterfind(".//{*}covered-table-cell/*")  # A merged cell lies over it.
     texts = []
     for element in dict.fromkeys(reversed(found)):
         office.remove(element)

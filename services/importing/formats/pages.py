@@ -1,7 +1,7 @@
 """Reads HTML, which EPUBs and all that pandoc reads also pass through."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,7 +36,6 @@ UNSEEN = {
     "unseen",
 }
 STAND_IN = re.compile(r'<span class="(chart|diagram)">\[[A-Z]+\]</span>')  # pandoc writes it.
-TRACKED = "del[datetime], del:has(+ ins), ins + del"  # Any other is text that was struck through.
 CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
 
 
@@ -52,9 +51,20 @@ def read(file: File) -> Document:
     if page.body and "aui-theme-default" in page.body.get_attribute_list("class"):
         for frame in page.select(CONFLUENCE_FRAME):
             frame.extract()
-    deletions = [tag.extract() for tag in page.find_all("del") if tag.css.match(TRACKED)]
+    deletions = [tag.extract() for tag in page.find_all("del") if _is_tracked(tag)]
     warnings = guessed(guess) + dropped(len(deletions), Reason.DELETIONS_DROPPED)
     return to_document(file, {"text": page}, title, warnings)
+
+
+def _is_tracked(deletion: Tag) -> bool:
+    """Say whether it is dated or next to an insertion. Any other is text that is struck through."""
+    neighbours = (
+        next((one for one in side if isinstance(one, Tag) or one.text.strip()), None)
+        for side in (deletion.previous_siblings, deletion.next_siblings)
+    )
+    return deletion.has_attr("datetime") or any(
+        isinstance(one, Tag) and one.name == "ins" for one in neighbours
+    )
 
 
 def from_pandoc(
@@ -64,8 +74,9 @@ def from_pandoc(
     shown: Sequence[Shown],
     title: str | None,
     warnings: list[Message],
+    mend: Callable[[str], str] = str,
 ) -> Document:
-    html = STAND_IN.sub("", file.as_html(data, source_format))
+    html = mend(STAND_IN.sub("", file.as_html(data, source_format)))
     html = html.replace("🗹", "☑").replace("🗷", "☒")  # Few fonts have Wingdings' own boxes.
     page = BeautifulSoup(html, "lxml", huge_tree=True)
     return replace(to_document(file, {"text": page}, title, warnings), shown=shown)

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from services.errors import Invalid
 from services.importing.document import Document, File, Shown, dropped
 from services.importing.formats.forms import BOXES
 from services.importing.formats.pages import from_pandoc
+from services.importing.formats.styling import WIDEST_SPAN
 from services.importing.formats.tables import is_label
 from services.importing.formats.word import PAGE_NUMBER
 from services.importing.losses import hidden
@@ -33,6 +35,10 @@ SIGNS = {"line", "tab", "page", "emdash", "endash", "lquote", "rquote", "ldblquo
 # pandoc would join the words around these.
 BREAKS = dict.fromkeys(("page", "column", "softline"), "line")
 BREAKS |= dict.fromkeys(("emspace", "enspace", "qmspace", "pmartabqr", "pindtabqr"), "tab")
+# pandoc would move a table's earlier rows into a footnote. So the notes that follow a table's start
+# are written at the end, and a numbered mark keeps each one's place.
+NOTE_MARK = re.compile("\ufdd0[0-9]+\ufdd1")
+MOVED_NOTE = re.compile(f"<p>\ufdd1({NOTE_MARK.pattern})(.*?)</p>", re.DOTALL)
 UNSET = 25  # As the result of a form field.
 
 
@@ -46,6 +52,8 @@ class Group:
     is_hidden: bool = False
     is_deleted: bool = False  # By a tracked change.
     is_in_hidden_note: bool = False
+    is_in_note: bool = False
+    is_in_table: bool = False
     is_choice: bool = False  # Of a form's list.
     font: int = 0
 
@@ -71,7 +79,13 @@ def read(file: File) -> Document:
         *dropped(text.left_out.count("annotation"), Reason.COMMENTS_DROPPED),
         *hidden([_whole(text.hidden)]),
     ]
-    return from_pandoc(file, _whole(text.output).encode(), "rtf", shown, None, warnings)
+    data = _whole(text.output).encode()
+    return from_pandoc(file, data, "rtf", shown, None, warnings, _with_notes_in_place)
+
+
+def _with_notes_in_place(html: str) -> str:
+    calls = dict(MOVED_NOTE.findall(html))
+    return NOTE_MARK.sub(lambda mark: calls.get(mark[0], ""), MOVED_NOTE.sub("", html))
 
 
 def _whole(pieces: list[str]) -> str:
@@ -92,8 +106,14 @@ class RichText:
         self._field: dict[str, int] = {}  # The settings of the form field that is being read.
         self._choices: list[str] = []
         self._merged: list[bool] = [False]  # For each cell of this row: whether it is merged down.
+        self._edges: list[int] = []  # Where each cell of this row ends.
+        self._grid: dict[int, int] = {}  # The table's columns, by where they end.
         self._cells: dict[int, str] = {}  # By column, the last text that it had.
-        self._column = self._cell_start = 0
+        self._cell: list[str] = []
+        self._spans: list[int] = []
+        self._column = self._cells_read = 0
+        self._notes: list[str] = []
+        self._note_start: int | None = None
         position = data.index(b"{")
         while token := TOKEN.match(data, position):
             position = token.end() + (max(0, int(token["number"] or 0)) * (token["word"] == b"bin"))
@@ -101,6 +121,7 @@ class RichText:
             if len(self._groups) == 1:
                 break
         self.is_cut_short = len(self._groups) > 1
+        self.output[-1:-1] = self._notes
 
     def _take(self, token: re.Match[bytes]) -> None:
         group = self._groups[-1]
@@ -115,8 +136,12 @@ class RichText:
             self._groups.append(replace(group))
             self.output.append("{")
         elif token["brace"]:
-            self._groups.pop()
-            self.output.append("}")
+            if not self._groups.pop().is_kept and self.output[-1] == "{":
+                self.output.pop()  # Even an empty group in a field makes pandoc drop its text.
+            else:
+                self.output.append("}")
+            if self._note_start is not None and not self._groups[-1].is_in_note:
+                self._move_note(self._note_start)
             if self._field.get("depth", 0) > len(self._groups):
                 self._say_answer()
         elif token["symbol"] == b"*":
@@ -136,7 +161,9 @@ class RichText:
             self._to_skip = group.stand_ins
             return
         self._set_visibility(word, argument != "0")
-        if word in LEFT_OUT and group.is_kept:
+        if word == "formfield":  # pandoc would drop a typed answer that it follows.
+            group.is_kept = group.is_seen = False
+        elif word in LEFT_OUT and group.is_kept:
             self.left_out.append(word)
             group.is_kept = False
         elif (
@@ -148,6 +175,12 @@ class RichText:
         group.is_margin |= word in MARGINS
         self._set_encoding(word, number)
         self._fill_in(word, number)
+        if group.is_seen and not group.is_in_note:
+            self._follow_table(word, number)
+        if word == "footnote" and not group.is_in_note:
+            group.is_in_note = True
+            is_written = group.is_kept and group.is_seen and not group.is_in_hidden_note
+            self._note_start = len(self.output) if self._edges and is_written else None
         if word in ENDS_A_PARAGRAPH or word in SIGNS or word in MARGINS:
             self._show(" " if word in SIGNS else "\n")
         is_withheld = word in ("v", "deleted") or (word in SIGNS and group.is_withheld)
@@ -155,33 +188,63 @@ class RichText:
             star = "\\*" if is_optional and word != "footnote" else ""
             self.output.append(f"{star}\\{word}{argument} ")
 
+    def _move_note(self, start: int) -> None:
+        mark, note = f"\ufdd0{len(self._notes)}\ufdd1", "".join(self.output[start:])
+        self._notes.append(f"\\par\\pard\\plain \ufdd1{mark}{{{note}\\par ")
+        self.output[start:], self._note_start = [mark, "}"], None
+
     def _fill_in(self, word: str, number: int) -> None:
-        """Follow what pandoc skips: a form's fields, and the cells that are merged down."""
+        """Follow a form's fields, which pandoc skips."""
         if word == "field":
             self._field, self._choices = {"depth": len(self._groups)}, []
         elif word in ("fftype", "ffres", "ffdefres"):
+            group = self._groups[-1]
             self._field[word] = number
+            self._field["is_done"] = group.is_hidden or group.is_deleted
         elif word == "ffl":
             self._choices.append("")
             self._groups[-1].is_choice = True
+
+    def _follow_table(self, word: str, number: int) -> None:
+        """Follow the merged cells, which pandoc takes for plain ones."""
+        group = self._groups[-1]
+        if word in ("intbl", "pard"):
+            group.is_in_table = word == "intbl"
+        elif word == "par" and not group.is_in_table:
+            self._grid, self._cell = {}, []
         elif word == "trowd":
-            self._merged, self._cell_start = [False], len(self.seen)
+            self._merged, self._edges = [False], []
+            self._cell = self._cell if group.is_in_table else []
         elif word == "clvmrg":
             self._merged[-1] = True
         elif word == "cellx":
             self._merged.append(False)
+            self._edges.append(number)
         elif word == "row":
-            self._column = 0
+            self._column = self._cells_read = 0
         elif word == "cell":
-            at, text = self._column, " ".join("".join(self.seen[self._cell_start :]).split())
-            if any(self._merged[at : at + 1]) and not text:
-                self._say(self._cells.get(at, ""))
-            else:
-                self._cells[at] = text if is_label(text) else ""
-            self._column, self._cell_start = at + 1, len(self.seen)
+            self._end_cell()
+
+    def _end_cell(self) -> None:
+        at, text = self._cells_read, " ".join("".join(self._cell).split())
+        if at == 0:  # A row that does not fit the columns so far sets new ones.
+            if not all(edge in self._grid for edge in self._edges):
+                self._grid = {edge: column for column, edge in enumerate(self._edges, 1)}
+            ends = [self._grid[edge] for edge in self._edges]
+            self._spans = [max(1, end - start) for start, end in pairwise([0, *ends])]
+        if any(self._merged[at : at + 1]) and not text:
+            self._say(self._cells.get(self._column, ""))
+        else:
+            self._cells[self._column] = text if is_label(text) else ""
+        span = min(self._spans[at], WIDEST_SPAN) if at < len(self._spans) else 1
+        self.output.append("\\cell " * (span - 1))
+        self._cells_read, self._column, self._cell = at + 1, self._column + span, []
 
     def _say_answer(self) -> None:
+        """Say a field's answer, unless it is hidden or the field has spelt it out."""
         field, self._field = self._field, {}
+        if field.get("is_done"):
+            return
         result = field.get("ffres", UNSET)
         result = field.get("ffdefres", 0) if result == UNSET else result
         if field.get("fftype") == 1:
@@ -218,6 +281,8 @@ class RichText:
     def _say(self, text: str) -> None:
         self._show(text)
         group = self._groups[-1]
+        if self._field and group.is_seen and text.strip():
+            self._field["is_done"] = True
         if group.is_choice and self._choices:
             self._choices[-1] += text
         if group.is_kept and not (group.is_withheld or group.is_in_hidden_note):
@@ -229,6 +294,8 @@ class RichText:
             return
         if not group.is_withheld or text == "\n":
             (self.margins if group.is_margin else self.seen).append(text)
+            if not (group.is_margin or group.is_in_note):
+                self._cell.append(text)
         is_hidden = group.is_withheld and not group.is_deleted
         self.hidden.append(text if is_hidden else " ")
 

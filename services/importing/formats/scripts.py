@@ -19,9 +19,11 @@ from services.text.characters import LINE_ENDING
 from services.text.decoding import decode
 from services.text.paths import extension
 
-BONEYARD = re.compile(r"/\*(?:(?!/\*|\*/).)*+\*/", re.DOTALL)
+BONEYARD = re.compile(r"/\*.*?\*/", re.DOTALL)
 NOTE = re.compile(r"\[\[(?:(?!\[\[|\]\]|\n\n).)*+\]\]", re.DOTALL)
-TITLE = re.compile(r"^title:\s*+(.+)", re.IGNORECASE | re.MULTILINE)
+CUT = "\1"  # It stands where a note or an omitted passage was.
+CUT_LINE = re.compile(rf"^[ \t]*+{CUT}[ \t{CUT}]*+\n", re.MULTILINE)
+TITLE = re.compile(r"^title:[ \t]*+(?:\n[ \t]++)?(.+)", re.IGNORECASE | re.MULTILINE)
 SCENE_HEADING = re.compile(r"(?:INT|EXT|EST|INT\.?/EXT|EXT\.?/INT|I/E)[. ]|\.[^\W_]", re.IGNORECASE)
 SCENE_NUMBER = re.compile(r"#([\w.-]+)#$")
 SECTION = re.compile(r"(#+)\s*(.+)")
@@ -42,7 +44,10 @@ def read(file: File) -> Document:
         return _read_final_draft(file)
     source, guess = decode(file.data, file.name, file.encoding)
     source = LINE_ENDING.sub("\n", source.removeprefix("\ufeff"))
-    text, notes = NOTE.subn("", BONEYARD.sub("", source))
+    # No omitted passage starts after the last end of one, so the search stops there.
+    end = source.rfind("*/") + 2
+    text, notes = NOTE.subn(CUT, BONEYARD.sub(CUT, source[:end]) + source[end:])
+    text = CUT_LINE.sub("", text).replace(CUT, "")  # An empty line would end a speech.
     # A line of two spaces is an empty line within a speech.
     paragraphs = re.split(r"\n(?: ?\n)+", text.strip())
     blocks = [block for paragraph in paragraphs for block in _fountain(paragraph.split("\n"))]
@@ -50,7 +55,7 @@ def read(file: File) -> Document:
     warnings = [
         *guessed(guess),
         *dropped(notes, Reason.COMMENTS_DROPPED),
-        *hidden(BONEYARD.findall(source)),
+        *hidden(BONEYARD.findall(source[:end])),
     ]
     return _document(file, blocks, title and title[1].strip("*_ "), warnings)
 

@@ -51,7 +51,14 @@ def read(file: File) -> Document:
 
 
 def _hidden_shapes(slide: Element) -> list[Element]:
-    return [
+    """Find the hidden shapes, and the text of the cells that a merged cell lies over."""
+    covered = [
+        run
+        for cell in slide.iter("{*}tc")
+        if {cell.get("hMerge"), cell.get("vMerge")} & {"1", "true"}
+        for run in cell.iter("{*}r")
+    ]
+    return covered + [
         shape
         for shape in slide.iter("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}pic")
         if any(one.get("hidden") in ("1", "true") for one in shape.iterfind("*/{*}cNvPr"))
@@ -81,7 +88,21 @@ def _plain_shapes(root: Element) -> None:
                 if cell.get("vMerge") in ("1", "true") and is_label("".join(first.itertext())):
                     cell[:] = copy.deepcopy(first)
     for paragraph in list(root.iter("{*}p")):
+        _mark_struck(paragraph)
         text = "".join(office.paragraphs(paragraph))
         etree.strip_elements(paragraph, "{*}r", "{*}br", "{*}fld")
         run = etree.SubElement(paragraph, beside(paragraph, "r"))
         etree.SubElement(run, beside(paragraph, "t")).text = text
+
+
+def _mark_struck(paragraph: Element) -> None:
+    def is_struck(run: Element) -> bool:
+        return any(one.get("strike", "noStrike") != "noStrike" for one in run.iterfind("{*}rPr"))
+
+    for struck, runs in itertools.groupby(paragraph, is_struck):
+        texts = [text for run in runs for text in run.iterfind("{*}t")] if struck else []
+        whole = "".join(text.text or "" for text in texts)
+        if words := whole.strip():
+            for text in texts:
+                text.text = ""
+            texts[0].text = whole.replace(words, f"~~{words}~~", 1)

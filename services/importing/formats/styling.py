@@ -13,6 +13,7 @@ from services.importing.formats.tables import is_label
 from services.text.numerals import ROMAN
 
 CONTAINERS = ["address", "aside", "body", "center", "figure", "footer", "header", "main", "nav"]
+CONTAINERS += ["details", "summary", "form", "fieldset", "legend"]
 CLASS_SELECTOR = re.compile(r"\s*\w*\.([\w-]+)\s*")
 COMMENT = re.compile(r"/\*.*?(\*/|\Z)", re.DOTALL)
 EMPHASES = {
@@ -53,6 +54,8 @@ def simplify(page: BeautifulSoup, linked_styles: dict[str, str]) -> None:
                 number += 1
         elif tag.name == "table":
             _straighten(page, tag)
+        elif tag.name in ("p", "li", "td", "font", "label") and tag.attrs:
+            _strike(page, tag, styles)
 
 
 def _marks_a_page(tag: Tag) -> bool:
@@ -69,9 +72,21 @@ def _label(number: int, kind: str) -> str:
     return str(number)
 
 
+def _style_of(tag: Tag, styles: dict[str, str]) -> str:
+    declared = [styles.get(name, "") for name in tag.get_attribute_list("class")]
+    return ";".join([*declared, str(tag.get("style", ""))])
+
+
+def _strike(page: BeautifulSoup, tag: Tag, styles: dict[str, str]) -> None:
+    """Markdown can strike words through, but not the blocks that hold them."""
+    if EMPHASES["s"].search(_style_of(tag, styles)) and not tag.find(["p", "div", "li", "s"]):
+        struck = page.new_tag("s")
+        struck.extend(tag)
+        tag.append(struck)
+
+
 def _emphasise(page: BeautifulSoup, span: Tag, styles: dict[str, str]) -> None:
-    declared = [styles.get(name, "") for name in span.get_attribute_list("class")]
-    style = ";".join([*declared, str(span.get("style", ""))])
+    style = _style_of(span, styles)
     names = [name for name, pattern in EMPHASES.items() if pattern.search(style)]
     if names:
         span.name = names[0]
@@ -92,6 +107,8 @@ def _straighten(page: BeautifulSoup, table: Tag) -> None:
             _flatten(inner)
     tall: dict[int, tuple[Tag | None, int]] = {}  # By column: a cell, and the row where it ends.
     for number, (row, own) in enumerate(zip(rows, cells, strict=True)):
+        if row.parent is not rows[number - 1].parent:  # No cell reaches out of its head or body.
+            tall.clear()
         column, waiting = 0, own[::-1]
         while (is_covered := tall.get(column, (None, 0))[1] > number) or waiting:
             if is_covered:

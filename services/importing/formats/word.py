@@ -90,6 +90,10 @@ class Word:
             for call in element.iter("{*}footnoteReference", "{*}endnoteReference"):
                 kind = name_of(call).removesuffix("Reference")
                 self._hidden_notes.add((kind, attribute(call, "id")))
+            # A form's answer is in the field's first run, which LibreOffice does not mark hidden.
+            is_instruction = element.find("{*}instrText") is not None
+            for run in (element, *islice(element.itersiblings(preceding=True), is_instruction)):
+                etree.strip_elements(run, "{*}ffData")
             # A field's marks stay, since it may begin in hidden text and end outside it.
             element[:] = element.findall("{*}fldChar") + element.findall("{*}instrText")
             if not len(element):

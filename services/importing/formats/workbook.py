@@ -3,6 +3,7 @@
 import datetime
 import functools
 import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +22,8 @@ from services.reasons import Reason
 
 WIDEST = 16_384  # The columns that a sheet can have.
 GENERAL = re.compile(r"(?i)general|@|")
+CODE = re.compile(r'(?i)"[^"]*+"?|[\\_].|(?P<fill>\*.)|(?P<general>general)')
+CONDITION = re.compile(r"\[[<>=]")
 # Each reader's own settings decide how these dates look, so they are written as in ISO 8601.
 LOCAL_DATE = re.compile(r"(?i)mm-dd-yy|m/d/yy h:mm|\[\$-(F[48]00|x-sys\w+)\].*")
 
@@ -57,7 +60,8 @@ class Layout:
 
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    last_rows: dict[tuple[int, int], int] = field(default_factory=dict)  # Of each merged cell.
+    # The last row and column of each merged cell, by its first.
+    ends: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sheet: Any) -> "Layout":
@@ -70,7 +74,7 @@ class Layout:
                     layout.hidden_rows |= {number} if is_hidden else set()
                 elif office.name_of(line) == "mergeCell":
                     merged = CellRange(line.get("ref"))
-                    layout.last_rows[merged.min_row, merged.min_col] = merged.max_row
+                    layout.ends[merged.min_row, merged.min_col] = merged.max_row, merged.max_col
                 elif is_hidden:
                     first, last = int(line.get("min")), min(int(line.get("max")), WIDEST)
                     layout.hidden_columns.update(range(first, last + 1))
@@ -81,21 +85,35 @@ class Layout:
 def _rows(sheet: Any, hidden_texts: list[str]) -> Iterator[list[str]]:
     """Yield the rows that are shown, and add the cells that are not to `hidden_texts`."""
     sheet.reset_dimensions()  # Programs misstate them.
-    layout, tall = Layout.of(sheet), dict[int, tuple[str, int]]()
+    layout, tall = Layout.of(sheet), dict[int, tuple[str, int, int]]()
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = ["" if one.value is None else _shown(one.value, one.number_format) for one in row]
+        cells = ["" if one.value is None else _text_of(one, hidden_texts) for one in row]
         if has_text := any(cells):
             tall = {column: label for column, label in tall.items() if label[1] >= number}
             cells += [""] * (max(tall, default=0) - len(cells))
-        texts: list[str] = []
+        texts, covered_to = list[str](), 0
         for column, text in enumerate(cells, 1):
-            if (last := layout.last_rows.get((number, column))) and is_label(text):
-                tall[column] = text, last
-            elif column in tall and has_text:
-                text = tall[column][0]
+            if end := layout.ends.get((number, column)):
+                tall[column], covered_to = (text if is_label(text) else "", *end), end[1]
+            elif has_text and (column in tall or column <= covered_to):
+                hidden_texts.append(text)  # LibreOffice keeps what a merged cell lies over.
+                text, _, covered_to = tall.get(column, ("", number, covered_to))
             is_hidden = number in layout.hidden_rows or column in layout.hidden_columns
             (hidden_texts if is_hidden else texts).append(text)
         yield texts
+
+
+def _text_of(cell: Any, hidden_texts: list[str]) -> str:
+    text = _shown(cell.value, cell.number_format).strip()
+    if not text:  # A format such as ;;; hides the value.
+        hidden_texts.append(str(cell.value))
+    return f"~~{text}~~" if text and _is_struck(cell) else text
+
+
+def _is_struck(cell: Any) -> bool:
+    with suppress(IndexError):  # Some programs list no fonts.
+        return bool(cell.font.strike)
+    return False
 
 
 def _shown(value: object, number_format: str | None) -> str:
@@ -104,10 +122,29 @@ def _shown(value: object, number_format: str | None) -> str:
         return str(value).upper()
     if not GENERAL.fullmatch(number_format or "") and not LOCAL_DATE.fullmatch(number_format or ""):
         with suppress(ValueError):
-            return str(_formatter().format(number_format, value))
+            text = _formatted(value, number_format or "")
+            if set(text) != {"#"}:  # That stands for an early date, or a negative time.
+                return text
+    if isinstance(value, datetime.timedelta) and value.days < 0:
+        return f"-{_shown(-value, number_format)}"
     if isinstance(value, datetime.datetime | datetime.time):
         return str(value.replace(microsecond=0)).removesuffix(" 00:00:00")
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _formatted(value: object, number_format: str) -> str:
+    """Make up for where the formatter differs from a spreadsheet."""
+
+    def rewritten(code: re.Match[str]) -> str:
+        if code["general"] and isinstance(value, int | float) and "[DBNum" not in number_format:
+            return f'"{abs(value):.15g}"'
+        return "" if code["fill"] else code[0]
+
+    codes = CODE.sub(rewritten, number_format)
+    if isinstance(value, float) and not value.is_integer() and not CONDITION.search(codes):
+        # 1.005 is a little less in binary, and must still be rounded up.
+        value += math.copysign(2 * math.ulp(value), value)
+    return str(_formatter().format(codes, value))
 
 
 @functools.cache

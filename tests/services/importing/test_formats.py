@@ -218,3 +218,8 @@ def test_unreadable_files_are_left_out_by_name_when_that_is_asked(owner, team, c
         (tmp_path / name).write_bytes(b"Tide.")
     said = cli.run("import", tmp_path, "--team", team, "--skip-unreadable").stderr
     assert "Warning: b.pdf: left out; 'b.pdf' is damaged" in said
+
+
+def test_an_escaped_space_is_spelt_out_and_an_unseen_character_keeps_its_value():
+    assert text_of("a.json", r'["a\u00a0b"]') == '["a\u00a0b"]'
+    assert text_of("a.yaml", r'a: "\xf1\U000e0067"') == r'a: "ñ\U000e0067"'

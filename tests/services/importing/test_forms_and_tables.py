@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from openpyxl import Workbook
 from openpyxl.chart import BarChart, Reference
+from openpyxl.styles import Font
 
 from tests.services.importing.support import (
     docx,
@@ -178,6 +179,11 @@ def test_a_table_that_lays_out_a_page_gives_paragraphs():
         (datetime.date(2025, 3, 4), '[$-C0A]d "de" mmmm', "4 de marzo"),
         (datetime.date(2025, 3, 4), "mm-dd-yy", "2025-03-04"),
         (7, '0 "kg', "7"),
+        (-3.5, 'General" kg"', "-3.5 kg"),
+        (1.005, "0.00", "1.01"),
+        (5, "*-0", "5"),
+        (datetime.date(1850, 1, 5), "d mmm yyyy", "1850-01-05"),
+        (datetime.timedelta(minutes=-90), "[h]:mm", "-1:30"),
     ],
 )
 def test_a_cell_reads_as_its_format_shows_it(value, number_format, shown):
@@ -218,3 +224,99 @@ def test_struck_text_is_kept_and_only_a_dated_deletion_is_dropped():
     manuscript = read({"a.html": f'{struck}<p><del datetime="2025-01-01">Gone</del></p>'})
     assert texts(manuscript) == {"a.md": "~~Never~~ ~~again~~\n"}
     assert notes(manuscript) == {"a.html": "1 deletion dropped"}
+
+
+def rtf_row(edges, *cells):
+    return rf"\trowd{edges}\pard\intbl " + "".join(rf"{cell}\cell " for cell in cells) + r"\row "
+
+
+def rtf_list(before="", result=""):
+    settings = r"{\*\formfield{\fftype2\ffres0{\*\ffl Soon}}}"
+    return rf"{{\field{before}{{\*\fldinst FORMDROPDOWN {settings}}}{{\fldrslt {result}}}}}"
+
+
+@pytest.mark.parametrize(
+    ("field", "answer"),
+    [
+        (rtf_list(before=r"\v"), ""),
+        (rtf_list(result="Soon"), "Soon"),
+        (r"{\field{\*\fldinst FORMTEXT }{\fldrslt Ana}{\*\formfield{\ffownhelp}}}", "Ana"),
+        (r"{\field{\*\fldinst FORMTEXT {\*\formfield{\fftype0}}}{\fldrslt Ana}}", "Ana"),
+    ],
+)
+def test_an_answer_in_rtf_comes_once_unless_it_is_hidden(field, answer):
+    assert text_of("a.rtf", rtf(f"Paid: ({field})")) == f"Paid: ({answer})\n"
+
+
+@pytest.mark.parametrize("start", ["<w:r><w:fldChar", "<w:r><w:instrText"])
+def test_a_hidden_field_in_word_gives_no_answer(start):
+    field = word_field('<w:ddList><w:listEntry w:val="Secret"/></w:ddList>')
+    field = field.replace(start, start.replace("<w:r>", "<w:r><w:rPr><w:vanish/></w:rPr>"))
+    assert text_of("a.docx", docx(paragraph(run("Paid:"), field))) == "Paid:\n"
+
+
+def test_a_content_control_in_odt_keeps_its_answer():
+    control = '<x:content-control xmlns:x="urn:x"><x:list-item/>Soon</x:content-control>'
+    data = changed(
+        written("Paid: HERE", "odt"), "content.xml", lambda x: x.replace("HERE", control)
+    )
+    assert text_of("a.odt", data) == "Paid: Soon\n"
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ("Name<input value=Ana><input value=Ruiz>here", "Name Ana Ruiz here"),
+        ("(<select multiple><option>No</select>)", "()"),
+        ("<select><option hidden selected>Pick<option>No</select>", "Pick"),
+        ("(<datalist><option>No</datalist>)", "()"),
+        ("<del>One</del> and <ins>two</ins>", "~~One~~ and two"),
+        ("<del>One</del> <ins>Two</ins>", "Two"),
+        ('<p style="text-decoration: line-through">One <i>more</i></p>', "~~One *more*~~"),
+    ],
+)
+def test_a_page_gives_only_what_was_answered_and_marks_what_was_struck(fields, text):
+    assert text_of("a.html", fields) == f"{text}\n"
+
+
+def test_a_merged_cell_does_not_reach_out_of_a_tables_head():
+    page = "<table><thead><tr><th rowspan=2>Boat<th>Hand<tbody><tr><td>Tern<td>Mei</table>"
+    assert text_of("a.html", page).endswith("--- |\n| Tern | Mei |\n")
+
+
+def test_a_footnote_in_or_after_an_rtf_table_leaves_its_rows_in_place():
+    edges, note = r"\cellx900\cellx1800", r"{{\super\chftn{{\*\footnote\pard\plain {}}}}}".format
+    table = rtf_row(edges, "Boat", "Hand") + rtf_row(edges, f"Petrel{note('A ketch.')}", "Ana")
+    table += rtf_row(rf"\clvmrg{edges}", "", "Luis") + rtf_row(edges, "Tern", "Mei")
+    assert text_of("a.rtf", rtf(rf"{table}\pard All{note('So far.')}")) == (
+        CREW.replace("Petrel", "Petrel[^1]", 1) + "\nAll[^2]\n\n[^1]: A ketch.\n\n[^2]: So far.\n"
+    )
+
+
+def test_a_wide_cell_in_rtf_leaves_the_next_in_its_column():
+    table = rtf_row(r"\cellx1\cellx2\cellx3", *"abc") + rtf_row(r"\cellx2\cellx3", "Total", "9")
+    assert text_of("a.rtf", rtf(table)).endswith("| Total |  | 9 |\n")
+
+
+def test_what_a_merged_cell_or_a_format_hides_is_counted_and_not_shown():
+    book = Workbook()
+    for row in (["Boat", "Hand"], ["Tern", "Secret"], ["Petrel", "Secret"]):
+        book.active.append(row)
+    book.active["B3"].number_format = ";;;"
+    book.active.merged_cells.add("A2:B2")
+    slides = changed(
+        written(CREW.replace("Mei", "Secret"), "pptx"),
+        "ppt/slides/slide1.xml",
+        lambda xml: '<a:tc hMerge="1">'.join(xml.rsplit("<a:tc>", 1)),
+    )
+    manuscript = read({"a.xlsx": saved(book), "b.pptx": slides})
+    assert "Secret" not in str(texts(manuscript))
+    assert list(notes(manuscript).values()) == ["2 hidden words dropped", "1 hidden word dropped"]
+
+
+def test_struck_text_on_a_slide_or_in_a_sheet_is_marked():
+    book = Workbook()
+    book.active.append(["Moor", "Row"])
+    book.active["A1"].font = Font(strike=True)
+    assert "| ~~Moor~~ | Row |" in text_of("a.xlsx", saved(book))
+    assert text_of("a.pptx", written("~~Not *now*~~ soon", "pptx")).endswith("~~Not now~~ soon\n")

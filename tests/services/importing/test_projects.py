@@ -1,5 +1,6 @@
 """Imports whose files belong together."""
 
+from services.importing.scrivener import ANNOTATION
 from tests.services.importing.support import (
     importing,
     marked,
@@ -137,3 +138,8 @@ def test_scriveners_footnotes_stay_with_their_words_and_its_comments_quote_their
     )
     assert texts(manuscript)["N/notes/001.md"].endswith("“in”: Or out?\n")
     assert "1 image dropped" in str(notes(manuscript))
+
+
+def test_a_scrivener_annotation_comes_without_its_colour():
+    text = r"{\Scrv_fn= open {\Scrv_annot \color={\R=1.0\G=0.0\B=0.0} \text=a=b\end_Scrv_annot}"
+    assert [found["text"] for found in ANNOTATION.finditer(text)] == ["a=b"]

@@ -95,3 +95,13 @@ def test_each_scene_heading_starts_a_scene(owner, team):
     book = owner.indexed(importing(owner, team, {"a.fountain": FOUNTAIN})["book"]["token"])
     scenes = owner.scenes(book)
     assert [scene["firstParagraph"] for scene in scenes] == [1, 2, 8]
+
+
+def test_a_note_or_an_omitted_passage_on_its_own_line_leaves_a_speech_whole():
+    script = "ANA\n[[Louder?]]\nGo.\n/* Cut /* twice */\nNow.\n"
+    assert text_of("a.fountain", script) == "**ANA**  \nGo.  \nNow.\n"
+
+
+@pytest.mark.parametrize(("rest", "title"), [("\tLow Water", "Low Water"), ("Author: Mei", None)])
+def test_a_title_on_the_next_line_is_indented(rest, title):
+    assert read({"a.fountain": f"Title:\n{rest}\n\nRain.\n"}).title == title
