@@ -3,6 +3,7 @@
 The API runs in this process, so that those calls can be timed inside the very same request.
 """
 
+import base64
 import http.client
 import inspect
 import re
@@ -55,11 +56,15 @@ def pages(api: Api, text: str) -> dict[str, str]:
         f'{{ book(token: "{book}") {{ head {{ token }} file(path: "novel.txt") {{ token }} }} }}'
     )
     file, commit = (found["book"][name]["token"] for name in ("file", "head"))
+    upload = {"path": "novel.txt", "base64": base64.b64encode(text.encode()).decode()}
+    values = {"teamToken": api.funded_team(), "files": [upload], "splitChapters": True}
+    split = api.call("importBook", "... on Import { book { token } }", **values)["book"]["token"]
     return {
         "reader": f"/books/{book}/files/{file}?page=25",
         "literal search": f"/teams/{team}?by=words&query=a",
         "diff": f"/books/{book}/commits/{commit}",
-        "book": f"/books/{book}",
+        "contents": f"/books/{split}",
+        "editor": f"/books/{book}/files/{file}/edit?at=2500",
         **{name: f"/teams/{team}/{name}" for name in ("books", "members", "credits", "audit")},
     }
 

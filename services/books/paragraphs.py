@@ -26,11 +26,12 @@ from models.index import Passage
 from models.queues import Work
 from services.access import permissions_in, visible_book
 from services.books.contents import check_answer_size, content_key, open_text, read_content
-from services.books.files import format_in
+from services.books.files import OpenFile, format_in
 from services.limits import Limits
 from services.text import front_matter
 from services.text.elements import from_json, unmarked
 from services.text.formats import Format, format_of
+from services.text.layout import Layout
 from services.text.links import BookFiles
 from services.text.structure import Block, ParagraphKind, read, read_alone
 
@@ -84,6 +85,21 @@ class Paragraphs:
     async def parsed(self, book: Book, path: str, content: str, numbers: range) -> Excerpt:
         async with self.db.turn(Work.READ, book.team_id):
             return await asyncio.to_thread(_parsed, content, format_in(book, path), numbers)
+
+    async def line_of(self, file: OpenFile, paragraph: int) -> int:
+        """Find the line on which a paragraph starts, or the last paragraph if it has fewer."""
+        layout = Layout(file.content, file.format)
+        async with self.db.turn(Work.READ, file.book.team_id):
+            spans = await asyncio.to_thread(lambda: layout.spans[: max(0, paragraph)])
+            return await asyncio.to_thread(layout.line_at, spans[-1][0]) if spans else 1
+
+    async def at_line(self, book: Book, layout: Layout, line: int) -> int:
+        """Find the § of a line in a text that need not have been stored."""
+        if line <= 1:
+            return 1
+        offset = len(layout.content) - len(layout.content.split("\n", line - 1)[-1])
+        async with self.db.turn(Work.READ, book.team_id):
+            return await asyncio.to_thread(layout.paragraph_at, offset) or 1
 
     async def link_targets(self, caller: Caller, book_ids: Collection[str]) -> dict[str, BookFiles]:
         """By book, the files that it has now."""

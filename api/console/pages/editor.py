@@ -1,6 +1,5 @@
 """Writing and deleting a file."""
 
-import asyncio
 import hashlib
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -13,6 +12,7 @@ from api.console.forms import Fields
 from api.console.handling import Pages
 from api.console.pages.reader import FILE, as_text, numbers_on, page_of, reader_page
 from api.links import reader_url
+from models.books import Book
 from models.drafts import Draft
 from models.teams import Role
 from services.books.files import OpenFile, format_in
@@ -23,7 +23,6 @@ from services.commits.operations import Intent
 from services.errors import Forbidden
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
-from services.text.formats import Format
 from services.text.layout import Layout
 from services.text.merging import Clash, Resolution
 
@@ -76,7 +75,7 @@ async def editor_page(context: Context) -> Response:
     clashes = chain(*refusal.clashes.values()) if isinstance(refusal, MergeConflict) else ()
     draft_text, line = await _text_of(context, draft), context.query.number("line") or 1
     if number := context.query.number("at"):
-        line = await asyncio.to_thread(_line_of, Layout(file.content, file.format), number)
+        line = await services.paragraphs.line_of(file, number)
     await context.load_titles([file.version.file_id])
     return context.render(
         "editor",
@@ -117,7 +116,7 @@ async def save(context: Context) -> Response:
             raise
         commit = await commit_it(chosen)
     notice = "unchanged" if commit is None else "saved" if file.version.until is None else "merged"
-    number = await _paragraph_in_hand(context, file.format)
+    number = await _paragraph_in_hand(context, file.book, path)
     place = reader_url(book_id, file.version.file_id, number if number > 1 else None)
     return context.go(place, notice)
 
@@ -128,24 +127,19 @@ async def _preview(context: Context, path: str) -> Response:
     context.require(Role.WRITER)
     size = len(text.encode()) - text.count("\r\n")
     context.services.limits.check("max_file_bytes", size, Reason.FILE_TOO_LARGE, path=path)
-    page = page_of(number := await _paragraph_in_hand(context, format_in(book, path)))
+    page = page_of(number := await _paragraph_in_hand(context, book, path))
     excerpt = await context.services.paragraphs.parsed(book, path, text, numbers_on(page))
     shown = await as_text(context, excerpt, page, path)
     return context.render("preview", book=book, chosen=number, marks=lambda _: (), **shown)
 
 
-async def _paragraph_in_hand(context: Context, file_format: Format) -> int:
+async def _paragraph_in_hand(context: Context, book: Book, path: str) -> int:
     """Find the § that the editor's cursor was in."""
-    text, line = context.form["content"], context.form.number("line") or 1
-    if line <= 1:
-        return 1
-    offset = len(text) - len(text.split("\n", line - 1)[-1])
-    return await asyncio.to_thread(lambda: Layout(text, file_format).paragraph_at(offset)) or 1
-
-
-def _line_of(layout: Layout, paragraph: int) -> int:
-    spans = layout.spans[: max(0, paragraph)]
-    return layout.line_at(spans[-1][0]) if spans else 1
+    layout, line = (
+        Layout(context.form["content"], format_in(book, path)),
+        context.form.number("line"),
+    )
+    return await context.services.paragraphs.at_line(book, layout, line or 1)
 
 
 @pages.post(f"{FILE}/draft/discard", editor_page)
