@@ -17,8 +17,11 @@ class ParagraphLink(NamedTuple):
 
 
 def reader_url(book_id: str, file_id: str, paragraph: int | None = None, **more: str) -> str:
+    url = f"/books/{book_id}/files/{file_id}"
+    if not paragraph:
+        return url
     query = urlencode({**{name: value for name, value in more.items() if value}, "at": paragraph})
-    return f"/books/{book_id}/files/{file_id}" + (f"?{query}#p{paragraph}" if paragraph else "")
+    return f"{url}?{query}#p{paragraph}"
 
 
 def cited_url(book_id: str, file_id: str, paragraph: int, commit_number: int) -> str:

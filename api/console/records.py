@@ -8,10 +8,13 @@ from models.teams import AuditEvent
 
 Translate = Callable[[str], str]
 
-FILES = r"(?P<name>.+\.\w+…?)"  # A message of someone's own seldom ends in a file's extension.
+# Each has an extension, which tells these from a message of someone's own.
+FILES = r"(?P<name>(?:[^,]+\.\w+, )*[^,]+\.\w+…?)"
 MESSAGES = {
     re.compile(pattern): wording
     for pattern, wording in {
+        "Create the book": N_("Made the book"),
+        f"Purge {FILES}": N_("Erased {name} for good"),
         "Import the book": N_("Imported the book"),
         "Import files": N_("Uploaded files"),
         "Sync a folder": N_("Synced a folder"),

@@ -9,9 +9,10 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
+from babel import Locale
 from babel.dates import format_date, format_datetime
 from babel.numbers import format_decimal
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from markupsafe import Markup, escape
 
 from api.console import records
@@ -62,14 +63,24 @@ def environment(language: str) -> Environment:
     )
     templates.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
 
+    locale, say = Locale.parse(language), templates.globals["gettext"]
+    translate = translations(language).gettext
+    plain = functools.cache(lambda message: Markup(translate(message)) % {})
+
+    @pass_context
+    def gettext(context: Any, message: str, **values: object) -> object:
+        """Most messages have no values, and are made only once."""
+        return context.call(say, message, **values) if values else plain(message)
+
     def day(value: date) -> str:
-        return format_date(value, locale=language)
+        return format_date(value, locale=locale)
 
     def moment(value: datetime) -> str:
-        return f"{day(value)}, {format_datetime(value, 'HH:mm', locale=language)} UTC"
+        return f"{day(value)}, {format_datetime(value, 'HH:mm', locale=locale)} UTC"
 
+    @functools.lru_cache(10_000)
     def number(value: float, pattern: str | None = None) -> str:
-        return format_decimal(value, pattern, locale=language)
+        return format_decimal(value, pattern, locale=locale)
 
     templates.filters |= {
         "day": day,
@@ -79,7 +90,7 @@ def environment(language: str) -> Environment:
     }
     templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet, "unwrap": unwrap}
     templates.filters |= {"opening": opening, "script": script, "breadcrumb": breadcrumb}
-    translate = translations(language).gettext
+    templates.globals["_"] = gettext
     templates.filters |= {
         "commit_message": functools.partial(records.commit_message, translate),
         "person": functools.partial(records.person, translate),

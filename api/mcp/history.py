@@ -93,10 +93,15 @@ async def undo_commit(
     call: Call,
     book_token: BookToken,
     commit: Annotated[str, Field(description="From list_commits, or from a write's reply.")],
+    skip_conflicts: Annotated[
+        bool, Field(description="Leaves the paragraphs that conflict, and undoes the rest.")
+    ] = False,
 ) -> Reply:
     """Takes back what one commit did, as a new commit, and keeps all that was done since. It
-    refuses if someone has since changed the same paragraph."""
-    outcome = await call.services.restoring.undo(call.caller, book_token, commit)
+    refuses if someone has since changed the same words."""
+    outcome = await call.services.restoring.undo(
+        call.caller, book_token, commit, skip_conflicts=skip_conflicts
+    )
     return (
         committed(outcome.commit)
         if outcome.commit

@@ -11,7 +11,7 @@ from api.mcp.scenes import cited_scene, scene_reply
 from api.mcp.searching import LONGEST_HIT, Meaning, summary
 from api.mcp.tools import Call, Effect, Reply, Toolbox
 from services.books.scope import Scope
-from services.errors import CapReached, InsufficientCredits, NotFound
+from services.errors import NotFound, Refusal
 from services.paging import PageRequest
 from services.reasons import Reason
 from services.search.hits import Hit, HitGroup
@@ -28,23 +28,25 @@ CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
 async def search(call: Call, query: Meaning) -> Reply:
     """Searches all your teams' books by meaning, and costs each team the credits of one search.
     fetch opens a result. If you can call semantic_search or semantic_search_team, prefer those."""
-    services, hits, notes = call.services, list[Hit](), []
+    services, hits, notes, refusals = call.services, list[Hit](), [], []
     request = PageRequest(min(services.limits.max_paid_searches, services.limits.max_page_items))
     teams = await services.teams.mine(call.caller, request)
+    share = RESULTS // max(1, len(teams.items))
     for team in (joined.team for joined in teams.items.values()):
-        question = Question(Scope(team_id=team.id), query, RESULTS, group_by=HitGroup.SCENE)
+        question = Question(Scope(team_id=team.id), query, share, group_by=HitGroup.SCENE)
         try:
             found = await services.semantic.ask(call.caller, question, call.hung_up)
-        except (InsufficientCredits, CapReached) as refusal:
-            if len(teams.items) == 1:
-                raise
+        except Refusal as refusal:  # What the other teams have paid for is still given.
+            refusals.append(refusal)
             notes.append(f"{team.name}: {refusal}")
         else:
             hits += found.hits
             notes.append(f"{team.name}: {summary(found)}")
+    if refusals and not hits:
+        raise refusals[0]
     if teams.next_cursor:
         notes.append("Your other teams were not searched: use semantic_search_team.")
-    hits = sorted(hits, key=lambda hit: -hit.score)[:RESULTS]
+    hits.sort(key=lambda hit: -hit.score)
     books = await services.library.books(call.caller, [hit.book_id for hit in hits])
     results = [
         {

@@ -15,7 +15,6 @@ from services.limits import Limits
 from services.paging import Listing, Page, PageRequest, cursor_at, position_of
 from services.text.folding import Folding
 from services.text.paths import reading_order
-from services.validation import check_storable
 
 BOOKS = Listing(Book, Book.team_id, Book.id)
 PLAIN = Folding(loose=True)
@@ -104,9 +103,7 @@ class Library:
             return {(commit.book_id, commit.number): commit for commit in commits}
 
     async def commit_pages(
-        self, caller: Caller, book_ids: Sequence[str], request: PageRequest, saying: str = ""
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[Commit]]:
-        check_storable(saying, "saying")
-        wanted = [Commit.message.icontains(saying, autoescape=True)] if saying else []
         async with self.db.transaction(caller) as tx:
-            return await COMMITS.pages(tx, book_ids, request, self.limits, *wanted)
+            return await COMMITS.pages(tx, book_ids, request, self.limits)

@@ -74,8 +74,13 @@ class Restoring:
             await _check_seen(committer, seen, committer.book.head_number, edits)
             return await committer.record_permitted(f"Restore the book to commit {number}", edits)
 
-    async def undo(self, caller: Caller, book_id: str, commit_id: str) -> Outcome:
-        """Takes back what one commit did, and keeps what has been done since."""
+    async def undo(
+        self, caller: Caller, book_id: str, commit_id: str, *, skip_conflicts: bool = False
+    ) -> Outcome:
+        """Takes back what one commit did, and keeps what has been done since.
+
+        With `skip_conflicts`, a paragraph in which both cannot be done stays as it is now.
+        """
         async with self.commits.editing(caller, book_id) as committer:
             number = await committer.number_of(commit_id, "commit") or 0
             old, new, now = [await _files_at(committer, at) for at in (number - 1, number, None)]
@@ -91,7 +96,11 @@ class Restoring:
                     revivals.append(_restore(was, None, was.path))
                     if was.confidential:
                         committer.permissions.require_confidential(was.path)
-            edits = await _planned_by_word(committer, changes, number) if changes else []
+            edits = (
+                await _planned_by_word(committer, changes, number, skip_conflicts)
+                if changes
+                else []
+            )
             await _forget_import(committer, number)
             return await committer.record_permitted(f"Undo commit {number}", edits + revivals)
 
@@ -111,23 +120,25 @@ async def revived(
     return replace(_restore(last, None, change.new_path or last.path), content=change.content)
 
 
-async def _planned_by_word(committer: Committer, changes: list[Change], base: int) -> list[Edit]:
+async def _planned_by_word(
+    committer: Committer, changes: list[Change], base: int, skip_conflicts: bool
+) -> list[Edit]:
     """Nobody is there to choose between two paragraphs, so their words are merged instead."""
     try:
         return await committer.plan(changes, base)
     except MergeConflict as conflict:
-        settled = await asyncio.to_thread(_resolutions, conflict)
+        settled = await asyncio.to_thread(_resolutions, conflict, skip_conflicts)
     changes = [replace(one, resolutions=settled.get(one.path, ())) for one in changes]
     return await committer.plan(changes, base)
 
 
-def _resolutions(conflict: MergeConflict) -> dict[str, list[Resolution]]:
+def _resolutions(conflict: MergeConflict, skip_conflicts: bool) -> dict[str, list[Resolution]]:
     settled = defaultdict[str, list[Resolution]](list)
     for path, clashes in conflict.clashes.items():
         for clash in clashes:
-            if (text := merge_words(clash)) is None:
+            if (text := merge_words(clash)) is None and not skip_conflicts:
                 raise Conflict(Reason.UNDO_CONFLICT, "commit", path=path, paragraph=clash.paragraph)
-            settled[path].append(Resolution(clash.paragraph, clash.theirs, text))
+            settled[path].append(Resolution(clash.paragraph, clash.theirs, text or clash.theirs))
     return settled
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from statistics import median
 
-from services.text.characters import LINE_ENDING, is_han, length
+from services.text.characters import HAN_RUN, LINE_ENDING, is_han, length
 from services.text.elements import HEADINGS, TICKS, Element, Node, Run
 from services.text.links import BARE_ADDRESS, Links, is_web_address
 from services.text.sentences import Span
@@ -126,6 +126,10 @@ class Writer:
             return escape(text[start:stop], False)
         if self._keeps_lines is None:
             self._keeps_lines = _is_verse(text)
+        if not (self._keeps_lines or HAN_RUN.search(text)):  # The usual case, and far quicker.
+            first, *middle, last = LINE_ENDING.split(text[start:stop])
+            lines = first.rstrip(), *filter(None, map(str.strip, middle)), last.lstrip()
+            return escape(" ".join(lines), False)
         for wrap in WRAP.finditer(text, start, stop):
             neighbours = (
                 text[max(0, wrap.start() - 1) : wrap.start()],

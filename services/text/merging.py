@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from services.text.alignment import shared_runs, shared_text
-from services.text.characters import LINE_ENDING
+from services.text.characters import HAN, LINE_ENDING
 from services.text.editing import with_endings_of
 from services.text.formats import Format
 from services.text.layout import Layout
@@ -19,6 +19,8 @@ from services.text.splices import Splice, spliced
 # A paragraph is known by its place in the base, from 0, or if a side added it by that side's name.
 Key = int | tuple[str, int]
 FILLED_LINE = re.compile(r"[^\S\r\n]*+\S[^\r\n]*+")
+# Between two changes, a word or the end of a clause. Otherwise 1,500 could become a new number.
+APART = re.compile(rf"[^\W\d]\s|\s[^\W\d]|[,.;:!?]\s|[，。；！？]|[{HAN}]{{2}}")
 START, END = ("start", 0), ("end", 0)
 
 
@@ -72,12 +74,12 @@ def merge(
 
 
 def merge_words(clash: Clash) -> str | None:
-    """Make both sides' changes to one paragraph. None if two of them touch or overlap."""
+    """Make both sides' changes to one paragraph. None if two of them are not well apart."""
     if clash.theirs is None or clash.mine is None:
         return None
     splices = sorted({*_splices(clash.base, clash.theirs), *_splices(clash.base, clash.mine)})
     for ((_, end), _), ((start, _), _) in itertools.pairwise(splices):
-        if start <= end or clash.base[end:start].isspace():
+        if not APART.search("".join(one for one in clash.base[end:start] if not one.isnumeric())):
             return None
     return spliced(clash.base, splices)
 

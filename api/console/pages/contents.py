@@ -12,12 +12,14 @@ from models.teams import Role
 from services.books.files import no_such_file
 from services.commits.changes import Change
 from services.commits.operations import Intent
+from services.errors import Invalid
 from services.paging import PageRequest
+from services.reasons import Reason
 from services.text.paths import extension, folders_of
 
 pages = Pages()
 
-FILES_A_PAGE, THREADS_SHOWN = 100, 10
+FILES_A_PAGE, FILES_A_QUERY, THREADS_SHOWN = 100, 500, 10
 
 
 @pages.get("/books/{book}")
@@ -26,10 +28,11 @@ async def book_page(context: Context) -> Response:
     files, words = await services.files.in_order(caller, book.id), dict[str, int]()
 
     async def describe(versions: list[FileVersion]) -> None:
-        await context.load_titles([one.file_id for one in versions])
-        keys = [(one.file_id, one.since) for one in versions]
-        counted = await services.statistics.of_versions(caller, keys)
-        words.update({file_id: counts.words for (file_id, _), counts in counted.items()})
+        for start in range(0, len(versions), FILES_A_QUERY):
+            keys = [(one.file_id, one.since) for one in versions[start : start + FILES_A_QUERY]]
+            await context.load_titles(file_id for file_id, _ in keys)
+            counted = await services.statistics.of_versions(caller, keys)
+            words.update({file_id: counts.words for (file_id, _), counts in counted.items()})
 
     def title(file: FileVersion) -> str:
         return context.titles.get(file.file_id, file.path)
@@ -94,8 +97,11 @@ async def move_page(context: Context) -> Response:
 async def move(context: Context) -> Response:
     services, caller, form, book = context.services, context.caller, context.form, context["book"]
     path, name, url = form["path"], form["name"].strip(), f"/books/{(await context.book()).id}"
-    if extension(path) and not path.endswith("/") and not extension(name).isalnum():
-        name += f".{path.rpartition('.')[2]}"  # Without it, the file would be read in another way.
+    if not name:
+        raise Invalid(Reason.PATH_EMPTY, "name")
+    # Without its extension, a file would be read in another way.
+    if not path.endswith("/") and extension(name) not in {extension(path), "md", "txt"}:
+        name += f".{extension(path)}" if extension(path) else ""
     target = posixpath.join(form["folder"].strip().strip("/"), name)
     if target == path.removesuffix("/"):
         return context.go(url, "unchanged")

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -75,7 +76,8 @@ async def editor_page(context: Context) -> Response:
     clashes = chain(*refusal.clashes.values()) if isinstance(refusal, MergeConflict) else ()
     draft_text, line = await _text_of(context, draft), context.query.number("line") or 1
     if number := context.query.number("at"):
-        line = await services.paragraphs.line_of(file, number)
+        opened = replace(file, content=draft_text) if draft and not is_apart else file
+        line = await services.paragraphs.line_of(opened, number)
     await context.load_titles([file.version.file_id])
     return context.render(
         "editor",

@@ -1,12 +1,15 @@
 """Commits, what each changed, and going back."""
 
 import asyncio
+from functools import partial
 
 from starlette.responses import Response
 
 from api.console.context import Context, NeedsConfirmation
 from api.console.handling import Pages
+from api.console.language import translations
 from api.console.pages.reader import FILE
+from api.console.records import commit_message
 from services.books.history import FileChange
 from services.commits.steps import Outcome
 from services.paging import Page, PageRequest
@@ -20,8 +23,12 @@ FILES_A_PAGE = 10
 @pages.get("/books/{book}/history")
 async def history_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
-    saying = context.query["find"].strip()
-    page = (await services.library.commit_pages(caller, [book.id], context.page, saying))[book.id]
+    if context.query["find"]:
+        commits = await context.whole_list(services.library.commit_pages, book.id)
+        shown = partial(commit_message, translations(context.language).gettext)
+        page = context.listed(commits, lambda commit: shown(commit.message[:200]), {})
+    else:
+        page = (await services.library.commit_pages(caller, [book.id], context.page))[book.id]
     users = await services.users.by_id(caller, {one.author_id for one in page.items.values()})
     return context.render(
         "history",
@@ -103,10 +110,10 @@ async def restore(context: Context) -> Response:
 async def undo(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
     commit = await services.library.commit(caller, book.id, context["commit"])
-    context.confirm("undo", number=commit.number, back=f"/books/{book.id}/commits/{commit.id}")
-    return _show(
-        context, book.id, await services.restoring.undo(caller, book.id, commit.id), "undone"
-    )
+    if not (skips := "skip" in context.form):
+        context.confirm("undo", number=commit.number, back=f"/books/{book.id}/commits/{commit.id}")
+    outcome = await services.restoring.undo(caller, book.id, commit.id, skip_conflicts=skips)
+    return _show(context, book.id, outcome, "undone")
 
 
 async def _by_word(

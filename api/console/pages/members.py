@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 
 from starlette.responses import Response
@@ -7,7 +7,7 @@ from api.console.context import Context
 from api.console.handling import Pages
 from models.books import Book
 from models.teams import Membership, Role
-from services.paging import PageRequest
+from services.paging import Page, PageRequest
 from services.teams.invitations import LONGEST_LIST
 from services.teams.members import Cap
 from services.text.decoding import decode
@@ -20,35 +20,41 @@ MEMBERS = "/teams/{team}/members"
 @pages.get(MEMBERS)
 async def members_page(context: Context, link: str | None = None) -> Response:
     services, caller, team = context.services, context.caller, (await context.joined()).team
-    members = await context.whole_list(services.members.pages, team.id)
-    users = await services.users.by_id(caller, [member.user_id for member in members])
-    members = [member for member in members if member.user_id in users]
-    members.sort(key=lambda member: users[member.user_id].display_name.casefold())
-
-    async def spent_by(some: Iterable[Membership]) -> dict[tuple[str, str], int | None]:
-        keys = [(team.id, member.user_id) for member in some]
-        return await services.members.spent_this_week(caller, keys)
-
-    spent = await spent_by(members) if context.query["order"] == "spent" else {}
-    page = context.listed(
-        members,
-        lambda member: f"{users[member.user_id].name or ''} {users[member.user_id].email}",
-        {
-            "role": lambda member: -member.role,
-            "spent": lambda member: -(spent.get((team.id, member.user_id)) or 0),
-        },
-    )
+    if context.query["find"] or context.query["order"]:
+        page = await _arranged(context, team.id)
+    else:
+        counted = replace(context.page, counted=True)
+        page = (await services.members.pages(caller, [team.id], counted))[team.id]
+    user_ids = [member.user_id for member in page.items.values()]
     waiting = PageRequest(context.page.first, context.query["invited"] or None)
     return context.render(
         "members",
         page=page,
-        users=users,
-        spent=spent or await spent_by(page.items.values()),
+        users=await services.users.by_id(caller, user_ids),
+        spent=await services.members.spent_this_week(caller, [(team.id, one) for one in user_ids]),
         invitations=(await services.invitations.pages(caller, [team.id], waiting)).get(team.id),
         restricted=await _restricted_books(context, team.id)
         if context.has_role(Role.ADMIN)
         else [],
         link=link,
+    )
+
+
+async def _arranged(context: Context, team_id: str) -> Page[Membership]:
+    """Search and sort all the members."""
+    services, caller = context.services, context.caller
+    members = await context.whole_list(services.members.pages, team_id)
+    users = await services.users.by_id(caller, [member.user_id for member in members])
+    keys = [(team_id, user_id) for user_id in users if context.query["order"] == "spent"]
+    spent = await services.members.spent_this_week(caller, keys) if keys else {}
+    return context.listed(
+        (member for member in members if member.user_id in users),
+        lambda member: f"{users[member.user_id].name or ''} {users[member.user_id].email}",
+        {
+            "name": lambda member: users[member.user_id].display_name.casefold(),
+            "role": lambda member: -member.role,
+            "spent": lambda member: -(spent.get((team_id, member.user_id)) or 0),
+        },
     )
 
 

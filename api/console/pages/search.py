@@ -43,7 +43,7 @@ OPTIONS = "history", "precise", "beforePath", "fromPath", "throughPath", "withNa
 ASKED = "query", "by", "auto", "book", *OPTIONS
 KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
 HITS = 10
-LONGEST_NAME = 2  # In words, or pairs of Han characters.
+LONGEST_NAME, LONGEST_FULL_NAME = 2, 5  # In words, or pairs of Han characters.
 ARC = f"by_file=on&in_order=on&hits={MOST_HITS}"  # The best hit of each chapter, in order.
 
 # By hit: its scene, the part of it that is shown, and that part's paragraphs.
@@ -213,9 +213,16 @@ async def _fitting_search(context: Context, typed: str) -> str:
     ):
         return "words"
     size = len(HAN_RUN.sub(" ", typed).split()) + sum(map(len, HAN_RUN.findall(typed))) / 2
-    if size > LONGEST_NAME or typed.endswith(("?", "？")) or "precise" in context.form:
+    words = typed.split() or [""]
+    is_full_name = size <= LONGEST_FULL_NAME and words[0].istitle() and words[-1].istitle()
+    if (
+        (size > LONGEST_NAME and not is_full_name)
+        or typed.endswith(("?", "？"))
+        or "precise" in context.form
+    ):
         return "meaning"
-    query = LiteralQuery(_scope(context, context.form), typed, 1, whole_word=True)
+    scope, history = _scope(context, context.form), "history" in context.form
+    query = LiteralQuery(scope, typed, 1, whole_word=True, history=history)
     found = await context.services.literal.find(context.caller, query, context.deadline)
     return "words" if found.count else "meaning"
 

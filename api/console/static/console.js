@@ -54,8 +54,8 @@ function quoteSelection() {
 
 // The editor opens at the first paragraph that is in view.
 function editFromHere(event) {
-  const first = [...document.querySelectorAll(".text [id^=p]")].find((one) => one.getBoundingClientRect().bottom > 0);
-  if (first && !event.target.search && scrollY > 200) event.target.search = `?at=${first.id.slice(1)}`;
+  const first = [...document.querySelectorAll(".text [id^=p]")].find((one) => one.getBoundingClientRect().bottom > event.target.getBoundingClientRect().bottom);
+  if (first && !document.querySelector(".text .chosen") && scrollY > 200) event.target.search = `?at=${first.id.slice(1)}`;
 }
 
 // As on the command line, paths start below the chosen folder. A skills folder must stay one.
@@ -110,6 +110,7 @@ async function send(form, body, progress) {
     if (wasLedOn || !staysInPlace) history.replaceState(null, "", request.responseURL);
     [document.title, document.body] = [page.title, page.body];
     if (staysInPlace) fillForms(others);
+    else if (!isTaken) guard(document.querySelector("form.editor"));
     setUp();
     const again = staysInPlace && document.querySelector(`form[action="${form.getAttribute("action")}"] button`);
     (document.querySelector("[autofocus], h1[tabindex]") ?? (again || null))?.focus();
@@ -147,8 +148,13 @@ function fillForms(typed) {
       if (["checkbox", "radio"].includes(field.type)) field.checked = values.has(field.name, field.value);
       else if (values.has(field.name) && !["csrf", "once"].includes(field.name)) field.value = values.get(field.name);
     }
-    if (form) typedIn.add(form);
+    if (form) guard(form);
   }
+}
+
+function guard(form) {
+  typedIn.add(form);
+  if (form.matches(".editor")) onbeforeunload = (leaving) => leaving.preventDefault();
 }
 
 // This runs for each page, those that `send` puts in place too.
@@ -186,8 +192,7 @@ uploadForm?.addEventListener("submit", (event) => {
 
 document.addEventListener("input", (event) => {
   if (event.target.name === "quote") event.target.form.elements.occurrence.value = "";
-  if (event.target.closest(GUARDED)) typedIn.add(event.target.closest(GUARDED));
-  if (event.target.closest("form.editor")) onbeforeunload = (leaving) => leaving.preventDefault();
+  if (event.target.closest(GUARDED)) guard(event.target.closest(GUARDED));
 });
 document.addEventListener("submit", (event) => {
   if (!event.target.matches("form.editor, form.in-place") || event.submitter?.formTarget) return;

@@ -30,6 +30,7 @@ export function mount(form) {
   const root = host.attachShadow({ mode: "open" });
   area.closest(".field").hidden = true;
   area.closest(".field").after(host);
+  form.querySelector(".panes").before(area.closest(".field").querySelector("#refusal") ?? "");
 
   const isSameText = last?.view.state.doc.toString() === area.value;
   const view = isSameText ? last.view : new cm.EditorView({ state: stateOf(area), root });
@@ -50,7 +51,7 @@ export function mount(form) {
 
 function stateOf(area) {
   const tell = (name) => document.querySelector(".editor [name=content]").dispatchEvent(new Event(name, { bubbles: true }));
-  const keepDraft = () => (document.querySelector(".editor button[name=draft]")?.click(), true);
+  const keepDraft = () => ((document.querySelector(".editor button[name=draft]") ?? document.querySelector(".editor .buttons button")).click(), true);
   return cm.EditorState.create({
     doc: area.value,
     extensions: [

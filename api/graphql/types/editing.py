@@ -81,6 +81,10 @@ class RestoreBookInput:
 class UndoCommitInput:
     book_token: ID = described("The book.")
     commit: ID = described("The commit.")
+    skip_conflicts: bool = described(
+        "Leaves the paragraphs in which later work is in the way, and undoes the rest.",
+        default=False,
+    )
 
 
 @strawberry.input(description="Which file to bring back, and from when.")
@@ -143,7 +147,11 @@ class EditingMutations:
     @refusable("Takes back one commit, in a new one, and keeps what was done since. It merges.")
     async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
         restoring, caller = info.context.services.restoring, info.context.caller
-        return BookChange.of(await restoring.undo(caller, input.book_token, input.commit))
+        return BookChange.of(
+            await restoring.undo(
+                caller, input.book_token, input.commit, skip_conflicts=input.skip_conflicts
+            )
+        )
 
     @refusable("CONFLICT if the file has since changed, and then the draft is kept.")
     async def commit_draft(self, info: Info, input: CommitDraftInput) -> CommitResult:

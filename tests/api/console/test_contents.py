@@ -31,13 +31,14 @@ def test_a_file_and_a_folder_are_renamed_and_moved_whatever_was_edited_meanwhile
     visitor = visitor_of(owner)
     form = visitor.get(f"/books/{book}/move?path=z.md")
     owner.write(book, {"z.md": "# Last"})
-    form.press("Save", name="3", folder="one/")
+    form.press("Save", name="3. End", folder="one/")
     visitor.get(f"/books/{book}/move?path=one/").press("Save", name="Part I")
-    assert list(owner.contents(book)) == ["Part I/1.md", "Part I/2.md", "Part I/3.md"]
-    assert owner.contents(book)["Part I/3.md"] == "# Last"
+    assert list(owner.contents(book)) == ["Part I/1.md", "Part I/2.md", "Part I/3. End.md"]
+    assert owner.contents(book)["Part I/3. End.md"] == "# Last"
     history = visitor_of(owner, **{"Accept-Language": "es"}).get(f"/books/{book}/history")
     assert "Movió one/ a Part I/" in history.text()
-    assert "Movió z.md a one/3.md" in history.text()
+    found = history.visitor.get(f"/books/{book}/history?find=movio z")
+    assert found.text(".rows a:first-child").startswith("Movió z.md a one/3. End.md | Exportar")
 
 
 def test_an_open_comment_shows_what_was_said_and_opens_after_its_file_is_deleted(owner, book):

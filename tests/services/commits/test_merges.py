@@ -203,3 +203,18 @@ def test_undo_keeps_a_later_edit_elsewhere_in_the_same_paragraph(owner, team):
         "a.md": "Ana rowed out at half past five.",
         "b.md": "宝玉笑了，走了。",
     }
+
+
+@pytest.mark.parametrize(
+    ("was", "became", "now"), [("1,500", "2,500", "2,750"), ("一百五十", "二百五十", "二百八十")]
+)
+def test_undo_makes_up_no_number_and_can_leave_a_true_conflict_as_it_is(
+    owner, team, was, became, now
+):
+    book = owner.new_book(team, {"a.md": f"Ana paid.\n\nIt cost {was} in all."})
+    mistake = owner.write(book, {"a.md": f"Eva paid.\n\nIt cost {became} in all."})
+    owner.write(book, {"a.md": f"Eva paid.\n\nIt cost {now} in all."})
+    with refused("CONFLICT", "§2"):
+        owner.change("undoCommit", book, commit=mistake)
+    owner.change("undoCommit", book, commit=mistake, skipConflicts=True)
+    assert owner.contents(book) == {"a.md": f"Ana paid.\n\nIt cost {now} in all."}

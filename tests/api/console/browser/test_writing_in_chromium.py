@@ -134,3 +134,16 @@ def test_saving_one_member_keeps_the_search_and_another_rows_edit(owner, team, m
     assert tab.url.endswith("?order=role")
     tab.reload()
     assert [cap.input_value() for cap in caps.all()] == ["", "", "7"]
+
+
+def test_a_refusal_of_the_text_is_shown_and_the_text_outlasts_back(owner, team, new_tab):
+    book, tab = owner.new_book(team, {"a.md": "Fog."}), new_tab(owner)
+    tab.on("dialog", lambda dialog: dialog.accept())
+    tab.goto(f"/books/{book}/files/{owner.file(book, 'a.md')['token']}/edit")
+    write(tab, "Mine.\0")
+    press(tab, "Save")
+    expect(tab.locator("#refusal")).to_be_visible()
+    tab.get_by_role("link", name="Cancel").click()
+    expect(tab.locator("article")).to_be_visible()
+    tab.go_back()
+    assert written(tab).startswith("Mine.")
