@@ -193,7 +193,7 @@ def world(pasaje):
         "secret": secret,
         "thread": thread,
         "reset": pasaje.run(pasaje.services.links.issue_reset, owner.email),
-        "proof": pasaje.run(proof_link, pasaje.services.db, owner.token),
+        "proof": pasaje.run(proof_link, pasaje.services.links.db, owner.token),
         "group": owner.call("saveGroup", "... on Group { token }", teamToken=team, name="Lectoras")[
             "token"
         ],
