@@ -148,3 +148,13 @@ def test_the_audit_log_and_the_ledger_name_things_in_spanish(owner, team, book, 
     assert '"Búsqueda",-2,998,"una cuenta eliminada"' in ledger
     cells = visitor.get(f"/teams/{team}/credits").html.select("tbody td")
     assert [cell["data-label"] for cell in cells[3:5]] == ["Créditos", "Saldo"]
+
+
+def test_a_list_with_a_member_a_repeat_and_a_bad_line_gets_a_result_for_each(owner, team):
+    people = ["Email", owner.email, "new@example.org", "NEW@example.org", "no address"]
+    page = visitor_of(owner).get(f"/teams/{team}/members")
+    page = page.press("Invite them all", people="\n".join(people))
+    assert [bool(row.select(".refusal")) for row in page.html.select(".rows li")][-4:] == [
+        *(True, False, True, True)
+    ]
+    assert owner.nodes(team, "invitations", "email") == [{"email": "new@example.org"}]
