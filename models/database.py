@@ -3,7 +3,7 @@
 import asyncio
 import enum
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeAlias
@@ -18,8 +18,16 @@ from sqlalchemy.util import greenlet_spawn
 from models.acting import Conditions, alone, becoming, naming
 from models.disk import TRIAL_WRITE, blaming_a_full_disk, is_full, is_out_of_room
 from models.engine import CONNECT_SECONDS, Connection, DatabaseDown, answering, connect, open_engine
+from models.failover import split_hosts
 from models.identities import NOBODY, OWNER, WORKER, Identity
 from models.queues import FairQueue, Overloaded, Work, work_queues
+
+LOOK_SECONDS = 2
+# Its commit waits for a synchronous standby, as any write's would. It touches no table.
+TRIAL_COMMIT = """
+    SELECT pg_logical_emit_message(true, 'pasaje', '')
+    WHERE current_setting('synchronous_standby_names') <> ''
+"""
 
 
 class Transaction(AsyncSession):
@@ -167,14 +175,31 @@ class Database:
         finally:
             connection.terminate()
 
+    async def follow_primary(self) -> None:
+        """Keep looking for a new primary while the present one is silent.
+
+        Finding it ends the connections to the old one, even if no request opens another.
+        """
+        _, hosts, _ = split_hosts(self._direct_url.partition("?")[0])
+        while len(hosts) > 1:
+            with suppress(Exception):  # Requests and /readyz report an outage.
+                async with AsyncExitStack() as stack:
+                    async with asyncio.timeout(LOOK_SECONDS):
+                        connection = await stack.enter_async_context(self.lasting_connection())
+                    while True:
+                        await asyncio.sleep(LOOK_SECONDS / 4)
+                        async with answering(connection, LOOK_SECONDS):
+                            await connection.execute("SELECT")
+            await asyncio.sleep(LOOK_SECONDS / 4)
+
     async def health(self) -> Health:
         if self._folder and is_full(self._folder):
             return Health.DISK_FULL
         try:
-            async with asyncio.timeout(2), self.transaction(NOBODY) as tx:
-                await tx.driver.execute(TRIAL_WRITE)
-        except asyncpg.ConfigurationLimitExceededError:  # Its operator allows no temporary file.
-            pass
+            async with asyncio.timeout(LOOK_SECONDS), self.transaction(NOBODY) as tx:
+                await tx.driver.execute(f"{TRIAL_WRITE}; {TRIAL_COMMIT}")
+        except (asyncpg.ConfigurationLimitExceededError, asyncpg.InsufficientPrivilegeError):
+            pass  # Its operator allows no temporary file, or no message in the log.
         except (
             OSError,
             DatabaseDown,

@@ -7,13 +7,15 @@ import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
 from sqlalchemy import event
 from sqlalchemy.exc import DBAPIError, DisconnectionError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from models.failover import NoPrimary, hosts_named, split_hosts
 
 CONNECT_SECONDS = 10
 STATEMENTS_KEPT = 100
@@ -34,7 +36,7 @@ class DatabaseDown(Exception):
 async def open_connection(url: str, **options: Any) -> Connection:
     """The URL is libpq's. asyncpg would send the parameters that it lacks to the server."""
     address, _, query = url.partition("?")
-    given = dict(parse_qsl(query))
+    given = {"target_session_attrs": "primary", **dict(parse_qsl(query))}
     if given.get("channel_binding") == "require":
         # asyncpg lacks it. Checking the server's certificate keeps an impostor out as well.
         given = {"sslrootcert": "system", **given, "sslmode": "verify-full"}
@@ -45,7 +47,20 @@ async def open_connection(url: str, **options: Any) -> Connection:
         {name: value for name, value in given.items() if not LIBPQS_OWN.fullmatch(name)}
     )
     seconds = float(given.get("connect_timeout", 0)) or CONNECT_SECONDS
-    connection: Connection = await asyncpg.connect(f"{address}?{kept}", timeout=seconds, **options)
+    start, hosts, path = split_hosts(address)
+
+    async def open_at(host: str) -> Connection:
+        try:
+            dsn = f"{start}{host}{path}?{kept}"
+            return cast(Connection, await asyncpg.connect(dsn, timeout=seconds, **options))
+        except asyncpg.TargetServerAttributeNotMatched:
+            raise NoPrimary("it is a standby, and not the primary") from None
+
+    if len(hosts) > 1 and given["target_session_attrs"] in ("primary", "read-write"):
+        async with asyncio.timeout(seconds):
+            connection = await hosts_named(hosts).connect(open_at)
+    else:
+        connection = await open_at(",".join(hosts))
     _keep_alive(connection._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
     return connection
 

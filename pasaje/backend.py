@@ -53,6 +53,7 @@ async def working_backend(
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings))
         await check_row_security(db)
+        await stack.enter_async_context(in_background(db.follow_primary()))
         if settings.metrics_port:
             where = settings.metrics_host, settings.metrics_port, "PASAJE_METRICS_PORT"
             await stack.enter_async_context(

@@ -139,7 +139,7 @@ async def run_program(settings: Settings, program: str, *arguments: str, url: st
 async def _running(
     settings: Settings, program: str, *arguments: str, url: str = ""
 ) -> AsyncIterator[Process]:
-    environment = dict(os.environ)
+    environment = {**os.environ, "PGTARGETSESSIONATTRS": "primary"}  # Unless the URL says.
     if password := urlsplit(url).password:  # Out of the arguments, which any user can list.
         environment["PGPASSWORD"], url = unquote(password), url.replace(f":{password}@", "@", 1)
     process = await asyncio.create_subprocess_exec(
