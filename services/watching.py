@@ -1,21 +1,24 @@
 """Following a book as it changes.
 
 Each look is a query of its own, under row security. So it sees what any process has done, and ends
-in NotFound when the caller's access does.
+in NotFound when the caller's access does. After the first look, an outage only delays the next.
 """
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import TypeVar
 
 from sqlalchemy import func, select
 
 from models.books import Commit
 from models.comments import Comment, Thread
 from models.database import Database
+from models.engine import is_outage
 from models.identities import Caller
+from models.queues import Overloaded
 from services.access import visible_book
 from services.books.contents import audit_reads
 from services.books.files import commit_number
@@ -25,6 +28,8 @@ from services.reasons import Reason
 
 PAUSE_SECONDS = 0.5
 LATEST = timedelta(minutes=2)  # A comment is dated as its transaction begins, and seen as it ends.
+
+Seen = TypeVar("Seen")
 
 
 class Watching:
@@ -36,24 +41,28 @@ class Watching:
         """Its status now, and each time that it changes."""
         last = None
         with self.counted(caller):
-            async for _ in _looks():
-                if (status := await self._indexes.status(caller, book_id)) != last:
+            async for status in _looks(lambda: self._indexes.status(caller, book_id)):
+                if status != last:
                     yield (last := status)
 
     async def commits(
         self, caller: Caller, book_id: str, after: str | None
     ) -> AsyncGenerator[Commit, None]:
         """Each in order: those after that one, or from now on."""
-        last = None
+        last: int | None = None
+
+        async def look() -> list[Commit]:
+            nonlocal last
+            async with self._db.transaction(caller) as tx:
+                book = await visible_book(tx, book_id)
+                if last is None:
+                    last = await commit_number(tx, book.id, after, "after") or book.head_number
+                later = select(Commit).filter_by(book_id=book.id).where(Commit.number > last)
+                page = later.order_by(Commit.number).limit(self._limits.max_page_items)
+                return list(await tx.scalars(page))
+
         with self.counted(caller):
-            async for _ in _looks():
-                async with self._db.transaction(caller) as tx:
-                    book = await visible_book(tx, book_id)
-                    if last is None:
-                        last = await commit_number(tx, book.id, after, "after") or book.head_number
-                    later = select(Commit).filter_by(book_id=book.id).where(Commit.number > last)
-                    page = later.order_by(Commit.number).limit(self._limits.max_page_items)
-                    commits = (await tx.scalars(page)).all()
+            async for commits in _looks(look):
                 for commit in commits:
                     last = commit.number
                     yield commit
@@ -63,19 +72,25 @@ class Watching:
     ) -> AsyncGenerator[tuple[Comment, Thread], None]:
         """Each new one, with its thread."""
         seen: set[str] | None = None
-        last_look = None
+        last_look: datetime | None = None
+
+        async def look() -> list[tuple[Comment, Thread]]:
+            nonlocal seen, last_look
+            async with self._db.transaction(caller) as tx:
+                book = await visible_book(tx, book_id)
+                now = (await tx.scalars(select(func.now()))).one()
+                is_recent = Comment.created_at > (last_look or now) - LATEST
+                recent = select(Comment.id).filter_by(book_id=book.id).where(is_recent)
+                ids = set(await tx.scalars(recent))
+                new = set() if seen is None else ids - seen
+                wanted = select(Comment, Thread).join(Thread).where(Comment.id.in_(new))
+                found = (await tx.execute(wanted.order_by(Comment.id))).all() if new else []
+                await audit_reads(tx, {thread.file_id for _, thread in found})
+            seen, last_look = ids, now  # Only now, so that a look that fails loses nothing.
+            return [(comment, thread) for comment, thread in found]
+
         with self.counted(caller):
-            async for _ in _looks():
-                async with self._db.transaction(caller) as tx:
-                    book = await visible_book(tx, book_id)
-                    now = (await tx.scalars(select(func.now()))).one()
-                    is_recent, last_look = Comment.created_at > (last_look or now) - LATEST, now
-                    recent = select(Comment.id).filter_by(book_id=book.id).where(is_recent)
-                    ids = set(await tx.scalars(recent))
-                    new, seen = set() if seen is None else ids - seen, ids
-                    wanted = select(Comment, Thread).join(Thread).where(Comment.id.in_(new))
-                    found = (await tx.execute(wanted.order_by(Comment.id))).all() if new else []
-                    await audit_reads(tx, {thread.file_id for _, thread in found})
+            async for found in _looks(look):
                 for comment, thread in found:
                     yield comment, thread
 
@@ -91,7 +106,15 @@ class Watching:
             self._open -= Counter([caller.user_id])
 
 
-async def _looks() -> AsyncIterator[None]:
+async def _looks(look: Callable[[], Awaitable[Seen]]) -> AsyncIterator[Seen]:
+    yield await look()
     while True:
-        yield
         await asyncio.sleep(PAUSE_SECONDS)
+        try:
+            seen = await look()
+        except Exception as error:
+            # An outage fills the pool with requests that wait for it to end.
+            if not is_outage(error) and not isinstance(error, Overloaded):
+                raise
+        else:
+            yield seen

@@ -1,6 +1,9 @@
+from unittest.mock import Mock
+
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from models.engine import DatabaseDown
 from tests.support.client import User
 from tests.support.installation import Installation
 from tests.support.sockets import COMMENTS, COMMITS, socket_of
@@ -109,3 +112,16 @@ def test_a_user_has_only_so_many_subscriptions_until_a_socket_closes(postgres, m
             assert socket.subscribe(b=book)["state"] == "READY"
             assert first_event() == "TOO_LARGE"
         until(lambda: first_event() != "TOO_LARGE", seconds=10)
+
+
+def test_a_subscription_waits_out_an_outage_and_misses_nothing(owner, team, monkeypatch):
+    book = owner.new_book(team, {"a.md": "1"})
+    seen = owner.head(book)
+    owner.write(book, {"a.md": "2"})
+    with socket_of(owner) as socket:
+        assert socket.subscribe(COMMITS, b=book, after=seen) == {"number": 2}
+        with monkeypatch.context() as patch:
+            patch.setattr("services.watching.visible_book", down := Mock(side_effect=DatabaseDown))
+            owner.write(book, {"a.md": "3"})
+            until(lambda: down.called)
+        assert socket.next() == {"number": 3}
