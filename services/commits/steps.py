@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from sqlalchemy import select
+
 from models.books import Commit
 from services.books.edits import Edit
 from services.books.files import tree_at
@@ -58,8 +60,26 @@ class Committer(LockedBook):
         self, base_commit_id: str | None, message: str, changes: Sequence[Change]
     ) -> Commit:
         """Commits whole texts that a caller sends, which may be older than the book's."""
-        edits = await self.plan(changes, await self.number_of(base_commit_id))
+        base = await self.number_of(base_commit_id)
+        edits = await self.plan(changes, base)
+        is_made = not any(edit.supersedes or edit.flips_mark for edit in edits)
+        if base and is_made and (first := await self._sent_before(base, message, changes)):
+            return first
         return await self.record(message, edits, is_blind=base_commit_id is None)
+
+    async def _sent_before(
+        self, base: int, message: str, changes: Sequence[Change]
+    ) -> Commit | None:
+        """Find the caller's commit that made these changes, whose answer may have been lost."""
+        head = await tree_at(self.tx, self.book, None)
+        written = [head[one.target].since for one in changes if one.target and one.target in head]
+        same = select(Commit).filter_by(
+            book_id=self.book.id,
+            author_id=self.permissions.caller.user_id,
+            message=clean_label(message, "message", LONGEST_MESSAGE),
+        )
+        since = same.where(Commit.number >= max([base + 1, *written]))
+        return await self.tx.scalar(since.order_by(Commit.number).limit(1))
 
     async def plan(self, changes: Sequence[Change], base: int | None = None) -> list[Edit]:
         cleaned = await asyncio.to_thread(clean_changes, changes, self.limits)

@@ -200,10 +200,20 @@ def test_through_random_changes_history_and_index_match_a_plain_model(owner, tea
 def test_a_commit_that_is_sent_again_changes_nothing_more(owner, team, changes):
     book = owner.new_book(team, {"a.md": "A", "b.md": "B"})
     base = head(owner, book)
-    owner.commit(book, *changes, baseCommit=base)
+    first = owner.commit(book, *changes, baseCommit=base)
     after_one = owner.contents(book)
-    owner.commit(book, *changes, baseCommit=base)
+    assert owner.commit(book, *changes, baseCommit=base) == first == head(owner, book)
     assert owner.contents(book) == after_one
+
+
+def test_only_the_commit_that_made_the_changes_answers_for_a_repeat(owner, team):
+    book = owner.new_book(team, {"a.md": "A"})
+    base = head(owner, book)
+    owner.write(book, {"b.md": "B"}, baseCommit=base)
+    first = owner.write(book, {"a.md": "New"}, baseCommit=base)
+    owner.write(book, {"c.md": "C"}, baseCommit=base)
+    assert owner.write(book, {"a.md": "New"}, baseCommit=base) == first
+    assert owner.write(book, {"a.md": "New"}, baseCommit=base, message="Another") != first
 
 
 def test_a_stale_edit_does_not_land_on_a_lookalike_that_took_its_files_path(owner, team):
