@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import uvloop
 
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
 Result = TypeVar("Result")
 
 
@@ -18,7 +20,7 @@ def run(command: Coroutine[Any, Any, Result]) -> Result:
 
     async def until_signalled() -> Result:
         task = asyncio.create_task(command)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:  # As nohup leaves it.
                 task.get_loop().add_signal_handler(
                     number, lambda: task.cancelling() or task.cancel()
@@ -26,6 +28,19 @@ def run(command: Coroutine[Any, Any, Result]) -> Result:
         return await task
 
     return uvloop.run(until_signalled())
+
+
+def interrupt_once() -> None:
+    """For code with no event loop: the first signal raises KeyboardInterrupt, and no later one."""
+
+    def interrupt(*_: object) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, interrupt)
 
 
 async def forever() -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import shutil
+from asyncio.subprocess import PIPE
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Download:
     packages: tuple[str, ...]
     megabytes: int
     alternative: str
+    from_pypi: tuple[str, ...] = ()  # For these, `packages` must have Python and pip.
 
     def is_installed(self, settings: Settings) -> bool:
         return (settings.cache_dir / self.folder / "installed").exists()
@@ -42,6 +44,8 @@ class Download:
                 async with AsyncFileLock(f"{prefix}.lock"):
                     if not self.is_installed(settings):
                         await self._download(settings, prefix)
+                        if self.from_pypi:
+                            await self._add_from_pypi(prefix)
                         (prefix / "installed").touch()
             finally:
                 os.umask(umask)
@@ -68,6 +72,16 @@ class Download:
                 f"PASAJE_CONDA_CHANNEL to a mirror, or {self.alternative}."
             ) from error
 
+    async def _add_from_pypi(self, prefix: Path) -> None:
+        command = "-I", "-m", "pip", "install", "--quiet", *self.from_pypi
+        pip = await asyncio.create_subprocess_exec(prefix / "bin/python", *command, stderr=PIPE)
+        _, complaint = await pip.communicate()
+        if pip.returncode:
+            raise CommandError(
+                f"Could not download {self.name} from PyPI: {complaint.decode().strip()}\n"
+                f"Check the network and the disk and run this again, or {self.alternative}."
+            )
+
 
 POSTGRES = Download(
     "PostgreSQL and pgvector",
@@ -75,6 +89,14 @@ POSTGRES = Download(
     ("postgresql 18.*", "pgvector >=0.8,<1"),
     45,
     "set PASAJE_DATABASE_URL to a PostgreSQL server with pgvector",
+)
+PATRONI = Download(
+    "Patroni and etcd",
+    "patroni-4.1",
+    ("etcd >=3.4,<4", "python 3.12.*", "pip"),
+    80,
+    "use compose.cluster.yaml",
+    from_pypi=("patroni[etcd3,psycopg3]==4.1.*",),
 )
 PANDOC = Download("pandoc", "pandoc-3.12", ("pandoc 3.12.*",), 25, "set PASAJE_PANDOC to your own")
 

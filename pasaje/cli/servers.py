@@ -2,13 +2,14 @@
 
 import asyncio
 import socket
+import threading
 from asyncio import CancelledError
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from pasaje.lifetime import run
+from pasaje.lifetime import interrupt_once, run
 from pasaje.local_access import remember
 from pasaje.logs import start_logging
 from pasaje.settings import Settings, read_settings
@@ -50,6 +51,21 @@ def worker() -> None:
 
     with suppress(CancelledError):
         run(work(_server_settings()))
+
+
+@commands.command()
+def cluster(
+    port: Annotated[int, typer.Option(min=1, max=65521, help="The first of 15 ports.")] = 8000,
+) -> None:
+    """Try three PostgreSQL nodes, two API processes and a worker, all on this machine."""
+    from pasaje.cluster import running_cluster
+
+    interrupt_once()
+    with suppress(KeyboardInterrupt), running_cluster(_server_settings(), port) as running:
+        for one in running.api_ports:
+            print(f"Serving GraphQL at http://127.0.0.1:{one}/graphql")
+        print(f"For other commands, first run: . {running.folder / 'env'}", flush=True)
+        threading.Event().wait()
 
 
 @commands.command()
