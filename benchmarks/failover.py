@@ -135,6 +135,7 @@ class Trial:
             self.apis[0].indexed(client.book)
         self.probes: list[tuple[float, float, User, bool]] = []
         self.outages: list[tuple[float, float]] = []  # While nothing could be committed.
+        self.elections: list[tuple[float, float]] = []  # Until a new leader was seen.
 
     def probe(self, api: User, done: threading.Event) -> None:
         while not done.wait(0.25):
@@ -178,6 +179,7 @@ class Trial:
 
         wait_for("a new leader", is_elected)
         self.outages.append((started, last_without))
+        self.elections.append((started, time.monotonic()))
         self._await_writes(
             f"{fault}: another led after {time.monotonic() - started:.1f} s", started
         )
@@ -267,12 +269,13 @@ class Trial:
     def _check_probes(self) -> dict[str, int]:
         """A refusal is false if commits through that process began before it and went on after."""
         written = [one for client in self.clients for one in client.written]
+        faults = self.outages + self.elections  # A probe that meets one may rightly refuse.
         in_outage = false_yes = false_no = 0
         for start, end, api, is_ready in self.probes:
             if any(first < start and end < last for first, last in self.outages):
                 in_outage += 1
                 false_yes += is_ready
-            elif not is_ready:
+            elif not is_ready and not any(start < last and first < end for first, last in faults):
                 near = [(began, ended) for began, ended, through in written if through is api]
                 false_no += any(
                     start - SETTLE_SECONDS < ended < start for _, ended in near
