@@ -100,6 +100,7 @@ def test_deleting_a_team_leaves_nothing_even_with_a_job_under_way(
     owner.comment(book, "a.md", "Sea")
     owner.note(book)
     owner.describe(book, "a.md", 1, 1)
+    owner.put_names(book, "Sea")
     importing(owner, None, {"skills/s.md": "Fee."}, bookToken=book)
     pasaje.note_pages_as_read(owner)
     pasaje.turn_on_synopses(team, book)

@@ -15,7 +15,9 @@ class Page:
         return " | ".join(" ".join(one.get_text().split()) for one in self.html.select(selector))
 
     def follow(self, label):
-        link = next(a for a in self.html.select("main a") if label in a.get_text())
+        link = next(
+            a for a in self.html.select("main a") if label in " ".join(a.get_text().split())
+        )
         return self.visitor.get(self.response.url.join(link["href"]))
 
     def value(self, name):

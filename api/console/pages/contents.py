@@ -98,7 +98,7 @@ async def move(context: Context) -> Response:
     services, caller, form, book = context.services, context.caller, context.form, context["book"]
     path, name, url = form["path"], form["name"].strip(), f"/books/{(await context.book()).id}"
     if not name:
-        raise Invalid(Reason.PATH_EMPTY, "name")
+        raise Invalid(Reason.PATH_EMPTY, "name", path=name)
     # Without its extension, a file would be read in another way.
     if not path.endswith("/") and extension(name) not in {extension(path), "md", "txt"}:
         name += f".{extension(path)}" if extension(path) else ""

@@ -65,7 +65,7 @@ def test_the_console_shows_an_earlier_file_of_that_path_and_offers_to_take_it_to
     owner.write(book, {"wifi.md": "The key is two."})
     page = visitor_of(owner).get(f"/books/{book}")
     page = page.press("Make conf") if action == "mark" else page.follow("wifi.md").follow("Erase")
-    assert "wifi.md, deleted in commit 2" in page.text("fieldset")
+    assert "wifi.md, deleted in revision 2" in page.text("fieldset")
     also = page.html.select_one("[name=also]")["value"]
     page.press("Make it" if action == "mark" else "Erase", also=also, path="wifi.md")
     assert member("WRITER").ask(owner.indexed(book), "the key", history=True)["hits"] == []

@@ -24,7 +24,7 @@ def test_a_names_page_has_its_ends_and_its_arc(owner, team, book):
     page = visitor_of(owner).get(f"/books/{book}/names").follow("María")
     assert "First appears in La Nela §1" in page.text()
     arc = page.press("Show the arc", query="el pozo")
-    assert arc.text(".hits > li > .source a") == "1.md §2 | 3.md §2"
+    assert arc.text(".hits > li > .source a") == "La Nela 1.md §2 | 3.md §2"
     assert owner.ledger(team) == [1000, -2]
 
 

@@ -69,7 +69,9 @@ def test_a_deprecated_rule_is_seen_to_be_at_every_door(owner, team, book, cli):
     with assistant_of(owner) as assistant:
         for tool in ("search_content", "semantic_search"):
             assert "status: deprecated" in assistant.text(tool, book_token=book, query="two knots")
-    assert "deprecated <b>Mooring</b> #sea" in search(owner, team, query="knots").text(".source")
+    assert "<b>Mooring</b> rule.md §5 deprecated #sea" in search(owner, team, query="knots").text(
+        ".source"
+    )
     assert "status: deprecated" in cli.run("search", "knots", "--book", book, "--literal").stdout
 
 

@@ -82,8 +82,8 @@ def test_an_empty_book_has_none_and_a_huge_one_is_refused(pasaje, owner, team, b
 
 def test_the_console_and_an_assistant_have_both(owner, book):
     page = visitor_of(owner).get(f"/books/{book}/echoes")
-    assert page.text(".echo a") == "Sea §2 | 3.md §2"
-    assert page.follow("Sea §2").follow("More like this").text(".hits a").startswith("3.md §2")
+    assert page.text(".echo a") == "Sea 1.md §2 | 3.md §2"
+    assert page.follow("Sea 1.md §2").follow("More like this").text(".hits a").startswith("3.md §2")
     with assistant_of(owner) as assistant:
         (echo,) = assistant.data("get_writing_stats", book_token=book, show="echoes")["echoes"]
         file = owner.file(book, "1.md")["token"]
