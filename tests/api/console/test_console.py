@@ -349,7 +349,7 @@ def test_marking_asks_first_and_one_page_says_who_has_read(owner, team, member, 
         f"/teams/{team}/audit",
     ):
         assert (writer.get(url).status, "fog" in writer.get(url).text()) == (403, False)
-    assert "confidential" in admin.get(f"/books/{book}/history").follow("Create").text()
+    assert "confidential" in admin.get(f"/books/{book}/history").follow("Made the book").text()
     log = admin.get(f"/teams/{team}/audit").press("Filter", action="file.read")
     assert log.text("td").endswith(f"UTC | {owner.email} | Read a confidential file | Book · a.md")
 

@@ -60,8 +60,12 @@ def test_the_console_the_command_line_and_an_assistant_are_shown_them_too(owner,
         told = assistant.text("semantic_search", book_token=book, query="sell tide tables")
     printed = cli.output("search", "sell tide tables", "--book", book, "--group-by", "scene")
     page = visitor_of(owner).get(f"/teams/{team}").press("Search", query="sell tide tables")
-    for shown in (told, printed, page.text(".hits")):
-        said = "Handbook › Moonlighting › Side work › Not OK", "get you dismissed:", "Sell the tide"
+    whole, title_first = (
+        ["Handbook › Moonlighting › Side work › Not OK"],
+        ["Moonlighting", "Handbook › Side work › Not OK"],
+    )
+    for shown, place in ((told, whole), (printed, whole), (page.text(".hits"), title_first)):
+        said = *place, "get you dismissed:", "Sell the tide"
         assert sorted(said, key=shown.index) == list(said)
 
 
