@@ -28,9 +28,9 @@ def endless(monkeypatch):
     """Makes a scan for "forever" go on until it is stopped, and tells of both in its thread."""
     started, stopped, spans = threading.Event(), threading.Event(), Phrase.spans
 
-    def endless_spans(phrase, text, check):
+    def endless_spans(phrase, text, check, *part):
         if not phrase.matches("forever"):
-            return spans(phrase, text, check)
+            return spans(phrase, text, check, *part)
         in_a_thread = not is_on_the_event_loop()
         try:
             while True:
@@ -98,12 +98,12 @@ def test_a_scan_stops_when_its_caller_hangs_up(patient, endless, door, work):
 def test_a_file_that_is_marked_while_it_is_scanned_is_left_out(owner, team, monkeypatch):
     book, spans = owner.new_book(team, {"a.md": "Fog."}), Phrase.spans
 
-    def spans_after_a_mark(phrase, text, check):
+    def spans_after_a_mark(phrase, text, check, *part):
         while is_on_the_event_loop():
             check()
         owner.mark(book, "a.md")
         time.sleep(LIST_AGAIN_AFTER)
-        return spans(phrase, text, check)
+        return spans(phrase, text, check, *part)
 
     monkeypatch.setattr(Phrase, "spans", spans_after_a_mark)
     assert owner.find(book, "fog")["matches"] == []
