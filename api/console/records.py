@@ -42,7 +42,7 @@ TERMS = {
 }
 # The details of these actions hold Pasaje's own words. Any other's may be a title or a name.
 WITH_TERMS = ("member.joined", "member.left", "member.re", "member.role", "invitation", "token")
-SEPARATOR = re.compile(r"(, | → | as )")
+SEPARATOR = re.compile(r"(, | → )")
 DELETED_ADDRESS = re.compile(r"us_\w+@deleted\.invalid")
 
 

@@ -44,11 +44,11 @@ class Receipts:
 
     async def keep(self, secret: bytes, answer: bytes) -> None:
         """Keep something to be shown again, for as long as a form's answer is kept."""
-        key, cipher = _key_and_cipher(secret)
-        async with self.db.transaction(SIGNING_IN) as tx:
-            await tx.execute(insert(FormReceipt).values(key=key))
-            sealed = cipher.encrypt(answer)
-            await tx.execute(update(FormReceipt).filter_by(key=key).values(sealed=sealed))
+
+        async def give() -> bytes:
+            return answer
+
+        await self.once(secret, give)
 
     async def kept(self, secret: bytes) -> bytes | None:
         key, cipher = _key_and_cipher(secret)

@@ -72,10 +72,11 @@ class Spellings:
         excluding: Sequence[str] = (),
         are_names: bool = False,
     ) -> None:
-        self._exclusions = Exclusions(
-            excluding, whole_word=whole_word, are_names=are_names, loose=folding.loose
-        )
-        self._excludes = bool(excluding)
+        self._exclusions: Exclusions | None = None
+        if excluding:
+            self._exclusions = Exclusions(
+                excluding, whole_word=whole_word, are_names=are_names, loose=folding.loose
+            )
         distinct: dict[str, str] = {}
         for phrase in asked:
             distinct.setdefault(folding.decomposed(phrase), phrase)
@@ -95,7 +96,7 @@ class Spellings:
         ]
         found += [_named(slips.spans(text, check), None) for slips in self._slips]
         spans = found[0] if len(found) == 1 else _apart(found)
-        if not self._excludes:
+        if self._exclusions is None:
             return spans
         is_excluded = self._exclusions.cover(text, check)
         return (one for one in spans if not is_excluded(one[0], one[1]))
