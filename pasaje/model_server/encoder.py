@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
 from pasaje.errors import CommandError
 from pasaje.model_server.transformer import MAX_TOKENS, Transformer
@@ -38,7 +37,7 @@ class Encoder:
 def load_encoder(folder: Path) -> Encoder:
     try:
         return Encoder(folder, int8=True)
-    except (ValueError, LookupError, SafetensorError) as error:
+    except (ValueError, LookupError) as error:
         raise CommandError(
             f"The model's files are damaged ({error}). Delete {folder} to download them again."
         ) from None

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
 from pasaje.errors import CommandError
 from pasaje.lifetime import in_thread
@@ -16,6 +16,7 @@ from pasaje.model_server.encoder import Encoder
 from pasaje.model_server.weights import Published, download
 
 LOADING_PATIENCE_SECONDS = 5
+BATCH_NICENESS = 5  # On a busy core a batch still gets a quarter of the time.
 
 
 def count_cores() -> int:
@@ -46,22 +47,28 @@ class Reranking:
         folder = download(self._cache_dir, self._model)
         try:
             return CrossEncoder(folder, self._tokenizer)
-        except (ValueError, LookupError, SafetensorError) as error:
+        except (ValueError, LookupError) as error:
             raise CommandError(
                 f"{self._model.name} is not a cross-encoder of the BERT or RoBERTa family, or is "
                 f"damaged ({error!r}). Check PASAJE_RERANK_MODEL, or delete {folder}."
             ) from None
 
 
+def _lower_priority() -> None:
+    if sys.platform == "linux":  # Elsewhere a priority is the whole process's, and not a thread's.
+        os.nice(BATCH_NICENESS)
+
+
 class Lanes:
-    """A lone text, as a question is, has threads of its own, so it never waits behind a book."""
+    """A lone text, as a question is, has threads of its own, so it never waits behind a book.
+
+    Batches use every core, at a low priority, so they give way to searches.
+    """
 
     def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        cores = count_cores()
-        self._width = max(1, cores - 1)  # One is left for searches.
-        self._questions = ThreadPoolExecutor(self._width + 1)
-        self._batches = ThreadPoolExecutor(self._width)
+        self._encoder, self._width = encoder, count_cores()
+        self._questions = ThreadPoolExecutor(max(2, self._width))
+        self._batches = ThreadPoolExecutor(self._width, initializer=_lower_priority)
 
     async def embed(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
         lane = self._questions if len(texts) == 1 else self._batches
@@ -71,4 +78,7 @@ class Lanes:
             async with share:
                 return await asyncio.wrap_future(lane.submit(self._encoder.embed, tokens))
 
-        return await asyncio.gather(*map(one, texts))
+        # The longest go first, so that no core idles at the end while another finishes one.
+        order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
+        vectors = await asyncio.gather(*(one(texts[at]) for at in order))
+        return [vectors[at] for at in np.argsort(order)]

@@ -1,14 +1,15 @@
 """The bundled models' files: fetched once, then read in place."""
 
+import json
 import logging
 import os
+import weakref
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 
 from pasaje.errors import CommandError
 from pasaje.settings import BUNDLED_MODEL, Settings
@@ -37,6 +38,9 @@ RERANKER = Published(
     "PASAJE_RERANK_URL",
     has_embedders_vocabulary=True,
 )
+
+LONGEST_HEADER = 10_000_000
+NUMBER_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 log = logging.getLogger(__name__)
 
@@ -76,22 +80,33 @@ def download(cache_dir: Path, model: Published = EMBEDDER) -> Path:
 
 
 class Weights:
-    """The file is mapped for each read: left so, most of its word table would become resident."""
+    """Reads a safetensors file: the header's length, a JSON header, and then the tensors.
+
+    The safetensors library maps the file, and so would make most of the word table resident.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16, and is slow to load.
-
-        with safe_open(path, "numpy") as file:
-            names = file.keys()
-        self._names = {name.removeprefix("roberta.").removeprefix("bert."): name for name in names}
+        self._file = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
+        length = int.from_bytes(os.pread(self._file, 8, 0), "little")
+        header = json.loads(os.pread(self._file, min(length, LONGEST_HEADER), 8))
+        self._start = 8 + length
+        self._tensors = {
+            name.removeprefix("roberta.").removeprefix("bert."): tensor
+            for name, tensor in header.items()
+        }
 
     def __contains__(self, name: str) -> bool:
-        return name in self._names
+        return name in self._tensors
 
     def read(self, name: str, rows: list[int] | None = None) -> NDArray[np.float32]:
-        with safe_open(self._path, "numpy") as file:
-            tensor = file.get_slice(self._names[name])
-            return np.array(
-                tensor[:] if rows is None else [tensor[row] for row in rows], np.float32
-            )
+        tensor = self._tensors[name]
+        (start, stop), shape = tensor["data_offsets"], tensor["shape"]
+        size = (stop - start) // (1 if rows is None else shape[0])
+        data = b"".join(
+            os.pread(self._file, size, self._start + start + row * size) for row in rows or [0]
+        )
+        values = np.frombuffer(data, NUMBER_TYPES[tensor["dtype"]])
+        if tensor["dtype"] == "BF16":  # NumPy lacks bfloat16, which is a float32's upper half.
+            values = (values.astype(np.uint32) << 16).view(np.float32)
+        return values.astype(np.float32).reshape(shape if rows is None else (-1, *shape[1:]))
