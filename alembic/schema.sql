@@ -587,6 +587,15 @@ BEGIN
     RETURN NEW;
 END $$;
 
+CREATE FUNCTION drop_snapshots() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'public', 'pg_temp'
+    AS $$
+BEGIN
+    DELETE FROM index_snapshots WHERE book_id = NEW.book_id;
+    RETURN NULL;
+END $$;
+
 CREATE FUNCTION drop_stale_invitations() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -1707,6 +1716,19 @@ CREATE TABLE imported_files (
     commit_number integer NOT NULL
 );
 
+CREATE TABLE index_snapshots (
+    team_id text NOT NULL COLLATE pg_catalog."C",
+    book_id text NOT NULL COLLATE pg_catalog."C",
+    format integer NOT NULL,
+    model_id integer NOT NULL,
+    erasures integer NOT NULL,
+    arrangement integer NOT NULL,
+    revision bigint NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    arrays bytea[] NOT NULL
+);
+ALTER TABLE ONLY index_snapshots ALTER COLUMN arrays SET STORAGE EXTERNAL;
+
 CREATE TABLE invitations (
     team_id text NOT NULL COLLATE pg_catalog."C",
     id text NOT NULL COLLATE pg_catalog."C",
@@ -2179,6 +2201,12 @@ ALTER TABLE ONLY identities
 ALTER TABLE ONLY imported_files
     ADD CONSTRAINT imported_files_pkey PRIMARY KEY (team_id, book_id, file_id, id);
 
+ALTER TABLE ONLY index_snapshots
+    ADD CONSTRAINT index_snapshots_book_id_key UNIQUE (book_id);
+
+ALTER TABLE ONLY index_snapshots
+    ADD CONSTRAINT index_snapshots_pkey PRIMARY KEY (team_id, book_id);
+
 ALTER TABLE ONLY invitations
     ADD CONSTRAINT invitations_id_key UNIQUE (id);
 
@@ -2425,6 +2453,8 @@ CREATE TRIGGER drop_passages BEFORE UPDATE OF confidential ON files FOR EACH ROW
 
 CREATE TRIGGER drop_passages_of_sealed BEFORE UPDATE OF sealed_before ON files FOR EACH ROW WHEN ((new.sealed_before < old.sealed_before)) EXECUTE FUNCTION drop_passages();
 
+CREATE TRIGGER drop_snapshots AFTER UPDATE OF erasures ON book_indexes FOR EACH ROW WHEN ((new.erasures <> old.erasures)) EXECUTE FUNCTION drop_snapshots();
+
 CREATE TRIGGER drop_stale_invitations AFTER DELETE OR UPDATE OF role ON memberships FOR EACH ROW EXECUTE FUNCTION drop_stale_invitations();
 
 CREATE TRIGGER guard_book BEFORE UPDATE OF title, restricted ON books FOR EACH ROW EXECUTE FUNCTION guard_book();
@@ -2586,6 +2616,9 @@ ALTER TABLE ONLY imported_files
 
 ALTER TABLE ONLY imported_files
     ADD CONSTRAINT imported_files_user_id_fkey FOREIGN KEY (user_id) REFERENCES users(id);
+
+ALTER TABLE ONLY index_snapshots
+    ADD CONSTRAINT index_snapshots_team_id_book_id_fkey FOREIGN KEY (team_id, book_id) REFERENCES books(team_id, id) ON DELETE CASCADE;
 
 ALTER TABLE ONLY invitations
     ADD CONSTRAINT invitations_team_id_fkey FOREIGN KEY (team_id) REFERENCES teams(id) ON DELETE CASCADE;
@@ -2783,12 +2816,20 @@ CREATE POLICY in_reach ON notes AS RESTRICTIVE TO pasaje_app USING ((book_id IN 
 
 CREATE POLICY in_reach ON synopses AS RESTRICTIVE TO pasaje_worker USING (((EXISTS ( SELECT
    FROM passages
-  WHERE (passages.file_id = synopses.file_id))) AND (book_id IN ( SELECT auto_synopses.book_id
-   FROM auto_synopses))));
+  WHERE (passages.file_id = synopses.file_id))) AND ((book_id IN ( SELECT auto_synopses.book_id
+   FROM auto_synopses)) OR (EXISTS ( SELECT
+   FROM passages
+  WHERE (passages.synopsis_id = synopses.id))))));
 
 CREATE POLICY in_reach ON threads AS RESTRICTIVE TO pasaje_app USING ((EXISTS ( SELECT
    FROM readable_files r
   WHERE (r.id = threads.file_id))));
+
+ALTER TABLE index_snapshots ENABLE ROW LEVEL SECURITY;
+
+CREATE POLICY indexed ON file_versions FOR SELECT TO pasaje_worker USING (((until IS NULL) AND (EXISTS ( SELECT
+   FROM passages p
+  WHERE (p.file_id = file_versions.file_id)))));
 
 ALTER TABLE invitations ENABLE ROW LEVEL SECURITY;
 
@@ -2808,6 +2849,8 @@ CREATE POLICY keep ON identities TO pasaje_sign_in USING (true);
 CREATE POLICY keep ON oauth_clients TO pasaje_sign_in USING (true);
 
 ALTER TABLE ledger_entries ENABLE ROW LEVEL SECURITY;
+
+CREATE POLICY list ON index_snapshots FOR SELECT TO pasaje_worker USING (true);
 
 CREATE POLICY mail ON invitations FOR UPDATE TO pasaje_sign_in USING ((expires_at > now()));
 
@@ -2930,6 +2973,9 @@ CREATE POLICY read ON found_files FOR SELECT TO pasaje_app USING (((team_id = AN
 CREATE POLICY read ON imported_files FOR SELECT TO pasaje_app USING ((book_id IN ( SELECT writable_books.id
    FROM writable_books)));
 
+CREATE POLICY read ON index_snapshots FOR SELECT TO pasaje_app USING ((book_id IN ( SELECT books.id
+   FROM books)));
+
 CREATE POLICY read ON invitations FOR SELECT TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
 
 CREATE POLICY read ON ledger_entries FOR SELECT TO pasaje_app USING ((team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[])));
@@ -3013,10 +3059,6 @@ CREATE POLICY reread ON contents FOR SELECT TO pasaje_worker USING ((EXISTS ( SE
      JOIN passages p USING (file_id))
   WHERE (((v.file_id = contents.file_id) AND (v.written_in = contents.written_in)) AND (v.until IS NULL) AND p.outdated AND (p.until IS NULL)))));
 
-CREATE POLICY reread ON file_versions FOR SELECT TO pasaje_worker USING (((until IS NULL) AND (EXISTS ( SELECT
-   FROM passages p
-  WHERE ((p.file_id = file_versions.file_id) AND p.outdated AND (p.until IS NULL))))));
-
 CREATE POLICY revoke ON invitations FOR DELETE TO pasaje_app USING (can_appoint(team_id, role));
 
 CREATE POLICY sealed ON synopses AS RESTRICTIVE TO pasaje_app USING (((NOT sealed) OR (team_id = ANY (( SELECT my_teams('ADMIN'::team_role) AS my_teams)::text[]))));
@@ -3081,6 +3123,8 @@ CREATE POLICY work ON embedding_models TO pasaje_worker USING (true);
 CREATE POLICY work ON file_versions FOR SELECT TO pasaje_worker USING (((team_id = ( SELECT current_setting('pasaje.team'::text, true) AS current_setting)) AND (book_id IN ( SELECT auto_synopses.book_id
    FROM auto_synopses))));
 
+CREATE POLICY work ON index_snapshots TO pasaje_worker USING ((team_id = ( SELECT current_setting('pasaje.team'::text, true) AS current_setting)));
+
 CREATE POLICY work ON ledger_entries FOR INSERT TO pasaje_worker WITH CHECK ((((kind)::text = 'SYNOPSIS'::text) AND (user_id IS NULL) AND (team_id = ( SELECT current_setting('pasaje.team'::text, true) AS current_setting)) AND ((team_id, book_id) IN ( SELECT auto_synopses.team_id,
     auto_synopses.book_id
    FROM auto_synopses))));
@@ -3095,7 +3139,8 @@ CREATE POLICY work ON pgqueuer_statistics TO pasaje_worker USING (true);
 
 CREATE POLICY work ON pieces TO pasaje_worker USING ((team_id = ( SELECT current_setting('pasaje.team'::text, true) AS current_setting)));
 
-CREATE POLICY work ON synopses TO pasaje_worker USING (by_model);
+CREATE POLICY work ON synopses TO pasaje_worker USING ((by_model AND (book_id IN ( SELECT auto_synopses.book_id
+   FROM auto_synopses))));
 
 CREATE POLICY work_from ON synopses FOR SELECT TO pasaje_worker USING (true);
 
@@ -3229,6 +3274,8 @@ GRANT ALL ON FUNCTION drop_empty_thread() TO pasaje_app;
 
 REVOKE ALL ON FUNCTION drop_passages() FROM PUBLIC;
 GRANT ALL ON FUNCTION drop_passages() TO pasaje_app;
+
+REVOKE ALL ON FUNCTION drop_snapshots() FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION drop_stale_invitations() FROM PUBLIC;
 GRANT ALL ON FUNCTION drop_stale_invitations() TO pasaje_app;
@@ -3509,6 +3556,25 @@ GRANT SELECT,INSERT ON TABLE identities TO pasaje_sign_in;
 GRANT UPDATE(domain) ON TABLE identities TO pasaje_sign_in;
 
 GRANT SELECT,INSERT,DELETE ON TABLE imported_files TO pasaje_app;
+
+GRANT SELECT ON TABLE index_snapshots TO pasaje_app;
+GRANT INSERT,DELETE ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(team_id) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(book_id) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(format) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(model_id) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(erasures) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(arrangement) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(revision) ON TABLE index_snapshots TO pasaje_worker;
+
+GRANT SELECT(created_at) ON TABLE index_snapshots TO pasaje_worker;
 
 GRANT SELECT,INSERT,DELETE ON TABLE invitations TO pasaje_app;
 

@@ -140,11 +140,6 @@ class Stack:
     def megabytes(self) -> float:
         return megabytes(self._processes)
 
-    def overflow_megabytes(self) -> float:
-        """The files with no name that `serve` has open."""
-        descriptors = Path(f"/proc/{self._processes[1].pid}/fd").iterdir()
-        return sum(one.stat().st_size for one in descriptors if one.stat().st_nlink == 0) / 1e6
-
     @contextmanager
     def weighing(self, every: float = 1, most: float = math.inf) -> Iterator[list[float]]:
         """Past `most` megabytes, it kills `serve`."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.speed import CLIENTS, Novel, rate_of
+from benchmarks.speed import CLIENTS, Novel, beside_other_teams, rate_of
 from benchmarks.stack import Api, compare, median_ms_in_turns, running_stack
 
 PAGES = [*range(1, 11)] * 4
@@ -50,6 +50,8 @@ def main() -> None:
             stacks, some = list(zip((ours, theirs), books, strict=True)), novel.questions[:20]
             rates = [[rate_of(*one, some) for one in stacks] for _ in range(3)]
             compare(f"{CLIENTS} clients", *map(median, zip(*rates, strict=True)), "searches/s")
+            if path.endswith(".txt"):
+                beside_other_teams(ours, novel, books[0])
             urls = [f"/books/{book}/files/{api.file(book, path)['token']}?" for api, book in pairs]
             compare_readers("a reader's page", apis, urls)
             for at, (api, book) in enumerate(pairs):

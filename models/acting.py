@@ -1,5 +1,6 @@
 """The SQL by which a connection comes to act as someone."""
 
+import functools
 from typing import NamedTuple
 
 from models.base import WELL_FORMED_TOKEN
@@ -40,6 +41,8 @@ def becoming(who: Identity, conditions: Conditions, *, for_good: bool = False) -
         # All go by key: a scan is only chosen from statistics that a large commit has outdated.
         "enable_seqscan": "off",
         "jit": "off",
+        # A statement that runs alone is a search's, and planning it costs more than running it.
+        "plan_cache_mode": "force_generic_plan" if for_good else "auto",
         "search_path": search_path.replace("'", "''"),
     }
     calls = (f"set_config('{name}', '{value}', {not for_good})" for name, value in settings.items())
@@ -52,6 +55,7 @@ def naming(who: Identity) -> tuple[str, str]:
     return "", ""
 
 
+@functools.lru_cache(maxsize=256)
 def alone(sql: str, parameters: int) -> str:
     """It takes `naming` as two more."""
     return ALONE.format(sql=sql, token=parameters + 1, narrowed=parameters + 2, role=NOBODY.role)

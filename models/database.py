@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias, cast
 
 import asyncpg
 import sqlalchemy
 from sqlalchemy import NullPool, func, select, text
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
 from sqlalchemy.util import greenlet_spawn
 
 from models.acting import Conditions, alone, becoming, naming
@@ -36,7 +36,7 @@ class Transaction(AsyncSession):
     def __init__(self, connection: sqlalchemy.Connection, conditions: Conditions) -> None:
         super().__init__(expire_on_commit=False)
         self.sync_session.bind = connection
-        self.driver: Connection = connection.connection.driver_connection  # type: ignore[assignment]
+        self.driver = _driver(connection)
         self.if_undone: list[Callable[[Transaction], Awaitable[object]]] = []  # Run in another.
         self._conditions = conditions
 
@@ -102,15 +102,15 @@ class Database:
         share = max(1, pool_size * 3 // 5)
         self._places = FairQueue("pool", width=pool_size, share=share, seconds=pool_seconds)
         self._owner = open_engine(owner_url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
-        self._pool = open_engine(
+        self._engine = open_engine(
             pooler_url or self._direct_url,
             None if pooler_url else becoming(NOBODY, self._conditions, for_good=True),
             is_pooler=bool(pooler_url),
             isolation_level="AUTOCOMMIT",  # So that SQLAlchemy sends no BEGIN of its own.
-            pool_size=pool_size,
-            max_overflow=0,
-            pool_reset_on_return=None,
+            poolclass=NullPool,
         )
+        # The queue above bounds the connections. SQLAlchemy's pool took longer than a statement.
+        self._idle: list[sqlalchemy.Connection] = []
 
     def turn(self, work: Work, party: str) -> AbstractAsyncContextManager[None]:
         """Raises Overloaded, as `transaction` does, if the wait is too long."""
@@ -124,8 +124,8 @@ class Database:
 
     @asynccontextmanager
     async def _transaction(self, who: Identity, keep: bool) -> AsyncIterator[Transaction]:
-        engine = self._owner if who is OWNER else self._pool
-        connection = await greenlet_spawn(engine.sync_engine.connect)
+        is_owner = who is OWNER
+        connection = await (_connect(self._owner) if is_owner else self._connection())
         tx, has_ended = Transaction(connection, self._conditions), False
         try:
             await tx.become(who, after="BEGIN;")
@@ -138,7 +138,17 @@ class Database:
                 has_ended = True
             raise
         finally:
-            await greenlet_spawn(_release, tx, connection, has_ended)
+            await greenlet_spawn(_release, tx, connection, has_ended, keep=not is_owner)
+            if not connection.closed:
+                self._idle.append(connection)
+
+    async def _connection(self) -> sqlalchemy.Connection:
+        """Take the idle connection that was used last, whose caches are warm, or open one."""
+        while self._idle:
+            if not _driver(connection := self._idle.pop()).is_closed():
+                return connection
+            await greenlet_spawn(connection.invalidate)
+        return await _connect(self._engine)
 
     def one_by_one(self, who: Identity) -> OneByOne:
         """For a caller, or nobody. Each statement is a transaction, in one round trip."""
@@ -158,13 +168,12 @@ class Database:
             return await tx.fetch(sql, *arguments)
 
     async def _fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
-        pooled = await greenlet_spawn(self._pool.sync_engine.raw_connection)
-        driver: Connection = pooled.driver_connection  # type: ignore[assignment]
+        connection = await self._connection()
         try:
-            async with answering(driver, self._longest_statement):
+            async with answering(driver := _driver(connection), self._longest_statement):
                 return await driver.fetch(sql, *arguments)
         finally:
-            pooled.close()
+            self._idle.append(connection)
 
     @asynccontextmanager
     async def lasting_connection(self) -> AsyncIterator[Connection]:
@@ -212,7 +221,8 @@ class Database:
         return Health.WELL
 
     async def close(self) -> None:
-        await self._pool.dispose()
+        while self._idle:
+            await greenlet_spawn(self._idle.pop().close)
 
 
 async def _undo(tx: Transaction, who: Identity) -> None:
@@ -225,14 +235,28 @@ async def _undo(tx: Transaction, who: Identity) -> None:
         await tx.end("COMMIT")
 
 
-def _release(tx: Transaction, connection: sqlalchemy.Connection, has_ended: bool) -> None:
+async def _connect(engine: AsyncEngine) -> sqlalchemy.Connection:
+    return await greenlet_spawn(engine.sync_engine.connect)
+
+
+def _driver(connection: sqlalchemy.Connection) -> Connection:
+    return cast(Connection, connection.connection.driver_connection)
+
+
+def _release(
+    tx: Transaction, connection: sqlalchemy.Connection, has_ended: bool, *, keep: bool
+) -> None:
+    """End the session, and close its connection unless that is to be used again."""
+    is_usable = False
     try:
         if not has_ended:  # One that may still be in the transaction is never used again.
             connection.invalidate()
         if tx.in_transaction():
             tx.sync_session.close()
+        is_usable = not (connection.invalidated or connection.in_transaction())
     finally:
-        connection.close()
+        if not (keep and is_usable):
+            connection.close()
 
 
 async def lift_time_limit(tx: Transaction) -> None:

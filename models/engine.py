@@ -11,8 +11,7 @@ from typing import Any, TypeAlias, cast
 from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
-from sqlalchemy import event
-from sqlalchemy.exc import DBAPIError, DisconnectionError, IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from models.failover import NoPrimary, hosts_named, split_hosts
@@ -120,14 +119,7 @@ def open_engine(
         hide_parameters=True,  # Or a logged error would quote users' text.
         **options,
     )
-    event.listen(engine.sync_engine, "checkout", _replace_if_closed)
     return engine
-
-
-def _replace_if_closed(connection: Any, *_: object) -> None:
-    """After Postgres has restarted. It costs no round trip."""
-    if connection.driver_connection.is_closed():
-        raise DisconnectionError
 
 
 def driver_error(error: BaseException | None) -> BaseException | None:

@@ -4,12 +4,14 @@ from datetime import datetime
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     CheckConstraint,
     ForeignKey,
     ForeignKeyConstraint,
     Identity,
     Index,
+    LargeBinary,
     false,
     func,
     text,
@@ -17,7 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from models.base import Base, Token
+from models.base import Base, CreatedAt, Token
 from models.books import File, part_of_book, part_of_file
 from models.synopses import Synopsis
 
@@ -55,6 +57,24 @@ class BookIndex(Base):
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
     refused: Mapped[int] = mapped_column(server_default="0")  # Paragraphs, by the model.
     failure: Mapped[str | None]  # Why its job keeps failing: a reason and its values, in JSON.
+
+
+class IndexSnapshot(Base):
+    """A book's index as a search holds it in memory. Marking or erasing a file deletes it."""
+
+    __tablename__ = "index_snapshots"
+    __table_args__ = (part_of_book(),)
+
+    team_id: Mapped[Token] = mapped_column(primary_key=True)
+    book_id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
+    format: Mapped[int]
+    # These four say which state of the book's index it shows.
+    model_id: Mapped[int]
+    erasures: Mapped[int]
+    arrangement: Mapped[int]
+    revision: Mapped[int] = mapped_column(BigInteger)
+    created_at: Mapped[CreatedAt]
+    arrays: Mapped[list[bytes]] = mapped_column(ARRAY(LargeBinary))
 
 
 class Passage(Base):

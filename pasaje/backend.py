@@ -20,6 +20,7 @@ from services.indexing.worker import Worker
 from services.mail.mailer import Mailer
 from services.mail.smtp import Smtp
 from services.scenes.worker import SynopsisWorker
+from services.search.snapshot_writer import keep_writing_snapshots
 from services.sweeping import keep_sweeping
 
 FIRST_LOOK_SECONDS = 3
@@ -83,6 +84,7 @@ async def working_backend(
             await stack.enter_async_context(in_background(Worker(db, model).run()))
             await stack.enter_async_context(in_background(keep_sweeping(db)))
             await stack.enter_async_context(in_background(reread_outdated_files(db)))
+            await stack.enter_async_context(in_background(keep_writing_snapshots(db)))
         if with_worker and settings.smtp_url:
             assert settings.mail_from
             assert settings.public_url

@@ -27,7 +27,7 @@ from pasaje.postgres.sharing import require_existing
 from pasaje.programs import POSTGRES
 from pasaje.settings import Settings
 
-FLEETING = ("rate_counters", "pgqueuer_log", "form_receipts")
+FLEETING = ("rate_counters", "pgqueuer_log", "form_receipts", "index_snapshots")
 # Servers before 17 refuse the first, and the second is there already.
 NOT_FOR_HERE = re.compile(rb"^(SET transaction_timeout = 0|CREATE SCHEMA public);$", re.MULTILINE)
 VECTOR_TYPE = re.compile(rb"\S+\.halfvec\b")

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from services import metrics
-from services.indexing.transports import UNREACHABLE, Local, Remote, Reply
-from services.loopback import is_loopback
+from services.indexing.transports import UNREACHABLE, Reply, transport_for
 
 MAX_BATCH = 32
 MOST_DIMENSIONS = 16_000  # pgvector stores no more.
@@ -63,7 +62,7 @@ class ModelServer:
         if api_key and "api-version" in self.url.params:  # Azure's older routes.
             headers["api-key"] = api_key
         self._address = functools.cache(self._with_route)
-        self._http = (Local if is_loopback(url) else Remote)(headers)
+        self._http = transport_for(self.url, headers)
 
     async def post(self, route: str, request: Mapping[str, object], seconds: float) -> Any:
         outcome, started = "error", time.perf_counter()
@@ -87,16 +86,18 @@ class ModelServer:
             is_too_long = response.status == 500 and LLAMA_CPP_REFUSAL in response.content
             is_refusal = is_too_long or response.status in REFUSES_THE_INPUT
             failure = InputRefused if is_refusal else ModelError
-            cause = f"it answered {response.status} {response.reason}"
+            cause = (
+                f"it answered {response.status} {httpx.codes.get_reason_phrase(response.status)}"
+            )
             raise failure(cause, response.status, _retry_after(response), response.content)
         try:
             return from_json(response.content)
         except ValueError:
             raise ModelError("its reply is not JSON") from None
 
-    def _with_route(self, route: str) -> str:
+    def _with_route(self, route: str) -> httpx.URL:
         base = self.url.path.rstrip("/").removesuffix(f"/{route}")
-        return str(self.url.copy_with(path=f"{base}/{route}"))
+        return self.url.copy_with(path=f"{base}/{route}")
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -125,7 +126,7 @@ def _vectors(data: Any, count: int) -> list[Vector]:
 
 
 def _retry_after(response: Reply) -> float:
-    value = response.headers.get("Retry-After", "0")
+    value = response.headers.get("retry-after", "0")
     try:
         if value.isdecimal():
             return float(value)

@@ -150,7 +150,11 @@ class Embedder:
 
     async def _store(self, tx: Transaction, embedded: Embedded) -> None:
         vectors = (
-            ((chunk.passage_id, chunk.start, chunk.stop), embedded.model_id, vector)
+            (
+                (chunk.passage_id, chunk.start, chunk.stop),
+                embedded.model_id,
+                None if vector is None else vector.tolist(),
+            )
             for chunk, vector in embedded.vectors.items()
         )
         await store_vectors(tx, self._turn.team_id, self._turn.book_id, vectors)

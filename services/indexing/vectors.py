@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 
+from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
+    ARRAY,
+    REAL,
     ColumnElement,
     Integer,
     Update,
     and_,
     bindparam,
+    cast,
     func,
     literal_column,
     select,
@@ -59,14 +63,16 @@ async def store_vectors(
     tx: Transaction,
     team_id: str,
     book_id: str,
-    vectors: Iterable[tuple[tuple[int, int, int], int, object]],
+    vectors: Iterable[tuple[tuple[int, int, int], int, list[float] | None]],
 ) -> None:
     """Each comes after its chunk's passage, start and stop, and the id of its model."""
     store = (
         update(Chunk)
         .filter_by(team_id=team_id, book_id=book_id)
         .filter_by(passage_id=bindparam("passage"), start=bindparam("first"), stop=bindparam("end"))
-        .values(replacing(bindparam("model"), bindparam("vector")))
+        .values(
+            replacing(bindparam("model"), cast(cast(bindparam("vector"), ARRAY(REAL)), HALFVEC))
+        )
     )
     if rows := [
         {"passage": passage_id, "first": start, "end": stop, "model": model_id, "vector": vector}

@@ -17,14 +17,13 @@ MOST_TERMS = 40
 class Arrangement:
     """Its arrays are by position in the index, except those that say they are in reading order."""
 
-    def __init__(self, index: MemoryIndex, files: Sequence[Mapping[str, Any]]) -> None:
-        ids = index.passages["id"]
-        self.order, synopses = _in_order(
-            files, dict(zip(ids.tolist(), range(len(ids)), strict=True))
-        )
-        self.described, self.synopses = self.order[synopses >= 0], synopses[synopses >= 0]
-        self._place = np.full(len(ids), -1)
-        self._place[self.order] = np.arange(len(self.order))
+    def __init__(self, index: MemoryIndex, order: Numbers, synopses: Numbers) -> None:
+        """Take the paragraphs in reading order, and for each its synopsis or -1."""
+        self.order, self.synopsis_of = order, synopses
+        self.described, self.synopses = order[synopses >= 0], synopses[synopses >= 0]
+        # A passage that is not in the present text has a place past the end.
+        self._place = np.full(len(index.passages), len(order))
+        self._place[order] = np.arange(len(order))
 
         # The rest are in reading order.
         sizes, file_ids = (index.passages[name][self.order] for name in ("size", "file"))
@@ -33,14 +32,14 @@ class Arrangement:
         self._weights = np.sqrt(sizes, dtype=np.float32)
         self._damping = damping(_spread(index.words.lengths[self.order], self._fades))
         # The length of the weighted sum of vectors, as if any two had the typical cosine.
-        alike = index.typical_cosine if len(ids) else 0
+        alike = index.typical_cosine if len(order) else 0
         summed = _spread(self._weights, self._fades)
         squares = _spread(self._weights**2, [fade**2 for fade in self._fades])
         self._norms = np.sqrt(alike * summed**2 + (1 - alike) * squares)
 
     @property
     def size(self) -> int:
-        return (44 + 4 * len(self._fades)) * len(self._place)
+        return (36 + 4 * len(self._fades)) * len(self._place)
 
     def meaning_around(self, cosines: Numbers) -> Numbers:
         """In reading order: the question's cosine with the sum of the vectors nearby."""
@@ -49,23 +48,24 @@ class Arrangement:
 
     def words_around(self, words: Occurrences, shares: Numbers) -> Numbers:
         """In reading order: BM25 over the text nearby, for the rarest terms that the book has."""
-        known = np.flatnonzero(words.frequencies)
-        rarest = known[np.argsort(-shares[known], kind="stable")[:MOST_TERMS]]
-        row_of = np.full(len(shares), -1)
-        row_of[rarest] = np.arange(len(rarest))
-        rows, places = row_of[words.terms], self._place[words.passages]
-        wanted = (rows >= 0) & (places >= 0)
-        counts = np.zeros((len(rarest), len(self.order)), np.float32)
-        counts[rows[wanted], places[wanted]] = words.counts[wanted]
-        strengths = saturated(_spread(counts, self._fades), self._damping)
+        known = words.frequencies.nonzero()[0]
+        rarest = known[(-shares[known]).argsort(kind="stable")[:MOST_TERMS]]
+        # The last row and the last column take what is left out.
+        width = len(self.order) + 1
+        row_starts = np.full(len(shares), len(rarest) * width)
+        row_starts[rarest] = np.arange(len(rarest)) * width
+        counts = np.zeros((len(rarest) + 1, width), np.float32)
+        counts.put(row_starts.take(words.terms) + self._place.take(words.passages), words.counts)
+        strengths = saturated(_spread(counts[:-1, :-1], self._fades), self._damping)
         around: Numbers = shares[rarest].astype(np.float32) @ strengths
         return around
 
 
-def _in_order(
-    files: Sequence[Mapping[str, Any]], position_of: dict[int, int]
+def in_reading_order(
+    index: MemoryIndex, files: Sequence[Mapping[str, Any]]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The paragraphs that have vectors, and for each its synopsis or -1."""
+    """List the paragraphs that have vectors, and for each its synopsis or -1."""
+    position_of = {one: at for at, one in enumerate(index.passages["id"].tolist())}
     order: list[int] = []
     synopses: list[int] = []
     for file in files:

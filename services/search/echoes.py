@@ -19,11 +19,11 @@ from services.indexing.status import IndexedBook, IndexStatus, books_in
 from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.search.hits import Hit, cite
-from services.search.loading import Loaded
-from services.search.memory_index import MemoryIndex, Selection
+from services.search.memory_index import MemoryIndex, Rounded, Selection
 from services.search.postings import Mask, Numbers
 from services.search.ranking import Candidate
 from services.search.semantic import MOST_HITS, SemanticSearch
+from services.search.snapshots import Loaded
 from services.text.matching import Check
 
 # Two texts of one book have a typical cosine, which differs by model. An echo has this much of
@@ -118,8 +118,8 @@ def _nearest(
         its = slice(
             index.first_chunks[own], index.first_chunks[own] + index.passages["chunks"][own]
         )
-        vector = shares[its] @ index.vectors[its].astype(np.float32)
-        cosines = np.add.reduceat(index.cosines(vector) * shares, index.first_chunks)
+        vector = shares[its] @ index.unit_vectors(its)
+        cosines = index.cosines(Rounded.of(vector[None])).whole
         others = np.flatnonzero(_present_text(index, Selection()) & (ids != passage_id))
         best = others[np.argsort(-cosines[others], kind="stable")[:most]]
         return [
@@ -153,7 +153,7 @@ def _pairs(
         return []
     ids = np.repeat(index.passages["id"], index.passages["chunks"])
     chunks = chunks[np.lexsort((index.chunks["start"][chunks], ids[chunks]))]
-    ids, vectors = ids[chunks], index.vectors[chunks].astype(np.float32)
+    ids, vectors = ids[chunks], index.unit_vectors(chunks)
     least = 1 - (1 - ECHO) * (1 - min(index.typical_cosine, MOST_TYPICAL))
     starts = np.searchsorted(ids, ids)  # The first row of each chunk's own passage.
     best: dict[tuple[int, int], tuple[float, int, int]] = {}
@@ -172,7 +172,7 @@ def _pairs(
             best[pair] = max(best.get(pair, found), found)
 
     def candidate(cosine: float, row: int) -> Candidate:
-        start, stop, _ = index.chunks[chunks[row]].tolist()
+        start, stop, *_ = index.chunks[chunks[row]].tolist()
         return Candidate(book_id, int(ids[row]), min(cosine, 1), (start, stop), int(ids[row]))
 
     ranked = sorted(best.values(), key=lambda found: (-found[0], found[2]))

@@ -1,7 +1,11 @@
-"""Keeps books' indexes in memory, and current. Each search checks its own against Postgres."""
+"""Loads books' indexes into memory, and keeps them up to date.
+
+A book starts from its snapshot, if it has one. Only the passages that have changed since are read.
+"""
 
 import asyncio
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +15,20 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by, array
 from models.books import FileVersion
 from models.database import Database
 from models.direct import Statement
-from models.identities import Caller
+from models.identities import Caller, Identity
 from models.index import PROSE, Chunk, Passage
 from models.queues import Work
 from models.synopses import Synopsis
 from services.indexing.status import IndexedBook
 from services.scenes.outlines import Scene, scenes_where
-from services.search.arrangement import Arrangement
+from services.search.arrangement import Arrangement, in_reading_order
 from services.search.cache import Cache
 from services.search.memory_index import MemoryIndex
 from services.search.postings import Numbers
 from services.search.sections import Sections
+from services.search.snapshots import Loaded, read_snapshot
+
+BATCH_BYTES = 64 * 2**20
 
 _KEY = Chunk.team_id, Chunk.book_id, Chunk.passage_id
 _CHANGED = (
@@ -76,67 +83,71 @@ SYNOPSES = Statement(
 )
 
 
-@dataclass(frozen=True)
-class Loaded:
-    made_from: tuple[int, int]
-    index: MemoryIndex
-    arranged_at: int
-    arrangement: Arrangement
-    sections: Sections
-    scenes: Numbers | None = None  # A number for each passage's scene, once a search has asked.
-
-    @property
-    def size(self) -> int:
-        return self.index.size + self.arrangement.size + self.sections.size
-
-    def is_current(self, book: IndexedBook) -> bool:
-        return (
-            self.made_from == (book.model_id, book.erasures)
-            and self.index.revision >= book.revision
-            and self.arranged_at >= book.arrangement
-        )
-
-
 class IndexLoader:
     def __init__(self, db: Database, cache: Cache) -> None:
         self._db, self._cache = db, cache
 
+    async def some_of(
+        self, caller: Caller, books: Sequence[IndexedBook], *, with_scenes: bool
+    ) -> tuple[list[Loaded], list[IndexedBook]]:
+        """Return the books that are in memory with a batch of the others, and the books left."""
+        cached = [self._cached(book, with_scenes) for book in books]
+        found = [one for one in cached if one]
+        left = [book for book, one in zip(books, cached, strict=True) if not one]
+        room = BATCH_BYTES
+        while left and room > 0:
+            found.append(await self.current(caller, left.pop(), with_scenes=with_scenes))
+            room -= found[-1].size
+        return found, left
+
     async def current(
         self, caller: Caller, book: IndexedBook, *, with_scenes: bool = False
     ) -> Loaded:
-        loaded = self._cache.get(book.id, Loaded)
-        if loaded and loaded.is_current(book) and (loaded.scenes is not None or not with_scenes):
+        if loaded := self._cached(book, with_scenes):
             return loaded
         async with self._db.turn(Work.LOAD, book.team_id):
             loaded = kept = self._cache.get(book.id, Loaded)
+            if not (loaded and loaded.can_become(book)):
+                loaded = await read_snapshot(self._db.one_by_one(caller), book)
             if not (loaded and loaded.is_current(book)):
-                loaded = await self._load(caller, book, loaded)
+                loaded = await load(self._db, caller, book, loaded)
             if with_scenes and loaded.scenes is None:
-                async with self._db.transaction(caller) as tx:
-                    scenes = await scenes_where(tx, FileVersion.book_id == book.id)
-                numbers = await asyncio.to_thread(_scene_numbers, loaded.index, scenes)
-                loaded = replace(loaded, scenes=numbers)
-            if loaded is not kept:
+                loaded = await add_scenes(self._db, caller, loaded)
+            # A caller who has just lost the book is shown no files, and others must not get that.
+            is_whole = len(loaded.arrangement.order) or not book.status.paragraphs_total
+            if loaded is not kept and is_whole:
                 await self._cache.keep(book.id, loaded)
         return loaded
 
-    async def _load(self, caller: Caller, book: IndexedBook, old: Loaded | None) -> Loaded:
-        """Fetches only the passages that changed, unless some were erased or the model is new."""
-        made_from = book.model_id, book.erasures
-        index = old.index if old and old.made_from == made_from else None
-        async with self._db.transaction(caller) as tx:
-            rows: list[Any] = await CHANGED_PASSAGES.rows(
-                tx, book=book.id, model=book.model_id, since=index.revision if index else 0
-            )
-            files: list[Any] = await FILES_IN_ORDER.rows(tx, book=book.id)
-            synopses = await SYNOPSES.value(tx, team=book.team_id, book=book.id)
-        if index:
-            index = await asyncio.to_thread(index.updated, rows, synopses or [])
-        else:
-            index = await asyncio.to_thread(MemoryIndex.of, rows)
-        arrangement = await asyncio.to_thread(Arrangement, index, files)
-        sections = await asyncio.to_thread(Sections, index)
-        return Loaded(made_from, index, book.arrangement, arrangement, sections)
+    def _cached(self, book: IndexedBook, with_scenes: bool) -> Loaded | None:
+        loaded = self._cache.get(book.id, Loaded)
+        if loaded and loaded.is_current(book) and (loaded.scenes is not None or not with_scenes):
+            return loaded
+        return None
+
+
+async def load(db: Database, who: Identity, book: IndexedBook, old: Loaded | None) -> Loaded:
+    """Read a book's passages, or only those that have changed since an older copy."""
+    async with db.transaction(who) as tx:
+        rows: list[Any] = await CHANGED_PASSAGES.rows(
+            tx, book=book.id, model=book.model_id, since=old.index.revision if old else 0
+        )
+        files: list[Any] = await FILES_IN_ORDER.rows(tx, book=book.id)
+        synopses = await SYNOPSES.value(tx, team=book.team_id, book=book.id)
+
+    def build() -> Loaded:
+        index = old.index.updated(rows, synopses or []) if old else MemoryIndex.of(rows)
+        arrangement = Arrangement(index, *in_reading_order(index, files))
+        about = book.id, book.model_id, book.erasures, book.arrangement
+        return Loaded(*about, index, arrangement, Sections(index))
+
+    return await asyncio.to_thread(build)
+
+
+async def add_scenes(db: Database, who: Identity, loaded: Loaded) -> Loaded:
+    async with db.transaction(who) as tx:
+        scenes = await scenes_where(tx, FileVersion.book_id == loaded.book_id)
+    return replace(loaded, scenes=await asyncio.to_thread(_scene_numbers, loaded.index, scenes))
 
 
 def _scene_numbers(index: MemoryIndex, scenes: list[Scene]) -> Numbers:

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -15,10 +15,11 @@ from services.indexing.model import Model
 from services.indexing.status import IndexedBook
 from services.reasons import Reason
 from services.search.hits import HitGroup
-from services.search.loading import IndexLoader, Loaded
-from services.search.memory_index import Selection
+from services.search.loading import IndexLoader
+from services.search.memory_index import Cosines, Rounded, Selection
 from services.search.postings import Mask
 from services.search.ranking import Candidate, Measured, Ranking, score_words
+from services.search.snapshots import Loaded
 from services.search.spelling import Corrections
 from services.text.chinese import Script, written_in
 from services.text.names import with_other_names
@@ -28,6 +29,7 @@ SHORT_WORDING = 200
 MOST_WORDINGS = 5
 
 Result = TypeVar("Result")
+Batch = list[tuple[Loaded, Mask]]  # Books, each with the passages that may be hits.
 
 
 class ModelChanged(ModelUnavailable):
@@ -38,8 +40,14 @@ class Measuring:
     """One search's. Close it, to end the calls that it has begun and not needed."""
 
     def __init__(
-        self, db: Database, model: Model, wordings: Sequence[str], group_by: HitGroup | None
+        self,
+        db: Database,
+        model: Model,
+        wordings: Sequence[str],
+        group_by: HitGroup | None,
+        hits: int,
     ) -> None:
+        self._hits = hits
         self._db, self._model, self._wordings, self._group_by = db, model, wordings, group_by
         self.corrections, self._is_corrected = Corrections(wordings[0]), False
         self._calls: dict[str, asyncio.Task[tuple[int, Vector]]] = {}
@@ -75,34 +83,26 @@ class Measuring:
         *,
         history: bool,
     ) -> None:
-        """One book at a time, so that a team need not fit in memory.
-
-        A question with a misspelt word is then measured again, with the correction beside it.
-        """
-        for book in books:
-            loaded = await loader.current(
-                caller, book, with_scenes=self._group_by is HitGroup.SCENE
+        """Take the books a batch at a time, so that a team need not fit in memory."""
+        left, self._team_id = books, books[0].team_id
+        while left:
+            loaded, left = await loader.some_of(
+                caller, left, with_scenes=self._group_by is HitGroup.SCENE
             )
-            index, self._team_id, self.script = loaded.index, book.team_id, loaded.index.script
-            self._work += len(index.chunks) * sum(
+            self.script = loaded[-1].index.script
+            self._work += sum(len(one.index.chunks) for one in loaded) * sum(
                 1 + len(one) // SHORT_WORDING for one in self._wordings
             )
-            calls, eligible = (
-                self.begin(index.script, book.model_id),
-                index.eligible(only, history=history),
+            batch = await self._run(partial(self._searched, loaded, only, history))
+            if not left and self._add_correction() and self._measured:
+                self._measured, left = [], books  # The earlier batches lack the new wording.
+                continue
+            measured, cosines = await asyncio.gather(
+                self._run(partial(self._words, batch, history, is_last=not left)),
+                self._cosines([one for one, _ in batch]),
             )
-            is_last = book is books[-1]
-            measured = await self._run(
-                partial(self._words, book, loaded, eligible, history, is_last)
-            )
-            replies = [await call for call in calls]
-            if any(model_id != book.model_id for model_id, _ in replies):
-                raise ModelChanged(Reason.MODEL_CHANGED)
-            await self._run(partial(_meaning, measured, loaded, (vector for _, vector in replies)))
-        if self.corrections.found() and not self._is_corrected:
-            self._wordings = list(dict.fromkeys([*self._wordings, self.corrections.corrected()]))
-            self._measured, self._is_corrected = [], True
-            await self.measure(loader, caller, books, only, history=history)
+            for one, its_cosines in zip(measured, cosines, strict=True):
+                one.cosines = its_cosines
 
     async def best(self, most: int, groups: int) -> list[Candidate]:
         return await self._run(lambda: self._ranked().best(most, groups))
@@ -111,41 +111,61 @@ class Measuring:
         return await self._run(lambda: self._ranked().members(groups, most))
 
     def _ranked(self) -> Ranking:
-        self._ranking = self._ranking or Ranking(self._measured)
+        self._ranking = self._ranking or Ranking(self._measured, self._hits)
         return self._ranking
 
-    def _words(
-        self, book: IndexedBook, loaded: Loaded, eligible: Mask, history: bool, is_last: bool
-    ) -> list[Measured]:
-        arrangement, measured = None if history else loaded.arrangement, []
-        index = loaded.index
-        groups = {HitGroup.FILE: index.passages["file"], HitGroup.SCENE: loaded.scenes, None: None}
-        if eligible.any():
-            self.corrections.consult(index.vocabulary, index.words, eligible)
-            measured = [
-                Measured(
-                    book.id,
-                    index,
-                    arrangement,
-                    loaded.sections,
-                    eligible,
-                    text,
-                    groups[self._group_by],
-                )
-                for text in self._wordings
-            ]
-            self._measured.append(measured)
+    def _searched(self, books: list[Loaded], only: Selection, history: bool) -> Batch:
+        """Find the passages that may be hits, and look the question's words up in them."""
+        masks = [(book, book.index.eligible(only, history=history)) for book in books]
+        batch = [(book, eligible) for book, eligible in masks if eligible.any()]
+        for book, eligible in batch if not self._is_corrected else ():
+            self.corrections.consult(book.index.vocabulary, book.index.words, eligible)
+        return batch
+
+    def _add_correction(self) -> bool:
+        """Add a wording with the misspelt words corrected, and say whether there were any."""
+        if self._is_corrected or not self.corrections.found():
+            return False
+        self._wordings = list(dict.fromkeys([*self._wordings, self.corrections.corrected()]))
+        self._is_corrected = True
+        return True
+
+    def _words(self, batch: Batch, history: bool, *, is_last: bool) -> list[Measured]:
+        """Measure each book against each wording, in that order."""
+        measured = []
+        for book, eligible in batch:
+            index, arrangement = book.index, None if history else book.arrangement
+            groups = {
+                HitGroup.FILE: index.passages["file"],
+                HitGroup.SCENE: book.scenes,
+                None: None,
+            }
+            about = book.book_id, index, arrangement, book.sections, eligible
+            measured.append(
+                [Measured(*about, text, groups[self._group_by]) for text in self._wordings]
+            )
+        self._measured += measured
         for same_wording in zip(*self._measured, strict=True) if is_last else ():
             score_words(same_wording)
-        return measured
+        return [one for book in measured for one in book]
+
+    async def _cosines(self, books: list[Loaded]) -> list[Cosines]:
+        """Compare each book with each wording, in that order."""
+        kinds = {(book.index.script, book.model_id) for book in books}
+        calls, vectors = {kind: self.begin(*kind) for kind in kinds}, {}
+        for (script, model_id), its_calls in calls.items():
+            replies = [await call for call in its_calls]
+            if any(answering != model_id for answering, _ in replies):
+                raise ModelChanged(Reason.MODEL_CHANGED)
+            vectors[script] = [Rounded.of(vector[None]) for _, vector in replies]
+        return await self._run(
+            lambda: [
+                book.index.cosines(one) for book in books for one in vectors[book.index.script]
+            ]
+        )
 
     async def _run(self, work: Callable[[], Result]) -> Result:
         if self._work <= QUICK_WORK:
             return work()
         async with self._db.turn(Work.RANK, self._team_id):
             return await asyncio.to_thread(work)
-
-
-def _meaning(measured: list[Measured], loaded: Loaded, vectors: Iterable[Vector]) -> None:
-    for one, vector in zip(measured, vectors, strict=False):
-        one.cosines = loaded.index.cosines(vector)

@@ -1,6 +1,7 @@
 """A copy of a book's index in arrays: its vectors, its hashed terms and a list of its words."""
 
 import functools
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,7 @@ import simsimd
 from numpy.typing import NDArray
 
 from services.books.paragraphs import split_headings
-from services.indexing.client import Vector
-from services.search.postings import Mask, Postings, Terms, hashed, paired
+from services.search.postings import Mask, Numbers, Postings, Terms, hashed, paired
 from services.search.spelling import Vocabulary
 from services.text.characters import HAN_RUN, MAY_BE_HAN
 from services.text.chinese import Script, script_of
@@ -23,13 +23,17 @@ from services.text.words import units
 
 PASSAGE = np.dtype(
     [
-        *((name, np.int64) for name in ("id", "file", "chunks", "size")),
-        *(("present", bool), ("is_synopsis", bool), ("script", np.int8)),
-        *(("section", np.int64), ("outer_section", np.int64), ("depth", np.int8)),
-        *(("is_heading", bool), ("names_columns", bool)),
-    ]
+        *((name, np.int64) for name in ("id", "file", "section", "outer_section")),
+        *(("chunks", np.int32), ("size", np.int32), ("script", np.int8), ("depth", np.int8)),
+        *((name, bool) for name in ("present", "is_synopsis", "is_heading", "names_columns")),
+    ],
+    align=True,
 )
-CHUNK = np.dtype([("start", np.int32), ("stop", np.int32), ("share", np.float32)])
+# `scale` makes a chunk's 8-bit vector a unit one, and `share` sums a passage's to a unit one.
+CHUNK = np.dtype(
+    [("start", np.int32), ("stop", np.int32), ("share", np.float32), ("scale", np.float32)]
+)
+ROWS_AT_ONCE = 4096  # It bounds the memory that rounding takes.
 
 
 class Selection(NamedTuple):
@@ -39,6 +43,25 @@ class Selection(NamedTuple):
     passage_ids: Collection[int] | None = None
 
 
+class Rounded(NamedTuple):
+    """Vectors of 8-bit integers, with the factors that give them a length of 1."""
+
+    vectors: NDArray[np.int8]
+    scales: Numbers
+
+    @classmethod
+    def of(cls, vectors: Numbers) -> "Rounded":
+        floats = vectors.astype(np.float32)
+        rounded = np.rint(floats * (127 / np.abs(floats).max(axis=1, keepdims=True)))
+        return cls(rounded.astype(np.int8), 1 / np.linalg.norm(rounded, axis=1))
+
+
+class Cosines(NamedTuple):
+    of_chunks: Numbers
+    best: Numbers  # For each passage, of its closest chunk,
+    whole: Numbers  # and of all of it.
+
+
 @dataclass(frozen=True)
 class MemoryIndex:
     """Never changed, so a search can use one while the next is made."""
@@ -46,7 +69,7 @@ class MemoryIndex:
     revision: int
     passages: NDArray[np.void]
     chunks: NDArray[np.void]  # These two have a row for each chunk, in the order of the passages.
-    vectors: NDArray[np.float16]  # As they are stored.
+    vectors: NDArray[np.int8]
     words: Postings
     pairs: Postings
     vocabulary: Vocabulary
@@ -55,16 +78,20 @@ class MemoryIndex:
     def of(cls, rows: Sequence[Mapping[str, Any]]) -> "MemoryIndex":
         revision = max((row["revision"] for row in rows), default=0)
         rows = [row for row in rows if row["vectors"]]
-        count = sum(len(row["vectors"]) for row in rows)
-        # pgvector sends a header of two 16-bit numbers, and then the half floats.
-        halves = np.frombuffer(b"".join(vector for row in rows for vector in row["vectors"]), ">f2")
-        vectors = halves.reshape(count, -1 if count else 2)[:, 2:].astype(np.float16)
+        count = len(vectors := stored_vectors(rows))
+        rounded, chunks = (
+            np.empty(vectors.shape, np.int8),
+            np.fromiter(_chunks(rows, vectors), CHUNK, count),
+        )
+        for start in range(0, count, ROWS_AT_ONCE):
+            some = slice(start, start + ROWS_AT_ONCE)
+            rounded[some], chunks["scale"][some] = Rounded.of(vectors[some])
         texts, written = _terms(row["text"] for row in rows)
         return cls(
             revision,
             np.array([_passage(row) for row in rows], PASSAGE),
-            np.fromiter(_chunks(rows, vectors), CHUNK, count),
-            vectors,
+            chunks,
+            rounded,
             Postings.of(texts),
             Postings.of([paired(text) for text in texts]),
             Vocabulary.of(written),
@@ -91,7 +118,7 @@ class MemoryIndex:
         """Which passages may be hits."""
         mask: Mask = ~self.passages["is_synopsis"] if history else self._present_paragraphs
         if only.file_ids is not None:
-            mask = mask & np.isin(self.passages["file"], list(map(hash, only.file_ids)))
+            mask = mask & np.isin(self.passages["file"], list(map(_key, only.file_ids)))
         if only.passage_ids is not None:
             mask = mask & np.isin(self.passages["id"], list(only.passage_ids))
         return mask
@@ -101,12 +128,19 @@ class MemoryIndex:
         mask: Mask = self.passages["present"] & ~self.passages["is_synopsis"]
         return mask
 
-    def cosines(self, vector: Vector) -> NDArray[np.float32]:
-        """With each chunk. NumPy has no quick product of half floats."""
-        products = simsimd.cdist(
-            vector.astype(np.float16)[None], self.vectors, "dot", out_dtype="float32"
-        )
-        return np.asarray(products).ravel()
+    def cosines(self, one: Rounded) -> Cosines:
+        """Compare one vector with each chunk's. NumPy has no quick product of integers."""
+        products = simsimd.cdist(one.vectors, self.vectors, "dot", out_dtype="float32")
+        return self.by_passage(np.asarray(products).ravel() * self.chunks["scale"] * one.scales)
+
+    def by_passage(self, each: Numbers) -> Cosines:
+        """Work out the passages' cosines from their chunks'."""
+        best = np.maximum.reduceat(each, self.first_chunks)
+        return Cosines(each, best, np.add.reduceat(each * self.chunks["share"], self.first_chunks))
+
+    def unit_vectors(self, chunks: Numbers | slice) -> NDArray[np.float32]:
+        vectors: Numbers = self.vectors[chunks] * self.chunks["scale"][chunks, None]
+        return vectors
 
     @property
     def size(self) -> int:
@@ -115,8 +149,8 @@ class MemoryIndex:
 
     @cached_property
     def first_chunks(self) -> NDArray[np.int64]:
-        counts: NDArray[np.int64] = self.passages["chunks"]
-        return np.cumsum(counts) - counts
+        counts: Numbers = self.passages["chunks"]
+        return np.cumsum(counts, dtype=np.int64) - counts
 
     @cached_property
     def script(self) -> Script:
@@ -125,8 +159,23 @@ class MemoryIndex:
     @cached_property
     def typical_cosine(self) -> float:
         """Between two of its chunks. It differs by model, and is higher in a book all of a kind."""
-        sample = self.vectors[:: 1 + len(self.vectors) // 1000]
-        return float(np.square(sample.mean(axis=0, dtype=np.float32)).sum())
+        sample = slice(None, None, 1 + len(self.vectors) // 1000)
+        scales = self.chunks["scale"][sample]
+        mean = np.einsum("i,ij", scales / len(scales), self.vectors[sample])
+        return float(mean @ mean)
+
+
+@functools.lru_cache(maxsize=64)
+def _key(*names: str) -> int:
+    """Hash a file or a section, in a way that is the same in every process."""
+    digest = hashlib.blake2b("\n".join(names).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def stored_vectors(rows: Sequence[Mapping[str, Any]]) -> Numbers:
+    """Read vectors as pgvector sends them: two 16-bit numbers, and then the half floats."""
+    sent = [vector for row in rows for vector in row["vectors"]]
+    return np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1 if sent else 2)[:, 2:]
 
 
 def _terms(texts: Iterable[str]) -> tuple[list[Terms], list[str]]:
@@ -146,20 +195,21 @@ def _terms(texts: Iterable[str]) -> tuple[list[Terms], list[str]]:
             terms.append(hashed(units(model_text(text))))
             words.append(HAN_RUN.sub(" ", text))
         else:
-            terms.append(np.frombuffer(b"".join(map(of_word, text.split())), np.int64))
+            terms.append(np.frombuffer(b"".join(map(of_word, text.split())), np.uint32))
     return terms, words
 
 
 def _passage(row: Mapping[str, Any]) -> tuple[int, ...]:
-    sizes = len(row["vectors"]), weight(row["text"])
-    kind = row["present"], row["is_synopsis"], script_of(row["text"])
     file_id, headings = row["file_id"], split_headings(row["headings"])
-    section = hash((file_id, headings)), hash((file_id, headings[:-1])), len(headings)
-    role = row["kind"] == ParagraphKind.HEADING, row["names_columns"]
-    return row["id"], hash(file_id), *sizes, *kind, *section, *role
+    return (
+        *(row["id"], _key(file_id), _key(file_id, *headings), _key(file_id, *headings[:-1])),
+        *(len(row["vectors"]), weight(row["text"]), script_of(row["text"]), len(headings)),
+        *(row["present"], row["is_synopsis"]),
+        *(row["kind"] == ParagraphKind.HEADING, row["names_columns"]),
+    )
 
 
-def _chunks(rows: Sequence[Mapping[str, Any]], vectors: NDArray[np.float16]) -> Iterator[Any]:
+def _chunks(rows: Sequence[Mapping[str, Any]], vectors: Numbers) -> Iterator[Any]:
     """With the shares that sum a passage's vectors to a unit one. A window or sentence has none."""
     first = 0
     for row in rows:
@@ -171,5 +221,5 @@ def _chunks(rows: Sequence[Mapping[str, Any]], vectors: NDArray[np.float16]) -> 
             if len(parts) > 1
             else 1
         )
-        yield from ((*span, (span in whole) / length) for span in spans)
+        yield from ((*span, (span in whole) / length, 0) for span in spans)
         first += len(spans)

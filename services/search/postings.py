@@ -1,5 +1,6 @@
 """Which passages have which terms, in sorted arrays, for BM25."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,76 +11,102 @@ from numpy.typing import NDArray
 
 SATURATION = 0.6  # BM25's k1 and b.
 LENGTH_EFFECT = 0.75
+HIGHEST_COUNT = 255  # It fits a byte. BM25 gains next to nothing from more.
 
-Terms = NDArray[np.int64]
+Terms = NDArray[np.uint32]
 Numbers = NDArray[Any]
 Mask = NDArray[np.bool_]
 
 
 def hashed(words: Sequence[str]) -> Terms:
-    """Python's hash differs between processes, and these never leave one."""
-    return np.fromiter(map(hash, words), np.int64, len(words))
+    """Hash words in a way that is the same in every process, since snapshots store the hashes."""
+    return np.fromiter(map(zlib.crc32, map(str.encode, words)), np.uint32, len(words))
 
 
 def paired(terms: Terms) -> Terms:
-    return terms[:-1] * 1_000_003 + terms[1:]
+    """Hash each two terms in a row."""
+    return terms[:-1] * np.uint32(1_000_003) + terms[1:]
 
 
 @dataclass(frozen=True)
 class Postings:
-    """One entry for each term in each passage, by term. Passages are numbered from 0."""
+    """An inverted index. Passages are numbered from 0."""
 
-    terms: Terms
-    passages: NDArray[np.int32]
-    counts: NDArray[np.float32]
-    lengths: NDArray[np.float32]  # Of each passage.
+    terms: Terms  # Sorted, and each only once.
+    starts: Numbers  # Where each term's entries begin, and then where the last one's end.
+    passages: Numbers  # For each entry, a passage that has the term,
+    counts: NDArray[np.uint8]  # and how often.
+    lengths: NDArray[np.float32]  # Of each passage, in terms.
 
     @classmethod
     def of(cls, texts: Sequence[Terms]) -> "Postings":
         lengths = np.array([len(text) for text in texts], np.int64)
-        terms = np.concatenate([np.empty(0, np.int64), *texts])
-        passages = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
-        order = np.argsort(terms, kind="stable")
-        terms, passages = terms[order], passages[order]
-        is_first = np.ones(len(terms), bool)
-        is_first[1:] = (terms[1:] != terms[:-1]) | (passages[1:] != passages[:-1])
-        counts = np.diff(np.flatnonzero(is_first), append=len(terms)).astype(np.float32)
-        return cls(terms[is_first], passages[is_first], counts, lengths.astype(np.float32))
+        terms = np.concatenate([np.empty(0, np.uint64), *texts])
+        passages = np.repeat(np.arange(len(texts), dtype=np.uint64), lengths)
+        entries, counts = np.unique(terms << 32 | passages, return_counts=True)
+        return cls._of_entries(
+            (entries >> 32).astype(np.uint32),
+            entries.astype(np.uint32),
+            counts.clip(max=HIGHEST_COUNT).astype(np.uint8),
+            lengths.astype(np.float32),
+        )
+
+    @classmethod
+    def _of_entries(
+        cls, terms: Terms, passages: Numbers, counts: Numbers, lengths: Numbers
+    ) -> "Postings":
+        is_boundary = np.ones(len(terms) + 1, bool)
+        is_boundary[1:-1] = terms[1:] != terms[:-1]
+        starts = np.flatnonzero(is_boundary).astype(np.int32)
+        smallest = np.min_scalar_type(len(lengths))
+        return cls(terms[starts[:-1]], starts, passages.astype(smallest), counts, lengths)
 
     def updated(self, kept: Mask, added: "Postings") -> "Postings":
-        """The kept passages, numbered afresh, and then the added ones."""
+        """Keep some passages, number them afresh, and put the added ones after them."""
         stays = slice(None) if kept.all() else kept[self.passages]
-        terms, numbers = self.terms[stays], np.cumsum(kept, dtype=np.int32) - 1
-        at = np.searchsorted(terms, added.terms)
-        return Postings(
-            np.insert(terms, at, added.terms),
-            np.insert(numbers[self.passages[stays]], at, added.passages + int(kept.sum())),
+        terms, new_terms = self._term_of_each_entry()[stays], added._term_of_each_entry()
+        at = np.searchsorted(terms, new_terms, "right")
+        numbers = np.cumsum(kept, dtype=np.int32) - 1
+        return self._of_entries(
+            np.insert(terms, at, new_terms),
+            np.insert(numbers[self.passages[stays]], at, added.passages + kept.sum()),
             np.insert(self.counts[stays], at, added.counts),
             np.concatenate([self.lengths[kept], added.lengths]),
         )
 
+    def _term_of_each_entry(self) -> Terms:
+        return np.repeat(self.terms, np.diff(self.starts))
+
     @property
     def size(self) -> int:
-        return 16 * len(self.terms)
+        arrays = self.terms, self.starts, self.passages, self.counts, self.lengths, self._damping
+        return sum(array.nbytes for array in arrays)
 
     @cached_property
     def _damping(self) -> Numbers:
         return damping(self.lengths)
 
-    def having(self, words: Sequence[str]) -> NDArray[np.int32]:
-        """The passages that have the first of these terms."""
-        term = hash(words[0]) if words else 0
-        return self.passages[self.terms.searchsorted(term) : self.terms.searchsorted(term, "right")]
+    def _entries(self, wanted: Terms) -> list[slice]:
+        starts = self.starts[self.terms.searchsorted(wanted)].tolist()
+        stops = self.starts[self.terms.searchsorted(wanted, "right")].tolist()
+        return list(map(slice, starts, stops))
+
+    def frequencies(self, wanted: Terms, counted: Mask) -> list[int]:
+        """Count the passages that have each term."""
+        entries = self._entries(wanted)
+        return [int(np.count_nonzero(counted.take(self.passages[one]))) for one in entries]
 
     def look_up(self, wanted: Terms, counted: Mask) -> "Occurrences":
-        starts, stops = (np.searchsorted(self.terms, wanted, side) for side in ("left", "right"))
-        parts = [slice(0), *map(slice, starts.tolist(), stops.tolist())]
-        terms = np.repeat(np.arange(len(wanted)), stops - starts)
-        passages = np.concatenate([self.passages[part] for part in parts], dtype=np.intp)
-        counts = np.concatenate([self.counts[part] for part in parts])
-        strengths = saturated(counts, self._damping[passages])
-        frequencies = np.bincount(terms, counted[passages], len(wanted))
-        return Occurrences(terms, passages, counts, strengths, frequencies, counted)
+        entries = [slice(0, 0), *self._entries(wanted)]
+        sizes = np.array([one.stop - one.start for one in entries[1:]], np.intp)
+        terms = np.arange(len(wanted)).repeat(sizes)
+        passages = np.concatenate([self.passages[one] for one in entries], dtype=np.intp)
+        counts = np.concatenate([self.counts[one] for one in entries], dtype=np.float32)
+        strengths = saturated(counts, self._damping.take(passages))
+        total = int(np.count_nonzero(counted))
+        if total < len(counted):
+            sizes = np.bincount(terms[counted.take(passages)], minlength=len(wanted))
+        return Occurrences(terms, passages, counts, strengths, sizes, total, len(counted))
 
 
 def damping(lengths: Numbers) -> Numbers:
@@ -94,34 +121,35 @@ def saturated(counts: Numbers, dampings: Numbers) -> Numbers:
 
 @dataclass(frozen=True)
 class Occurrences:
-    """A question's terms in one book."""
+    """A question's terms in one book. The first four arrays have an entry for each occurrence."""
 
-    terms: NDArray[np.int64]  # As positions in the question.
+    terms: NDArray[np.intp]  # As positions in the question.
     passages: NDArray[np.intp]
-    counts: NDArray[np.float32]
+    counts: Numbers
     strengths: Numbers
     frequencies: Numbers  # How many of the counted passages have each term.
-    counted: Mask
+    counted: int  # The passages that are being searched.
+    size: int  # All the passages.
 
     def scores(self, shares: Numbers) -> Numbers:
-        weights = self.strengths * shares[self.terms]
-        return np.bincount(self.passages, weights, len(self.counted)).astype(np.float32)
+        weights = self.strengths * shares.take(self.terms)
+        return np.bincount(self.passages, weights, self.size).astype(np.float32)
 
 
 def term_shares(books: Sequence[Occurrences]) -> Numbers:
-    """How much of the question each term is, by its rarity.
+    """Say how much of the question each term is, by its rarity.
 
     Terms that no book has still count in the whole. That keeps a question in another language
     from being decided by the one or two words that it shares with the text.
     """
-    passages = sum(int(book.counted.sum()) for book in books)
-    frequencies = np.sum([book.frequencies for book in books], axis=0)
+    passages = sum(book.counted for book in books)
+    frequencies = sum(book.frequencies for book in books)
     rarity = np.log1p((passages - frequencies + 0.5) / (frequencies + 0.5))
     shares: Numbers = rarity / (rarity.sum() or 1)
     return shares
 
 
 def bm25(books: Sequence[Occurrences]) -> list[Numbers]:
-    """For each passage of each book: about 1 if it has all of the question's terms."""
+    """Score each passage of each book. One that has all of the question's terms gets about 1."""
     shares = term_shares(books)
     return [book.scores(shares) for book in books]

@@ -2,9 +2,12 @@
 
 That is the text nearby, their headings, their section and their scene's synopsis.
 
-The scan is exact. One approximate index over all teams, filtered to a book, misses most hits.
+Every paragraph is compared with the question: one approximate index over all teams, filtered to a
+book, would miss most hits. In a large library, the text nearby is scored only for the books that
+do best without it.
 """
 
+import functools
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -13,8 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from services.search.arrangement import Arrangement
-from services.search.memory_index import MemoryIndex
-from services.search.postings import Mask, Numbers, bm25, hashed, paired, term_shares
+from services.search.memory_index import Cosines, MemoryIndex
+from services.search.postings import Mask, Numbers, Terms, bm25, hashed, paired, term_shares
 from services.search.sections import Sections
 from services.text.sentences import Span
 from services.text.words import units
@@ -30,6 +33,9 @@ HEADER_ROW = 0.2  # Each row of a table has its header's words, and says more.
 LEAST_TRUST = 0.5
 SCALE, BEND = 1.4, 0.8
 
+# At least so many passages are ranked in full, and so many more books than hits are wanted.
+RANKED_IN_FULL, SPARE_BOOKS = 50_000, 15
+
 
 class Measured:
     """One book against one wording. It keeps no vectors, so a team need not fit in memory.
@@ -38,10 +44,12 @@ class Measured:
     """
 
     # Filled in later: words are scored while the model works on the question.
-    cosines: Numbers
-    own_words: Numbers
-    synopsis_words: Numbers
+    cosines: Cosines
+    by_words: Numbers
+    by_pairs: Numbers
     section_words: Numbers
+    shares: Numbers  # Of the question's words, over all the books.
+    trust: float
 
     def __init__(
         self,
@@ -58,12 +66,34 @@ class Measured:
         self.groups = index.passages["id"] if groups is None else groups
         self.book_id, self.arrangement, self.eligible = book_id, arrangement, eligible
         self.passages, self.chunks, self.firsts = index.passages, index.chunks, index.first_chunks
-        counted = eligible.copy()
-        if arrangement:
+        counted = eligible
+        if arrangement and len(arrangement.described):
+            counted = eligible.copy()
             counted[arrangement.synopses] = eligible[arrangement.described]
-        asked = hashed(units(text))
-        self.words = index.words.look_up(np.unique(asked), counted)
-        self.pairs = index.pairs.look_up(np.unique(paired(asked)), counted)
+        words, pairs = _terms_of(text)
+        self.words = index.words.look_up(words, counted)
+        self.pairs = index.pairs.look_up(pairs, counted)
+
+    @functools.cached_property
+    def words_around(self) -> Numbers:
+        around = self.by_words.copy()
+        if arrangement := self.arrangement:
+            around[arrangement.order] = arrangement.words_around(self.words, self.shares)
+        return around
+
+    @functools.cached_property
+    def meaning_around(self) -> Numbers:
+        around = self.cosines.whole.copy()
+        if arrangement := self.arrangement:
+            around[arrangement.order] = arrangement.meaning_around(self.cosines.whole)
+        return around
+
+
+@functools.lru_cache(maxsize=16)
+def _terms_of(text: str) -> tuple[Terms, Terms]:
+    """Return a wording's distinct words and pairs, which every book of a search needs."""
+    asked = hashed(units(text))
+    return np.unique(asked), np.unique(paired(asked))
 
 
 @dataclass(frozen=True)
@@ -78,10 +108,10 @@ class Candidate:
 class Ranking:
     """Each book comes measured against the question, and then against each rephrasing."""
 
-    def __init__(self, books: Sequence[Sequence[Measured]]) -> None:
+    def __init__(self, books: Sequence[Sequence[Measured]], hits: int) -> None:
         self._books = []
-        for measured in books:
-            each = np.array([_total(one) for one in measured])
+        for measured in _most_promising(books, hits):
+            each = np.array([_total(one, one.meaning_around, one.words_around) for one in measured])
             # The best wording alone would let a bad guess win, and the mean would drown a good one.
             totals = (each.max(axis=0) + each.mean(axis=0)) / 2 if len(each) > 1 else each[0]
             self._books.append((measured, each, totals))
@@ -110,23 +140,32 @@ class Ranking:
 
 
 def score_words(books: Sequence[Measured]) -> None:
-    """All the books together, for one wording: a word's rarity is over all of them."""
+    """Score all the books together, for one wording: a word's rarity is over all of them."""
     shares = term_shares([book.words for book in books])
-    by_words = [book.words.scores(shares) for book in books]
-    by_pairs = bm25([book.pairs for book in books])
+    for book, pairs in zip(books, bm25([book.pairs for book in books]), strict=True):
+        book.shares, book.by_words, book.by_pairs = shares, book.words.scores(shares), pairs
     # If no paragraph has much of the question, it is in other words, and shared ones are chance.
-    best_match = max(
-        words[book.eligible].max() for book, words in zip(books, by_words, strict=True)
-    )
-    trust = LEAST_TRUST + float(best_match)
-    for book, words, pairs in zip(books, by_words, by_pairs, strict=True):
-        around = words.copy()
-        if arrangement := book.arrangement:
-            around[arrangement.order] = arrangement.words_around(book.words, shares)
-        book.own_words = trust * (trust * WORDS * words + PAIRS * pairs + WORDS_AROUND * around)
-        book.synopsis_words = SYNOPSIS_WORDS * (words + pairs)
-        book.section_words = HEADING_WORDS * book.sections.heading_words(words)
+    trust = LEAST_TRUST + max(float((book.by_words * book.eligible).max()) for book in books)
+    for book in books:
+        book.trust = trust
+        if len(books) <= SPARE_BOOKS:
+            _ = book.words_around  # It will be needed, and the model is still at work.
     _score_sections(books)
+
+
+def _most_promising(books: Sequence[Sequence[Measured]], hits: int) -> Sequence[Sequence[Measured]]:
+    """Choose the books that are to be ranked in full."""
+    if len(books) <= hits + SPARE_BOOKS:
+        return books
+    ranked = sorted(books, key=lambda book: (-max(map(_estimate, book)), book[0].book_id))
+    passages = np.cumsum([len(book[0].passages) for book in ranked])
+    return ranked[: max(hits + SPARE_BOOKS, 1 + int(passages.searchsorted(RANKED_IN_FULL)))]
+
+
+def _estimate(book: Measured) -> float:
+    """Score a book's best passage as if each passage were all of its own surroundings."""
+    totals = _total(book, book.cosines.whole, book.by_words)
+    return float(np.where(book.eligible & book.sections.may_be_hits, totals, -1).max())
 
 
 def _score_sections(books: Sequence[Measured]) -> None:
@@ -134,32 +173,31 @@ def _score_sections(books: Sequence[Measured]) -> None:
 
     That is centred on zero, or the best of some poor sections would look like a good one.
     """
-    by_words = bm25([book.sections.occurrences(book.words, book.eligible) for book in books])
-    by_pairs = bm25([book.sections.occurrences(book.pairs, book.eligible) for book in books])
+    found = [book.sections.occurrences(book.eligible, book.words, book.pairs) for book in books]
+    by_words, by_pairs = map(bm25, zip(*found, strict=True))
     best = max(words.max() for words in by_words) or 1
     for book, words, pairs in zip(books, by_words, by_pairs, strict=True):
         scores = SECTION_WORDS * (words / best - 0.5) + SECTION_PAIRS * pairs
-        book.section_words += book.sections.weights * scores[book.sections.of]
+        book.section_words = book.sections.share_out(scores)
+        book.section_words += HEADING_WORDS * book.sections.heading_words(book.by_words)
 
 
-def _total(book: Measured) -> Numbers:
-    best = np.maximum.reduceat(book.cosines, book.firsts)
-    whole = np.add.reduceat(book.cosines * book.chunks["share"], book.firsts)
-    meaning_around = whole.copy()
-    if arrangement := book.arrangement:
-        meaning_around[arrangement.order] = arrangement.meaning_around(whole)
-    totals: Numbers = best + MEANING_AROUND * meaning_around + book.own_words
-    totals = totals / (1 + MEANING_AROUND)
-    if arrangement and len(arrangement.described):
+def _total(book: Measured, meaning_around: Numbers, words_around: Numbers) -> Numbers:
+    best, whole, trust = book.cosines.best, book.cosines.whole, book.trust
+    words, pairs, sections = book.by_words, book.by_pairs, book.sections
+    own_words = trust * WORDS * words + PAIRS * pairs + WORDS_AROUND * words_around
+    totals: Numbers = best + MEANING_AROUND * meaning_around + trust * own_words
+    totals /= 1 + MEANING_AROUND
+    if (arrangement := book.arrangement) and len(arrangement.described):
         # A mean of two scores on one scale, not a bonus, which would bury the undescribed scenes.
-        told = best + WHOLE_SYNOPSIS * whole + book.synopsis_words
+        told = best + WHOLE_SYNOPSIS * whole + SYNOPSIS_WORDS * (words + pairs)
         own = totals[arrangement.described]
         mean = (own + told[arrangement.synopses] / (1 + WHOLE_SYNOPSIS)) / 2
         totals[arrangement.described] = np.maximum(mean, own - MOST_HARM)
-    heading = HEADING * book.sections.heading_weights
-    totals += heading * book.sections.heading_meaning(whole) + book.section_words
+    heading = HEADING * sections.heading_weights
+    totals += heading * sections.heading_meaning(whole) + book.section_words
     totals /= 1 + heading
-    totals -= HEADER_ROW * book.passages["names_columns"]
+    totals[sections.header_rows] -= HEADER_ROW
     return totals
 
 
@@ -192,15 +230,19 @@ def _chosen(group_of: ArrayLike, most: int, groups: int) -> list[int]:
 
 
 def _candidate(total: float, at: int, book: Measured) -> Candidate:
-    passage, first = book.passages[at], int(book.firsts[at])
-    chunks = slice(first, first + int(passage["chunks"]))
-    spans = [(start, stop) for start, stop, _ in book.chunks[chunks].tolist()]
+    first = int(book.firsts[at])
+    chunks = slice(first, first + int(book.passages["chunks"][at]))
+    spans = [chunk[:2] for chunk in book.chunks[chunks].tolist()]
     # The whole paragraph, if it is one of several chunks, would not say where in it to look.
     whole = 0, max(stop for _, stop in spans)
-    closeness = zip(book.cosines[chunks].tolist(), spans, strict=True)
+    closeness = zip(book.cosines.of_chunks[chunks].tolist(), spans, strict=True)
     _, closest = max(closeness, key=lambda chunk: (chunk[1] != whole, chunk[0]))
     return Candidate(
-        book.book_id, int(passage["id"]), _score(float(total)), closest, int(book.groups[at])
+        book.book_id,
+        int(book.passages["id"][at]),
+        _score(float(total)),
+        closest,
+        int(book.groups[at]),
     )
 
 

@@ -1,5 +1,7 @@
 """Which section each passage of a book is in, and what its headings say of it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from services.search.memory_index import MemoryIndex
@@ -21,6 +23,7 @@ class Sections:
             passages["section"], return_index=True, return_inverse=True
         )
         self._headings = np.flatnonzero(passages["is_heading"])
+        self.header_rows = np.flatnonzero(passages["names_columns"])
         outer_keys, depths = passages["outer_section"][firsts], passages["depth"][firsts]
         self._outer = np.searchsorted(keys, outer_keys).clip(max=len(keys) - 1)
         is_inner = (depths > 1) & (keys[self._outer] == outer_keys)
@@ -32,9 +35,7 @@ class Sections:
         sizes = np.bincount(self.of, passages["size"] * is_counted, len(keys))
         self._described = (DESCRIBED / np.maximum(sizes, DESCRIBED)).astype(np.float32)
         has_heading = np.bincount(self.of, passages["is_heading"], len(keys)) > 0
-        # By passage: how much its section counts, and how much its heading's meaning does.
-        self.weights = (self._described**2)[self.of]
-        self.heading_weights = self.weights * has_heading[self.of]
+        self.heading_weights = self.share_out(has_heading)
         lengths = np.bincount(self.of, index.words.lengths * is_counted, len(keys))
         relative = lengths / (lengths.sum() / max(1, np.count_nonzero(lengths)) or 1)
         self._damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
@@ -47,7 +48,7 @@ class Sections:
 
     @property
     def size(self) -> int:
-        return 24 * len(self.of) + 24 * len(self._outer)
+        return 13 * len(self.of) + 24 * len(self._outer)
 
     def heading_meaning(self, cosines: Numbers) -> Numbers:
         """For each passage, the cosine of its heading, or -1 if it has none."""
@@ -55,28 +56,35 @@ class Sections:
         for inner in self._by_depth:
             own, outer = found[inner], found[self._outer[inner]]
             found[inner] = np.maximum(own, (own + OUTER_HEADING * outer) / (1 + OUTER_HEADING))
-        return found[self.of]
+        return found.take(self.of)
 
     def heading_words(self, scores: Numbers) -> Numbers:
         """For each passage, how much of the question its headings have."""
         found = self._of_headings(scores, 0)
         for inner in self._by_depth:
             found[inner] += OUTER_HEADING * found[self._outer[inner]]
-        words: Numbers = (self._described * found)[self.of]
+        words: Numbers = (self._described * found).take(self.of)
         return words
 
-    def occurrences(self, found: Occurrences, eligible: Mask) -> Occurrences:
-        """Count a question's terms by section, in the passages that are being searched."""
-        sections, kept = len(self._outer), eligible[found.passages]
-        pairs, pair_of = np.unique(
-            found.terms[kept] * sections + self.of[found.passages[kept]], return_inverse=True
-        )
-        terms, places = np.divmod(pairs, sections)
-        counts = np.bincount(pair_of, found.counts[kept]).astype(np.float32)
-        strengths = counts * (SATURATION + 1) / (counts + self._damping[places])
-        frequencies = np.bincount(terms, minlength=len(found.frequencies))
-        counted = np.bincount(self.of, eligible, sections) > 0
-        return Occurrences(terms, places, counts, strengths, frequencies, counted)
+    def share_out(self, scores: Numbers) -> Numbers:
+        """Give each passage its section's score, and less of it if the section is long."""
+        return (scores * self._described**2).astype(np.float32).take(self.of)
+
+    def occurrences(self, eligible: Mask, *kinds: Occurrences) -> Iterator[Occurrences]:
+        """Count each kind of term by section, in the passages that are being searched."""
+        sections, is_all = len(self._outer), eligible.all()
+        counted = sections if is_all else int(np.count_nonzero(np.bincount(self.of, eligible)))
+        for found in kinds:
+            keys, asked = (
+                found.terms * sections + self.of.take(found.passages),
+                len(found.frequencies),
+            )
+            counts = found.counts if is_all else found.counts * eligible.take(found.passages)
+            keys, counts = _sums_by_key(keys, counts, asked * sections)
+            terms, places = np.divmod(keys, sections)
+            strengths = counts * (SATURATION + 1) / (counts + self._damping.take(places))
+            frequencies = np.bincount(terms, minlength=asked)
+            yield Occurrences(terms, places, counts, strengths, frequencies, counted, sections)
 
     def _under(self, wanted: Mask) -> Mask:
         """For each passage, whether its section or one inside it has any of those."""
@@ -89,3 +97,13 @@ class Sections:
         found = np.full(len(self._outer), missing, np.float32)
         np.maximum.at(found, self.of[self._headings], values[self._headings])
         return found
+
+
+def _sums_by_key(keys: Numbers, values: Numbers, possible: int) -> tuple[Numbers, Numbers]:
+    """Return the keys whose values have a sum above zero, and those sums."""
+    distinct = None
+    if possible > 8 * len(keys) + 5000:  # Sorting is then cheaper than a place for every key.
+        distinct, keys = np.unique(keys, return_inverse=True)
+    sums = np.bincount(keys, values)
+    found = sums.nonzero()[0]
+    return found if distinct is None else distinct[found], sums[found]

@@ -162,17 +162,21 @@ class SemanticSearch:
         key, scope = question.retry_key(), question.scope
         price = self.prices.precise if question.precise else self.prices.search
         asker = caller.token_id, scope.book_id, scope.team_id, price
-        with metrics.SEARCHES.labels("precise" if question.precise else "semantic").time():
-            last = self._served.pop(asker, None)
-            found = await self.find(caller, question, 0 if last else price, key, last)
-            if not found.searched or await hung_up():
-                return SearchResult([], found.books)
-            book, price = found.searched[0], price if found.hits else 0
-            charged, leaves_enough = await charge(
-                self.db, caller, book.team_id, scope.book_id, price, key
-            )
-        if leaves_enough or (found.hits and not price):
-            self._served[asker] = found.script, book.model_id
+        last, served = self._served.get(asker), None
+        try:
+            with metrics.SEARCHES.labels("precise" if question.precise else "semantic").time():
+                found = await self.find(caller, question, 0 if last else price, key, last)
+                if not found.searched or await hung_up():
+                    return SearchResult([], found.books)
+                book, price = found.searched[0], price if found.hits else 0
+                charged, leaves_enough = await charge(
+                    self.db, caller, book.team_id, scope.book_id, price, key
+                )
+            if leaves_enough or (found.hits and not price):
+                served = self._served[asker] = found.script, book.model_id
+        finally:
+            if served is None:
+                self._served.pop(asker, None)
         return replace(found, charged=charged, charged_before=price - charged)
 
     async def find(
@@ -202,10 +206,13 @@ class SemanticSearch:
     ) -> SearchResult:
         scope, history = question.scope, question.history
         with closing(
-            Measuring(self.db, self.model, question.wordings, question.group_by)
+            Measuring(
+                self.db, self.model, question.wordings, question.group_by, question.hits_wanted
+            )
         ) as measuring:
             if expected:
                 measuring.begin(*expected)
+                await asyncio.sleep(0)  # The model takes longest, so its call goes out first.
             only = await self.selection(caller, scope, history=history)
             books = await self._books_if_affordable(caller, scope, price, key)
             if not (searchable := _searchable(books)):

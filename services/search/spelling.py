@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import regex
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from services.search.postings import Mask, Postings
+from services.search.postings import Mask, Postings, hashed
 from services.text.words import HAN_LETTERS, units
 
 # A shorter word is one slip away from too many others. A long one may have two slips.
@@ -62,13 +61,19 @@ class Corrections:
         }
 
     def consult(self, vocabulary: Vocabulary, postings: Postings, searched: Mask) -> None:
-        def frequency(word: str) -> int:
-            return int(np.count_nonzero(searched[postings.having(units(word))]))
+        def frequencies(words: Iterable[str]) -> list[int]:
+            return postings.frequencies(
+                hashed(["".join(units(one)[:1]) for one in words]), searched
+            )
 
-        self._nearest = {word: best for word, best in self._nearest.items() if not frequency(word)}
+        if not self._nearest:
+            return
+        known = zip(self._nearest.items(), frequencies(self._nearest), strict=True)
+        self._nearest = {word: best for (word, best), times in known if not times}
         for word, best in list(self._nearest.items())[:MOST_WORDS]:
-            for near, slips in vocabulary.near(word):
-                if (times := frequency(near)) and (best is None or (slips, -times, near) < best):
+            found = dict(vocabulary.near(word))
+            for (near, slips), times in zip(found.items(), frequencies(found), strict=True):
+                if times and (best is None or (slips, -times, near) < best):
                     best = self._nearest[word] = slips, -times, near
 
     def found(self) -> dict[str, str]:

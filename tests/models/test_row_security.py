@@ -9,11 +9,13 @@ from sqlalchemy.exc import DBAPIError
 from models.base import Base
 from models.database import Database
 from models.identities import NOBODY
+from services.search.snapshot_writer import write_due_snapshots
 from tests.services.importing.support import importing
 from tests.support.client import in_hours
 
 TEAM_TABLES = [table.name for table in Base.metadata.sorted_tables if "team_id" in table.c]
-WORKERS_OWN = ("book_indexes", "auto_synopses", "question_keeping")  # They hold no text.
+# What the worker may read of these holds no text.
+WORKERS_OWN = ("book_indexes", "auto_synopses", "question_keeping", "index_snapshots")
 NEW_ID = "'xx_' || md5(random()::text)"
 
 
@@ -53,6 +55,7 @@ def world(pasaje):
         "another book": owner.with_token(bookTokens=[elsewhere]),
     }
     outsider.new_book(pasaje.team(outsider), {"own.md": "Own text."})
+    pasaje.run(write_due_snapshots, pasaje.db)
     return SimpleNamespace(
         team=team,
         book=book,
@@ -400,3 +403,12 @@ def test_only_its_author_or_an_admin_deletes_a_remark(pasaje, world, table):
     delete = f"DELETE FROM {table} WHERE book_id = '{world.book}'"
     able = {who for who, user in world.users.items() if pasaje.could(user, delete)}
     assert able == {"OWNER", "ADMIN", "scoped", "this book"}
+
+
+def test_the_worker_reads_no_snapshot_back_and_no_member_writes_one(pasaje, world):
+    arrays = f"SELECT arrays FROM index_snapshots WHERE team_id = '{world.team}'"
+    assert pasaje.sql_as(world.users["EDITOR"], arrays)
+    assert rows_or_none(pasaje.sql_as_worker, world.team, arrays) == []
+    assert pasaje.sql_as_worker("", "DELETE FROM index_snapshots") == 0
+    assert not pasaje.could(world.users["OWNER"], "UPDATE index_snapshots SET format = 0")
+    assert not pasaje.could(world.users["OWNER"], "DELETE FROM index_snapshots")

@@ -288,7 +288,7 @@ def test_one_teams_answers_hold_no_connection_and_do_not_hold_up_anothers(
             waiting = [pool.submit(owner.answer, book, f"{word} {n}") for n in range(15)]
             until(lambda: len(sent(chat, word)) == 4)
             assert neighbour.answer(theirs, "When is the tide?")["verdict"] == "COVERED"
-            until(lambda: pasaje.db._pool.pool.checkedout() == 0)
+            until(lambda: not pasaje.db._places._running)
             assert (len(sent(chat, word)), pasaje.sql(open_transactions)) == (4, [])
         assert [one.result()["creditsCharged"] for one in waiting] == [10] * 15
 

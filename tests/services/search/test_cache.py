@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from services.search import loading
 from services.search.cache import Cache
-from services.search.loading import IndexLoader
 from tests.support.installation import Installation
 
 
@@ -44,8 +44,8 @@ def test_with_no_disk_to_be_had_it_only_forgets(monkeypatch, caplog):
 def test_a_team_past_the_cache_is_not_loaded_again_and_still_sees_edits_and_marks(
     postgres, model, monkeypatch
 ):
-    loads, load = [], IndexLoader._load
-    monkeypatch.setattr(IndexLoader, "_load", lambda *given: loads.append(1) or load(*given))
+    loads, load = [], loading.read_snapshot
+    monkeypatch.setattr(loading, "read_snapshot", lambda *given: loads.append(1) or load(*given))
     with Installation(postgres, model, max_cache_bytes=1) as pasaje:
         user = pasaje.user()
         team = pasaje.team(user)
