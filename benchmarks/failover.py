@@ -1,7 +1,7 @@
 """Clients work through two API processes while the database's leader fails: failover [--short]
 
 It runs on the layout of `pasaje cluster`, with the bundled model, and exits with 1 if a check
-fails. The short form has each kind of failover once, and ends the leader's lease by hand.
+fails. The short form kills the leader once and cuts it off once, and ends the leader's lease by hand.
 """
 
 import argparse
@@ -118,6 +118,12 @@ def processes_of(node: Node) -> list[psutil.Process]:
     return [*parents, *(child for parent in parents for child in parent.children(recursive=True))]
 
 
+def title_of(process: psutil.Process) -> str:
+    with suppress(psutil.NoSuchProcess):
+        return " ".join(process.cmdline())
+    return ""
+
+
 def send_signal(processes: list[psutil.Process], number: int) -> None:
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -152,6 +158,20 @@ class Trial:
         leader = self.nodes.leader()
         with frozen(processes_of(leader)):
             self._await_successor("Leader cut off", leader)
+
+    def isolate_leader(self) -> None:
+        """The leader runs on and clients reach it, but it reaches neither etcd nor a standby."""
+        leader = self.nodes.leader()
+        leader.children["patroni"].kill()  # PostgreSQL goes on, and the next Patroni adopts it.
+        leader.children["patroni"].wait()
+        only_its_own = {"PATRONI_ETCD3_HOSTS": leader.etcd, "PATRONI_ETCD3_USE_PROXIES": "true"}
+        self.nodes.start_patroni(leader, **only_its_own)
+        wait_for("the same leader", partial(leader.is_a, "primary"))
+        senders = [one for one in leader.postmaster().children() if "walsender" in title_of(one)]
+        if len(senders) != 2:
+            raise RuntimeError(f"The leader sends its log to {len(senders)} standbys")
+        with frozen([leader.children["etcd"], *senders]):
+            self._await_successor("Leader isolated", leader)
 
     def cut_off_standbys(self) -> None:
         """The leader still answers reads, but may acknowledge no commit."""
@@ -194,6 +214,8 @@ class Trial:
     def run(self) -> dict[str, int]:
         """Return how often each check failed."""
         faults = [self.kill_leader, self.cut_off_leader]
+        if not self.is_short:
+            faults = [*faults, self.isolate_leader, self.cut_off_standbys] * 2
         work_done, all_done = threading.Event(), threading.Event()
         with ThreadPoolExecutor(3 * CLIENTS) as pool:
             working = [pool.submit(client.work, work_done) for client in self.clients]
@@ -203,7 +225,7 @@ class Trial:
             ]
             try:
                 wait_for("the first commits", lambda: all(one.written for one in self.clients))
-                for fault in faults if self.is_short else [*faults, self.cut_off_standbys] * 2:
+                for fault in faults:
                     time.sleep(0 if self.is_short else 5)
                     fault()
                     back = time.monotonic()

@@ -91,7 +91,11 @@ class Nodes:
             shutil.copyfile(Path(__file__).with_name(name), node.folder / name)
             (node.folder / name).chmod(0o644)
         node.run(self._patroni / "etcd", environment=self._etcd_settings(node))
-        node.run(self._patroni / "patroni", "patroni.yml", environment=self._patroni_settings(node))
+        self.start_patroni(node)
+
+    def start_patroni(self, node: Node, **settings: str) -> None:
+        environment = self._patroni_settings(node) | settings
+        node.run(self._patroni / "patroni", "patroni.yml", environment=environment)
 
     def stop(self) -> None:
         """Patroni stops PostgreSQL, and needs etcd until it has."""
