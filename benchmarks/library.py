@@ -33,9 +33,9 @@ TABLES = (
     "files",
     "contents",
     "file_versions",
-    "book_indexes",
     "passages",
     "pieces",
+    "book_indexes",  # Last, since it tells the worker that the book is whole.
 )
 COLUMNS = """
     SELECT attname, attname IN ('id', 'book_id', 'file_id') AND atttypid = 'text'::regtype
