@@ -1725,7 +1725,7 @@ CREATE TABLE index_snapshots (
     arrangement integer NOT NULL,
     revision bigint NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    arrays bytea[] NOT NULL
+    arrays bytea NOT NULL
 );
 ALTER TABLE ONLY index_snapshots ALTER COLUMN arrays SET STORAGE EXTERNAL;
 

@@ -4,14 +4,12 @@ from datetime import datetime
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
-    ARRAY,
     BigInteger,
     CheckConstraint,
     ForeignKey,
     ForeignKeyConstraint,
     Identity,
     Index,
-    LargeBinary,
     false,
     func,
     text,
@@ -74,7 +72,7 @@ class IndexSnapshot(Base):
     arrangement: Mapped[int]
     revision: Mapped[int] = mapped_column(BigInteger)
     created_at: Mapped[CreatedAt]
-    arrays: Mapped[list[bytes]] = mapped_column(ARRAY(LargeBinary))
+    arrays: Mapped[bytes]
 
 
 class Passage(Base):

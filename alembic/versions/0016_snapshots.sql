@@ -7,7 +7,7 @@ CREATE TABLE index_snapshots (
     arrangement integer NOT NULL,
     revision bigint NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now(),
-    arrays bytea[] NOT NULL,
+    arrays bytea NOT NULL,
     PRIMARY KEY (team_id, book_id),
     FOREIGN KEY (team_id, book_id) REFERENCES books ON DELETE CASCADE
 );

@@ -105,7 +105,7 @@ class Echoes:
 
     async def _index(self, caller: Caller, scope: Scope) -> tuple[IndexedBook, Loaded]:
         (book,) = await books_in(self.search.db.one_by_one(caller), scope)
-        return book, await self.search.loader.current(caller, book)
+        return book, await self.search.loader.one(caller, book)
 
 
 def _nearest(

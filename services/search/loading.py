@@ -4,6 +4,7 @@ A book starts from its snapshot, if it has one. Only the passages that have chan
 """
 
 import asyncio
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,9 +27,9 @@ from services.search.cache import Cache
 from services.search.memory_index import MemoryIndex
 from services.search.postings import Numbers
 from services.search.sections import Sections
-from services.search.snapshots import Loaded, read_snapshot
+from services.search.snapshots import Loaded, read_snapshots
 
-BATCH_BYTES = 64 * 2**20
+BATCH_PARAGRAPHS = 40_000  # About 60 MB in memory.
 
 _KEY = Chunk.team_id, Chunk.book_id, Chunk.passage_id
 _CHANGED = (
@@ -94,30 +95,39 @@ class IndexLoader:
         cached = [self._cached(book, with_scenes) for book in books]
         found = [one for one in cached if one]
         left = [book for book, one in zip(books, cached, strict=True) if not one]
-        room = BATCH_BYTES
-        while left and room > 0:
-            found.append(await self.current(caller, left.pop(), with_scenes=with_scenes))
-            room -= found[-1].size
-        return found, left
+        sizes = itertools.accumulate(book.status.paragraphs_total for book in left)
+        batch = left[: 1 + sum(size < BATCH_PARAGRAPHS for size in sizes)]
+        if batch:
+            async with self._db.turn(Work.LOAD, batch[0].team_id):
+                found += await self._load(caller, batch, with_scenes)
+        return found, left[len(batch) :]
 
-    async def current(
-        self, caller: Caller, book: IndexedBook, *, with_scenes: bool = False
-    ) -> Loaded:
-        if loaded := self._cached(book, with_scenes):
-            return loaded
-        async with self._db.turn(Work.LOAD, book.team_id):
-            loaded = kept = self._cache.get(book.id, Loaded)
-            if not (loaded and loaded.can_become(book)):
-                loaded = await read_snapshot(self._db.one_by_one(caller), book)
+    async def one(self, caller: Caller, book: IndexedBook) -> Loaded:
+        (loaded,), _ = await self.some_of(caller, [book], with_scenes=False)
+        return loaded
+
+    async def _load(
+        self, caller: Caller, books: Sequence[IndexedBook], with_scenes: bool
+    ) -> list[Loaded]:
+        kept = {
+            book.id: loaded
+            for book in books
+            if (loaded := self._cache.get(book.id, Loaded)) and loaded.can_become(book)
+        }
+        others = [book for book in books if book.id not in kept]
+        starts, found = kept | await read_snapshots(self._db.one_by_one(caller), others), []
+        for book in books:
+            loaded = starts.get(book.id)
             if not (loaded and loaded.is_current(book)):
                 loaded = await load(self._db, caller, book, loaded)
             if with_scenes and loaded.scenes is None:
                 loaded = await add_scenes(self._db, caller, loaded)
             # A caller who has just lost the book is shown no files, and others must not get that.
             is_whole = len(loaded.arrangement.order) or not book.status.paragraphs_total
-            if loaded is not kept and is_whole:
+            if loaded is not kept.get(book.id) and is_whole:
                 await self._cache.keep(book.id, loaded)
-        return loaded
+            found.append(loaded)
+        return found
 
     def _cached(self, book: IndexedBook, with_scenes: bool) -> Loaded | None:
         loaded = self._cache.get(book.id, Loaded)

@@ -3,12 +3,16 @@
 import asyncio
 import io
 import json
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from sqlalchemy import bindparam, select
+from asyncpg import Record
+from sqlalchemy import ARRAY, any_, bindparam, select
 
+from models.base import TokenType
 from models.database import Runner
 from models.direct import Statement
 from models.index import IndexSnapshot
@@ -21,13 +25,12 @@ from services.search.spelling import Vocabulary
 
 # Raise it when the arrays, or the terms that a text gives, change. The worker then writes anew.
 FORMAT = 1
+ALIGNMENT = 64
 
-SNAPSHOT = Statement(
-    select(IndexSnapshot.arrangement, IndexSnapshot.revision, IndexSnapshot.arrays).filter_by(
-        book_id=bindparam("book"),
-        model_id=bindparam("model"),
-        erasures=bindparam("erasures"),
-        format=FORMAT,
+SNAPSHOTS = Statement(
+    select(IndexSnapshot).where(
+        IndexSnapshot.book_id == any_(bindparam("books", type_=ARRAY(TokenType()))),
+        IndexSnapshot.format == FORMAT,
     )
 )
 
@@ -59,40 +62,48 @@ class Loaded:
         )
 
 
-def pack(loaded: Loaded) -> list[bytes]:
-    """Write a book with its scenes. The vocabulary is JSON, and the rest are NumPy's .npy files."""
-    index, arrangement = loaded.index, loaded.arrangement
-    arrays = (
+def pack(loaded: Loaded) -> bytes:
+    """Write a book with its scenes, as a series of arrays in NumPy's .npy format."""
+    index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
+    arrays: list[Any] = [
+        np.frombuffer(json.dumps(index.vocabulary.by_initial).encode(), np.uint8),
         *(index.passages, index.chunks, index.vectors),
         *(arrangement.order, arrangement.synopsis_of, loaded.scenes),
         *(getattr(one, field.name) for one in (index.words, index.pairs) for field in fields(one)),
-    )
-    return [json.dumps(index.vocabulary.by_initial).encode(), *map(_to_npy, arrays)]
-
-
-async def read_snapshot(tx: Runner, book: IndexedBook) -> Loaded | None:
-    """Load a book's snapshot, if it has one that can be brought up to date."""
-    rows = await SNAPSHOT.rows(tx, book=book.id, model=book.model_id, erasures=book.erasures)
-    return await asyncio.to_thread(_unpack, book, *rows[0]) if rows else None
-
-
-def _unpack(book: IndexedBook, arranged_at: int, revision: int, parts: list[bytes]) -> Loaded:
-    passages, chunks, vectors, order, synopses, scenes, *postings = map(_from_npy, parts[1:])
-    half = len(postings) // 2
-    words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
-    vocabulary = Vocabulary(json.loads(parts[0]))
-    index = MemoryIndex(revision, passages, chunks, vectors, words, pairs, vocabulary)
-    about = book.id, book.model_id, book.erasures, arranged_at
-    return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
-
-
-def _to_npy(array: Any) -> bytes:
-    np.save(file := io.BytesIO(), array, allow_pickle=False)
+    ]
+    for array in arrays:
+        file.write(bytes(-file.tell() % ALIGNMENT))
+        np.save(file, array, allow_pickle=False)
     return file.getvalue()
 
 
-def _from_npy(data: bytes) -> Numbers:
-    """Read an array in place, where `np.load` would copy it."""
-    np.lib.format.read_magic(file := io.BytesIO(data))
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-    return np.frombuffer(data, dtype, offset=file.tell()).reshape(shape)
+async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, Loaded]:
+    """Load those of the books' snapshots that can be brought up to date."""
+    if not books:
+        return {}
+    wanted = {book.id: book for book in books}
+    rows = await SNAPSHOTS.rows(tx, books=list(wanted))
+    found = await asyncio.to_thread(list, map(_unpack, rows))
+    return {one.book_id: one for one in found if one.can_become(wanted[one.book_id])}
+
+
+def _unpack(row: Record) -> Loaded:
+    by_initial, passages, chunks, vectors, order, synopses, scenes, *postings = _arrays_in(
+        row["arrays"]
+    )
+    half = len(postings) // 2
+    words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
+    vocabulary = Vocabulary(json.loads(by_initial.tobytes()))
+    index = MemoryIndex(row["revision"], passages, chunks, vectors, words, pairs, vocabulary)
+    about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
+    return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
+
+
+def _arrays_in(data: bytes) -> Iterator[Numbers]:
+    """Read each array in place, where `np.load` would copy it."""
+    file = io.BytesIO(data)
+    while file.seek(-file.tell() % ALIGNMENT, io.SEEK_CUR) < len(data):
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        yield (array := np.frombuffer(data, dtype, math.prod(shape), file.tell())).reshape(shape)
+        file.seek(array.nbytes, io.SEEK_CUR)

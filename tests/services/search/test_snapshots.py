@@ -136,7 +136,7 @@ def test_a_file_that_is_marked_while_its_book_is_packed_is_not_stored(
 def test_a_snapshot_in_an_earlier_format_is_not_read_and_is_replaced(pasaje, owner, team):
     book = owner.indexed(owner.new_book(team, {"a.md": "Sea."}))
     write_snapshots(pasaje)
-    pasaje.sql("UPDATE index_snapshots SET format = 0, arrays = '{}' WHERE book_id = $1", book)
+    pasaje.sql("UPDATE index_snapshots SET format = 0, arrays = '' WHERE book_id = $1", book)
     restart(pasaje)
     assert owner.passages(book, "sea") == ["Sea."]
     write_snapshots(pasaje)
