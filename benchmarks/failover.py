@@ -1,7 +1,7 @@
 """Clients work through two API processes while the database's leader fails: failover [--short]
 
 It runs on the layout of `pasaje cluster`, with the bundled model, and exits with 1 if a check
-fails. The short form kills the leader once and cuts it off once, and ends the leader's lease by hand.
+fails. The short form kills the leader once and cuts it off once, and ends its lease by hand.
 """
 
 import argparse

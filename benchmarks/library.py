@@ -113,8 +113,9 @@ async def exact_hits(stack: Stack, team: str, questions: list[str]) -> list[set[
     async with db.transaction(OWNER) as tx:
         for book in await books_in(tx, Scope(team_id=team)):
             rows = await CHANGED_PASSAGES.rows(tx, book=book.id, model=book.model_id, since=0)
-            stored = stored_vectors([row for row in rows if row["vectors"]]).astype(np.float32)
-            books.append(Unrounded(await load(db, OWNER, book, None), stored))
+            loaded, by_id = await load(db, OWNER, book, None), {row["id"]: row for row in rows}
+            stored = stored_vectors([by_id[one] for one in loaded.index.passages["id"].tolist()])
+            books.append(Unrounded(loaded, stored.astype(np.float32)))
         found = []
         for text, vector in zip(questions, vectors, strict=True):
             score_words(measured := [book.measured(text, vector) for book in books])

@@ -1,8 +1,11 @@
 """Which threads run which model."""
 
 import asyncio
+import math
 import os
 import sys
+import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from pasaje.model_server.encoder import Encoder
 from pasaje.model_server.weights import Published, download
 
 LOADING_PATIENCE_SECONDS = 5
+SEARCHING_SECONDS = 3
 BATCH_NICENESS = 5  # On a busy core a batch still gets a quarter of the time.
 
 
@@ -62,20 +66,31 @@ def _lower_priority() -> None:
 class Lanes:
     """A lone text, as a question is, has threads of its own, so it never waits behind a book.
 
-    Batches use every core, at a low priority, so they give way to searches.
+    Batches run at a low priority. They use every core, or all but one while people are searching.
     """
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder, self._width = encoder, count_cores()
         self._questions = ThreadPoolExecutor(max(2, self._width))
-        self._batches = ThreadPoolExecutor(self._width, initializer=_lower_priority)
+        self._all_cores = ThreadPoolExecutor(self._width, initializer=_lower_priority)
+        self._all_but_one = ThreadPoolExecutor(max(1, self._width - 1), initializer=_lower_priority)
+        self._asked_at = deque([-math.inf] * 2, maxlen=2)  # The last two questions.
+
+    def _lane(self, texts: int) -> ThreadPoolExecutor:
+        if texts == 1:
+            return self._questions
+        # One lone text is no sign of a search: the worker also sends one, to check the model.
+        is_searched = time.monotonic() - self._asked_at[0] < SEARCHING_SECONDS
+        return self._all_but_one if is_searched else self._all_cores
 
     async def embed(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
-        lane = self._questions if len(texts) == 1 else self._batches
+        if len(texts) == 1:
+            self._asked_at.append(time.monotonic())
         share = asyncio.Semaphore(self._width + 1)  # So that batches take turns, text by text.
 
         async def one(tokens: list[int]) -> NDArray[np.float32]:
             async with share:
+                lane = self._lane(len(texts))
                 return await asyncio.wrap_future(lane.submit(self._encoder.embed, tokens))
 
         # The longest go first, so that no core idles at the end while another finishes one.

@@ -19,7 +19,7 @@ from services.indexing.status import IndexedBook, IndexStatus, books_in
 from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.search.hits import Hit, cite
-from services.search.memory_index import MemoryIndex, Rounded, Selection
+from services.search.memory_index import MemoryIndex, Selection
 from services.search.postings import Mask, Numbers
 from services.search.ranking import Candidate
 from services.search.semantic import MOST_HITS, SemanticSearch
@@ -119,7 +119,7 @@ def _nearest(
             index.first_chunks[own], index.first_chunks[own] + index.passages["chunks"][own]
         )
         vector = shares[its] @ index.unit_vectors(its)
-        cosines = index.cosines(Rounded.of(vector[None])).whole
+        cosines = index.cosines(vector).whole
         others = np.flatnonzero(_present_text(index, Selection()) & (ids != passage_id))
         best = others[np.argsort(-cosines[others], kind="stable")[:most]]
         return [

@@ -16,7 +16,7 @@ from services.indexing.status import IndexedBook
 from services.reasons import Reason
 from services.search.hits import HitGroup
 from services.search.loading import IndexLoader
-from services.search.memory_index import Cosines, Rounded, Selection
+from services.search.memory_index import Cosines, Selection
 from services.search.postings import Mask
 from services.search.ranking import Candidate, Measured, Ranking, score_words
 from services.search.snapshots import Loaded
@@ -157,7 +157,7 @@ class Measuring:
             replies = [await call for call in its_calls]
             if any(answering != model_id for answering, _ in replies):
                 raise ModelChanged(Reason.MODEL_CHANGED)
-            vectors[script] = [Rounded.of(vector[None]) for _, vector in replies]
+            vectors[script] = [vector for _, vector in replies]
         return await self._run(
             lambda: [
                 book.index.cosines(one) for book in books for one in vectors[book.index.script]

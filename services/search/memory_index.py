@@ -29,9 +29,13 @@ PASSAGE = np.dtype(
     ],
     align=True,
 )
-# `scale` makes a chunk's 8-bit vector a unit one, and `share` sums a passage's to a unit one.
+# A chunk's vector is the book's centre plus `scale` times its row of 8-bit numbers. `lean` is the
+# product of those two parts. The shares sum a passage's vectors to one of length 1.
 CHUNK = np.dtype(
-    [("start", np.int32), ("stop", np.int32), ("share", np.float32), ("scale", np.float32)]
+    [
+        *(("start", np.int32), ("stop", np.int32)),
+        *((name, np.float32) for name in ("share", "scale", "lean")),
+    ]
 )
 ROWS_AT_ONCE = 4096  # It bounds the memory that rounding takes.
 
@@ -41,19 +45,6 @@ class Selection(NamedTuple):
 
     file_ids: Collection[str] | None = None
     passage_ids: Collection[int] | None = None
-
-
-class Rounded(NamedTuple):
-    """Vectors of 8-bit integers, with the factors that give them a length of 1."""
-
-    vectors: NDArray[np.int8]
-    scales: Numbers
-
-    @classmethod
-    def of(cls, vectors: Numbers) -> "Rounded":
-        floats = vectors.astype(np.float32)
-        rounded = np.rint(floats * (127 / np.abs(floats).max(axis=1, keepdims=True)))
-        return cls(rounded.astype(np.int8), 1 / np.linalg.norm(rounded, axis=1))
 
 
 class Cosines(NamedTuple):
@@ -70,28 +61,34 @@ class MemoryIndex:
     passages: NDArray[np.void]
     chunks: NDArray[np.void]  # These two have a row for each chunk, in the order of the passages.
     vectors: NDArray[np.int8]
+    centre: Numbers  # What the vectors have in common. Rounding only the rest halves the error.
     words: Postings
     pairs: Postings
     vocabulary: Vocabulary
 
     @classmethod
-    def of(cls, rows: Sequence[Mapping[str, Any]]) -> "MemoryIndex":
+    def of(cls, rows: Sequence[Mapping[str, Any]], centre: Numbers | None = None) -> "MemoryIndex":
         revision = max((row["revision"] for row in rows), default=0)
         rows = [row for row in rows if row["vectors"]]
         count = len(vectors := stored_vectors(rows))
-        rounded, chunks = (
-            np.empty(vectors.shape, np.int8),
-            np.fromiter(_chunks(rows, vectors), CHUNK, count),
-        )
+        if centre is None:
+            centre = vectors.sum(axis=0, dtype=np.float32) / max(1, count)
+        chunks = np.fromiter(_chunks(rows, vectors), CHUNK, count)
+        rounded = np.empty(vectors.shape, np.int8)
         for start in range(0, count, ROWS_AT_ONCE):
             some = slice(start, start + ROWS_AT_ONCE)
-            rounded[some], chunks["scale"][some] = Rounded.of(vectors[some])
+            rest = vectors[some] - centre
+            (rounded[some], chunks["scale"][some]), chunks["lean"][some] = (
+                _in_8_bits(rest),
+                rest @ centre,
+            )
         texts, written = _terms(row["text"] for row in rows)
         return cls(
             revision,
             np.array([_passage(row) for row in rows], PASSAGE),
             chunks,
             rounded,
+            centre,
             Postings.of(texts),
             Postings.of([paired(text) for text in texts]),
             Vocabulary.of(written),
@@ -99,7 +96,7 @@ class MemoryIndex:
 
     def updated(self, rows: Sequence[Mapping[str, Any]], synopses: Sequence[int]) -> "MemoryIndex":
         """With these passages in place of any under their ids, and of synopses only those."""
-        new = MemoryIndex.of(rows)
+        new = MemoryIndex.of(rows, self.centre if len(self.centre) else None)
         kept = ~np.isin(self.passages["id"], [row["id"] for row in rows])
         kept &= ~self.passages["is_synopsis"] | np.isin(self.passages["id"], synopses)
         chunks = np.repeat(kept, self.passages["chunks"])
@@ -109,6 +106,7 @@ class MemoryIndex:
             np.concatenate([self.passages[kept], new.passages]),
             np.concatenate([self.chunks[chunks], new.chunks]),
             np.concatenate(vectors) if vectors else new.vectors,
+            new.centre,
             self.words.updated(kept, new.words),
             self.pairs.updated(kept, new.pairs),
             self.vocabulary.joined(new.vocabulary),
@@ -128,10 +126,14 @@ class MemoryIndex:
         mask: Mask = self.passages["present"] & ~self.passages["is_synopsis"]
         return mask
 
-    def cosines(self, one: Rounded) -> Cosines:
-        """Compare one vector with each chunk's. NumPy has no quick product of integers."""
-        products = simsimd.cdist(one.vectors, self.vectors, "dot", out_dtype="float32")
-        return self.by_passage(np.asarray(products).ravel() * self.chunks["scale"] * one.scales)
+    def cosines(self, vector: Numbers) -> Cosines:
+        """Compare a unit vector with each chunk's. NumPy has no quick product of integers."""
+        rounded, scale = _in_8_bits(vector - self.centre)
+        products = np.asarray(
+            simsimd.cdist(rounded[None], self.vectors, "dot", out_dtype="float32")
+        )
+        rest = products.ravel() * self.chunks["scale"] * scale
+        return self.by_passage(rest + self.chunks["lean"] + vector @ self.centre)
 
     def by_passage(self, each: Numbers) -> Cosines:
         """Work out the passages' cosines from their chunks'."""
@@ -139,7 +141,7 @@ class MemoryIndex:
         return Cosines(each, best, np.add.reduceat(each * self.chunks["share"], self.first_chunks))
 
     def unit_vectors(self, chunks: Numbers | slice) -> NDArray[np.float32]:
-        vectors: Numbers = self.vectors[chunks] * self.chunks["scale"][chunks, None]
+        vectors: Numbers = self.centre + self.vectors[chunks] * self.chunks["scale"][chunks, None]
         return vectors
 
     @property
@@ -161,7 +163,7 @@ class MemoryIndex:
         """Between two of its chunks. It differs by model, and is higher in a book all of a kind."""
         sample = slice(None, None, 1 + len(self.vectors) // 1000)
         scales = self.chunks["scale"][sample]
-        mean = np.einsum("i,ij", scales / len(scales), self.vectors[sample])
+        mean = self.centre + np.einsum("i,ij", scales / len(scales), self.vectors[sample])
         return float(mean @ mean)
 
 
@@ -176,6 +178,12 @@ def stored_vectors(rows: Sequence[Mapping[str, Any]]) -> Numbers:
     """Read vectors as pgvector sends them: two 16-bit numbers, and then the half floats."""
     sent = [vector for row in rows for vector in row["vectors"]]
     return np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1 if sent else 2)[:, 2:]
+
+
+def _in_8_bits(vectors: Numbers) -> tuple[NDArray[np.int8], Numbers]:
+    """Round a vector, or each of several, and return the factors that scale them back."""
+    scales = np.maximum(np.abs(vectors).max(axis=-1), 1e-6) / 127
+    return np.rint(vectors / scales[..., None]).astype(np.int8), scales
 
 
 def _terms(texts: Iterable[str]) -> tuple[list[Terms], list[str]]:
@@ -221,5 +229,5 @@ def _chunks(rows: Sequence[Mapping[str, Any]], vectors: Numbers) -> Iterator[Any
             if len(parts) > 1
             else 1
         )
-        yield from ((*span, (span in whole) / length, 0) for span in spans)
+        yield from ((*span, (span in whole) / length, 0, 0) for span in spans)
         first += len(spans)

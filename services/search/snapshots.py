@@ -67,7 +67,7 @@ def pack(loaded: Loaded) -> bytes:
     index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
     arrays: list[Any] = [
         np.frombuffer(json.dumps(index.vocabulary.by_initial).encode(), np.uint8),
-        *(index.passages, index.chunks, index.vectors),
+        *(index.passages, index.chunks, index.vectors, index.centre),
         *(arrangement.order, arrangement.synopsis_of, loaded.scenes),
         *(getattr(one, field.name) for one in (index.words, index.pairs) for field in fields(one)),
     ]
@@ -88,13 +88,14 @@ async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, 
 
 
 def _unpack(row: Record) -> Loaded:
-    by_initial, passages, chunks, vectors, order, synopses, scenes, *postings = _arrays_in(
-        row["arrays"]
-    )
+    arrays = _arrays_in(row["arrays"])
+    by_initial, passages, chunks, vectors, centre, order, synopses, scenes, *postings = arrays
     half = len(postings) // 2
     words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
     vocabulary = Vocabulary(json.loads(by_initial.tobytes()))
-    index = MemoryIndex(row["revision"], passages, chunks, vectors, words, pairs, vocabulary)
+    index = MemoryIndex(
+        row["revision"], passages, chunks, vectors, centre, words, pairs, vocabulary
+    )
     about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
     return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
 

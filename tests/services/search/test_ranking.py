@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from services.search.memory_index import MemoryIndex
 from services.search.postings import Postings, bm25, hashed
 from tests.support.client import User, outcome, refused
 from tests.support.installation import Installation
@@ -166,3 +167,26 @@ def test_with_no_reranker_precise_is_invalid_and_free(owner, team):
         outcome(owner.ask, owner.new_book(team, {"a.md": "Sea."}), "sea", precise=True) == "INVALID"
     )
     assert owner.ledger(team) == [1000]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cosines_in_8_bits_are_within_a_thousandth_also_after_an_update(seed):
+    rng = np.random.default_rng(seed)
+    vectors = rng.normal(size=384) ** 3 / 3 + rng.normal(size=(41, 384))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    rows = [
+        {
+            "id": at,
+            "revision": at,
+            "text": "Sea.",
+            "spans": [(0, 4)],
+            "file_id": "a",
+            "kind": "TEXT",
+        }
+        | {"headings": None, "present": True, "is_synopsis": False, "names_columns": False}
+        | {"vectors": [bytes(4) + vector.astype(">f2").tobytes()]}
+        for at, vector in enumerate(vectors[1:])
+    ]
+    first = MemoryIndex.of([]).updated(rows[:10], [])
+    for index in (MemoryIndex.of(rows), first.updated(rows[10:], []).updated([], [])):
+        assert index.cosines(vectors[0]).best == pytest.approx(vectors[1:] @ vectors[0], abs=1e-3)
