@@ -6,7 +6,6 @@ import os
 from alembic import context
 from sqlalchemy import Connection
 
-from models import comments, credits, drafts, index, names, questions  # noqa: F401  Every table.
 from models.base import Base
 from models.engine import open_engine
 

@@ -13,11 +13,11 @@ from starlette.routing import Route, WebSocketRoute
 
 from api.console.routes import console_routes
 from api.export import export_book
-from api.graphql.transport.admission import Admission
-from api.graphql.transport.http import GraphQLOverHttp
-from api.graphql.transport.websocket import GraphQLOverWebSocket
-from api.mcp.over_http import McpOverHttp
-from api.oauth.routes import oauth_routes
+from api.graphql.admission import Admission
+from api.graphql.http import GraphQLOverHttp
+from api.graphql.websocket import GraphQLOverWebSocket
+from api.mcp.server import McpOverHttp
+from api.oauth import oauth_routes
 from api.observing import Observed
 from services.registry import Services
 

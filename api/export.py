@@ -8,7 +8,7 @@ from starlette.responses import Response, StreamingResponse
 from api.authentication import required_caller
 from api.refusals import refusal_response
 from services.errors import Refusal
-from services.exporting.exports import Export
+from services.exporting import Export
 from services.registry import Services
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from services.outbox import LANGUAGES
+from services.jobs import LANGUAGES
 
 PREFERENCE = re.compile(r"(?:^|,)\s*([a-z]+)[\w-]*\s*(?:;\s*q=([01](?:\.\d*)?))?")
 

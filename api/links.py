@@ -5,6 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from starlette.requests import HTTPConnection
+
+from services.registry import Services
+
+
+def site(services: Services, connection: HTTPConnection) -> str:
+    """The address at which people reach this server, with no slash at its end."""
+    return services.public_url or str(connection.base_url).rstrip("/")
+
+
 CITATION = r"\[\[§(?P<number>\d{1,9})@(?P<file>\w+)(?::(?P<commit>\d{1,9}))?\]\]"
 READER = r"(?P<url>/books/\w+/files/\w+\?[\w=&%+.~-]{0,4000}?\bat=(?P<at>\d{1,9})(?:#p\d+)?)"
 

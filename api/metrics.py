@@ -9,7 +9,7 @@ from starlette.routing import Route
 from models.database import Database
 from models.engine import is_outage
 from services import metrics
-from services.indexing.backlog import read_backlog
+from services.indexing.jobs import read_backlog
 
 
 def metrics_app(db: Database) -> Starlette:

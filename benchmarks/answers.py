@@ -26,8 +26,8 @@ from benchmarks.quality import reciprocal_rank
 from benchmarks.stack import Api, Stack, compare, median_ms_in_turns, running_stack
 from services.answers import prompts
 from services.chat import ChatClient
+from services.text.chunks import whole_sentences
 from services.text.decoding import decode
-from services.text.sentences import whole_sentences
 from tests.support.client import Refused
 from tests.support.model import StubModel, completion
 from tests.support.words import fresh_word

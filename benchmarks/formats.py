@@ -17,10 +17,10 @@ import pypdfium2
 
 from benchmarks.stack import Api, Stack, compare, median_ms_in_turns, running_stack, seconds
 from services.text.characters import unwrap
-from services.text.counting import WORD
 from services.text.decoding import decode
-from services.text.formats import Format
 from services.text.paragraphs import paragraphs
+from services.text.paths import Format
+from services.text.words import COUNTED_WORD
 
 FILTERS = {
     "odt": "writer8",
@@ -52,7 +52,9 @@ def imported(api: Api, team: str, name: str, data: bytes) -> str:
 
 def share(source: list[str], result: list[str]) -> str:
     """A paragraph counts if one in the result has just its words, in order."""
-    wanted, got = ([tuple(WORD.findall(text)) for text in texts] for texts in (source, result))
+    wanted, got = (
+        [tuple(COUNTED_WORD.findall(text)) for text in texts] for texts in (source, result)
+    )
     words = [Counter(word for one in side for word in one) for side in (wanted, got)]
     whole = [Counter(filter(None, side)) for side in (wanted, got)]
     kept = ((ours & theirs).total() / ours.total() for ours, theirs in (words, whole))
@@ -96,7 +98,9 @@ def pdf_speed(api: Api, texts: list[str]) -> None:
 
 def slips(api: Api, texts: list[str]) -> None:
     book = api.new_book(api.funded_team(), {"novel.txt": "\n\n".join(texts)})
-    words = Counter(word for text in texts for word in WORD.findall(text)[1:] if word.istitle())
+    words = Counter(
+        word for text in texts for word in COUNTED_WORD.findall(text)[1:] if word.istitle()
+    )
     names = [name for name, _ in words.most_common(60) if len(name) > 3][:30]
     for option in ("fuzzy", "loose"):
         rivals = partial(api.find, book, **{option: True}), partial(api.find, book)

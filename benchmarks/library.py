@@ -22,10 +22,9 @@ from models.identities import OWNER
 from services.books.scope import Scope
 from services.indexing.status import books_in
 from services.search.hits import cite
-from services.search.loading import CHANGED_PASSAGES, load
+from services.search.loading import CHANGED_PASSAGES, Loaded, load
 from services.search.memory_index import Selection, stored_vectors
 from services.search.ranking import Measured, Ranking, score_words
-from services.search.snapshots import Loaded
 
 TABLES = (
     "books",

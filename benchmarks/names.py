@@ -9,9 +9,8 @@ import time
 from pathlib import Path
 
 from services.text.characters import unwrap
-from services.text.formats import format_of
-from services.text.name_finding import suggest
-from services.text.names import plain
+from services.text.names import plain, suggest
+from services.text.paths import format_of
 from services.text.structure import ParagraphKind, read
 
 

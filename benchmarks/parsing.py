@@ -10,8 +10,8 @@ import pyromark
 
 from benchmarks.stack import compare, seconds
 from services.limits import MB
-from services.text.formats import Format
 from services.text.markdown import OPTIONS
+from services.text.paths import Format
 from services.text.structure import read
 
 

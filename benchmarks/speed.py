@@ -22,13 +22,12 @@ from benchmarks.stack import (
     running_stack,
     seconds,
 )
-from services.indexing.client import MAX_BATCH
+from services.model_client import MAX_BATCH
 from services.text.characters import HAN
-from services.text.chunks import chunk_spans, model_text, weight
+from services.text.chunks import chunk_spans, model_text, weight, window_spans
 from services.text.decoding import decode
-from services.text.formats import Format
 from services.text.paragraphs import paragraphs
-from services.text.sentences import window_spans
+from services.text.paths import Format
 
 QUESTIONS = 200
 QUESTION_WEIGHT = 60

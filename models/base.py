@@ -1,24 +1,33 @@
-"""What the tables share: their base class and the tokens that are their keys."""
+"""What the tables share: their base class and the tokens that are their keys.
+
+Many rows in one statement. COPY is not an option: row security forbids it.
+"""
 
 import base64
 import re
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar
 
 from sqlalchemy import (
+    ARRAY,
     ColumnElement,
     DateTime,
     Dialect,
+    Insert,
     LargeBinary,
     MetaData,
+    TableValuedAlias,
     Text,
     TypeDecorator,
+    bindparam,
     func,
+    insert,
+    select,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, class_mapper, mapped_column
 
 WELL_FORMED_TOKEN = re.compile(r"[a-z]{2,3}_[0-9a-v]{24}")
 
@@ -82,3 +91,24 @@ def within_days(
         yield moment >= datetime.combine(first, datetime.min.time(), UTC)
     if last:
         yield moment <= datetime.combine(last, datetime.max.time(), UTC)
+
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+def as_table(model: type[Base], rows: Rows) -> TableValuedAlias:
+    """The rows, of which there is at least one, typed as the model's columns of the same names."""
+    columns = class_mapper(model).columns
+    arrays = [
+        bindparam(None, [row[name] for row in rows], ARRAY(columns[name].type, dimensions=1))
+        for name in rows[0]
+    ]
+    return func.unnest(*arrays).table_valued(*rows[0]).render_derived()
+
+
+def insert_all(model: type[Base], rows: Rows, **shared: Any) -> Insert:
+    """`shared` gives the columns that are the same in every row."""
+    columns = class_mapper(model).columns
+    constants = [bindparam(None, value, columns[name].type) for name, value in shared.items()]
+    source = select(*as_table(model, rows).c, *constants)
+    return insert(model).from_select([*rows[0], *shared], source)

@@ -1,4 +1,9 @@
-"""The one way to reach the database: in a transaction, as someone."""
+"""The one way to reach the database: in a transaction, as someone.
+
+Statements that are compiled once and run on the driver itself.
+
+For the path of a search, where SQLAlchemy's work for each call was more than Postgres's.
+"""
 
 import asyncio
 import enum
@@ -6,20 +11,40 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, NoReturn, TypeAlias, cast
+from typing import Any, NamedTuple, NoReturn, TypeAlias, cast
 
 import asyncpg
 import sqlalchemy
-from sqlalchemy import NullPool, func, select, text
+from sqlalchemy import ClauseElement, NullPool, func, select, text
+from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
+from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.util import greenlet_spawn
 
-from models.acting import Conditions, alone, becoming, naming
-from models.disk import TRIAL_WRITE, blaming_a_full_disk, is_full, is_out_of_room
-from models.engine import CONNECT_SECONDS, Connection, DatabaseDown, answering, connect, open_engine
-from models.failover import split_hosts
-from models.identities import NOBODY, OWNER, WORKER, Identity
+from models.engine import (
+    CONNECT_SECONDS,
+    TRIAL_WRITE,
+    Connection,
+    DatabaseDown,
+    answering,
+    blaming_a_full_disk,
+    connect,
+    is_full,
+    is_out_of_room,
+    open_engine,
+    split_hosts,
+)
+from models.identities import (
+    NOBODY,
+    OWNER,
+    WORKER,
+    Identity,
+    SessionSettings,
+    as_caller_sql,
+    caller_settings,
+    set_identity_sql,
+)
 from models.queues import FairQueue, Overloaded, Work, work_queues
 
 LOOK_SECONDS = 2
@@ -33,17 +58,17 @@ TRIAL_COMMIT = """
 class Transaction(AsyncSession):
     """A session. Precompiled statements, and libraries, use the asyncpg connection under it."""
 
-    def __init__(self, connection: sqlalchemy.Connection, conditions: Conditions) -> None:
+    def __init__(self, connection: sqlalchemy.Connection, conditions: SessionSettings) -> None:
         super().__init__(expire_on_commit=False)
         self.sync_session.bind = connection
         self.driver = _driver(connection)
         self.if_undone: list[Callable[[Transaction], Awaitable[object]]] = []  # Run in another.
         self._conditions = conditions
 
-    async def become(self, who: Identity, *, after: str = "") -> None:
+    async def set_identity(self, who: Identity, *, after: str = "") -> None:
         await self._send_pending()
         async with answering(self.driver, CONNECT_SECONDS):
-            await self.driver.execute(after + becoming(who, self._conditions))
+            await self.driver.execute(after + set_identity_sql(who, self._conditions))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         return await self.driver.fetch(sql, *arguments)
@@ -62,11 +87,11 @@ class Transaction(AsyncSession):
             await self.flush()
 
 
-class OneByOne(NamedTuple):
+class Autocommit(NamedTuple):
     fetch: Callable[..., Awaitable[list[asyncpg.Record]]]
 
 
-Runner: TypeAlias = Transaction | OneByOne
+Runner: TypeAlias = Transaction | Autocommit
 
 
 class Health(enum.Enum):
@@ -95,7 +120,7 @@ class Database:
         """
         self._folder = folder
         self._direct_url = login_url or owner_url
-        self._conditions = Conditions(round(statement_seconds * 1000), search_path)
+        self._conditions = SessionSettings(round(statement_seconds * 1000), search_path)
         self._has_pooler = bool(pooler_url)
         self._longest_statement = statement_seconds + CONNECT_SECONDS if statement_seconds else None
         self.turn_seconds, self._work = turn_seconds, work_queues(pool_size, turn_seconds)
@@ -104,7 +129,7 @@ class Database:
         self._owner = open_engine(owner_url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
         self._engine = open_engine(
             pooler_url or self._direct_url,
-            None if pooler_url else becoming(NOBODY, self._conditions, for_good=True),
+            None if pooler_url else set_identity_sql(NOBODY, self._conditions, for_good=True),
             is_pooler=bool(pooler_url),
             isolation_level="AUTOCOMMIT",  # So that SQLAlchemy sends no BEGIN of its own.
             poolclass=NullPool,
@@ -112,14 +137,14 @@ class Database:
         # The queue above bounds the connections. SQLAlchemy's pool took longer than a statement.
         self._idle: list[sqlalchemy.Connection] = []
 
-    def turn(self, work: Work, party: str) -> AbstractAsyncContextManager[None]:
+    def turn(self, work: Work, queue_key: str) -> AbstractAsyncContextManager[None]:
         """Raises Overloaded, as `transaction` does, if the wait is too long."""
-        return self._work[work].turn(party)
+        return self._work[work].turn(queue_key)
 
     @asynccontextmanager
     async def transaction(self, who: Identity, *, keep: bool = True) -> AsyncIterator[Transaction]:
         with blaming_a_full_disk(self._folder):
-            async with self._places.turn(who.party), self._transaction(who, keep) as tx:
+            async with self._places.turn(who.queue_key), self._transaction(who, keep) as tx:
                 yield tx
 
     @asynccontextmanager
@@ -128,7 +153,7 @@ class Database:
         connection = await (_connect(self._owner) if is_owner else self._connection())
         tx, has_ended = Transaction(connection, self._conditions), False
         try:
-            await tx.become(who, after="BEGIN;")
+            await tx.set_identity(who, after="BEGIN;")
             yield tx
             await tx.end("COMMIT" if keep else "ROLLBACK")
             has_ended = True
@@ -150,9 +175,9 @@ class Database:
             await greenlet_spawn(connection.invalidate)
         return await _connect(self._engine)
 
-    def one_by_one(self, who: Identity) -> OneByOne:
+    def autocommit(self, who: Identity) -> Autocommit:
         """For a caller, or nobody. Each statement is a transaction, in one round trip."""
-        return OneByOne(partial(self._fetch_alone, who))
+        return Autocommit(partial(self._fetch_alone, who))
 
     async def _fetch_alone(
         self, who: Identity, sql: str, *arguments: object
@@ -162,8 +187,10 @@ class Database:
                 blaming_a_full_disk(self._folder),
                 suppress(asyncpg.DivisionByZeroError, asyncpg.InsufficientPrivilegeError),
             ):
-                async with self._places.turn(who.party):
-                    return await self._fetch(alone(sql, len(arguments)), *arguments, *naming(who))
+                async with self._places.turn(who.queue_key):
+                    return await self._fetch(
+                        as_caller_sql(sql, len(arguments)), *arguments, *caller_settings(who)
+                    )
         async with self.transaction(who) as tx:
             return await tx.fetch(sql, *arguments)
 
@@ -229,7 +256,7 @@ async def _undo(tx: Transaction, who: Identity) -> None:
     await tx.driver.execute("ROLLBACK")
     if steps := list(tx.if_undone):
         await tx.close()
-        await tx.become(who, after="BEGIN;")
+        await tx.set_identity(who, after="BEGIN;")
         for step in steps:
             await step(tx)
         await tx.end("COMMIT")
@@ -267,3 +294,30 @@ async def lift_time_limit(tx: Transaction) -> None:
 async def lock(tx: Transaction, name: str) -> None:
     """Until the transaction ends. For what has no row to lock."""
     await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
+
+
+DIALECT = PGDialect_asyncpg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+
+
+class Statement:
+    def __init__(self, statement: ClauseElement) -> None:
+        compiled = statement.compile(dialect=DIALECT)
+        assert isinstance(compiled, SQLCompiler)
+        self._sql = str(compiled)
+        self._parameters = [
+            (name, bind, bind.type.dialect_impl(DIALECT).bind_processor(DIALECT))
+            for name in compiled.positiontup or ()
+            for bind in [compiled.binds[name]]
+        ]
+
+    async def rows(self, tx: Runner, /, **values: Any) -> list[asyncpg.Record]:
+        arguments = []
+        for name, bind, process in self._parameters:
+            value = values[name] if bind.required else bind.effective_value
+            arguments.append(process(value) if process else value)
+        return await tx.fetch(self._sql, *arguments)
+
+    async def value(self, tx: Runner, /, **values: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = await self.rows(tx, **values)
+        return rows[0][0] if rows else None

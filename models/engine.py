@@ -1,20 +1,99 @@
-"""Connections, and what their failures mean."""
+"""Finds the primary among a URL's hosts, and leaves one that has been replaced.
+
+Connections, and what their failures mean.
+
+Tells when the database's disk is full.
+"""
 
 import asyncio
+import errno
 import re
+import shutil
 import socket
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeAlias, cast
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, unquote, urlencode
+from weakref import WeakSet
 
 import asyncpg
+from asyncpg import DiskFullError
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from models.failover import NoPrimary, hosts_named, split_hosts
+HEAD_START_SECONDS = 0.25
+# Each promotion starts a new timeline, whose number leads the name of each file of the log.
+TIMELINE = "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::integer"
+
+Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+
+
+class NoPrimary(ConnectionError):
+    """The server is a standby, or a primary that has been replaced."""
+
+
+class Hosts:
+    """What this process knows of one database's servers."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names, self._primary, self._timeline = names, names[0], 0
+        self._connections = WeakSet[Connection]()
+
+    async def connect(self, open_at: Callable[[str], Awaitable[Connection]]) -> Connection:
+        """Try the last primary, and soon the others too. In turn, a silent host would block all."""
+        attempts = [asyncio.create_task(self._attempt(one, open_at)) for one in self._names]
+        chosen, errors = None, list[Exception]()
+        try:
+            for attempt in asyncio.as_completed(attempts):
+                try:
+                    return (chosen := await attempt)
+                except Exception as error:
+                    errors.append(error)
+            # A wrong password, say, explains more than a standby or a host that is down.
+            raise min(errors, key=lambda error: isinstance(error, OSError))
+        finally:
+            for task in attempts:
+                if not task.cancel() and not task.exception() and task.result() is not chosen:
+                    task.result().terminate()
+
+    async def _attempt(
+        self, name: str, open_at: Callable[[str], Awaitable[Connection]]
+    ) -> Connection:
+        if name != self._primary:
+            await asyncio.sleep(HEAD_START_SECONDS)
+        connection = await open_at(name)
+        try:
+            timeline = await connection.fetchval(TIMELINE)
+            if timeline < self._timeline:
+                raise NoPrimary(f"{unquote(name)} is no longer the primary")
+        except BaseException:
+            connection.terminate()
+            raise
+        if timeline > self._timeline:
+            # They would wait for ever on a silent server, or read stale rows from one that wakes.
+            for stale in list(self._connections):
+                stale.terminate()
+        self._primary, self._timeline = name, timeline
+        self._connections.add(connection)
+        return connection
+
+
+@cache
+def hosts_named(names: tuple[str, ...]) -> Hosts:
+    """The same for every role's URL, so that all connections leave an old primary together."""
+    return Hosts(names)
+
+
+def split_hosts(address: str) -> tuple[str, tuple[str, ...], str]:
+    """Split a URL that has no query into what precedes its hosts, the hosts, and its path."""
+    scheme, _, rest = address.partition("://")
+    authority, slash, path = rest.partition("/")
+    account, at, hosts = authority.rpartition("@")
+    return f"{scheme}://{account}{at}", tuple(hosts.split(",")), slash + path
+
 
 CONNECT_SECONDS = 10
 STATEMENTS_KEPT = 100
@@ -24,8 +103,6 @@ LIBPQS_OWN = re.compile(
 )
 # From asyncpg, between a server's word that it is ending the connection and the end itself.
 TOLD_OF_CLOSING = "another operation (2) is in progress"
-
-Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
 
 
 class DatabaseDown(Exception):
@@ -153,4 +230,39 @@ def explained(**by_constraint: Exception) -> Iterator[None]:
         name = getattr(driver_error(error), "constraint_name", "")
         if name in by_constraint:
             raise by_constraint[name] from None
+        raise
+
+
+# PostgreSQL stops, and cannot start again, without room for another 16 MB file of its log.
+LEAST_FREE_BYTES = 32 * 2**20
+# The server's disk may be out of our sight. This spills 1 MB to a temporary file there.
+TRIAL_WRITE = """
+    SET LOCAL work_mem = '64kB';
+    SELECT count(*) FROM unnest(array_fill(repeat('x', 1000), ARRAY[1000]))
+"""
+
+
+class StoppedByFullDisk(DatabaseDown):
+    """The private PostgreSQL does not answer, and its disk is full."""
+
+
+def is_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < LEAST_FREE_BYTES
+
+
+def is_out_of_room(error: BaseException | None) -> bool:
+    """Whether a full disk caused the error, in the database or in a temporary file of ours."""
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return isinstance(error, StoppedByFullDisk) or isinstance(driver_error(error), DiskFullError)
+
+
+@contextmanager
+def blaming_a_full_disk(folder: Path | None) -> Iterator[None]:
+    """Turns an outage into StoppedByFullDisk if the database's folder has no room."""
+    try:
+        yield
+    except Exception as error:
+        if folder and is_outage(error) and is_full(folder):
+            raise StoppedByFullDisk from error
         raise

@@ -17,9 +17,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
+from models.annotations import Synopsis
 from models.base import Base, CreatedAt, Token
 from models.books import File, part_of_book, part_of_file
-from models.synopses import Synopsis
 
 NO_MODEL = 0
 WAS_REFUSED = f"embedding IS NULL AND model_id <> {NO_MODEL}"

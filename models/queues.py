@@ -44,47 +44,47 @@ class FairQueue:
         self._waits, self._waiting = WAITS.labels(name), WAITING.labels(name)
 
     @asynccontextmanager
-    async def turn(self, party: str) -> AsyncIterator[None]:
-        if self._has_room_for(party):  # Then none of its own is waiting.
-            self._running[party] += 1
+    async def turn(self, queue_key: str) -> AsyncIterator[None]:
+        if self._has_room_for(queue_key):  # Then none of its own is waiting.
+            self._running[queue_key] += 1
         else:
-            await self._wait(party)
+            await self._wait(queue_key)
         try:
             yield
         finally:
-            self._leave(party)
+            self._leave(queue_key)
 
-    def _has_room_for(self, party: str) -> bool:
-        return self._running[party] < self._share and self._running.total() < self._width
+    def _has_room_for(self, queue_key: str) -> bool:
+        return self._running[queue_key] < self._share and self._running.total() < self._width
 
-    async def _wait(self, party: str) -> None:
+    async def _wait(self, queue_key: str) -> None:
         place, started = asyncio.Future[None](), time.perf_counter()
-        self._lines.setdefault(party, deque()).append(place)
+        self._lines.setdefault(queue_key, deque()).append(place)
         try:
             with self._waiting.track_inprogress():
                 async with asyncio.timeout(self._seconds):
                     await place
         except (TimeoutError, asyncio.CancelledError) as error:
             if not place.cancelled():  # Its turn came at that very moment.
-                self._leave(party)
+                self._leave(queue_key)
             raise Overloaded if isinstance(error, TimeoutError) else error from None
         finally:
             self._waits.observe(time.perf_counter() - started)
 
-    def _leave(self, party: str) -> None:
-        self._running[party] -= 1
-        if not self._running[party]:
-            del self._running[party]
-        if party in self._lines:
-            self._lines[party] = self._lines.pop(party)
+    def _leave(self, queue_key: str) -> None:
+        self._running[queue_key] -= 1
+        if not self._running[queue_key]:
+            del self._running[queue_key]
+        if queue_key in self._lines:
+            self._lines[queue_key] = self._lines.pop(queue_key)
         while ready := list(filter(self._has_room_for, self._lines)):
-            party = min(ready, key=self._running.__getitem__)
-            line = self._lines.pop(party)
+            queue_key = min(ready, key=self._running.__getitem__)
+            line = self._lines.pop(queue_key)
             if not (place := line.popleft()).cancelled():
-                self._running[party] += 1
+                self._running[queue_key] += 1
                 place.set_result(None)
             if line:
-                self._lines[party] = line  # Behind the others, for the next tie.
+                self._lines[queue_key] = line  # Behind the others, for the next tie.
 
 
 def work_queues(pool_size: int, seconds: float) -> dict[Work, FairQueue]:

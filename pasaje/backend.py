@@ -13,15 +13,14 @@ from pasaje.lifetime import forever, in_background
 from pasaje.model_server.process import ModelProcess, bundled_model
 from pasaje.settings import Settings, revealed
 from services.chat import ChatClient
-from services.indexing.client import EmbeddingClient, ModelError
+from services.cleanup import keep_sweeping
 from services.indexing.model import Model, Prefixes
-from services.indexing.rereading import reread_outdated_files
+from services.indexing.passages import reread_outdated_files
 from services.indexing.worker import Worker
-from services.mail.mailer import Mailer
-from services.mail.smtp import Smtp
-from services.scenes.worker import SynopsisWorker
-from services.search.snapshot_writer import keep_writing_snapshots
-from services.sweeping import keep_sweeping
+from services.mail import Mailer, Smtp
+from services.model_client import EmbeddingClient, ModelError
+from services.scenes.automatic import SynopsisWorker
+from services.search.loading import keep_writing_snapshots
 
 FIRST_LOOK_SECONDS = 3
 

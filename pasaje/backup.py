@@ -23,7 +23,7 @@ from pasaje.database import (
     stored_format,
 )
 from pasaje.errors import CommandError
-from pasaje.postgres.sharing import require_existing
+from pasaje.postgres.cluster import require_existing
 from pasaje.programs import POSTGRES
 from pasaje.settings import Settings
 

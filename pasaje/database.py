@@ -10,12 +10,10 @@ from sqlalchemy.exc import DBAPIError
 
 from models.database import Database
 from models.engine import Connection, DatabaseDown, driver_error, open_connection
-from models.hosting import search_path, shares_sessions
+from models.hosting import can_use_vectors, search_path, shares_sessions, unguarded_tables
 from models.migrate import is_known, migrate
-from models.policies import can_use_vectors, unguarded_tables
 from pasaje.errors import CommandError
-from pasaje.postgres.cluster import FOLDER, USER
-from pasaje.postgres.sharing import private_postgres
+from pasaje.postgres.cluster import FOLDER, USER, private_postgres
 from pasaje.settings import Settings
 
 OLDEST_POSTGRES = 15

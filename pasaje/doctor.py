@@ -6,23 +6,22 @@ from contextlib import AsyncExitStack, aclosing
 from functools import partial
 
 from models.database import Database, Health
+from models.hosting import pool_login
 from models.migrate import latest_format
-from models.policies import pool_login
 from pasaje.database import cause_of, check_row_security, database_at, database_url, stored_format
 from pasaje.errors import CommandError
 from pasaje.lifetime import in_thread
 from pasaje.model_server.weights import EMBEDDER, folder_of
-from pasaje.postgres.sharing import require_existing
+from pasaje.postgres.cluster import require_existing
 from pasaje.programs import find_pandoc
 from pasaje.settings import Settings, revealed
 from services.answers import prompts
 from services.chat import ChatClient
-from services.credits.verification import verify_ledgers
-from services.indexing.backlog import read_backlog
-from services.indexing.client import EmbeddingClient, ModelError
+from services.credits.ledger import verify_ledgers
+from services.indexing.jobs import read_backlog
 from services.indexing.model import PROBE
-from services.mail.mailer import MailQueue, read_mail_queue
-from services.mail.smtp import Deferred, Smtp
+from services.mail import Deferred, MailQueue, Smtp, read_mail_queue
+from services.model_client import EmbeddingClient, ModelError
 
 LEAST_FREE_BYTES = 2**30  # The write-ahead log alone may take half of this.
 STUCK_SECONDS = 600
@@ -174,7 +173,7 @@ async def _pandoc(settings: Settings) -> str:
 
 
 def _bundled_model(settings: Settings) -> str:
-    from pasaje.model_server.encoder import load_encoder
+    from pasaje.model_server.models import load_encoder
 
     folder = folder_of(settings.cache_dir, EMBEDDER)
     if not all((folder / name).exists() for name in EMBEDDER.files):

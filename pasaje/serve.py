@@ -16,8 +16,8 @@ from pasaje.http import local_url, serving
 from pasaje.lifetime import forever, in_background
 from pasaje.programs import find_pandoc
 from pasaje.settings import Settings, revealed
-from services.accounts.provider import IdentityProvider
-from services.indexing.client import ModelServer
+from services.accounts.single_sign_on import IdentityProvider
+from services.model_client import ModelServer
 from services.registry import Services
 from services.search.reranker import Reranker
 from services.search.semantic import Prices
@@ -75,7 +75,11 @@ async def running_api(
             synopsis_price=settings.synopsis_price if settings.chat_url else None,
         )
         running = running_app(services, backend.is_ready, settings.cors_origins)
-        async with running as app, serving(app, listener), in_background(services.forgetting.run()):
+        async with (
+            running as app,
+            serving(app, listener),
+            in_background(services.cache_invalidator.run()),
+        ):
             if backend.bundled:
                 await backend.bundled.loaded.wait()
             yield services

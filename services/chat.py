@@ -6,7 +6,7 @@ It sends no `temperature` and no `response_format`, since some models refuse eac
 import re
 from typing import Any
 
-from services.indexing.client import InputRefused, ModelError, ModelServer
+from services.model_client import InputRefused, ModelError, ModelServer
 from services.text.characters import UNSTORABLE
 from services.text.chunks import weight
 

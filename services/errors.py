@@ -1,7 +1,78 @@
-import enum
+"""A reason with its values, and the way to put the two in words."""
 
-from services.messages import Message, Voice
+import enum
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from string import Formatter
+from typing import Any
+
 from services.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Message:
+    reason: Reason
+    values: Mapping[str, Any]  # Numbers, text, and other messages.
+
+    @classmethod
+    def of(cls, reason: Reason, **values: object) -> "Message":
+        return cls(reason, {name: _encodable(value) for name, value in values.items()})
+
+    def as_data(self) -> dict[str, Any]:
+        """Its `reason` and `values`, as the doors give them to programs."""
+        return dict(json.loads(to_json(self)))
+
+    @property
+    def name(self) -> str:
+        return self.reason.name.lower()
+
+    def __str__(self) -> str:
+        return MessageFormatter().format_message(self)
+
+
+class MessageFormatter(Formatter):
+    """The API's English. A door with other words, or other names for arguments, extends it."""
+
+    def format_message(self, message: Message, field: str | None = None) -> str:
+        spelled = {"arg": self, "field": self[field or ""]}
+        said = self.vformat(self.wording(message.reason), (), {**message.values, **spelled})
+        advice = message.values.get("advice")  # Any message may end with another.
+        return f"{said} {self.format_message(advice)}" if advice else said
+
+    def wording(self, reason: Reason) -> str:
+        return reason.value
+
+    def __getitem__(self, argument: str) -> str:
+        return f"`{argument}`"
+
+    def format_field(self, value: Any, format_spec: str) -> Any:
+        if isinstance(value, Message | list):
+            return "".join(map(self.format_message, value if isinstance(value, list) else [value]))
+        if format_spec == "s":  # The ending of a plural.
+            return "" if value == 1 else "s"
+        return super().format_field(value, format_spec)
+
+
+def to_json(data: object) -> str:
+    """Of anything that JSON can hold, with messages in it."""
+    return json.dumps(
+        data, ensure_ascii=False, default=lambda one: {"reason": one.name, "values": one.values}
+    )
+
+
+def from_json(text: str | bytes) -> Any:
+    return json.loads(text, object_hook=_read)
+
+
+def _encodable(value: object) -> object:
+    """A caller's text may have half of a surrogate pair."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+def _read(data: dict[str, Any]) -> object:
+    is_message = data.keys() == {"reason", "values"}
+    return Message(Reason[data["reason"].upper()], data["values"]) if is_message else data
 
 
 class ErrorCode(enum.Enum):
@@ -25,7 +96,7 @@ class Refusal(Exception):
 
     def __init__(self, reason: Reason, field: str | None = None, **values: object) -> None:
         self.why, self.field = Message.of(reason, **values), field
-        super().__init__(Voice().say(self.why, field))
+        super().__init__(MessageFormatter().format_message(self.why, field))
 
 
 class Unauthenticated(Refusal):

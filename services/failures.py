@@ -11,8 +11,7 @@ from asyncpg import (
 )
 from sqlalchemy.orm.exc import StaleDataError
 
-from models.disk import is_out_of_room
-from models.engine import is_outage, sqlstate
+from models.engine import is_out_of_room, is_outage, sqlstate
 from models.queues import Overloaded
 from services.errors import Conflict, DatabaseUnavailable, Forbidden, RateLimited, Refusal, TooLarge
 from services.reasons import Reason

@@ -18,7 +18,7 @@ from services.books.contents import open_text, read_content
 from services.books.files import file_at, latest_version, no_such_version, version_at
 from services.commits.changes import Change
 from services.commits.commits import Commits, NewBook
-from services.commits.operations import FileOperations, Intent
+from services.commits.operations import FileOperations, WriteRequest
 from services.errors import Conflict, Invalid
 from services.paging import Page, PageRequest
 from services.reasons import Reason
@@ -141,8 +141,8 @@ class Knowledge:
             (await permissions_in(tx, caller, new.team_id)).require(Role.WRITER)
             book_id = await _destination(tx, new)
         if book_id:
-            intent = Intent(book_id, f"Add a {NOUNS[shelf]}")
-            await FileOperations(self.commits).create(caller, intent, file)
+            write = WriteRequest(book_id, f"Add a {NOUNS[shelf]}")
+            await FileOperations(self.commits).create(caller, write, file)
         else:
             base = NewBook(new.team_id, "Knowledge base", BookKind.KNOWLEDGE)
             book_id = (await self.commits.create_book(caller, base, [file])).id

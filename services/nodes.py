@@ -9,13 +9,11 @@ from typing import Any
 from sqlalchemy import select, tuple_
 
 from models.accounts import AccessToken
-from models.books import Commit, FileVersion
-from models.comments import Comment, Note, Thread
-from models.credits import LedgerEntry
+from models.annotations import Comment, Note, Thread
+from models.books import Commit, Draft, FileVersion
 from models.database import Database
-from models.drafts import Draft
 from models.identities import Caller
-from models.teams import Group, Invitation
+from models.teams import Group, Invitation, LedgerEntry
 from services.books.contents import audit_reads
 
 VERSION = re.compile(r"(fl_\w+)@([1-9]\d{0,8})", re.ASCII)

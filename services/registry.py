@@ -1,67 +1,56 @@
 """All the services, as a door receives them."""
 
 from models.database import Database
-from services.accounts.closing import Closing
-from services.accounts.grants import Grants
-from services.accounts.links import Links
-from services.accounts.provider import IdentityProvider
+from services.accounts.oauth import Grants
 from services.accounts.receipts import Receipts
-from services.accounts.sessions import Sessions
-from services.accounts.single_sign_on import SingleSignOn
+from services.accounts.sessions import Links, Sessions
+from services.accounts.single_sign_on import IdentityProvider, SingleSignOn
 from services.accounts.tokens import Tokens
-from services.accounts.users import Users
+from services.accounts.users import Closing, Users
 from services.answers.answers import Answers
 from services.answers.gaps import Gaps
-from services.books.administration import BookAdministration
+from services.books.books import BookAdministration, Library, Statistics
 from services.books.citations import Citations
 from services.books.confidential import ConfidentialFiles
-from services.books.files import Files
+from services.books.files import FilePages, Files
 from services.books.history import History
-from services.books.library import Library
-from services.books.pages import FilePages
 from services.books.paragraphs import Paragraphs
-from services.books.statistics import Statistics
 from services.chat import ChatClient
-from services.comments.notes import Notes
-from services.comments.threads import Threads
+from services.comments import Notes, Threads
 from services.commits.commits import Commits
 from services.commits.drafts import Drafts
-from services.commits.operations import FileOperations
-from services.commits.purging import Purging
+from services.commits.operations import FileOperations, Purging
 from services.commits.replacing import Replacing
 from services.commits.restoring import Restoring
 from services.commits.string_edits import StringEdits
-from services.credits.budget import Budget
 from services.credits.ledger import Ledger
-from services.credits.usage import Usage
-from services.exporting.exports import Exporting
+from services.credits.usage import Budget, Usage
+from services.exporting import Exporting
 from services.importing.imports import Imports
 from services.indexing.model import Model
 from services.indexing.status import Indexes
 from services.knowledge import Knowledge
 from services.limits import Limits
-from services.names.names import Names
+from services.names import Names
 from services.nodes import Nodes
 from services.pandoc import FindPandoc
 from services.scenes.automatic import AutomaticSynopses
-from services.scenes.reading import Scenes
+from services.scenes.scenes import Scenes
 from services.scenes.synopses import Synopses
-from services.search.cache import Cache
+from services.search.cache import Cache, CacheInvalidator
 from services.search.echoes import Echoes
-from services.search.forgetting import Forgetting
-from services.search.labels import Labelling
+from services.search.labels import FileLabels
 from services.search.literal import LiteralSearch
 from services.search.loading import IndexLoader
 from services.search.mentions import Mentions
 from services.search.reranker import Reranker
 from services.search.semantic import Prices, SemanticSearch
 from services.search.texts import Texts
+from services.subscriptions import Watching
 from services.teams.audit import AuditLog
 from services.teams.groups import Groups
 from services.teams.invitations import Invitations
-from services.teams.members import Members
-from services.teams.teams import Teams
-from services.watching import Watching
+from services.teams.teams import Members, Teams
 
 
 class Services:
@@ -128,7 +117,7 @@ class Services:
         self.indexes = Indexes(db)
         self.watching = Watching(db, self.indexes, limits)
         cache = Cache(limits.max_cache_bytes, limits.max_cache_disk_bytes)
-        self.labelling = Labelling(db)
+        self.labels = FileLabels(db)
         self.names, texts = Names(db, limits), Texts(db, cache)
         self.mentions = Mentions(db, limits, cache, self.names, texts)
         self.literal = LiteralSearch(db, limits, texts, self.mentions)
@@ -136,6 +125,6 @@ class Services:
             db, limits, self.indexes, IndexLoader(db, cache), self.mentions, model, reranker, prices
         )
         self.echoes = Echoes(self.semantic, self.citations)
-        self.answers = Answers(db, self.semantic, self.library, self.labelling, chat)
+        self.answers = Answers(db, self.semantic, self.library, self.labels, chat)
         self.gaps = Gaps(db, limits, self.answers)
-        self.forgetting = Forgetting(db, cache, self.answers.forget)
+        self.cache_invalidator = CacheInvalidator(db, cache, self.answers.forget)

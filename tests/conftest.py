@@ -7,7 +7,7 @@ from anyio.from_thread import start_blocking_portal
 from argon2 import PasswordHasher
 from hypothesis import settings
 
-from pasaje.postgres.sharing import private_postgres
+from pasaje.postgres.cluster import private_postgres
 from pasaje.settings import Settings
 from services.accounts import passwords
 from services.importing import imports

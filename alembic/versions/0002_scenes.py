@@ -12,8 +12,8 @@ from sqlalchemy import Connection, text
 from models.migrate import run_script
 from services.indexing.chunks import digest_of, paragraph_spans
 from services.text import front_matter
-from services.text.formats import Format, format_of
 from services.text.paragraphs import TABLE_RULE
+from services.text.paths import Format, format_of
 
 revision = "0002"
 down_revision = "0001"

@@ -7,7 +7,7 @@ from alembic import op
 from sqlalchemy import text
 
 from models.migrate import run_script
-from services.text.packing import may_lean, pack, unpack
+from services.books.contents import may_lean, pack, unpack
 
 revision = "0005"
 down_revision = "0004"

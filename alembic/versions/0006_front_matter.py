@@ -8,7 +8,7 @@ from sqlalchemy import text
 
 from services.text import front_matter
 from services.text.characters import LINE_ENDING
-from services.text.counting import count
+from services.text.words import count
 
 revision = "0006"
 down_revision = "0005"

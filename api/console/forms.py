@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from services.errors import Invalid, Refusal
-from services.messages import Message
+from services.errors import Invalid, Message, Refusal
 from services.reasons import Reason
 
 OUTDATED = (Reason.CHANGED_MEANWHILE, Reason.DRAFT_CHANGED, Reason.NAME_CHANGED)

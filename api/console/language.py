@@ -8,7 +8,7 @@ from pathlib import Path
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
-from services.outbox import LANGUAGES
+from services.jobs import LANGUAGES
 
 
 @functools.cache

@@ -1,10 +1,13 @@
-"""The templates' environment, and the filters that turn values into markup."""
+"""Puts in the reader's language what Pasaje has recorded in English.
+
+The templates' environment, and the filters that turn values into markup.
+"""
 
 import functools
 import itertools
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -15,28 +18,88 @@ from babel.numbers import format_decimal
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from markupsafe import Markup, escape
 
-from api.console import records
-from api.console.language import translations
+from api.console.language import N_, translations
 from api.console.wording import WORDING
 from api.links import cited_url, paragraph_links, reader_url
-from models.teams import Role
+from models.teams import AuditEvent, Role
 from services.books.citations import citation
+from services.errors import MessageFormatter
 from services.limits import MB
-from services.messages import Voice
 from services.reasons import Reason
 from services.text.characters import HAN_RUN, Utf16, unwrap
+from services.text.chunks import Span
 from services.text.elements import INLINE, Run, first_branch, runs_in
-from services.text.formats import format_of
 from services.text.headings import breadcrumb
-from services.text.html import to_html
-from services.text.links import Links
-from services.text.sentences import Span
+from services.text.html import Links, to_html
+from services.text.paths import format_of
 from services.text.structure import Block, read_alone
+
+Translate = Callable[[str], str]
+
+# Each has an extension, which tells these from a message of someone's own.
+FILES = r"(?P<name>(?:[^,]+\.\w+, )*[^,]+\.\w+…?)"
+MESSAGES = {
+    re.compile(pattern): wording
+    for pattern, wording in {
+        "Create the book": N_("Made the book"),
+        f"Purge {FILES}": N_("Erased {name} for good"),
+        "Import the book": N_("Imported the book"),
+        "Import files": N_("Uploaded files"),
+        "Sync a folder": N_("Synced a folder"),
+        f"Create {FILES}": N_("Added {name}"),
+        f"(Edit|Write|Append to) {FILES}": N_("Edited {name}"),
+        f"Delete {FILES}": N_("Deleted {name}"),
+        f"Unmark {FILES}": N_("Opened {name} to the team"),
+        f"Find and replace in {FILES}": N_("Replaced words in {name}"),
+        r"Move (?P<name>.+/) to the top": N_("Moved {name} to the top of the book"),
+        r"Move (?P<name>.+?(/|\.\w+)) to (?P<to>.+)": N_("Moved {name} to {to}"),
+        r"Restore the book to commit (?P<to>\d+)": N_("Restored the book to revision {to}"),
+        rf"Restore {FILES} to commit (?P<to>\d+)": N_("Restored {name} to revision {to}"),
+        r"Undo commit (?P<to>\d+)": N_("Undid revision {to}"),
+        "Add a rule": N_("Added a rule"),
+        "Add a memory": N_("Added a decision"),
+        r"Make a rule (mandatory|advisory|retired|active).*": N_("Changed a rule's standing"),
+        r"Make a memory \w*": N_("Settled a decision"),
+    }.items()
+}
+LONGEST_MESSAGE = 500
+TERMS = {
+    **{"OWNER": N_("Owner"), "ADMIN": N_("Admin"), "WRITER": N_("Writer"), "EDITOR": N_("Editor")},
+    **{"full access": N_("Full access"), "read-only": N_("Reads")},
+    **{"scoped": N_("Reads and writes"), "required": N_("Required"), "optional": N_("Optional")},
+}
+# The details of these actions hold Pasaje's own words. Any other's may be a title or a name.
+WITH_TERMS = ("member.joined", "member.left", "member.re", "member.role", "invitation", "token")
+SEPARATOR = re.compile(r"(, | → )")
+DELETED_ADDRESS = re.compile(r"us_\w+@deleted\.invalid")
+
+
+def commit_message(translate: Translate, message: str) -> str:
+    """One that a person wrote stays as it is."""
+    for pattern, wording in MESSAGES.items() if len(message) <= LONGEST_MESSAGE else ():
+        if found := pattern.fullmatch(message):
+            return translate(wording).format_map(found.groupdict())
+    return message
+
+
+def person(translate: Translate, name: str) -> str:
+    return DELETED_ADDRESS.sub(translate(N_("a deleted account")), name)
+
+
+def audit_detail(translate: Translate, event: AuditEvent) -> str:
+    detail = event.detail or ""
+    if event.action.startswith((*WITH_TERMS, "team.sso")):
+        parts = SEPARATOR.split(detail.replace(" as ", ", "))
+        detail = "".join(translate(TERMS[part]) if part in TERMS else part for part in parts)
+    elif event.action.startswith("group.member"):
+        detail = detail.replace(" in ", " · ", 1)
+    return person(translate, detail)
+
 
 OPENING = 160
 
 
-class ConsoleVoice(Voice):
+class ConsoleVoice(MessageFormatter):
     def __init__(self, language: str) -> None:
         self._language = language
 
@@ -86,15 +149,15 @@ def environment(language: str) -> Environment:
         "day": day,
         "moment": moment,
         "number": number,
-        "worded": ConsoleVoice(language).say,
+        "worded": ConsoleVoice(language).format_message,
     }
     templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet, "unwrap": unwrap}
     templates.filters |= {"opening": opening, "script": script, "breadcrumb": breadcrumb}
     templates.globals["_"] = gettext
     templates.filters |= {
-        "commit_message": functools.partial(records.commit_message, translate),
-        "person": functools.partial(records.person, translate),
-        "audit_detail": functools.partial(records.audit_detail, translate),
+        "commit_message": functools.partial(commit_message, translate),
+        "person": functools.partial(person, translate),
+        "audit_detail": functools.partial(audit_detail, translate),
     }
     templates.filters |= {"labelled": labelled, "linked": linked, "basename": posixpath.basename}
     templates.globals |= {"language": language, "citation": citation, "Role": Role}

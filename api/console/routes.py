@@ -4,43 +4,30 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from api.console.context import Context
-from api.console.handling import Action
+from api.console.context import Action, Context
 from api.console.pages import (
     accounts,
-    audit,
     books,
-    comments,
     confidential,
-    consent,
-    contents,
     credits,
-    echoes,
     editor,
-    gaps,
-    groups,
     history,
     knowledge,
-    members,
     names,
     reader,
-    recovery,
-    replacing,
     scenes,
     search,
-    single_sign_on,
     teams,
     tokens,
-    uploads,
 )
 from services.errors import NotFound
 from services.reasons import Reason
 from services.registry import Services
 
 MODULES = (
-    *(accounts, teams, search, books, uploads, editor, reader, comments, history, replacing),
-    *(scenes, confidential, members, credits, tokens, audit, consent, knowledge),
-    *(recovery, single_sign_on, groups, gaps, names, echoes, contents),
+    *(accounts, teams, search, books, books, editor, reader, reader, history, names),
+    *(scenes, confidential, teams, credits, tokens, teams, tokens, knowledge),
+    *(accounts, accounts, teams, knowledge, names, search, books),
 )
 ACTIONS = [action for module in MODULES for action in module.pages]
 

@@ -1,19 +1,28 @@
 """Refusals become data or a code. Anything else is logged and masked."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import strawberry
 from graphql import GraphQLError
+from strawberry import ID
 from strawberry.extensions import FieldExtension
 from strawberry.extensions.field_extension import AsyncExtensionResolver
 from strawberry.scalars import JSON
 
-from api.graphql.fields import Resolver, column, describe_enum, described, resolved
+from api.graphql.fields import (
+    FOR_CACHES,
+    Node,
+    Resolver,
+    column,
+    describe_enum,
+    described,
+    resolved,
+)
 from api.observing import report_failure
 from api.refusals import refusal_data
 from services import errors
-from services.commits import conflicts
+from services.commits import changes
 from services.errors import Refusal
 from services.failures import as_refusal
 from services.text.merging import Clash
@@ -72,7 +81,7 @@ class UserError:
 
     @resolved("Null unless the reason is `merge_conflict` or `import_conflict`.")
     def conflict(self) -> MergeConflict | None:
-        if not isinstance(self.row, conflicts.MergeConflict):
+        if not isinstance(self.row, changes.MergeConflict):
             return None
         paragraphs = [
             ParagraphConflict(row=clash, path=path)
@@ -117,3 +126,28 @@ def as_error(cause: Refusal | GraphQLError) -> GraphQLError:
     if isinstance(cause, GraphQLError):
         return cause
     return GraphQLError(str(cause), extensions=refusal_data(cause))
+
+
+@strawberry.type(description="It was done, and there is nothing to show for it.")
+class Done:
+    done: bool = described("Always true.", default=True)
+
+
+DoneResult = Annotated[
+    Done | UserError, strawberry.union("DoneResult", description="Done, or why not.")
+]
+
+
+@strawberry.type(description="Something that is gone.")
+class Removed(Node):
+    id: ID = described(FOR_CACHES)
+    token: ID = described("What named it.")
+
+    @classmethod
+    def of(cls, token: str) -> "Removed":
+        return cls(id=ID(token), token=ID(token))
+
+
+RemovedResult = Annotated[
+    Removed | UserError, strawberry.union("RemovedResult", description="What is gone, or why not.")
+]

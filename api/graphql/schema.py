@@ -9,35 +9,33 @@ from strawberry.types import ExecutionContext
 
 from api.graphql.errors import present
 from api.graphql.execution import Executor
-from api.graphql.types import match_connections  # noqa: F401 (It extends Book and Team.)
-from api.graphql.types.account_recovery import RecoveryMutations, RecoveryQueries
-from api.graphql.types.accounts import AccountMutations, AccountQueries
-from api.graphql.types.answers import AnswerMutations, AnswerQueries
-from api.graphql.types.book_administration import BookAdministrationMutations
-from api.graphql.types.books import BookQueries
-from api.graphql.types.citations import CitationQueries
+from api.graphql.types.accounts import (
+    AccountMutations,
+    AccountQueries,
+    RecoveryMutations,
+    RecoveryQueries,
+)
+from api.graphql.types.answers import AnswerMutations, AnswerQueries, GapMutations
+from api.graphql.types.books import BookQueries, CitationQueries
 from api.graphql.types.comments import CommentMutations
-from api.graphql.types.commits import BookMutations
+from api.graphql.types.commits import (
+    BookAdministrationMutations,
+    BookMutations,
+    EditingMutations,
+    SynopsisMutations,
+)
 from api.graphql.types.credits import CreditMutations, PriceQueries
 from api.graphql.types.drafts import DraftMutations
-from api.graphql.types.echoes import EchoQueries
-from api.graphql.types.editing import EditingMutations
-from api.graphql.types.gaps import GapMutations
-from api.graphql.types.groups import GroupMutations
 from api.graphql.types.importing import ImportMutations
-from api.graphql.types.invitations import InvitationMutations
 from api.graphql.types.knowledge import KnowledgeMutations
 from api.graphql.types.literal_search import LiteralSearchQueries
+from api.graphql.types.members import GroupMutations, InvitationMutations
 from api.graphql.types.names import NameMutations
 from api.graphql.types.nodes import NodeQueries
-from api.graphql.types.replacing import ReplacingMutations
-from api.graphql.types.semantic_search import SemanticSearchQueries
-from api.graphql.types.string_edits import StringEditMutations
+from api.graphql.types.replacing import ReplacingMutations, StringEditMutations
+from api.graphql.types.semantic_search import EchoQueries, SemanticSearchQueries
 from api.graphql.types.subscriptions import Subscription
-from api.graphql.types.synopses import SynopsisMutations
-from api.graphql.types.team_administration import TeamMutations
-from api.graphql.types.team_policies import TeamPolicyMutations
-from api.graphql.types.teams import TeamQueries
+from api.graphql.types.teams import TeamMutations, TeamPolicyMutations, TeamQueries
 from api.graphql.types.users import UserQueries
 
 

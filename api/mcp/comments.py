@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox, full_page
-from models.comments import Comment, Note
+from models.annotations import Comment, Note
 from services.books.citations import citation
-from services.comments.quotes import Quote
+from services.comments import Quote
 from services.errors import Invalid
 from services.paging import PageRequest
 from services.reasons import Reason

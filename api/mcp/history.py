@@ -10,8 +10,8 @@ from api.mcp.writing import committed
 from services.books.files import no_such_file
 from services.books.history import FileChange
 from services.paging import Page, PageRequest
+from services.text.alignment import ChangeKind, ParagraphChange
 from services.text.characters import unwrap
-from services.text.differences import ChangeKind, ParagraphChange
 
 tools = Toolbox()
 

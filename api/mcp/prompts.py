@@ -3,7 +3,7 @@
 from mcp import MCPError, types
 
 from models.base import WELL_FORMED_TOKEN
-from services.scenes.prompt import GOOD_SYNOPSIS
+from services.scenes.automatic import GOOD_SYNOPSIS
 
 BOOK = types.PromptArgument(name="book_token", description="Starts with bk_.")
 WRITE_SYNOPSES = types.Prompt(

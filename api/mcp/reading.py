@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from api.mcp.books import similar_reply
 from api.mcp.scenes import cited_scene, scene_reply
 from api.mcp.tools import BookToken, Call, Effect, FilePath, Reply, Toolbox
-from api.mcp.whole_book import similar_reply
 from services.books.citations import citation
 from services.books.files import OpenFile
+from services.text.chunks import Span
 from services.text.layout import Layout
-from services.text.sentences import Span
 
 tools = Toolbox()
 

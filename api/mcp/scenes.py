@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
-from models.names import NameKind
-from services.books.citations import Citation, Place
+from models.annotations import NameKind
+from services.books.citations import Citation, CitedParagraph
 from services.errors import Invalid, NotFound
-from services.names.names import NewName
+from services.names import NewName
 from services.paging import Page, PageRequest
 from services.reasons import Reason
-from services.scenes.outlines import Scene
+from services.scenes.scenes import Scene
 from services.scenes.synopses import NewSynopsis
 from services.text.characters import unwrap
 from services.text.chunks import weight
@@ -129,7 +129,7 @@ async def _put_names(call: Call, book_id: str, names: list[Name]) -> Reply:
     return Reply(lines, {"names": [{"name": one.name, "token": one.id} for one in stored]})
 
 
-async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, Place]:
+async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, CitedParagraph]:
     """Find where a cited paragraph is now, and the scene that it is in."""
     now = citation.present
     scene = now and await call.services.scenes.at(call.caller, now.version.file_id, now.paragraph)

@@ -11,14 +11,14 @@ from services.books.citations import citation
 from services.books.scope import Scope
 from services.indexing.status import IndexState
 from services.search.hits import Hit, HitGroup
-from services.search.scan import LiteralQuery
+from services.search.literal import LiteralQuery
 from services.search.semantic import HitOrder, Question, SearchResult
 from services.text.characters import Utf16, unwrap
 from services.text.chunks import characters_weighing
 from services.text.folding import Folding
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
-from services.text.quoting import Occurrence
+from services.text.sketches import Occurrence
 
 tools = Toolbox()
 
@@ -224,7 +224,7 @@ async def report_unanswered(
 async def _find(call: Call, query: LiteralQuery) -> Reply:
     found = await call.services.literal.find(call.caller, query, call.deadline)
     total, quoted = found.count, [file.file_id for file in found.files if file.matches]
-    labels = await call.services.labelling.of_files(call.caller, quoted)
+    labels = await call.services.labels.of_files(call.caller, quoted)
     counts = ", ".join(f"{file.path} ({file.count})" for file in found.by_file[:FILES_NAMED])
     more = ", …" if len(found.by_file) > FILES_NAMED else ""
     lines = [f"Matches: {total}, in {counts}{more}" if total else "No matches for these words."]
@@ -301,8 +301,8 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     file_ids = {hit.file_id for hit in found.hits}
     books, labels, titles = await asyncio.gather(
         services.library.books(caller, [*found.left_out, *(hit.book_id for hit in found.hits)]),
-        services.labelling.of_files(caller, file_ids),
-        services.labelling.titles(caller, file_ids),
+        services.labels.of_files(caller, file_ids),
+        services.labels.titles(caller, file_ids),
     )
     left_out = [books[book_id] for book_id in found.left_out if book_id in books]
     if left_out and found.hits:

@@ -1,15 +1,31 @@
-"""Runs tools for the SDK's server. A failure is a tool error that says what to do next."""
+"""A refusal for an assistant: with the tools' names for arguments, and the tool to call next.
 
+Runs tools for the SDK's server. A failure is a tool error that says what to do next.
+
+MCP's streamable HTTP, stateless, with the same tokens and limits as GraphQL.
+"""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
-from starlette.requests import Request
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.types import INVALID_REQUEST
+from pydantic.alias_generators import to_snake
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import Message, Receive, Scope, Send
 
+from api.authentication import required_caller
+from api.body import read_json_body, replaying
+from api.links import site
 from api.mcp import (
     books,
     comments,
-    editing,
     history,
     prompts,
     reading,
@@ -21,19 +37,55 @@ from api.mcp import (
 )
 from api.mcp.instructions import INSTRUCTIONS
 from api.mcp.tools import Call, Reply
-from api.mcp.wording import explained
+from api.oauth import RESOURCE_METADATA, SCOPES
 from api.observing import report_failure
-from api.refusals import refusal_data
-from api.site import site
-from services.errors import Invalid
+from api.refusals import refusal_data, refusal_response
+from services.commits.changes import MergeConflict
+from services.errors import Forbidden, Invalid, MessageFormatter, Refusal
 from services.failures import as_refusal
 from services.reasons import Reason
 from services.registry import Services
 
+NEXT_STEPS = {
+    Reason.NO_SUCH_BOOK: "list_books gives the tokens.",
+    Reason.NO_SUCH_TEAM: "list_books gives the tokens.",
+    Reason.NO_FILE_AT_PATH: "get_book_structure lists the files.",
+    Reason.NO_SUCH_NAME: "get_writing_stats lists and suggests names, and put_synopses adds them.",
+    Reason.NO_SUCH_SCENE: "read_passage, without scene, says which.",
+    Reason.SCENE_DELETED: "get_scenes gives the scenes as they are now.",
+    Reason.PATH_TAKEN: "To replace a file, use write_file.",
+    Reason.FILE_CHANGED: "read_file gives the text and a new base_commit.",
+    Reason.BASE_NEEDED: "read_file gives the text and its base_commit.",
+    Reason.FILE_NOT_READ_WHOLE: "read_file gives each page, and edit_file changes a part.",
+    Reason.MERGE_CONFLICT: "read_file gives the text and a new base_commit.",
+    Reason.TOO_FEW_CREDITS: "That is search_content.",
+    Reason.WEEKLY_CAP_REACHED: "That is search_content.",
+    Reason.MODEL_UNAVAILABLE: "search_content works meanwhile.",
+    Reason.MODEL_MISMATCH: "search_content works meanwhile.",
+}
+MOST_CLASHES = 10
+OUR_NAMES = {"after": "cursor"}
+
+
+class ToolMessageFormatter(MessageFormatter):
+    def __getitem__(self, argument: str) -> str:
+        return OUR_NAMES.get(argument) or to_snake(argument)
+
+
+def explained(refusal: Refusal) -> str:
+    said = ToolMessageFormatter().format_message(refusal.why, refusal.field)
+    lines = [f"{said} {NEXT_STEPS.get(refusal.why.reason, '')}".strip()]
+    for path, clashes in refusal.clashes.items() if isinstance(refusal, MergeConflict) else ():
+        for paragraph, *texts in clashes[:MOST_CLASHES]:
+            base, theirs, yours = (text or "(deleted)" for text in texts)
+            lines.append(f"{path} §{paragraph}\n  Was: {base}\n  Now: {theirs}\n  Yours: {yours}")
+    return "\n".join(lines)
+
+
 READING = searching, research, books, reading, scenes
 TOOLS = {
     tool.listing.name: tool
-    for module in (*READING, writing, editing, history, comments, teams)
+    for module in (*READING, writing, writing, history, comments, teams)
     for tool in module.tools
 }
 
@@ -76,3 +128,81 @@ def create_server(services: Services) -> Server[Any]:
 def _result(reply: Reply, *, is_error: bool = False) -> types.CallToolResult:
     text = types.TextContent(text="\n".join(reply.lines))
     return types.CallToolResult(content=[text], structured_content=reply.data, is_error=is_error)
+
+
+class McpOverHttp:
+    def __init__(self, services: Services, origins: Sequence[str]) -> None:
+        self._services, self._origins = services, origins
+        self.sessions = StreamableHTTPSessionManager(
+            create_server(services),
+            stateless=True,
+            json_response=True,
+            max_request_body_size=services.limits.max_body_bytes,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        with suppress(ClientDisconnect):
+            try:
+                self._check_origin(request)
+                caller = await required_caller(self._services.tokens, request)
+                body = await read_json_body(request, self._services.limits, caller_is_known=True)
+            except Refusal as refusal:
+                await self._refused(request, refusal)(scope, receive, send)
+                return
+            # Row security then keeps confidential files from the assistant, whoever's token it has.
+            scope["caller"] = caller.narrowed()
+            await self._answer(request, body, send)
+
+    async def _answer(self, request: Request, body: str, send: Send) -> None:
+        """Sends the SDK's response, or a 403 in its place if the tool needed another scope."""
+        lacks_scope = False
+
+        async def unless_replaced(message: Message) -> None:
+            nonlocal lacks_scope
+            if message["type"] == "http.response.start":
+                lacks_scope = await self._lacks_scope(request)
+            if not lacks_scope:
+                await send(message)
+
+        receive = replaying(body.encode(), request.receive)
+        await self.sessions.handle_request(request.scope, receive, unless_replaced)
+        if lacks_scope:
+            await self._insufficient_scope(request, body)(request.scope, receive, send)
+
+    async def _lacks_scope(self, request: Request) -> bool:
+        """Only an OAuth client can ask for more. A token made by hand keeps the tool's error."""
+        refusal: Refusal | None = request.scope.get("refusal")
+        if refusal is None or refusal.why.reason is not Reason.TOKEN_READ_ONLY:
+            return False
+        return await self._services.grants.is_grant(request.scope["caller"])
+
+    def _insufficient_scope(self, request: Request, body: str) -> Response:
+        """A client that is not granted more shows the JSON-RPC error."""
+        refusal = request.scope["refusal"]
+        error = {"code": INVALID_REQUEST, "message": str(refusal), "data": refusal_data(refusal)}
+        reply = {"jsonrpc": "2.0", "id": json.loads(body)["id"], "error": error}
+        challenge = f'Bearer error="insufficient_scope", {self._directions(request)}'
+        return JSONResponse(reply, 403, {"WWW-Authenticate": challenge})
+
+    def _refused(self, request: Request, refusal: Refusal) -> Response:
+        """A 401 tells a client where to start OAuth."""
+        response = refusal_response(refusal)
+        if "WWW-Authenticate" in response.headers:
+            response.headers["WWW-Authenticate"] += f", {self._directions(request)}"
+        return response
+
+    def _directions(self, request: Request) -> str:
+        metadata = quote(site(self._services, request) + RESOURCE_METADATA, safe=":/[]")
+        return f'resource_metadata="{metadata}", scope="{" ".join(SCOPES)}"'
+
+    def _check_origin(self, request: Request) -> None:
+        origin = request.headers.get("origin")
+        if (
+            origin in (None, self._services.public_url)
+            or origin in self._origins
+            or "*" in self._origins
+        ):
+            return
+        if str(origin).partition("://")[2] != request.headers.get("host"):
+            raise Forbidden(Reason.ORIGIN_NOT_ALLOWED)

@@ -10,17 +10,7 @@ import sys
 
 import typer
 
-from pasaje.cli import (
-    answers,
-    exporting,
-    importing,
-    maintenance,
-    operator,
-    search,
-    servers,
-    sync,
-    synopses,
-)
+from pasaje.cli import books, operator, search, servers
 from pasaje.errors import CommandError
 from pasaje.logs import start_logging
 from pasaje.terminal import printable
@@ -32,8 +22,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-MODULES = servers, maintenance, operator, importing, exporting, sync, search, answers, synopses
-for module in MODULES:
+for module in (servers, operator, books, search):
     app.add_typer(module.commands)
 
 

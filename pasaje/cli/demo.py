@@ -8,16 +8,15 @@ from pathlib import Path
 from models.books import BookKind
 from models.identities import Caller
 from pasaje.cli.search import when_indexed
-from pasaje.client import Client
+from pasaje.client import FILE, Client, recall, remember
 from pasaje.errors import CommandError
 from pasaje.lifetime import in_thread
-from pasaje.local_access import FILE, recall, remember
 from pasaje.settings import Settings
 from pasaje.terminal import follow_index, program, say, show_hit
 from services.credits.ledger import Grant
 from services.errors import NotFound, Unauthenticated
-from services.importing.folders import gather
 from services.importing.manuscript import ImportOptions
+from services.importing.selection import gather
 from services.paging import PageRequest
 from services.registry import Services
 

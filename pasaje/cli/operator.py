@@ -1,16 +1,20 @@
-"""The operator's commands. They work on the database itself, served or not."""
+"""The operator's commands. They work on the database itself, served or not.
+
+The commands that look after the database as a whole.
+"""
 
 import secrets
 import sys
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from pasaje.client import recall
 from pasaje.errors import CommandError
 from pasaje.lifetime import run
-from pasaje.local_access import recall
 from pasaje.settings import read_settings
 from pasaje.terminal import say
 
@@ -29,9 +33,9 @@ commands.add_typer(credits, name="credits")
 def on_database(
     action: Callable[["Database"], Awaitable[Result]], *, may_be_new: bool = False
 ) -> Result:
-    from models.disk import is_out_of_room
+    from models.engine import is_out_of_room
     from pasaje.database import open_database
-    from pasaje.postgres.sharing import require_existing
+    from pasaje.postgres.cluster import require_existing
 
     settings = read_settings()
     if not may_be_new:
@@ -81,7 +85,7 @@ def issue_link(email: str) -> None:
 @users.command("reset-link")
 def issue_reset_link(email: str) -> None:
     """Print a link at which an account chooses a new password, once, within an hour."""
-    from services.accounts.links import Links
+    from services.accounts.sessions import Links
 
     _print_link("reset", on_database(lambda db: Links(db, sends_mail=False).issue_reset(email)))
 
@@ -96,7 +100,7 @@ def disable_user(
     email: str, undo: Annotated[bool, typer.Option("--undo", help="Enable it again.")] = False
 ) -> None:
     """Revoke an account's tokens, and stop it from signing in."""
-    from services.accounts.closing import Closing
+    from services.accounts.users import Closing
 
     on_database(lambda db: Closing(db).set_disabled_from_command_line(email, disabled=not undo))
     say(f"{email} is {'enabled' if undo else 'disabled'}.")
@@ -141,7 +145,7 @@ def set_allowance(
     amount: Annotated[int, typer.Argument(help="Credits a month, or 0 for none.")],
 ) -> None:
     """Give a team credits each month, which expire at its end."""
-    from services.credits.budget import Budget
+    from services.credits.usage import Budget
 
     on_database(lambda db: Budget(db).set_allowance_from_command_line(team, amount))
     print(f"The allowance is {amount:,} credits a month.")
@@ -150,9 +154,45 @@ def set_allowance(
 @credits.command("verify")
 def verify_credits() -> None:
     """Check every team's balance against its ledger."""
-    from services.credits.verification import verify_ledgers
+    from services.credits.ledger import verify_ledgers
 
     teams, faults = on_database(verify_ledgers)
     if faults:
         raise CommandError("\n".join(["These tables were changed from outside Pasaje:", *faults]))
     print(f"Every balance matches its ledger. Teams checked: {teams:,}.")
+
+
+@commands.command()
+def migrate() -> None:
+    """Bring the database up to date, as serving does too."""
+    on_database(lambda db: db.health(), may_be_new=True)
+    print("The database is up to date.")
+
+
+@commands.command()
+def backup(path: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy the whole database to a file, served or not."""
+    from pasaje.backup import back_up
+
+    run(back_up(read_settings(), path))
+    print(f"Backed up to {path}. It holds every team's text, confidential files too.")
+
+
+@commands.command()
+def restore(path: Annotated[Path, typer.Argument(help="A file from `pasaje backup`.")]) -> None:
+    """Load a backup into a new data folder, or an empty database."""
+    from pasaje.backup import restore
+
+    run(restore(read_settings(), path.absolute()))
+    print(f"Restored {path}.")
+
+
+@commands.command()
+def doctor() -> None:
+    """Check the database, its policies, the model and the disk, and say what to mend."""
+    from pasaje.doctor import Doctor
+
+    checks = Doctor(read_settings())
+    run(checks.run())
+    if checks.faults:
+        raise CommandError(f"Checks that failed: {checks.faults}.")

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
+from pasaje.client import remember
 from pasaje.lifetime import interrupt_once, run
-from pasaje.local_access import remember
 from pasaje.logs import start_logging
 from pasaje.settings import Settings, read_settings
 
@@ -31,7 +31,7 @@ def serve(
 ) -> None:
     """Run the API and the worker, with PostgreSQL and the model unless their URLs are set."""
     from pasaje.http import listen, local_url
-    from pasaje.postgres.sharing import sole_server
+    from pasaje.postgres.cluster import sole_server
 
     settings = _server_settings()
     # These come first, so that a refusal is quick and costs no download.
@@ -76,7 +76,7 @@ def model_server(
 ) -> None:
     """Serve the bundled model at /v1/embeddings."""
     from pasaje.http import listen
-    from pasaje.model_server.serve import serve_model
+    from pasaje.model_server.app import serve_model
 
     listener = listen(host, port) if parent_socket is None else socket.socket(fileno=parent_socket)
     with suppress(CancelledError):

@@ -1,15 +1,30 @@
 """Works out what each file is to become, from the folder, the book and the last sync."""
 
 from collections import Counter
+from dataclasses import dataclass
 
-from pasaje.sync.book import Book, BookFile
 from pasaje.sync.folder import Folder
-from pasaje.sync.state import Entry, State, digest_of
-from pasaje.sync.steps import Step
+from pasaje.sync.state import Book, BookFile, Entry, State, digest_of
 from pasaje.terminal import both_texts
-from services.text.formats import format_of
+from services.text.paths import format_of
 from services.text.recognition import Version, recognise
 from services.text.reconciling import Dispute, Side, reconcile
+
+
+@dataclass
+class Step:
+    """One file: what each side has, and what both are to have. None is no file."""
+
+    token: str | None
+    in_folder: Version | None
+    in_book: Version | None
+    result: Version | None
+    confidential: bool = False
+    was_marked_now: bool = False  # The book made it confidential as it went in.
+
+    @property
+    def paths(self) -> list[str]:
+        return [one.path for one in (self.result, self.in_folder, self.in_book) if one]
 
 
 class Plan:

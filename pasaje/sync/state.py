@@ -1,14 +1,100 @@
-"""What the last sync saw, in a hidden file in the folder."""
+"""The book's side: its files at one commit, and their text when that is needed.
+
+What the last sync saw, in a hidden file in the folder.
+"""
 
 import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
-from pasaje.sync.book import Commit
 from pasaje.sync.folder import Changed, write_whole
+
+FILES = """query($book: ID!, $commit: ID, $after: String) { book(token: $book) {
+    files(first: 100, after: $after, commit: $commit) {
+        nodes { token path confidential commit { number } } pageInfo { hasNextPage endCursor }
+} } }"""
+COMMIT = "... on Commit { token number }"
+TEXT = "f{}: file(token: {}, commit: {}) {{ content }}"
+TEXTS_AT_ONCE = 20
+STRANGE_STATE = (
+    "The folder was last synced with a history that this book does not have, as after restoring a "
+    "backup. Nothing was changed. Delete .pasaje-sync.json and sync again: files that differ from "
+    "the book's will then be reported as conflicts."
+)
+
+
+class Commit(NamedTuple):
+    token: str
+    number: int
+
+
+class BookFile(NamedTuple):
+    path: str
+    confidential: bool
+    since: int  # The number of the commit that made this version.
+
+
+class Book:
+    def __init__(self, client: Client, token: str) -> None:
+        self._client, self._token = client, token
+        found = client.book(token, "kind head { token number }")
+        self.is_script: bool = found["kind"] == "SCRIPT"
+        self.head = Commit(**found["head"]) if found["head"] else Commit("", 0)
+        self._texts: dict[tuple[str, str], str | None] = {}
+
+    def files(self, commit: Commit | None = None) -> dict[str, BookFile]:
+        """By token."""
+        commit = commit or self.head
+        return {
+            one["token"]: BookFile(one["path"], one["confidential"], one["commit"]["number"])
+            for one in (self._listed(commit) if commit.number else ())
+        }
+
+    def _listed(self, commit: Commit) -> Iterator[dict[str, Any]]:
+        after, has_more = None, True
+        while has_more:
+            page = self._client.query(FILES, book=self._token, after=after, commit=commit.token)
+            listed = page["book"]["files"]
+            yield from listed["nodes"]
+            after, has_more = listed["pageInfo"]["endCursor"], listed["pageInfo"]["hasNextPage"]
+
+    def fetch(self, wanted: Iterable[tuple[str, str]]) -> None:
+        """Files' texts, by token and commit, in few requests."""
+        keys = [key for key in dict.fromkeys(wanted) if key not in self._texts]
+        for start in range(0, len(keys), TEXTS_AT_ONCE):
+            some = keys[start : start + TEXTS_AT_ONCE]
+            fields = (TEXT.format(at, *map(json.dumps, key)) for at, key in enumerate(some))
+            found = self._client.query(f"{{ {' '.join(fields)} }}").values()
+            if not all(found):
+                raise CommandError(STRANGE_STATE)
+            for key, file in zip(some, found, strict=True):
+                self._texts[key] = file["content"] and file["content"].removeprefix("\ufeff")
+
+    def text(self, token: str, commit: str) -> str | None:
+        """None if it is withheld."""
+        self.fetch([(token, commit)])
+        return self._texts[token, commit]
+
+    def has(self, commit: Commit) -> bool:
+        selection = f"files(first: 1, commit: {json.dumps(commit.token)}) {{ nodes {{ token }} }}"
+        try:
+            return bool(self._client.book(self._token, selection))
+        except Refused as refusal:
+            if refusal.reason != "no_such_commit":
+                raise
+            return False
+
+    def commit(self, message: str, changes: Sequence[dict[str, Any]]) -> Commit:
+        values = {"bookToken": self._token, "message": message, "changes": changes}
+        base = {"baseCommit": self.head.token} if self.head.number else {}
+        return Commit(**self._client.call("mutation", "commitFiles", COMMIT, values | base))
+
 
 FILE = ".pasaje-sync.json"
 

@@ -1,20 +1,28 @@
-"""One sync. The book is changed first, then the folder, and the state is saved before each."""
+"""One sync. The book is changed first, then the folder, and the state is saved before each.
 
+Tells what a sync did.
+
+Syncs a folder once, or for as long as it is watched.
+"""
+
+import fcntl
+import os
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import watchfiles
+
 from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
-from pasaje.sync.book import STRANGE_STATE, Book, Commit
 from pasaje.sync.folder import Changed, Folder
 from pasaje.sync.options import Options
-from pasaje.sync.planning import Plan
-from pasaje.sync.state import Arrival, Entry, State, digest_of
-from pasaje.sync.steps import Step
-from services.importing.folders import is_under_skills
+from pasaje.sync.planning import Plan, Step
+from pasaje.sync.state import STRANGE_STATE, Arrival, Book, Commit, Entry, State, digest_of
+from pasaje.terminal import counted, say
+from services.importing.selection import is_under_skills
 from services.text.reconciling import Side
 
 ATTEMPTS = 5  # When others commit to the same files meanwhile.
@@ -185,3 +193,91 @@ def _enter(state: State, token: str, entry: Entry | None) -> None:
         state.files[token] = entry
     else:
         state.files.pop(token, None)
+
+
+def report(outcome: Outcome, *, dry_run: bool) -> None:
+    plan = outcome.plan
+    steps = [step for step in plan.steps if not step.result == step.in_book == step.in_folder]
+    for step in steps:
+        say(f"  {step.paths[0]}: {', '.join(_doings(step))}")
+        if step.in_folder and (guess := outcome.guessed.get(step.in_folder.path)):
+            say(f"Warning: {step.in_folder.path} was read as {guess}, which is a guess.")
+    for path in plan.withheld:
+        say(f"Warning: {path} is confidential, and this token cannot sync it.")
+    for path, why in sorted(plan.conflicts.items()):
+        say(f"Conflict: {path}: {why}")
+    if steps:
+        say(f"{counted(len(steps), 'file')} {'would be ' if dry_run else ''}synced.")
+    elif not plan.conflicts:
+        say("The folder and the book are the same.")
+
+
+def _doings(step: Step) -> Iterator[str]:
+    for where, now in (("in the book", step.in_book), ("here", step.in_folder)):
+        if now is None or step.result is None:
+            yield from [] if now is step.result else [f"{'deleted' if now else 'added'} {where}"]
+            continue
+        if now.path != step.result.path:
+            yield f"renamed {where} from {now.path}"
+        if now.text != step.result.text:
+            yield f"changed {where}"
+    if step.was_marked_now:
+        yield "made confidential. If it is not, unmark it"
+
+
+LOOK_MILLISECONDS = 2000
+
+
+def run(client: Client, folder: Path, options: Options, *, watch: bool) -> None:
+    with _alone_in(folder):
+        outcome = sync(client, folder, options)
+        report(outcome, dry_run=options.dry_run)
+        if watch:
+            with suppress(KeyboardInterrupt):
+                _watch(client, folder, replace(options, book=None), outcome)
+        elif conflicts := outcome.plan.conflicts:
+            raise CommandError(
+                f"Left alone on both sides: {counted(len(conflicts), 'file')}. Mend the cause, or "
+                "settle conflicts with --prefer folder or --prefer book."
+            )
+
+
+def _watch(client: Client, folder: Path, options: Options, last: Outcome) -> None:
+    """With no book named, it never takes a folder that was unmounted for a new one."""
+    say("Watching. Ctrl-C stops.")
+    is_due, trouble = True, ""  # It may have changed before the watch began.
+    for changes in watchfiles.watch(
+        folder, watch_filter=_is_not_ours, yield_on_timeout=True, rust_timeout=LOOK_MILLISECONDS
+    ):
+        is_due = is_due or bool(changes)
+        try:
+            if is_due := is_due or _book_has_changed(client, last):
+                told, last = last.plan.conflicts, sync(client, folder, options)
+                if last.plan.steps or last.plan.conflicts != told:
+                    report(last, dry_run=False)
+            is_due, trouble = False, ""
+        except (CommandError, OSError) as error:
+            if str(error) != trouble:
+                say(f"Waiting: {(trouble := str(error))}")
+
+
+def _book_has_changed(client: Client, last: Outcome) -> bool:
+    head = client.book(last.book, "head { number }")["head"]
+    return bool(head and head["number"] != last.head.number)
+
+
+def _is_not_ours(_: object, path: str) -> bool:
+    return not Path(path).name.startswith(".pasaje-")
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandError(f"Another `pasaje sync` is at work on {folder}.") from None
+        yield
+    finally:
+        os.close(descriptor)

@@ -9,12 +9,11 @@ from sqlalchemy import delete, select, text
 from models.accounts import AccessToken, TokenOrigin
 from models.base import new_token
 from models.books import Book
-from models.database import Database, Transaction, lock
-from models.direct import Statement
+from models.database import Database, Statement, Transaction, lock
 from models.engine import explained
 from models.identities import NOBODY, Caller
 from services.access import no_such_book, require_full_access
-from services.accounts.throttle import Allowance, count_attempt
+from services.accounts.rate_limits import Allowance, count_attempt
 from services.errors import Forbidden, Invalid, NotFound, RateLimited, Unauthenticated
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -50,7 +49,7 @@ class Tokens:
     async def authenticate(self, secret: str) -> Caller:
         """Counts towards the user's rate limit."""
         arguments = {"hash": hash_secret(secret), "rate_limit": self.limits.rate_limit}
-        found = await AUTHENTICATE.rows(self.db.one_by_one(NOBODY), **arguments)
+        found = await AUTHENTICATE.rows(self.db.autocommit(NOBODY), **arguments)
         if not found:
             raise Unauthenticated(Reason.TOKEN_INVALID)
         *caller, is_resting, wait = found[0]

@@ -15,30 +15,26 @@ from sqlalchemy import bindparam, func, select
 
 from models.base import TokenType
 from models.books import Book
-from models.credits import EntryKind
-from models.database import Database
-from models.direct import Statement
+from models.database import Database, Statement
 from models.identities import Caller
 from models.questions import Verdict
 from models.queues import FairQueue
-from models.teams import Role, Team
+from models.teams import EntryKind, Role, Team
 from services import metrics
 from services.access import no_such_book, no_such_team
-from services.answers import context, prompts
-from services.answers.sources import verified
-from services.books.library import Library
+from services.answers import prompts
+from services.answers.prompts import verified
+from services.books.books import Library
 from services.books.scope import Scope
 from services.chat import ChatClient, WindowTooSmall
-from services.credits.idempotency import RetryKey
-from services.credits.ledger import charge, check_affordable
+from services.credits.ledger import RetryKey, charge, check_affordable
 from services.errors import Conflict, Forbidden, Invalid, ModelUnavailable, Refusal
-from services.indexing.client import ModelError
 from services.indexing.status import unfinished
+from services.model_client import ModelError
 from services.reasons import Reason
 from services.search.hits import Hit, HitGroup, cite
-from services.search.keeping import Asked, keep_question
-from services.search.labels import Labelling
-from services.search.semantic import Question, SearchResult, SemanticSearch
+from services.search.labels import FileLabels
+from services.search.semantic import Asked, Question, SearchResult, SemanticSearch, keep_question
 from services.teams.teams import JoinedTeam, joined_team
 from services.validation import check_query
 
@@ -109,7 +105,7 @@ class Answers:
     db: Database
     search: SemanticSearch
     library: Library
-    labelling: Labelling
+    labelling: FileLabels
     chat: ChatClient | None
     # Paid answers by user and idempotency key. They are never written to the database.
     _paid: TTLCache[object, Answer] = field(
@@ -216,7 +212,7 @@ class Answers:
 
     async def _team_allowing(self, caller: Caller, scope: Scope) -> str:
         rows = await ENABLED.rows(
-            self.db.one_by_one(caller), team=scope.team_id, book=scope.book_id
+            self.db.autocommit(caller), team=scope.team_id, book=scope.book_id
         )
         if not rows:
             raise no_such_team() if scope.book_id is None else no_such_book()
@@ -229,7 +225,7 @@ class Answers:
     async def _reword(self, caller: Caller, question: Question, hits: Sequence[Hit]) -> list[str]:
         """Check all again first, since the wait for a turn may have been long."""
         assert self.chat
-        tx, team_id = self.db.one_by_one(caller), await self._team_allowing(caller, question.scope)
+        tx, team_id = self.db.autocommit(caller), await self._team_allowing(caller, question.scope)
         await check_affordable(tx, caller, team_id, self.price, _retry_key(question))
         samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits])
         request = prompts.rewording_request(question.text, samples)
@@ -246,10 +242,10 @@ class Answers:
         _, books, labels = await asyncio.gather(
             self._team_allowing(caller, question.scope),
             self.library.books(caller, {hit.book_id for hit in found.hits}),
-            self.labelling.of_files(caller, {hit.file_id for hit in found.hits}),
+            self.labels.of_files(caller, {hit.file_id for hit in found.hits}),
         )
         titles = {book_id: book.title for book_id, book in books.items()}
-        places = context.choose(found.hits, titles, labels, self.limits.max_answer_tokens)
+        places = prompts.choose(found.hits, titles, labels, self.limits.max_answer_tokens)
         read = _alone([hit for place in places for hit, _ in place.paragraphs])
         reply = await self._reply(prompts.reading_request(question.text, places))
         sources = [] if reply.verdict is Verdict.NOT_FOUND else verified(reply.quotes, read)
@@ -277,7 +273,7 @@ class Answers:
         """
         hits = {hit.id: hit for hit in (*answer.samples, *answer.read, *answer.nearest)}
         candidates = [hit.as_candidate() for hit in hits.values()]
-        now = {hit.id: hit for hit in await cite(self.db.one_by_one(caller), team_id, candidates)}
+        now = {hit.id: hit for hit in await cite(self.db.autocommit(caller), team_id, candidates)}
         gone = {
             hit.id
             for hit in hits.values()
@@ -322,7 +318,7 @@ class Answers:
         key, scope = _retry_key(question), question.scope
         with suppress(Refusal):  # There is nobody left to tell.
             team_id = await self._team_allowing(caller, scope)
-            if not (key and await key.earlier_entry(self.db.one_by_one(caller), caller, team_id)):
+            if not (key and await key.earlier_entry(self.db.autocommit(caller), caller, team_id)):
                 price = min(self.search.prices.search, self.price)
                 # A client's key is trimmed, so none can start with this space.
                 once = key and replace(key, name=f" left {key.name}")

@@ -198,7 +198,7 @@ class Gaps:
             for row in (question.latest for question in questions)
             if row.passage_id
         }
-        cited = await cite(self.db.one_by_one(caller), team_id, list(candidates.values()))
+        cited = await cite(self.db.autocommit(caller), team_id, list(candidates.values()))
         hits = {hit.id: hit for hit in cited if hit.current}
 
         def with_hit(question: AskedQuestion) -> AskedQuestion:

@@ -1,17 +1,89 @@
-"""The two requests to the chat model, and how their replies are read.
+"""Chooses the text that the chat model reads, within a budget.
+
+The two requests to the chat model, and how their replies are read.
 
 Replies are lines and not JSON, because quotes from a novel are full of quotation marks.
+
+Checks the chat model's quotes against the paragraphs that it read.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from models.questions import Verdict
-from services.answers.context import LINE, WEIGHT_OF_A_TOKEN, Place, one_line
-from services.indexing.client import ModelError
+from services.model_client import ModelError
 from services.search.hits import Hit
 from services.text.characters import unwrap
+from services.text.chunks import Span, characters_weighing, weight
+from services.text.folding import DASHES, DOUBLE_QUOTES, SINGLE_QUOTES, Folding
+from services.text.front_matter import Labels
+from services.text.headings import breadcrumb
+from services.text.matching import Phrase, is_in_a_word
+from services.text.sketches import SketchedText
+from services.text.words import terms
+
+# Amounts of text are weights, in which a Han character counts 3.
+WEIGHT_OF_A_TOKEN = 3  # English has about 4 to a token, and Spanish, Chinese and code about 3.
+SMALLEST_SHARE = 900  # With less than this for each place, fewer places are read.
+SHORTEST_EXCERPT, LONGEST_TITLE = 300, 500
+LINE = 10  # For a paragraph's number and the end of its line.
+
+
+class Excerpt(NamedTuple):
+    """A scene or a section, or the part of one that there is room for."""
+
+    title: str
+    paragraphs: list[tuple[Hit, str]]  # In reading order, each with the text that is sent.
+
+
+def choose(
+    hits: Sequence[Hit], books: Mapping[str, str], labels: Mapping[str, Labels], tokens: int
+) -> list[Excerpt]:
+    """Take the hits' scenes, best first, and list them in reading order.
+
+    `books` has the books' titles. A scene may take twice an even share of the room that is left.
+    """
+    room, places = tokens * WEIGHT_OF_A_TOKEN, []
+    for at, hit in enumerate(hits):
+        title = _title(hit, books.get(hit.book_id), labels.get(hit.file_id))
+        share = min(room, max(SMALLEST_SHARE, 2 * room // (len(hits) - at))) - weight(title)
+        if share < SHORTEST_EXCERPT + LINE:
+            continue
+        places.append(Excerpt(title, paragraphs := _paragraphs(hit, share)))
+        room -= weight(title) + sum(weight(text) + LINE for _, text in paragraphs)
+    return sorted(places, key=lambda place: place.paragraphs[0][0].place)
+
+
+def one_line(text: str) -> str:
+    """A book's text never starts a line, so it cannot pass for a title or another paragraph."""
+    return " ".join(text.split())
+
+
+def _title(hit: Hit, book: str | None, labels: Labels | None) -> str:
+    notes = [] if hit.current else ["an earlier version, no longer in the book"]
+    notes += labels.worded() if labels else []
+    names = " › ".join(breadcrumb([book, hit.path, *hit.block.headings_above]))
+    title = one_line(f"{names} ({'; '.join(notes)})" if notes else names)
+    return title[: characters_weighing(title, LONGEST_TITLE)]
+
+
+def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:
+    """Start from the best paragraph and go outwards. The one that passes the room is cut."""
+    texts: dict[Hit, str] = {}
+    lead_ins = set[str]()
+    for hit in sorted((best, *best.others), key=lambda one: abs(one.paragraph - best.paragraph)):
+        lead_in = "" if hit.block.lead_in in lead_ins else hit.block.lead_in or ""
+        opening = f"(introduced by: {lead_in}) " if lead_in else ""
+        left = room - LINE - weight(opening)
+        if texts and left < min(weight(hit.prose), SHORTEST_EXCERPT):
+            break
+        texts[hit] = one_line(opening + hit.excerpt(max(left, SHORTEST_EXCERPT)))
+        room -= weight(texts[hit]) + LINE
+        lead_ins.add(lead_in)
+    return sorted(texts.items(), key=lambda one: one[0].paragraph)
+
 
 REPHRASINGS, LONGEST_REPHRASING = 3, 600
 SAMPLES, LONGEST_SAMPLE = 4, 400
@@ -83,7 +155,7 @@ def rephrasings_in(reply: str) -> list[str]:
     return [line for line in lines if 0 < len(line) <= LONGEST_REPHRASING][:REPHRASINGS]
 
 
-def reading_request(question: str, places: Sequence[Place]) -> str:
+def reading_request(question: str, places: Sequence[Excerpt]) -> str:
     """Paragraphs are numbered from 1, through all the places."""
     lines, count = [f"Question: {_asked(question)}", "", "Passages:"], 0
     for place in places:
@@ -134,3 +206,53 @@ def _without_citations(text: str, sources: set[int]) -> str:
 
 def _asked(question: str) -> str:
     return one_line(unwrap(question))
+
+
+LONGEST_QUOTE = 1000  # Of a longer one, the start is taken.
+LONGEST_SPAN = 3000  # With what the model left out of it.
+MOST_TRIED = 2 * MOST_SOURCES
+ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
+EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
+
+
+def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
+    """List the paragraphs that do have their quotes, each with its quote's place.
+
+    A quote under a wrong number goes to the paragraph that has it, if only one has.
+    """
+    sources: dict[int, Hit] = {}
+    for number, quote in quotes[:MOST_TRIED]:
+        parts = [part.strip(EDGES) for part in ELLIPSIS.split(quote[:LONGEST_QUOTE])]
+        # One word is no evidence, unless it is all that the paragraph says.
+        telling = [part for part in parts if len(terms(part)) > 1]
+        phrases = [Phrase(part, Folding()) for part in telling or filter(terms, parts[:1])]
+        possible = read if telling else [hit for hit in read if len(terms(hit.prose[:100])) == 1]
+        named = [hit for hit in read[number - 1 : number] if hit in possible]
+        found = _quoted(phrases, named) or _quoted(phrases, possible)
+        if len(found) == 1:
+            sources.setdefault(found[0].id, found[0])
+    return list(sources.values())[:MOST_SOURCES]
+
+
+def _quoted(phrases: Sequence[Phrase], hits: Sequence[Hit]) -> list[Hit]:
+    spans = ((hit, _span(phrases, hit.prose)) for hit in hits)
+    return [replace(hit, quoted=span, others=()) for hit, span in spans if span]
+
+
+def _span(phrases: Sequence[Phrase], prose: str) -> Span | None:
+    """Find the phrases in order. The span includes whatever the model left out between them."""
+    text, spans = SketchedText(prose), list[Span]()
+    for phrase in phrases:
+        after = spans[-1][1] if spans else 0
+        if (span := next((one for one in phrase.spans(text) if one[0] >= after), None)) is None:
+            return None
+        spans.append(span)
+    if not spans:
+        return None
+    start, stop = spans[0][0], spans[-1][1]
+    # A quote has whole words, so that "disallowed" is never shown as "allowed".
+    while start > 0 and is_in_a_word(prose[start - 1]) and is_in_a_word(prose[start]):
+        start -= 1
+    while stop < len(prose) and is_in_a_word(prose[stop - 1]) and is_in_a_word(prose[stop]):
+        stop += 1
+    return (start, stop) if stop - start <= LONGEST_SPAN else None

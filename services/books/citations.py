@@ -26,7 +26,7 @@ from services.books.paragraphs import indexed_excerpts
 from services.errors import NotFound
 from services.reasons import Reason
 from services.text.alignment import Alignment
-from services.text.similarity import holder_of
+from services.text.words import holder_of
 
 MOST_STEPS = 20
 DISTINCTIVE = 40  # A shorter paragraph may just be said twice, unless it arrived as it left.
@@ -36,7 +36,7 @@ MOST_COMPARED = 2000
 
 
 @dataclass(frozen=True)
-class Place:
+class CitedParagraph:
     version: FileVersion
     paragraph: int
     text: str
@@ -45,8 +45,8 @@ class Place:
 @dataclass(frozen=True)
 class Citation:
     commit_id: str  # At which it was opened.
-    cited: Place
-    present: Place | None  # None if the paragraph is gone.
+    cited: CitedParagraph
+    present: CitedParagraph | None  # None if the paragraph is gone.
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Citations:
             commit = await commit_at(tx, book, min(number or book.head_number, book.head_number))
             indexed = await indexed_excerpts(tx, [version], range(paragraph, paragraph + 1))
         if (found := indexed.get(version)) and paragraph in found.blocks:
-            cited = Place(version, paragraph, found.blocks[paragraph].text)
+            cited = CitedParagraph(version, paragraph, found.blocks[paragraph].text)
             return Citation(commit.id, cited, cited)
         async with self.db.turn(Work.READ, book.team_id), self.db.transaction(caller) as tx:
             trail = Trail(tx, book, await permissions_in(tx, caller, book.team_id))
@@ -80,7 +80,7 @@ class Citations:
                     paragraph=paragraph,
                     last=len(texts),
                 )
-            cited = Place(version, paragraph, texts[paragraph - 1])
+            cited = CitedParagraph(version, paragraph, texts[paragraph - 1])
             return Citation(commit.id, cited, await trail.present_place(cited, latest))
 
 
@@ -100,7 +100,9 @@ class Trail:
             self._last_read = {version: await split(self._book, version.path, content)}
         return self._last_read[version]
 
-    async def present_place(self, cited: Place, latest: FileVersion) -> Place | None:
+    async def present_place(
+        self, cited: CitedParagraph, latest: FileVersion
+    ) -> CitedParagraph | None:
         if cited.version.since == latest.since and latest.until is None:
             return cited
         found = await self._step(cited, latest) if latest.until is None else None
@@ -111,12 +113,14 @@ class Trail:
             or await self._inside_another(cited)
         )
 
-    async def _step(self, place: Place, version: FileVersion) -> Place | None:
+    async def _step(self, place: CitedParagraph, version: FileVersion) -> CitedParagraph | None:
         old, new = await self.paragraphs(place.version), await self.paragraphs(version)
         at = (await asyncio.to_thread(Alignment, old, new)).successors.get(place.paragraph - 1)
-        return None if at is None else Place(version, at + 1, new[at])
+        return None if at is None else CitedParagraph(version, at + 1, new[at])
 
-    async def _step_by_step(self, cited: Place, latest: FileVersion) -> Place | None:
+    async def _step_by_step(
+        self, cited: CitedParagraph, latest: FileVersion
+    ) -> CitedParagraph | None:
         """For a paragraph that many small edits have left with little of what it was."""
         later = (
             select(FileVersion).filter_by(file_id=latest.file_id).order_by(FileVersion.since.desc())
@@ -127,18 +131,18 @@ class Trail:
         versions = [one for one in versions if latest.marked or not one.confidential]
         if latest.until is not None or len(versions) < 2:
             return None
-        place: Place | None = cited
+        place: CitedParagraph | None = cited
         for version in reversed(versions[:: math.ceil(len(versions) / MOST_STEPS)]):
             place = place and await self._step(place, version)
         return place
 
-    async def _in_another_file(self, cited: Place) -> Place | None:
+    async def _in_another_file(self, cited: CitedParagraph) -> CitedParagraph | None:
         """As when a chapter is split. Only if one such paragraph has arrived, word for word."""
         same = Passage.file_id != cited.version.file_id, Passage.text == cited.text
         found = (await self._tx.execute(self._arrivals(cited).where(*same).limit(2))).all()
         return await self._place(*found[0]) if len(found) == 1 else None
 
-    async def _inside_another(self, cited: Place) -> Place | None:
+    async def _inside_another(self, cited: CitedParagraph) -> CitedParagraph | None:
         """As when it is joined to another paragraph, or moved with a few words changed."""
         clues = sorted(set(CLUE.findall(cited.text)), key=lambda word: (-len(word), word))
         has_a_clue = or_(false(), *(func.strpos(Passage.text, word) > 0 for word in clues[:CLUES]))
@@ -147,7 +151,7 @@ class Trail:
         at = await asyncio.to_thread(holder_of, cited.text, [one.text for one in found])
         return None if at is None else await self._place(*found[at])
 
-    def _arrivals(self, cited: Place) -> Select[str, int, str]:
+    def _arrivals(self, cited: CitedParagraph) -> Select[str, int, str]:
         """Select the present paragraphs that have come since, and so may be what it became."""
         arrivals = select(Passage.file_id, Passage.number, Passage.text).where(
             Passage.team_id == self._book.team_id,
@@ -160,5 +164,5 @@ class Trail:
         left = select(Passage.until).filter_by(file_id=cited.version.file_id, text=cited.text)
         return arrivals.where(Passage.since.in_(left.correlate(None)))
 
-    async def _place(self, file_id: str, number: int, text: str) -> Place:
-        return Place(await version_at(self._tx, self._book, file_id, None), number, text)
+    async def _place(self, file_id: str, number: int, text: str) -> CitedParagraph:
+        return CitedParagraph(await version_at(self._tx, self._book, file_id, None), number, text)

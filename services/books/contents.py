@@ -1,7 +1,11 @@
-"""Reads the text of file versions."""
+"""An earlier text is stored as a zstd frame that has a later one as its dictionary.
+
+Reads the text of file versions.
+"""
 
 import asyncio
 import hashlib
+import sys
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,15 +25,46 @@ from sqlalchemy import (
     text,
 )
 
+from models.base import as_table
 from models.books import Content, FileVersion, ImportedFile
-from models.bulk import as_table
-from models.database import Transaction
-from models.direct import Statement
+from models.database import Statement, Transaction
 from services.access import Permissions
 from services.errors import Conflict, Forbidden, NotFound
 from services.limits import MB, Limits
 from services.reasons import Reason
-from services.text.packing import unpack
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+SHORTEST_DICTIONARY = 8
+LONGEST_CHAIN, SHORTEST_CHAIN, CHAIN_BYTES = 100, 20, 200_000_000
+
+
+def may_lean(text: bytes, depth: int, later: bytes) -> bool:
+    """`depth` texts are reached through this one. A full chain ends in one that stands alone."""
+    longest = max(SHORTEST_CHAIN, min(LONGEST_CHAIN, CHAIN_BYTES // (len(text) + 1)))
+    return depth < longest and len(later) >= SHORTEST_DICTIONARY
+
+
+def pack(text: bytes, later: bytes | None) -> bytes:
+    reach = len(text) + len(later or b"")
+    options: dict[int, int] = {
+        zstd.CompressionParameter.checksum_flag: 1,
+        zstd.CompressionParameter.enable_long_distance_matching: 1,
+        zstd.CompressionParameter.window_log: max(10, min(27, reach.bit_length())),
+    }
+    return zstd.compress(text, options=options, zstd_dict=_dictionary(later))
+
+
+def unpack(frame: bytes, later: bytes | None) -> bytes:
+    return zstd.decompress(frame, zstd_dict=_dictionary(later))
+
+
+def _dictionary(text: bytes | None) -> tuple[zstd.ZstdDict, int] | None:
+    return None if text is None else zstd.ZstdDict(text, is_raw=True).as_prefix
+
 
 BYTES_AT_ONCE = 16 * MB
 

@@ -1,18 +1,23 @@
-"""Reading a book's files."""
+"""Reading a book's files.
+
+Gives an assistant a long file in pages, and remembers which of them it has read.
+"""
 
 import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from sqlalchemy import Select, select, tuple_
-from sqlalchemy.dialects.postgresql import distinct_on
+from sqlalchemy import Select, delete, func, select, tuple_
+from sqlalchemy.dialects.postgresql import distinct_on, insert
 from sqlalchemy.orm import aliased
 
-from models.books import Book, BookKind, Commit, File, FileVersion
+from models.books import Book, BookKind, Commit, File, FileVersion, PageRead
 from models.database import Database, Transaction
 from models.identities import Caller
+from models.teams import Role
 from services.access import permissions_in, visible_book
 from services.books.contents import (
     ContentKey,
@@ -26,9 +31,9 @@ from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
 from services.text.characters import UNSTORABLE
-from services.text.formats import Format, format_of
+from services.text.chunks import Span, page_spans
 from services.text.paragraphs import paragraphs
-from services.text.paths import composed
+from services.text.paths import Format, composed, format_of
 
 Tree = dict[str, FileVersion]  # By path.
 Place = tuple[str, str]  # A book and a path in it.
@@ -331,3 +336,51 @@ def _latest(file_id: str) -> Select[FileVersion]:
     return (
         select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since.desc()).limit(1)
     )
+
+
+PAGE_WEIGHT = 30_000  # Han counts 3. About 8,000 tokens, which every client takes in one reply.
+
+
+class FilePage(NamedTuple):
+    span: Span
+    total: int  # How many pages the file has.
+
+
+@dataclass(frozen=True)
+class FilePages:
+    db: Database
+
+    async def read(self, caller: Caller, file: OpenFile, page: int) -> FilePage:
+        spans, version = page_spans(file.content, PAGE_WEIGHT), file.version
+        if page > len(spans):
+            raise Invalid(Reason.PAST_LAST_PAGE, path=version.path, last=len(spans))
+        if len(spans) > 1 and not caller.read_only:
+            async with self.db.transaction(caller) as tx:
+                if (await permissions_in(tx, caller, version.team_id)).role >= Role.WRITER:
+                    await _note(tx, caller, version, page)
+        return FilePage(spans[page - 1], len(spans))
+
+
+def page_count(content: str) -> int:
+    return len(page_spans(content, PAGE_WEIGHT))
+
+
+async def pages_read(tx: Transaction, caller: Caller, version: FileVersion) -> int:
+    read = select(func.count()).select_from(PageRead).filter_by(**_key(caller, version))
+    return await tx.scalar(read.filter_by(written_in=version.written_in)) or 0
+
+
+async def _note(tx: Transaction, caller: Caller, version: FileVersion, page: int) -> None:
+    """Asking for the first page again starts a new reading, as a new conversation would."""
+    key = _key(caller, version)
+    read = key | {"written_in": version.written_in, "page": page}
+    forgotten = delete(PageRead).filter_by(**key)
+    if not (page == 1 and await tx.scalar(select(PageRead.page).filter_by(**read))):
+        forgotten = forgotten.where(PageRead.written_in != version.written_in)
+    await tx.execute(forgotten)
+    await tx.execute(insert(PageRead).values(read).on_conflict_do_nothing())
+
+
+def _key(caller: Caller, version: FileVersion) -> dict[str, str]:
+    where = {"team_id": version.team_id, "book_id": version.book_id, "file_id": version.file_id}
+    return where | {"token_id": caller.token_id}

@@ -15,7 +15,7 @@ from services.books.contents import check_answer_size, content_key, read_open_co
 from services.books.files import commit_number, format_in
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
-from services.text.differences import ChangeKind, ParagraphChange, paragraph_changes
+from services.text.alignment import ChangeKind, ParagraphChange, paragraph_changes
 from services.text.paragraphs import paragraphs
 
 VERSIONS = Listing(FileVersion, FileVersion.file_id, FileVersion.since, newest_first=True)

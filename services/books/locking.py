@@ -1,4 +1,7 @@
-"""A book's lock. Whoever changes a book, or what hangs on its text, takes it first."""
+"""A book's lock. Whoever changes a book, or what hangs on its text, takes it first.
+
+A transaction for long reading, which waits its team's turn first.
+"""
 
 import asyncio
 import random
@@ -9,7 +12,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from models.books import Book
+from models.books import Book, File
 from models.database import Database, Transaction
 from models.identities import Caller, Identity
 from models.index import BookIndex
@@ -70,3 +73,19 @@ async def _holding(
                 return
         await asyncio.sleep(random.uniform(0, min(0.01 + waited / 10, LONGEST_PAUSE_SECONDS)))
     raise Overloaded
+
+
+@asynccontextmanager
+async def reading(
+    db: Database, caller: Caller, *, book_id: str = "", file_id: str = ""
+) -> AsyncIterator[Transaction]:
+    """Whoever may not see the book or the file waits in a line of their own, to be told so."""
+    team = (
+        select(Book.team_id).filter_by(id=book_id)
+        if book_id
+        else select(File.team_id).filter_by(id=file_id)
+    )
+    async with db.transaction(caller) as tx:
+        team_id = await tx.scalar(team)
+    async with db.turn(Work.READ, team_id or caller.queue_key), db.transaction(caller) as tx:
+        yield tx

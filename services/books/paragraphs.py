@@ -30,9 +30,9 @@ from services.books.files import OpenFile, format_in
 from services.limits import Limits
 from services.text import front_matter
 from services.text.elements import from_json, unmarked
-from services.text.formats import Format, format_of
+from services.text.html import BookFiles
 from services.text.layout import Layout
-from services.text.links import BookFiles
+from services.text.paths import Format, format_of
 from services.text.structure import Block, ParagraphKind, read, read_alone
 
 # What `stored_block` needs of a passage.

@@ -10,8 +10,7 @@ from sqlalchemy import Select, bindparam, select
 
 from models.base import TokenType
 from models.books import Book, BookKind
-from models.database import Runner
-from models.direct import Statement
+from models.database import Runner, Statement
 from models.teams import Team
 from services.access import no_such_book, no_such_team
 from services.books.files import no_such_file

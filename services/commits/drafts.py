@@ -9,12 +9,12 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from models.base import new_token
-from models.books import Book, Commit, FileVersion
+from models.books import Book, Commit, Draft, DraftCounter, FileVersion
 from models.database import Transaction, lock
-from models.drafts import Draft, DraftCounter
 from models.identities import Caller
 from models.teams import Role
 from services.access import book_for
+from services.books.books import room_for
 from services.books.contents import audit_reads, content_key, read_content, read_contents
 from services.books.edits import Edit
 from services.books.files import (
@@ -25,13 +25,10 @@ from services.books.files import (
     maybe_file_at,
     version_at,
 )
-from services.books.storage import room_for
-from services.commits.changes import Change, clean_changes
-from services.commits.commits import Commits
-from services.commits.conflicts import written_by_others
-from services.commits.marks import SecretPlaces
+from services.commits.changes import Change, clean_changes, written_by_others
+from services.commits.commits import LONGEST_MESSAGE, Commits, Committer
+from services.commits.confidential import SecretPlaces
 from services.commits.restoring import revived
-from services.commits.steps import LONGEST_MESSAGE, Committer
 from services.errors import Conflict, NotFound
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason

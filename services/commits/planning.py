@@ -12,8 +12,7 @@ from services.access import Permissions
 from services.books.contents import ContentKey, content_key, read_contents
 from services.books.edits import Edit
 from services.books.files import Tree, commit_at, format_in, no_such_file, tree_at
-from services.commits.changes import Change, clean_changes
-from services.commits.conflicts import MergeConflict
+from services.commits.changes import Change, MergeConflict, clean_changes
 from services.errors import Conflict, Invalid
 from services.limits import Limits
 from services.reasons import Reason

@@ -11,24 +11,23 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from models.annotations import Name
 from models.books import Commit, File, FileVersion
 from models.identities import Caller
-from models.names import Name
 from services.books.contents import content_key, in_batches, open_sizes, read_open_contents
 from services.books.files import commit_at, format_in, tree_at
 from services.commits.changes import Change
-from services.commits.commits import Commits
-from services.commits.operations import Intent
-from services.commits.steps import Committer
+from services.commits.commits import Commits, Committer
+from services.commits.operations import WriteRequest
 from services.deadline import Deadline
 from services.errors import Conflict, Invalid
 from services.limits import Limits
-from services.names.names import NameList, NewName
+from services.names import NameList, NewName
 from services.paging import Page, PageRequest
 from services.reasons import Reason
-from services.text.chinese import Script, script_of, written_in
-from services.text.formats import Format
+from services.text.folding import Script, script_of, written_in
 from services.text.names import plain
+from services.text.paths import Format
 from services.text.replacing import (
     FileReplacement,
     LinkedText,
@@ -82,7 +81,7 @@ class Replacing:
     async def replace(
         self,
         caller: Caller,
-        intent: Intent,
+        write: WriteRequest,
         wanted: Substitution,
         deadline: Deadline,
         *,
@@ -96,11 +95,11 @@ class Replacing:
         """
         limits = self.commits.limits
         _check(wanted, limits)
-        async with self.commits.editing(caller, intent.book_id) as committer:
+        async with self.commits.editing(caller, write.book_id) as committer:
             if name is not None:
                 names = await NameList.of(committer.tx, committer.book)
                 wanted = _rename(names, names.find(name, "name"), wanted, limits)
-            number = await committer.number_of(intent.base_commit_id) or committer.book.head_number
+            number = await committer.number_of(write.base_commit_id) or committer.book.head_number
             versions, skipped = await _open_files(committer, number)
             files, near_misses = await _search(committer, versions, wanted, deadline)
             if skip:
@@ -109,10 +108,10 @@ class Replacing:
             if files and not preview:
                 if name is not None:
                     await names.save(committer, limits)
-                changes = await asyncio.to_thread(_changes, files, intent.merge)
+                changes = await asyncio.to_thread(_changes, files, write.merge)
                 message = f"Find and replace in {', '.join(one.path for one in list(files)[:5])}"
                 message += "…" if len(files) > 5 else ""
-                commit = await committer.commit(intent.message or message, changes, number)
+                commit = await committer.commit(write.message or message, changes, number)
             base = await commit_at(committer.tx, committer.book, number) if number else None
         return Replacement(files, near_misses, skipped, base, commit)
 

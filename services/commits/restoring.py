@@ -11,10 +11,8 @@ from models.identities import Caller
 from services.books.contents import read_content
 from services.books.edits import Edit
 from services.books.files import commit_at, format_in, tree_at, version_at
-from services.commits.changes import Change, clean_changes
-from services.commits.commits import Commits
-from services.commits.conflicts import MergeConflict, check_not_blind
-from services.commits.steps import Committer, Outcome
+from services.commits.changes import Change, MergeConflict, check_not_blind, clean_changes
+from services.commits.commits import Commits, Committer, Outcome
 from services.errors import Conflict, NotFound
 from services.reasons import Reason
 from services.text.merging import Resolution, merge, merge_words

@@ -13,16 +13,15 @@ from services.books.contents import read_content
 from services.books.files import file_at, format_in
 from services.commits.changes import Change
 from services.commits.commits import Commits
-from services.commits.operations import Intent
+from services.commits.operations import WriteRequest
 from services.deadline import Deadline
 from services.errors import Invalid, NotFound
 from services.limits import Limits
 from services.reasons import Reason
-from services.text.editing import occurrences, with_endings_of
-from services.text.formats import Format
+from services.text.chunks import Span
 from services.text.layout import Layout
-from services.text.matching import Check
-from services.text.sentences import Span
+from services.text.matching import Check, occurrences, with_endings_of
+from services.text.paths import Format
 from services.text.sketches import SketchedText
 from services.text.wrapping import WrappedText
 
@@ -40,7 +39,7 @@ class StringEdit:
     paragraph: int | None = None  # Only matches that start in it.
 
 
-class Place(NamedTuple):
+class ChangedText(NamedTuple):
     paragraph: int  # As the file was just before this edit.
     before: str
     found: str
@@ -52,7 +51,7 @@ class Applied:
     edit: StringEdit
     version: FileVersion
     count: int
-    places: list[Place]
+    places: list[ChangedText]
     left: int  # Matches in other paragraphs than the one that was given.
     paragraphs_left: list[int]
 
@@ -62,14 +61,14 @@ class StringEdits:
     commits: Commits
 
     async def apply(
-        self, caller: Caller, intent: Intent, edits: Sequence[StringEdit], deadline: Deadline
+        self, caller: Caller, write: WriteRequest, edits: Sequence[StringEdit], deadline: Deadline
     ) -> tuple[Commit, list[Applied]]:
         """In order, each on the text that the last one left. All are made, or none is."""
         if not 1 <= len(edits) <= MOST_EDITS:
             raise Invalid(Reason.EDIT_COUNT, "edits", amount=len(edits), limit=MOST_EDITS)
-        async with self.commits.editing(caller, intent.book_id) as committer:
+        async with self.commits.editing(caller, write.book_id) as committer:
             tx, book, limits = committer.tx, committer.book, committer.limits
-            base = await committer.number_of(intent.base_commit_id)
+            base = await committer.number_of(write.base_commit_id)
             texts, applied = dict[str, str](), list[Applied]()
             for edit in edits:
                 version = await file_at(tx, book, edit.path, base)
@@ -84,8 +83,8 @@ class StringEdits:
                 applied.append(done)
                 size = sum(map(len, texts.values()))
                 limits.check("max_commit_bytes", size, Reason.COMMIT_TOO_LARGE, "edits")
-            changes = [Change(path, text, merge=intent.merge) for path, text in texts.items()]
-            message = intent.message or f"Edit {', '.join(list(texts)[:5])}"
+            changes = [Change(path, text, merge=write.merge) for path, text in texts.items()]
+            message = write.message or f"Edit {', '.join(list(texts)[:5])}"
             return await committer.commit(message, changes, base), applied
 
 
@@ -153,7 +152,7 @@ class EditInProgress:
         return max(1, bisect.bisect(self._paragraph_starts, span[0]))
 
 
-def _place(layout: Layout, span: Span) -> Place:
+def _place(layout: Layout, span: Span) -> ChangedText:
     (start, stop), text = span, layout.content
     before, after = text[max(0, start - CONTEXT) : start], text[stop : stop + CONTEXT]
-    return Place(layout.paragraph_at(start), before, text[start:stop], after)
+    return ChangedText(layout.paragraph_at(start), before, text[start:stop], after)

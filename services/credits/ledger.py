@@ -1,26 +1,112 @@
-"""The ledger. Its trigger keeps the balance, spends what expires first and holds members' caps."""
+"""Idempotency keys: a repeat of a request makes no second ledger entry.
 
+The ledger. Its trigger keeps the balance, spends what expires first and holds members' caps.
+
+Checks every balance against its ledger, for the operator's command line.
+"""
+
+import hashlib
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ARRAY, Boolean, Integer, bindparam, func, insert, literal, select, text
+from sqlalchemy import ARRAY, Boolean, Integer, bindparam, func, literal, select, text
+from sqlalchemy.dialects.postgresql import insert
 
 from models.base import TokenType, new_token
-from models.credits import EntryKind, ExpiringCredits, LedgerEntry
-from models.database import Database, Runner, Transaction
-from models.direct import Statement
+from models.database import Database, Runner, Statement, Transaction
 from models.engine import explained
 from models.identities import OWNER, Caller
+from models.teams import EntryKind, ExpiringCredits, IdempotencyKey, LedgerEntry
 from services import metrics
 from services.access import managed, no_such_team, permissions_in
-from services.credits.idempotency import RetryKey
-from services.errors import CapReached, Forbidden, InsufficientCredits, Invalid, Refusal, TooLarge
+from services.errors import (
+    CapReached,
+    Conflict,
+    Forbidden,
+    InsufficientCredits,
+    Invalid,
+    Refusal,
+    TooLarge,
+)
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
-from services.validation import check_future
+from services.validation import check_future, clean_label
+
+FIELD = "idempotencyKey"
+
+_HAS_LAPSED = func.key_has_lapsed(IdempotencyKey.created_at)
+_WHOSE: dict[str, object] = {
+    "team_id": bindparam("team"),
+    "user_id": bindparam("user"),
+    "key": bindparam("name"),
+}
+_FRESH = {
+    "arguments_hash": bindparam("hash"),
+    "entry_id": bindparam("entry"),
+    "created_at": func.now(),
+}
+EARLIER = Statement(
+    select(IdempotencyKey.entry_id, IdempotencyKey.arguments_hash, IdempotencyKey.hits)
+    .filter_by(**_WHOSE)
+    .where(~_HAS_LAPSED)
+)
+_INSERT = insert(IdempotencyKey).values(**_WHOSE, **_FRESH)
+CLAIM = Statement(
+    _INSERT.on_conflict_do_update(
+        constraint="idempotency_keys_pkey",
+        set_={name: _INSERT.excluded[name] for name in _FRESH},
+        where=_HAS_LAPSED,
+    ).returning(IdempotencyKey.entry_id)
+)
+
+
+@dataclass(frozen=True)
+class RetryKey:
+    name: str
+    arguments_hash: bytes
+    hits: int | None = None  # For a search that came with no key.
+
+    @classmethod
+    def of(cls, key: str | None, *arguments: object) -> "RetryKey | None":
+        if key is None:
+            return None
+        return cls(clean_label(key, FIELD), _hashed(arguments))
+
+    @classmethod
+    def for_further_hits(cls, hits: int, *arguments: object) -> "RetryKey":
+        """A client's key is trimmed, so none can start with this space."""
+        return cls(f" {_hashed(arguments).hex()[:32]}", b"", hits)
+
+    async def earlier_entry(self, tx: Runner, caller: Caller, team_id: str) -> str | None:
+        """The ledger entry that this request has already made, if any."""
+        for entry_id, arguments_hash, hits in await EARLIER.rows(
+            tx, team=team_id, user=caller.user_id, name=self.name
+        ):
+            if self.hits is not None and self.hits <= hits:
+                return None
+            if arguments_hash != self.arguments_hash:
+                raise Conflict(Reason.IDEMPOTENCY_KEY_REUSED, FIELD)
+            return str(entry_id)
+        return None
+
+    async def claim(self, tx: Runner, caller: Caller, team_id: str, entry_id: str) -> str:
+        """The entry that the key stands for: this one, unless another request got there first.
+
+        A repeat that arrives with the first waits here until the first commits or fails.
+        """
+        whose = {"team": team_id, "user": caller.user_id, "name": self.name}
+        if await CLAIM.value(tx, **whose, hash=self.arguments_hash, entry=entry_id):
+            return entry_id
+        return await self.earlier_entry(tx, caller, team_id) or entry_id
+
+
+def _hashed(arguments: object) -> bytes:
+    return hashlib.sha256(json.dumps(arguments).encode()).digest()
+
 
 LARGEST_BALANCE = 2**31 - 1  # GraphQL's Int holds no more.
 LEDGER = Listing(LedgerEntry, LedgerEntry.team_id, LedgerEntry.number, newest_first=True)
@@ -132,7 +218,7 @@ async def charge(
     with explained(**_obstacles(price)):
         if key and key.hits is not None:
             values = {"name": key.name, "hits": key.hits, **entry, **amounts}
-            leaves_enough = await CHARGE_IF_NEW.value(db.one_by_one(caller), **values)
+            leaves_enough = await CHARGE_IF_NEW.value(db.autocommit(caller), **values)
             is_new = leaves_enough is not None
         else:
             async with db.transaction(caller) as tx:
@@ -189,3 +275,42 @@ async def _grant(
                 .inline()
             )
     return (await tx.scalars(select(LedgerEntry).filter_by(id=entry_id))).one()
+
+
+# One statement, so that it sees one moment of a ledger that is in use.
+FIGURES = text(
+    """
+    WITH entries AS (
+        SELECT team_id, number, amount,
+               balance_after <> sum(amount) OVER running
+                   OR number <> row_number() OVER running AS off
+        FROM ledger_entries WINDOW running AS (PARTITION BY team_id ORDER BY number)
+    ), ledgers AS (
+        SELECT team_id, sum(amount) AS total, count(*) AS length,
+               min(number) FILTER (WHERE off) AS first_off
+        FROM entries GROUP BY team_id
+    )
+    SELECT id, credit_balance, coalesce(total, 0), ledger_length - coalesce(length, 0), first_off,
+           (SELECT coalesce(sum(remaining), 0) FROM expiring_credits WHERE team_id = teams.id)
+    FROM teams LEFT JOIN ledgers ON ledgers.team_id = teams.id ORDER BY id
+    """
+)
+
+
+async def verify_ledgers(db: Database) -> tuple[int, list[str]]:
+    """How many teams there are, and what is wrong."""
+    async with db.transaction(OWNER) as tx:
+        teams = (await tx.execute(FIGURES)).all()
+    faults = []
+    for team_id, balance, total, missing, first_off, expiring in teams:
+        if balance != total:
+            faults.append(f"{team_id}: the balance is {balance}, but the ledger sums to {total}.")
+        if missing:
+            faults.append(f"{team_id}: the ledger's length is off by {missing}.")
+        if first_off is not None:
+            faults.append(f"{team_id}: entry {first_off} does not follow from those before it.")
+        if expiring > balance:
+            faults.append(
+                f"{team_id}: {expiring} credits are to expire, of a balance of {balance}."
+            )
+    return len(teams), faults

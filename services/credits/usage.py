@@ -1,21 +1,29 @@
-"""What a team's searches, answers and synopses have cost, by day, member or book."""
+"""What a team's searches, answers and synopses have cost, by day, member or book.
+
+A team's monthly allowance, and the balance at which its admins are warned.
+"""
 
 import enum
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from sqlalchemy import ColumnElement, Date, Executable, Text, cast, func, null, select
+from sqlalchemy import ColumnElement, Date, Executable, Text, cast, func, null, select, update
+from sqlalchemy.dialects.postgresql import insert
 
 from models.base import within_days
-from models.credits import EntryKind, LedgerEntry
-from models.database import Database
-from models.identities import Caller
-from services.access import managed
+from models.database import Database, Transaction
+from models.engine import explained
+from models.identities import OWNER, Caller
+from models.teams import Allowance, EntryKind, LedgerEntry, Role, Team
+from services.access import managed, no_such_team, permissions_in
+from services.credits.ledger import LARGEST_BALANCE
+from services.errors import Forbidden, Invalid
 from services.limits import Limits
 from services.paging import Page, PageRequest, cursor_at, position_of
+from services.reasons import Reason
 
 CHARGES = EntryKind.SEARCH, EntryKind.SYNOPSIS, EntryKind.ANSWER
 
@@ -102,3 +110,49 @@ def _totals(team_ids: list[str], usage: UsageRequest, after: str | None, most: i
         totals = totals.where(key > after)
     place_of_row, *row = totals.group_by(entry.team_id, *group).subquery().c
     return select(*row).where(place_of_row <= most).order_by(place_of_row)
+
+
+@dataclass(frozen=True)
+class Budget:
+    db: Database
+
+    async def allowances(self, caller: Caller, team_ids: Collection[str]) -> dict[str, int]:
+        """Of those that have one, if the caller manages them."""
+        found = select(Allowance.team_id, Allowance.credits).where(
+            Allowance.team_id.in_(team_ids), Allowance.credits > 0
+        )
+        async with self.db.transaction(caller) as tx:
+            return dict((await tx.execute(found)).all())
+
+    async def set_allowance(self, caller: Caller, team_id: str, credits: int) -> None:
+        """A rise is granted at once. A cut, or 0 for none, holds from the next month."""
+        async with self.db.transaction(caller) as tx:
+            if not caller.is_operator:
+                await permissions_in(tx, caller, team_id)
+                raise Forbidden(Reason.OPERATORS_ONLY)
+            await _set_allowance(tx, team_id, credits)
+
+    async def set_allowance_from_command_line(self, team_id: str, credits: int) -> None:
+        async with self.db.transaction(OWNER) as tx:
+            await _set_allowance(tx, team_id, credits)
+
+    async def set_warning(self, caller: Caller, team_id: str, below: int) -> None:
+        async with self.db.transaction(caller) as tx:
+            (await permissions_in(tx, caller, team_id)).require(Role.ADMIN)
+            _check(below, "warnBelow")
+            await tx.execute(update(Team).filter_by(id=team_id).values(warn_below=below))
+
+
+async def _set_allowance(tx: Transaction, team_id: str, credits: int) -> None:
+    """The database grants it when the balance is next read or spent."""
+    _check(credits, "credits")
+    row = insert(Allowance).values(team_id=team_id, credits=credits)
+    with explained(allowances_team_id_fkey=no_such_team()):
+        await tx.execute(
+            row.on_conflict_do_update(index_elements=["team_id"], set_={"credits": credits})
+        )
+
+
+def _check(credits: int, field: str) -> None:
+    if not 0 <= credits <= LARGEST_BALANCE:
+        raise Invalid(Reason.OUT_OF_RANGE, field, least=0, most=LARGEST_BALANCE)

@@ -1,13 +1,21 @@
-"""Opens zips, documents included, within one allowance for the whole import."""
+"""Opens zips, documents included, within one allowance for the whole import.
+
+What the reader of a format is given, and what it makes.
+"""
 
 import io
 import re
 import stat
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from services.errors import Invalid
+import psutil
+
+from services.errors import Invalid, Message
 from services.limits import Limits
+from services.pandoc import Pandoc
 from services.reasons import Reason
 from services.text.decoding import codec_of, detect
 from services.text.paths import composed, extension
@@ -110,3 +118,47 @@ class Unpacker:
                     part=member.path,
                 )
         return archive
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+    encoding: str | None
+    leads_to_page: Callable[[str], bool]  # Whether a link is to another file of the import.
+    unpacker: Unpacker
+    pandoc: Pandoc
+    limits: Limits
+
+    def archive(self) -> Archive:
+        return self.unpacker.open(self.name, self.data)
+
+    def as_html(self, data: bytes, source_format: str) -> str:
+        room = self.limits.max_import_memory_bytes - psutil.Process().memory_info().rss
+        options = "--to=html", "--wrap=none", "--mathjax", "--syntax-highlighting=none"
+        return self.pandoc.run(data, room, f"--from={source_format}", *options).decode()
+
+
+class Shown(NamedTuple):
+    """Paragraphs that a reader sees, found without the converter, so as to check it."""
+
+    part: str  # Of the file.
+    paragraphs: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Document:
+    """A source as text. Only an EPUB has several parts."""
+
+    parts: list[str]
+    title: str | None = None
+    warnings: list[Message] = field(default_factory=list)
+    shown: Sequence[Shown] = ()
+
+
+def guessed(encoding: str | None) -> list[Message]:
+    return [Message.of(Reason.ENCODING_GUESSED, encoding=encoding)] if encoding else []
+
+
+def dropped(count: int, reason: Reason) -> list[Message]:
+    return [Message.of(reason, count=count)] if count else []

@@ -2,7 +2,7 @@
 
 import re
 
-from services.text.numerals import IN_WORDS
+from services.text.headings import IN_WORDS
 
 _WORDS = rf"(?i:(?:the\s)?{IN_WORDS}(?:(?:[\s-]|\s(?:y|and)\s){IN_WORDS})*)\b"
 _COUNT = rf"(?:\d+|[IVXLCDM]+\b|[ivxlc]+\b|{_WORDS})"

@@ -1,12 +1,15 @@
-"""Cuts one long text into chapters at its headings."""
+"""Keeps a Markdown footnote with the chapter that calls it.
 
+Cuts one long text into chapters at its headings.
+"""
+
+import bisect
 import itertools
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from services.importing.chapter_notes import Parsed, with_their_notes
 from services.importing.chapter_rules import (
     CHAPTER_HEADING,
     LONE_NUMERAL,
@@ -15,13 +18,60 @@ from services.importing.chapter_rules import (
 )
 from services.text import front_matter, markdown
 from services.text.characters import is_han, length
-from services.text.elements import HEADINGS, Prose, find_all, runs_in
-from services.text.formats import Format
-from services.text.headings import LONGEST, is_a_sentence
+from services.text.chunks import Span
+from services.text.elements import HEADINGS, Element, Prose, calls_outside_notes, find_all, runs_in
+from services.text.headings import LONGEST, is_a_sentence, value_of
 from services.text.hidden import is_inside
-from services.text.numerals import value_of
 from services.text.paragraphs import LINE, paragraph_spans
-from services.text.sentences import Span
+from services.text.paths import Format
+
+Parsed = Sequence[tuple[Span, list[Element]]]  # Each paragraph of a text.
+
+BLANK_LINES = re.compile(r"(?:[ \t\r]*+\n)*+")
+
+
+def with_their_notes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
+    """Cut the text. A footnote moves to the first piece that calls it, unless its own does."""
+    callers = defaultdict[int, dict[int, None]](dict)
+    for (origin, _), elements in parsed:
+        for call in calls_outside_notes(elements):
+            callers[call.value[0]][bisect.bisect(starts, origin) - 1] = None
+    kept: list[list[str]] = [[] for _ in starts]
+    arrivals: list[list[str]] = [[] for _ in starts]
+    done, ends = list(starts), [*starts[1:], len(text)]
+    for number, (start, stop) in _notes(text, parsed):
+        own, calling = bisect.bisect(starts, start) - 1, callers.get(number)
+        if calling and own not in calling and stop <= ends[own]:
+            arrivals[next(iter(calling))].append(text[start:stop].rstrip())
+            kept[own].append(text[done[own] : start])
+            done[own] = BLANK_LINES.match(text, stop, ends[own]).end()  # type: ignore[union-attr]
+    return [
+        _ending_in(notes, "".join(parts) + text[start:stop])
+        for notes, parts, start, stop in zip(arrivals, kept, done, ends, strict=True)
+    ]
+
+
+def _notes(text: str, parsed: Parsed) -> list[tuple[int, Span]]:
+    """List each footnote's number and place. One may be several paragraphs, or part of one."""
+    found: list[tuple[int, Span]] = []
+    for (origin, end), elements in parsed:
+        searched = origin
+        for at, element in enumerate(elements):
+            runs = list(runs_in([element]))
+            words_end = text.find("\n", origin + runs[-1].stop, end) if runs else -1
+            stop = end if words_end < 0 or at == len(elements) - 1 else words_end
+            if element.tag == "note" and element.continued and found:
+                found[-1] = element.value, (found[-1][1][0], stop)
+            elif element.tag == "note" and (start := text.find("[^", searched, stop)) >= 0:
+                found.append((element.value, (start, stop)))
+            searched = stop
+    return found
+
+
+def _ending_in(notes: list[str], piece: str) -> str:
+    ending = "\r\n" if "\r\n" in piece else "\n"
+    return (2 * ending).join([piece.rstrip(), *notes]) + ending if notes else piece
+
 
 NUMBERED = "number"  # The kind of a heading that has a numeral and no word for what it counts.
 SENTENCE_ENDS = tuple(".!?…:\"'”’»)。！？」』")

@@ -10,11 +10,10 @@ from contextlib import suppress
 
 import psutil
 
-from services.errors import Refusal
+from services.errors import Refusal, to_json
 from services.importing.conversion import Conversion, Job
 from services.importing.manuscript import Converted
 from services.limits import Limits
-from services.messages import to_json
 from services.pandoc import PandocMissing
 
 OUT_OF_MEMORY, NEEDS_PANDOC = 3, 4  # Exit statuses.

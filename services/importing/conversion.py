@@ -6,31 +6,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 
-from services.errors import Invalid, Refusal
-from services.importing.archives import Unpacker
+from services.errors import Invalid, Message, Refusal
+from services.importing.archives import Document, File, Unpacker, guessed
 from services.importing.chapters import split_chapters
-from services.importing.document import Document, File, guessed
-from services.importing.links import resolve, retargeted
 from services.importing.losses import losses
-from services.importing.manuscript import Converted, ReportLine, Upload
-from services.importing.naming import Names, without_extension
-from services.importing.notion import RELATION, id_of, without_ids
-from services.importing.selection import (
-    DATA,
-    NOT_TEXTS,
-    READERS,
-    check_size,
-    left_out,
+from services.importing.manuscript import Converted, Names, ReportLine, Upload, without_extension
+from services.importing.selection import DATA, NOT_TEXTS, READERS, check_size, left_out
+from services.importing.sources import (
+    RELATION,
+    Listing,
+    Source,
+    id_of,
+    resolve,
+    retargeted,
+    without_ids,
 )
-from services.importing.sources import Listing, Source
 from services.limits import Limits
-from services.messages import Message
 from services.pandoc import Pandoc, PandocMissing
 from services.reasons import Reason
 from services.text.characters import UNSTORABLE
 from services.text.decoding import codec_of, decode
-from services.text.formats import Format, format_of
-from services.text.paths import clean_path, extension, reading_order
+from services.text.paths import Format, clean_path, extension, format_of, reading_order
 
 XML_OUT_OF_MEMORY = 2  # libxml2's code.
 WITH_CHAPTERS = {"md", "txt", *READERS} - {"csv", "tsv"}

@@ -13,11 +13,9 @@ from models.queues import Work
 from models.teams import Role
 from services.access import book_for
 from services.commits.changes import Change, clean_changes
-from services.commits.commits import Commits, NewBook, permissions_to_create
-from services.commits.steps import Committer, Outcome
+from services.commits.commits import Commits, Committer, NewBook, Outcome, permissions_to_create
 from services.errors import Forbidden, Invalid
 from services.importing.bases import Bases
-from services.importing.identifying import Identification
 from services.importing.isolation import read_manuscript
 from services.importing.manuscript import (
     ImportOptions,
@@ -26,11 +24,9 @@ from services.importing.manuscript import (
     UpdateOptions,
     Upload,
 )
-from services.importing.pairing import Pairing
-from services.importing.recording import record_import
-from services.importing.report import report_of
-from services.importing.updating import Update
-from services.names.exchange import import_names
+from services.importing.matching import Identification, Pairing
+from services.importing.updating import Update, record_import, report_of
+from services.names import import_names
 from services.pandoc import FindPandoc
 from services.reasons import Reason
 from services.scenes.exchange import import_cards, import_synopses

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from services.importing.document import Shown, dropped
-from services.messages import Message
+from services.errors import Message
+from services.importing.archives import Shown, dropped
 from services.reasons import Reason
 from services.text.characters import HAN
 
@@ -17,17 +17,17 @@ WITHIN_A_WORD = re.compile("[*~\u00ad\u200b-\u200d\u2060\ufeff]")
 MOST_PLACES, LONGEST_QUOTE = 5, 60
 
 
-class Place(NamedTuple):
+class SourceParagraph(NamedTuple):
     part: str
     number: int
 
 
 class Word(NamedTuple):
     text: str
-    place: Place
+    place: SourceParagraph
 
 
-EDGE = Word("", Place("", 0))
+EDGE = Word("", SourceParagraph("", 0))
 
 
 def losses(shown: Sequence[Shown], result: str) -> list[Message]:
@@ -83,7 +83,7 @@ def _with_neighbours(shown: Sequence[Shown]) -> Iterator[tuple[Word, Word, Word]
         Word(text, place)
         for part, paragraphs in shown
         for number, paragraph in enumerate(filter(str.strip, paragraphs), 1)
-        for place in [Place(part, number)]
+        for place in [SourceParagraph(part, number)]
         for text in _words([paragraph])
     )
     for (before, word), (_, after) in itertools.pairwise(

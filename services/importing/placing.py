@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from models.books import FileVersion, ImportedFile
 from services.books.edits import Edit
-from services.importing.manuscript import Converted
-from services.importing.naming import without_extension
+from services.importing.manuscript import Converted, without_extension
 
 NUMBERED = re.compile(
     r"(?P<folder>.*)/(?P<number>\d{3,})(?: \(\d+\)|(?P<title>[ _-][^/]*)?)(?P<ending>\.\w+)"

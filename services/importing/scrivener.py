@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from services.importing.document import Document, dropped
+from services.errors import Message
+from services.importing.archives import Document, dropped
 from services.importing.formats.office import Element, parse
 from services.importing.selection import reason_unsupported
 from services.importing.sources import Source
-from services.messages import Message
 from services.reasons import Reason
 from services.text.decoding import decode
 

@@ -1,18 +1,59 @@
-"""Which files an import takes, and why it leaves the rest."""
+"""Matches the patterns that ask for imported files to be confidential, or open.
 
-from collections.abc import Iterable, Sequence
+Which files an import takes, and why it leaves the rest.
 
-from services.errors import Invalid
-from services.importing.manuscript import ReportLine
+Reads a file or a folder on disk as uploads.
+"""
+
+import fnmatch
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from services.errors import Invalid, Message
+from services.importing.manuscript import ImportOptions, ReportLine, Upload
 from services.limits import Limits
-from services.messages import Message
 from services.reasons import Reason
-from services.text.formats import SCRIPT_FOLDER, Format, format_of
-from services.text.paths import extension, folders_of, sidecar_of
+from services.text.paths import (
+    SCRIPT_FOLDER,
+    SIDECARS,
+    Format,
+    clean_path,
+    composed,
+    extension,
+    folders_of,
+    format_of,
+    is_in_skills_folder,
+    sidecar_of,
+)
+
+
+def matching_sources(
+    patterns: Iterable[str], names: Mapping[str, Sequence[str]], option: str
+) -> set[str]:
+    """`names` holds every name that a source goes by, before and after conversion."""
+    marked: set[str] = set()
+    for pattern in patterns:
+        wanted = composed(pattern).casefold().replace("\\", "/").removeprefix("./").strip("/")
+        matching = {
+            source for source in names if any(_matches(wanted, name) for name in names[source])
+        }
+        if not matching:
+            raise Invalid(Reason.PATTERN_MATCHES_NOTHING, option, option=option, pattern=pattern)
+        marked |= matching
+    return marked
+
+
+def _matches(wanted: str, path: str) -> bool:
+    """Errs towards marking: any letter case, any depth, and all that is in a matching folder."""
+    glob = "*/" + wanted.replace("**/", "*")
+    names = [f"/{name.casefold()}" for name in (path, *folders_of(path))]
+    return any(name.endswith(f"/{wanted}") or fnmatch.fnmatchcase(name, glob) for name in names)
+
 
 # The module in `formats` that reads each.
 READERS = {
-    **{"docx": "word", "epub": "epub", "html": "pages", "htm": "pages", "xhtml": "pages"},
+    **{"docx": "word", "epub": "epub", "html": "html", "htm": "html", "xhtml": "html"},
     **{"odt": "open_document", "rtf": "rich_text", "pdf": "pdf", "pptx": "slides"},
     **{"rst": "restructured", "mdx": "mdx", "xlsx": "workbook"},
     **{"csv": "separated", "tsv": "separated"},
@@ -95,3 +136,84 @@ def check_size(path: str, size: int, limits: Limits, *, split_chapters: bool) ->
     if extension(path) not in NOT_TEXTS:
         limit = "max_commit_bytes" if split_chapters else "max_file_bytes"
         limits.check(limit, size, Reason.FILE_TOO_LARGE, path=path)
+
+
+def gather(
+    source: Path, options: ImportOptions, limits: Limits
+) -> tuple[list[Upload], ImportOptions, list[ReportLine]]:
+    """The files to send, the options to send with them, and a line for each that is left."""
+    try:
+        if not source.exists():
+            raise Invalid(Reason.NOT_ON_DISK, path=str(source))
+        taken, left = _choose(source, options)
+        if not taken:
+            raise nothing_to_import(left)
+        if source.is_dir():
+            options = replace(options, folder=printable(source.resolve().name).replace("\\", " "))
+        if is_under_skills(source) and not options.open:
+            options = replace(options, confidential=(*options.confidential, "*"))
+        _check_sizes(source, taken, options, limits)
+        return [Upload(path, file.read_bytes()) for path, file in taken], options, left
+    except OSError as error:
+        raise Invalid(
+            Reason.UNREADABLE_ON_DISK, path=str(error.filename or source), cause=error.strerror
+        ) from None
+
+
+def _choose(
+    source: Path, options: ImportOptions
+) -> tuple[list[tuple[str, Path]], list[ReportLine]]:
+    root = source if source.is_dir() else source.parent
+    found = list(_entries(source))
+    if extension(source.name) == "scrivx" and (root / "Files").is_dir():
+        found += _entries(root / "Files")
+    entries = [(composed(entry.relative_to(root).as_posix()), entry) for entry in found]
+    taken, left, projects = [], [], Projects(path for path, _ in entries)
+    for path, entry in entries:
+        was_named = entry == source
+        reason = None if was_named else reason_to_skip(path)
+        if not entry.is_file() or (entry.is_symlink() and not was_named):
+            reason = reason or Reason.NOT_A_REGULAR_FILE
+        if project := projects.holding(path):
+            taken += (
+                [(clean_path(path), entry)]
+                if project[1].startswith("Files/") and not reason
+                else []
+            )
+        elif reason := reason or reason_unsupported(path, in_script_book=options.is_script):
+            left.append(left_out(path, reason))
+        else:
+            taken.append((clean_path(path), entry))
+    return taken, left
+
+
+def _entries(path: Path) -> Iterator[Path]:
+    """Files, and the folders that are not entered."""
+    if not path.is_dir():
+        yield path
+        return
+    for entry in sorted(path.iterdir()):
+        has_sidecar = any(
+            (path / one).parent == entry and (path / one).exists() for one in SIDECARS
+        )
+        if entry.is_symlink() or (reason_to_skip(entry.name) and not has_sidecar):
+            yield entry
+        else:
+            yield from _entries(entry)
+
+
+def is_under_skills(source: Path) -> bool:
+    """The book's paths start below the source, so the server cannot see a skills folder above."""
+    ending = "/" if source.is_dir() else ""
+    places = (source.absolute(), source.resolve())
+    return any(is_in_skills_folder(place.as_posix() + ending) for place in places)
+
+
+def _check_sizes(
+    source: Path, taken: list[tuple[str, Path]], options: ImportOptions, limits: Limits
+) -> None:
+    sizes = [(path, file.stat().st_size) for path, file in taken]
+    for path, size in sizes:
+        check_size(path, size, limits, split_chapters=options.split_chapters)
+    limits.check("max_import_files", len(sizes), Reason.TOO_MANY_IMPORT_FILES)
+    limits.check("max_import_bytes", sum(size for _, size in sizes), Reason.IMPORT_TOO_LARGE)

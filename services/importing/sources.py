@@ -1,20 +1,99 @@
-"""Lists the files in an import's uploads, those inside zips included."""
+"""Notion's exports: each name ends in an id, and a database comes twice.
 
+Keeps the links between an import's pages, whose paths change as they are converted.
+
+Lists the files in an import's uploads, those inside zips included.
+"""
+
+import itertools
+import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from urllib.parse import quote, unquote
 
-from services.errors import Invalid
+from services.errors import Invalid, Message
 from services.importing.archives import Archive, Unpacker
-from services.importing.manuscript import ReportLine, Upload
-from services.importing.naming import without_extension
-from services.importing.notion import whole_database
+from services.importing.manuscript import ReportLine, Upload, without_extension
 from services.importing.selection import Projects, left_out, reason_to_skip, reason_unsupported
-from services.messages import Message
 from services.reasons import Reason
 from services.text.paths import clean_path, composed, extension, is_in_skills_folder
+
+ID = re.compile(r"(?P<title>.+?) (?P<id>[0-9a-f]{32})(_all)?(?P<ending>\.\w+)?")
+# Each download is in folders with a name of their own.
+EXPORT = re.compile(r"([0-9a-f-]{36}_)?Export(Block)?-[0-9a-f-]{36}(-Part-\d+)?( \(\d+\))?")
+ID_IN_A_LINK = re.compile(r"[ /-]([0-9a-f]{32})(_all)?(\.\w+|\?[^/]*)?$")
+# A relation is the other page's title, and then its address in brackets.
+RELATION = re.compile(
+    r" \((?:[^\s()]|\([^\s()]*+\)){0,2000}?[0-9a-f]{32}(?:(?:_all)?\.(?:md|csv|html)|\?pvs=21)\)"
+)
+
+
+def without_ids(paths: Collection[str]) -> dict[str, str]:
+    """Of those that have one. Pages of one title in one folder are numbered."""
+    ids = defaultdict[tuple[str, str], dict[str, str]](dict)
+    renamed = {}
+    for path in sorted(paths):
+        new = ""
+        *folders, name = path.split("/")
+        for segment in (*itertools.filterfalse(EXPORT.fullmatch, folders), name):
+            if found := ID.fullmatch(segment):
+                known = ids[new, found["title"].casefold()]
+                number = known.setdefault(found["id"], f" ({len(known) + 1})" if known else "")
+                segment = f"{found['title']}{number}{found['ending'] or ''}"
+                segment = found[0] if segment.startswith(".") else segment
+            new += f"/{segment}"
+        if new[1:] != path:
+            renamed[path] = new[1:]
+    return renamed
+
+
+def whole_database(path: str) -> str | None:
+    """For the rows of one view, the file that has them all."""
+    is_view = path.endswith(".csv") and ID.fullmatch(path.rpartition("/")[2])
+    return path.removesuffix(".csv") + "_all.csv" if is_view else None
+
+
+def id_of(path: str) -> str:
+    """A link may give a page's id under another name, or at notion.so. It is empty if none."""
+    found = ID_IN_A_LINK.search(path[-200:])
+    return found[1] if found else ""
+
+
+DESTINATION = re.compile(r"(?<=\]\()(?:[^\s()]|\([^\s()]*+\)){1,2000}+(?=\))")
+NOT_IN_A_DESTINATION = re.compile(r"[\s()<>]")
+
+
+def resolve(base: str, href: str) -> tuple[str, str]:
+    """The path and the fragment that a link in the file at `base` leads to."""
+    path, _, fragment = map(unquote, href.partition("#"))
+    joined = posixpath.normpath(posixpath.join(posixpath.dirname(base), path))
+    return composed(joined.lstrip("/")) if path else base, fragment
+
+
+def as_destination(href: str) -> str:
+    return NOT_IN_A_DESTINATION.sub(lambda found: quote(found[0]), href)
+
+
+def retargeted(text: str, was: str, path: str, moves: Mapping[str, str]) -> str:
+    """For the text that came from `was` to `path`. `moves` says the same of every source.
+
+    It also has Notion's pages by their ids.
+    """
+
+    def destination(found: re.Match[str]) -> str:
+        target = resolve(was, found[0])[0]
+        target = target if target in moves else id_of(target)
+        if target == was or target not in moves:
+            return found[0]
+        relative = posixpath.relpath(f"/{moves[target]}", posixpath.dirname(f"/{path}"))
+        return as_destination(relative.replace("%", "%25").replace("#", "%23"))
+
+    return DESTINATION.sub(destination, text)
+
 
 DEEPEST_ZIP = 3
 

@@ -1,21 +1,31 @@
-"""Merges an import with a book, as one commit."""
+"""Merges an import with a book, as one commit.
+
+Stores what an import gave, which is the base of the next one's merge.
+
+Tells what became of each file of an import.
+"""
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
-from models.base import new_token
-from models.books import FileVersion, ImportedFile
+from models.base import insert_all, new_token
+from models.books import Content, FileVersion, ImportedFile
+from services.books.books import room_for
 from services.books.edits import Edit
 from services.books.files import commit_at, format_in, tree_at
-from services.commits.changes import Change, clean_changes
-from services.commits.conflicts import MergeConflict, written_by_others
-from services.commits.steps import Committer, Outcome
+from services.commits.changes import Change, MergeConflict, clean_changes, written_by_others
+from services.commits.commits import Committer, Outcome
+from services.errors import Message
 from services.importing.bases import EarlierSource
-from services.importing.pairing import Pairing, Part
+from services.importing.manuscript import Converted, ReportLine
+from services.importing.matching import Pairing, Part
 from services.importing.placing import Arrangement
-from services.messages import Message
 from services.reasons import Reason
 from services.text.merging import Clash
+from services.text.paths import reading_order
 from services.text.recognition import Version, is_related
 from services.text.reconciling import Dispute, Side, carry_edits, keeps_its_words, reconcile
 
@@ -236,3 +246,145 @@ class Update:
         edits = arrangement.edits()
         self.edits = {path: edits[edit.file_id] for path, edit in self.edits.items()}
         return list(edits.values())
+
+
+async def record_import(
+    committer: Committer, update: Update, outcome: Outcome, message: str
+) -> Outcome:
+    """A text takes room only if the book has another. That needs a commit, if there is none yet."""
+    tx, book, identified = committer.tx, committer.book, update.pairing.identified
+    number, rows, texts = book.head_number + (outcome.commit is None), [], []
+    for parts in update.pairing.parts.values():
+        source = parts[0].source
+        earlier = identified.earlier(source)
+        about = {
+            "source_id": earlier.id if earlier else new_token("so"),
+            "folder": identified.manuscript.folder,
+            "source_path": source.path,
+            "is_split": source.is_split,
+            "is_lacking": False,
+        }
+        for part in parts:
+            if file_id := _file_of(part, update, outcome):
+                written_in = await _stored_in(part, update, number)
+                row = about | {"file_id": file_id, "path": part.path, "written_in": written_in}
+                own = earlier.own(file_id) if earlier and file_id not in earlier.removed else None
+                if own is None or any(getattr(own, name) != row[name] for name in row):
+                    rows.append(row)
+                if written_in == -number:
+                    texts.append({"file_id": file_id, "text": part.text})
+    rows += _lacking(update, outcome)
+    key, user_id = (
+        {"team_id": book.team_id, "book_id": book.id},
+        committer.permissions.caller.user_id,
+    )
+    if texts:
+        outcome = replace(outcome, commit=outcome.commit or await committer.record(message, []))
+        size = sum(len(one["text"].encode()) for one in texts)
+        async with room_for(tx, book.team_id, size, committer.limits):
+            await tx.execute(
+                insert_all(Content, texts, written_in=-number, importer_id=user_id, **key)
+            )
+    if rows:
+        made = {
+            "id": new_token("im"),
+            "user_id": user_id,
+            "commit_number": number if outcome.commit else 0,
+        }
+        await tx.execute(insert_all(ImportedFile, rows, **made, **key))
+    return outcome
+
+
+def _file_of(part: Part, update: Update, outcome: Outcome) -> str | None:
+    """The token of the part's file. None if it is withheld from the caller, or erased."""
+    if edit := update.edits.get(part.path):
+        return None if outcome.skips(edit) else edit.file_id
+    return part.file.file_id if part.file and not part.file.erased else None
+
+
+async def _stored_in(part: Part, update: Update, number: int) -> int:
+    """The `written_in` of a content that has the part's text, or is to have it."""
+    edit, texts = update.edits.get(part.path), update.pairing.identified.bases.texts
+    if edit and edit.content == part.text:
+        return number
+    for stored in (update.chosen.get(part.file.file_id), part.file) if part.file else ():
+        if stored and await texts.of(stored) == part.text:
+            return stored.written_in
+    return -number
+
+
+def _lacking(update: Update, outcome: Outcome) -> list[dict[str, Any]]:
+    """A row for each file that the caller's copy has lost, so that they are not asked twice."""
+    deleted = {edit.file_id for edit in update.deletions if not outcome.skips(edit)}
+    is_complete = all(part.path in update.edits for part in update.pairing.all_parts())
+
+    def is_settled(file: FileVersion, was_own: bool) -> bool:
+        if file.erased:
+            return is_complete
+        return file.file_id in deleted or (was_own and not file.marked)
+
+    return [
+        {
+            name: getattr(earlier.own_or_last(file.file_id), name)
+            for name in ("source_id", "folder", "source_path", "is_split", "file_id", "path")
+        }
+        | {"is_lacking": True, "written_in": file.written_in}
+        for file, earlier in update.pairing.lacking.items()
+        if earlier
+        and file.file_id not in earlier.removed
+        and is_settled(file, earlier.own(file.file_id) is not None)
+    ]
+
+
+NEED_NO_LOOK = {Reason.MARKED, Reason.MARKED_AS_SKILL, Reason.RENAMED, Reason.MERGED}
+
+
+def report_of(update: Update, outcome: Outcome) -> list[ReportLine]:
+    """A line for each source, and then one for each file that the import lacks."""
+    manuscript = update.pairing.identified.manuscript
+    lines = [*manuscript.left, *(_line(update, outcome, one) for one in manuscript.sources)]
+    lines.sort(key=lambda line: reading_order(line.source))
+    for edit in update.deletions:
+        reason = Reason.NOT_PRUNED if outcome.skips(edit) else Reason.PRUNED
+        lines.append(ReportLine(edit.named, (), [Message.of(reason)]))
+    kept = [Message.of(Reason.KEPT_THOUGH_LACKING)]
+    return lines + [ReportLine(file.path, (), kept, warning=True) for file in update.kept]
+
+
+def _line(update: Update, outcome: Outcome, source: Converted) -> ReportLine:
+    pairing, paths = update.pairing, []
+    if source.path in pairing.doubts:
+        notes = [Message.of(Reason.LEFT_IN_DOUBT)]
+        return ReportLine(source.source, (), notes, warning=True, left=True)
+    notes = list(_how_it_was_taken(update, outcome, source))
+    for part in pairing.parts[source.path]:
+        planned = update.edits.get(part.path)
+        if planned and outcome.skips(planned):
+            notes.append(Message.of(Reason.WITHHELD))
+            continue
+        if edit := planned and outcome.made.get(planned.file_id, planned):
+            paths.append(edit.named)
+            notes += _notes(edit, source)
+        notes += update.notes[part.path]
+    notes = list({str(note): note for note in notes}.values())
+    warning = bool(source.warnings) or any(note.reason not in NEED_NO_LOOK for note in notes)
+    return ReportLine(source.source, tuple(paths), [*notes, *source.warnings], warning, not paths)
+
+
+def _how_it_was_taken(update: Update, outcome: Outcome, source: Converted) -> Iterator[Message]:
+    """Says so if only the name, or only the text, made it a newer copy."""
+    identified, edit = update.pairing.identified, update.edits.get(source.path)
+    earlier = identified.earlier(source)
+    if earlier is None or identified.options.prune:
+        return
+    if earlier.path != source.path:
+        yield Message.of(Reason.NEWER_COPY, path=earlier.path)
+    elif not identified.matches[source.path].is_related and edit and edit.file_id in outcome.made:
+        yield Message.of(Reason.ONLY_THE_NAME_IN_COMMON)
+
+
+def _notes(edit: Edit, source: Converted) -> Iterator[Message]:
+    if edit.confidential:
+        yield Message.of(edit.why_marked or Reason.MARKED)
+    if edit.before and edit.before.path != edit.path and not source.has_chapters:
+        yield Message.of(Reason.RENAMED, path=edit.before.path)

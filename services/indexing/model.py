@@ -19,8 +19,10 @@ from sqlalchemy import func, insert, select, text, update
 from models.database import Database, Transaction, lock
 from models.identities import WORKER
 from models.index import BookIndex, EmbeddingModel
-from services.errors import ModelUnavailable, TooLarge
-from services.indexing.client import (
+from services.errors import Message, ModelUnavailable, TooLarge
+from services.indexing.chunks import CURRENT_MODEL, NO_MODEL_YET
+from services.indexing.jobs import enqueue
+from services.model_client import (
     MAX_BATCH,
     EmbeddingClient,
     InputRefused,
@@ -29,9 +31,6 @@ from services.indexing.client import (
     Vector,
     back_off,
 )
-from services.indexing.jobs import enqueue
-from services.indexing.vectors import CURRENT_MODEL, NO_MODEL_YET
-from services.messages import Message
 from services.reasons import Reason
 
 PROBE = "Pasaje asks which model answers. ¿Qué modelo responde? 哪个模型在回答？"

@@ -1,9 +1,17 @@
-"""Keeps a book's passages in step with its files."""
+"""Keeps a book's passages in step with its files.
+
+Keeps the index in step with a commit.
+
+Splitting here, not in the worker, keeps § numbers right however far the worker lags.
+
+Reads again, in the background, the files that an earlier release indexed.
+"""
 
 import asyncio
 import functools
+import logging
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,18 +19,25 @@ from sqlalchemy import Text, Update, cast, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import InstrumentedAttribute
 
-from models.books import Book
-from models.database import Transaction
-from models.index import Chunk, Passage
-from services.indexing.chunks import add_paragraphs, among, replace_chunks
+from models.annotations import Synopsis
+from models.books import Book, Content, FileVersion
+from models.database import Database, Transaction
+from models.identities import WORKER
+from models.index import BookIndex, Chunk, Passage
+from services.books.contents import content_key, open_text, read_contents, text_of
+from services.books.edits import Edit
+from services.books.files import format_in
+from services.books.locking import locked_index
+from services.indexing.chunks import add_paragraphs, add_synopses, among, replace_chunks
+from services.indexing.jobs import queue_if_pending
 from services.limits import Limits
 from services.reasons import Reason
 from services.text import front_matter
-from services.text.counting import count
 from services.text.elements import to_json, unmarked
-from services.text.formats import Format
 from services.text.paragraphs import have_more_paragraphs
+from services.text.paths import Format, format_of
 from services.text.structure import read
+from services.text.words import count
 
 ROWS_AT_ONCE = 10_000
 
@@ -196,3 +211,102 @@ def _update(
         .where(among(passage_id, ids))
         .execution_options(synchronize_session=False)
     )
+
+
+async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> None:
+    """Indexes the synopses that an unmarked file has, apart from those that stay confidential."""
+    for edit in edits:
+        if edit.opens:
+            is_indexed = select(Passage.id).filter_by(synopsis_id=Synopsis.id).exists()
+            opened = select(Synopsis).filter_by(file_id=edit.file_id, sealed=False)
+            await add_synopses(tx, (await tx.scalars(opened.where(~is_indexed))).all())
+
+
+async def index_paragraphs(
+    tx: Transaction, book: Book, edits: Sequence[Edit], limits: Limits
+) -> int:
+    """Returns by how many paragraphs the book has grown."""
+    grown, opened = 0, [edit for edit in edits if not edit.confidential]
+    for edit in opened:
+        if edit.opens:
+            grown += await _index_history(tx, book, edit.file_id, limits)
+    changed = [one for one in opened if not one.opens and one.changes_paragraphs(book)]
+    kept = {
+        edit.file_id: content_key(edit.known)
+        for edit in changed
+        if edit.known and edit.path and edit.content is None
+    }
+    stored = await read_contents(tx, kept.values())
+    files = [
+        FileText(
+            edit.file_id,
+            stored[kept[edit.file_id]] if edit.file_id in kept else edit.content or "",
+            format_in(book, edit.path or ""),
+        )
+        for edit in changed
+    ]
+    return grown + await update_passages(tx, book, book.head_number, files, limits)
+
+
+async def _index_history(tx: Transaction, book: Book, file_id: str, limits: Limits) -> int:
+    """For a file that has lost its mark: goes through its open versions as its commits did."""
+    history = select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since)
+    versions = (await tx.scalars(history.execution_options(populate_existing=True))).all()
+    grown, starts = 0, {version.since for version in versions}
+    for version in versions:
+        states = [(version.since, "" if version.confidential else await text_of(tx, version))]
+        if version.until and version.until not in starts:
+            states.append((version.until, ""))  # It was deleted.
+        for number, text in states:
+            file = FileText(file_id, text, format_in(book, version.path))
+            grown += await update_passages(tx, book, number, [file], limits)
+    return grown
+
+
+RETRY_SECONDS = 30
+IS_OUTDATED = Passage.outdated & Passage.until.is_(None)
+
+log = logging.getLogger(__name__)
+
+
+async def reread_outdated_files(db: Database) -> None:
+    """Only a migration leaves a file outdated, so the work ends when none is left."""
+    while True:
+        try:
+            if all([await _reread(db, *file) async for file in _outdated_files(db)]):
+                return
+        except Exception as error:
+            log.debug("Outdated files could not be listed: %r", error)
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _outdated_files(db: Database) -> AsyncIterator[tuple[str, str, str]]:
+    """Yield each one's team, book and id. The worker sees one team's passages at a time."""
+    async with db.transaction(WORKER) as tx:
+        teams = (await tx.scalars(select(BookIndex.team_id).distinct())).all()
+    for team_id in teams:
+        files = select(Passage.book_id, Passage.file_id).filter_by(team_id=team_id).distinct()
+        async with db.transaction(WORKER.in_team(team_id)) as tx:
+            found = (await tx.execute(files.where(IS_OUTDATED))).all()
+        for book_id, file_id in found:
+            yield team_id, book_id, file_id
+
+
+async def _reread(db: Database, team_id: str, book_id: str, file_id: str) -> bool:
+    """Say whether that went well. A file that fails holds up no other."""
+    has_values = select(Passage.id).filter_by(file_id=file_id, until=None)
+    has_values = has_values.where(Passage.pointer.is_not(None))
+    present = select(FileVersion.path, open_text(FileVersion, Content.text), has_values.exists())
+    present = present.where(FileVersion.file_id == file_id, FileVersion.standing_at(None))
+    try:
+        async with locked_index(db, WORKER.in_team(team_id), book_id) as (tx, index):
+            path, content, is_json = (await tx.execute(present)).first() or ("", None, False)
+            if index and content is not None:  # Unless a commit or another worker has come first.
+                kind = Format.STRUCTURED if is_json else format_of(path, in_script_book=False)
+                await update_outdated(tx, team_id, book_id, FileText(file_id, content, kind))
+                index.arrangement += 1
+                await queue_if_pending(tx, index)
+    except Exception as error:
+        log.warning("Book %s: a file could not be read again: %s", book_id, type(error).__name__)
+        return False
+    return True

@@ -13,20 +13,19 @@ from cachetools import LRUCache
 from sqlalchemy import ARRAY, Boolean, Text, and_, any_, bindparam, cast, func, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
+from models.annotations import Name
 from models.base import TokenType
 from models.books import Book, BookKind
-from models.database import Database, Runner, Transaction
-from models.direct import Statement
+from models.database import Database, Runner, Statement, Transaction
 from models.identities import Caller
 from models.index import BookIndex, Chunk
-from models.names import Name
 from models.teams import Role
 from services.access import no_such_book
 from services.books.locking import locked_book
 from services.books.scope import Scope, ScopedStatement
-from services.indexing.bookkeeping import start, start_over
-from services.indexing.vectors import CURRENT_MODEL, is_pending, last_revision
-from services.messages import Message, from_json
+from services.errors import Message, from_json
+from services.indexing.chunks import CURRENT_MODEL, is_pending, last_revision
+from services.indexing.jobs import start, start_over
 from services.text.names import Forms
 
 PATIENCE_SECONDS = 2.0
@@ -188,7 +187,7 @@ class Indexes:
         while self.worth_waiting_for(books) and time.monotonic() < deadline:
             await asyncio.sleep(pause)
             pause = min(pause * 1.2, 0.2)
-            books = await books_in(self.db.one_by_one(caller), scope)
+            books = await books_in(self.db.autocommit(caller), scope)
         self._behind.update((book.stage, True) for book in unfinished(books))
         return books
 

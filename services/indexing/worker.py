@@ -1,33 +1,189 @@
-"""Takes jobs from the queue until it is cancelled, through outages of the model or the database."""
+"""One turn at a book: gives vectors to the chunks that lack them.
+
+Takes jobs from the queue until it is cancelled, through outages of the model or the database.
+"""
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from http import HTTPStatus
 
+import numpy as np
 from cachetools import LRUCache
 from pgqueuer import Job, RetryRequested
-from sqlalchemy import update
+from sqlalchemy import func, select, update
 
-from models.database import Database
+from models.database import Database, Transaction
 from models.engine import is_outage
 from models.identities import WORKER
-from models.index import BookIndex
-from services.indexing.client import ModelError, back_off
-from services.indexing.embedder import Embedder
-from services.indexing.jobs import ENTRYPOINT, Turn
+from models.index import NO_MODEL, PROSE, BookIndex, Chunk, Passage
+from services.books.locking import locked_index
+from services.errors import Message, to_json
+from services.indexing.chunks import (
+    drop_earlier,
+    is_pending,
+    reuse_vectors,
+    store_vectors,
+    take_back_earlier,
+)
+from services.indexing.jobs import ENTRYPOINT, Turn, queue_if_pending
 from services.indexing.model import PROBE_SECONDS, Model, OtherModel
-from services.messages import Message, to_json
-from services.queue import keep_taking_jobs
+from services.indexing.status import statuses_of
+from services.jobs import keep_taking_jobs
+from services.model_client import MAX_BATCH, InputRefused, ModelError, Vector, back_off
 from services.reasons import Reason
+from services.text.chunks import model_text
+
+# Then the book goes to the back of the queue, so that a long one starves no other.
+TURN_SECONDS = 5
+BATCH_SECONDS = 120
+ATTEMPTS_BEFORE_BLAMING_THE_TEXT = 2
+SHORTEST_TO_HALVE = 100
+
+CHUNK_TEXT = (
+    select(func.substr(PROSE, Chunk.start + 1, Chunk.stop - Chunk.start))
+    .where(Passage.team_id == Chunk.team_id, Passage.book_id == Chunk.book_id)
+    .where(Passage.id == Chunk.passage_id)
+    .scalar_subquery()
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    passage_id: int
+    start: int
+    stop: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Embedded:
+    model_id: int
+    vectors: dict[Wanted, Vector | None]
+
+
+class Embedder:
+    """Reads each batch just before it is sent, so text marked confidential meanwhile is not."""
+
+    def __init__(self, db: Database, model: Model, turn: Turn, attempt: int) -> None:
+        """`attempt` does not count those that met a rate limit."""
+        self._db, self._model, self._turn, self._attempt = db, model, turn, attempt
+        self._batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what fails.
+
+    async def run(self) -> None:
+        deadline = time.monotonic() + TURN_SECONDS
+        worker, embedded, is_first = WORKER.in_team(self._turn.team_id), None, True
+        while True:
+            async with locked_index(self._db, worker, self._turn.book_id) as (tx, index):
+                if index is None or index.turn != self._turn.number:
+                    return None
+                if is_first:
+                    await take_back_earlier(tx, index.book_id)
+                    is_first = False
+                if embedded:
+                    await self._store(tx, embedded)
+                    index.failure = None
+                # A turn lasts until it has stored something, or halving would start over for ever.
+                out_of_time = embedded is not None and time.monotonic() > deadline
+                pending = [] if out_of_time else await self._pending(tx, index)
+                if not pending:
+                    return await self._end(tx, index)
+                batch = await self._without_a_twin(tx, pending)
+            embedded = await self._embed(batch)  # No transaction is open while the model works.
+
+    async def _pending(self, tx: Transaction, index: BookIndex) -> list[Wanted]:
+        """The last commit's text comes first, and earlier commits' after it."""
+        chunks = select(Chunk.passage_id, Chunk.start, Chunk.stop, CHUNK_TEXT).limit(
+            min(self._batch_size, self._model.batch_size)
+        )
+        rows = (await tx.execute(chunks.where(is_pending(index.book_id, present=True)))).all()
+        if not rows:
+            index.was_complete = index.was_complete or index.paragraphs > 0
+            rows = (await tx.execute(chunks.where(is_pending(index.book_id, present=False)))).all()
+        return [
+            Wanted(passage, start, stop, model_text(text)) for passage, start, stop, text in rows
+        ]
+
+    async def _without_a_twin(self, tx: Transaction, pending: list[Wanted]) -> list[Wanted]:
+        passages = Chunk.passage_id.in_({chunk.passage_id for chunk in pending})
+        reused = await reuse_vectors(tx, self._turn.team_id, self._turn.book_id, passages)
+        return [
+            chunk for chunk in pending if (chunk.passage_id, chunk.start, chunk.stop) not in reused
+        ]
+
+    async def _embed(self, batch: list[Wanted]) -> Embedded | None:
+        texts = list(dict.fromkeys(chunk.text for chunk in batch))
+        if not texts:
+            return None
+        if result := await self._unless_refused(texts):
+            by_text = dict(zip(texts, result[1], strict=True))
+            return Embedded(result[0], {chunk: by_text[chunk.text] for chunk in batch})
+        if len(texts) > 1:
+            self._batch_size = len(texts) // 2
+            return None
+        parts = await self._in_halves(texts[0])
+        model_id = await self._model.identify(PROBE_SECONDS)  # Raises if it refuses any text.
+        self._batch_size = MAX_BATCH
+        if parts:
+            total = np.sum(parts, axis=0)
+            return Embedded(model_id, dict.fromkeys(batch, total / np.linalg.norm(total)))
+        log.warning(
+            "Book %s: passage %d is left out of the index, as the model refuses it",
+            self._turn.book_id,
+            batch[0].passage_id,
+        )
+        return Embedded(model_id, dict.fromkeys(batch))
+
+    async def _in_halves(self, text: str) -> list[Vector]:
+        """The vectors of whatever parts of a refused text the model will take."""
+        if len(text) < SHORTEST_TO_HALVE:
+            return []
+        vectors, middle = [], len(text) // 2
+        for half in filter(str.strip, (text[:middle], text[middle:])):
+            result = await self._unless_refused([half])
+            vectors += result[1] if result else await self._in_halves(half)
+        return vectors
+
+    async def _unless_refused(self, texts: list[str]) -> tuple[int, list[Vector]] | None:
+        try:
+            return await self._model.embed_passages(texts, BATCH_SECONDS)
+        except InputRefused:
+            return None
+        except ModelError as error:
+            # Some servers answer 500 to a text that is too long, however often it is sent.
+            if error.status == 500 and self._attempt >= ATTEMPTS_BEFORE_BLAMING_THE_TEXT:
+                return None
+            raise
+
+    async def _store(self, tx: Transaction, embedded: Embedded) -> None:
+        vectors = (
+            (
+                (chunk.passage_id, chunk.start, chunk.stop),
+                embedded.model_id,
+                None if vector is None else vector.tolist(),
+            )
+            for chunk, vector in embedded.vectors.items()
+        )
+        await store_vectors(tx, self._turn.team_id, self._turn.book_id, vectors)
+
+    async def _end(self, tx: Transaction, index: BookIndex) -> None:
+        index.turn, index.failure = index.turn + 1, None
+        await queue_if_pending(tx, index)
+        if index.covered_by != NO_MODEL:
+            await drop_earlier(tx, index.book_id)
+        status = (await statuses_of(tx, [index.book_id]))[index.book_id]
+        done, total = status.paragraphs_done, status.paragraphs_total
+        log.info("Book %s: %s of %s paragraphs indexed", index.book_id, f"{done:,}", f"{total:,}")
+
 
 JOBS_AT_ONCE = 4
 ATTEMPTS_BEFORE_TELLING = 2
 LONGEST_RETRY_AFTER_SECONDS = 600
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

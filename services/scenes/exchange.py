@@ -8,18 +8,18 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from pydantic.alias_generators import to_camel
 from sqlalchemy import select
 
+from models.annotations import Synopsis
 from models.books import Book, FileVersion
 from models.database import Transaction
-from models.synopses import Synopsis
 from services.books.files import paragraphs_in, tree_at
 from services.books.locking import LockedBook
+from services.errors import Message
 from services.limits import Limits
-from services.messages import Message
 from services.reasons import Reason
-from services.scenes.outlines import paragraphs_of, scenes_of_book
+from services.scenes.scenes import paragraphs_of, scenes_of_book
 from services.scenes.synopses import check_text, keep
-from services.text.bookmarks import Bookmark, Finder
 from services.text.paths import SYNOPSES_PATH, composed
+from services.text.scenes import Bookmark, Finder
 from services.validation import read_sidecar
 
 

@@ -1,4 +1,7 @@
-"""Synopses that people and their assistants write."""
+"""Stores synopses, for whoever wrote them. The caller holds the book's lock.
+
+Synopses that people and their assistants write.
+"""
 
 import asyncio
 import itertools
@@ -8,24 +11,68 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select
 from sqlalchemy.orm import undefer
 
+from models.annotations import Synopsis
+from models.base import new_token
 from models.books import Book, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import BookIndex
-from models.synopses import Synopsis
 from models.teams import Role
+from services.books.books import room_for
 from services.books.files import file_at, latest_version, paragraphs_in
 from services.books.locking import LockedBook, locked_book
-from services.books.storage import room_for
 from services.errors import Conflict, Invalid, NotFound
-from services.indexing.bookkeeping import rearranged
+from services.indexing.chunks import add_synopses
+from services.indexing.jobs import rearranged
 from services.limits import Limits
 from services.reasons import Reason
-from services.scenes.storing import LONGEST_SYNOPSIS, place, store
 from services.text.characters import LINE_ENDING
-from services.text.following import Revision
 from services.text.paths import composed
+from services.text.tracking import Revision, share_changed
 from services.validation import check_storable
+
+LONGEST_SYNOPSIS = 2000
+STALE_FROM = 0.2  # The share of the described text that has changed.
+
+
+def place(synopsis: Synopsis, numbers: range, paragraphs: Sequence[str]) -> None:
+    """Put a synopsis on those of a file's paragraphs."""
+    synopsis.last_text = []
+    synopsis.first_paragraph, synopsis.last_paragraph = numbers[0], numbers[-1]
+    now = paragraphs[numbers[0] - 1 : numbers[-1]]
+    synopsis.stale = share_changed(synopsis.described, now) >= STALE_FROM
+
+
+def unplace(synopsis: Synopsis, last_text: Sequence[str]) -> None:
+    """Take a synopsis off its paragraphs. It returns when they do."""
+    synopsis.first_paragraph = synopsis.last_paragraph = None
+    synopsis.last_text = list(last_text)
+
+
+async def store(tx: Transaction, team_id: str, book_id: str, synopses: Sequence[Synopsis]) -> None:
+    """Each replaces those that it overlaps."""
+    taken = {(synopsis.file_id, number) for synopsis in synopses for number in synopsis.numbers}
+    known = select(Synopsis).where(Synopsis.file_id.in_({file_id for file_id, _ in taken}))
+    await discard(
+        tx,
+        [
+            old
+            for old in await tx.scalars(known)
+            if any((old.file_id, number) in taken for number in old.numbers)
+        ],
+    )
+    for synopsis in synopses:
+        synopsis.team_id, synopsis.book_id, synopsis.id = team_id, book_id, new_token("sy")
+    tx.add_all(synopses)
+    await tx.flush()
+    await add_synopses(tx, synopses)
+
+
+async def discard(tx: Transaction, synopses: Collection[Synopsis]) -> None:
+    for synopsis in synopses:
+        await tx.delete(synopsis)
+    await tx.flush()
+
 
 MOST_AT_ONCE = 100
 

@@ -19,11 +19,11 @@ from services.indexing.status import IndexedBook, IndexStatus, books_in
 from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.search.hits import Hit, cite
+from services.search.loading import Loaded
 from services.search.memory_index import MemoryIndex, Selection
 from services.search.postings import Mask, Numbers
 from services.search.ranking import Candidate
 from services.search.semantic import MOST_HITS, SemanticSearch
-from services.search.snapshots import Loaded
 from services.text.matching import Check
 
 # Two texts of one book have a typical cosine, which differs by model. An echo has this much of
@@ -72,7 +72,7 @@ class Echoes:
             nearest = await asyncio.to_thread(
                 _nearest, book, loaded, passage_id, min(limit, MOST_HITS)
             )
-        hits = await cite(db.one_by_one(caller), book.team_id, nearest)
+        hits = await cite(db.autocommit(caller), book.team_id, nearest)
         if not hits or hits[0].id != passage_id:
             raise NotFound(Reason.NOT_INDEXED, "paragraph")
         return Similar(hits[0], [hit for hit in hits[1:] if hit.current], book.status)
@@ -91,7 +91,7 @@ class Echoes:
             pairs = await deadline.run(partial(_pairs, book.id, loaded.index, chunks), timed=False)
         page = Page.of_list("echoes", pairs.__getitem__, len(pairs), request, limits)
         candidates = [one for pair in page.items.values() for one in pair]
-        cited = await cite(db.one_by_one(caller), book.team_id, candidates)
+        cited = await cite(db.autocommit(caller), book.team_id, candidates)
         size = sum(len(hit.text) + len(hit.prose) for hit in cited)
         limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
         hits = {hit.id: hit for hit in cited if hit.current}
@@ -104,7 +104,7 @@ class Echoes:
         return page.mapped(echo)
 
     async def _index(self, caller: Caller, scope: Scope) -> tuple[IndexedBook, Loaded]:
-        (book,) = await books_in(self.search.db.one_by_one(caller), scope)
+        (book,) = await books_in(self.search.db.autocommit(caller), scope)
         return book, await self.search.loader.one(caller, book)
 
 

@@ -1,6 +1,10 @@
-"""Turns candidates into hits. Text, place and permission all come from Postgres, here and now."""
+"""Turns candidates into hits. Text, place and permission all come from Postgres, here and now.
+
+A search of history gives one hit for all the versions of a paragraph.
+"""
 
 import enum
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,21 +15,19 @@ from sqlalchemy import ARRAY, BigInteger, any_, bindparam, func, select
 
 from models.base import TokenType
 from models.books import Book, Commit, FileVersion
-from models.database import Runner
-from models.direct import Statement
+from models.database import Runner, Statement
 from models.index import Passage
 from services.books.citations import citation
 from services.books.paragraphs import BLOCK_COLUMNS, stored_block
 from services.books.scope import Scope, ScopedStatement
 from services.search.ranking import Candidate
 from services.text.characters import unwrap, utf16_length
-from services.text.chunks import characters_weighing
+from services.text.chunks import Span, characters_weighing, model_text
 from services.text.elements import Prose
 from services.text.hidden import without_inline_data
 from services.text.paths import reading_order
-from services.text.sentences import Span
-from services.text.similarity import best_sentences
 from services.text.structure import Block
+from services.text.words import Wording, best_sentences, terms
 
 _HEAD = (
     select(Book.head_number).where(Book.id == Passage.book_id).correlate(Passage).scalar_subquery()
@@ -199,4 +201,52 @@ def _hit(row: Any, candidate: Candidate) -> Hit:
         score=candidate.score,
         closest=candidate.closest,
         group=candidate.group,
+    )
+
+
+AS_GOOD = 0.03
+
+
+def one_for_each_paragraph(hits: Sequence[Hit], most: int, question: str) -> list[Hit]:
+    """`hits` are best first, and so is the result."""
+    groups: list[tuple[list[Hit], Wording]] = []
+    by_text: dict[str, list[Hit]] = {}
+    for hit in hits:
+        text = model_text(hit.passage)
+        if text not in by_text:
+            wording = Wording(text)
+            near = (
+                versions
+                for versions, best in groups
+                if _could_be_a_version(hit, versions) and wording.is_nearly(best)
+            )
+            by_text[text] = next(near, [])
+            if not by_text[text] and len(groups) < most:
+                groups.append((by_text[text], wording))
+        by_text[text].append(hit)
+    asked = set(terms(question))
+    chosen = (_fittest(versions, asked) for versions, _ in groups)
+    return sorted(chosen, key=lambda hit: -hit.score)
+
+
+def _fittest(versions: list[Hit], asked: set[str]) -> Hit:
+    """The present one, unless another is clearly better or has words of the question it lacks."""
+    best = versions[0]
+    remembered = asked.intersection(terms(model_text(best.prose)))
+    as_good = (
+        hit
+        for hit in versions
+        if hit.current
+        and hit.score >= best.score - AS_GOOD
+        and remembered.issubset(terms(model_text(hit.prose)))
+    )
+    return next(as_good, best)
+
+
+def _could_be_a_version(hit: Hit, versions: list[Hit]) -> bool:
+    """Two paragraphs that stood in one commit are two paragraphs, however alike."""
+    return all(
+        other.book_id == hit.book_id
+        and (other.since >= (hit.until or math.inf) or hit.since >= (other.until or math.inf))
+        for other in versions
     )

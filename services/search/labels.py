@@ -8,15 +8,14 @@ from sqlalchemy import ARRAY, LargeBinary, any_, bindparam, func, select
 
 from models.base import TokenType
 from models.books import Content, FileVersion
-from models.database import Database
-from models.direct import Statement
+from models.database import Database, Statement
 from models.identities import Caller
 from models.index import PROSE, Passage
 from services.books.contents import open_text
 from services.text import headings
 from services.text.characters import unwrap
-from services.text.formats import Format, format_of
 from services.text.front_matter import LONGEST, START, Labels
+from services.text.paths import Format, format_of
 
 MOST_HIDDEN = 100  # Paragraphs before a title, such as those of front matter.
 
@@ -49,13 +48,13 @@ OPENINGS = Statement(select(_SHOWN).where(_SHOWN.c.place <= 3).order_by(_SHOWN.c
 
 
 @dataclass(frozen=True)
-class Labelling:
+class FileLabels:
     db: Database
 
     async def of_files(self, caller: Caller, file_ids: Collection[str]) -> dict[str, Labels]:
         """Leaves out those with none."""
         rows = (
-            await HEADS.rows(self.db.one_by_one(caller), file_ids=list(file_ids))
+            await HEADS.rows(self.db.autocommit(caller), file_ids=list(file_ids))
             if file_ids
             else []
         )
@@ -70,7 +69,7 @@ class Labelling:
 
     async def titles(self, caller: Caller, file_ids: Collection[str]) -> dict[str, str]:
         """Take each from the front matter, or else from an opening heading or short line."""
-        rows = await OPENINGS.rows(self.db.one_by_one(caller), file_ids=list(file_ids))
+        rows = await OPENINGS.rows(self.db.autocommit(caller), file_ids=list(file_ids))
         lines = {row["file_id"]: unwrap(row["opening"]) for row in rows}
         labels = await self.of_files(caller, file_ids)
         return (

@@ -1,33 +1,131 @@
-"""Loads books' indexes into memory, and keeps them up to date.
+"""A book's index as it is in memory, and as one row of the database that loads in one read.
+
+Loads books' indexes into memory, and keeps them up to date.
 
 A book starts from its snapshot, if it has one. Only the passages that have changed since are read.
+
+Writes a snapshot of each book that is fully indexed. It runs beside the worker.
 """
 
 import asyncio
+import io
 import itertools
-from collections.abc import Sequence
-from dataclasses import replace
+import json
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
-from sqlalchemy import bindparam, func, select, true
+from asyncpg import Record
+from sqlalchemy import ARRAY, and_, any_, bindparam, delete, func, insert, select, true
 from sqlalchemy.dialects.postgresql import aggregate_order_by, array
 
+from models.annotations import Synopsis
+from models.base import TokenType
 from models.books import FileVersion
-from models.database import Database
-from models.direct import Statement
-from models.identities import Caller, Identity
-from models.index import PROSE, Chunk, Passage
+from models.database import Database, Runner, Statement
+from models.identities import WORKER, Caller, Identity
+from models.index import PROSE, BookIndex, Chunk, IndexSnapshot, Passage
 from models.queues import Work
-from models.synopses import Synopsis
-from services.indexing.status import IndexedBook
-from services.scenes.outlines import Scene, scenes_where
-from services.search.arrangement import Arrangement, in_reading_order
+from services.books.locking import locked_index
+from services.indexing.chunks import CURRENT_MODEL
+from services.indexing.status import COUNTED, IndexedBook
+from services.scenes.scenes import Scene, scenes_where
 from services.search.cache import Cache
 from services.search.memory_index import MemoryIndex
-from services.search.postings import Numbers
-from services.search.sections import Sections
-from services.search.snapshots import Loaded, read_snapshots
+from services.search.postings import Numbers, Postings
+from services.search.spelling import Vocabulary
+from services.search.surroundings import Arrangement, Sections, in_reading_order
+
+# Raise it when the arrays, or the terms that a text gives, change. The worker then writes anew.
+FORMAT = 1
+ALIGNMENT = 64
+
+SNAPSHOTS = Statement(
+    select(IndexSnapshot).where(
+        IndexSnapshot.book_id == any_(bindparam("books", type_=ARRAY(TokenType()))),
+        IndexSnapshot.format == FORMAT,
+    )
+)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    book_id: str
+    model_id: int
+    erasures: int
+    arranged_at: int
+    index: MemoryIndex
+    arrangement: Arrangement
+    sections: Sections
+    scenes: Numbers | None = None  # A number for each passage's scene, once a search has asked.
+
+    @property
+    def size(self) -> int:
+        return self.index.size + self.arrangement.size + self.sections.size
+
+    def can_become(self, book: IndexedBook) -> bool:
+        """Say whether reading the changed passages is enough to bring it up to date."""
+        return self.model_id == book.model_id and self.erasures == book.erasures
+
+    def is_current(self, book: IndexedBook) -> bool:
+        return (
+            self.can_become(book)
+            and self.index.revision >= book.revision
+            and self.arranged_at >= book.arrangement
+        )
+
+
+def pack(loaded: Loaded) -> bytes:
+    """Write a book with its scenes, as a series of arrays in NumPy's .npy format."""
+    index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
+    arrays: list[Any] = [
+        np.frombuffer(json.dumps(index.vocabulary.by_initial).encode(), np.uint8),
+        *(index.passages, index.chunks, index.vectors, index.centre),
+        *(arrangement.order, arrangement.synopsis_of, loaded.scenes),
+        *(getattr(one, field.name) for one in (index.words, index.pairs) for field in fields(one)),
+    ]
+    for one in arrays:
+        file.write(bytes(-file.tell() % ALIGNMENT))
+        np.save(file, one, allow_pickle=False)
+    return file.getvalue()
+
+
+async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, Loaded]:
+    """Load those of the books' snapshots that can be brought up to date."""
+    if not books:
+        return {}
+    wanted = {book.id: book for book in books}
+    rows = await SNAPSHOTS.rows(tx, books=list(wanted))
+    found = await asyncio.to_thread(list, map(_unpack, rows))
+    return {one.book_id: one for one in found if one.can_become(wanted[one.book_id])}
+
+
+def _unpack(row: Record) -> Loaded:
+    arrays = _arrays_in(row["arrays"])
+    by_initial, passages, chunks, vectors, centre, order, synopses, scenes, *postings = arrays
+    half = len(postings) // 2
+    words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
+    vocabulary = Vocabulary(json.loads(by_initial.tobytes()))
+    index = MemoryIndex(
+        row["revision"], passages, chunks, vectors, centre, words, pairs, vocabulary
+    )
+    about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
+    return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
+
+
+def _arrays_in(data: bytes) -> Iterator[Numbers]:
+    """Read each array in place, where `np.load` would copy it."""
+    file = io.BytesIO(data)
+    while file.seek(-file.tell() % ALIGNMENT, io.SEEK_CUR) < len(data):
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        yield (array := np.frombuffer(data, dtype, math.prod(shape), file.tell())).reshape(shape)
+        file.seek(array.nbytes, io.SEEK_CUR)
+
 
 BATCH_PARAGRAPHS = 40_000  # About 60 MB in memory.
 
@@ -115,7 +213,7 @@ class IndexLoader:
             if (loaded := self._cache.get(book.id, Loaded)) and loaded.can_become(book)
         }
         others = [book for book in books if book.id not in kept]
-        starts, found = kept | await read_snapshots(self._db.one_by_one(caller), others), []
+        starts, found = kept | await read_snapshots(self._db.autocommit(caller), others), []
         for book in books:
             loaded = starts.get(book.id)
             if not (loaded and loaded.is_current(book)):
@@ -164,3 +262,76 @@ def _scene_numbers(index: MemoryIndex, scenes: list[Scene]) -> Numbers:
     """A scene goes by its first passage. One that is no longer in the book stands alone."""
     firsts = {one: scene.passage_ids[0] for scene in scenes for one in scene.passage_ids}
     return np.array([firsts.get(one, one) for one in index.passages["id"].tolist()], np.int64)
+
+
+LOOK_SECONDS = 10
+# A book that is being edited keeps its snapshot this long, since each is megabytes to write.
+KEPT_FOR = timedelta(minutes=10)
+# Past this, packing a book would take more memory than a worker should, searched or not.
+MOST_PARAGRAPHS = 100_000
+
+_IS_GOOD_ENOUGH = and_(
+    IndexSnapshot.book_id == BookIndex.book_id,
+    IndexSnapshot.format >= FORMAT,
+    IndexSnapshot.model_id == BookIndex.covered_by,
+    (IndexSnapshot.created_at > func.now() - KEPT_FOR)
+    | and_(
+        IndexSnapshot.revision >= BookIndex.revision,
+        IndexSnapshot.arrangement == BookIndex.arrangement,
+    ),
+)
+# The order is random, so that several workers seldom take the same book.
+DUE = (
+    select(BookIndex.team_id, BookIndex.book_id)
+    .where(BookIndex.covered_by == CURRENT_MODEL, BookIndex.revision > 0)
+    .where(BookIndex.paragraphs <= MOST_PARAGRAPHS)
+    .where(~select(IndexSnapshot.book_id).where(_IS_GOOD_ENOUGH).exists())
+    .order_by(func.random())
+)
+
+log = logging.getLogger(__name__)
+
+
+async def keep_writing_snapshots(db: Database) -> None:
+    while True:
+        await asyncio.sleep(LOOK_SECONDS)
+        try:
+            await write_due_snapshots(db)
+        except Exception as error:
+            log.debug("The books that need a snapshot could not be listed: %r", error)
+
+
+async def write_due_snapshots(db: Database) -> None:
+    async with db.transaction(WORKER) as tx:
+        due = (await tx.execute(DUE)).all()
+    for team_id, book_id in due:
+        try:
+            await _write(db, team_id, book_id)
+        except Exception as error:  # A book that fails must hold up no other.
+            log.warning("Book %s: no snapshot was written: %s", book_id, type(error).__name__)
+
+
+async def _write(db: Database, team_id: str, book_id: str) -> None:
+    worker = WORKER.in_team(team_id)
+    async with db.transaction(worker) as tx:
+        is_due = (await tx.execute(DUE.where(BookIndex.book_id == book_id))).first()
+        rows = await COUNTED.rows(tx, ids=[book_id])
+    if not (is_due and rows):
+        return
+    book = IndexedBook.of(rows[0])
+    loaded = await add_scenes(db, worker, await load(db, worker, book, None))
+    arrays = await asyncio.to_thread(pack, loaded)
+    async with locked_index(db, worker, book_id) as (tx, index):
+        if index and index.erasures == book.erasures:  # Otherwise it has text that must be gone.
+            await tx.execute(delete(IndexSnapshot).filter_by(book_id=book_id))
+            snapshot = insert(IndexSnapshot).values(
+                team_id=team_id,
+                book_id=book_id,
+                format=FORMAT,
+                model_id=book.model_id,
+                erasures=book.erasures,
+                arrangement=book.arrangement,
+                revision=loaded.index.revision,
+                arrays=arrays,
+            )
+            await tx.execute(snapshot.inline())

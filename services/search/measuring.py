@@ -10,18 +10,17 @@ from models.database import Database
 from models.identities import Caller
 from models.queues import Work
 from services.errors import ModelUnavailable
-from services.indexing.client import Vector
 from services.indexing.model import Model
 from services.indexing.status import IndexedBook
+from services.model_client import Vector
 from services.reasons import Reason
 from services.search.hits import HitGroup
-from services.search.loading import IndexLoader
+from services.search.loading import IndexLoader, Loaded
 from services.search.memory_index import Cosines, Selection
 from services.search.postings import Mask
 from services.search.ranking import Candidate, Measured, Ranking, score_words
-from services.search.snapshots import Loaded
 from services.search.spelling import Corrections
-from services.text.chinese import Script, written_in
+from services.text.folding import Script, written_in
 from services.text.names import with_other_names
 
 QUICK_WORK = 50_000  # Chunks, times short wordings. So few take milliseconds, and need no thread.

@@ -16,8 +16,8 @@ from services.books.paragraphs import split_headings
 from services.search.postings import Mask, Numbers, Postings, Terms, hashed, paired
 from services.search.spelling import Vocabulary
 from services.text.characters import HAN_RUN, MAY_BE_HAN
-from services.text.chinese import Script, script_of
 from services.text.chunks import chunk_spans, model_text, weight
+from services.text.folding import Script, script_of
 from services.text.structure import ParagraphKind
 from services.text.words import units
 

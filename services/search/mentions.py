@@ -8,23 +8,22 @@ from typing import NamedTuple
 
 from asyncpg import Record
 
+from models.annotations import Name
 from models.books import FileVersion
 from models.database import Database
 from models.identities import Caller
-from models.names import Name
 from models.queues import Work
 from services.books.contents import in_batches
 from services.books.scope import Scope
 from services.deadline import Deadline
 from services.errors import Invalid
 from services.limits import Limits
-from services.names.names import Names
+from services.names import Names
 from services.paging import Page, PageRequest
 from services.reasons import Reason
-from services.scenes.outlines import Scene, scenes_where
+from services.scenes.scenes import Scene, scenes_where
 from services.search.cache import Cache
-from services.search.searchable import Searchable
-from services.search.texts import Texts, cache_key, is_in_a_script
+from services.search.texts import Searchable, Texts, cache_key, is_in_a_script
 from services.text.matching import Check
 from services.text.names import Forms
 

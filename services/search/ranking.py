@@ -15,11 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from services.search.arrangement import Arrangement
 from services.search.memory_index import Cosines, MemoryIndex
 from services.search.postings import Mask, Numbers, Terms, bm25, hashed, paired, term_shares
-from services.search.sections import Sections
-from services.text.sentences import Span
+from services.search.surroundings import Arrangement, Sections
+from services.text.chunks import Span
 from services.text.words import units
 
 # Each is a weight beside 1 for the cosine of the passage's best chunk.

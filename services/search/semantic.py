@@ -1,23 +1,32 @@
-"""Semantic search: finds what was meant, and charges for the answer."""
+"""Keeps a question that was put to a knowledge book, for a team that has asked for that.
+
+Semantic search: finds what was meant, and charges for the answer.
+"""
 
 import asyncio
 import enum
+import hashlib
+import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import NamedTuple
 
+import numpy as np
 from cachetools import TTLCache
+from numpy.typing import ArrayLike
+from sqlalchemy import ARRAY, REAL, BigInteger, Text, cast, func, literal, select
 
 from models.database import Database
 from models.identities import Caller
+from models.questions import Verdict, VerdictType
 from models.queues import Work
 from services import metrics
 from services.books.scope import Scope
-from services.credits.idempotency import RetryKey
-from services.credits.ledger import charge, check_affordable
+from services.credits.ledger import RetryKey, charge, check_affordable
 from services.deadline import Deadline
 from services.errors import Invalid
-from services.indexing.client import Vector
 from services.indexing.model import Model
 from services.indexing.status import (
     IndexedBook,
@@ -27,20 +36,71 @@ from services.indexing.status import (
     books_in,
 )
 from services.limits import Limits
+from services.model_client import Vector
 from services.reasons import Reason
-from services.search.excerpts import excerpt, in_context
-from services.search.hits import Hit, HitGroup, cite, files_in, in_groups, with_others
-from services.search.keeping import Asked, keep_question
+from services.search.hits import (
+    Hit,
+    HitGroup,
+    cite,
+    files_in,
+    in_groups,
+    one_for_each_paragraph,
+    with_others,
+)
 from services.search.loading import IndexLoader
 from services.search.measuring import Measuring, ModelChanged
 from services.search.memory_index import Selection
 from services.search.mentions import Mentions
 from services.search.ranking import Candidate
-from services.search.reranker import CANDIDATES, Reranker
-from services.search.versions import one_for_each_paragraph
-from services.text.chinese import Script
+from services.search.reranker import CANDIDATES, Reranker, excerpt, in_context
+from services.text.characters import unwrap
 from services.text.chunks import model_text
+from services.text.folding import Script
 from services.validation import check_query
+
+log = logging.getLogger(__name__)
+
+
+class Asked(NamedTuple):
+    text: str
+    model_id: int
+    vector: ArrayLike
+    is_repeat: bool
+    verdict: Verdict | None = None  # A search has none.
+
+
+async def keep_question(
+    db: Database, caller: Caller, asked: Asked, books: Sequence[IndexedBook], hits: Sequence[Hit]
+) -> str | None:
+    """Return its id. The same words to one book on one day are one question.
+
+    `hits` are a search's best one, or an answer's sources. With NOT_FOUND they are only near.
+    """
+    keeping, text = [book.id for book in books if book.keeps_questions], unwrap(asked.text)
+    found = [] if asked.verdict is Verdict.NOT_FOUND else hits
+    if hits and hits[0].book_id not in keeping:
+        return None  # It is about a manuscript.
+    best = next((hit for hit in hits if hit.book_id in keeping), None)
+    book_id = best.book_id if best else keeping[0]
+    same = f"{book_id} {datetime.now(UTC):%F} {text.casefold()}"
+    question_id = f"qu_{hashlib.sha256(same.encode()).hexdigest()[:24]}"
+    keep = func.keep_question(
+        *(question_id, book_id, text, asked.model_id),
+        np.asarray(asked.vector, np.float16).tobytes(),
+        cast(asked.verdict, VerdictType),
+        cast(best and best.id, BigInteger),
+        cast(best and best.score, REAL),
+        literal([hit.file_id for hit in found if hit.book_id in keeping], ARRAY(Text)),
+    )
+    try:
+        if not asked.is_repeat:
+            async with db.transaction(caller) as tx:
+                await tx.execute(select(keep))
+    except Exception as error:  # The answer has been paid for, and must not be lost over this.
+        log.warning("A question was not kept: %s", type(error).__name__)
+        return None
+    return question_id
+
 
 MOST_HITS = 50
 MOST_OTHERS, MOST_OF_A_WHOLE_GROUP = 5, 40
@@ -235,7 +295,7 @@ class SemanticSearch:
         """Work out the files and passages that the scope's filters let through."""
         file_ids = passage_ids = None
         if scope.narrows_files:
-            file_ids = await files_in(self.db.one_by_one(caller), scope, history=history)
+            file_ids = await files_in(self.db.autocommit(caller), scope, history=history)
         scenes = await self.mentions.scenes(caller, scope, Deadline(self.limits), history=history)
         if scenes is not None:
             passage_ids = [one for scene in scenes for one in scene.passage_ids]
@@ -251,7 +311,7 @@ class SemanticSearch:
             shown = await measuring.members(leaders, MOST_OF_A_WHOLE_GROUP)
         else:
             shown = [one for group in groups for one in group[: 1 + MOST_OTHERS]]
-        hits = list(filter(question.admits, await cite(self.db.one_by_one(caller), team_id, shown)))
+        hits = list(filter(question.admits, await cite(self.db.autocommit(caller), team_id, shown)))
         size = question.characters_answered + sum(len(h.passage) + len(h.prose) for h in hits)
         self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
         return hits
@@ -275,7 +335,7 @@ class SemanticSearch:
     async def _books_if_affordable(
         self, caller: Caller, scope: Scope, price: int, key: RetryKey | None
     ) -> list[IndexedBook]:
-        tx = self.db.one_by_one(caller)
+        tx = self.db.autocommit(caller)
 
         async def check() -> None:
             if books:
@@ -298,7 +358,7 @@ class SemanticSearch:
         if not (question.history or question.precise):
             return await measuring.best(most, groups)
 
-        tx, kept = self.db.one_by_one(caller), 4 * most + 2 * groups if groups else most
+        tx, kept = self.db.autocommit(caller), 4 * most + 2 * groups if groups else most
         for net in (4 * most, *WIDER_NETS) if question.history else [most]:
             candidates = await measuring.best(net, 2 * groups)
             hits = list(filter(question.admits, await cite(tx, team_id, candidates)))
@@ -319,7 +379,7 @@ class SemanticSearch:
     ) -> list[str]:
         if question.history:
             return [excerpt(hit) for hit in hits]
-        return await in_context(self.db.one_by_one(caller), team_id, hits)
+        return await in_context(self.db.autocommit(caller), team_id, hits)
 
 
 def _searchable(books: list[IndexedBook]) -> list[IndexedBook]:

@@ -15,7 +15,7 @@ from services.errors import Conflict, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
-from services.teams.members import lock_members
+from services.teams.teams import lock_members
 from services.validation import check_seen, clean_label
 
 GROUPS = Listing(Group, Group.team_id, Group.id)

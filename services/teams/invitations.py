@@ -15,13 +15,12 @@ from models.identities import Caller
 from models.teams import AuditEvent, Invitation, MailStatus, Membership, Role, Team
 from services.access import managed, permissions_in, require_full_access
 from services.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from services.jobs import Letter, queue_mail
 from services.limits import Limits
-from services.outbox import Letter, queue_mail
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
 from services.secrets import hash_secret, new_secret
-from services.teams.members import lock_members
-from services.teams.teams import JoinedTeam, check_room_for_a_team, joined_team
+from services.teams.teams import JoinedTeam, check_room_for_a_team, joined_team, lock_members
 from services.text.address_lists import listed
 from services.validation import (
     check_future,

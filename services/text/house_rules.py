@@ -4,9 +4,8 @@ import enum
 from dataclasses import dataclass
 
 from services.text import front_matter
-from services.text.formats import Format
 from services.text.paragraphs import paragraphs
-from services.text.paths import extension, is_in_skills_folder
+from services.text.paths import Format, extension, is_in_skills_folder
 from services.text.structure import read
 
 RETIRED = ("retired", "deprecated", "superseded", "archived")

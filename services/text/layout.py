@@ -1,13 +1,28 @@
-"""Where things are in a file's text."""
+"""Puts new text in the place of stretches of a text.
+
+Where things are in a file's text.
+"""
 
 import bisect
+from collections.abc import Iterable
 from functools import cached_property
 
 from services.text.characters import LINE_ENDING, Utf16
-from services.text.formats import Format
-from services.text.paragraphs import paragraph_spans
-from services.text.sentences import Span
-from services.text.structured import text_values
+from services.text.chunks import Span
+from services.text.paragraphs import paragraph_spans, text_values
+from services.text.paths import Format
+
+Splice = tuple[Span, str]  # A stretch of a text, and what takes its place.
+
+
+def spliced(text: str, splices: Iterable[Splice], within: Span | None = None) -> str:
+    """The text, or a stretch of it, with the splices made. They are in order."""
+    done, end = within or (0, len(text))
+    parts: list[str] = []
+    for (start, stop), new in splices:
+        parts += text[done:start], new
+        done = stop
+    return "".join(parts) + text[done:end]
 
 
 class Layout:

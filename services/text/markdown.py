@@ -10,9 +10,9 @@ from typing import Any
 import pyromark
 from pyromark import Options
 
+from services.text.chunks import Span
 from services.text.elements import TICKS, Element, Node, Prose, Run
 from services.text.markdown_source import NOTE, UNMASK, Source, sources
-from services.text.sentences import Span
 
 OPTIONS = (
     Options.ENABLE_TABLES

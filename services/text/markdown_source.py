@@ -9,11 +9,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from services.text.fences import MARGIN, pair_fences
-from services.text.hidden import hidden_spans, is_inside, shown_spans
+from services.text.chunks import Span
+from services.text.hidden import MARGIN, hidden_spans, is_inside, pair_fences, shown_spans
+from services.text.layout import spliced
 from services.text.paragraphs import LIST_ITEM, TABLE_RULE, UNDERLINE, is_wide
-from services.text.sentences import Span
-from services.text.splices import spliced
 
 LONGEST_TO_STYLE = 50_000
 CODE_INDENT = 4

@@ -1,7 +1,11 @@
-"""Finds a phrase in a text. The text's sketch proposes places, and each is compared as written."""
+"""Finds a phrase in a text. The text's sketch proposes places, and each is compared as written.
+
+Finds a string to replace, as it is written or as a search showed it.
+"""
 
 import functools
 import heapq
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +14,10 @@ import regex
 import stringzilla
 
 from services.text.characters import HAN, LINE_ENDING, is_han, unwrap
+from services.text.chunks import Span
+from services.text.elements import INVISIBLE, MARK, MARKS
 from services.text.folding import ATTACHED, DASHES, LETTER, Folding
-from services.text.markup import INVISIBLE, MARK, MARKS
-from services.text.sentences import Span
+from services.text.layout import Layout
 from services.text.sketches import Sketch, SketchedText, sketch_of
 
 Check = Callable[[], None]  # A scan calls it every few milliseconds. It raises to stop the scan.
@@ -232,3 +237,43 @@ def _reach(source: str, offset: int, edge: str, step: int) -> int:
             offset += step
         offset += step
     return offset
+
+
+LONGEST_WRAPPED = 5000
+
+
+def with_endings_of(content: str, text: str) -> str:
+    """Gives the text the file's line endings, if the file has just one kind."""
+    endings = {found[0] for found in LINE_ENDING.finditer(content)}
+    return LINE_ENDING.sub(endings.pop(), text) if len(endings) == 1 else text
+
+
+def occurrences(text: SketchedText, layout: Layout, wanted: str, check: Check) -> Iterator[Span]:
+    """Where the string is, also with its lines broken in other places. They may overlap."""
+    exact = _exact(text.source, wanted, check)
+    if len(wanted) > LONGEST_WRAPPED or (wanted != wanted.strip() and wanted in text.source):
+        return exact
+    has_lines = LINE_ENDING.search(wanted) is not None
+    wrapped = (
+        span
+        for span in Phrase(wanted, Folding(match_case=True, exact=True)).spans(text, check)
+        if has_lines or not joins_paragraphs(layout, span)
+    )
+    both = heapq.merge(exact, wrapped, key=lambda span: span[0])
+    return (next(same) for _, same in itertools.groupby(both, key=lambda span: span[0]))
+
+
+def joins_paragraphs(layout: Layout, span: Span) -> bool:
+    """Whether the span starts in one § and ends in another."""
+    start, stop = span
+    if not LINE_ENDING.search(layout.content, start, stop):
+        return False
+    return layout.paragraph_at(start) != layout.paragraph_at(stop - 1)
+
+
+def _exact(content: str, wanted: str, check: Check) -> Iterator[Span]:
+    start, count = -1, 0
+    while (start := content.find(wanted, start + 1)) >= 0:
+        if (count := count + 1) % PLACES_AT_ONCE == 0 or len(wanted) > LONGEST_WRAPPED:
+            check()
+        yield start, start + len(wanted)

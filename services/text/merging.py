@@ -9,12 +9,11 @@ from typing import NamedTuple, cast
 
 from services.text.alignment import shared_runs, shared_text
 from services.text.characters import HAN, LINE_ENDING
-from services.text.editing import with_endings_of
-from services.text.formats import Format
-from services.text.layout import Layout
+from services.text.chunks import Span
+from services.text.layout import Layout, Splice, spliced
 from services.text.lineage import Lineage, entangled
-from services.text.sentences import Span
-from services.text.splices import Splice, spliced
+from services.text.matching import with_endings_of
+from services.text.paths import Format
 
 # A paragraph is known by its place in the base, from 0, or if a side added it by that side's name.
 Key = int | tuple[str, int]

@@ -1,15 +1,25 @@
-"""The ways in which a character or a place is named, and finding them in a text."""
+"""The ways in which a character or a place is named, and finding them in a text.
+
+Suggests a book's characters and places from its text, with no model.
+
+In Spanish and English a name is a run of words that are capitalized where no sentence starts.
+Chinese has no capitals, so there a name is what often speaks, or what people often go to.
+"""
 
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from services.text.folding import Folding
+import regex
+
+from services.text.folding import Folding, simplified
+from services.text.layout import spliced
 from services.text.sketches import SketchedText, sketch_of
 from services.text.spellings import Spellings
-from services.text.splices import spliced
 
 MOST_NAMESAKES, MOST_COMPARED = 50, 200
 
@@ -109,3 +119,182 @@ def _other_forms(name: Forms, asked: str) -> list[str]:
 def _units(phrase: str) -> list[str]:
     """List its words, and its Han characters one by one."""
     return re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", plain(phrase))
+
+
+FEWEST = 3  # Mentions, for a name to be suggested.
+MOST_NAMES, MOST_ALIASES = 200, 8
+
+MENS_TITLE = r"Mr\.?|Sr\.|Sir|Lord|Colonel|Captain|Uncle|D\.|[Dd]on|[Ff]ray|[Tt]ío"
+WOMENS_TITLE = r"(?:Ms|Srta|Sra|Dra|Dña)\.|Miss|Lady|Aunt|[Dd]oña|[Ss]or|[Tt]ía"
+OTHERS_TITLE = r"Mrs\.?|St\.|San|Santa"  # A wife or a saint is not the one who has the bare name.
+TITLE = rf"{OTHERS_TITLE}|{MENS_TITLE}|{WOMENS_TITLE}|Dr\."
+CAPITALIZED = r"(?:\p{Lu}['’])?\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)?"
+PARTICLE = r"de la|del|de|van|von"
+NEXT_WORD = rf" (?:(?:{PARTICLE}) )?(?!(?:{TITLE}) ){CAPITALIZED}"
+RUN = regex.compile(rf"(?<![\w'’])(?:(?:{TITLE}) )?{CAPITALIZED}(?:{NEXT_WORD}){{0,3}}(?!\w)")
+IS_TITLE, IS_PARTICLE = regex.compile(TITLE), regex.compile(r"de|la|del|van|von")
+# A sentence goes on after a small letter or a comma.
+WORD_BEFORE = regex.compile(r"(?r)(\p{L}*\p{Ll})(,?) [*_]?\Z")
+SMALL_WORD = regex.compile(r"(?<!\w)\p{Ll}+")
+WEEKDAY = re.compile("(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day")
+BEFORE_A_PLACE = {"in", "at", "from", "near", "en", "desde", "hacia", "hasta"}
+ARTICLES = {"the", "a", "an", "el", "la", "los", "las", "un", "una", "al", "del"}
+
+# These are in simplified characters, as the text is once it has been converted.
+SPEAKS = "(?:[忙便又也因只就才冷微]{0,2}(?:笑道|说道|问道|道|说|问|听了|听说|见了|笑着|答))"
+FUNCTION_CHARACTERS = (
+    "的了着著是不在有和与我你他她它们这那一又也便就都还只才因忙笑说道问听见想知看来去到把被向对个些么呢"
+    "吗吧啊谁何怎什且却再可如若而于以所为要会能没别正已等叫请让回答叹骂哭劝喊之其此今二两三四几各每"
+)
+NAME_CHARACTER = f"[^\\W\\x00-\\u33ff{FUNCTION_CHARACTERS}]"
+SPEAKER = re.compile(f"(?<![\u3400-\u9fff])({NAME_CHARACTER}{{2,4}}?){SPEAKS}")
+DESTINATION = re.compile(
+    f"[到往在至进]了?({NAME_CHARACTER}{{2,3}}[府院园馆寺庵观村城州山镇宫县市街楼])"
+)
+NOT_NAMES = re.compile(
+    "众人|人人|大家|自己|[口嘴心][里内中下]|[忽突]然|然后|[低轻大连]声|[点摇回]头|[嘱吩]咐|俗语|常言"
+)
+SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁"
+    "任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵钱严武戴莫孔"
+)
+
+
+@dataclass
+class Suggestion:
+    name: str
+    mentions: int
+    is_place: bool = False
+    aliases: list[str] = field(default_factory=list)
+    excluding: list[str] = field(default_factory=list)
+
+
+def suggest(paragraphs: Sequence[str]) -> list[Suggestion]:
+    """List the most mentioned first. Each paragraph is one line."""
+    text = "\n".join(paragraphs)
+    found = [*_capitalized(text), *_chinese(text)]
+    return sorted(found, key=lambda one: (-one.mentions, one.name))[:MOST_NAMES]
+
+
+class _Runs:
+    """Counts the runs of capitalized words, and the words that come before them."""
+
+    def __init__(self, text: str) -> None:
+        self.counts = Counter[str]()
+        self.before = defaultdict[str, Counter[str]](Counter)
+        runs = [
+            (run[0], WORD_BEFORE.search(text, max(0, run.start() - 20), run.start()))
+            for run in RUN.finditer(text)
+        ]
+        self._small = Counter(SMALL_WORD.findall(text))
+        self._inside = Counter(
+            word for run, before in runs for word in run.split()[0 if before else 1 :]
+        )
+        for run, before in runs:
+            if name := self._without_its_opening(run.split(), opens_a_sentence=not before):
+                self.counts[name] += 1
+                if before and not before[2] and name == run:
+                    self.before[name][before[1].lower()] += 1
+
+    def share_after(self, name: str, words: set[str]) -> float:
+        return sum(self.before[name][word] for word in words) / self.counts[name]
+
+    def _without_its_opening(self, words: list[str], *, opens_a_sentence: bool) -> str | None:
+        """Drop a first word that is capitalized only because it opens the sentence."""
+        if len(words) > 1 and IS_TITLE.fullmatch(words[0]):
+            small = words[0].lower()
+            is_small = IS_TITLE.fullmatch(small) and self._small[small] > self._inside[words[0]]
+            return " ".join([small if is_small else words[0], *words[1:]])
+        if opens_a_sentence and not self._is_proper(words[0]):
+            words = words[1:]
+            while words and IS_PARTICLE.fullmatch(words[0]):
+                words = words[1:]
+        if len(words) == 1 and (IS_TITLE.fullmatch(words[0]) or not self._is_proper(words[0])):
+            return None
+        return " ".join(words) or None
+
+    def _is_proper(self, word: str) -> bool:
+        return self._inside[word] > self._small[word.lower()] and not WEEKDAY.fullmatch(word)
+
+
+def _capitalized(text: str) -> list[Suggestion]:
+    runs = _Runs(text)
+    names = [name for name, count in runs.counts.most_common(5 * MOST_NAMES) if count > 1]
+    groups = {name: [name] for name in names}
+    holders = {
+        name: [one for one in names if f" {name} " in f" {one} " and one != name] for name in names
+    }
+    for name in names:
+        for longer in _same_person(name, holders[name], runs):
+            if groups[longer] is not groups[name]:
+                joined = groups[name] + groups[longer]
+                groups |= dict.fromkeys(joined, joined)
+    suggestions = []
+    for group in {id(group): group for group in groups.values()}.values():
+        first, *aliases = sorted(group, key=lambda name: -runs.counts[name])
+        others = dict.fromkeys(one for name in group for one in holders[name] if one not in group)
+        mentions = sum(runs.counts[name] for name in group)
+        is_place = runs.share_after(first, BEFORE_A_PLACE) >= 0.2
+        if mentions >= FEWEST:
+            lists = aliases[:MOST_ALIASES], list(others)[:MOST_ALIASES]
+            suggestions.append(Suggestion(first, mentions, is_place, *lists))
+    return suggestions
+
+
+def _same_person(name: str, holders: list[str], runs: _Runs) -> Iterator[str]:
+    """Of the longer names that hold this one, yield those that are likely the same person's.
+
+    A name goes with the commonest that starts with it, and with its titles if they are all of one
+    sex. A surname may be a family's, so it goes only with a name far more common than the others.
+    """
+    if runs.share_after(name, BEFORE_A_PLACE) >= 0.2:
+        return
+    starting = [one for one in holders if one.startswith(f"{name} ")]
+    yield from starting[:1]
+    openings = {one: one.removesuffix(f" {name}") for one in holders if one.endswith(f" {name}")}
+    men, women, others = (
+        [one for one, opening in openings.items() if regex.fullmatch(title, opening)]
+        for title in (MENS_TITLE, WOMENS_TITLE, OTHERS_TITLE)
+    )
+    ending = [
+        one
+        for one, opening in openings.items()
+        if not IS_PARTICLE.fullmatch(opening.split()[-1]) and runs.share_after(one, ARTICLES) < 0.3
+    ]
+    if starting or len(men + women) == len(openings):
+        yield from [] if men and women else men + women
+    counts = [runs.counts[one] for one in ending]
+    if ending and counts[0] >= 0.7 * sum(counts) and not (starting and ending[0] in others):
+        yield ending[0]
+
+
+def _chinese(written: str) -> list[Suggestion]:
+    text = simplified(written)
+    if len(text) != len(written):  # The places of its characters are needed, to spell as it does.
+        written = text
+    spelled: dict[str, str] = {}
+    speakers, places = Counter[str](), Counter[str]()
+    for pattern, counts in ((SPEAKER, speakers), (DESTINATION, places)):
+        for found in pattern.finditer(text):
+            counts[found[1]] += 1
+            spelled.setdefault(found[1], written[slice(*found.span(1))])
+    common = {
+        name: text.count(name)
+        for counts in (speakers, places)
+        for name, count in counts.most_common(2 * MOST_NAMES)
+        if count > 1 and not NOT_NAMES.fullmatch(name)
+    }
+    # A common word also comes before "said" now and then, but seldom for how often it occurs.
+    names = {
+        name for name, count in common.items() if 25 * (speakers[name] + places[name]) >= count
+    }
+    suggestions = []
+    for name in names:
+        if common[name] >= FEWEST and not any(one in name and one != name for one in names):
+            full = Counter(
+                written[slice(*found.span())]
+                for found in re.finditer(f"[{SURNAMES}]{name}|{name}儿", text)
+            )
+            aliases = [one for one, count in full.most_common(2) if count > 1]
+            suggestions.append(Suggestion(spelled[name], common[name], name in places, aliases))
+    return suggestions

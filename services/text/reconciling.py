@@ -9,11 +9,10 @@ from collections.abc import Sequence
 from services.errors import Conflict
 from services.reasons import Reason
 from services.text.alignment import Alignment
-from services.text.formats import Format
 from services.text.layout import Layout
 from services.text.merging import Clash, Resolution, merge
-from services.text.recognition import Version
-from services.text.shingles import WORD
+from services.text.paths import Format
+from services.text.recognition import WORD, Version
 
 MOST_WORDS_REPHRASED = 3  # A paragraph that is shorter by more has lost something.
 

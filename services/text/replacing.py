@@ -10,18 +10,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from services.text.characters import UNSTORABLE
-from services.text.editing import joins_paragraphs
+from services.text.chunks import Span
+from services.text.elements import HIDDEN, addresses, as_read, hidden_runs
 from services.text.folding import PLAIN_QUOTES, Folding
-from services.text.formats import Format
-from services.text.layout import Layout
-from services.text.markup import HIDDEN, addresses, as_read, hidden_runs
-from services.text.matching import Check, Phrase, is_in_a_word, never_stop, touches_a_word
+from services.text.layout import Layout, Splice, spliced
+from services.text.matching import (
+    Check,
+    Phrase,
+    is_in_a_word,
+    joins_paragraphs,
+    never_stop,
+    touches_a_word,
+)
+from services.text.paragraphs import text_values
+from services.text.paths import Format
 from services.text.rewording import capitalized, reworded
-from services.text.sentences import Span
 from services.text.sketches import SketchedText, mask
 from services.text.spellings import Exclusions, Spellings
-from services.text.splices import Splice, spliced
-from services.text.structured import text_values
 from services.text.wrapping import WrappedText
 
 CONTEXT = 60

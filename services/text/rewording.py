@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import regex
 
 from services.text.characters import HAN, LINE_ENDING
+from services.text.elements import HIDDEN, INVISIBLE, MARKS, as_read
 from services.text.folding import DOUBLE_QUOTES, SINGLE_QUOTES
-from services.text.markup import HIDDEN, INVISIBLE, MARKS, as_read
 
 QUOTE = re.compile(f"[{SINGLE_QUOTES}{DOUBLE_QUOTES}]")
 _SPACE = r"\s*[\r\n][\s>]*|\s+"

@@ -10,8 +10,11 @@ from dataclasses import dataclass, field
 
 from services.text import markdown
 from services.text.characters import unwrap
+from services.text.chunks import Span, whole_sentences
 from services.text.elements import (
     HEADINGS,
+    MARKS,
+    NOTE_CALL,
     Element,
     Prose,
     Run,
@@ -20,13 +23,10 @@ from services.text.elements import (
     runs_in,
     unmarked,
 )
-from services.text.formats import Format
 from services.text.headings import LONGEST, SCENE_BREAK, Heading, heading_of, title_after
 from services.text.hidden import picture_spans, shown_spans
-from services.text.markup import MARKS, NOTE_CALL
-from services.text.paragraphs import paragraph_spans
-from services.text.sentences import Span, whole_sentences
-from services.text.structured import each_text_value, is_json
+from services.text.paragraphs import each_text_value, is_json, paragraph_spans
+from services.text.paths import Format
 
 LONGEST_LEAD_IN = 300
 MEANINGFUL = re.compile(r"[^\W_]")

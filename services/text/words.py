@@ -1,12 +1,21 @@
-"""The terms by which a question and a paragraph are matched word for word."""
+"""The terms by which a question and a paragraph are matched word for word.
+
+How long a text is, as writers count.
+
+Comparing texts by their words.
+"""
 
 import functools
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import regex
 from Stemmer import Stemmer
 
-from services.text.chinese import simplified
-from services.text.folding import Folding
+from services.text.chunks import LONGEST_CHUNK, Span, model_text, whole_sentences
+from services.text.folding import Folding, simplified
 
 HAN_LETTERS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 WORD = regex.compile(f"([{HAN_LETTERS}]+)|([^\\W_{HAN_LETTERS}]+)")
@@ -39,3 +48,82 @@ def terms(text: str) -> list[str]:
 def _stem(word: str) -> str:
     plain = word.lower() if word.isascii() else LOOSE.fold(word)
     return plain if plain.isdigit() else str(STEMMER.stemWord(plain))[:LONGEST_STEM]
+
+
+_LETTERS = rf"[^\W_{HAN_LETTERS}]++"
+# Chinese is counted by the character. "Don't", "well-known" and "3.14" are one word each.
+COUNTED_WORD = regex.compile(
+    rf"[{HAN_LETTERS}〇]|{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+"
+)
+MARK = regex.compile(r"\p{Mn}")  # It is part of the character before it.
+SEPARATORS = "\x1c\x1d\x1e\x1f"  # `split` takes them for white space, which they are not.
+
+
+class Counts(NamedTuple):
+    words: int
+    characters: int  # With punctuation, and without white space.
+
+
+def count(text: str) -> Counts:
+    pieces = text.split()
+    # Most pieces are one plain word, which needs no pattern.
+    others = [piece for piece in pieces if not (piece.isascii() and piece.isalnum())]
+    rest = " ".join(others)
+    marks = 0 if rest.isascii() else len(MARK.findall(rest))
+    return Counts(
+        len(pieces) - len(others) + len(COUNTED_WORD.findall(rest)),
+        sum(map(len, pieces)) + sum(map(text.count, SEPARATORS)) - marks,
+    )
+
+
+NEARLY_THE_SAME = 0.75
+MOST_OF_IT = 0.6
+
+
+class Wording:
+    def __init__(self, text: str) -> None:
+        words = terms(model_text(text))
+        self._counts = Counter[object]([*words, *itertools.pairwise(words)])
+
+    def is_nearly(self, other: "Wording") -> bool:
+        """By Dice's coefficient, over words and pairs of words."""
+        shared = (self._counts & other._counts).total()
+        return shared > 0 and 2 * shared >= NEARLY_THE_SAME * (self._counts + other._counts).total()
+
+
+def holder_of(text: str, others: Sequence[str]) -> int | None:
+    """Say which of the others has most of a text's words in their order, if just one has."""
+    wanted = _pairs(text)
+    shared = [len(wanted & _pairs(other)) for other in others]
+    best = max(shared, default=0)
+    is_clear = best > 0 and best >= MOST_OF_IT * len(wanted) and shared.count(best) == 1
+    return shared.index(best) if is_clear else None
+
+
+def _pairs(text: str) -> set[tuple[str, str]]:
+    return set(itertools.pairwise(terms(model_text(text))))
+
+
+def best_sentences(prose: str, closest: Span, question: str) -> list[Span]:
+    """Choose among the sentences of the stretch that was closest in meaning.
+
+    Those with the most of the question's words are chosen; or all, if the match was by meaning
+    alone. None is, if that would be the whole paragraph.
+    """
+    start, wanted = max(0, closest[0] - LONGEST_CHUNK), set(terms(question))
+    nearby = [
+        (start + first, start + last)
+        for first, last in whole_sentences(prose[start : closest[1] + LONGEST_CHUNK])
+    ]
+    spans = [(first, last) for first, last in nearby if first < closest[1] and last > closest[0]]
+    # Longer words count for more, as a stand-in for rarer ones.
+    matched = [
+        sum(len(term) ** 2 for term in wanted.intersection(terms(model_text(prose[first:last]))))
+        for first, last in spans
+    ]
+    best = max(matched, default=0)
+    if best and best >= sum(len(term) ** 2 for term in wanted) / 5:
+        is_everywhere = len(spans) == len(nearby) and min(matched) > best / 2
+        least = best if is_everywhere else best // 2 + 1
+        spans = [span for span, score in zip(spans, matched, strict=True) if score >= least]
+    return spans if len(spans) < len(nearby) else []

@@ -11,13 +11,11 @@ from functools import cached_property
 
 from services.text import front_matter, markdown
 from services.text.characters import HAN, LINE_ENDING, length
+from services.text.chunks import Span
 from services.text.elements import find_all
-from services.text.formats import Format
-from services.text.layout import Layout
+from services.text.layout import Layout, Splice, spliced
 from services.text.paragraphs import HEADING, LINE, TABLE_RULE, WIDEST_WRAPPED_LINE, is_wide
-from services.text.paths import extension
-from services.text.sentences import Span
-from services.text.splices import Splice, spliced
+from services.text.paths import Format, extension
 
 PROSE = {"md", "txt", "rst", ""}  # In other files, such as CSV, a line break means something.
 NARROWEST = 60

@@ -5,7 +5,7 @@ import re
 
 from models.migrate import migrate
 from pasaje.backup import run_program
-from pasaje.postgres.sharing import private_postgres
+from pasaje.postgres.cluster import private_postgres
 from pasaje.settings import Settings
 from tests.support.program import reachable_folder
 from tests.support.project import ROOT

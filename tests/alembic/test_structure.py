@@ -2,7 +2,7 @@
 
 import pytest
 
-from services.indexing.rereading import reread_outdated_files
+from services.indexing.passages import reread_outdated_files
 from tests.support.installation import Installation
 from tests.support.words import fresh_word
 

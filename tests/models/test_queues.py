@@ -11,9 +11,9 @@ def test_a_party_with_a_long_line_does_not_keep_a_newcomer_waiting():
     async def scenario():
         queue, order = FairQueue("test", width=1, share=1, seconds=60), []
 
-        async def work(party):
-            async with queue.turn(party):
-                order.append(party)
+        async def work(queue_key):
+            async with queue.turn(queue_key):
+                order.append(queue_key)
                 await asyncio.sleep(0)
 
         await asyncio.gather(*map(work, "aaaab"))
@@ -38,15 +38,15 @@ def test_no_bound_is_passed_and_no_place_is_lost_whoever_is_cancelled(seed):
         queue, draw = FairQueue("test", width=3, share=2, seconds=60), random.Random(seed)
         running, seen = Counter(), set()
 
-        async def work(party):
-            async with queue.turn(party):
-                running[party] += 1
-                seen.add((running[party], running.total()))
+        async def work(queue_key):
+            async with queue.turn(queue_key):
+                running[queue_key] += 1
+                seen.add((running[queue_key], running.total()))
                 try:
                     for _ in range(draw.randrange(4)):
                         await asyncio.sleep(0)
                 finally:
-                    running[party] -= 1
+                    running[queue_key] -= 1
 
         tasks = [asyncio.create_task(work(draw.choice("abc"))) for _ in range(200)]
         for task in draw.sample(tasks, 100):

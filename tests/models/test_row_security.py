@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from models.base import Base
 from models.database import Database
 from models.identities import NOBODY
-from services.search.snapshot_writer import write_due_snapshots
+from services.search.loading import write_due_snapshots
 from tests.services.importing.support import importing
 from tests.support.client import in_hours
 

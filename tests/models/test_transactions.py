@@ -4,10 +4,9 @@ import pytest
 from asyncpg import InsufficientPrivilegeError
 from sqlalchemy import select, text, update
 
-from models.database import Database
-from models.direct import Statement
+from models.database import Database, Statement
+from models.hosting import pool_login
 from models.identities import NOBODY, WORKER
-from models.policies import pool_login
 from models.teams import Team
 from pasaje.database import private_login
 from tests.support.installation import fetch
@@ -80,10 +79,10 @@ def test_a_lone_statement_names_its_caller_and_leaves_nothing_on_its_connection(
 
     async def counts():
         db = Database(pasaje.database_url, pool_size=1)
-        seen = [await count.value(db.one_by_one(who)) for who in (caller, NOBODY)]
+        seen = [await count.value(db.autocommit(who)) for who in (caller, NOBODY)]
         async with db.transaction(NOBODY) as tx:  # As behind a pooler that nobody declared.
             await tx.driver.execute("RESET ROLE")
-        seen += [await count.value(db.one_by_one(who)) for who in (caller, NOBODY)]
+        seen += [await count.value(db.autocommit(who)) for who in (caller, NOBODY)]
         await db.close()
         return seen
 

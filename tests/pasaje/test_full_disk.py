@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from models import disk
+from models import engine
 from models.database import Database, Health
 from models.engine import DatabaseDown
 from models.identities import NOBODY
@@ -55,7 +55,7 @@ def test_the_trial_write_reaches_the_disk(postgres):
 
     async def write():
         async with db.transaction(NOBODY) as tx:
-            await tx.driver.execute(disk.TRIAL_WRITE)
+            await tx.driver.execute(engine.TRIAL_WRITE)
 
     postgres.migrated_database()  # So that the roles exist.
     with pytest.raises(Exception, match="temp_file_limit"):
@@ -71,14 +71,14 @@ def test_the_trial_write_reaches_the_disk(postgres):
 def test_a_private_postgres_that_has_stopped_is_explained_by_its_disk(
     postgres, tmp_path, monkeypatch, least_free, reason, health
 ):
-    monkeypatch.setattr(disk, "LEAST_FREE_BYTES", least_free)
+    monkeypatch.setattr(engine, "LEAST_FREE_BYTES", least_free)
     db = Database(f"postgresql://a@/a?host={tmp_path}", folder=tmp_path)
 
     async def in_a_transaction():
         async with db.transaction(NOBODY):
             pass
 
-    for work in (in_a_transaction, lambda: db.one_by_one(NOBODY).fetch("SELECT 1")):
+    for work in (in_a_transaction, lambda: db.autocommit(NOBODY).fetch("SELECT 1")):
         with pytest.raises(DatabaseDown) as raised:
             postgres.portal.call(work)
         assert as_refusal(raised.value).why.name == reason

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from pasaje.postgres.sharing import private_postgres
+from pasaje.postgres.cluster import private_postgres
 from pasaje.settings import Settings
 from tests.support.browsing import Visitor
 from tests.support.client import HTTP, User

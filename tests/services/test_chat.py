@@ -3,7 +3,7 @@
 import pytest
 
 from services.chat import ChatClient, WindowTooSmall
-from services.indexing.client import InputRefused, ModelError
+from services.model_client import InputRefused, ModelError
 from tests.support.model import StubModel, completion
 
 

@@ -2,7 +2,7 @@ import ast
 import re
 from string import Formatter
 
-from services.messages import Message, from_json, to_json
+from services.errors import Message, from_json, to_json
 from services.reasons import Reason
 from tests.support.project import ROOT
 

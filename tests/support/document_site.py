@@ -9,7 +9,7 @@ from ipaddress import ip_address
 
 import trustme
 
-from services.accounts import client_documents
+from services.accounts import oauth
 from tests.support.words import fresh_word
 
 HOST, ADDRESS = "helper.example", "127.0.0.1"
@@ -63,9 +63,9 @@ def document_site(monkeypatch, *, is_public=True):
     authority = trustme.CA()
     with authority.cert_pem.tempfile() as trusted, Site(authority.issue_cert(HOST)) as site:
         monkeypatch.setenv("SSL_CERT_FILE", trusted)
-        monkeypatch.setattr(client_documents, "resolve", site.resolve)
+        monkeypatch.setattr(oauth, "resolve", site.resolve)
         if is_public:
-            monkeypatch.setattr(client_documents, "is_public", ip_address(ADDRESS).__eq__)
+            monkeypatch.setattr(oauth, "is_public", ip_address(ADDRESS).__eq__)
         threading.Thread(target=site.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield site

@@ -1,10 +1,23 @@
-"""Getting in and out."""
+"""Getting in and out.
+
+A forgotten password, the proof of an address, and closing an account.
+
+To the identity provider and back. The browser keeps what ties the two together.
+"""
+
+import hmac
+from datetime import timedelta
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.responses import Response
 
-from api.console.context import SESSION, Context
-from api.console.handling import Pages
+from api.console.context import SESSION, Context, Pages
+from api.console.pages.credits import operator_page
+from api.console.pages.teams import MEMBERS, members_page
 from models.accounts import User
+from services.errors import Refusal, Unauthenticated
+from services.jobs import Letter
+from services.reasons import Reason
 
 pages = Pages()
 
@@ -93,3 +106,123 @@ async def change_password(context: Context) -> Response:
 async def own_user(context: Context) -> User:
     user_id = context.caller.user_id
     return (await context.services.users.by_id(context.caller, [user_id]))[user_id]
+
+
+@pages.get("/reset", public=True)
+async def forgotten_page(context: Context) -> Response:
+    return context.render("forgotten")
+
+
+@pages.post("/reset", forgotten_page, public=True)
+async def request_reset(context: Context) -> Response:
+    await context.services.links.request_reset(
+        context.form["email"], context.address, context.language
+    )
+    return context.go("/sign-in", "reset_sent")
+
+
+@pages.get("/reset/{secret}", public=True)
+async def reset_page(context: Context) -> Response:
+    await context.services.links.check(context["secret"], Letter.RESET)
+    return context.render("reset")
+
+
+@pages.post("/reset/{secret}", reset_page, public=True)
+async def reset(context: Context) -> Response:
+    session = await context.services.links.reset(
+        context["secret"], context.form["password"], context.address
+    )
+    return await context.go_signed_in("/teams", session, "password")
+
+
+@pages.post("/account/proof", account_page)
+async def request_proof(context: Context) -> Response:
+    await context.services.links.request_proof(context.caller, context.address, context.language)
+    return context.go("/account", "proof_sent")
+
+
+@pages.get("/proof/{secret}")
+async def proof_page(context: Context) -> Response:
+    await context.services.links.check(context["secret"], Letter.PROOF)
+    return context.render("proof")
+
+
+@pages.post("/proof/{secret}", proof_page)
+async def prove(context: Context) -> Response:
+    await context.services.links.prove(context.caller, context["secret"])
+    return context.go("/account", "saved")
+
+
+@pages.post("/account/delete", account_page)
+async def delete_account(context: Context) -> Response:
+    await context.services.closing.delete(context.caller, context.form["email"])
+    response = context.go("/sign-in", "deleted")
+    response.delete_cookie(SESSION)
+    return response
+
+
+@pages.post("/operator/accounts", operator_page)
+async def set_disabled(context: Context) -> Response:
+    disabled = "enable" not in context.form
+    await context.services.closing.set_disabled(
+        context.caller, context.form["email"], disabled=disabled
+    )
+    return context.go("/operator", "saved")
+
+
+ATTEMPT, CALLBACK = "pasaje_sso", "/sso/callback"
+
+
+@pages.get("/sso", public=True)
+async def begin(context: Context) -> Response:
+    try:
+        kept = await context.services.single_sign_on.required_provider().begin(
+            context.site + CALLBACK
+        )
+    except Refusal as refusal:
+        return _refused(context, refusal)
+    response = context.go(kept.pop("url"))
+    kept["next"] = context.query["next"][:2000]
+    context.set_cookie(response, ATTEMPT, urlencode(kept), timedelta(minutes=15))
+    return response
+
+
+@pages.get(CALLBACK, public=True)
+async def finish(context: Context) -> Response:
+    service, query = context.services.single_sign_on, context.query
+    kept = dict(parse_qsl(context.request.cookies.get(ATTEMPT, "")))
+    is_ours = "state" in kept and hmac.compare_digest(
+        kept["state"].encode(), query["state"].encode()
+    )
+    if not (is_ours and query["code"]):
+        return _refused(context, Unauthenticated(Reason.SSO_FAILED))
+    try:
+        person = await service.required_provider().finish(
+            context.site + CALLBACK, query["code"], kept
+        )
+        session, has_ended = await service.sign_in(person, context.signed_in)
+    except Refusal as refusal:
+        return _refused(context, refusal)
+    url, notice = (
+        (kept.get("next", "/teams"), "password_ended")
+        if has_ended
+        else (kept.get("next", "/"), None)
+    )
+    response = await context.go_signed_in(url, session, notice)
+    response.delete_cookie(ATTEMPT)
+    return response
+
+
+@pages.post("/teams/{team}/sso", members_page)
+async def set_for_team(context: Context) -> Response:
+    form = context.form
+    seen = bool(form["requiredShown"]), form["domainShown"] or None
+    await context.services.single_sign_on.set_for_team(
+        context.caller, context["team"], form["domain"], required="required" in form, seen=seen
+    )
+    return context.go(MEMBERS.format(team=context["team"]), "saved")
+
+
+def _refused(context: Context, refusal: Refusal) -> Response:
+    context.refusal = refusal
+    return context.render("sign_in")

@@ -2,9 +2,8 @@ from functools import partial
 
 from starlette.responses import Response
 
-from api.console.context import Context
-from api.console.handling import Pages
-from api.console.pages.contents import book_page
+from api.console.context import Context, Pages
+from api.console.pages.books import book_page
 from api.console.pages.reader import FILE
 from models.books import FileVersion
 from models.teams import Role

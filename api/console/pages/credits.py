@@ -1,18 +1,112 @@
+"""The stacked bars of the credits page.
+
+The ledger as CSV.
+"""
+
+import csv
+import io
+import math
 import secrets
-from datetime import UTC, datetime, timedelta
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 
 from starlette.responses import Response, StreamingResponse
 
-from api.console.chart import UsageChart
-from api.console.context import Context
-from api.console.handling import Pages
-from api.console.spreadsheet import ledger_csv
+from api.console.context import Context, Pages
+from api.console.language import N_, translations
+from api.console.rendering import person
 from api.export import download_headers
 from models.teams import Role
 from services.credits.ledger import Grant
-from services.credits.usage import Dimension, UsageRequest
+from services.credits.usage import Dimension, Spending, UsageRequest
 from services.errors import DatabaseUnavailable, Forbidden
 from services.reasons import Reason
+
+COLOURS = 6  # As in the style sheet. Members past the last share it.
+
+
+class Bar(NamedTuple):
+    column: int
+    spending: Spending
+    colour: int
+    top: float  # From 0 to 100, downwards.
+    height: float
+
+
+class UsageChart:
+    def __init__(self, days: Sequence[date], spending: Sequence[Spending]) -> None:
+        self.days, self._spending = days, spending
+        by_member, by_day = Counter[str | None](), Counter[date | None]()
+        for one in spending:
+            by_member[one.user_id] += one.credits
+            by_day[one.day] += one.credits
+        self.totals = dict(by_member.most_common())
+        self.colours = {
+            user_id: min(place, COLOURS - 1) for place, user_id in enumerate(self.totals)
+        }
+        self.peak = max(by_day.values(), default=0)
+        # The scale ends at a round number, whose half is round too.
+        step = 2 * 10 ** max(0, len(str(self.peak // 2)) - 1)
+        self.top = math.ceil(self.peak / step) * step
+
+    def bars(self) -> Iterator[Bar]:
+        columns: dict[date | None, int] = {day: column for column, day in enumerate(self.days)}
+        filled = Counter[date | None]()
+        for one in sorted(self._spending, key=lambda one: self.colours[one.user_id]):
+            filled[one.day] += one.credits
+            top, height = 100 - 100 * filled[one.day] / self.top, 100 * one.credits / self.top
+            yield Bar(
+                columns[one.day], one, self.colours[one.user_id], round(top, 2), round(height, 2)
+            )
+
+
+# In English, these are the API's own names.
+COLUMNS = (
+    *(N_("time"), N_("kind"), N_("amount"), N_("balance_after")),
+    *(N_("member"), N_("book"), N_("expires"), N_("token")),
+)
+KINDS = N_("GRANT"), N_("SEARCH"), N_("EXPIRY"), N_("SYNOPSIS"), N_("ANSWER")
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+async def ledger_csv(context: Context, team_id: str) -> AsyncIterator[str]:
+    services, caller = context.services, context.caller
+    translate = translations(context.language).gettext
+    # Without the mark, Excel does not read it as UTF-8.
+    yield "\ufeff" + _lines([map(translate, COLUMNS)])
+    async for page in context.pages(services.ledger.pages, team_id):
+        entries = page.items.values()
+        users = await services.users.by_id(caller, {one.user_id or "" for one in entries})
+        books = await services.library.books(caller, {one.book_id or "" for one in entries})
+        yield _lines(
+            (
+                *(entry.created_at.isoformat(timespec="seconds"), translate(entry.kind.value)),
+                *(entry.amount, entry.balance_after),
+                person(translate, users[entry.user_id].email)
+                if entry.user_id in users
+                else entry.user_id,
+                books[entry.book_id].title if entry.book_id in books else entry.book_id,
+                entry.expires_at and entry.expires_at.isoformat(timespec="seconds"),
+                entry.id,
+            )
+            for entry in entries
+        )
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    """So that a spreadsheet does not run a title as a formula."""
+    return (
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
+    )
+
 
 pages = Pages()
 

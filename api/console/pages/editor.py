@@ -8,19 +8,16 @@ from itertools import chain
 
 from starlette.responses import Response
 
-from api.console.context import Context
+from api.console.context import Context, Pages
 from api.console.forms import Fields
-from api.console.handling import Pages
 from api.console.pages.reader import FILE, as_text, numbers_on, page_of, reader_page
 from api.links import reader_url
-from models.books import Book
-from models.drafts import Draft
+from models.books import Book, Draft
 from models.teams import Role
 from services.books.files import OpenFile, format_in
-from services.commits.changes import Change
-from services.commits.conflicts import MergeConflict
+from services.commits.changes import Change, MergeConflict
 from services.commits.drafts import Writing
-from services.commits.operations import Intent
+from services.commits.operations import WriteRequest
 from services.errors import Forbidden
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
@@ -47,7 +44,7 @@ async def create_file(context: Context) -> Response:
     text = LINE_ENDING.sub("\n", form["content"])
     mark = True if "confidential" in form else False if "open" in form else None
     change = Change(form["path"].strip(), text, confidential=mark)
-    await services.operations.create(context.caller, Intent(book.id), change)
+    await services.operations.create(context.caller, WriteRequest(book.id), change)
     draft = await _draft(context, form["draft"])
     if draft and draft.version == form.number("draftVersion"):
         await services.drafts.discard(context.caller, book.id, draft.path, draft.version)

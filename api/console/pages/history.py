@@ -5,15 +5,14 @@ from functools import partial
 
 from starlette.responses import Response
 
-from api.console.context import Context, NeedsConfirmation
-from api.console.handling import Pages
+from api.console.context import Context, NeedsConfirmation, Pages
 from api.console.language import translations
 from api.console.pages.reader import FILE
-from api.console.records import commit_message
+from api.console.rendering import commit_message
 from services.books.history import FileChange
-from services.commits.steps import Outcome
+from services.commits.commits import Outcome
 from services.paging import Page, PageRequest
-from services.text.differences import ParagraphChange, Segment
+from services.text.alignment import ParagraphChange, Segment
 
 pages = Pages()
 

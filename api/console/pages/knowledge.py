@@ -1,10 +1,16 @@
-"""A team's rules, memories and skills."""
+"""A team's rules, memories and skills.
+
+What the knowledge base lacks.
+"""
 
 from starlette.responses import Response
 
-from api.console.context import Context
-from api.console.handling import Pages
+from api.console.context import Context, Pages
+from models.questions import Verdict
+from models.teams import Role
+from services.deadline import never_hangs_up
 from services.knowledge import NewEntry
+from services.paging import PageRequest
 from services.text.house_rules import Shelf
 
 pages = Pages()
@@ -68,3 +74,65 @@ def _new(context: Context) -> NewEntry:
 
 def _back(context: Context) -> Response:
     return context.go(KNOWLEDGE.format(team=context["team"]) + context.view, "saved")
+
+
+GAPS = "/teams/{team}/gaps"
+
+
+@pages.get(GAPS)
+async def gaps_page(context: Context) -> Response:
+    gaps, caller, team = context.services.gaps, context.caller, (await context.joined()).team
+    context.require(Role.ADMIN)
+    unjudged, unfound = (
+        PageRequest(context.page.first, context.query[name] or None)
+        for name in ("unjudged", "unfound")
+    )
+    lists = {
+        "page": await gaps.page(caller, team.id, context.page),
+        "unjudged": await gaps.unjudged(caller, team.id, unjudged),
+    }
+    never_found = await gaps.never_found(caller, team.id, unfound)
+    if never_found:
+        await context.load_titles(file.file_id for file in never_found.items.values())
+    days = (await gaps.days_kept(caller, [team.id])).get(team.id, 0)
+    return context.render("gaps", days=days, unfound=never_found, **lists)
+
+
+@pages.post(GAPS, gaps_page)
+async def keep_questions(context: Context) -> Response:
+    team, days = (await context.joined()).team, context.form.number("days") or 0
+    seen, back = context.form.number("daysShown"), GAPS.format(team=team.id)
+    if seen and not days:
+        context.confirm("erase questions", back=back)
+    await context.services.gaps.keep_for(context.caller, team.id, days, seen)
+    return context.go(back, "saved")
+
+
+@pages.post(f"{GAPS}/{{question}}/check", gaps_page)
+async def check_again(context: Context) -> Response:
+    # A double click drops this request, and the second one waits for its result.
+    check = await context.services.gaps.check_again(
+        context.caller, context["team"], context["question"], never_hangs_up
+    )
+    notice = {None: "searched", Verdict.COVERED: "covered"}.get(check.verdict, "uncovered")
+    return context.go(GAPS.format(team=context["team"]), notice)
+
+
+@pages.post(f"{GAPS}/{{question}}/dismiss", gaps_page)
+async def dismiss(context: Context) -> Response:
+    await context.services.gaps.dismiss(context.caller, context["team"], context["question"])
+    return context.go(GAPS.format(team=context["team"]), "dismissed")
+
+
+@pages.post(f"{GAPS}/{{question}}/confirm", gaps_page)
+async def call_it_a_gap(context: Context) -> Response:
+    team = (await context.joined()).team
+    await context.services.gaps.mark_unanswered(context.caller, context["question"])
+    return context.go(GAPS.format(team=team.id), "saved")
+
+
+@pages.post("/teams/{team}/unanswered", None)
+async def mark_unanswered(context: Context) -> Response:
+    team = (await context.joined()).team
+    await context.services.gaps.mark_unanswered(context.caller, context.form["question"])
+    return context.go(f"/teams/{team.id}", "reported")

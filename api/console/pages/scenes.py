@@ -6,10 +6,9 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from api.console.context import Context
+from api.console.context import Context, Pages
 from api.console.forms import Fields
-from api.console.handling import Pages
-from models.synopses import Synopsis
+from models.annotations import Synopsis
 from services.errors import Refusal
 from services.paging import PageRequest
 from services.scenes.synopses import NewSynopsis, clean_text

@@ -2,6 +2,8 @@
 
 The form is posted, and leads to a page of results whose address holds an idempotency key, so that
 reloading it is free. The key is signed, so that a link from elsewhere spends nothing.
+
+Passages that nearly repeat each other, and those most like one paragraph.
 """
 
 import secrets
@@ -13,24 +15,24 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
-from api.console.context import Context
+from api.console.context import Context, Pages
 from api.console.forms import Fields
-from api.console.handling import Pages
 from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
 from api.links import paragraph_links, reader_url
 from models.books import BookKind, FileVersion
 from services.books.scope import Scope
 from services.errors import Refusal
-from services.scenes.outlines import Scene
+from services.reasons import Reason
+from services.scenes.scenes import Scene
 from services.search.hits import Hit, HitGroup
-from services.search.scan import FileMatches, LiteralQuery
+from services.search.literal import FileMatches, LiteralQuery
 from services.search.semantic import MOST_HITS, HitOrder, Question
-from services.text.all_words import unquoted
 from services.text.characters import HAN_RUN, Utf16
 from services.text.folding import Folding
-from services.text.links import BookFiles, Links, links_to_files
-from services.text.quoting import Occurrence
+from services.text.html import BookFiles, Links, links_to_files
+from services.text.sketches import Occurrence
+from services.text.spellings import unquoted
 from services.text.structure import Block
 
 pages = Pages()
@@ -88,7 +90,7 @@ async def search_page(context: Context) -> Response:
         offer=offer,
         most_hits=MOST_HITS,
         days_kept=(await context.services.gaps.days_kept(context.caller, [team.id])).get(team.id),
-        labels=await context.services.labelling.of_files(context.caller, file_ids),
+        labels=await context.services.labels.of_files(context.caller, file_ids),
         books={book.id: book for book in books},
         titles=[(book.id, book.title) for book in books],
         answer=answer,
@@ -283,3 +285,32 @@ async def _count_loosely(context: Context, query: LiteralQuery) -> int:
         return 0
     wider = replace(query, limit=1, folding=Folding(query.folding.match_case, loose=True))
     return (await context.services.literal.find(context.caller, wider, context.deadline)).count
+
+
+SIMILAR = 10
+
+
+@pages.get("/books/{book}/echoes")
+async def echoes_page(context: Context) -> Response:
+    services, asked, book, page = context.services, context.query, await context.book(), None
+    try:
+        first, last = (asked[end].strip() or None for end in ("fromPath", "throughPath"))
+        scope = Scope(book.id, from_path=first, through_path=last)
+        page = await services.echoes.page(context.caller, scope, context.page, context.deadline)
+    except Refusal as refusal:
+        context.refusal, context.form = refusal, asked
+    index = await services.indexes.status(context.caller, book.id)
+    return context.render("echoes", book=book, page=page, index=index)
+
+
+@pages.get("/books/{book}/files/{file}/similar")
+async def similar_page(context: Context) -> Response:
+    book, version, found = await context.book(), await context.file(), None
+    commit, paragraph = context.query.number("from"), context.query.number("at") or 1
+    file_id = f"{version.file_id}:{commit}" if commit else version.file_id
+    try:
+        found = await context.services.echoes.similar(context.caller, file_id, paragraph, SIMILAR)
+    except Refusal as refusal:
+        if refusal.why.reason is not Reason.NOT_INDEXED:
+            raise
+    return context.render("similar", book=book, found=found)

@@ -1,13 +1,160 @@
 """Choosing, making, renaming and deleting a team."""
 
+from dataclasses import replace
+from itertools import chain
+
 from starlette.responses import Response
 
-from api.console.context import TEAM, Context
-from api.console.handling import Pages
-from api.console.pages.members import members_page
-from services.paging import PageRequest
+from api.console.context import TEAM, Context, Pages
+from models.books import Book
+from models.teams import Membership, Role
+from services.paging import Page, PageRequest
+from services.teams.audit import AuditFilter
+from services.teams.groups import no_such_group
+from services.teams.invitations import LONGEST_LIST
+from services.teams.teams import Cap
+from services.text.decoding import decode
 
 pages = Pages()
+
+MEMBERS = "/teams/{team}/members"
+
+
+@pages.get(MEMBERS)
+async def members_page(context: Context, link: str | None = None) -> Response:
+    services, caller, team = context.services, context.caller, (await context.joined()).team
+    if context.query["find"] or context.query["order"]:
+        page = await _arranged(context, team.id)
+    else:
+        counted = replace(context.page, counted=True)
+        page = (await services.members.pages(caller, [team.id], counted))[team.id]
+    user_ids = [member.user_id for member in page.items.values()]
+    waiting = PageRequest(context.page.first, context.query["invited"] or None)
+    return context.render(
+        "members",
+        page=page,
+        users=await services.users.by_id(caller, user_ids),
+        spent=await services.members.spent_this_week(caller, [(team.id, one) for one in user_ids]),
+        invitations=(await services.invitations.pages(caller, [team.id], waiting)).get(team.id),
+        restricted=await _restricted_books(context, team.id)
+        if context.has_role(Role.ADMIN)
+        else [],
+        link=link,
+    )
+
+
+async def _arranged(context: Context, team_id: str) -> Page[Membership]:
+    """Search and sort all the members."""
+    services, caller = context.services, context.caller
+    members = await context.whole_list(services.members.pages, team_id)
+    users = await services.users.by_id(caller, [member.user_id for member in members])
+    keys = [(team_id, user_id) for user_id in users if context.query["order"] == "spent"]
+    spent = await services.members.spent_this_week(caller, keys) if keys else {}
+    return context.listed(
+        (member for member in members if member.user_id in users),
+        lambda member: f"{users[member.user_id].name or ''} {users[member.user_id].email}",
+        {
+            "name": lambda member: users[member.user_id].display_name.casefold(),
+            "role": lambda member: -member.role,
+            "spent": lambda member: -(spent.get((team_id, member.user_id)) or 0),
+        },
+    )
+
+
+@pages.post("/teams/{team}/invitations", members_page)
+async def invite(context: Context) -> Response:
+    email, role = context.form["email"], context.form.choice("role", Role)
+    _, secret = await context.services.invitations.create(
+        context.caller, context["team"], email, role, None, context.language
+    )
+    return await members_page(context, link=f"{context.site}/invitations/{secret}")
+
+
+@pages.post("/teams/{team}/invitation-list", members_page)
+async def invite_many(context: Context) -> Response:
+    team, form = (await context.joined()).team, context.form
+    texts = [
+        decode(await file.read(4 * LONGEST_LIST + 4), file.filename or "")[0]
+        for file in form.files("files")
+    ]
+    people = "\n".join(filter(None, [*texts, form["people"]]))
+    invited = await context.services.invitations.create_many(
+        context.caller, team.id, people, form.choice("role", Role), context.language
+    )
+    return context.render("invited", invited=invited)
+
+
+@pages.post("/teams/{team}/invitations/{invitation}/resend", members_page)
+async def resend_invitation(context: Context) -> Response:
+    team = (await context.joined()).team
+    await context.services.invitations.resend(
+        context.caller, team.id, context["invitation"], context.language
+    )
+    return context.go(MEMBERS.format(team=team.id), "resent")
+
+
+@pages.post("/teams/{team}/invitations/{invitation}/revoke", members_page)
+async def revoke_invitation(context: Context) -> Response:
+    team = (await context.joined()).team
+    context.confirm("revoke invitation", back=MEMBERS.format(team=team.id))
+    await context.services.invitations.revoke(context.caller, team.id, context["invitation"])
+    return context.go(MEMBERS.format(team=team.id), "revoked")
+
+
+@pages.post(f"{MEMBERS}/{{user}}", members_page)
+async def change_member(context: Context) -> Response:
+    members, joined, form = context.services.members, await context.joined(), context.form
+    whose, back = (
+        (context.caller, joined.team.id, context["user"]),
+        MEMBERS.format(team=joined.team.id) + context.view,
+    )
+    role = form.choice("role", Role) if form.is_changed("role") else None
+    if role and context["user"] == context.caller.user_id and role < joined.permissions.role:
+        context.confirm("step down", back=back)
+    cap = Cap(form.number("weeklyCredits")) if form.is_changed("weeklyCredits") else None
+    seen = (
+        (form.choice("roleShown", Role), Cap(form.number("weeklyCreditsShown")))
+        if form.shown("role")
+        else None
+    )
+    await members.change(*whose, role=role, cap=cap, seen=seen)
+    return context.go(back, "saved")
+
+
+@pages.post(f"{MEMBERS}/{{user}}/remove", members_page)
+async def remove_member(context: Context) -> Response:
+    team, user_id = (await context.joined()).team, context["user"]
+    back, is_self = MEMBERS.format(team=team.id) + context.view, user_id == context.caller.user_id
+    if is_self:
+        context.confirm("leave", name=team.name, back=back)
+    elif user := (await context.services.users.by_id(context.caller, [user_id])).get(user_id):
+        context.confirm("remove member", name=user.email, back=back)
+    await context.services.members.remove(context.caller, team.id, user_id)
+    return context.go("/teams" if is_self else back, "saved")
+
+
+async def _restricted_books(context: Context, team_id: str) -> list[tuple[Book, list[str]]]:
+    """Each with the groups and the addresses that are named to see it."""
+    services, caller = context.services, context.caller
+    books = [
+        one
+        for one in await context.whole_list(services.library.book_pages, team_id)
+        if one.restricted
+    ]
+    fetch = services.book_administration.named_members
+    named = await context.whole_lists(fetch, [book.id for book in books])
+    users = await services.users.by_id(caller, {one.user_id for one in chain(*named.values())})
+    groups = await services.book_administration.named_groups(caller, list(named))
+    return [
+        (
+            book,
+            [
+                *(one.name for one in groups[book.id]),
+                *(users[one.user_id].email for one in named[book.id]),
+            ],
+        )
+        for book in books
+    ]
 
 
 @pages.get("/")
@@ -54,3 +201,96 @@ async def delete_team(context: Context) -> Response:
     context.confirm("delete team", name=team.name, back=f"/teams/{team.id}/members")
     await context.services.teams.delete(context.caller, team.id)
     return context.go("/teams", "deleted")
+
+
+GROUPS = "/teams/{team}/groups"
+
+
+@pages.get(GROUPS)
+async def groups_page(context: Context) -> Response:
+    team, service = (await context.joined()).team, context.services.groups
+    context.require(Role.ADMIN)
+    groups = await context.whole_list(service.pages, team.id)
+    page = context.listed(groups, lambda one: one.name, {"name": lambda one: one.name.casefold()})
+    ids = [group.id for group in page.items.values()]
+    members = await service.members(context.caller, ids, PageRequest(1, counted=True))
+    return context.render("groups", page=page, members=members)
+
+
+@pages.post(GROUPS, groups_page)
+async def create_group(context: Context) -> Response:
+    group = await context.services.groups.save(
+        context.caller, context["team"], None, context.form["name"], []
+    )
+    return context.go(f"/teams/{group.team_id}/groups/{group.id}")
+
+
+@pages.get(f"{GROUPS}/{{group}}")
+async def group_page(context: Context) -> Response:
+    services, team = context.services, (await context.joined()).team
+    context.require(Role.ADMIN)
+    groups = {one.id: one for one in await context.whole_list(services.groups.pages, team.id)}
+    if (group := groups.get(context["group"])) is None:
+        raise no_such_group()
+    members = await context.whole_list(services.members.pages, team.id)
+    users = await services.users.by_id(context.caller, [member.user_id for member in members])
+    return context.render(
+        "group",
+        group=group,
+        choices=sorted(users.values(), key=lambda user: user.email),
+        chosen={one.user_id for one in await context.whole_list(services.groups.members, group.id)},
+    )
+
+
+@pages.post(f"{GROUPS}/{{group}}", group_page)
+async def save_group(context: Context) -> Response:
+    form, which = context.form, (context["team"], context["group"])
+    seen = form["nameShown"], set(form["userTokensShown"].split())
+    await context.services.groups.save(
+        context.caller, *which, form["name"], form.all("userTokens"), seen
+    )
+    return context.go(GROUPS.format(team=context["team"]), "saved")
+
+
+@pages.post(f"{GROUPS}/{{group}}/delete", groups_page)
+async def delete_group(context: Context) -> Response:
+    back = GROUPS.format(team=(await context.joined()).team.id)
+    context.confirm("delete group", back=back)
+    await context.services.groups.delete(context.caller, context["team"], context["group"])
+    return context.go(back, "deleted")
+
+
+@pages.get("/teams/{team}/audit")
+async def audit_page(context: Context) -> Response:
+    services, caller, team = context.services, context.caller, (await context.joined()).team
+    context.require(Role.ADMIN)
+    asked = context.query
+    only = AuditFilter(asked["action"], asked["actor"], asked.day("from"), asked.day("to"))
+    page = (await services.audit_log.pages(caller, [team.id], context.page, only))[team.id]
+    members = [one.user_id for one in await context.whole_list(services.members.pages, team.id)]
+    subjects = {event.subject for event in page.items.values() if event.subject}
+    actors = {event.actor_id for event in page.items.values() if event.actor_id}
+    users = await services.users.by_id(caller, {*members, *actors, *subjects})
+    books, files = (
+        await services.library.books(caller, subjects),
+        await services.files.last_versions(caller, subjects),
+    )
+    books |= await services.library.books(caller, {version.book_id for version in files.values()})
+    await context.load_titles(files)
+    names = {
+        **{token: user.email for token, user in users.items()},
+        **{token: book.title for token, book in books.items()},
+        **{
+            token: " · ".join(
+                filter(None, [books[file.book_id].title, context.titles.get(token), file.path])
+            )
+            for token, file in files.items()
+            if file.book_id in books
+        },
+    }
+    return context.render(
+        "audit",
+        page=page,
+        names=names,
+        members=[(one, names[one]) for one in members if one in names],
+    )

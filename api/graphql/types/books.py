@@ -4,23 +4,41 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from api.graphql.connections import After, Connection, First, connection, page_request
 from api.graphql.context import Info
-from api.graphql.fields import Node, column, describe_enum, resolved
+from api.graphql.errors import UserError, refusable
+from api.graphql.fields import (
+    After,
+    Connection,
+    First,
+    Node,
+    column,
+    connection,
+    describe_enum,
+    described,
+    page_request,
+    resolved,
+)
 from api.graphql.types.comments import Note, Resolved, Thread
-from api.graphql.types.differences import FileChange
 from api.graphql.types.drafts import Draft
 from api.graphql.types.index import IndexStatus
-from api.graphql.types.paragraphs import OutlineEntry, Paragraph
-from api.graphql.types.scenes import NeedingSynopsis, Scene, SynopsisProgress, UnplacedSynopsis
+from api.graphql.types.paragraphs import (
+    FileChange,
+    NeedingSynopsis,
+    OutlineEntry,
+    Paragraph,
+    Scene,
+    SynopsisProgress,
+    UnplacedSynopsis,
+)
 from api.graphql.types.users import User, connection_of_users, load_user
 from models import books
 from models.books import BookKind, FileVersion
 from services.access import no_such_book
+from services.books import citations
 from services.books.contents import content_key
 from services.books.files import no_such_commit
 from services.books.paragraphs import Excerpt
-from services.text import counting
+from services.text.words import Counts as WordCounts
 
 describe_enum(
     BookKind,
@@ -35,7 +53,7 @@ AtCommit = Annotated[ID | None, strawberry.argument(description="The last one, i
 
 @strawberry.type(description="How long a text is. Confidential files are never counted.")
 class Counts:
-    row: strawberry.Private[counting.Counts]
+    row: strawberry.Private[WordCounts]
 
     words: int = column("words", "Each Han character is one.")
     characters: int = column("characters", "With punctuation, and without white space.")
@@ -87,7 +105,7 @@ class File(Node):
 
     @resolved("From its front matter, or else its first heading, at the last commit.")
     async def title(self, info: Info) -> str | None:
-        return await info.context.load(info.context.services.labelling.titles, self.row.file_id)
+        return await info.context.load(info.context.services.labels.titles, self.row.file_id)
 
     @resolved("Its last § number. Null when withheld from the caller.")
     async def paragraph_count(self, info: Info) -> int | None:
@@ -348,3 +366,47 @@ class BookQueries:
         caller = info.context.signed_in
         row = await info.context.services.files.by_id(caller, token, commit) if caller else None
         return File(row=row) if row else None
+
+
+@strawberry.type(description="A paragraph of some version of a file.")
+class Place:
+    row: strawberry.Private[citations.CitedParagraph]
+
+    paragraph: int = column("paragraph", "The § number.")
+    text: str = column("text", "As written, trimmed.")
+
+    @resolved("That version.")
+    def file(self) -> File:
+        return File(row=self.row.version)
+
+
+@strawberry.type(description="A cited paragraph, then and now.")
+class Citation:
+    cited: Place = described("As it stood at the citation's commit.")
+    present: Place | None = described("At the last commit, however edited or moved. Null if gone.")
+
+
+CitationResult = Annotated[
+    Citation | UserError, strawberry.union("CitationResult", description="A citation, or why not.")
+]
+
+
+@strawberry.type
+class CitationQueries:
+    @refusable("Opens a citation, and finds where its paragraph is now.")
+    async def citation(
+        self,
+        info: Info,
+        file_token: Annotated[
+            ID, strawberry.argument(description="The file, or all that follows a citation's @.")
+        ],
+        paragraph: Annotated[int, strawberry.argument(description="The § at that commit.")],
+        commit: AtCommit = None,
+    ) -> CitationResult:
+        found = await info.context.services.citations.follow(
+            info.context.caller, file_token, commit, paragraph
+        )
+        return Citation(
+            cited=Place(row=found.cited),
+            present=Place(row=found.present) if found.present else None,
+        )

@@ -6,14 +6,22 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from api.graphql.connections import After, Connection, First, connection, page_request
 from api.graphql.context import Info
-from api.graphql.errors import UserError, refusable
-from api.graphql.fields import Node, column, described, resolved
-from api.graphql.types.removed import Removed, RemovedResult
+from api.graphql.errors import Removed, RemovedResult, UserError, refusable
+from api.graphql.fields import (
+    After,
+    Connection,
+    First,
+    Node,
+    column,
+    connection,
+    described,
+    page_request,
+    resolved,
+)
 from api.graphql.types.users import User, load_user
-from models import comments
-from services.comments.quotes import Quote
+from models import annotations
+from services.comments import Quote
 
 Resolved = Annotated[bool | None, strawberry.argument(description="Both kinds, if not given.")]
 
@@ -22,7 +30,7 @@ Resolved = Annotated[bool | None, strawberry.argument(description="Both kinds, i
 class Remark(Node):
     """The fields that notes and comments share."""
 
-    row: strawberry.Private[comments.Note | comments.Comment]
+    row: strawberry.Private[annotations.Note | annotations.Comment]
 
     token: ID = column("id", "What names it.")
     created_at: datetime = column("created_at", "When it was written.")
@@ -50,7 +58,7 @@ class Comment(Remark):
 
 @strawberry.type(description="A range of a file at the last commit, in UTF-16 units.")
 class Anchor:
-    row: strawberry.Private[comments.Thread]
+    row: strawberry.Private[annotations.Thread]
 
     start: int = column("start", "Where it starts in the file.")
     end: int = column("stop", "Just past its last unit.")
@@ -59,7 +67,7 @@ class Anchor:
 
 @strawberry.type(description="Comments on a quoted range. It is as confidential as its file.")
 class Thread(Node):
-    row: strawberry.Private[comments.Thread]
+    row: strawberry.Private[annotations.Thread]
 
     token: ID = column("id", "Starts with th_.")
     file_token: ID = column("file_id", "The file.")

@@ -1,4 +1,9 @@
-"""The mutations that change books."""
+"""The mutations that change books.
+
+The mutations that work a commit out from the book as it stands.
+
+The mutations with which owners and admins manage a whole book.
+"""
 
 from typing import Annotated
 
@@ -6,12 +11,15 @@ import strawberry
 from strawberry import ID
 
 from api.graphql.context import Info
-from api.graphql.errors import UserError, refusable
+from api.graphql.errors import Removed, RemovedResult, UserError, refusable
 from api.graphql.fields import described
 from api.graphql.types.books import Book, Commit, File
+from api.graphql.types.drafts import BASE_VERSION
 from models.books import BookKind
 from services.commits.changes import Change
-from services.commits.commits import NewBook
+from services.commits.commits import NewBook, Outcome
+from services.commits.operations import WriteRequest
+from services.scenes.synopses import NewSynopsis
 from services.text.merging import Resolution
 
 BookResult = Annotated[
@@ -128,3 +136,287 @@ class BookMutations:
             with_history=input.with_history,
         )
         return File(row=row)
+
+
+@strawberry.type(description="What a change to many files did.")
+class BookChange:
+    commit: Commit | None = described("Null if there was nothing to change.")
+    skipped: list[str] = described("The paths that were left alone because of a confidential file.")
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "BookChange":
+        commit = Commit(row=outcome.commit) if outcome.commit else None
+        return cls(commit=commit, skipped=outcome.skipped)
+
+
+BookChangeResult = Annotated[
+    BookChange | UserError,
+    strawberry.union("BookChangeResult", description="What was done, or why not."),
+]
+
+
+@strawberry.input
+class IntentInput:
+    """The fields that these inputs share."""
+
+    book_token: ID = described("The book.")
+    message: str | None = described("By default, one that says what was done.", default=None)
+    base_commit: ID | None = described(
+        "The commit to work from. CONFLICT if a file that this changes has changed since.",
+        default=None,
+    )
+    merge: bool = described(MERGE, default=False)
+
+    def write(self) -> WriteRequest:
+        return WriteRequest(self.book_token, self.message, self.base_commit, self.merge)
+
+
+@strawberry.input(description="Text to add to a file.")
+class AppendToFileInput(IntentInput):
+    path: str = described("The file.")
+    content: str = described("Added exactly: begin with a blank line to start a paragraph.")
+
+
+@strawberry.input(description="A folder to move or rename.")
+class MoveFolderInput(IntentInput):
+    path: str = described("The folder.")
+    new_path: str = described("Where its files go. Empty for the top of the book.")
+
+
+@strawberry.input(description="What to go back to.")
+class RestoreBookInput:
+    book_token: ID = described("The book.")
+    commit: ID = described("The commit at which it was as you want it.")
+    base_commit: ID | None = described(
+        "The last one seen. CONFLICT if later work would be set aside. Without it, only what this "
+        "access token wrote last is replaced.",
+        default=None,
+    )
+
+
+@strawberry.input(description="Which commit to take back.")
+class UndoCommitInput:
+    book_token: ID = described("The book.")
+    commit: ID = described("The commit.")
+    skip_conflicts: bool = described(
+        "Leaves the paragraphs in which later work is in the way, and undoes the rest.",
+        default=False,
+    )
+
+
+@strawberry.input(description="Which file to bring back, and from when.")
+class RestoreFileInput(RestoreBookInput):
+    file_token: ID = described("The file, which may have been deleted.")
+    new_path: str | None = described("Where to put it, if its own path is taken.", default=None)
+
+
+@strawberry.input(description="Which draft to commit.")
+class CommitDraftInput:
+    book_token: ID = described("The book.")
+    path: str = described("The draft's path.")
+    message: str | None = described(
+        "What changed and why. By default, the draft's own.", default=None
+    )
+    base_version: int | None = described(BASE_VERSION, default=None)
+    merge: bool = described(
+        "Keeps both sides' edits, unless they touch the same paragraph.", default=False
+    )
+    resolutions: list[ResolutionInput] | None = described(RESOLUTIONS, default=None)
+
+
+@strawberry.type
+class EditingMutations:
+    @refusable("Adds to the end of a file.")
+    async def append_to_file(self, info: Info, input: AppendToFileInput) -> CommitResult:
+        operations, caller = info.context.services.operations, info.context.caller
+        return Commit(row=await operations.append(caller, input.write(), input.path, input.content))
+
+    @refusable("Moves every file under a folder, in one commit.")
+    async def move_folder(self, info: Info, input: MoveFolderInput) -> BookChangeResult:
+        operations, caller = info.context.services.operations, info.context.caller
+        return BookChange.of(
+            await operations.move_folder(caller, input.write(), input.path, input.new_path)
+        )
+
+    @refusable("Gives a file its earlier text, in a new commit. A deleted one comes back.")
+    async def restore_file(self, info: Info, input: RestoreFileInput) -> BookChangeResult:
+        restoring, caller = info.context.services.restoring, info.context.caller
+        return BookChange.of(
+            await restoring.file(
+                caller,
+                input.book_token,
+                input.file_token,
+                input.commit,
+                input.base_commit,
+                input.new_path,
+            )
+        )
+
+    @refusable("Makes every file what it was, in a new commit, and deletes those added since.")
+    async def restore_book(self, info: Info, input: RestoreBookInput) -> BookChangeResult:
+        restoring, caller = info.context.services.restoring, info.context.caller
+        return BookChange.of(
+            await restoring.book(caller, input.book_token, input.commit, input.base_commit)
+        )
+
+    @refusable("Takes back one commit, in a new one, and keeps what was done since. It merges.")
+    async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
+        restoring, caller = info.context.services.restoring, info.context.caller
+        return BookChange.of(
+            await restoring.undo(
+                caller, input.book_token, input.commit, skip_conflicts=input.skip_conflicts
+            )
+        )
+
+    @refusable("CONFLICT if the file has since changed, and then the draft is kept.")
+    async def commit_draft(self, info: Info, input: CommitDraftInput) -> CommitResult:
+        drafts, caller = info.context.services.drafts, info.context.caller
+        row = await drafts.commit(
+            caller,
+            input.book_token,
+            input.path,
+            input.message,
+            version=input.base_version,
+            merge=input.merge,
+            resolutions=resolutions_of(input.resolutions),
+        )
+        return Commit(row=row)
+
+
+@strawberry.input(description="A book's new title.")
+class RenameBookInput:
+    book_token: ID = described("The book.")
+    title: str = described("Up to 200 characters.")
+
+
+@strawberry.input(description="A book to delete.")
+class DeleteBookInput:
+    book_token: ID = described("The book.")
+
+
+@strawberry.input(description="Who sees a book.")
+class SetBookAccessInput:
+    book_token: ID = described("The book.")
+    restricted: bool = described("False opens it to the whole team.")
+    user_tokens: list[ID] | None = described(
+        "All who see a restricted book, beside owners and admins. Each keeps their role.",
+        default=None,
+    )
+    group_tokens: list[ID] | None = described(
+        "All the groups that see it. They stay if not given.", default=None
+    )
+
+
+@strawberry.input(description="A file to erase.")
+class PurgeFileInput:
+    book_token: ID = described("The book.")
+    path: str = described("Where the file is, or was when it was deleted.")
+    file_token: ID | None = described(
+        "Says which, where several files have had that path.", default=None
+    )
+
+
+@strawberry.input(description="Which book's index to retry.")
+class RetryIndexInput:
+    book_token: ID = described("The book.")
+
+
+@strawberry.type
+class BookAdministrationMutations:
+    @refusable("For owners, admins and whoever made it.")
+    async def rename_book(self, info: Info, input: RenameBookInput) -> BookResult:
+        books = info.context.services.book_administration
+        return Book(row=await books.rename(info.context.caller, input.book_token, input.title))
+
+    @refusable("For owners and admins. Deletes all its history, text and vectors, for good.")
+    async def delete_book(self, info: Info, input: DeleteBookInput) -> RemovedResult:
+        await info.context.services.book_administration.delete(
+            info.context.caller, input.book_token
+        )
+        return Removed.of(input.book_token)
+
+    @refusable(
+        "For owners and admins. Erases a file's text from every commit, and all made from it."
+    )
+    async def purge_file(self, info: Info, input: PurgeFileInput) -> BookResult:
+        purge = info.context.services.purging.purge
+        return Book(
+            row=await purge(info.context.caller, input.book_token, input.path, input.file_token)
+        )
+
+    @refusable("For owners and admins. To other members, a restricted book does not exist.")
+    async def set_book_access(self, info: Info, input: SetBookAccessInput) -> BookResult:
+        row = await info.context.services.book_administration.set_access(
+            info.context.caller,
+            input.book_token,
+            input.user_tokens or [],
+            restricted=input.restricted,
+            group_ids=input.group_tokens,
+        )
+        return Book(row=row)
+
+    @refusable(
+        "For writers and above. Tries again now, paragraphs that the model refused included."
+    )
+    async def retry_index(self, info: Info, input: RetryIndexInput) -> BookResult:
+        return Book(
+            row=await info.context.services.indexes.retry(info.context.caller, input.book_token)
+        )
+
+
+@strawberry.input(description="What happens in some paragraphs. They become one scene.")
+class SynopsisInput:
+    path: str = described("The file.")
+    first_paragraph: int = described("The first § number.")
+    last_paragraph: int = described("The last § number.")
+    text: str = described("Up to 2,000 characters.")
+    replaces: list[ID] | None = described(
+        "The `synopsisToken` of each synopsis that it replaces. Overlapping any other is a "
+        "CONFLICT, unless this is left out and the same access token wrote that one.",
+        default=None,
+    )
+
+
+@strawberry.input(description="Synopses for a book.")
+class PutSynopsesInput:
+    book_token: ID = described("The book.")
+    commit: ID | None = described(
+        "The commit whose § numbers these are. By default, the last.", default=None
+    )
+    synopses: list[SynopsisInput] = described("Up to 100.")
+
+
+@strawberry.input(description="A synopsis to remove.")
+class RemoveSynopsisInput:
+    book_token: ID = described("The book.")
+    synopsis_token: ID = described("The synopsis.")
+
+
+@strawberry.input(description="Whether the server's chat model describes a book's scenes.")
+class SetAutoSynopsesInput:
+    book_token: ID = described("The book.")
+    enabled: bool = described(
+        "Sends the book's open text to the model. `Book.synopsisProgress` has the cost."
+    )
+
+
+@strawberry.type
+class SynopsisMutations:
+    @refusable("For writers and above. All are stored, or none is. It makes no commit.")
+    async def put_synopses(self, info: Info, input: PutSynopsesInput) -> BookResult:
+        synopses = [
+            NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text, one.replaces)
+            for one in input.synopses
+        ]
+        put = info.context.services.synopses.put
+        return Book(row=await put(info.context.caller, input.book_token, synopses, input.commit))
+
+    @refusable("For writers and above.")
+    async def remove_synopsis(self, info: Info, input: RemoveSynopsisInput) -> BookResult:
+        remove = info.context.services.synopses.remove
+        return Book(row=await remove(info.context.caller, input.book_token, input.synopsis_token))
+
+    @refusable("For owners and admins. Turning it on is INVALID where no chat model is set.")
+    async def set_auto_synopses(self, info: Info, input: SetAutoSynopsesInput) -> BookResult:
+        service, caller = info.context.services.auto_synopses, info.context.caller
+        return Book(row=await service.set_enabled(caller, input.book_token, enabled=input.enabled))

@@ -9,8 +9,8 @@ from api.graphql.errors import UserError, refusable
 from api.graphql.fields import Node, column, describe_enum, described, resolved
 from api.graphql.types.books import Book, load_book
 from api.graphql.types.users import User, load_user
-from models import credits
-from models.credits import EntryKind
+from models.teams import EntryKind
+from models.teams import LedgerEntry as StoredEntry
 from services.credits.ledger import Grant
 from services.credits.usage import Dimension, Spending
 
@@ -36,7 +36,7 @@ describe_enum(
 
 @strawberry.type(description="One change to a team's credits. It is never altered.")
 class LedgerEntry(Node):
-    row: strawberry.Private[credits.LedgerEntry]
+    row: strawberry.Private[StoredEntry]
 
     token: ID = column("id", "Starts with le_.")
     kind: EntryKind = column("kind", "Why the balance changed.")

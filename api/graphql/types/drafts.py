@@ -5,10 +5,9 @@ import strawberry
 from strawberry import ID
 
 from api.graphql.context import Info
-from api.graphql.errors import UserError, refusable
+from api.graphql.errors import Removed, RemovedResult, UserError, refusable
 from api.graphql.fields import Node, column, described, resolved
-from api.graphql.types.removed import Removed, RemovedResult
-from models import drafts
+from models import books
 from services.commits.drafts import Writing
 
 BASE_VERSION = (
@@ -19,7 +18,7 @@ BASE_VERSION = (
 
 @strawberry.type(description="The caller's own uncommitted text. Nobody else sees it.")
 class Draft(Node):
-    row: strawberry.Private[drafts.Draft]
+    row: strawberry.Private[books.Draft]
 
     token: ID = column("id", "Starts with dr_.")
     path: str = column("path", "Its file's present path.")

@@ -11,7 +11,7 @@ from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
 from api.graphql.fields import column, describe_enum, described, resolved
 from api.graphql.types.books import Book
-from api.graphql.types.editing import BookChange
+from api.graphql.types.commits import BookChange
 from models.books import BookKind
 from services.errors import Invalid
 from services.importing import manuscript

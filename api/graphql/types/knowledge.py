@@ -5,10 +5,19 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from api.graphql.connections import After, Connection, First, connection, page_request
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
-from api.graphql.fields import column, described, field_of, resolved
+from api.graphql.fields import (
+    After,
+    Connection,
+    First,
+    column,
+    connection,
+    described,
+    field_of,
+    page_request,
+    resolved,
+)
 from api.graphql.types.books import File
 from api.graphql.types.teams import Team
 from services.knowledge import Entry, NewEntry

@@ -5,18 +5,27 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from api.graphql.connections import After, Connection, First, connection, page_request
 from api.graphql.context import Info
-from api.graphql.errors import UserError, refusable
-from api.graphql.fields import column, describe_enum, described, field_of, resolved
+from api.graphql.errors import Removed, RemovedResult, UserError, refusable
+from api.graphql.fields import (
+    After,
+    Connection,
+    First,
+    column,
+    connection,
+    describe_enum,
+    described,
+    field_of,
+    page_request,
+    resolved,
+)
 from api.graphql.types.books import Book
-from api.graphql.types.removed import Removed, RemovedResult
-from models import names as tables
-from models.names import NameKind
+from models import annotations as tables
+from models.annotations import NameKind
 from services.books.citations import citation
-from services.names.names import NewName
+from services.names import NewName
 from services.search import mentions
-from services.text.name_finding import Suggestion
+from services.text.names import Suggestion
 
 describe_enum(
     NameKind, "What a name is of.", CHARACTER="A person, or an animal.", PLACE="Anywhere at all."

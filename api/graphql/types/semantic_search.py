@@ -1,3 +1,5 @@
+"""Passages that are like each other."""
+
 import hashlib
 from typing import Annotated
 
@@ -6,13 +8,33 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
-from api.graphql.fields import column, describe_enum, described, resolved
-from api.graphql.types.front_matter import ABOUT, FrontMatter, front_matter_of
+from api.graphql.fields import (
+    After,
+    Connection,
+    First,
+    column,
+    connection,
+    describe_enum,
+    described,
+    field_of,
+    page_request,
+    resolved,
+)
+from api.graphql.types.books import Book
 from api.graphql.types.index import IndexStatus
-from api.graphql.types.paragraphs import HEADINGS, LEAD_IN, html_of
-from api.graphql.types.scenes import Scene
+from api.graphql.types.paragraphs import (
+    ABOUT,
+    HEADINGS,
+    LEAD_IN,
+    FrontMatter,
+    Scene,
+    front_matter_of,
+    html_of,
+)
 from api.graphql.types.search_scope import ScopeInput
+from services.books.scope import Scope
 from services.indexing.status import unfinished
+from services.search import echoes as service
 from services.search.hits import Hit, HitGroup
 from services.search.semantic import HitOrder, Question, SearchResult
 from services.text.structure import ParagraphKind
@@ -114,7 +136,7 @@ class SemanticHit:
 
     @resolved("From its file's front matter, or else that file's first heading.")
     async def file_title(self, info: Info) -> str | None:
-        return await info.context.load(info.context.services.labelling.titles, self.row.file_id)
+        return await info.context.load(info.context.services.labels.titles, self.row.file_id)
 
     @resolved("Its book's title.")
     async def book_title(self, info: Info) -> str | None:
@@ -205,3 +227,70 @@ class SemanticSearchQueries:
             context.caller, input.question(context.characters_answered), context.hung_up
         )
         return SemanticHits.of(found, input.query)
+
+
+Path = Annotated[str | None, strawberry.argument(description="As in a search.")]
+
+
+@strawberry.type(description="Two paragraphs that nearly repeat each other, in whole or in part.")
+class Echo:
+    row: strawberry.Private[service.Echo]
+
+    similarity: float = column("similarity", "The cosine of the two parts' vectors.")
+
+    @resolved("The first in reading order. Its `highlights` are the part, unless it is all of it.")
+    def earlier(self) -> SemanticHit:
+        return SemanticHit(row=self.row.earlier, question="")
+
+    @resolved("The other, likewise.")
+    def later(self) -> SemanticHit:
+        return SemanticHit(row=self.row.later, question="")
+
+
+@field_of(Book, "Its indexed passages that nearly repeat each other, the most alike first. Free.")
+async def echoes(
+    root: Book,
+    info: Info,
+    first: First = None,
+    after: After = None,
+    from_path: Path = None,
+    through_path: Path = None,
+) -> Connection[Echo]:
+    scope = Scope(root.row.id, from_path=from_path, through_path=through_path)
+    request = page_request(info, first, after)
+    page = await info.context.services.echoes.page(
+        info.context.caller, scope, request, info.context.deadline
+    )
+    return connection(page, lambda row: Echo(row=row))
+
+
+@strawberry.input(description="A paragraph to find more like.")
+class SimilarPassagesInput:
+    file_token: ID = described("The file. With `:commit`, as in a citation, the § is followed.")
+    paragraph: int = described("The § number.")
+    limit: int = described("How many hits. More than 50 is taken as 50.", default=10)
+
+
+@strawberry.type(description="The paragraphs of a book that are most like one of them.")
+class SimilarPassages:
+    hits: list[SemanticHit] = described("The nearest first. Each score is a cosine.")
+    index: IndexStatus = described("How much was compared.")
+
+
+SimilarPassagesResult = Annotated[
+    SimilarPassages | UserError,
+    strawberry.union("SimilarPassagesResult", description="Hits, or why not."),
+]
+
+
+@strawberry.type
+class EchoQueries:
+    @refusable("More like this §. Free, since it compares the stored vectors.")
+    async def similar_passages(
+        self, info: Info, input: SimilarPassagesInput
+    ) -> SimilarPassagesResult:
+        found = await info.context.services.echoes.similar(
+            info.context.caller, input.file_token, input.paragraph, input.limit
+        )
+        hits = [SemanticHit(row=hit, question="") for hit in found.hits]
+        return SimilarPassages(hits=hits, index=IndexStatus(row=found.index))

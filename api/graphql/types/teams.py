@@ -1,30 +1,38 @@
+"""The mutations that make and run teams.
+
+A team's budget, and how its members sign in.
+"""
+
 from datetime import date, datetime
 from typing import Annotated
 
 import strawberry
 from strawberry import ID
 
-from api.graphql.connections import After, Connection, First, connection, page_request
 from api.graphql.context import Info
-from api.graphql.errors import UserError
+from api.graphql.errors import Done, DoneResult, Removed, RemovedResult, UserError, refusable
 from api.graphql.fields import (
     FOR_CACHES,
+    After,
+    Connection,
+    First,
     Node,
     column,
+    connection,
     describe_enum,
     described,
     field_of,
+    page_request,
     resolved,
 )
-from api.graphql.types.audit import AuditEvent
 from api.graphql.types.books import Book
 from api.graphql.types.credits import LedgerEntry, Usage
-from api.graphql.types.users import User, load_user
+from api.graphql.types.users import AuditEvent, User, load_user
 from models import teams
 from models.teams import MailStatus, Membership, Role
-from services.books.library import BookOrder
+from services.books.books import BookOrder
 from services.credits.usage import Dimension, UsageRequest
-from services.teams.teams import JoinedTeam
+from services.teams.teams import Cap, JoinedTeam
 
 describe_enum(
     BookOrder,
@@ -201,3 +209,117 @@ class TeamQueries:
             info.context.caller, page_request(info, first, after)
         )
         return connection(page, lambda row: Team(row=row))
+
+
+@strawberry.input(description="A new team.")
+class CreateTeamInput:
+    name: str = described("Up to 200 characters.")
+
+
+@strawberry.input(description="A team's new name.")
+class RenameTeamInput:
+    team_token: ID = described("The team.")
+    name: str = described("Up to 200 characters.")
+
+
+@strawberry.input(description="A team to delete.")
+class DeleteTeamInput:
+    team_token: ID = described("The team.")
+
+
+@strawberry.input(description="Whom to remove from which team.")
+class RemoveMemberInput:
+    team_token: ID = described("The team.")
+    user_token: ID = described("The member.")
+
+
+@strawberry.input(description="A member's new role.")
+class SetMemberRoleInput(RemoveMemberInput):
+    role: Role = described("Only an owner makes or unmakes an owner.")
+
+
+@strawberry.input(description="How much a member may spend.")
+class SetMemberCapInput(RemoveMemberInput):
+    weekly_credits: int | None = described("From Monday, UTC. Null lifts the cap.", default=None)
+
+
+@strawberry.type
+class TeamMutations:
+    @refusable("Makes a team with no credits, owned by the caller.")
+    async def create_team(self, info: Info, input: CreateTeamInput) -> TeamResult:
+        return Team(row=await info.context.services.teams.create(info.context.caller, input.name))
+
+    @refusable("For owners and admins.")
+    async def rename_team(self, info: Info, input: RenameTeamInput) -> TeamResult:
+        teams = info.context.services.teams
+        return Team(row=await teams.rename(info.context.caller, input.team_token, input.name))
+
+    @refusable("For owners. Deletes its books, credits, ledger and audit log, for good.")
+    async def delete_team(self, info: Info, input: DeleteTeamInput) -> RemovedResult:
+        await info.context.services.teams.delete(info.context.caller, input.team_token)
+        return Removed.of(input.team_token)
+
+    @refusable("For owners and admins; and any member may leave, except the last owner.")
+    async def remove_member(self, info: Info, input: RemoveMemberInput) -> TeamResult:
+        members, caller = info.context.services.members, info.context.caller
+        return Team(row=await members.remove(caller, input.team_token, input.user_token))
+
+    @refusable("For owners and admins. The last owner stays one.")
+    async def set_member_role(self, info: Info, input: SetMemberRoleInput) -> TeamResult:
+        row = await info.context.services.members.change(
+            info.context.caller, input.team_token, input.user_token, role=input.role
+        )
+        return Team(row=row)
+
+    @refusable("For owners and admins. A search that would pass the cap is CAP_REACHED.")
+    async def set_member_cap(self, info: Info, input: SetMemberCapInput) -> TeamResult:
+        row = await info.context.services.members.change(
+            info.context.caller, input.team_token, input.user_token, cap=Cap(input.weekly_credits)
+        )
+        return Team(row=row)
+
+
+@strawberry.input(description="A team's credits for each month.")
+class SetAllowanceInput:
+    team_token: ID = described("The team.")
+    credits: int = described("0 for none. A rise is granted at once, and a cut from next month.")
+
+
+@strawberry.input(description="When to warn a team's admins.")
+class SetCreditWarningInput:
+    team_token: ID = described("The team.")
+    warn_below: int = described("A balance. 0 for never.")
+
+
+@strawberry.input(description="What a team asks of its members.")
+class SetSingleSignOnInput:
+    team_token: ID = described("The team.")
+    required: bool = described("Other sessions, and the tokens that they made, stop reaching it.")
+    domain: str | None = described(
+        "The caller's organisation's, as the provider vouches. Its people join as editors.",
+        default=None,
+    )
+
+
+@strawberry.type
+class TeamPolicyMutations:
+    @refusable("For operators. It renews on the 1st, UTC, and what is left then expires.")
+    async def set_allowance(self, info: Info, input: SetAllowanceInput) -> DoneResult:
+        await info.context.services.budget.set_allowance(
+            info.context.caller, input.team_token, input.credits
+        )
+        return Done()
+
+    @refusable("For owners and admins.")
+    async def set_credit_warning(self, info: Info, input: SetCreditWarningInput) -> DoneResult:
+        await info.context.services.budget.set_warning(
+            info.context.caller, input.team_token, input.warn_below
+        )
+        return Done()
+
+    @refusable("For owners.")
+    async def set_single_sign_on(self, info: Info, input: SetSingleSignOnInput) -> TeamResult:
+        row = await info.context.services.single_sign_on.set_for_team(
+            info.context.caller, input.team_token, input.domain, required=input.required
+        )
+        return Team(row=row)

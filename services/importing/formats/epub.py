@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 from bs4 import BeautifulSoup
 
 from services.errors import Invalid
-from services.importing.archives import Archive
-from services.importing.document import Document, File, dropped
+from services.importing.archives import Archive, Document, File, dropped
 from services.importing.formats import office
-from services.importing.formats.hiding import Rule, is_for_screens, rules_of
+from services.importing.formats.css import Rule, class_styles, is_for_screens, rules_of
+from services.importing.formats.html import decode_page, parse_well_formed, to_document
 from services.importing.formats.markdown import HEADINGS
-from services.importing.formats.pages import decode_page, parse_well_formed, to_document
-from services.importing.formats.styling import class_styles
-from services.importing.links import resolve
+from services.importing.sources import resolve
 from services.reasons import Reason
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import yaml
 
-from services.text.splices import spliced
-from services.text.structured import TOKEN, is_json
+from services.text.layout import spliced
+from services.text.paragraphs import TOKEN, is_json
 
 ESCAPE = re.compile(r"\\[xuU][0-9a-fA-F]|\\/")
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from bs4.element import CData, NavigableString, Tag
 from markdownify import ATX, MarkdownConverter
 
-from services.importing.document import dropped
-from services.importing.links import as_destination
-from services.messages import Message
+from services.errors import Message
+from services.importing.archives import dropped
+from services.importing.sources import as_destination
 from services.reasons import Reason
 from services.text.characters import HAN
 

@@ -2,7 +2,7 @@
 
 import re
 
-from services.importing.document import Document, File, guessed
+from services.importing.archives import Document, File, guessed
 from services.text.characters import LINE_ENDING
 from services.text.decoding import decode
 

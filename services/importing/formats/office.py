@@ -1,4 +1,7 @@
-"""The zips of XML that office programs save, mended where pandoc would misread them."""
+"""The zips of XML that office programs save, mended where pandoc would misread them.
+
+Writes as text what a form or a task list says through its controls.
+"""
 
 import io
 import re
@@ -6,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeAlias
 from zipfile import ZipFile
 
+import soupsieve
+from bs4 import BeautifulSoup, Tag
 from lxml import etree
 
-from services.importing.archives import Archive
-from services.importing.document import dropped
-from services.importing.links import resolve
-from services.messages import Message
+from services.errors import Message
+from services.importing.archives import Archive, dropped
+from services.importing.sources import resolve
 from services.reasons import Reason
 from services.text.paths import extension
 
@@ -155,3 +159,140 @@ def beside(element: Element, name: str) -> str:
 def is_on(setting: Element | None) -> bool:
     """Say whether one of Word's switches is there, and not turned off."""
     return setting is not None and attribute(setting, "val") not in ("0", "false", "off")
+
+
+BOXES = {True: "☒", False: "☐"}
+TASKS = soupsieve.compile(
+    ".inline-task-list > li, [data-task-state], [data-checked], "  # Confluence, and web editors.
+    "[aria-checked]:not(input), .checkbox-on, .checkbox-off, en-todo"  # Docs, Notion, Evernote.
+)
+DONE = {"checked", "checkbox-on", "done", "true"}
+STATES = "class", "data-task-state", "data-checked", "aria-checked", "checked"
+NO_ANSWER = {"password", "hidden", "submit", "button", "reset", "image", "file"}
+SYMBOL_FONTS = {"wingdings", "wingdings 2", "symbol"}
+
+
+def fill_page(page: BeautifulSoup) -> None:
+    for tag in page.find_all(_is_control):
+        if tag.name == "select":
+            _write(tag, ", ".join(option.get_text(strip=True) for option in _chosen(tag)))
+        elif tag.name == "datalist":  # It has only suggestions.
+            tag.clear()
+        elif tag.name == "img":  # An emoji, such as a tick in a table.
+            _write(tag, str(tag.get("data-emoji-fallback") or tag.get("alt") or ""))
+        elif tag.name == "input":
+            _write(tag, _answer(tag))
+        elif TASKS.match(tag) and not tag.find("input", type=["checkbox", "radio"]):
+            states = {one.lower() for name in STATES for one in tag.get_attribute_list(name)}
+            box = _task_box(bool(states & DONE))
+            if tag.name == "li" or tag.get_text(strip=True):
+                (tag.find("p", recursive=False) or tag).insert(0, box)
+            else:
+                _write(tag, box)
+
+
+def _write(control: Tag, answer: str) -> None:
+    """Turn a control into its answer, with one space between that and a word beside it."""
+    before = control.previous_sibling.text[-1:] if control.previous_sibling else ""
+    after = control.next_sibling.text[:1] if control.next_sibling else ""
+    if after.isspace() or after.isalnum():
+        answer = answer.rstrip() + " " * after.isalnum()
+    control.name, control.attrs = "span", {}
+    control.string = f" {answer}" if before.isalnum() or before == ":" else answer
+
+
+def _chosen(menu: Tag) -> list[Tag]:
+    """With nothing chosen, a drop-down shows its first option, and an open list has no answer."""
+    is_open = menu.has_attr("multiple") or menu.get("size", "1") not in ("0", "1")
+    chosen = menu.find_all("option", selected=True)
+    return chosen if chosen or is_open else menu.find_all("option", limit=1)
+
+
+def _is_control(tag: Tag) -> bool:
+    """A quick first test, since a selector is slow on a long book."""
+    if tag.name == "img":
+        return not {"emoticon", "emoji"}.isdisjoint(tag.get_attribute_list("class"))
+    return (
+        tag.name in ("select", "datalist", "input", "li", "en-todo")
+        or not tag.attrs.keys().isdisjoint(STATES[1:])
+        or "checkbox" in tag.get_attribute_list("class")
+    )
+
+
+def _answer(field: Tag) -> str:
+    kind = str(field.get("type")).lower()
+    if kind in ("checkbox", "radio"):
+        return _task_box(field.has_attr("checked"))
+    return "" if kind in NO_ANSWER else str(field.get("value", ""))
+
+
+def _task_box(is_ticked: bool) -> str:
+    return "[x] " if is_ticked else "[ ] "
+
+
+def fill_word(root: Element) -> None:
+    """pandoc reads content controls, but not the older fields, or symbols typed in their font."""
+    for data in list(root.iter("{*}ffData")):
+        run = next(data.iterancestors("{*}r"), None)
+        if run is not None and (answer := "".join(_word_answer(data))):
+            run.addprevious(shown := etree.Element(beside(run, "r")))
+            etree.SubElement(shown, beside(run, "t")).text = answer
+    for fonts in list(root.iterfind(".//{*}r/{*}rPr/{*}rFonts")):
+        if (font := attribute(fonts, "ascii") or "").lower() in SYMBOL_FONTS:
+            for text in fonts.getparent().getparent().findall("{*}t"):
+                if len(sign := (text.text or "").strip()) == 1 and ord(sign) >> 8 in (0, 0xF0):
+                    text.tag, text.text = beside(text, "sym"), None
+                    text.set(beside(text, "font"), font)
+                    text.set(beside(text, "char"), f"F0{ord(sign) & 0xFF:02X}")
+
+
+def _word_answer(data: Element) -> Iterator[str]:
+    for control in data:
+        if name_of(control) == "checkBox":
+            yield BOXES[is_on(_present_or_default(control, "checked"))]
+        elif name_of(control) == "ddList":
+            at = int(attribute(_present_or_default(control, "result"), "val") or 0)
+            for entry in control.findall("{*}listEntry")[at : at + 1]:
+                yield attribute(entry, "val") or ""
+
+
+def _present_or_default(control: Element, name: str) -> Element | None:
+    return next(iter(control.findall(f"{{*}}{name}") + control.findall("{*}default")), None)
+
+
+def fill_open_document(root: Element) -> None:
+    controls = {attribute(one, "id"): one for one in root.iterfind(".//{*}form/*")}
+    for place in list(root.iter("{*}control", "{*}fieldmark", "{*}drop-down")):
+        if name_of(place) == "control":
+            answer = f" {_open_answer(controls.get(attribute(place, 'control')))} "
+        elif name_of(place) == "drop-down":  # Its own text is the one that was chosen.
+            answer = "".join(map(str, place.itertext()))
+        else:
+            answer = _field_answer(place)
+        place.clear(keep_tail=True)
+        place.tag, place.text = "answer", answer
+    for control in root.iter("{*}content-control"):
+        etree.strip_elements(control, beside(control, "list-item"), with_tail=False)
+    etree.strip_tags(root, "answer", "{*}content-control")
+
+
+def _open_answer(control: Element | None) -> str:
+    if control is None or name_of(control) in NO_ANSWER:
+        return ""
+    if name_of(control) in ("checkbox", "radio"):
+        states = attribute(control, "current-state"), attribute(control, "current-selected")
+        box = BOXES["checked" in states or "true" in states]
+        return f"{box} {attribute(control, 'label') or ''}".strip()
+    if name_of(control) in ("fixed-text", "frame"):
+        return attribute(control, "label") or ""
+    chosen = (one for one in control if attribute(one, "current-selected") == "true")
+    labels = (attribute(one, "label") or "" for one in chosen)
+    return attribute(control, "current-value") or ", ".join(labels)
+
+
+def _field_answer(field: Element) -> str:
+    values = [(attribute(one, "name"), attribute(one, "value") or "") for one in field]
+    if (attribute(field, "type") or "").endswith("CHECKBOX"):
+        return BOXES[("Checkbox_Checked", "true") in values]
+    at = int(dict(values).get("Dropdown_Selected", 0))
+    return "".join([value for name, value in values if name == "Dropdown_ListEntry"][at : at + 1])

@@ -7,11 +7,10 @@ from functools import cache
 from lxml import etree
 
 from services.errors import Invalid
-from services.importing.document import Document, File, Shown, dropped
+from services.importing.archives import Document, File, Shown, dropped
 from services.importing.formats import office
-from services.importing.formats.forms import fill_open_document
-from services.importing.formats.office import Element, attribute, name_of
-from services.importing.formats.pages import from_pandoc
+from services.importing.formats.html import from_pandoc
+from services.importing.formats.office import Element, attribute, fill_open_document, name_of
 from services.importing.formats.word import LONGEST_INHERITANCE, PAGE_NUMBER
 from services.importing.losses import hidden
 from services.reasons import Reason

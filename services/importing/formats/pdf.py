@@ -11,14 +11,12 @@ from functools import cached_property
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from services.errors import Invalid
-from services.importing.document import Document, File, dropped
+from services.errors import Invalid, Message
+from services.importing.archives import Document, File, dropped
 from services.importing.formats import tables
-from services.importing.formats.pdf_furniture import NUMBER, running_heads, watermarks
-from services.importing.formats.pdf_layout import Layout
+from services.importing.formats.pdf_layout import NUMBER, Layout, running_heads, watermarks
 from services.importing.formats.pdf_lines import BULLET, HYPHEN, Line, lines_of
 from services.importing.formats.pdf_tables import find_tables
-from services.messages import Message
 from services.reasons import Reason
 from services.text.characters import is_han
 from services.text.headings import LONGEST

@@ -2,9 +2,9 @@
 
 import re
 
-from services.importing.document import Document, File, Shown, guessed
-from services.importing.formats.pages import from_pandoc
-from services.messages import Message
+from services.errors import Message
+from services.importing.archives import Document, File, Shown, guessed
+from services.importing.formats.html import from_pandoc
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
 from services.text.decoding import decode

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from services.errors import Invalid
-from services.importing.document import Document, File, Shown, dropped
-from services.importing.formats.forms import BOXES
-from services.importing.formats.pages import from_pandoc
-from services.importing.formats.styling import WIDEST_SPAN
+from services.importing.archives import Document, File, Shown, dropped
+from services.importing.formats.css import WIDEST_SPAN
+from services.importing.formats.html import from_pandoc
+from services.importing.formats.office import BOXES
 from services.importing.formats.tables import is_label
 from services.importing.formats.word import PAGE_NUMBER
 from services.importing.losses import hidden

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from bs4 import BeautifulSoup
 
-from services.importing.document import Document, File, Shown, dropped, guessed
+from services.errors import Message
+from services.importing.archives import Document, File, Shown, dropped, guessed
 from services.importing.formats import office
+from services.importing.formats.html import to_document
 from services.importing.formats.office import Element
-from services.importing.formats.pages import to_document
 from services.importing.losses import hidden
-from services.messages import Message
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
 from services.text.decoding import decode

@@ -6,7 +6,7 @@ import re
 
 from clevercsv import Detector
 
-from services.importing.document import Document, File, guessed
+from services.importing.archives import Document, File, guessed
 from services.importing.formats.tables import as_markdown
 from services.text.decoding import decode
 

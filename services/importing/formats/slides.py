@@ -6,14 +6,13 @@ import re
 
 from lxml import etree
 
-from services.importing.archives import Archive
-from services.importing.document import Document, File, Shown, dropped
+from services.importing.archives import Archive, Document, File, Shown, dropped
 from services.importing.formats import office
+from services.importing.formats.html import from_pandoc
 from services.importing.formats.office import Element, beside
-from services.importing.formats.pages import from_pandoc
 from services.importing.formats.tables import is_label
-from services.importing.links import resolve
 from services.importing.losses import hidden
+from services.importing.sources import resolve
 from services.reasons import Reason
 
 SLIDE = re.compile(r"ppt/slides/slide\d+\.xml")

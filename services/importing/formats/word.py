@@ -6,12 +6,10 @@ from itertools import islice
 
 from lxml import etree
 
-from services.importing.archives import Archive
-from services.importing.document import Document, File, Shown, dropped
+from services.importing.archives import Archive, Document, File, Shown, dropped
 from services.importing.formats import office
-from services.importing.formats.forms import fill_word
-from services.importing.formats.office import Element, attribute, beside, is_on, name_of
-from services.importing.formats.pages import from_pandoc
+from services.importing.formats.html import from_pandoc
+from services.importing.formats.office import Element, attribute, beside, fill_word, is_on, name_of
 from services.importing.losses import hidden
 from services.reasons import Reason
 

@@ -14,7 +14,7 @@ from lxml import etree
 from openpyxl import load_workbook
 from openpyxl.worksheet.cell_range import CellRange
 
-from services.importing.document import Document, File, Shown, dropped
+from services.importing.archives import Document, File, Shown, dropped
 from services.importing.formats import office
 from services.importing.formats.tables import as_markdown, is_label
 from services.importing.losses import hidden

@@ -11,8 +11,8 @@ from api.console.forms import Refill
 from api.console.rendering import environment
 from api.console.routes import ACTIONS
 from models.identities import OWNER
-from services.accounts.links import add_link
-from services.outbox import Letter
+from services.accounts.sessions import add_link
+from services.jobs import Letter
 from tests.support.branches import EveryBranch
 from tests.support.browsing import Visitor, visitor_of
 from tests.support.client import in_hours

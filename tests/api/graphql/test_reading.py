@@ -29,7 +29,7 @@ EVERYTHING = """{ teams(first: 5) { nodes {
 
 def statements_for(user, query):
     """Those of this request, and not the worker's."""
-    seen, requests, become = [], set(), Transaction.become
+    seen, requests, become = [], set(), Transaction.set_identity
 
     async def noting_who(tx, who, **options):
         (requests.add if isinstance(who, Caller) else requests.discard)(tx.driver)

@@ -121,7 +121,9 @@ def test_a_subscription_waits_out_an_outage_and_misses_nothing(owner, team, monk
     with socket_of(owner) as socket:
         assert socket.subscribe(COMMITS, b=book, after=seen) == {"number": 2}
         with monkeypatch.context() as patch:
-            patch.setattr("services.watching.visible_book", down := Mock(side_effect=DatabaseDown))
+            patch.setattr(
+                "services.subscriptions.visible_book", down := Mock(side_effect=DatabaseDown)
+            )
             owner.write(book, {"a.md": "3"})
             until(lambda: down.called)
         assert socket.next() == {"number": 3}

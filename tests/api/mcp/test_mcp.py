@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.chunks import weight
-from services.text.pages import page_spans
+from services.text.chunks import page_spans, weight
 from tests.support.assistant import assistant_of, over_http, over_stdio
 from tests.support.client import HTTP
 from tests.support.words import fresh_word, joined, lines, story

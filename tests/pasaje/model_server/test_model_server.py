@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pasaje.model_server import graph
-from pasaje.model_server.encoder import Encoder
+from pasaje.model_server.models import Encoder
 from pasaje.model_server.weights import download
 from pasaje.settings import Settings
 from tests.support.client import HTTP

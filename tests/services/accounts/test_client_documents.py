@@ -8,8 +8,8 @@ from ipaddress import ip_address
 
 import pytest
 
-from services.accounts import client_documents
-from services.accounts.client_documents import fetch_document, is_public
+from services.accounts import oauth
+from services.accounts.oauth import fetch_document, is_public
 from services.errors import Invalid
 from tests.support.document_site import HOST, document_site
 
@@ -81,7 +81,7 @@ def test_a_document_that_never_ends_is_cut_off_by_size(site):
 
 
 def test_a_document_that_trickles_is_cut_off_by_time(site, monkeypatch):
-    monkeypatch.setattr(client_documents, "SECONDS", 0.2)
+    monkeypatch.setattr(oauth, "SECONDS", 0.2)
     site.chunks = (time.sleep(0.02) or b" " for _ in range(500))
     with pytest.raises(Invalid, match="could not be fetched"):
         fetch(site.url)

@@ -5,14 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.questions import Verdict
-from services.answers import context
-from services.answers.prompts import read_reply, reading_request, rephrasings_in
-from services.answers.sources import verified
-from services.indexing.client import ModelError
+from services.answers import prompts
+from services.answers.prompts import read_reply, reading_request, rephrasings_in, verified
+from services.model_client import ModelError
 from services.search.hits import Hit, with_others
 from services.text.chunks import weight
-from services.text.formats import Format
 from services.text.front_matter import Labels
+from services.text.paths import Format
 from services.text.structure import read_alone
 
 PARAGRAPHS = [
@@ -101,7 +100,7 @@ def test_the_text_keeps_nothing_that_looks_like_a_citation(text, shown):
 
 def test_a_place_with_a_very_long_title_is_still_read():
     labels = {"fl": Labels("A title", ["tag" * 20] * 100, "draft")}
-    assert len(context.choose([hit(n, "Fog.", n) for n in range(20)], {}, labels, 1000)) > 3
+    assert len(prompts.choose([hit(n, "Fog.", n) for n in range(20)], {}, labels, 1000)) > 3
 
 
 def test_rephrasings_are_the_first_three_numbered_lines():
@@ -117,6 +116,6 @@ def test_rephrasings_are_the_first_three_numbered_lines():
 )
 def test_the_best_hit_is_read_and_the_request_stays_within_its_budget(paragraphs, tokens):
     hits = [hit(n, letter * size, group) for n, (group, letter, size) in enumerate(paragraphs, 1)]
-    places = context.choose(with_others(hits), {}, {}, tokens)
+    places = prompts.choose(with_others(hits), {}, {}, tokens)
     assert 1 in [one.id for place in places for one, _ in place.paragraphs]
-    assert weight(reading_request("", places)) < tokens * context.WEIGHT_OF_A_TOKEN + 200
+    assert weight(reading_request("", places)) < tokens * prompts.WEIGHT_OF_A_TOKEN + 200

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from services.text import packing
+from services.books import contents
 from tests.support.client import refused
 from tests.support.installation import Installation
 from tests.support.words import joined, story
@@ -29,8 +29,8 @@ def test_small_edits_take_little_room_and_are_no_reads(pasaje, owner, team, conf
 def test_every_version_outlives_any_edits_restores_and_deletions_in_short_chains(
     pasaje, owner, team, monkeypatch
 ):
-    monkeypatch.setattr(packing, "SHORTEST_CHAIN", 3)
-    monkeypatch.setattr(packing, "LONGEST_CHAIN", 3)
+    monkeypatch.setattr(contents, "SHORTEST_CHAIN", 3)
+    monkeypatch.setattr(contents, "LONGEST_CHAIN", 3)
     book, draw = owner.new_book(team, {"a.md": TEXT}), random.Random(1)
     versions, file = {owner.head(book): TEXT}, owner.file(book, "a.md")["token"]
     for number in range(40):

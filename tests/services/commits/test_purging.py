@@ -1,6 +1,5 @@
 import pytest
 
-from services.search import forgetting
 from tests.support.browsing import visitor_of
 from tests.support.client import outcome, refused
 from tests.support.installation import Installation
@@ -93,12 +92,12 @@ def test_the_console_purges_only_once_the_path_is_typed(owner, team):
 def test_another_process_empties_its_cache_of_the_book(
     postgres, model, pasaje, owner, team, monkeypatch, memory
 ):
-    monkeypatch.setattr(forgetting, "SECONDS", 0.1)
+    monkeypatch.setattr("services.search.cache.POLL_SECONDS", 0.1)
     book = owner.indexed(owner.new_book(team, {"a.md": "Key."}))
     with Installation(
         postgres, model, pasaje.database_url, with_worker=False, max_cache_bytes=memory
     ) as other:
-        there, cache = type(owner)(other.url, owner.secret), other.services.forgetting.cache
+        there, cache = type(owner)(other.url, owner.secret), other.services.cache_invalidator.cache
         there.find(book, "key")
         there.ask(book, "key")
         assert len(cache.held()) == 2

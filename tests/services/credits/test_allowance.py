@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from services.credits.verification import verify_ledgers
+from services.credits.ledger import verify_ledgers
 
 
 def test_an_allowance_renews_and_expires_once_however_many_ask_at_once(pasaje, owner):

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from services.credits.verification import verify_ledgers
+from services.credits.ledger import verify_ledgers
 from tests.support.client import in_hours, outcome
 
 PRICE = 2

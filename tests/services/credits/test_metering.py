@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from services.credits.verification import verify_ledgers
+from services.credits.ledger import verify_ledgers
 from tests.support.client import in_hours, outcome, refused
 from tests.support.installation import Installation
 from tests.support.words import fresh_word

@@ -9,8 +9,8 @@ from functools import cache
 
 from pasaje.programs import find_pandoc
 from pasaje.settings import Settings
-from services.importing.assembly import assemble
 from services.importing.conversion import Conversion, Job
+from services.importing.isolation import assemble
 from services.importing.manuscript import Converted, ImportOptions, ReportLine, Upload
 from services.limits import MB, Limits
 

@@ -1,8 +1,8 @@
 import pytest
 
 from services.errors import Invalid
-from services.text.formats import Format
 from services.text.paragraphs import paragraphs
+from services.text.paths import Format
 from tests.services.importing.support import (
     WORD,
     docx,

@@ -5,11 +5,11 @@ import pytest
 
 from models.books import BookKind
 from services.errors import Invalid, TooLarge
-from services.importing.folders import gather
 from services.importing.manuscript import ImportOptions
+from services.importing.selection import gather
 from services.limits import Limits
-from services.text.formats import Format
 from services.text.paragraphs import paragraphs
+from services.text.paths import Format
 from tests.services.importing.support import convert, marked, notes, paths
 
 

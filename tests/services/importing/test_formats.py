@@ -5,7 +5,7 @@ import pytest
 from openpyxl import Workbook
 
 from services.errors import Invalid
-from services.importing.document import Shown
+from services.importing.archives import Shown
 from services.importing.losses import losses
 from tests.services.importing.support import (
     docx,

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from services.indexing.client import EmbeddingClient, InputRefused, ModelError
+from services.model_client import EmbeddingClient, InputRefused, ModelError
 from tests.support.model import StubModel
 
 

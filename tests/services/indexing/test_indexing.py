@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, literal_column, select
 
 from models.index import Chunk
-from services.indexing.vectors import CURRENT_MODEL
+from services.indexing.chunks import CURRENT_MODEL
 from services.indexing.worker import JOBS_AT_ONCE
 from tests.support.installation import Installation
 from tests.support.model import StubModel

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from services.indexing.client import ModelServer
+from services.model_client import ModelServer
 from services.search.reranker import Reranker
 from tests.support.client import refused
 from tests.support.model import StubModel

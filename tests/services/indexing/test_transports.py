@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from services.indexing.client import ModelError, ModelServer
+from services.model_client import ModelError, ModelServer
 
 OK = b"HTTP/1.1 200 OK\r\n"
 

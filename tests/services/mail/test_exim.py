@@ -6,7 +6,7 @@ import pytest
 
 from pasaje.doctor import Doctor
 from pasaje.settings import Settings
-from services.mail.smtp import Deferred, Smtp, Undeliverable
+from services.mail import Deferred, Smtp, Undeliverable
 from tests.support.exim import EXIM, running_exim
 from tests.support.installation import Installation
 from tests.support.mailbox import SITE

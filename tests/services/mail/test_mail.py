@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from services.indexing.backlog import read_backlog
-from services.mail import mailer
+from services import mail
+from services.indexing.jobs import read_backlog
 from tests.support.browsing import Visitor, visitor_of
 from tests.support.client import outcome, refused
 from tests.support.installation import Installation
@@ -24,7 +24,7 @@ def mailbox():
 @pytest.fixture(scope="module")
 def pasaje(postgres, model, mailbox):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mailer, "BALANCE_SECONDS", 0.2)
+        patch.setattr(mail, "BALANCE_SECONDS", 0.2)
         with Installation(postgres, model, public_url=SITE, **mailbox.settings) as pasaje:
             yield pasaje
 
@@ -180,7 +180,7 @@ def test_resending_a_waiting_mail_tries_it_at_once_and_it_arrives_once(
 def test_a_mail_that_has_waited_too_long_fails_and_hides_the_set_up(
     owner, team, mailbox, monkeypatch
 ):
-    monkeypatch.setattr(mailer, "LONGEST_WAIT", timedelta(0))
+    monkeypatch.setattr(mail, "LONGEST_WAIT", timedelta(0))
     guest = f"{fresh_word()}@example.org"
     mailbox.refusals[guest] = "550 relay not permitted"
     invitation = invite(owner, team, guest)

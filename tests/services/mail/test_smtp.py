@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from services.mail import smtp
-from services.mail.smtp import Deferred, Smtp, Undeliverable
+from services import mail
+from services.mail import Deferred, Smtp, Undeliverable
 from tests.support.mailbox import Mailbox
 
 TO = "relay.sender@example.org"
@@ -82,6 +82,6 @@ def test_a_reply_is_kept_without_the_recipient_and_the_link(mailbox):
 
 
 def test_a_server_without_tls_is_not_blamed_on_an_accented_address(mailbox, monkeypatch):
-    monkeypatch.setattr(smtp, "is_loopback", lambda url: False)
+    monkeypatch.setattr(mail, "is_loopback", lambda url: False)
     with pytest.raises(Deferred, match="STARTTLS"):
         send(mailbox, "iñigo@example.org")

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.books.scope import Scope
-from services.search.scan import LiteralQuery
-from services.search.searchable import Reading, SearchableFile
-from services.text.formats import Format
+from services.search.literal import LiteralQuery
+from services.search.texts import Reading, SearchableFile
 from services.text.matching import never_stop
+from services.text.paths import Format
 from tests.support.browsing import visitor_of
 from tests.support.client import refused
 from tests.support.words import fresh_word

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from services.search import loading, ranking, snapshot_writer
-from services.search.snapshot_writer import write_due_snapshots
+from services.search import loading, ranking
+from services.search.loading import write_due_snapshots
 from tests.support.client import User
 from tests.support.installation import Installation
 from tests.support.words import fresh_word, lines
@@ -48,7 +48,7 @@ def write_snapshots(pasaje):
 
 
 def restart(pasaje):
-    cache = pasaje.services.forgetting.cache
+    cache = pasaje.services.cache_invalidator.cache
     pasaje.run(cache.erase, cache.held())
 
 
@@ -94,7 +94,7 @@ def test_an_edited_book_gets_a_new_snapshot_only_once_the_last_is_old(pasaje, ow
     owner.indexed(book)
     write_snapshots(pasaje)
     assert revisions(pasaje, book) == first
-    earlier = snapshot_writer.KEPT_FOR + timedelta(seconds=1)
+    earlier = loading.KEPT_FOR + timedelta(seconds=1)
     pasaje.sql("UPDATE index_snapshots SET created_at = created_at - $1::interval", earlier)
     write_snapshots(pasaje)
     assert revisions(pasaje, book) > first
@@ -119,7 +119,7 @@ def test_no_word_of_a_marked_or_erased_file_stays_in_a_snapshot(pasaje, owner, t
 def test_a_file_that_is_marked_while_its_book_is_packed_is_not_stored(
     pasaje, owner, team, monkeypatch
 ):
-    word, pack = "".join(filter(str.isalpha, f"secret{fresh_word()}")), snapshot_writer.pack
+    word, pack = "".join(filter(str.isalpha, f"secret{fresh_word()}")), loading.pack
     book = owner.indexed(owner.new_book(team, {"a.md": f"The {word}.", "b.md": "Open."}))
     marker = User(pasaje.url, owner.secret)
 
@@ -128,7 +128,7 @@ def test_a_file_that_is_marked_while_its_book_is_packed_is_not_stored(
         return pack(loaded)
 
     pasaje.sql("DELETE FROM index_snapshots WHERE book_id = $1", book)
-    monkeypatch.setattr(snapshot_writer, "pack", pack_and_mark)
+    monkeypatch.setattr(loading, "pack", pack_and_mark)
     write_snapshots(pasaje)
     assert "index_snapshots" not in pasaje.tables_with(word)
 

@@ -2,8 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.text.characters import length
-from services.text.chunks import LONGEST_CHUNK, chunk_spans, model_text
-from services.text.sentences import window_spans
+from services.text.chunks import LONGEST_CHUNK, chunk_spans, model_text, window_spans
 
 RUNS = st.tuples(
     st.sampled_from(["a", "word ", "Done. ", "霧", "霧。", " ", "\n", "😀"]), st.integers(1, 900)

@@ -6,9 +6,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from services.text.formats import Format
-from services.text.html import to_html
-from services.text.links import BookFiles, Links
+from services.text.html import BookFiles, Links, to_html
+from services.text.paths import Format
 from services.text.structure import read
 from tests.support.markdown import random_markdown
 

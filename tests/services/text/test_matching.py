@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.text.folding import Folding
-from services.text.formats import Format
 from services.text.matching import Phrase
-from services.text.quoting import SearchableText
-from services.text.sketches import CHUNK, Sketch, SketchedText
+from services.text.paths import Format
+from services.text.sketches import CHUNK, SearchableText, Sketch, SketchedText
 from services.text.structure import unseen_runs
 
 

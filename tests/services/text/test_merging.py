@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from services.text.formats import Format
 from services.text.merging import Clash, Resolution, merge
+from services.text.paths import Format
 from tests.support.words import joined
 
 SEEDS = range(400)

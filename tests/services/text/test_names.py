@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.name_finding import suggest
-from services.text.names import Forms, plain, with_other_names
+from services.text.names import Forms, plain, suggest, with_other_names
 
 
 def suggested(*sentences):

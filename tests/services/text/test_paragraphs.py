@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.formats import Format, format_of
 from services.text.paragraphs import paragraphs
+from services.text.paths import Format, format_of
 from services.text.structure import read
 
 WIDE = "word " * 21

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.chinese import Script, script_of, written_in
-from services.text.formats import Format
+from services.text.folding import Script, script_of, written_in
 from services.text.paragraphs import paragraphs
+from services.text.paths import Format
 from services.text.structure import read
 from services.text.words import units
 

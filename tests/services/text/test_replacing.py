@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.formats import Format, format_of
 from services.text.layout import Layout
 from services.text.paragraphs import paragraphs
+from services.text.paths import Format, format_of
 from services.text.replacing import FileReplacement, LinkedText, NearMiss, Replacer, Substitution
 from services.text.wrapping import WrappedText
 

@@ -4,10 +4,10 @@ from statistics import mean
 
 import pytest
 
-from services.text.following import Revision, share_changed
-from services.text.formats import Format
+from services.text.paths import Format
 from services.text.scenes import LONGEST_SCENE, Outline, scene_ranges
 from services.text.structure import read
+from services.text.tracking import Revision, share_changed
 
 
 def outlines(rng, count):

@@ -6,10 +6,10 @@ import re
 import pytest
 
 from services.text.elements import Prose, from_json, to_json
-from services.text.formats import Format
 from services.text.paragraphs import paragraphs
-from services.text.similarity import best_sentences
+from services.text.paths import Format
 from services.text.structure import read
+from services.text.words import best_sentences
 from tests.support.markdown import random_markdown
 
 WIDE = "The keeper counted the boats. " * 4

@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.text.alignment import Alignment, shared_text
-from services.text.anchoring import Rewrite
+from services.text.alignment import Alignment, ChangeKind, paragraph_changes, shared_text
 from services.text.characters import utf16_length
-from services.text.counting import count
-from services.text.differences import ChangeKind, paragraph_changes
-from services.text.formats import Format
 from services.text.layout import Layout
+from services.text.paths import Format
+from services.text.tracking import Rewrite
+from services.text.words import count
 
 sentences = st.lists(st.sampled_from(["sea", "fog", "林", "😀", ",", "año"]), min_size=1).map(
     " ".join

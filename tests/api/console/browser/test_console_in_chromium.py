@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from api.console.routes import ACTIONS
 from models.identities import OWNER
-from services.accounts.links import add_link
-from services.outbox import Letter
+from services.accounts.sessions import add_link
+from services.jobs import Letter
 from tests.support.browsing import press, write
 from tests.support.client import in_hours
 from tests.support.installation import Installation

@@ -1,1 +1,0 @@
-"""How a request arrives: HTTP and WebSockets, with their limits and the cost of a query."""

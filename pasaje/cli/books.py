@@ -1,0 +1,260 @@
+"""`pasaje import`, which works through the API.
+
+`pasaje export`, which works through the API.
+
+`pasaje sync`, which works through the API.
+
+`pasaje synopses`, which works through the API.
+"""
+
+import base64
+import enum
+import shutil
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pasaje.cli.options import Kind, TeamOption, flag, only_team
+from pasaje.client import Client, Refused
+from pasaje.errors import CommandError
+from pasaje.settings import read_settings
+from pasaje.terminal import both_texts, counted, follow_index, printable, program, progress_of, say
+from services.text.paths import SIDECARS, clean_path
+
+commands = typer.Typer()
+
+
+class Preferred(enum.StrEnum):
+    SOURCE = "source"
+    BOOK = "book"
+
+
+@commands.command("import")
+def import_book(
+    path: Annotated[
+        Path, typer.Argument(help="A text, document, PDF, sheet or slides; a folder or a zip.")
+    ],
+    team: TeamOption = None,
+    kind: Annotated[
+        Kind | None, typer.Option(case_sensitive=False, help="The kind of book.")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="By default, its own or its name.")] = None,
+    book: Annotated[str | None, typer.Option(help="Merge into this book, as one commit.")] = None,
+    prune: Annotated[bool, flag("--prune", "With --book: delete what the import lacks.")] = False,
+    prefer: Annotated[
+        Preferred | None,
+        typer.Option(case_sensitive=False, help="With --book: whose text settles each conflict."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="COMMIT", help="With --book: the commit that you exported."),
+    ] = None,
+    separate: Annotated[
+        bool, flag("--separate", "With --book: it is no newer copy of a file with another name.")
+    ] = False,
+    confidential: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Files to keep out of the index.")
+    ] = None,
+    opened: Annotated[
+        list[str] | None,
+        typer.Option("--open", metavar="GLOB", help="New files that are not to be confidential."),
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files, such as big5.")] = None,
+    split: Annotated[bool, flag("--split", "Cut each file into its chapters.")] = False,
+    skip_unreadable: Annotated[
+        bool, flag("--skip-unreadable", "Leave out damaged files, and take the rest.")
+    ] = False,
+    wait: Annotated[
+        bool | None, typer.Option(help="Follow the indexing. By default, only in a terminal.")
+    ] = None,
+) -> None:
+    """Make a book from files, or update one, and print its token."""
+    from models.books import BookKind
+    from services.importing.manuscript import ImportOptions
+    from services.importing.selection import gather
+
+    if (book and title) or (not book and (prune or prefer or base or separate)):
+        raise CommandError(
+            "--prune, --prefer, --base and --separate go with --book, and --title without it."
+        )
+    settings = read_settings()
+    client = Client.from_settings(settings)
+    kind_name = client.book(book, "kind")["kind"] if book else kind
+    if kind and kind != kind_name:
+        raise CommandError(f"This book is a {kind_name}, and that cannot change. Leave out --kind.")
+    book_kind = BookKind(kind_name) if kind_name else None
+    options = ImportOptions(book_kind, confidential or [], encoding, split, opened or [])
+    uploads, options, left = gather(path, options, settings)
+    values = {
+        "files": [
+            {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads
+        ],
+        **{"confidential": options.confidential, "encoding": encoding, "splitChapters": split},
+        **{"open": options.open, "folder": options.folder, "skipUnreadable": skip_unreadable},
+    }
+    if book:
+        update = {"prune": prune, "prefer": prefer and prefer.name, "baseCommit": base}
+        done = _merge(client, bookToken=book, separate=separate, **update, **values)
+    else:
+        team = team or only_team(client)
+        done = client.upload("importBook", teamToken=team, title=title, kind=kind, **values)
+    done["left"] += sum(line.left for line in left)
+    _report([*({**vars(line), "note": line.note} for line in left), *done["report"]], done)
+    _follow(client, done["book"], sys.stderr.isatty() if wait is None else wait)
+
+
+def _merge(client: Client, **values: object) -> dict[str, Any]:
+    """Shows both texts of each paragraph that conflicts."""
+    try:
+        return client.upload("importFiles", **values)
+    except Refused as refusal:
+        for clash in refusal.clashes:
+            say(
+                f"{clash['path']}\n{both_texts(clash['paragraph'], clash['mine'], clash['theirs'])}"
+            )
+        raise
+
+
+def _report(lines: list[dict[str, Any]], done: dict[str, Any]) -> None:
+    for line in lines:
+        paths = list(line["paths"])
+        became = f" → {paths[0]}" if paths not in ([], [line["source"]]) else ""
+        more = f" … {paths[-1]} ({len(paths):,} files)" if len(paths) > 1 else ""
+        note = f": {line['note']}" if line["note"] else ""
+        say(f"{'Warning: ' if line['warning'] else '  '}{line['source']}{became}{more}{note}")
+    files, title = sum(len(line["paths"]) for line in lines), done["book"]["title"]
+    if done["change"]["commit"]:
+        say(f"Imported {counted(files, 'file')} as “{title}”.")
+    else:
+        say(f"Nothing has changed in “{title}”.")
+    say(f"{counted(done['taken'], 'file')} taken, {done['left']:,} left out.")
+
+
+def _follow(client: Client, book: dict[str, Any], wait: bool) -> None:
+    try:
+        index = book["index"]
+        if wait and not index["deferred"]:
+            index = follow_index(client, book["token"])
+        if index["deferred"]:
+            say("It will be indexed at its first search.")
+        elif index["state"] != "READY":
+            say(f"Indexing goes on in the background: {progress_of(index)} so far.")
+    finally:  # The book is there even if the wait is interrupted.
+        say(f'Search it with: {program()} search "your question" --book {book["token"]}')
+        print(book["token"])
+
+
+@commands.command()
+def export(
+    book: Annotated[str, typer.Argument(help="The book's token.")],
+    target: Annotated[
+        Path, typer.Argument(help="A new or empty folder, or a new .zip, .docx or .epub file.")
+    ],
+    commit: Annotated[str | None, typer.Option(help="By default, the last.")] = None,
+) -> None:
+    """Write a book's files, byte for byte, with its synopses and names; or one document."""
+    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+        raise CommandError(f"{target} is in the way, and nothing is overwritten. Name a new one.")
+    client = Client.from_settings(read_settings())
+    suffix = "" if target.is_dir() else target.suffix.lower()
+    is_document = suffix in (".docx", ".epub")
+    with tempfile.TemporaryFile() as download:
+        client.download(book, commit, download, suffix[1:] if is_document else "zip")
+        with zipfile.ZipFile(download) as archive:
+            if is_document or suffix == ".zip":
+                target.parent.mkdir(parents=True, exist_ok=True)
+                download.seek(0)
+                with target.open("xb") as copy:
+                    shutil.copyfileobj(download, copy)
+            else:
+                _unpack(archive, target)
+            files = [name for name in archive.namelist() if name not in SIDECARS]
+            more = " and ".join(Path(one).stem for one in SIDECARS if one in archive.namelist())
+            also = f", with {more}," if more else ""
+            what = "the book" if is_document else counted(len(files), "file") + also
+            say(f"Exported {what} to {target}.")
+            if archive.comment:
+                say(archive.comment.decode())
+
+
+def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in archive.namelist():
+        path = folder / clean_path(name)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:  # Two paths may be one to a disk that ignores case.
+                file.write(archive.read(name))
+        except OSError as error:
+            raise CommandError(
+                f"{path} cannot be written: {error.strerror}. The export is incomplete. "
+                "A .zip can hold any name."
+            ) from None
+
+
+class PreferredSide(enum.StrEnum):
+    SOURCE = "folder"
+    BOOK = "book"
+
+
+@commands.command("sync")
+def sync_folder(
+    folder: Annotated[
+        Path,
+        typer.Argument(exists=True, file_okay=False, resolve_path=True, help="It may be empty."),
+    ],
+    book: Annotated[str | None, typer.Option(help="Its token. Needed the first time.")] = None,
+    message: Annotated[str, typer.Option(help="For the commit.")] = "Sync a folder",
+    dry_run: Annotated[
+        bool, flag("--dry-run", "Say what would change, and change nothing.")
+    ] = False,
+    watch: Annotated[bool, flag("--watch", "Go on, as either side changes.")] = False,
+    prefer: Annotated[
+        PreferredSide | None,
+        typer.Option(case_sensitive=False, help="Whose text settles each conflict."),
+    ] = None,
+) -> None:
+    """Keep a folder and a book the same, both ways, with merges."""
+    from pasaje.sync.options import Options
+    from pasaje.sync.syncing import run
+    from services.text.reconciling import Side
+
+    if watch and (dry_run or prefer):
+        raise CommandError("--watch goes with neither --dry-run nor --prefer.")
+    client = Client.from_settings(read_settings())
+    side = Side[prefer.name] if prefer else None
+    run(client, folder, Options(book, message, dry_run, side), watch=watch)
+
+
+PROGRESS = "synopsisProgress { total described leftToModel price cost auto pause }"
+
+
+@commands.command()
+def synopses(
+    book: Annotated[str, typer.Argument(help="The book's token.")],
+    auto: Annotated[
+        bool | None, typer.Option(help="Have the server's chat model write them, for credits.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Accept the cost without asking.")] = False,
+) -> None:
+    """Show how many of a book's scenes have a synopsis, and what the rest would cost."""
+    client = Client.from_settings(read_settings())
+    progress = client.book(book, PROGRESS)["synopsisProgress"]
+    print(f"Scenes with a synopsis: {progress['described']:,} of {progress['total']:,}.")
+    if progress["price"] is not None:
+        print(
+            f"Left to the chat model: {counted(progress['leftToModel'], 'scene')}, at "
+            f"{counted(progress['price'], 'credit')} each: {counted(progress['cost'], 'credit')}."
+        )
+    if auto and progress["price"] is not None and not (yes or progress["auto"]):
+        typer.confirm("Send it the book's open text, now and as it changes?", abort=True)
+    if auto is not None:
+        client.set_auto_synopses(book, enabled=auto)
+    is_on = progress["auto"] if auto is None else auto
+    print(f"The chat model is {'on' if is_on else 'off'} for this book.")
+    if is_on and progress["pause"]:
+        print(printable(f"It is waiting. {progress['pause']}"))

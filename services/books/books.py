@@ -1,0 +1,304 @@
+"""Reading books and their commits.
+
+What owners and admins do to a whole book.
+
+Word counts. They come from passages, of which a confidential file has none.
+
+The limit on how much text a team stores, over all of its history.
+"""
+
+import enum
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import delete, func, or_, select, tuple_
+
+from models.books import Book, BookGroup, BookMember, Commit, FileVersion
+from models.database import Database, Transaction, lift_time_limit, lock
+from models.identities import Caller
+from models.index import Passage
+from models.teams import Group, Membership, Role
+from services.access import managed, no_such_member, visible_book
+from services.books.files import no_such_commit
+from services.books.locking import locked_book
+from services.errors import Invalid
+from services.limits import Limits
+from services.paging import Listing, Page, PageRequest, cursor_at, position_of
+from services.reasons import Reason
+from services.teams.groups import no_such_group
+from services.text.folding import Folding
+from services.text.paths import reading_order
+from services.text.words import Counts
+from services.validation import check_seen, clean_label
+
+BOOKS = Listing(Book, Book.team_id, Book.id)
+PLAIN = Folding(loose=True)
+COMMITS = Listing(Commit, Commit.book_id, Commit.number, newest_first=True)
+
+
+class BookOrder(enum.Enum):
+    CREATED = enum.auto()
+    TITLE = enum.auto()
+    UPDATED = enum.auto()
+
+    def place(self, book: Book) -> str:
+        if self is BookOrder.TITLE:
+            return f"{reading_order(book.title)} {book.id}"
+        if self is BookOrder.UPDATED:
+            return f"{10**11 - book.updated_at.timestamp():.5f} {book.id}"
+        return book.id
+
+
+@dataclass(frozen=True)
+class Library:
+    db: Database
+    limits: Limits
+
+    async def books(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Book]:
+        async with self.db.transaction(caller) as tx:
+            books = await tx.scalars(select(Book).where(Book.id.in_(book_ids)))
+            return {book.id: book for book in books}
+
+    async def book(self, caller: Caller, book_id: str) -> Book:
+        async with self.db.transaction(caller) as tx:
+            return await visible_book(tx, book_id)
+
+    async def every_book(self, caller: Caller, request: PageRequest) -> Page[Book]:
+        """Over all of the caller's teams."""
+        size = request.size(self.limits)
+        after = position_of(request.after, "books", str) if request.after else ""
+        books = select(Book).where(Book.id > after).order_by(Book.id).limit(size + 1)
+        async with self.db.transaction(caller) as tx:
+            return Page.cut(
+                {cursor_at("books", one.id): one for one in await tx.scalars(books)}, size
+            )
+
+    async def book_pages(
+        self,
+        caller: Caller,
+        team_ids: Sequence[str],
+        request: PageRequest,
+        order: BookOrder = BookOrder.CREATED,
+        title: str = "",
+    ) -> dict[str, Page[Book]]:
+        """`title` is a part of it. Python sorts and filters, as no collation can be counted on."""
+        async with self.db.transaction(caller) as tx:
+            if order is BookOrder.CREATED and not title:
+                return await BOOKS.pages(tx, team_ids, request, self.limits)
+            books = (await tx.scalars(select(Book).where(Book.team_id.in_(team_ids)))).all()
+        size, wanted = request.size(self.limits), PLAIN.fold(title[:200].strip())
+        after = position_of(request.after, order.name, str) if request.after else ""
+        places: dict[str, dict[str, Book]] = {team_id: {} for team_id in team_ids}
+        for book in books:
+            if wanted in PLAIN.fold(book.title):
+                places[book.team_id][order.place(book)] = book
+        return {
+            team_id: Page.cut(
+                {cursor_at(order.name, at): shelf[at] for at in sorted(shelf) if at > after},
+                size,
+                len(shelf),
+            )
+            for team_id, shelf in places.items()
+        }
+
+    async def commit(self, caller: Caller, book_id: str, commit_id: str) -> Commit:
+        async with self.db.transaction(caller) as tx:
+            commit = await tx.scalar(select(Commit).filter_by(book_id=book_id, id=commit_id))
+        if commit is None:
+            raise no_such_commit("commit")
+        return commit
+
+    async def commits(
+        self, caller: Caller, keys: Collection[tuple[str, int]]
+    ) -> dict[tuple[str, int], Commit]:
+        """By book and number."""
+        async with self.db.transaction(caller) as tx:
+            wanted = tuple_(Commit.book_id, Commit.number).in_(keys)
+            commits = await tx.scalars(select(Commit).where(wanted))
+            return {(commit.book_id, commit.number): commit for commit in commits}
+
+    async def commit_pages(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[Commit]]:
+        async with self.db.transaction(caller) as tx:
+            return await COMMITS.pages(tx, book_ids, request, self.limits)
+
+
+NAMED_MEMBERS = Listing(BookMember, BookMember.book_id, BookMember.user_id)
+
+
+@dataclass(frozen=True)
+class BookAdministration:
+    db: Database
+    limits: Limits
+
+    async def rename(
+        self, caller: Caller, book_id: str, title: str, seen: str | None = None
+    ) -> Book:
+        async with self.db.transaction(caller) as tx:
+            needed = role_to_rename(caller, await visible_book(tx, book_id))
+        async with locked_book(self.db, caller, book_id, needed) as locked:
+            check_seen(seen, locked.book.title, title, "title")
+            locked.book.title = clean_label(title, "title")
+            await locked.tx.flush()
+            await locked.tx.refresh(locked.book)
+        return locked.book
+
+    async def delete(self, caller: Caller, book_id: str) -> None:
+        """With all its history, text and vectors."""
+        async with locked_book(self.db, caller, book_id, Role.ADMIN) as locked:
+            await lift_time_limit(locked.tx)
+            await locked.tx.execute(delete(Book).filter_by(id=book_id))
+
+    async def set_access(
+        self,
+        caller: Caller,
+        book_id: str,
+        user_ids: Collection[str],
+        *,
+        restricted: bool,
+        seen: tuple[bool, set[str]] | None = None,
+        group_ids: Collection[str] | None = None,
+    ) -> Book:
+        """With no `group_ids`, a restricted book keeps its groups. `seen` has both kinds."""
+        async with locked_book(self.db, caller, book_id, Role.ADMIN) as locked:
+            tx, book = locked.tx, locked.book
+            if (user_ids or group_ids) and not restricted:
+                raise Invalid(Reason.BOOK_NOT_RESTRICTED, "userTokens")
+            members = await tx.scalars(select(Membership.user_id).filter_by(team_id=book.team_id))
+            if not set(user_ids) <= set(members):
+                raise no_such_member("userTokens")
+            key = {"team_id": book.team_id, "book_id": book.id}
+            named = set(await tx.scalars(select(BookMember.user_id).filter_by(**key)))
+            given = set(await tx.scalars(select(BookGroup.group_id).filter_by(**key)))
+            groups = given if group_ids is None and restricted else set(group_ids or ())
+            if not groups <= set(
+                await tx.scalars(select(Group.id).filter_by(team_id=book.team_id))
+            ):
+                raise no_such_group("groupTokens")
+            check_seen(
+                seen,
+                (book.restricted, named | given),
+                (restricted, {*user_ids, *groups}),
+                "restricted",
+            )
+            await tx.execute(
+                delete(BookGroup).filter_by(**key).where(BookGroup.group_id.not_in(groups))
+            )
+            tx.add_all(BookGroup(**key, group_id=group_id) for group_id in groups - given)
+            book.restricted = restricted
+            await tx.execute(
+                delete(BookMember).filter_by(**key).where(BookMember.user_id.not_in(user_ids))
+            )
+            tx.add_all(BookMember(**key, user_id=user_id) for user_id in set(user_ids) - named)
+        return book
+
+    async def named_groups(self, caller: Caller, book_ids: Sequence[str]) -> dict[str, list[Group]]:
+        """Row security gives none unless the caller manages the team."""
+        found: dict[str, list[Group]] = {book_id: [] for book_id in book_ids}
+        groups = select(BookGroup.book_id, Group).join(Group).where(BookGroup.book_id.in_(book_ids))
+        async with self.db.transaction(caller) as tx:
+            for book_id, group in await tx.execute(groups.order_by(Group.id)):
+                found[book_id].append(group)
+        return found
+
+    async def named_members(
+        self, caller: Caller, book_ids: Sequence[str], request: PageRequest
+    ) -> dict[str, Page[BookMember]]:
+        """By book, for those that the caller manages."""
+        async with self.db.transaction(caller) as tx:
+            books = (await tx.scalars(select(Book).where(Book.id.in_(book_ids)))).all()
+            teams = await managed(tx, [book.team_id for book in books])
+            mine = [book.id for book in books if book.team_id in teams]
+            return await NAMED_MEMBERS.pages(tx, mine, request, self.limits)
+
+
+def role_to_rename(caller: Caller, book: Book) -> Role:
+    return Role.WRITER if book.created_by == caller.user_id else Role.ADMIN
+
+
+TOTALS = [func.coalesce(func.sum(column), 0) for column in (Passage.words, Passage.characters)]
+
+
+class Extent(NamedTuple):
+    """Where a file lies in its book, in paragraphs."""
+
+    before: int
+    book_length: int
+
+    def share_at(self, paragraph: int) -> float:
+        return min(1, (self.before + paragraph) / max(1, self.book_length))
+
+
+@dataclass(frozen=True)
+class Statistics:
+    db: Database
+
+    async def of_books(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Counts]:
+        """At the last commit."""
+        present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
+        totals = (
+            select(FileVersion.book_id, *TOTALS)
+            .where(FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None), *present)
+            .group_by(FileVersion.book_id)
+        )
+        async with self.db.transaction(caller) as tx:
+            found = {book_id: Counts(*sums) for book_id, *sums in await tx.execute(totals)}
+        return {book_id: found.get(book_id, Counts(0, 0)) for book_id in book_ids}
+
+    async def of_versions(
+        self, caller: Caller, keys: Collection[tuple[str, int]]
+    ) -> dict[tuple[str, int], Counts]:
+        """By file and the commit that made the version. Leaves out the confidential ones."""
+        key = FileVersion.file_id, FileVersion.since
+        is_in_version = (
+            (Passage.file_id == FileVersion.file_id)
+            & (Passage.since <= FileVersion.since)
+            & or_(Passage.until.is_(None), Passage.until > FileVersion.since)
+        )
+        totals = (
+            select(*key, *TOTALS)
+            .outerjoin(Passage, is_in_version)
+            .where(tuple_(*key).in_(keys), ~FileVersion.confidential)
+            .group_by(*key)
+        )
+        async with self.db.transaction(caller) as tx:
+            rows = await tx.execute(totals)
+            return {(file_id, since): Counts(*sums) for file_id, since, *sums in rows}
+
+    async def extents(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Extent]:
+        """By file, for those that the books have now."""
+        present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
+        last = select(func.max(Passage.number)).where(*present).scalar_subquery()
+        files = (
+            select(FileVersion.book_id, FileVersion.file_id, func.coalesce(last, 0))
+            .where(FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None))
+            .order_by(FileVersion.reading_order)
+        )
+        starts, lengths = [], Counter[str]()
+        async with self.db.transaction(caller) as tx:
+            for book_id, file_id, paragraphs in await tx.execute(files):
+                starts.append((book_id, file_id, lengths[book_id]))
+                lengths[book_id] += paragraphs
+        return {file_id: Extent(before, lengths[book]) for book, file_id, before in starts}
+
+
+@asynccontextmanager
+async def room_for(
+    tx: Transaction, team_id: str, size: int, limits: Limits, freed: int = 0
+) -> AsyncIterator[None]:
+    """Checks before the text is written, to refuse quickly, and after, in case of a race."""
+
+    async def check(unwritten: int) -> None:
+        stored = await tx.scalar(select(func.stored_bytes(team_id))) or 0
+        limits.check("max_team_bytes", stored + unwritten, Reason.TEAM_STORAGE_FULL)
+
+    if size:
+        await check(size - freed)
+    yield
+    if size:
+        await lock(tx, f"storage of {team_id}")
+        await check(0)

@@ -1,1 +1,0 @@
-"""Notes on a book, and threads of comments on its text."""

@@ -1,1 +1,0 @@
-"""A book on its way out."""

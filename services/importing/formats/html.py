@@ -1,0 +1,215 @@
+"""Writes a page's equations in TeX, between dollar signs.
+
+Finds the notes in HTML pages, however their maker marked them up.
+
+Reads HTML, which EPUBs and all that pandoc reads also pass through.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from bs4 import BeautifulSoup, CData, Tag
+from bs4.dammit import EncodingDetector
+from bs4.element import NavigableString
+
+from services.errors import Invalid, Message
+from services.importing.archives import Document, File, Shown, dropped, guessed
+from services.importing.formats.css import Rule, remove_hidden, simplify
+from services.importing.formats.markdown import HEADINGS, MarkdownWriter
+from services.importing.formats.office import fill_page
+from services.importing.losses import hidden
+from services.importing.sources import resolve
+from services.reasons import Reason
+from services.text.decoding import decode
+
+# KaTeX, MathJax and MediaWiki wrap an equation together with a drawing of it.
+DRAWN = ["katex", "MathJax", "MathJax_CHTML", "MathJax_SVG", "mwe-math-element"]
+
+
+def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
+    pages = list(pages)
+    in_mathml = [tag for page in pages for tag in page.find_all(["math", "m:math", "mml:math"])]
+    for equation in in_mathml:
+        if (drawing := equation.find_parent(class_=DRAWN)) and drawing.parent:
+            drawing.replace_with(equation)
+        for tag in (equation, *equation.find_all(True)):
+            tag.name = tag.name.rpartition(":")[2]
+    if in_mathml:
+        html = "".join(f"<div>{equation}</div>" for equation in in_mathml)
+        converted = BeautifulSoup(file.as_html(html.encode(), "html"), "lxml").find_all("div")
+        for equation, written in zip(in_mathml, converted, strict=True):
+            # What pandoc cannot read keeps its symbols, apart: 1 over 2 must not become 12.
+            equation.replace_with(written.find(class_="math") or equation.get_text(" ", strip=True))
+    for page in pages:
+        for span in page.find_all("span", class_="math"):
+            if (tex := span.get_text().strip()).startswith(("\\(", "\\[")):
+                span.replace_with(f"${' '.join(tex[2:-2].split())}$")
+
+
+CALLS_A_NOTE = re.compile(r"noteref|(foot|end)note-?(ref|anc)|fnanchor", re.IGNORECASE)
+MARKER = re.compile(r"[\[(]?(\d{1,5}|[ivxlc]{1,7}|[*†‡↑↩\ufe0e\ufe0f]{1,3})[\])]?\.?")
+NOTE_WRAPPER = re.compile(r"(sdfootnote|sdendnote|ftn|edn)\d+$")  # LibreOffice's and Word's.
+NOTE_BLOCKS = {"p", "li", "div", "aside", "dd"}
+
+
+def mark_notes(pages: Mapping[str, BeautifulSoup]) -> dict[str, list[str]]:
+    """Renames each call <noteref> and each note <note>. Gives the labels that each page calls."""
+    tags = [(path, tag) for path, page in pages.items() for tag in page.find_all(True)]
+    anchors = {
+        (path, str(tag[attribute])): (position, tag)
+        for position, (path, tag) in enumerate(tags)
+        for attribute in ("name", "id")
+        if tag.has_attr(attribute)
+    }
+    called: dict[str, list[str]] = {path: [] for path in pages}
+    count = 0
+    for position, (path, link) in enumerate(tags):
+        if link.name != "a" or not (found := anchors.get(resolve(path, str(link.get("href"))))):
+            continue
+        target_position, target = found
+        if target_position < position:
+            if MARKER.fullmatch(link.get_text(strip=True)) and link.find_parent("note"):
+                link.name = "unseen"  # The way back from the note.
+        elif _is_call(link) and (note := _note_at(target, link)):
+            if note.name != "note":
+                count += 1
+                note.name, note["label"] = "note", str(count)
+                called[path].append(str(count))
+            link.name, link["label"] = "noteref", note["label"]
+    return called
+
+
+def _is_call(link: Tag) -> bool:
+    if CALLS_A_NOTE.search(str([link.get(name) for name in ("epub:type", "role", "class")])):
+        return True
+    text = link.get_text(strip=True)
+    is_raised = link.find("sup") is not None or link.find_parent("sup") is not None
+    return MARKER.fullmatch(text) is not None and (is_raised or text.startswith("["))
+
+
+def _note_at(target: Tag, link: Tag) -> Tag | None:
+    """The block around the target, unless that is a section or holds the call itself."""
+    around = (target, *target.parents)
+    block = target.find_parent(id=NOTE_WRAPPER) or next(
+        (tag for tag in around if tag.name in {*NOTE_BLOCKS, *HEADINGS, "note"}), None
+    )
+    if block is None or block.name in HEADINGS or block.find(HEADINGS):
+        return None
+    return None if any(block is parent for parent in link.parents) else block
+
+
+BLOCKS = {"p", "div", "li", "dt", "dd", "tr", "pre", "blockquote", "section", "note", *HEADINGS}
+GAPS = {"br", "td", "th", "rt", "caption", "figcaption", "summary", "option"}
+UNSEEN = {
+    "head",
+    "title",
+    "script",
+    "style",
+    "template",
+    "noscript",
+    "rp",
+    "noteref",
+    "unseen",
+}
+STAND_IN = re.compile(r'<span class="(chart|diagram)">\[[A-Z]+\]</span>')  # pandoc writes it.
+CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
+
+
+def read(file: File) -> Document:
+    text, guess = decode_page(file.data, file.name, file.encoding)
+    if "\0" in text:
+        raise Invalid(Reason.NOT_TEXT, path=file.name)
+    if text.lstrip().startswith("<?xml"):
+        page = parse_well_formed(text)
+    else:
+        page = BeautifulSoup(text, "lxml", huge_tree=True)  # It closes the tags left open.
+    title = page.title.get_text() if page.title else None
+    if page.body and "aui-theme-default" in page.body.get_attribute_list("class"):
+        for frame in page.select(CONFLUENCE_FRAME):
+            frame.extract()
+    deletions = [tag.extract() for tag in page.find_all("del") if _is_tracked(tag)]
+    warnings = guessed(guess) + dropped(len(deletions), Reason.DELETIONS_DROPPED)
+    return to_document(file, {"text": page}, title, warnings)
+
+
+def _is_tracked(deletion: Tag) -> bool:
+    """Say whether it is dated or next to an insertion. Any other is text that is struck through."""
+    neighbours = (
+        next((one for one in side if isinstance(one, Tag) or one.text.strip()), None)
+        for side in (deletion.previous_siblings, deletion.next_siblings)
+    )
+    return deletion.has_attr("datetime") or any(
+        isinstance(one, Tag) and one.name == "ins" for one in neighbours
+    )
+
+
+def from_pandoc(
+    file: File,
+    data: bytes,
+    source_format: str,
+    shown: Sequence[Shown],
+    title: str | None,
+    warnings: list[Message],
+    mend: Callable[[str], str] = str,
+) -> Document:
+    html = mend(STAND_IN.sub("", file.as_html(data, source_format)))
+    html = html.replace("🗹", "☑").replace("🗷", "☒")  # Few fonts have Wingdings' own boxes.
+    page = BeautifulSoup(html, "lxml", huge_tree=True)
+    return replace(to_document(file, {"text": page}, title, warnings), shown=shown)
+
+
+def decode_page(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str | None]:
+    declared = EncodingDetector.find_declared_encoding(data, is_html=True)
+    # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    if declared and not encoding and not declared.startswith("utf-16"):
+        with suppress(Invalid):
+            return decode(data, name, declared)
+    return decode(data, name, encoding)
+
+
+def parse_well_formed(text: str) -> BeautifulSoup:
+    """This parser honours <title/> and <a/>, which to a browser's would swallow what follows."""
+    return BeautifulSoup(text, "html.parser")
+
+
+def to_document(
+    file: File,
+    pages: Mapping[str, BeautifulSoup],
+    title: str | None,
+    warnings: list[Message],
+    styles: dict[str, str] | None = None,
+    linked_rules: Mapping[str, list[Rule]] | None = None,
+) -> Document:
+    """A part for each page with text, which ends in the notes that it calls."""
+    called = mark_notes(pages)
+    warnings = [*warnings, *hidden(remove_hidden(pages, linked_rules or {}))]
+    write_equations(file, pages.values())
+    writer = MarkdownWriter(file.leads_to_page)
+    bodies, shown = {}, []
+    for path, page in pages.items():
+        fill_page(page)
+        simplify(page, styles or {})
+        shown.append(Shown(path, "".join(_visible(page)).split("\0")))
+        bodies[path] = writer.write(page).removesuffix("\n\n---")  # The rule above the notes.
+    notes = {
+        path: [writer.notes[one] for one in called[path] if one in writer.notes] for path in pages
+    }
+    parts = [
+        "\n\n".join([body, *notes[path]]).lstrip("\n") + "\n"
+        for path, body in bodies.items()
+        if body.strip() or notes[path]
+    ]
+    title = " ".join((title or "").split()) or None
+    return Document(parts, title, [*warnings, *writer.losses()], shown)
+
+
+def _visible(tag: Tag) -> Iterator[str]:
+    """With a NUL between paragraphs."""
+    for child in tag.children:
+        if isinstance(child, Tag) and child.name not in UNSEEN:
+            edge = "\0" if child.name in BLOCKS else " " if child.name in GAPS else ""
+            yield from (edge, *_visible(child), edge)
+        elif isinstance(child, CData) or (isinstance(child, NavigableString) and not child.PREFIX):
+            yield child.replace("\0", "")

@@ -1,1 +1,0 @@
-"""A book's characters and places."""

@@ -1,0 +1,206 @@
+"""What stands around each paragraph of a book, and which synopsis describes it.
+
+Which section each passage of a book is in, and what its headings say of it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from services.search.memory_index import MemoryIndex
+from services.search.postings import Mask, Numbers, Occurrences, damping, saturated
+
+REACH = 1200  # A paragraph this many characters away (Han counts 3) counts 1/e as much.
+NEGLIGIBLE = 0.02
+MOST_TERMS = 40
+
+
+class Arrangement:
+    """Its arrays are by position in the index, except those that say they are in reading order."""
+
+    def __init__(self, index: MemoryIndex, order: Numbers, synopses: Numbers) -> None:
+        """Take the paragraphs in reading order, and for each its synopsis or -1."""
+        self.order, self.synopsis_of = order, synopses
+        self.described, self.synopses = order[synopses >= 0], synopses[synopses >= 0]
+        # A passage that is not in the present text has a place past the end.
+        self._place = np.full(len(index.passages), len(order))
+        self._place[order] = np.arange(len(order))
+
+        # The rest are in reading order.
+        sizes, file_ids = (index.passages[name][self.order] for name in ("size", "file"))
+        to_next = np.exp(-(sizes[1:] + sizes[:-1]) / 2 / REACH) * (file_ids[1:] == file_ids[:-1])
+        self._fades = _doubling(to_next.astype(np.float32))
+        self._weights = np.sqrt(sizes, dtype=np.float32)
+        self._damping = damping(_spread(index.words.lengths[self.order], self._fades))
+        # The length of the weighted sum of vectors, as if any two had the typical cosine.
+        alike = index.typical_cosine if len(order) else 0
+        summed = _spread(self._weights, self._fades)
+        squares = _spread(self._weights**2, [fade**2 for fade in self._fades])
+        self._norms = np.sqrt(alike * summed**2 + (1 - alike) * squares)
+
+    @property
+    def size(self) -> int:
+        return (36 + 4 * len(self._fades)) * len(self._place)
+
+    def meaning_around(self, cosines: Numbers) -> Numbers:
+        """In reading order: the question's cosine with the sum of the vectors nearby."""
+        around: Numbers = _spread(cosines[self.order] * self._weights, self._fades) / self._norms
+        return around
+
+    def words_around(self, words: Occurrences, shares: Numbers) -> Numbers:
+        """In reading order: BM25 over the text nearby, for the rarest terms that the book has."""
+        known = words.frequencies.nonzero()[0]
+        rarest = known[(-shares[known]).argsort(kind="stable")[:MOST_TERMS]]
+        # The last row and the last column take what is left out.
+        width = len(self.order) + 1
+        row_starts = np.full(len(shares), len(rarest) * width)
+        row_starts[rarest] = np.arange(len(rarest)) * width
+        counts = np.zeros((len(rarest) + 1, width), np.float32)
+        counts.put(row_starts.take(words.terms) + self._place.take(words.passages), words.counts)
+        strengths = saturated(_spread(counts[:-1, :-1], self._fades), self._damping)
+        around: Numbers = shares[rarest].astype(np.float32) @ strengths
+        return around
+
+
+def in_reading_order(
+    index: MemoryIndex, files: Sequence[Mapping[str, Any]]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """List the paragraphs that have vectors, and for each its synopsis or -1."""
+    position_of = {one: at for at, one in enumerate(index.passages["id"].tolist())}
+    order: list[int] = []
+    synopses: list[int] = []
+    for file in files:
+        start = len(order)
+        order += [position_of.get(passage_id, -1) for passage_id in file["paragraphs"] or ()]
+        synopses += [-1] * (len(order) - start)
+        for passage_id, first, last in file["synopses"] or ():
+            for at in range(start + first - 1, min(start + last, len(order))):
+                synopses[at] = position_of.get(passage_id, -1)
+    positions = np.array(order, np.int64)
+    return positions[positions >= 0], np.array(synopses, np.int64)[positions >= 0]
+
+
+def _doubling(to_next: Numbers) -> list[Numbers]:
+    """How much is left of each paragraph at 1, 2, 4… paragraphs further on."""
+    fades, fade = list[Numbers](), to_next
+    while fade.max(initial=0) > NEGLIGIBLE:
+        step = 2 ** len(fades)
+        fades.append(fade)
+        fade = fade[step:] * fade[:-step]
+        fade[fade < NEGLIGIBLE**3] = 0  # Denormal floats are slow.
+    return fades
+
+
+def _spread(values: Numbers, fades: list[Numbers]) -> Numbers:
+    """Along the last axis, each value plus those around it, faded by their distance."""
+    forwards, backwards = values.copy(), values.copy()
+    for power, fade in enumerate(fades):
+        step = 2**power
+        forwards[..., step:] += fade * forwards[..., :-step]
+        backwards[..., :-step] += fade * backwards[..., step:]
+    total: Numbers = forwards + backwards - values
+    return total
+
+
+# A heading describes about this many characters (Han counts 3). It says less of a longer section,
+# and next to nothing of any one paragraph of a chapter.
+DESCRIBED = 3000
+OUTER_HEADING = 0.6  # How much a heading counts for the sections inside its own.
+SATURATION, LENGTH_EFFECT = 1.2, 0.75  # BM25's usual k1 and b.
+
+
+class Sections:
+    """A section is the passages of a file that have the same headings, past ones included."""
+
+    def __init__(self, index: MemoryIndex) -> None:
+        passages = index.passages
+        keys, firsts, self.of = np.unique(
+            passages["section"], return_index=True, return_inverse=True
+        )
+        self._headings = np.flatnonzero(passages["is_heading"])
+        self.header_rows = np.flatnonzero(passages["names_columns"])
+        outer_keys, depths = passages["outer_section"][firsts], passages["depth"][firsts]
+        self._outer = np.searchsorted(keys, outer_keys).clip(max=len(keys) - 1)
+        is_inner = (depths > 1) & (keys[self._outer] == outer_keys)
+        self._by_depth = [
+            np.flatnonzero(is_inner & (depths == depth)) for depth in np.unique(depths[is_inner])
+        ]
+
+        is_counted = passages["present"] & ~passages["is_synopsis"]
+        sizes = np.bincount(self.of, passages["size"] * is_counted, len(keys))
+        self._described = (DESCRIBED / np.maximum(sizes, DESCRIBED)).astype(np.float32)
+        has_heading = np.bincount(self.of, passages["is_heading"], len(keys)) > 0
+        self.heading_weights = self.share_out(has_heading)
+        lengths = np.bincount(self.of, index.words.lengths * is_counted, len(keys))
+        relative = lengths / (lengths.sum() / max(1, np.count_nonzero(lengths)) or 1)
+        self._damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
+
+        is_text = ~passages["is_heading"] & ~passages["is_synopsis"]
+        has_text = np.where(
+            passages["present"], self._under(is_text & passages["present"]), self._under(is_text)
+        )
+        self.may_be_hits: Mask = ~(passages["is_heading"] & has_text)
+
+    @property
+    def size(self) -> int:
+        return 13 * len(self.of) + 24 * len(self._outer)
+
+    def heading_meaning(self, cosines: Numbers) -> Numbers:
+        """For each passage, the cosine of its heading, or -1 if it has none."""
+        found = self._of_headings(cosines, -1)
+        for inner in self._by_depth:
+            own, outer = found[inner], found[self._outer[inner]]
+            found[inner] = np.maximum(own, (own + OUTER_HEADING * outer) / (1 + OUTER_HEADING))
+        return found.take(self.of)
+
+    def heading_words(self, scores: Numbers) -> Numbers:
+        """For each passage, how much of the question its headings have."""
+        found = self._of_headings(scores, 0)
+        for inner in self._by_depth:
+            found[inner] += OUTER_HEADING * found[self._outer[inner]]
+        words: Numbers = (self._described * found).take(self.of)
+        return words
+
+    def share_out(self, scores: Numbers) -> Numbers:
+        """Give each passage its section's score, and less of it if the section is long."""
+        return (scores * self._described**2).astype(np.float32).take(self.of)
+
+    def occurrences(self, eligible: Mask, *kinds: Occurrences) -> Iterator[Occurrences]:
+        """Count each kind of term by section, in the passages that are being searched."""
+        sections, is_all = len(self._outer), eligible.all()
+        counted = sections if is_all else int(np.count_nonzero(np.bincount(self.of, eligible)))
+        for found in kinds:
+            keys, asked = (
+                found.terms * sections + self.of.take(found.passages),
+                len(found.frequencies),
+            )
+            counts = found.counts if is_all else found.counts * eligible.take(found.passages)
+            keys, counts = _sums_by_key(keys, counts, asked * sections)
+            terms, places = np.divmod(keys, sections)
+            strengths = counts * (SATURATION + 1) / (counts + self._damping.take(places))
+            frequencies = np.bincount(terms, minlength=asked)
+            yield Occurrences(terms, places, counts, strengths, frequencies, counted, sections)
+
+    def _under(self, wanted: Mask) -> Mask:
+        """For each passage, whether its section or one inside it has any of those."""
+        found: Mask = np.bincount(self.of, wanted, len(self._outer)) > 0
+        for inner in reversed(self._by_depth):
+            found[self._outer[inner[found[inner]]]] = True
+        return found[self.of]
+
+    def _of_headings(self, values: Numbers, missing: float) -> Numbers:
+        found = np.full(len(self._outer), missing, np.float32)
+        np.maximum.at(found, self.of[self._headings], values[self._headings])
+        return found
+
+
+def _sums_by_key(keys: Numbers, values: Numbers, possible: int) -> tuple[Numbers, Numbers]:
+    """Return the keys whose values have a sum above zero, and those sums."""
+    distinct = None
+    if possible > 8 * len(keys) + 5000:  # Sorting is then cheaper than a place for every key.
+        distinct, keys = np.unique(keys, return_inverse=True)
+    sums = np.bincount(keys, values)
+    found = sums.nonzero()[0]
+    return found if distinct is None else distinct[found], sums[found]

@@ -1,0 +1,120 @@
+"""Following a book as it changes.
+
+Each look is a query of its own, under row security. So it sees what any process has done, and ends
+in NotFound when the caller's access does. After the first look, an outage only delays the next.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from sqlalchemy import func, select
+
+from models.annotations import Comment, Thread
+from models.books import Commit
+from models.database import Database
+from models.engine import is_outage
+from models.identities import Caller
+from models.queues import Overloaded
+from services.access import visible_book
+from services.books.contents import audit_reads
+from services.books.files import commit_number
+from services.indexing.status import Indexes, IndexStatus
+from services.limits import Limits
+from services.reasons import Reason
+
+PAUSE_SECONDS = 0.5
+LATEST = timedelta(minutes=2)  # A comment is dated as its transaction begins, and seen as it ends.
+
+Seen = TypeVar("Seen")
+
+
+class Watching:
+    def __init__(self, db: Database, indexes: Indexes, limits: Limits) -> None:
+        self._db, self._indexes, self._limits = db, indexes, limits
+        self._open = Counter[str]()
+
+    async def index(self, caller: Caller, book_id: str) -> AsyncGenerator[IndexStatus, None]:
+        """Its status now, and each time that it changes."""
+        last = None
+        with self.counted(caller):
+            async for status in _looks(lambda: self._indexes.status(caller, book_id)):
+                if status != last:
+                    yield (last := status)
+
+    async def commits(
+        self, caller: Caller, book_id: str, after: str | None
+    ) -> AsyncGenerator[Commit, None]:
+        """Each in order: those after that one, or from now on."""
+        last: int | None = None
+
+        async def look() -> list[Commit]:
+            nonlocal last
+            async with self._db.transaction(caller) as tx:
+                book = await visible_book(tx, book_id)
+                if last is None:
+                    last = await commit_number(tx, book.id, after, "after") or book.head_number
+                later = select(Commit).filter_by(book_id=book.id).where(Commit.number > last)
+                page = later.order_by(Commit.number).limit(self._limits.max_page_items)
+                return list(await tx.scalars(page))
+
+        with self.counted(caller):
+            async for commits in _looks(look):
+                for commit in commits:
+                    last = commit.number
+                    yield commit
+
+    async def comments(
+        self, caller: Caller, book_id: str
+    ) -> AsyncGenerator[tuple[Comment, Thread], None]:
+        """Each new one, with its thread."""
+        seen: set[str] | None = None
+        last_look: datetime | None = None
+
+        async def look() -> list[tuple[Comment, Thread]]:
+            nonlocal seen, last_look
+            async with self._db.transaction(caller) as tx:
+                book = await visible_book(tx, book_id)
+                now = (await tx.scalars(select(func.now()))).one()
+                is_recent = Comment.created_at > (last_look or now) - LATEST
+                recent = select(Comment.id).filter_by(book_id=book.id).where(is_recent)
+                ids = set(await tx.scalars(recent))
+                new = set() if seen is None else ids - seen
+                wanted = select(Comment, Thread).join(Thread).where(Comment.id.in_(new))
+                found = (await tx.execute(wanted.order_by(Comment.id))).all() if new else []
+                await audit_reads(tx, {thread.file_id for _, thread in found})
+            seen, last_look = ids, now  # Only now, so that a look that fails loses nothing.
+            return [(comment, thread) for comment, thread in found]
+
+        with self.counted(caller):
+            async for found in _looks(look):
+                for comment, thread in found:
+                    yield comment, thread
+
+    @contextmanager
+    def counted(self, caller: Caller) -> Iterator[None]:
+        """Count the block as one of the user's open subscriptions."""
+        count = self._open[caller.user_id] + 1
+        self._limits.check("max_user_subscriptions", count, Reason.TOO_MANY_SUBSCRIPTIONS)
+        self._open[caller.user_id] = count
+        try:
+            yield
+        finally:
+            self._open -= Counter([caller.user_id])
+
+
+async def _looks(look: Callable[[], Awaitable[Seen]]) -> AsyncIterator[Seen]:
+    yield await look()
+    while True:
+        await asyncio.sleep(PAUSE_SECONDS)
+        try:
+            seen = await look()
+        except Exception as error:
+            # An outage fills the pool with requests that wait for it to end.
+            if not is_outage(error) and not isinstance(error, Overloaded):
+                raise
+        else:
+            yield seen
