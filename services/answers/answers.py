@@ -105,7 +105,7 @@ class Answers:
     db: Database
     search: SemanticSearch
     library: Library
-    labelling: FileLabels
+    labels: FileLabels
     chat: ChatClient | None
     # Paid answers by user and idempotency key. They are never written to the database.
     _paid: TTLCache[object, Answer] = field(
