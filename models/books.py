@@ -1,7 +1,6 @@
 """Books and their history. Commits count from 1 in each book, and rows span ranges of them."""
 
 import builtins
-import enum
 from datetime import datetime
 from typing import Any
 
@@ -28,13 +27,8 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from models.accounts import AccessToken, MadeWithToken, User
 from models.base import Base, CreatedAt, Token, TokenType, Utf8
+from models.kinds import BookKind
 from models.teams import held_by_member, part_of_group, team_key
-
-
-class BookKind(enum.Enum):
-    MANUSCRIPT = "MANUSCRIPT"
-    KNOWLEDGE = "KNOWLEDGE"
-    SCRIPT = "SCRIPT"
 
 
 class Book(Base):

@@ -310,6 +310,11 @@ class Threads:
             await require_remover(tx, caller, comment)
             await tx.delete(comment)
 
+    async def of_book(
+        self, caller: Caller, book_id: str, request: PageRequest, resolved: bool | None
+    ) -> Page[Thread]:
+        return (await self.of_books(caller, [book_id], request, resolved))[book_id]
+
     async def of_books(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest, resolved: bool | None
     ) -> dict[str, Page[Thread]]:

@@ -8,17 +8,19 @@ from datetime import UTC, datetime
 from sqlalchemy import LargeBinary, func, select
 
 from models.accounts import User
-from models.books import Book, BookKind, Commit, Content, FileVersion
+from models.books import Book, Commit, Content, FileVersion
 from models.database import Transaction
 from models.identities import Caller
+from models.kinds import BookKind
 from models.queues import Work
 from models.teams import Role
 from services.access import no_such_book, permissions_in, require_full_access, visible_book
 from services.books.contents import open_text, read_content
 from services.books.files import file_at, latest_version, no_such_version, version_at
 from services.commits.changes import Change
-from services.commits.commits import Commits, NewBook
-from services.commits.operations import FileOperations, WriteRequest
+from services.commits.commits import Commits
+from services.commits.operations import FileOperations
+from services.commits.requests import NewBook, WriteRequest
 from services.errors import Conflict, Invalid
 from services.paging import Page, PageRequest
 from services.reasons import Reason

@@ -31,8 +31,9 @@ from api.links import site
 from api.observing import report_failure
 from api.refusals import STATUS, refusal_headers
 from api.request_id import request_id
-from models.books import Book, BookKind, FileVersion
+from models.books import Book, FileVersion
 from models.identities import Caller
+from models.kinds import BookKind
 from models.teams import Role
 from services.access import no_such_team
 from services.accounts.sessions import LIFETIME, Session
@@ -104,7 +105,7 @@ class Context:
 
     async def joined(self, team_id: str | None = None) -> JoinedTeam:
         team_id = team_id or self["team"]
-        self.team = (await self.services.teams.by_id(self.caller, [team_id])).get(team_id)
+        self.team = await self.services.teams.find(self.caller, team_id)
         if self.team is None:
             raise no_such_team()
         return self.team
@@ -117,7 +118,7 @@ class Context:
     async def file(self, file_id: str | None = None) -> FileVersion:
         """Its last version, with no text."""
         file_id = file_id or self["file"]
-        version = (await self.services.files.last_versions(self.caller, [file_id])).get(file_id)
+        version = await self.services.files.last_version(self.caller, file_id)
         if version is None or version.book_id != self["book"]:
             raise no_such_version()
         return version
@@ -127,8 +128,8 @@ class Context:
             self.titles |= await self.services.labels.titles(self.caller, wanted)
 
     async def head(self, book: Book) -> str | None:
-        commits = await self.services.library.commits(self.caller, [(book.id, book.head_number)])
-        return next((commit.id for commit in commits.values()), None)
+        commit = await self.services.library.head(self.caller, book)
+        return commit.id if commit else None
 
     async def bound_files(self, book: Book) -> set[str]:
         """Find the mandatory rules, if the caller is a writer, who may not change them."""

@@ -7,12 +7,24 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from typing import Any, TypeVar
 
+from pydantic.alias_generators import to_camel
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
+from services.arguments import REQUIRED, Parameter, Request, build, parameters_of
 from services.errors import Invalid, Message, Refusal
 from services.reasons import Reason
 
 OUTDATED = (Reason.CHANGED_MEANWHILE, Reason.DRAFT_CHANGED, Reason.NAME_CHANGED)
+# A control is named after its argument, in camel case, except for these.
+CONTROLS = {
+    "whole_word": "whole",
+    "match_case": "case",
+    "include_structured": "structured",
+    "split_chapters": "split",
+    "skip_unreadable": "skip",
+    "base_commit": "base",
+    "idempotency_key": "key",
+}
 PROSE_FIELD = re.compile(r"body|content|text\d+")
 
 Value = TypeVar("Value")
@@ -71,6 +83,23 @@ class Fields:
         if self[name] not in kind.__members__:
             raise Invalid(Reason.NOT_AN_OPTION, name)
         return kind[self[name]]
+
+    def request(self, request_type: type[Request], **fixed: Any) -> Request:
+        """Make a request from the form. `fixed` sets the fields that it has no control for."""
+        given = {one.name: self._argument(one) for one in parameters_of(request_type, fixed)}
+        return build(request_type, given, **fixed)
+
+    def _argument(self, parameter: Parameter) -> Any:
+        name, kind = CONTROLS.get(parameter.name) or to_camel(parameter.name), parameter.item_type
+        if kind is bool:  # A box that is not ticked is not sent.
+            return name in self or (None if parameter.default is None else False)
+        if parameter.is_list:
+            return self.lines(name) if kind is str else None
+        if not self[name] and parameter.default is not REQUIRED:
+            return None
+        if issubclass(kind, enum.Enum):
+            return self.choice(name, kind)
+        return self.number(name) if kind is int else self[name]
 
     def _parsed(self, name: str, parse: Callable[[str], Value], reason: Reason) -> Value | None:
         try:

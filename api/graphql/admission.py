@@ -44,36 +44,7 @@ from services.limits import Limits
 from services.paging import PageRequest
 from services.reasons import Reason
 
-# Any other field is 1 point, for each time that it may be resolved.
-POINTS = {
-    **dict.fromkeys(PAID_FIELDS, 1000),
-    "searchContent": 1000,
-    "contentMatches": 1000,
-    "citation": 1000,
-    "similarPassages": 1000,
-    "mentionTable": 5000,
-    "suggestedNames": 5000,
-    "echoes": 20_000,
-    "synopsisProgress": 1000,
-    "knowledgeGaps": 1000,
-    "unjudgedQuestions": 1000,
-    "neverFound": 500,
-    "scenes": 500,
-    "paragraphChanges": 500,
-    "rules": 100,
-    "memories": 100,
-    "skills": 100,
-    "diff": 100,
-    "usage": 100,
-    "scene": 100,
-    "counts": 10,
-    "content": 10,
-    "paragraphs": 10,
-    "paragraphCount": 10,
-    "outline": 10,
-    "highlights": 10,
-    "__schema": 20_000,
-}
+SCHEMA_POINTS = 20_000  # For `__schema`. Other fields declare a cost, or take 1.
 MUTATION_POINTS = 1000
 UNPAGED_ITEMS = 10  # What a list with no page size is taken to hold.
 META_FIELDS = {"__schema": SchemaMetaFieldDef, "__type": TypeMetaFieldDef}
@@ -84,6 +55,14 @@ REASONS = {
     "max_query_points": Reason.QUERY_TOO_COSTLY,
     "max_paid_searches": Reason.TOO_MANY_PAID_SEARCHES,
 }
+
+
+def _cost(field: GraphQLField | None) -> int:
+    """Return the points that a field takes each time it is resolved."""
+    if field is SchemaMetaFieldDef:
+        return SCHEMA_POINTS
+    declared = field.extensions.get("strawberry-definition") if field else None
+    return (declared and declared.metadata.get("cost")) or 1
 
 
 class Meter:
@@ -145,12 +124,10 @@ class Meter:
         ):  # Tools' introspection runs deep, and has its own rule.
             self._limits.check("max_query_levels", level, Reason.QUERY_TOO_DEEP)
         self._add("max_query_aliases", node.alias is not None)
-        self._add("max_paid_searches", name in (*PAID_FIELDS, "checkQuestion"))
-        is_mutation = parent is self._schema.mutation_type
-        self._add(
-            "max_query_points", times * (MUTATION_POINTS if is_mutation else POINTS.get(name, 1))
-        )
+        self._add("max_paid_searches", level == 1 and name in (*PAID_FIELDS, "checkQuestion"))
         field = META_FIELDS.get(name) or getattr(parent, "fields", {}).get(name)
+        points = MUTATION_POINTS if parent is self._schema.mutation_type else _cost(field)
+        self._add("max_query_points", times * points)
         if field and node.selection_set:
             each = 1 if parent_name.endswith("Connection") else self._items(node, field)
             self._walk(node.selection_set, get_named_type(field.type), times * each, level + 1)

@@ -25,7 +25,7 @@ from services import errors
 from services.commits import changes
 from services.errors import Refusal
 from services.failures import as_refusal
-from services.text.merging import Clash
+from services.text.conflicts import Clash
 
 describe_enum(
     errors.ErrorCode,
@@ -105,9 +105,9 @@ class RefusalsAsData(FieldExtension):
             return UserError(row=refusal)
 
 
-def refusable(description: str) -> Callable[[Resolver], Resolver]:
+def refusable(description: str, cost: int | None = None) -> Callable[[Resolver], Resolver]:
     """Declares a query or mutation that returns something or a UserError."""
-    return resolved(description, extensions=[RefusalsAsData()])
+    return resolved(description, cost=cost, extensions=[RefusalsAsData()])
 
 
 def present(error: GraphQLError) -> None:

@@ -3,7 +3,7 @@
 Relay connections, paged forwards.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import Enum
 from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar, cast
@@ -12,15 +12,18 @@ import strawberry
 from graphql import FieldNode, FragmentDefinitionNode, FragmentSpreadNode, InlineFragmentNode
 from strawberry.types.field import StrawberryField
 
+from services.arguments import REQUIRED, Function, Parameter, parameters_of, with_parameters
 from services.paging import Page, PageRequest
 
 Resolver = TypeVar("Resolver")
+Input = TypeVar("Input")
 
 FOR_CACHES = "For client caches. Arguments take `token`."
 
 
-def described(description: str, **options: Any) -> Any:
-    return strawberry.field(description=description, **options)
+def described(description: str, cost: int | None = None, **options: Any) -> Any:
+    """Declare a field. `cost` is its points towards a query's limit, where that is not 1."""
+    return strawberry.field(description=description, metadata={"cost": cost}, **options)
 
 
 def resolved(description: str, **options: Any) -> Callable[[Resolver], Resolver]:
@@ -28,16 +31,57 @@ def resolved(description: str, **options: Any) -> Callable[[Resolver], Resolver]
     return cast(Callable[[Resolver], Resolver], described(description, **options))
 
 
-def field_of(kind: Any, description: str) -> Callable[[Resolver], Resolver]:
+def field_of(
+    kind: Any, description: str, cost: int | None = None
+) -> Callable[[Resolver], Resolver]:
     """GraphQL's `extend type`: of two types that name each other, the later gives both fields."""
 
     def extend(resolver: Resolver) -> Resolver:
-        field = described(description, resolver=resolver)
+        field = described(description, cost, resolver=resolver)
         field.origin = kind
         kind.__strawberry_definition__.fields.append(field)
         return resolver
 
     return extend
+
+
+_INPUT_TYPES: dict[type, type] = {}  # The first input made for each request type.
+
+
+def input_for(
+    *request_types: type, description: str, omit: Collection[str] = ()
+) -> Callable[[type[Input]], type[Input]]:
+    """Make a class an input with these requests' arguments, and any that it declares itself."""
+
+    def declare(kind: type[Input]) -> type[Input]:
+        own, derived = dict(vars(kind).get("__annotations__", {})), {}
+        for request_type in request_types:
+            for one in parameters_of(request_type, [*omit, *own]):
+                default = {} if one.default is REQUIRED else {"default": one.default}
+                setattr(kind, one.name, described(one.description, **default))
+                derived[one.name] = _annotation(one)
+        kind.__annotations__ = derived | own
+        _INPUT_TYPES.setdefault(request_types[0], kind)
+        return strawberry.input(kind, description=description)
+
+    return declare
+
+
+def takes(request_type: type, omit: Collection[str] = ()) -> Callable[[Function], Function]:
+    """Give a resolver a request's arguments, which it receives as `**given`."""
+    added = {
+        one.name: (
+            Annotated[_annotation(one), strawberry.argument(description=one.description)],
+            one.default,
+        )
+        for one in parameters_of(request_type, omit)
+    }
+    return lambda resolver: with_parameters(resolver, added)
+
+
+def _annotation(parameter: Parameter) -> Any:
+    item_type = _INPUT_TYPES.get(parameter.item_type, parameter.item_type)
+    return parameter.annotation(strawberry.ID if parameter.is_id else item_type)
 
 
 class Column(StrawberryField):

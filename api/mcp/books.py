@@ -18,12 +18,14 @@ from api.mcp.tools import (
     Toolbox,
     chosen_team,
     full_page,
+    request_of,
+    takes,
 )
 from models.annotations import Name
-from models.books import Book, BookKind
+from models.books import Book
 from services.books.citations import citation
 from services.books.scope import Scope
-from services.commits.commits import NewBook
+from services.commits.requests import NewBook
 from services.paging import PageRequest
 from services.search.hits import Hit
 from services.search.mentions import Appearance, NameMentions
@@ -152,19 +154,19 @@ async def list_books(call: Call, cursor: Cursor = None) -> Reply:
 
 
 @tools.add(Effect.ADDS)
+@takes(NewBook)
 async def create_book(
     call: Call,
-    title: Annotated[str, Field(description="Up to 200 characters.")],
-    author_name: Annotated[str | None, Field(description="As it would stand on the cover.")] = None,
-    description: Annotated[str | None, Field(description="What it is about.")] = None,
     team_token: TeamToken = None,
     kind: Annotated[
         Literal["MANUSCRIPT", "KNOWLEDGE"], Field(description="KNOWLEDGE is for a team's rules.")
     ] = "MANUSCRIPT",
+    **given: Any,
 ) -> Reply:
     """Makes an empty book. create_file then adds to it."""
-    team_id = await chosen_team(call, team_token)
-    new = NewBook(team_id, title, BookKind(kind), author_name, description)
+    new = request_of(
+        NewBook, given | {"team_token": await chosen_team(call, team_token), "kind": kind}
+    )
     book = await call.services.commits.create_book(call.caller, new)
     return Reply([f"Created {book.id} {book.title!r}."], _about(book))
 
@@ -176,11 +178,11 @@ async def get_book(call: Call, book_token: BookToken) -> Reply:
     services, caller = call.services, call.caller
     book = await services.library.book(caller, book_token)
     index = await services.indexes.status(caller, book.id)
-    head = (await services.library.commits(caller, [(book.id, book.head_number)])).values()
+    head = await services.library.head(caller, book)
     data = _about(book) | {
-        "words": (await services.statistics.of_books(caller, [book.id]))[book.id].words,
+        "words": (await services.statistics.of_book(caller, book.id)).words,
         "commits": book.head_number,
-        "last_commit": next((commit.id for commit in head), None),
+        "last_commit": head.id if head else None,
         "index": f"{index.state.value}, {index.paragraphs_done} of {index.paragraphs_total} §",
     }
     lines = [f"{name}: {value}" for name, value in data.items() if value is not None]
@@ -211,7 +213,7 @@ async def get_writing_stats(
     if show in REPORTS:
         return await REPORTS[show](call, book_token, cursor)
     book = await call.services.library.book(call.caller, book_token)
-    counts = (await call.services.statistics.of_books(call.caller, [book.id]))[book.id]
+    counts = await call.services.statistics.of_book(call.caller, book.id)
     lines, data = await _files(call, book, cursor)
     total = f"Words: {counts.words}. Characters: {counts.characters}. Commits: {book.head_number}."
     return Reply([total, *lines], {**counts._asdict(), "commits": book.head_number, **data})
@@ -219,7 +221,7 @@ async def get_writing_stats(
 
 async def _files(call: Call, book: Book, cursor: str | None) -> Reply:
     services, caller = call.services, call.caller
-    page = (await services.files.pages(caller, [book.id], full_page(call, cursor), None))[book.id]
+    page = await services.files.page(caller, book.id, full_page(call, cursor), None)
     versions = {(version.file_id, version.since): version for version in page.items.values()}
     counted = await services.statistics.of_versions(caller, versions)
     titles = await services.labels.titles(caller, [file_id for file_id, _ in versions])

@@ -64,7 +64,7 @@ async def list_comments(
     """A book's comment threads, each with the text that it quotes and where that is now."""
     service, caller = call.services.threads, call.caller
     book = await call.services.library.book(caller, book_token)
-    page = (await service.of_books(caller, [book.id], PageRequest(after=cursor), resolved))[book.id]
+    page = await service.of_book(caller, book.id, PageRequest(after=cursor), resolved)
     said = await service.comments(caller, [one.id for one in page.items.values()], full_page(call))
     remarks = await _remarks(call, [one for found in said.values() for one in found.items.values()])
     lines, threads = [], []

@@ -9,6 +9,7 @@ from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox
 from api.mcp.writing import committed
 from services.books.files import no_such_file
 from services.books.history import FileChange
+from services.commits.requests import WriteRequest
 from services.paging import Page, PageRequest
 from services.text.alignment import ChangeKind, ParagraphChange
 from services.text.characters import unwrap
@@ -31,7 +32,7 @@ async def list_commits(
     if file_id := await _file_id(call, book.id, path):
         page = await services.history.commits_of_file(caller, file_id, request)
     else:
-        page = (await services.library.commit_pages(caller, [book.id], request))[book.id]
+        page = await services.library.commit_page(caller, book.id, request)
     users = await services.users.by_id(caller, {one.author_id for one in page.items.values()})
     lines, commits = [], []
     for one in page.items.values():
@@ -100,7 +101,7 @@ async def undo_commit(
     """Takes back what one commit did, as a new commit, and keeps all that was done since. It
     refuses if someone has since changed the same words."""
     outcome = await call.services.restoring.undo(
-        call.caller, book_token, commit, skip_conflicts=skip_conflicts
+        call.caller, WriteRequest(book_token), commit, skip_conflicts=skip_conflicts
     )
     return (
         committed(outcome.commit)

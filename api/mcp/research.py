@@ -8,14 +8,14 @@ from pydantic import Field
 
 from api.links import cited_url
 from api.mcp.scenes import cited_scene, scene_reply
-from api.mcp.searching import LONGEST_HIT, Meaning, summary
+from api.mcp.searching import LONGEST_HIT, summary
 from api.mcp.tools import Call, Effect, Reply, Toolbox
 from services.books.scope import Scope
 from services.errors import NotFound, Refusal
 from services.paging import PageRequest
 from services.reasons import Reason
-from services.search.hits import Hit, HitGroup
-from services.search.semantic import Question
+from services.search.hits import Hit
+from services.search.requests import HitGroup, Question
 from services.text.headings import breadcrumb
 
 tools = Toolbox()
@@ -25,7 +25,12 @@ CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
 
 
 @tools.add(Effect.READS)  # Research calls only the tools that say so.
-async def search(call: Call, query: Meaning) -> Reply:
+async def search(
+    call: Call,
+    query: Annotated[
+        str, Field(description="A question, or what the passage says, in any language.")
+    ],
+) -> Reply:
     """Searches all your teams' books by meaning, and costs each team the credits of one search.
     fetch opens a result. If you can call semantic_search or semantic_search_team, prefer those."""
     services, hits, notes, refusals = call.services, list[Hit](), [], []

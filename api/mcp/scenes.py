@@ -140,7 +140,7 @@ async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, CitedParag
 
 async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:
     part, told = scene.near(paragraph, MOST_PARAGRAPHS), scene.synopsis
-    texts = (await call.services.scenes.paragraphs(call.caller, [part]))[part]
+    texts = await call.services.scenes.paragraphs_in(call.caller, part)
     numbered = list(zip(part.numbers, texts, strict=False))
     lines = [f"Scene: {scene.path} §{scene.numbers[0]}–{scene.numbers[-1]} ({scene.file_id})"]
     if told:

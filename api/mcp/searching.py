@@ -6,44 +6,35 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from api.mcp.scenes import scene_reply
-from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, TeamToken, Toolbox, chosen_team
+from api.mcp.tools import (
+    BookToken,
+    Call,
+    Effect,
+    Reply,
+    TeamToken,
+    Toolbox,
+    chosen_team,
+    request_of,
+    takes,
+)
 from services.books.citations import citation
-from services.books.scope import Scope
+from services.books.scope import ONE_BOOK_ONLY
 from services.indexing.status import IndexState
-from services.search.hits import Hit, HitGroup
-from services.search.literal import LiteralQuery
-from services.search.semantic import HitOrder, Question, SearchResult
+from services.search.hits import Hit
+from services.search.requests import HitGroup, HitOrder, LiteralQuery, Question
+from services.search.semantic import SearchResult
 from services.text.characters import Utf16, unwrap
 from services.text.chunks import characters_weighing
-from services.text.folding import Folding
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
 from services.text.sketches import Occurrence
 
 tools = Toolbox()
 
-Words = Annotated[str, Field(description="A word or phrase. No wildcards.")]
-Meaning = Annotated[
-    str, Field(description="A question, or what the passage says, in any language.")
-]
-FileTypes = Annotated[list[str] | None, Field(description='Only these extensions, such as ["md"].')]
-Folder = Annotated[str | None, Field(description="Only files under this folder.")]
-Matches = Annotated[int, Field(description="How many matches to quote, at most 100.")]
-Hits = Annotated[
-    int, Field(description="How many results, at most 50. Asking again for more is free.")
-]
-History = Annotated[bool, Field(description="Also text that was later rewritten or removed.")]
-Precise = Annotated[bool, Field(description="Reranks the best passages. Slower, and costs more.")]
-RetryKey = Annotated[
-    str | None, Field(description="A repeat with the same key is not charged again.")
-]
 
 Rephrasings = Annotated[
     list[str] | None,
     Field(description="Always give three: see the tool's description. They cost nothing more."),
-]
-BeforePath = Annotated[
-    str | None, Field(description="Only what comes before this file in reading order.")
 ]
 InReadingOrder = Annotated[
     bool, Field(description="Sorts the best passages as the book has them: where is it first said?")
@@ -55,32 +46,10 @@ WithScenes = Annotated[
 GroupBy = Annotated[
     Literal["scene", "file", "none"], Field(description="One result for each, with its other hits.")
 ]
-Exact = Annotated[bool, Field(description="Only these very characters, letter case apart.")]
-Loose = Annotated[bool, Field(description="Also ignores the query's own accents, and ñ.")]
-Structured = Annotated[
-    bool | None, Field(description="Also JSON files. By default, in all but SCRIPT books.")
-]
-Alternatives = Annotated[
-    list[str] | None, Field(description="More phrases to find, such as a character's other names.")
-]
-Fuzzy = Annotated[bool, Field(description="Also words that are one typing slip away.")]
-AllWords = Annotated[
-    bool, Field(description="Paragraphs that have every word of the query, in any order.")
-]
-Excluding = Annotated[
-    list[str] | None, Field(description='Not inside these phrases, such as "Virgen María".')
-]
-FromPath = Annotated[str | None, Field(description="Only this file and those after it.")]
-ThroughPath = Annotated[str | None, Field(description="Only this file and those before it.")]
-WithName = Annotated[
-    str | None, Field(description="Only the scenes that mention this one of the book's names.")
-]
-Mentions = Annotated[
-    bool,
-    Field(
-        description="The query is one of the book's names: lists its mentions, in all its forms."
-    ),
-]
+
+# The arguments that the tools do without, for one book and for a team.
+NOT_FOR_A_BOOK = "team_token", "book_kinds", "raw_json", "order"
+NOT_FOR_A_TEAM = *NOT_FOR_A_BOOK, "book_token", *ONE_BOOK_ONLY, "mentions"
 
 FILES_NAMED = 30
 AROUND_A_MENTION = 40
@@ -90,60 +59,26 @@ LONGEST_HIT, LONGEST_OTHER, OTHERS_QUOTED = 700, 160, 2
 
 
 @tools.add(Effect.READS)
-async def search_content(
-    call: Call,
-    book_token: BookToken,
-    query: Words,
-    file_types: FileTypes = None,
-    limit: Matches = 20,
-    include_structured: Structured = None,
-    folder: Folder = None,
-    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = False,
-    match_case: Annotated[bool, Field(description="Only in this letter case.")] = False,
-    loose: Loose = False,
-    cursor: Cursor = None,
-    alternatives: Alternatives = None,
-    fuzzy: Fuzzy = False,
-    exact: Exact = False,
-    all_words: AllWords = False,
-    history: History = False,
-    excluding: Excluding = None,
-    mentions: Mentions = False,
-    with_name: WithName = None,
-    from_path: FromPath = None,
-    through_path: ThroughPath = None,
-) -> Reply:
+@takes(LiteralQuery, omit=NOT_FOR_A_BOOK)
+async def search_content(call: Call, book_token: BookToken, **given: Any) -> Reply:
     """Free. Finds and counts every occurrence of a word or phrase in a book, in any letter case.
     It looks through emphasis, and Maria finds María.
     Use it for names, exact wording and "everywhere that" questions. If you do not know the words
     that the passage uses, use semantic_search."""
-    where = folder, file_types or (), None, from_path, through_path, with_name
-    folding = Folding(match_case, exact=exact, loose=loose)
-    options = limit, cursor, folding, whole_word, include_structured, False
-    more = alternatives or (), fuzzy, all_words, history, excluding or (), mentions
-    asked = LiteralQuery(Scope(book_token, None, (), *where), query, *options, *more)
-    return await (_mentions if mentions else _find)(call, asked)
+    query = request_of(LiteralQuery, given | {"book_token": book_token})
+    return await (_mentions if query.mentions else _find)(call, query)
 
 
 @tools.add(Effect.SPENDS)
+@takes(Question, omit=NOT_FOR_A_BOOK, limit=20)
 async def semantic_search(
     call: Call,
     book_token: BookToken,
-    query: Meaning,
-    limit: Hits = 20,
-    history: History = False,
-    precise: Precise = False,
-    folder: Folder = None,
-    file_types: FileTypes = None,
-    idempotency_key: RetryKey = None,
     rephrasings: Rephrasings = None,
-    before_path: BeforePath = None,
     in_reading_order: InReadingOrder = False,
     with_scenes: WithScenes = 0,
     group_by: GroupBy = "scene",
-    with_name: WithName = None,
-    from_path: FromPath = None,
-    through_path: ThroughPath = None,
+    **given: Any,
 ) -> Reply:
     """Costs credits. Finds passages of a book by meaning: a scene, a theme, a rule or the answer to
     a question. Each result is another scene, citable as [[§N@file]]. For a known word or for every
@@ -159,57 +94,34 @@ async def semantic_search(
     whether or not the book has an answer, and a score does not tell which.
 
     For a character's arc, pass with_name, group_by="file" and in_reading_order."""
-    where = folder, file_types or (), before_path, from_path, through_path, with_name
-    scope = Scope(book_token, None, (), *where)
-    order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
-    options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
-    return await _ask(call, Question(scope, query, *options), with_scenes)
+    given |= {"book_token": book_token, "rephrasings": rephrasings}
+    return await _ask(call, _question(given, in_reading_order, group_by), with_scenes)
 
 
 @tools.add(Effect.READS)
-async def search_team_content(
-    call: Call,
-    query: Words,
-    team_token: TeamToken = None,
-    limit: Matches = 20,
-    cursor: Cursor = None,
-    loose: Loose = False,
-    alternatives: Alternatives = None,
-    fuzzy: Fuzzy = False,
-    exact: Exact = False,
-    include_structured: Structured = None,
-    all_words: AllWords = False,
-    history: History = False,
-    excluding: Excluding = None,
-) -> Reply:
+@takes(LiteralQuery, omit=NOT_FOR_A_TEAM)
+async def search_team_content(call: Call, team_token: TeamToken = None, **given: Any) -> Reply:
     """Free. search_content over all of a team's books."""
-    scope = Scope(team_id=await chosen_team(call, team_token))
-    options = limit, cursor, Folding(exact=exact, loose=loose), False, include_structured, False
-    more = alternatives or (), fuzzy, all_words, history, excluding or ()
-    return await _find(call, LiteralQuery(scope, query, *options, *more))
+    given["team_token"] = await chosen_team(call, team_token)
+    return await _find(call, request_of(LiteralQuery, given))
 
 
 @tools.add(Effect.SPENDS)
+@takes(Question, omit=NOT_FOR_A_TEAM, limit=20)
 async def semantic_search_team(
     call: Call,
-    query: Meaning,
     team_token: TeamToken = None,
-    limit: Hits = 20,
-    history: History = False,
-    precise: Precise = False,
-    idempotency_key: RetryKey = None,
     rephrasings: Rephrasings = None,
     in_reading_order: InReadingOrder = False,
     with_scenes: WithScenes = 0,
     group_by: GroupBy = "scene",
+    **given: Any,
 ) -> Reply:
     """Costs credits, as much as one book. semantic_search over all of a team's books, with
     rephrasings too: use it for house rules and past decisions, or when you do not know which
     book has the passage."""
-    scope = Scope(team_id=await chosen_team(call, team_token))
-    order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
-    options = limit, history, precise, idempotency_key, rephrasings or (), order, GROUPS[group_by]
-    return await _ask(call, Question(scope, query, *options), with_scenes)
+    given |= {"team_token": await chosen_team(call, team_token), "rephrasings": rephrasings}
+    return await _ask(call, _question(given, in_reading_order, group_by), with_scenes)
 
 
 @tools.add(Effect.ADDS)
@@ -219,6 +131,11 @@ async def report_unanswered(
     """Tells the team's admins that their knowledge base did not answer a question."""
     await call.services.gaps.mark_unanswered(call.caller, question_token)
     return Reply(["Reported."], {"question_token": question_token})
+
+
+def _question(given: dict[str, Any], in_reading_order: bool, group_by: str) -> Question:
+    order = HitOrder.READING if in_reading_order else HitOrder.RELEVANCE
+    return request_of(Question, given, order=order, group_by=GROUPS[group_by])
 
 
 async def _find(call: Call, query: LiteralQuery) -> Reply:

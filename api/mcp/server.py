@@ -36,7 +36,7 @@ from api.mcp import (
     writing,
 )
 from api.mcp.instructions import INSTRUCTIONS
-from api.mcp.tools import Call, Reply
+from api.mcp.tools import TOOL_NAMES, Call, Reply
 from api.oauth import RESOURCE_METADATA, SCOPES
 from api.observing import report_failure
 from api.refusals import refusal_data, refusal_response
@@ -64,12 +64,11 @@ NEXT_STEPS = {
     Reason.MODEL_MISMATCH: "search_content works meanwhile.",
 }
 MOST_CLASHES = 10
-OUR_NAMES = {"after": "cursor"}
 
 
 class ToolMessageFormatter(MessageFormatter):
     def __getitem__(self, argument: str) -> str:
-        return OUR_NAMES.get(argument) or to_snake(argument)
+        return TOOL_NAMES.get(argument) or to_snake(argument)
 
 
 def explained(refusal: Refusal) -> str:

@@ -1,16 +1,25 @@
 """What a tool is: its arguments, its hints, and the function that answers it."""
 
 import enum
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, is_dataclass
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from mcp import types
 from mcp.server.mcpserver.utilities.func_metadata import func_metadata
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, create_model
 
 from models.identities import Caller
+from services.arguments import (
+    REQUIRED,
+    Function,
+    Parameter,
+    Request,
+    build,
+    parameters_of,
+    with_parameters,
+)
 from services.deadline import Deadline
 from services.errors import Invalid
 from services.paging import Page, PageRequest
@@ -25,6 +34,8 @@ TeamToken = Annotated[
 ]
 
 
+# The arguments that tools call by another name.
+TOOL_NAMES = {"after": "cursor", "message": "commit_message"}
 # A misspelt base_commit must not pass for none.
 STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -107,6 +118,40 @@ class Toolbox(list[Tool]):
             return answer
 
         return register
+
+
+def takes(
+    *request_types: type, omit: Collection[str] = (), **defaults: Any
+) -> Callable[[Function], Function]:
+    """Give a tool these requests' arguments, which it receives as `**given`."""
+    added = {
+        TOOL_NAMES.get(one.name, one.name): _field(one, defaults.get(one.name, one.default))
+        for request_type in request_types
+        for one in parameters_of(request_type, omit)
+    }
+    return lambda tool: with_parameters(tool, added)
+
+
+def request_of(request_type: type[Request], given: Mapping[str, Any], **fixed: Any) -> Request:
+    """Make a request from the arguments that `takes` gave a tool."""
+    renamed = {name: given.get(tools_name) for name, tools_name in TOOL_NAMES.items()}
+    return build(request_type, {**given, **renamed}, **fixed)
+
+
+def model_of(request_type: Any) -> Any:
+    """Describe a request that is an item of a list."""
+    fields: dict[str, Any] = {
+        one.name: _field(one, ... if one.default is REQUIRED else one.default)
+        for one in parameters_of(request_type)
+    }
+    return create_model(request_type.__name__, __config__=STRICT, **fields)
+
+
+def _field(parameter: Parameter, default: Any) -> tuple[Any, Any]:
+    kind = (
+        model_of(parameter.item_type) if is_dataclass(parameter.item_type) else parameter.item_type
+    )
+    return Annotated[parameter.annotation(kind), Field(description=parameter.description)], default
 
 
 def _flat(schema: dict[str, Any], models: dict[str, Any] | None = None) -> dict[str, Any]:

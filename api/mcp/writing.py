@@ -5,110 +5,87 @@ The tools that replace strings, and say what they did.
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from api.mcp.tools import STRICT, BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
+from api.mcp.tools import (
+    Call,
+    Cursor,
+    Effect,
+    FilePath,
+    Reply,
+    Toolbox,
+    model_of,
+    request_of,
+    takes,
+)
 from models.books import Commit
 from services.books.citations import citation
 from services.commits.changes import Change
-from services.commits.operations import WriteRequest
-from services.commits.string_edits import Applied, StringEdit
+from services.commits.requests import ReplaceRequest, StringEdit, WriteRequest
+from services.commits.string_edits import Applied
 from services.paging import PageRequest
 from services.text.characters import unwrap
-from services.text.replacing import NearMiss, Substitution
+from services.text.replacing import NearMiss
 
 tools = Toolbox()
 
 Content = Annotated[str, Field(description="The file's whole text.")]
-Message = Annotated[str | None, Field(description="What changed and why, for the book's history.")]
-Base = Annotated[
-    str | None,
-    Field(description="From your last read_file of this file. Needed to replace another's text."),
-]
-Merge = Annotated[
-    bool, Field(description="With base_commit: also keeps others' edits to other paragraphs.")
-]
 
 
 @tools.add(Effect.ADDS)
-async def create_file(
-    call: Call,
-    book_token: BookToken,
-    path: FilePath,
-    content: Content = "",
-    commit_message: Message = None,
-) -> Reply:
+@takes(WriteRequest, omit=("base_commit", "merge"))
+async def create_file(call: Call, path: FilePath, content: Content = "", **given: Any) -> Reply:
     """Adds a file, with any folders in its path. It refuses to replace one."""
-    write = WriteRequest(book_token, commit_message)
-    commit = await call.services.operations.create(call.caller, write, Change(path, content))
-    return committed(commit)
+    write = request_of(WriteRequest, given)
+    return committed(
+        await call.services.operations.create(call.caller, write, Change(path, content))
+    )
 
 
 @tools.add(Effect.REPLACES)
-async def write_file(
-    call: Call,
-    book_token: BookToken,
-    path: FilePath,
-    content: Content,
-    commit_message: Message = None,
-    base_commit: Base = None,
-    merge: Merge = False,
-) -> Reply:
+@takes(WriteRequest)
+async def write_file(call: Call, path: FilePath, content: Content, **given: Any) -> Reply:
     """Replaces a file's whole text. Of a long file, read every page first, and send them all.
     For a part of it, use edit_file."""
-    write = WriteRequest(book_token, commit_message, base_commit, merge)
+    write = request_of(WriteRequest, given)
     return committed(await call.services.operations.rewrite(call.caller, write, path, content))
 
 
 @tools.add(Effect.ADDS)
+@takes(WriteRequest, omit=["merge"])
 async def append_to_file(
     call: Call,
-    book_token: BookToken,
     path: FilePath,
     content: Annotated[str, Field(description="Added exactly. A blank line starts a paragraph.")],
-    commit_message: Message = None,
-    base_commit: Base = None,
+    **given: Any,
 ) -> Reply:
     """Adds text to the end of a file."""
-    write = WriteRequest(book_token, commit_message, base_commit)
-    commit = await call.services.operations.append(call.caller, write, path, content)
-    return committed(commit)
+    write = request_of(WriteRequest, given)
+    return committed(await call.services.operations.append(call.caller, write, path, content))
 
 
 @tools.add(Effect.REPLACES)
-async def delete_file(
-    call: Call,
-    book_token: BookToken,
-    path: FilePath,
-    commit_message: Message = None,
-    base_commit: Base = None,
-) -> Reply:
+@takes(WriteRequest, omit=["merge"])
+async def delete_file(call: Call, path: FilePath, **given: Any) -> Reply:
     """Deletes a file. The book's history keeps it."""
-    write = WriteRequest(book_token, commit_message, base_commit)
-    return await _commit(call, write, Change(path, delete=True), f"Delete {path}")
+    return await _commit(call, given, Change(path, delete=True), f"Delete {path}")
 
 
 @tools.add(Effect.ADDS)
+@takes(WriteRequest, omit=["merge"])
 async def move_file(
     call: Call,
-    book_token: BookToken,
     path: FilePath,
     new_path: Annotated[str, Field(description="Where it goes. No file may be there.")],
-    commit_message: Message = None,
-    base_commit: Base = None,
+    **given: Any,
 ) -> Reply:
     """Moves or renames a file. Its citations and comments follow it."""
-    write = WriteRequest(book_token, commit_message, base_commit)
-    return await _commit(call, write, Change(path, new_path=new_path), f"Move {path}")
+    return await _commit(call, given, Change(path, new_path=new_path), f"Move {path}")
 
 
-async def _commit(call: Call, write: WriteRequest, change: Change, otherwise: str) -> Reply:
-    message = write.message or otherwise
-    return committed(
-        await call.services.commits.commit(
-            call.caller, write.book_id, message, [change], write.base_commit_id
-        )
-    )
+async def _commit(call: Call, given: dict[str, Any], change: Change, message: str) -> Reply:
+    write = request_of(WriteRequest, given, message=given["commit_message"] or message)
+    return committed(await call.services.commits.commit(call.caller, write, [change]))
 
 
 def committed(commit: Commit) -> Reply:
@@ -129,112 +106,42 @@ NEAR_MISSES = {
     NearMiss.EXCLUDED: "inside an excluded phrase",
 }
 
-Old = Annotated[str, Field(description="As read_file or a search gives it.")]
-New = Annotated[str, Field(description="Taken literally. Empty to delete.")]
-Everywhere = Annotated[bool, Field(description="Otherwise, two matches are refused.")]
-Paragraph = Annotated[int | None, Field(description="Only in this §.")]
 
-
-class Edit(BaseModel):
-    model_config = STRICT
-
-    path: FilePath
-    old_string: Old
-    new_string: New
-    replace_all: Everywhere = False
-    paragraph: Paragraph = None
-
-
-class Pair(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    find: Annotated[str, Field(description="A word or phrase.")]
-    replacement: Annotated[str, Field(description="What takes its place.")]
+Edit: Any = model_of(StringEdit)
 
 
 @tools.add(Effect.REPLACES)
-async def edit_file(
-    call: Call,
-    book_token: BookToken,
-    path: FilePath,
-    old_string: Old,
-    new_string: New,
-    replace_all: Everywhere = False,
-    paragraph: Paragraph = None,
-    commit_message: Message = None,
-    base_commit: Base = None,
-    merge: Merge = False,
-) -> Reply:
+@takes(WriteRequest, StringEdit)
+async def edit_file(call: Call, **given: Any) -> Reply:
     """Replaces a string in one file, and shows the change. If the string occurs more than once,
     give its paragraph or quote more around it."""
-    edit = StringEdit(path, old_string, new_string, replace_all, paragraph)
-    return await _apply(call, WriteRequest(book_token, commit_message, base_commit, merge), [edit])
+    return await _apply(call, request_of(WriteRequest, given), [request_of(StringEdit, given)])
 
 
 @tools.add(Effect.REPLACES)
+@takes(WriteRequest)
 async def edit_files(
     call: Call,
-    book_token: BookToken,
     edits: Annotated[
         list[Edit], Field(description="Up to 100. Each sees what those before it did.")
     ],
-    commit_message: Message = None,
-    base_commit: Base = None,
-    merge: Merge = False,
+    **given: Any,
 ) -> Reply:
     """Several of edit_file's edits, in any files, as one commit. If one fails, none is made."""
-    wanted = [
-        StringEdit(one.path, one.old_string, one.new_string, one.replace_all, one.paragraph)
-        for one in edits
-    ]
-    return await _apply(call, WriteRequest(book_token, commit_message, base_commit, merge), wanted)
+    wanted = [request_of(StringEdit, vars(one)) for one in edits]
+    return await _apply(call, request_of(WriteRequest, given), wanted)
 
 
 @tools.add(Effect.REPLACES)
-async def find_and_replace(
-    call: Call,
-    book_token: BookToken,
-    find: Annotated[str, Field(description="A word or phrase. No wildcards.")],
-    replacement: Annotated[str, Field(description="It takes the capitals of what it replaces.")],
-    whole_word: Annotated[bool, Field(description="Not inside a longer word.")] = True,
-    match_case: Annotated[
-        bool, Field(description="Only in this case, in capitals, or starting a sentence.")
-    ] = True,
-    preview: Annotated[bool, Field(description="False makes the changes.")] = True,
-    base_commit: Annotated[
-        str | None, Field(description="The preview's, so that only what it showed is changed.")
-    ] = None,
-    commit_message: Message = None,
-    cursor: Cursor = None,
-    alternatives: Annotated[
-        list[str] | None, Field(description="More spellings, to replace likewise.")
-    ] = None,
-    exact: Annotated[
-        bool, Field(description="Only these very characters, in links' addresses too.")
-    ] = False,
-    pairs: Annotated[
-        list[Pair] | None, Field(description="More phrases, each with its own replacement.")
-    ] = None,
-    excluding: Annotated[list[str] | None, Field(description="Not inside these phrases.")] = None,
-    name: Annotated[
-        str | None,
-        Field(description="Renames this one of the book's names. Give each form in pairs."),
-    ] = None,
-    skip: Annotated[
-        list[str] | None, Field(description="Occurrences to leave, by the preview's #keys.")
-    ] = None,
-) -> Reply:
+@takes(ReplaceRequest, omit=["merge"], preview=True)
+async def find_and_replace(call: Call, cursor: Cursor = None, **given: Any) -> Reply:
     """Replaces a word or phrase throughout a book, in one commit, as when a character is renamed.
     It previews by default: read that, then call again with preview=false and its base_commit."""
-    write = WriteRequest(book_token, commit_message, base_commit)
-    more = [(pair.find, pair.replacement) for pair in pairs or ()], excluding or ()
-    wanted = Substitution(
-        find, replacement, whole_word, match_case, alternatives or (), exact, *more
+    request = request_of(
+        ReplaceRequest, given, skip=[key.removeprefix("#") for key in given["skip"] or ()]
     )
-    keys = [key.removeprefix("#") for key in skip or ()]
-    done = await call.services.replacing.replace(
-        call.caller, write, wanted, call.deadline, preview=preview, name=name, skip=keys
-    )
+    preview, replacement = request.preview, request.substitution.replacement
+    done = await call.services.replacing.replace(call.caller, request, call.deadline)
     data: dict[str, Any] = {"count": done.count, "skipped": done.skipped}
     lines = [
         f"{'To replace' if preview else 'Replaced'}: {done.count}, in files: {len(done.files)}."

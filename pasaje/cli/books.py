@@ -8,7 +8,6 @@
 """
 
 import base64
-import enum
 import shutil
 import sys
 import tempfile
@@ -18,90 +17,56 @@ from typing import Annotated, Any
 
 import typer
 
-from pasaje.cli.options import Kind, TeamOption, flag, only_team
+from models.kinds import BookKind
+from pasaje.cli.options import TeamOption, flag, listed, only_team, takes, variables_of
 from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
 from pasaje.terminal import both_texts, counted, follow_index, printable, program, progress_of, say
+from services.arguments import build, parameters_of
+from services.importing.manuscript import ImportOptions, UpdateOptions
+from services.text.conflicts import Side
 from services.text.paths import SIDECARS, clean_path
 
 commands = typer.Typer()
 
 
-class Preferred(enum.StrEnum):
-    SOURCE = "source"
-    BOOK = "book"
-
-
 @commands.command("import")
+@takes(UpdateOptions, "With --book")
+@takes(ImportOptions, omit=["folder"])
 def import_book(
     path: Annotated[
         Path, typer.Argument(help="A text, document, PDF, sheet or slides; a folder or a zip.")
     ],
     team: TeamOption = None,
-    kind: Annotated[
-        Kind | None, typer.Option(case_sensitive=False, help="The kind of book.")
-    ] = None,
     title: Annotated[str | None, typer.Option(help="By default, its own or its name.")] = None,
     book: Annotated[str | None, typer.Option(help="Merge into this book, as one commit.")] = None,
-    prune: Annotated[bool, flag("--prune", "With --book: delete what the import lacks.")] = False,
-    prefer: Annotated[
-        Preferred | None,
-        typer.Option(case_sensitive=False, help="With --book: whose text settles each conflict."),
-    ] = None,
-    base: Annotated[
-        str | None,
-        typer.Option(metavar="COMMIT", help="With --book: the commit that you exported."),
-    ] = None,
-    separate: Annotated[
-        bool, flag("--separate", "With --book: it is no newer copy of a file with another name.")
-    ] = False,
-    confidential: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Files to keep out of the index.")
-    ] = None,
-    opened: Annotated[
-        list[str] | None,
-        typer.Option("--open", metavar="GLOB", help="New files that are not to be confidential."),
-    ] = None,
-    encoding: Annotated[str | None, typer.Option(help="Of text files, such as big5.")] = None,
-    split: Annotated[bool, flag("--split", "Cut each file into its chapters.")] = False,
-    skip_unreadable: Annotated[
-        bool, flag("--skip-unreadable", "Leave out damaged files, and take the rest.")
-    ] = False,
     wait: Annotated[
         bool | None, typer.Option(help="Follow the indexing. By default, only in a terminal.")
     ] = None,
+    **given: Any,
 ) -> None:
     """Make a book from files, or update one, and print its token."""
-    from models.books import BookKind
-    from services.importing.manuscript import ImportOptions
     from services.importing.selection import gather
 
-    if (book and title) or (not book and (prune or prefer or base or separate)):
-        raise CommandError(
-            "--prune, --prefer, --base and --separate go with --book, and --title without it."
-        )
+    update = {one.name: given[one.name] for one in parameters_of(UpdateOptions)}
+    if (book and title) or (not book and any(update.values())):
+        raise CommandError(f"{listed(update)} go with --book, and --title without it.")
     settings = read_settings()
     client = Client.from_settings(settings)
-    kind_name = client.book(book, "kind")["kind"] if book else kind
-    if kind and kind != kind_name:
-        raise CommandError(f"This book is a {kind_name}, and that cannot change. Leave out --kind.")
-    book_kind = BookKind(kind_name) if kind_name else None
-    options = ImportOptions(book_kind, confidential or [], encoding, split, opened or [])
-    uploads, options, left = gather(path, options, settings)
-    values = {
-        "files": [
-            {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads
-        ],
-        **{"confidential": options.confidential, "encoding": encoding, "splitChapters": split},
-        **{"open": options.open, "folder": options.folder, "skipUnreadable": skip_unreadable},
-    }
+    kind = BookKind(client.book(book, "kind")["kind"]) if book else given["kind"]
+    if kind and given["kind"] not in (None, kind):
+        raise CommandError(f"This book is a {kind.name}, and that cannot change. Leave out --kind.")
+    uploads, options, left = gather(path, build(ImportOptions, given, kind=kind), settings)
+    values = variables_of(vars(options) | update | {"kind": not book and kind})
+    values["files"] = [
+        {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads
+    ]
     if book:
-        update = {"prune": prune, "prefer": prefer and prefer.name, "baseCommit": base}
-        done = _merge(client, bookToken=book, separate=separate, **update, **values)
+        done = _merge(client, bookToken=book, **values)
     else:
         team = team or only_team(client)
-        done = client.upload("importBook", teamToken=team, title=title, kind=kind, **values)
+        done = client.upload("importBook", teamToken=team, title=title, **values)
     done["left"] += sum(line.left for line in left)
     _report([*({**vars(line), "note": line.note} for line in left), *done["report"]], done)
     _follow(client, done["book"], sys.stderr.isatty() if wait is None else wait)
@@ -196,11 +161,6 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
             ) from None
 
 
-class PreferredSide(enum.StrEnum):
-    SOURCE = "folder"
-    BOOK = "book"
-
-
 @commands.command("sync")
 def sync_folder(
     folder: Annotated[
@@ -214,20 +174,18 @@ def sync_folder(
     ] = False,
     watch: Annotated[bool, flag("--watch", "Go on, as either side changes.")] = False,
     prefer: Annotated[
-        PreferredSide | None,
+        Side | None,
         typer.Option(case_sensitive=False, help="Whose text settles each conflict."),
     ] = None,
 ) -> None:
     """Keep a folder and a book the same, both ways, with merges."""
     from pasaje.sync.options import Options
     from pasaje.sync.syncing import run
-    from services.text.reconciling import Side
 
     if watch and (dry_run or prefer):
         raise CommandError("--watch goes with neither --dry-run nor --prefer.")
     client = Client.from_settings(read_settings())
-    side = Side[prefer.name] if prefer else None
-    run(client, folder, Options(book, message, dry_run, side), watch=watch)
+    run(client, folder, Options(book, message, dry_run, prefer), watch=watch)
 
 
 PROGRESS = "synopsisProgress { total described leftToModel price cost auto pause }"

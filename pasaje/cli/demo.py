@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from models.books import BookKind
 from models.identities import Caller
+from models.kinds import BookKind
 from pasaje.cli.search import when_indexed
 from pasaje.client import FILE, Client, recall, remember
 from pasaje.errors import CommandError

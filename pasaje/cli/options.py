@@ -1,70 +1,86 @@
-"""What the client commands' options share."""
+"""Turns the services' requests into options, and options into the API's variables."""
 
 import enum
+from collections.abc import Callable, Collection, Mapping
 from typing import Annotated, Any
 
 import typer
+from pydantic.alias_generators import to_camel
 
 from pasaje.client import Client
 from pasaje.errors import CommandError
+from services.arguments import Function, Parameter, parameters_of, with_parameters
+from services.books.scope import ONE_BOOK_ONLY, Scope
+
+# An option is named after its argument, except for these.
+FLAGS = {
+    "book_token": "--book",
+    "team_token": "--team",
+    "book_kinds": "--kind",
+    "file_types": "--type",
+    "before_path": "--before",
+    "from_path": "--from",
+    "through_path": "--through",
+    "include_structured": "--structured",
+    "alternatives": "--also",
+    "rephrasings": "--rephrase",
+    "split_chapters": "--split",
+    "base_commit": "--base",
+}
 
 
-class Kind(enum.StrEnum):
-    MANUSCRIPT = "MANUSCRIPT"
-    KNOWLEDGE = "KNOWLEDGE"
-    SCRIPT = "SCRIPT"
-
-
-def flag(name: str, meaning: str) -> Any:
-    return typer.Option(name, help=meaning)
+def flag(name: str, meaning: str, **options: Any) -> Any:
+    return typer.Option(name, help=meaning, **options)
 
 
 TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
-BookOption = Annotated[str | None, typer.Option(help="A book's token. By default, the whole team.")]
-KindsOption = Annotated[
-    list[Kind] | None, typer.Option(case_sensitive=False, help="Only such books.")
-]
-FolderOption = Annotated[str | None, typer.Option(help="Only files under it.")]
-TypesOption = Annotated[list[str] | None, typer.Option("--type", help="Only such files: md.")]
-BeforeOption = Annotated[
-    str | None, typer.Option(metavar="PATH", help="With --book: only what precedes this file.")
-]
-FromOption = Annotated[
-    str | None,
-    typer.Option("--from", metavar="PATH", help="With --book: the first file to search."),
-]
-ThroughOption = Annotated[
-    str | None, typer.Option(metavar="PATH", help="With --book: the last file to search.")
-]
-NameOption = Annotated[
-    str | None,
-    typer.Option(help="With --book: only the scenes that mention this one of its names."),
-]
-HistoryOption = Annotated[bool, flag("--history", "Also text that was rewritten or removed.")]
 JsonOption = Annotated[bool, flag("--json", "Print the API's answer.")]
 
 
-def scope_of(
-    client: Client,
-    book: str | None,
-    team: str | None,
-    kinds: list[Kind] | None,
-    folder: str | None,
-    file_types: list[str] | None,
-    before: str | None,
-    first: str | None,
-    through: str | None,
-    with_name: str | None,
-) -> dict[str, Any]:
-    """Turn the options that say where to look into the API's arguments."""
-    if not book and any((before, first, through, with_name)):
-        raise CommandError(
-            "--before, --from, --through and --with-name are about one book. Give --book."
-        )
-    where = {"bookToken": book} if book else {"teamToken": team or only_team(client)}
-    filters = {"bookKinds": kinds, "folder": folder, "fileTypes": file_types, "beforePath": before}
-    filters |= {"fromPath": first, "throughPath": through, "withName": with_name}
-    return {**where, **{name: value for name, value in filters.items() if value}}
+def flag_of(name: str) -> str:
+    return FLAGS.get(name) or f"--{name.replace('_', '-')}"
+
+
+def takes(
+    request_type: type, heading: str | None = None, omit: Collection[str] = ()
+) -> Callable[[Function], Function]:
+    """Give a command a request's arguments as options, which it receives as `**given`."""
+    added = {one.name: _option(one, heading) for one in parameters_of(request_type, omit)}
+    return lambda command: with_parameters(command, added)
+
+
+def _option(parameter: Parameter, heading: str | None) -> tuple[Any, Any]:
+    name, kind = flag_of(parameter.name), parameter.item_type
+    option = flag(name, parameter.description, case_sensitive=False, rich_help_panel=heading)
+    if kind is bool:
+        return Annotated[bool, option], False
+    return Annotated[parameter._replace(default=None).annotation(kind), option], None
+
+
+def variables_of(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Write the options that were given as the API's variables."""
+    return {to_camel(name): _variable(value) for name, value in given.items() if value}
+
+
+def _variable(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_variable, value))
+    return value.name if isinstance(value, enum.Enum) else value
+
+
+def scope_of(client: Client, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Write the options that say where to search. By default, that is the caller's only team."""
+    scope = {one.name: given[one.name] for one in parameters_of(Scope)}
+    if scope["book_token"]:
+        return variables_of(scope | {"team_token": None})
+    if any(map(scope.get, ONE_BOOK_ONLY)):
+        raise CommandError(f"{listed(ONE_BOOK_ONLY)} are about one book. Give --book.")
+    return variables_of(scope | {"team_token": scope["team_token"] or only_team(client)})
+
+
+def listed(names: Collection[str]) -> str:
+    *others, last = map(flag_of, names)
+    return f"{', '.join(others)} and {last}"
 
 
 def only_team(client: Client) -> str:
@@ -73,5 +89,5 @@ def only_team(client: Client) -> str:
         return teams[0]["token"]
     if not teams:
         raise CommandError("You are in no team yet. Make one in the console, or with createTeam.")
-    listed = "".join(f"\n  {team['token']}  {team['name']}" for team in teams)
-    raise CommandError(f"Say which team with --team:{listed}")
+    lines = "".join(f"\n  {team['token']}  {team['name']}" for team in teams)
+    raise CommandError(f"Say which team with --team:{lines}")

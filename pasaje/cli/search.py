@@ -3,27 +3,20 @@
 `pasaje ask` and `pasaje answers`, which work through the API.
 """
 
-import enum
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
 from pasaje.cli.options import (
-    BeforeOption,
-    BookOption,
-    FolderOption,
-    FromOption,
-    HistoryOption,
     JsonOption,
-    KindsOption,
-    NameOption,
     TeamOption,
-    ThroughOption,
-    TypesOption,
     flag,
+    listed,
     only_team,
     scope_of,
+    takes,
+    variables_of,
 )
 from pasaje.client import Client
 from pasaje.errors import CommandError
@@ -39,98 +32,68 @@ from pasaje.terminal import (
     show_match,
     warn_of_indexing,
 )
+from services.arguments import parameters_of
+from services.books.scope import Scope
+from services.search.requests import LiteralQuery, Question
 
 commands = typer.Typer()
 
 
-class Group(enum.Enum):
-    SCENE = "scene"
-    FILE = "file"
+WHERE, LITERAL, SEMANTIC = "Where to search (by default, the team)", "With --literal", "By meaning"
+# Both searches have the first of these, and the command line does without the second.
+SHARED = [one.name for one in parameters_of(Scope)] + ["query", "limit", "history"]
+NOT_OPTIONS = "after", "raw_json", "idempotency_key", "order"
+
+HistoryOption = Annotated[bool, flag("--history", "Also text that was rewritten or removed.")]
+
+
+def _own_options(request_type: type) -> list[str]:
+    return [one.name for one in parameters_of(request_type, [*SHARED, *NOT_OPTIONS])]
 
 
 @commands.command()
+@takes(LiteralQuery, LITERAL, omit=[*SHARED, *NOT_OPTIONS])
+@takes(Question, SEMANTIC, omit=[*SHARED, *NOT_OPTIONS])
+@takes(Scope, WHERE)
 def search(
     query: Annotated[str, typer.Argument(help="A question, or with --literal the words to find.")],
-    book: BookOption = None,
-    team: TeamOption = None,
-    kind: KindsOption = None,
-    folder: FolderOption = None,
-    file_type: TypesOption = None,
-    history: HistoryOption = False,
-    precise: Annotated[bool, flag("--precise", "Rerank, at a higher price.")] = False,
     literal: Annotated[bool, flag("--literal", "Find every occurrence. Free.")] = False,
-    whole_word: Annotated[bool, flag("--whole-word", "With --literal.")] = False,
-    match_case: Annotated[bool, flag("--match-case", "With --literal.")] = False,
-    exact: Annotated[bool, flag("--exact", "With --literal: only these very characters.")] = False,
-    loose: Annotated[
-        bool, flag("--loose", "With --literal: also ignore the query's own accents, and ñ.")
-    ] = False,
-    structured: Annotated[
-        bool, flag("--structured", "With --literal: also a script's structured files.")
-    ] = False,
     limit: Annotated[int | None, typer.Option(help="How many results to show.")] = None,
+    history: HistoryOption = False,
     as_json: JsonOption = False,
-    rephrase: Annotated[
-        list[str] | None, typer.Option(help="Another wording, up to four times. No extra charge.")
-    ] = None,
-    before: BeforeOption = None,
-    first: FromOption = None,
-    through: ThroughOption = None,
-    with_name: NameOption = None,
-    in_order: Annotated[bool, flag("--in-order", "Sort the best into reading order.")] = False,
-    scene: Annotated[bool, flag("--scene", "Show each passage's whole scene.")] = False,
-    group_by: Annotated[
-        Group | None, typer.Option(case_sensitive=False, help="One result for each scene or file.")
-    ] = None,
-    also: Annotated[
-        list[str] | None, typer.Option("--also", help="With --literal: another phrase to find.")
-    ] = None,
-    fuzzy: Annotated[bool, flag("--fuzzy", "With --literal: also one typing slip away.")] = False,
-    all_words: Annotated[bool, flag("--all-words", "With --literal: in any order.")] = False,
-    excluding: Annotated[
-        list[str] | None, typer.Option(help="With --literal: not inside this phrase.")
-    ] = None,
-    mentions: Annotated[
-        bool, flag("--mentions", "With --literal: the query is one of the book's names.")
+    in_order: Annotated[
+        bool, flag("--in-order", "Sort the best into reading order.", rich_help_panel=SEMANTIC)
     ] = False,
+    scene: Annotated[
+        bool, flag("--scene", "Show each passage's whole scene.", rich_help_panel=SEMANTIC)
+    ] = False,
+    **given: Any,
 ) -> None:
     """Search by meaning, which costs credits, or literally."""
-    by_meaning: dict[str, Any] = {"precise": precise, "with_scenes": scene}
-    given = {"rephrasings": rephrase, "order": in_order and "READING"}
-    given["groupBy"] = group_by and group_by.name
-    by_meaning |= {name: value for name, value in given.items() if value}
-    by_letter: dict[str, Any] = {"wholeWord": whole_word, "matchCase": match_case, "loose": loose}
-    by_letter |= {"alternatives": also, "fuzzy": fuzzy, "exact": exact}
-    by_letter |= {"includeStructured": structured or None, "excluding": excluding}
-    by_letter |= {"allWords": all_words, "mentions": mentions}
-    if any((by_meaning if literal else by_letter).values()):
-        raise CommandError(
-            "--whole-word, --match-case, --exact, --loose, --structured, --also, --fuzzy, "
-            "--all-words, --excluding and --mentions go with --literal, and --precise, "
-            "--rephrase, --in-order, --group-by and --scene go without it."
-        )
+    by_letter = {name: given[name] for name in _own_options(LiteralQuery)}
+    by_meaning = {name: given[name] for name in _own_options(Question)}
+    if any([*by_meaning.values(), in_order, scene] if literal else by_letter.values()):
+        others = listed([*by_meaning, "in_order", "scene"])
+        raise CommandError(f"{listed(by_letter)} go with --literal, and {others} go without it.")
     client = Client.from_settings(read_settings())
-    values: dict[str, Any] = {
-        **scope_of(client, book, team, kind, folder, file_type, before, first, through, with_name),
-        "query": query,
-        "history": history,
-        **({} if limit is None else {"limit": limit}),
-    }
+    options = by_letter | by_meaning | {"history": history, "order": in_order and "READING"}
+    values = scope_of(client, given) | variables_of(options) | {"query": query}
+    values |= {} if limit is None else {"limit": limit}
     result = (
-        client.find(**values, **by_letter)
+        client.find(**values)
         if literal
-        else when_indexed(client, client.search, **values, **by_meaning)
+        else when_indexed(client, client.search, **values, with_scenes=scene)
     )
     if as_json:
         show_json(result)
         return
     found = result["matches" if literal else "hits"]
-    titles = {} if book else client.titles({one["bookToken"] for one in found})
+    titles = {} if given["book_token"] else client.titles({one["bookToken"] for one in found})
     for one in found:
         (show_match if literal else show_hit)(one, titles.get(one["bookToken"]))
     if literal:
         _sum_up_matches(result)
-        for spelling in result["spellings"] if also or fuzzy else []:
+        for spelling in result["spellings"] if given["alternatives"] or given["fuzzy"] else []:
             say(f"{spelling['count']:>7,}  {spelling['text']}")
     else:
         warn_of_indexing(client, result)
@@ -186,24 +149,17 @@ STATE = "query($team: ID!) { team(token: $team) { answersEnabled } prices { answ
 
 
 @commands.command()
+@takes(Scope, WHERE)
 def ask(
     question: Annotated[str, typer.Argument(help="In any language.")],
-    book: BookOption = None,
-    team: TeamOption = None,
-    kind: KindsOption = None,
-    folder: FolderOption = None,
-    file_type: TypesOption = None,
     history: HistoryOption = False,
-    before: BeforeOption = None,
-    first: FromOption = None,
-    through: ThroughOption = None,
-    with_name: NameOption = None,
     as_json: JsonOption = False,
+    **given: Any,
 ) -> None:
     """Have the chat model answer a question, with its sources. It costs credits."""
     client = Client.from_settings(read_settings())
-    scope = scope_of(client, book, team, kind, folder, file_type, before, first, through, with_name)
-    answer = when_indexed(client, client.answer, **scope, question=question, history=history)
+    values = scope_of(client, given) | {"question": question, "history": history}
+    answer = when_indexed(client, client.answer, **values)
     if as_json:
         show_json(answer)
         return

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from services.text.reconciling import Side
+from services.text.conflicts import Side
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pasaje.sync.folder import Folder
 from pasaje.sync.state import Book, BookFile, Entry, State, digest_of
 from pasaje.terminal import both_texts
+from services.text.conflicts import Side
 from services.text.paths import format_of
 from services.text.recognition import Version, recognise
-from services.text.reconciling import Dispute, Side, reconcile
+from services.text.reconciling import Dispute, reconcile
 
 
 @dataclass

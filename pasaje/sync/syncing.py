@@ -23,7 +23,7 @@ from pasaje.sync.planning import Plan, Step
 from pasaje.sync.state import STRANGE_STATE, Arrival, Book, Commit, Entry, State, digest_of
 from pasaje.terminal import counted, say
 from services.importing.selection import is_under_skills
-from services.text.reconciling import Side
+from services.text.conflicts import Side
 
 ATTEMPTS = 5  # When others commit to the same files meanwhile.
 LOST_A_RACE = {"file_changed", "path_taken", "no_file_at_path", "lost_a_race"}

@@ -32,6 +32,9 @@ LINK_LIFETIME = timedelta(hours=1)
 class Users:
     db: Database
 
+    async def find(self, caller: Caller, user_id: str) -> User | None:
+        return (await self.by_id(caller, [user_id])).get(user_id)
+
     async def by_id(self, caller: Caller, user_ids: Collection[str]) -> dict[str, User]:
         async with self.db.transaction(caller) as tx:
             users = await tx.scalars(select(User).where(User.id.in_(user_ids)))

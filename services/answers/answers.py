@@ -32,9 +32,10 @@ from services.errors import Conflict, Forbidden, Invalid, ModelUnavailable, Refu
 from services.indexing.status import unfinished
 from services.model_client import ModelError
 from services.reasons import Reason
-from services.search.hits import Hit, HitGroup, cite
+from services.search.hits import Hit, cite
 from services.search.labels import FileLabels
-from services.search.semantic import Asked, Question, SearchResult, SemanticSearch, keep_question
+from services.search.requests import HitGroup, Question
+from services.search.semantic import Asked, SearchResult, SemanticSearch, keep_question
 from services.teams.teams import JoinedTeam, joined_team
 from services.validation import check_query
 

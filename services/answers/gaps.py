@@ -10,9 +10,10 @@ from sqlalchemy import ARRAY, and_, delete, func, literal, or_, select, update
 from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 
 from models.base import TokenType
-from models.books import Book, BookKind, FileVersion
+from models.books import Book, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
+from models.kinds import BookKind
 from models.questions import FoundFile, KeptQuestion, QuestionKeeping, Verdict, VerdictType
 from models.queues import Work
 from models.teams import Role
@@ -25,7 +26,7 @@ from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.search.hits import Hit, cite
 from services.search.ranking import Candidate
-from services.search.semantic import Question
+from services.search.requests import Question
 from services.teams.teams import joined_team
 from services.text.chunks import LONGEST_CHUNK
 from services.validation import check_seen
@@ -96,6 +97,9 @@ class Gaps:
     db: Database
     limits: Limits
     answers: Answers
+
+    async def days_kept_by(self, caller: Caller, team_id: str) -> int:
+        return (await self.days_kept(caller, [team_id])).get(team_id, 0)
 
     async def days_kept(self, caller: Caller, team_ids: Collection[str]) -> dict[str, int]:
         """Of the teams that keep questions. Every member may know."""

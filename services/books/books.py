@@ -12,18 +12,21 @@ from collections import Counter
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, or_, select, tuple_
+from asyncpg import Record
+from sqlalchemy import Select, bindparam, delete, func, or_, select, tuple_
 
+from models.base import TokenType
 from models.books import Book, BookGroup, BookMember, Commit, FileVersion
-from models.database import Database, Transaction, lift_time_limit, lock
+from models.database import Database, Runner, Statement, Transaction, lift_time_limit, lock
 from models.identities import Caller
 from models.index import Passage
-from models.teams import Group, Membership, Role
-from services.access import managed, no_such_member, visible_book
+from models.teams import Group, Membership, Role, Team
+from services.access import managed, no_such_book, no_such_member, no_such_team, visible_book
 from services.books.files import no_such_commit
 from services.books.locking import locked_book
+from services.books.scope import Scope
 from services.errors import Invalid
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest, cursor_at, position_of
@@ -111,6 +114,11 @@ class Library:
             raise no_such_commit("commit")
         return commit
 
+    async def head(self, caller: Caller, book: Book) -> Commit | None:
+        """Return a book's last commit, or None if it has none yet."""
+        key = book.id, book.head_number
+        return (await self.commits(caller, [key])).get(key)
+
     async def commits(
         self, caller: Caller, keys: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], Commit]:
@@ -119,6 +127,9 @@ class Library:
             wanted = tuple_(Commit.book_id, Commit.number).in_(keys)
             commits = await tx.scalars(select(Commit).where(wanted))
             return {(commit.book_id, commit.number): commit for commit in commits}
+
+    async def commit_page(self, caller: Caller, book_id: str, request: PageRequest) -> Page[Commit]:
+        return (await self.commit_pages(caller, [book_id], request))[book_id]
 
     async def commit_pages(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
@@ -237,6 +248,9 @@ class Extent(NamedTuple):
 class Statistics:
     db: Database
 
+    async def of_book(self, caller: Caller, book_id: str) -> Counts:
+        return (await self.of_books(caller, [book_id]))[book_id]
+
     async def of_books(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Counts]:
         """At the last commit."""
         present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
@@ -302,3 +316,28 @@ async def room_for(
     if size:
         await lock(tx, f"storage of {team_id}")
         await check(0)
+
+
+TOKEN = bindparam("token", type_=TokenType)
+BOOK_EXISTS = Statement(select(Book.id).where(Book.id == TOKEN))
+TEAM_EXISTS = Statement(select(Team.id).where(Team.id == TOKEN))
+
+
+class ScopedStatement:
+    """A select that has `Book` in it, run over a scope's books."""
+
+    def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
+        self._for_book = Statement(statement.where(Book.id == TOKEN))
+        self._for_team = Statement(statement.where(Book.team_id == TOKEN))
+
+    async def rows(self, tx: Runner, scope: Scope, **values: object) -> list[Record]:
+        """Raises NotFound if the book or the team is not the caller's."""
+        if scope.book_id is not None:
+            statement, exists, missing = self._for_book, BOOK_EXISTS, no_such_book
+        else:
+            statement, exists, missing = self._for_team, TEAM_EXISTS, no_such_team
+        token = scope.book_id if scope.team_id is None else scope.team_id
+        rows = await statement.rows(tx, token=token, **values)
+        if not rows and not await exists.value(tx, token=token):
+            raise missing()
+        return [row for row in rows if scope.admits_kind(row["kind"])]

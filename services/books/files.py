@@ -14,9 +14,10 @@ from sqlalchemy import Select, delete, func, select, tuple_
 from sqlalchemy.dialects.postgresql import distinct_on, insert
 from sqlalchemy.orm import aliased
 
-from models.books import Book, BookKind, Commit, File, FileVersion, PageRead
+from models.books import Book, Commit, File, FileVersion, PageRead
 from models.database import Database, Transaction
 from models.identities import Caller
+from models.kinds import BookKind
 from models.teams import Role
 from services.access import permissions_in, visible_book
 from services.books.contents import (
@@ -111,6 +112,11 @@ class Files:
             number = await commit_number(tx, latest.book_id, commit_id, "commit") or pinned
             return await tx.scalar(_latest(file_id).where(FileVersion.standing_at(number)))
 
+    async def page(
+        self, caller: Caller, book_id: str, request: PageRequest, number: int | None
+    ) -> Page[FileVersion]:
+        return (await self.pages(caller, [book_id], request, number))[book_id]
+
     async def pages(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest, number: int | None
     ) -> dict[str, Page[FileVersion]]:
@@ -137,6 +143,9 @@ class Files:
         is_gone = FileVersion.until.is_not(None), ~has_later
         async with self.db.transaction(caller) as tx:
             return await BY_FILE.pages(tx, book_ids, request, self.limits, *is_gone)
+
+    async def last_version(self, caller: Caller, file_id: str) -> FileVersion | None:
+        return (await self.last_versions(caller, [file_id])).get(file_id)
 
     async def last_versions(
         self, caller: Caller, file_ids: Collection[str]

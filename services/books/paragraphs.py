@@ -101,6 +101,9 @@ class Paragraphs:
         async with self.db.turn(Work.READ, book.team_id):
             return await asyncio.to_thread(layout.paragraph_at, offset) or 1
 
+    async def link_targets_in(self, caller: Caller, book_id: str) -> BookFiles:
+        return (await self.link_targets(caller, [book_id]))[book_id]
+
     async def link_targets(self, caller: Caller, book_ids: Collection[str]) -> dict[str, BookFiles]:
         """By book, the files that it has now."""
         present = select(FileVersion.book_id, FileVersion.path, FileVersion.file_id).where(

@@ -3,41 +3,42 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated
 
-from asyncpg import Record
-from sqlalchemy import Select, bindparam, select
-
-from models.base import TokenType
-from models.books import Book, BookKind
-from models.database import Runner, Statement
-from models.teams import Team
-from services.access import no_such_book, no_such_team
-from services.books.files import no_such_file
+from models.kinds import BookKind
+from services.arguments import Argument
 from services.errors import Invalid, NotFound
 from services.reasons import Reason
 from services.text.paths import clean_path, composed, extension, file_type, reading_order
 
+ONE_BOOK_ONLY = "before_path", "from_path", "through_path", "with_name"
 RANGE_FIELDS = "beforePath", "fromPath", "throughPath"
-TOKEN = bindparam("token", type_=TokenType)
-BOOK_EXISTS = Statement(select(Book.id).where(Book.id == TOKEN))
-TEAM_EXISTS = Statement(select(Team.id).where(Team.id == TOKEN))
 
 
 @dataclass(frozen=True)
 class Scope:
     """One book, or all of a team's that the caller may read. An empty filter lets all through."""
 
-    book_id: str | None = None
-    team_id: str | None = None
-    kinds: Sequence[BookKind] = ()
-    folder: str | None = None
-    file_types: Sequence[str] = ()
-    # These three are places in reading order. The last two are inside the scope.
-    before_path: str | None = None
-    from_path: str | None = None
-    through_path: str | None = None
-    with_name: str | None = None  # Only the scenes that mention this character or place.
+    book_id: Annotated[str | None, Argument("The book to search.", "book_token", is_id=True)] = None
+    team_id: Annotated[
+        str | None,
+        Argument(
+            "In place of a book: all of a team's that you may read.", "team_token", is_id=True
+        ),
+    ] = None
+    kinds: Annotated[Sequence[BookKind], Argument("Only books of these kinds.", "book_kinds")] = ()
+    folder: Annotated[str | None, Argument("Only files under this folder, at any depth.")] = None
+    file_types: Annotated[
+        Sequence[str], Argument("Only these extensions: md, .md and markdown mean the same.")
+    ] = ()
+    before_path: Annotated[
+        str | None, Argument("Only the files that come before this one in reading order.")
+    ] = None
+    from_path: Annotated[str | None, Argument("Only this file and those after it.")] = None
+    through_path: Annotated[str | None, Argument("Only this file and those before it.")] = None
+    with_name: Annotated[
+        str | None, Argument("Only the scenes that mention this one of the book's names.")
+    ] = None
 
     def __post_init__(self) -> None:
         if (self.book_id is None) == (self.team_id is None):
@@ -74,7 +75,7 @@ class Scope:
         """Refuse an end of the range that is none of these paths."""
         for field, path in self._paths.items():
             if composed(path) not in present:
-                raise no_such_file(path, field)
+                raise NotFound(Reason.NO_FILE_AT_PATH, field, path=path[:200])
 
     def fingerprint(self) -> list[object]:
         kinds = sorted({kind.value for kind in self.kinds})
@@ -112,23 +113,3 @@ class Scope:
     @cached_property
     def _types(self) -> set[str]:
         return set(map(file_type, self.file_types))
-
-
-class ScopedStatement:
-    """A select that has `Book` in it, run over a scope's books."""
-
-    def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
-        self._for_book = Statement(statement.where(Book.id == TOKEN))
-        self._for_team = Statement(statement.where(Book.team_id == TOKEN))
-
-    async def rows(self, tx: Runner, scope: Scope, **values: object) -> list[Record]:
-        """Raises NotFound if the book or the team is not the caller's."""
-        if scope.book_id is not None:
-            statement, exists, missing = self._for_book, BOOK_EXISTS, no_such_book
-        else:
-            statement, exists, missing = self._for_team, TEAM_EXISTS, no_such_team
-        token = scope.book_id if scope.team_id is None else scope.team_id
-        rows = await statement.rows(tx, token=token, **values)
-        if not rows and not await exists.value(tx, token=token):
-            raise missing()
-        return [row for row in rows if scope.admits_kind(row["kind"])]

@@ -19,7 +19,7 @@ from services.errors import Conflict, Invalid
 from services.indexing.passages import check_paragraph_count
 from services.limits import Limits
 from services.reasons import Reason
-from services.text.merging import Clash, Resolution
+from services.text.conflicts import Clash, Resolution
 from services.text.paths import clean_path, format_of
 from services.validation import check_storable
 
@@ -63,8 +63,8 @@ def clean_changes(changes: Sequence[Change], limits: Limits) -> list[Change]:
 
 
 def _clean(change: Change, limits: Limits) -> Change:
-    path = _clean_path(change.path, "path", limits)
-    new_path = None if change.new_path is None else _clean_path(change.new_path, "newPath", limits)
+    path = checked_path(change.path, "path", limits)
+    new_path = None if change.new_path is None else checked_path(change.new_path, "newPath", limits)
     writes_or_moves = change.content is not None or new_path is not None
     if change.delete and writes_or_moves:
         raise Invalid(Reason.DELETED_AND_WRITTEN, "delete", path=path)
@@ -77,7 +77,7 @@ def _clean(change: Change, limits: Limits) -> Change:
     return replace(change, path=path, new_path=new_path)
 
 
-def _clean_path(path: str, field: str, limits: Limits) -> str:
+def checked_path(path: str, field: str, limits: Limits) -> str:
     path = clean_path(path, field)
     limits.check("max_path_bytes", len(path.encode()), Reason.PATH_TOO_LONG, field, path=path[:40])
     return path

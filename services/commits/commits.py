@@ -8,16 +8,17 @@ Everything that changes a book starts here. Each call is one transaction, index 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlalchemy import select
 
 from models.base import new_token
-from models.books import Book, BookKind, Commit, FileVersion
+from models.books import Book, Commit, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import BookIndex
+from models.kinds import BookKind
 from models.queues import Work
 from models.teams import Role
 from services.access import Permissions, permissions_in
@@ -37,6 +38,7 @@ from services.commits.confidential import (
     without_confidential,
 )
 from services.commits.planning import check_paths_are_free, plan
+from services.commits.requests import NewBook, WriteRequest
 from services.commits.versions import add_commit, freed_by, pack_replaced, set_marks, write_versions
 from services.errors import Forbidden, Invalid
 from services.indexing.jobs import record_index_change
@@ -210,15 +212,6 @@ LONGEST_DESCRIPTION = 10_000
 
 
 @dataclass(frozen=True)
-class NewBook:
-    team_id: str
-    title: str
-    kind: BookKind = BookKind.MANUSCRIPT
-    author_name: str | None = None
-    description: str | None = None
-
-
-@dataclass(frozen=True)
 class Commits:
     db: Database
     limits: Limits
@@ -260,15 +253,12 @@ class Commits:
         return committer.book
 
     async def commit(
-        self,
-        caller: Caller,
-        book_id: str,
-        message: str,
-        changes: Sequence[Change],
-        base_commit_id: str | None = None,
+        self, caller: Caller, write: WriteRequest, changes: Sequence[Change]
     ) -> Commit:
-        async with self.editing(caller, book_id) as committer:
-            return await committer.commit_from(base_commit_id, message, changes)
+        """Commit whole files. This is the one write that needs a message."""
+        changes = [replace(change, merge=write.merge) for change in changes]
+        async with self.editing(caller, write.book_id) as committer:
+            return await committer.commit_from(write.base_commit_id, write.message or "", changes)
 
     async def set_confidential(
         self,

@@ -16,8 +16,9 @@ import numpy as np
 from sqlalchemy import select, text
 from sqlalchemy.orm import aliased
 
-from models.books import Book, BookKind, File, FileVersion
+from models.books import Book, File, FileVersion
 from models.database import Statement, Transaction
+from models.kinds import BookKind
 from services.books.contents import (
     ContentKey,
     content_key,

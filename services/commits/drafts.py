@@ -32,7 +32,7 @@ from services.commits.restoring import revived
 from services.errors import Conflict, NotFound
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
-from services.text.merging import Resolution
+from services.text.conflicts import Resolution
 from services.text.paths import clean_path
 from services.validation import clean_optional
 

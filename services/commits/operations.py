@@ -26,21 +26,12 @@ from services.books.files import (
 from services.commits.changes import Change, written_by_others
 from services.commits.commits import Commits, Committer, Outcome
 from services.commits.planning import path_is_taken
+from services.commits.requests import WriteRequest
 from services.errors import Conflict, Message, NotFound
 from services.indexing.jobs import record_index_change
 from services.reasons import Reason
 from services.text.paths import clean_path, composed
 from services.validation import check_storable
-
-
-@dataclass(frozen=True)
-class WriteRequest:
-    """What every operation is told about the commit that it makes."""
-
-    book_id: str
-    message: str | None = None
-    base_commit_id: str | None = None
-    merge: bool = False
 
 
 @dataclass(frozen=True)

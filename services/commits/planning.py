@@ -16,7 +16,8 @@ from services.commits.changes import Change, MergeConflict, clean_changes
 from services.errors import Conflict, Invalid
 from services.limits import Limits
 from services.reasons import Reason
-from services.text.merging import Clash, merge
+from services.text.conflicts import Clash
+from services.text.merging import merge
 from services.text.paths import folders_of
 
 

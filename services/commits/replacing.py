@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from services.books.contents import content_key, in_batches, open_sizes, read_op
 from services.books.files import commit_at, format_in, tree_at
 from services.commits.changes import Change
 from services.commits.commits import Commits, Committer
-from services.commits.operations import WriteRequest
+from services.commits.requests import ReplaceRequest
 from services.deadline import Deadline
 from services.errors import Conflict, Invalid
 from services.limits import Limits
@@ -32,6 +32,7 @@ from services.text.replacing import (
     FileReplacement,
     LinkedText,
     NearMiss,
+    Pair,
     Replacer,
     Spot,
     Substitution,
@@ -79,20 +80,10 @@ class Replacing:
     commits: Commits
 
     async def replace(
-        self,
-        caller: Caller,
-        write: WriteRequest,
-        wanted: Substitution,
-        deadline: Deadline,
-        *,
-        preview: bool,
-        name: str | None = None,
-        skip: Collection[str] = (),
+        self, caller: Caller, request: ReplaceRequest, deadline: Deadline
     ) -> Replacement:
-        """With a base commit, it searches that one, and so changes only what a preview showed.
-
-        With a `name`, it renames that character or place. `skip` has ids from the preview.
-        """
+        """With a base commit, it searches that one, and so changes only what a preview showed."""
+        write, wanted, name = request.write, request.substitution, request.name
         limits = self.commits.limits
         _check(wanted, limits)
         async with self.commits.editing(caller, write.book_id) as committer:
@@ -102,10 +93,10 @@ class Replacing:
             number = await committer.number_of(write.base_commit_id) or committer.book.head_number
             versions, skipped = await _open_files(committer, number)
             files, near_misses = await _search(committer, versions, wanted, deadline)
-            if skip:
-                files = await asyncio.to_thread(_without, files, set(skip))
+            if request.skip:
+                files = await asyncio.to_thread(_without, files, set(request.skip))
             commit = None
-            if files and not preview:
+            if files and not request.preview:
                 if name is not None:
                     await names.save(committer, limits)
                 changes = await asyncio.to_thread(_changes, files, write.merge)
@@ -120,10 +111,10 @@ def _check(wanted: Substitution, limits: Limits) -> None:
     # Spaces are worth finding here: two may give way to one.
     check_query(re.sub(r"[^\S\r\n]", "_", wanted.find), limits, "find")
     check_alternatives(wanted.alternatives, limits)
-    check_alternatives([find for find, _ in wanted.pairs], limits, "pairs")
+    check_alternatives([pair.find for pair in wanted.pairs], limits, "pairs")
     check_alternatives(wanted.excluding, limits, "excluding")
     given = dict.fromkeys([wanted.find, *wanted.alternatives], wanted.replacement)
-    for find, replacement in (*given.items(), *wanted.pairs):
+    for find, replacement in (*given.items(), *map(astuple, wanted.pairs)):
         check_storable(replacement, "replacement")
         if given.setdefault(find, replacement) != replacement:
             raise Invalid(Reason.TWO_REPLACEMENTS, "pairs", phrase=find[:100])
@@ -150,7 +141,9 @@ def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -
     main, *aliases = dict.fromkeys(filter(str.strip, [*renamed, *name.phrases]))
     aliases = aliases[: limits.max_alternatives]
     names.put(NewName(main, name.kind, aliases, name.excluding, replaces=name.id), limits)
-    return replace(wanted, pairs=list(pairs.items()), excluding=excluding, is_rename=True)
+    return replace(
+        wanted, pairs=[Pair(*pair) for pair in pairs.items()], excluding=excluding, is_rename=True
+    )
 
 
 def _occurrence_id(version: FileVersion, start: int) -> str:

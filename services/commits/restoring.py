@@ -11,17 +11,24 @@ from models.identities import Caller
 from services.books.contents import read_content
 from services.books.edits import Edit
 from services.books.files import commit_at, format_in, tree_at, version_at
-from services.commits.changes import Change, MergeConflict, check_not_blind, clean_changes
+from services.commits.changes import (
+    Change,
+    MergeConflict,
+    check_not_blind,
+    checked_path,
+    clean_changes,
+)
 from services.commits.commits import Commits, Committer, Outcome
+from services.commits.requests import WriteRequest
 from services.errors import Conflict, NotFound
 from services.reasons import Reason
-from services.text.merging import Resolution, merge, merge_words
-from services.text.paths import clean_path
+from services.text.conflicts import Resolution
+from services.text.merging import merge, merge_words
 
 
 @dataclass(frozen=True)
 class Restoring:
-    """`seen` is the last commit that the caller knew of. No later work is set aside.
+    """A restore sets aside no work that is later than its base commit.
 
     Without it, a restore replaces only what the caller's own token wrote last.
     """
@@ -31,35 +38,28 @@ class Restoring:
     async def file(
         self,
         caller: Caller,
-        book_id: str,
+        write: WriteRequest,
         file_id: str,
         commit_id: str,
-        seen: str | None = None,
         new_path: str | None = None,
     ) -> Outcome:
         """Its text, at `new_path` or its present one. A deleted file comes back where it was."""
-        if new_path:
-            new_path = clean_path(new_path, "newPath")
-            size = len(new_path.encode())
-            limits = self.commits.limits
-            limits.check("max_path_bytes", size, Reason.PATH_TOO_LONG, path=new_path[:40])
-        async with self.commits.editing(caller, book_id) as committer:
+        new_path = new_path and checked_path(new_path, "newPath", self.commits.limits)
+        async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit")
             then = await version_at(committer.tx, committer.book, file_id, number)
             if then.erased:
                 raise NotFound(Reason.FILE_ERASED, "fileToken", path=then.path)
             now = (await _files_at(committer, None)).get(file_id)
             edit = _restore(then, now, new_path or (now or then).path)
-            await _check_seen(committer, seen, now.since if now else 0, [edit])
+            await _check_seen(committer, write.base_commit_id, now.since if now else 0, [edit])
             return await committer.record_permitted(
                 f"Restore {edit.path} to commit {number}", [edit]
             )
 
-    async def book(
-        self, caller: Caller, book_id: str, commit_id: str, seen: str | None = None
-    ) -> Outcome:
+    async def book(self, caller: Caller, write: WriteRequest, commit_id: str) -> Outcome:
         """Every file's text and path. Files that were added since are deleted."""
-        async with self.commits.editing(caller, book_id) as committer:
+        async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit")
             then, now = await _files_at(committer, number), await _files_at(committer, None)
             added = [now[file_id] for file_id in now.keys() - then.keys()]
@@ -69,17 +69,17 @@ class Restoring:
                 for file_id, version in then.items()
                 if not version.erased
             ]
-            await _check_seen(committer, seen, committer.book.head_number, edits)
+            await _check_seen(committer, write.base_commit_id, committer.book.head_number, edits)
             return await committer.record_permitted(f"Restore the book to commit {number}", edits)
 
     async def undo(
-        self, caller: Caller, book_id: str, commit_id: str, *, skip_conflicts: bool = False
+        self, caller: Caller, write: WriteRequest, commit_id: str, *, skip_conflicts: bool = False
     ) -> Outcome:
         """Takes back what one commit did, and keeps what has been done since.
 
         With `skip_conflicts`, a paragraph in which both cannot be done stays as it is now.
         """
-        async with self.commits.editing(caller, book_id) as committer:
+        async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit") or 0
             old, new, now = [await _files_at(committer, at) for at in (number - 1, number, None)]
             touched = [file_id for file_id in old | new if old.get(file_id) is not new.get(file_id)]

@@ -13,7 +13,7 @@ from services.books.contents import read_content
 from services.books.files import file_at, format_in
 from services.commits.changes import Change
 from services.commits.commits import Commits
-from services.commits.operations import WriteRequest
+from services.commits.requests import StringEdit, WriteRequest
 from services.deadline import Deadline
 from services.errors import Invalid, NotFound
 from services.limits import Limits
@@ -28,15 +28,6 @@ from services.text.wrapping import WrappedText
 MOST_EDITS = 100
 MOST_PLACES = 20  # That are told of.
 CONTEXT = 60
-
-
-@dataclass(frozen=True)
-class StringEdit:
-    path: str
-    old: str
-    new: str
-    everywhere: bool = False
-    paragraph: int | None = None  # Only matches that start in it.
 
 
 class ChangedText(NamedTuple):

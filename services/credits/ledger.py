@@ -163,6 +163,9 @@ class Ledger:
         async with self.db.transaction(OWNER) as tx:
             return await _grant(tx, None, grant, None)
 
+    async def page(self, caller: Caller, team_id: str, request: PageRequest) -> Page[LedgerEntry]:
+        return (await self.pages(caller, [team_id], request))[team_id]
+
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[LedgerEntry]]:

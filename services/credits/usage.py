@@ -116,6 +116,9 @@ def _totals(team_ids: list[str], usage: UsageRequest, after: str | None, most: i
 class Budget:
     db: Database
 
+    async def allowance(self, caller: Caller, team_id: str) -> int | None:
+        return (await self.allowances(caller, [team_id])).get(team_id)
+
     async def allowances(self, caller: Caller, team_ids: Collection[str]) -> dict[str, int]:
         """Of those that have one, if the caller manages them."""
         found = select(Allowance.team_id, Allowance.credits).where(

@@ -13,7 +13,8 @@ from models.queues import Work
 from models.teams import Role
 from services.access import book_for
 from services.commits.changes import Change, clean_changes
-from services.commits.commits import Commits, Committer, NewBook, Outcome, permissions_to_create
+from services.commits.commits import Commits, Committer, Outcome, permissions_to_create
+from services.commits.requests import NewBook
 from services.errors import Forbidden, Invalid
 from services.importing.bases import Bases
 from services.importing.isolation import read_manuscript

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from models.books import BookKind
+from models.kinds import BookKind
 from services.errors import ErrorCode, Invalid, Refusal, TooLarge, from_json
 from services.importing import child
 from services.importing.conversion import Job

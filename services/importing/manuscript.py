@@ -3,20 +3,17 @@
 The names of an import's files: keeping them apart, and what they say of their documents.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Annotated
 
+from models.kinds import BookKind
+from services.arguments import Argument
 from services.errors import Message
+from services.text.conflicts import Side
 from services.text.paths import extension, folders_of, is_in_skills_folder
-
-if TYPE_CHECKING:  # The converting process imports this module, and has no use for SQLAlchemy.
-    from models.books import BookKind
-    from services.text.reconciling import Side
 
 
 @dataclass(frozen=True)
@@ -27,27 +24,53 @@ class Upload:
 
 @dataclass(frozen=True)
 class ImportOptions:
-    kind: BookKind | None = None
-    confidential: Sequence[str] = ()  # Glob patterns.
-    encoding: str | None = None
-    split_chapters: bool = False
-    open: Sequence[str] = ()  # Glob patterns, of new files that are not to start confidential.
-    folder: str | None = None  # The name of the folder that the uploads were chosen from.
-    skip_unreadable: bool = False
+    kind: Annotated[BookKind | None, Argument("The kind of book. By default, MANUSCRIPT.")] = None
+    confidential: Annotated[
+        Sequence[str], Argument("Globs of the files to mark confidential.")
+    ] = ()
+    encoding: Annotated[
+        str | None, Argument("Of text files, such as big5, in place of a guess.")
+    ] = None
+    split_chapters: Annotated[
+        bool,
+        Argument("Cuts each file at its chapters' headings. One that was cut before always is."),
+    ] = False
+    open: Annotated[
+        Sequence[str],
+        Argument("Globs of new files that are not to start confidential, as skills otherwise do."),
+    ] = ()
+    folder: Annotated[
+        str | None,
+        Argument("The name of the folder that the files came from. It tells two folders apart."),
+    ] = None
+    skip_unreadable: Annotated[
+        bool, Argument("Leaves out each damaged or encrypted file, and takes the rest.")
+    ] = False
 
     @property
     def is_script(self) -> bool:
-        return self.kind is not None and self.kind.value == "SCRIPT"
+        return self.kind is BookKind.SCRIPT
 
 
 @dataclass(frozen=True)
 class UpdateOptions:
     """For an import into a book that has files already."""
 
-    prune: bool = False  # The import is the whole book.
-    prefer: Side | None = None  # Whose text settles each conflict.
-    base_commit_id: str | None = None  # For the files that no import has given.
-    separate: bool = False  # No source is a newer copy of one that had another name.
+    prune: Annotated[bool, Argument("Deletes the files that the import does not have.")] = False
+    prefer: Annotated[
+        Side | None, Argument("Whose text settles each conflict. The rest is still merged.")
+    ] = None
+    base_commit_id: Annotated[
+        str | None,
+        Argument(
+            "The commit that the files were copied from, for those that no import has given.",
+            "base_commit",
+            is_id=True,
+        ),
+    ] = None
+    separate: Annotated[
+        bool, Argument("Takes no file for a newer copy of one that had another name.")
+    ] = False
 
 
 @dataclass(frozen=True)
@@ -101,7 +124,7 @@ class Manuscript:
         is_secret = first.confidential or is_in_skills_folder(first.path)
         return None if others or is_secret else first.title
 
-    def in_its_folder(self) -> Manuscript:
+    def in_its_folder(self) -> "Manuscript":
         """The same, with the folder's name at the start of every path."""
 
         def moved(texts: Mapping[str, str]) -> dict[str, str]:

@@ -30,6 +30,7 @@ from services.importing.manuscript import (
 )
 from services.importing.placing import Placed, chapter_places, within_folder
 from services.reasons import Reason
+from services.text.conflicts import Side
 from services.text.paths import extension
 from services.text.recognition import (
     RELATED,
@@ -44,7 +45,6 @@ from services.text.recognition import (
     share_among,
     shingles,
 )
-from services.text.reconciling import Side
 
 LONG_ENOUGH_TO_TELL = 200  # A shorter text may share nothing with its own next version.
 MOST_OF_A_BOOK = 0.75  # A copy under another name that has less may be a sample.

@@ -24,10 +24,10 @@ from services.importing.manuscript import Converted, ReportLine
 from services.importing.matching import Pairing, Part
 from services.importing.placing import Arrangement
 from services.reasons import Reason
-from services.text.merging import Clash
+from services.text.conflicts import Clash, Side
 from services.text.paths import reading_order
 from services.text.recognition import Version, is_related
-from services.text.reconciling import Dispute, Side, carry_edits, keeps_its_words, reconcile
+from services.text.reconciling import Dispute, carry_edits, keeps_its_words, reconcile
 
 MOST_CAUSES = 10  # That a refusal's message names.
 

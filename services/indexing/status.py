@@ -15,14 +15,16 @@ from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from models.annotations import Name
 from models.base import TokenType
-from models.books import Book, BookKind
+from models.books import Book
 from models.database import Database, Runner, Statement, Transaction
 from models.identities import Caller
 from models.index import BookIndex, Chunk
+from models.kinds import BookKind
 from models.teams import Role
 from services.access import no_such_book
+from services.books.books import ScopedStatement
 from services.books.locking import locked_book
-from services.books.scope import Scope, ScopedStatement
+from services.books.scope import Scope
 from services.errors import Message, from_json
 from services.indexing.chunks import CURRENT_MODEL, is_pending, last_revision
 from services.indexing.jobs import start, start_over

@@ -239,6 +239,9 @@ class Scenes:
             scenes = await scenes_of_file(tx, file_id)
         return next((scene for scene in scenes if paragraph in scene.numbers), None)
 
+    async def paragraphs_in(self, caller: Caller, scene: Scene) -> list[str]:
+        return (await self.paragraphs(caller, [scene]))[scene]
+
     async def paragraphs(self, caller: Caller, scenes: Collection[Scene]) -> dict[Scene, list[str]]:
         """As written, but for pictures' data."""
         found, size = {}, 0

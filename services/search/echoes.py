@@ -23,7 +23,8 @@ from services.search.loading import Loaded
 from services.search.memory_index import MemoryIndex, Selection
 from services.search.postings import Mask, Numbers
 from services.search.ranking import Candidate
-from services.search.semantic import MOST_HITS, SemanticSearch
+from services.search.requests import MOST_HITS
+from services.search.semantic import SemanticSearch
 from services.text.matching import Check
 
 # Two texts of one book have a typical cosine, which differs by model. An echo has this much of

@@ -3,7 +3,6 @@
 A search of history gives one hit for all the versions of a paragraph.
 """
 
-import enum
 import math
 import re
 from collections.abc import Sequence
@@ -17,9 +16,10 @@ from models.base import TokenType
 from models.books import Book, Commit, FileVersion
 from models.database import Runner, Statement
 from models.index import Passage
+from services.books.books import ScopedStatement
 from services.books.citations import citation
 from services.books.paragraphs import BLOCK_COLUMNS, stored_block
-from services.books.scope import Scope, ScopedStatement
+from services.books.scope import Scope
 from services.search.ranking import Candidate
 from services.text.characters import unwrap, utf16_length
 from services.text.chunks import Span, characters_weighing, model_text
@@ -75,11 +75,6 @@ PATHS = ScopedStatement(
 BROKEN_START, BROKEN_END = re.compile(r"\A\S{0,30}\s+"), re.compile(r"\s\S{0,30}\Z")
 
 Ranked = TypeVar("Ranked", Candidate, "Hit")
-
-
-class HitGroup(enum.Enum):
-    SCENE = "SCENE"
-    FILE = "FILE"
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ from models.identities import Caller
 from models.queues import Work
 from services import metrics
 from services.books.contents import in_batches
-from services.books.scope import Scope
 from services.deadline import Deadline
 from services.errors import Conflict, Invalid
 from services.limits import Limits
@@ -28,6 +27,7 @@ from services.paging import cursor_at, position_of
 from services.reasons import Reason
 from services.scenes.scenes import Scene
 from services.search.mentions import Mentions
+from services.search.requests import LiteralQuery
 from services.search.texts import Match, Searchable, Texts, cache_key, is_in_a_script, is_present
 from services.text.elements import as_read
 from services.text.folding import Folding
@@ -40,41 +40,22 @@ LIST_NAME = "matches"
 POSITION = re.compile(r"(\w+) (\d{1,9}) (\d{1,18})", re.ASCII)
 
 
-@dataclass(frozen=True)
-class LiteralQuery:
-    scope: Scope
-    text: str
-    limit: int = 20
-    after: str | None = None
-    folding: Folding = field(default_factory=Folding)
-    whole_word: bool = False
-    include_structured: bool | None = None
-    raw_json: bool = False
-    alternatives: Sequence[str] = ()
-    fuzzy: bool = False
-    all_words: bool = False
-    history: bool = False
-    excluding: Sequence[str] = ()
-    mentions: bool = (
-        False  # The text is then one of the book's names, and stands for all its forms.
-    )
+def folding_of(query: LiteralQuery) -> Folding:
+    return Folding(query.match_case, exact=query.exact, loose=query.loose)
 
-    @property
-    def phrases(self) -> list[str]:
-        return [self.text, *self.alternatives]
 
-    def matcher(self) -> Spellings | AllWords:
-        def spellings(*phrases: str) -> Spellings:
-            return Spellings(
-                phrases,
-                self.folding,
-                whole_word=self.whole_word or self.mentions,
-                fuzzy=self.fuzzy,
-                excluding=self.excluding,
-                are_names=self.mentions,
-            )
+def matcher_for(query: LiteralQuery) -> Spellings | AllWords:
+    def spellings(*phrases: str) -> Spellings:
+        return Spellings(
+            phrases,
+            folding_of(query),
+            whole_word=query.whole_word or query.mentions,
+            fuzzy=query.fuzzy,
+            excluding=query.excluding,
+            are_names=query.mentions,
+        )
 
-        return AllWords(self.phrases, spellings) if self.all_words else spellings(*self.phrases)
+    return AllWords(query.phrases, spellings) if query.all_words else spellings(*query.phrases)
 
 
 class Cursor(NamedTuple):
@@ -123,7 +104,7 @@ class Scan:
         self._query, self._after = query, after or Cursor("", 0, 0)
         self._book_id, self._before_book = "", 0
         self.skipped = 0  # The matches before the page.
-        self._wanted = query.matcher()
+        self._wanted = matcher_for(query)
         self._unread = deque[tuple[Record, Searchable]]()
         self.count = 0
         self.files: list[FileMatches] = []
@@ -234,7 +215,7 @@ class Found:
         for (phrase, written), count in self._forms():
             if phrase is None:
                 slip = as_read(written)
-                phrase = slips.setdefault(self.query.folding.fold(slip), slip)
+                phrase = slips.setdefault(folding_of(self.query).fold(slip), slip)
             counts[phrase] += count
         return dict(counts.most_common(MOST_SPELLINGS))
 
@@ -281,11 +262,11 @@ class LiteralSearch:
 
         Words in quotation marks stay a phrase. The result's query says what was found.
         """
-        phrase = None if query.folding.exact else unquoted(query.text)
+        phrase = None if query.exact else unquoted(query.text)
         query = replace(query, text=phrase or query.text)
         orders = {query.all_words and not phrase}
         counts = [len(words_of(one)) for one in query.phrases]
-        is_phrase = phrase or query.mentions or query.folding.exact
+        is_phrase = phrase or query.mentions or query.exact
         if not is_phrase and min(counts) > 1 and sum(counts) <= self.limits.max_alternatives:
             orders.add(True)
         times = {query.history, query.history or query.scope.with_name is None}
@@ -305,12 +286,12 @@ class LiteralSearch:
         check_alternatives(query.alternatives, self.limits)
         check_alternatives(query.excluding, self.limits, "excluding")
         self.limits.check_page(query.limit, "limit")
-        if query.folding.exact and (query.folding.loose or query.fuzzy):
+        if query.exact and (query.loose or query.fuzzy):
             raise Invalid(Reason.EXACT_AND_INEXACT, "exact")
         if query.all_words:
             words = sum(len(words_of(phrase)) for phrase in query.phrases)
             self.limits.check("max_alternatives", words, Reason.TOO_MANY_WORDS, "query")
-        options = query.all_words, query.fuzzy, query.alternatives, query.folding != Folding()
+        options = query.all_words, query.fuzzy, query.alternatives, folding_of(query) != Folding()
         if query.mentions and any(options):
             raise Invalid(Reason.MENTIONS_AND_MATCHING, "mentions")
 

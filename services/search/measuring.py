@@ -14,11 +14,11 @@ from services.indexing.model import Model
 from services.indexing.status import IndexedBook
 from services.model_client import Vector
 from services.reasons import Reason
-from services.search.hits import HitGroup
 from services.search.loading import IndexLoader, Loaded
 from services.search.memory_index import Cosines, Selection
 from services.search.postings import Mask
 from services.search.ranking import Candidate, Measured, Ranking, score_words
+from services.search.requests import HitGroup
 from services.search.spelling import Corrections
 from services.text.folding import Script, written_in
 from services.text.names import with_other_names

@@ -4,10 +4,9 @@ Semantic search: finds what was meant, and charges for the answer.
 """
 
 import asyncio
-import enum
 import hashlib
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -38,20 +37,13 @@ from services.indexing.status import (
 from services.limits import Limits
 from services.model_client import Vector
 from services.reasons import Reason
-from services.search.hits import (
-    Hit,
-    HitGroup,
-    cite,
-    files_in,
-    in_groups,
-    one_for_each_paragraph,
-    with_others,
-)
+from services.search.hits import Hit, cite, files_in, in_groups, one_for_each_paragraph, with_others
 from services.search.loading import IndexLoader
 from services.search.measuring import Measuring, ModelChanged
 from services.search.memory_index import Selection
 from services.search.mentions import Mentions
 from services.search.ranking import Candidate
+from services.search.requests import MOST_HITS, HitOrder, Question
 from services.search.reranker import CANDIDATES, Reranker, excerpt, in_context
 from services.text.characters import unwrap
 from services.text.chunks import model_text
@@ -102,54 +94,9 @@ async def keep_question(
     return question_id
 
 
-MOST_HITS = 50
 MOST_OTHERS, MOST_OF_A_WHOLE_GROUP = 5, 40
 MOST_REPHRASINGS = 4
 WIDER_NETS = (500, 4000)  # In history, many candidates may be one paragraph.
-
-
-class HitOrder(enum.Enum):
-    RELEVANCE = "RELEVANCE"
-    READING = "READING"
-
-
-@dataclass(frozen=True)
-class Question:
-    scope: Scope
-    text: str
-    limit: int = 10
-    history: bool = False
-    precise: bool = False
-    idempotency_key: str | None = None
-    rephrasings: Sequence[str] = ()
-    order: HitOrder = HitOrder.RELEVANCE
-    group_by: HitGroup | None = None
-    characters_answered: int = 0  # By the rest of its request, towards the limit on an answer.
-    whole_groups: bool = False  # Each hit's others are then all of its group, however they score.
-
-    @property
-    def wordings(self) -> list[str]:
-        return list(dict.fromkeys(map(model_text, (self.text, *self.rephrasings))))
-
-    @property
-    def hits_wanted(self) -> int:
-        return min(self.limit, MOST_HITS)
-
-    def retry_key(self) -> RetryKey:
-        """How many hits are wanted, and how they are shown, makes no other search of it."""
-        arguments = (
-            self.scope.fingerprint(),
-            self.text,
-            self.history,
-            self.precise,
-            *self.rephrasings,
-        )
-        return RetryKey.of(self.idempotency_key, "search", *arguments) or RetryKey.for_further_hits(
-            self.hits_wanted, *arguments
-        )
-
-    def admits(self, hit: Hit) -> bool:
-        return (self.history or hit.current) and self.scope.admits_path(hit.path)
 
 
 @dataclass(frozen=True)
@@ -219,7 +166,7 @@ class SemanticSearch:
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
     ) -> SearchResult:
         self._check(question)
-        key, scope = question.retry_key(), question.scope
+        key, scope = _retry_key(question), question.scope
         price = self.prices.precise if question.precise else self.prices.search
         asker = caller.token_id, scope.book_id, scope.team_id, price
         last, served = self._served.get(asker), None
@@ -267,7 +214,7 @@ class SemanticSearch:
         scope, history = question.scope, question.history
         with closing(
             Measuring(
-                self.db, self.model, question.wordings, question.group_by, question.hits_wanted
+                self.db, self.model, _wordings(question), question.group_by, question.hits_wanted
             )
         ) as measuring:
             if expected:
@@ -311,7 +258,7 @@ class SemanticSearch:
             shown = await measuring.members(leaders, MOST_OF_A_WHOLE_GROUP)
         else:
             shown = [one for group in groups for one in group[: 1 + MOST_OTHERS]]
-        hits = list(filter(question.admits, await cite(self.db.autocommit(caller), team_id, shown)))
+        hits = _in_scope(question, await cite(self.db.autocommit(caller), team_id, shown))
         size = question.characters_answered + sum(len(h.passage) + len(h.prose) for h in hits)
         self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
         return hits
@@ -361,7 +308,7 @@ class SemanticSearch:
         tx, kept = self.db.autocommit(caller), 4 * most + 2 * groups if groups else most
         for net in (4 * most, *WIDER_NETS) if question.history else [most]:
             candidates = await measuring.best(net, 2 * groups)
-            hits = list(filter(question.admits, await cite(tx, team_id, candidates)))
+            hits = _in_scope(question, await cite(tx, team_id, candidates))
             if question.history:
                 async with self.db.turn(Work.RANK, team_id):
                     hits = await asyncio.to_thread(
@@ -371,7 +318,7 @@ class SemanticSearch:
                 break
         if self.reranker and question.precise and hits:
             excerpts = await self._excerpts(caller, question, team_id, hits[:CANDIDATES])
-            return await self.reranker.rescore(question.wordings[0], hits, excerpts)
+            return await self.reranker.rescore(_wordings(question)[0], hits, excerpts)
         return [hit.as_candidate() for hit in hits]
 
     async def _excerpts(
@@ -380,6 +327,24 @@ class SemanticSearch:
         if question.history:
             return [excerpt(hit) for hit in hits]
         return await in_context(self.db.autocommit(caller), team_id, hits)
+
+
+def _wordings(question: Question) -> list[str]:
+    return list(dict.fromkeys(map(model_text, (question.text, *question.rephrasings))))
+
+
+def _retry_key(question: Question) -> RetryKey:
+    """Asking for more hits, or for another order, does not make it another search."""
+    asked = question.scope.fingerprint(), question.text, question.history, question.precise
+    arguments = *asked, *question.rephrasings
+    given = RetryKey.of(question.idempotency_key, "search", *arguments)
+    return given or RetryKey.for_further_hits(question.hits_wanted, *arguments)
+
+
+def _in_scope(question: Question, hits: Iterable[Hit]) -> list[Hit]:
+    """Leave out the hits that a commit has just removed, or moved out of the scope."""
+    admits = question.scope.admits_path
+    return [hit for hit in hits if (question.history or hit.current) and admits(hit.path)]
 
 
 def _searchable(books: list[IndexedBook]) -> list[IndexedBook]:

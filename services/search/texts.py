@@ -17,12 +17,14 @@ from asyncpg import Record
 from sqlalchemy import Integer, bindparam, case, func, literal_column, null, select, tuple_
 
 from models.base import TokenType
-from models.books import Book, BookKind, Content, FileVersion
+from models.books import Book, Content, FileVersion
 from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import Passage
+from models.kinds import BookKind
+from services.books.books import ScopedStatement
 from services.books.contents import KEY_COLUMNS, ContentKey, open_text, read_open_contents
-from services.books.scope import Scope, ScopedStatement
+from services.books.scope import Scope
 from services.deadline import Deadline
 from services.search.cache import Cache
 from services.text.characters import LINE_ENDING

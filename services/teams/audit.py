@@ -42,6 +42,11 @@ class AuditLog:
     db: Database
     limits: Limits
 
+    async def page(
+        self, caller: Caller, team_id: str, request: PageRequest, only: AuditFilter = EVERYTHING
+    ) -> Page[AuditEvent]:
+        return (await self.pages(caller, [team_id], request, only))[team_id]
+
     async def pages(
         self,
         caller: Caller,

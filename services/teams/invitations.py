@@ -173,6 +173,11 @@ class Invitations:
             if not await tx.scalar(revoke.returning(Invitation.id)):
                 raise NotFound(Reason.NO_SUCH_INVITATION, "invitationToken")
 
+    async def page(
+        self, caller: Caller, team_id: str, request: PageRequest
+    ) -> Page[Invitation] | None:
+        return (await self.pages(caller, [team_id], request)).get(team_id)
+
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[Invitation]]:

@@ -52,6 +52,9 @@ class Teams:
             await tx.execute(select(func.create_team(team_id, name)))
             return await joined_team(tx, caller, team_id)
 
+    async def find(self, caller: Caller, team_id: str) -> JoinedTeam | None:
+        return (await self.by_id(caller, [team_id])).get(team_id)
+
     async def by_id(self, caller: Caller, team_ids: Collection[str]) -> dict[str, JoinedTeam]:
         async with self.db.transaction(caller) as tx:
             await settle(tx, team_ids)
@@ -132,6 +135,9 @@ class Cap:
 class Members:
     db: Database
     limits: Limits
+
+    async def page(self, caller: Caller, team_id: str, request: PageRequest) -> Page[Membership]:
+        return (await self.pages(caller, [team_id], request))[team_id]
 
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest

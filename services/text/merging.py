@@ -4,12 +4,12 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from services.text.alignment import shared_runs, shared_text
 from services.text.characters import HAN, LINE_ENDING
 from services.text.chunks import Span
+from services.text.conflicts import Clash, Resolution
 from services.text.layout import Layout, Splice, spliced
 from services.text.lineage import Lineage, entangled
 from services.text.matching import with_endings_of
@@ -21,27 +21,6 @@ FILLED_LINE = re.compile(r"[^\S\r\n]*+\S[^\r\n]*+")
 # Between two changes, a word or the end of a clause. Otherwise 1,500 could become a new number.
 APART = re.compile(rf"[^\W\d]\s|\s[^\W\d]|[,.;:!?]\s|[，。；！？]|[{HAN}]{{2}}")
 START, END = ("start", 0), ("end", 0)
-
-
-class Clash(NamedTuple):
-    """A paragraph that both sides changed, in different ways. None is a deletion.
-
-    Where a side has split or joined paragraphs, each text has all of those that are involved.
-    """
-
-    paragraph: int  # Its first § in the base. In a structured file, its line among those with text.
-    base: str
-    theirs: str | None
-    mine: str | None
-
-
-@dataclass(frozen=True)
-class Resolution:
-    """Settles a clash, for as long as their side of it is the one that was seen."""
-
-    paragraph: int
-    theirs: str | None
-    text: str | None  # None deletes the paragraph.
 
 
 class Merged(NamedTuple):

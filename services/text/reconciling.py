@@ -3,23 +3,18 @@
 Import and sync both use it. The outside is an import's source, or a synced folder.
 """
 
-import enum
 from collections.abc import Sequence
 
 from services.errors import Conflict
 from services.reasons import Reason
 from services.text.alignment import Alignment
+from services.text.conflicts import Clash, Resolution, Side
 from services.text.layout import Layout
-from services.text.merging import Clash, Resolution, merge
+from services.text.merging import merge
 from services.text.paths import Format
 from services.text.recognition import WORD, Version
 
 MOST_WORDS_REPHRASED = 3  # A paragraph that is shorter by more has lost something.
-
-
-class Side(enum.Enum):
-    SOURCE = "SOURCE"
-    BOOK = "BOOK"
 
 
 class Dispute(Conflict):

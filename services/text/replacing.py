@@ -8,7 +8,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+from services.arguments import Argument
 from services.text.characters import UNSTORABLE
 from services.text.chunks import Span
 from services.text.elements import HIDDEN, addresses, as_read, hidden_runs
@@ -43,21 +45,46 @@ LOOK_BACK = 120
 
 
 @dataclass(frozen=True)
+class Pair:
+    find: Annotated[str, Argument("A word or phrase.")]
+    replacement: Annotated[str, Argument("What takes its place.")]
+
+
+@dataclass(frozen=True)
 class Substitution:
-    find: str
-    replacement: str
-    whole_word: bool = True
-    match_case: bool = True  # Even so, it takes the words in capitals, and at a sentence's start.
-    alternatives: Sequence[str] = ()  # They give way to the same replacement.
-    exact: bool = False  # Just these characters, in addresses too, and the replacement as it is.
-    pairs: Sequence[tuple[str, str]] = ()  # More phrases, each with a replacement of its own.
-    excluding: Sequence[str] = ()
+    find: Annotated[
+        str, Argument("With no wildcards. Emphasis and the style of quotes and spaces are ignored.")
+    ]
+    replacement: Annotated[
+        str, Argument("No character is special. It takes the capitals of what it replaces.")
+    ]
+    whole_word: Annotated[bool, Argument("Not inside a longer word.")] = True
+    match_case: Annotated[
+        bool, Argument("Only in this letter case, in capitals, or starting a sentence.")
+    ] = True
+    alternatives: Annotated[Sequence[str], Argument("More phrases to replace likewise.")] = ()
+    exact: Annotated[
+        bool,
+        Argument(
+            "Only these very characters, in links' addresses too. The replacement goes in as it is."
+        ),
+    ] = False
+    pairs: Annotated[
+        Sequence[Pair],
+        Argument(
+            "More phrases, each with its own replacement. Of two that overlap, the longer wins."
+        ),
+    ] = ()
+    excluding: Annotated[
+        Sequence[str], Argument("Leaves alone a match that lies inside one of these phrases.")
+    ] = ()
     is_rename: bool = False  # An excluded phrase that has a capital is then a name.
 
     @property
     def replacements(self) -> dict[str, str]:
         """By the phrase that is to be found."""
-        return dict.fromkeys([self.find, *self.alternatives], self.replacement) | dict(self.pairs)
+        pairs = {pair.find: pair.replacement for pair in self.pairs}
+        return dict.fromkeys([self.find, *self.alternatives], self.replacement) | pairs
 
 
 class NearMiss(enum.Enum):

@@ -14,7 +14,7 @@ from pasaje.errors import CommandError
 from pasaje.sync import folder as folder_side
 from pasaje.sync.options import Options
 from pasaje.sync.syncing import sync
-from services.text.reconciling import Side
+from services.text.conflicts import Side
 from tests.support.program import PASAJE
 from tests.support.waiting import until
 from tests.support.words import fresh_word, joined, story

@@ -105,7 +105,9 @@ async def change_password(context: Context) -> Response:
 
 async def own_user(context: Context) -> User:
     user_id = context.caller.user_id
-    return (await context.services.users.by_id(context.caller, [user_id]))[user_id]
+    user = await context.services.users.find(context.caller, user_id)
+    assert user
+    return user
 
 
 @pages.get("/reset", public=True)

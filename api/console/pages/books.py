@@ -11,19 +11,17 @@ from starlette.responses import Response
 from api.console.context import Context, Pages
 from api.console.pages.reader import open_threads
 from api.export import export_response
-from models.books import BookKind, FileVersion
+from models.books import FileVersion
 from models.teams import Role
 from services.books.books import BookOrder, role_to_rename
 from services.books.files import no_such_file
 from services.commits.changes import Change, MergeConflict
-from services.commits.commits import NewBook
-from services.commits.operations import WriteRequest
+from services.commits.requests import NewBook, WriteRequest
 from services.errors import Invalid, from_json, to_json
 from services.importing.manuscript import ImportOptions, UpdateOptions, Upload
 from services.paging import PageRequest
 from services.reasons import Reason
 from services.text.paths import extension, folders_of
-from services.text.reconciling import Side
 
 pages = Pages()
 
@@ -114,10 +112,8 @@ async def move(context: Context) -> Response:
     if target == path.removesuffix("/"):
         return context.go(url, "unchanged")
     if not path.endswith("/"):
-        change = Change(path, new_path=target, merge=True)
-        await services.commits.commit(
-            caller, book, f"Move {path} to {target}", [change], form["base"]
-        )
+        write = WriteRequest(book, f"Move {path} to {target}", form["base"], merge=True)
+        await services.commits.commit(caller, write, [Change(path, new_path=target)])
         return context.go(url, "saved")
     write = WriteRequest(book, None, form["base"], merge=True)
     outcome = await services.operations.move_folder(caller, write, path, target)
@@ -145,7 +141,7 @@ async def books_page(context: Context) -> Response:
 
 @pages.post("/teams/{team}/books", books_page)
 async def create_book(context: Context) -> Response:
-    new = NewBook(context["team"], context.form["title"], context.form.choice("kind", BookKind))
+    new = context.form.request(NewBook, team_id=context["team"])
     book = await context.services.commits.create_book(context.caller, new)
     return context.go(f"/books/{book.id}/upload")
 
@@ -270,16 +266,9 @@ async def upload_page(context: Context) -> Response:
 async def upload(context: Context) -> Response:
     services, form, book = context.services, context.form, await context.book()
     uploads = [Upload(file.filename or "", await file.read()) for file in form.files("files")]
-    options = ImportOptions(
-        confidential=[*form.all("marked"), *form.lines("confidential")],
-        encoding=form["encoding"] or None,
-        split_chapters="split" in form,
-        open=form.lines("open"),
-        folder=form["folder"] or None,
-        skip_unreadable="skip" in form,
-    )
-    prefer = form.choice("prefer", Side) if form["prefer"] else None
-    update = UpdateOptions(prefer=prefer, separate="separate" in form)
+    marked = [*form.all("marked"), *form.lines("confidential")]
+    options = form.request(ImportOptions, kind=None, confidential=marked)
+    update = form.request(UpdateOptions, prune=False)
     imported = await services.imports.into_book(context.caller, book.id, uploads, options, update)
     report = {
         "has_changed": imported.outcome.commit is not None,

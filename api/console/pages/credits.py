@@ -124,7 +124,7 @@ async def credits_page(context: Context) -> Response:
     spending = await context.whole_list(
         lambda caller, teams, request: services.usage.pages(caller, teams, usage, request), team.id
     )
-    page = (await services.ledger.pages(caller, [team.id], context.page))[team.id]
+    page = await services.ledger.page(caller, team.id, context.page)
     user_ids = {one.user_id or "" for one in spending} | {
         one.user_id or "" for one in page.items.values()
     }
@@ -136,7 +136,7 @@ async def credits_page(context: Context) -> Response:
         chart=UsageChart(days, spending),
         users=await services.users.by_id(caller, user_ids),
         books=await services.library.books(caller, book_ids),
-        allowance=(await services.budget.allowances(caller, [team.id])).get(team.id),
+        allowance=await services.budget.allowance(caller, team.id),
         key=_retry_key(context),
     )
 

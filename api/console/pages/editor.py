@@ -17,12 +17,12 @@ from models.teams import Role
 from services.books.files import OpenFile, format_in
 from services.commits.changes import Change, MergeConflict
 from services.commits.drafts import Writing
-from services.commits.operations import WriteRequest
+from services.commits.requests import WriteRequest
 from services.errors import Forbidden
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
+from services.text.conflicts import Clash, Resolution
 from services.text.layout import Layout
-from services.text.merging import Clash, Resolution
 
 pages = Pages()
 
@@ -158,7 +158,7 @@ async def delete_file(context: Context) -> Response:
     context.confirm("delete file", name=version.path, back=reader_url(book.id, version.file_id))
     change, message = Change(version.path, delete=True), f"Delete {version.path}"
     await context.services.commits.commit(
-        context.caller, book.id, message, [change], context.form["base"]
+        context.caller, WriteRequest(book.id, message, context.form["base"]), [change]
     )
     return context.go(f"/books/{book.id}", "deleted")
 

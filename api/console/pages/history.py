@@ -11,6 +11,7 @@ from api.console.pages.reader import FILE
 from api.console.rendering import commit_message
 from services.books.history import FileChange
 from services.commits.commits import Outcome
+from services.commits.requests import WriteRequest
 from services.paging import Page, PageRequest
 from services.text.alignment import ParagraphChange, Segment
 
@@ -27,7 +28,7 @@ async def history_page(context: Context) -> Response:
         shown = partial(commit_message, translations(context.language).gettext)
         page = context.listed(commits, lambda commit: shown(commit.message[:200]), {})
     else:
-        page = (await services.library.commit_pages(caller, [book.id], context.page))[book.id]
+        page = await services.library.commit_page(caller, book.id, context.page)
     users = await services.users.by_id(caller, {one.author_id for one in page.items.values()})
     return context.render(
         "history",
@@ -98,10 +99,14 @@ async def restore(context: Context) -> Response:
             if await services.files.at_path(caller, [book.id], path, None):
                 raise NeedsConfirmation("restore as", name=path, **details)
         context.confirm("restore file", name=last.path, **details)
-        outcome = await services.restoring.file(caller, book.id, file_id, commit.id, seen, new_path)
+        outcome = await services.restoring.file(
+            caller, WriteRequest(book.id, base_commit_id=seen), file_id, commit.id, new_path
+        )
     else:
         context.confirm("restore book", name=book.title, **details)
-        outcome = await services.restoring.book(caller, book.id, commit.id, seen)
+        outcome = await services.restoring.book(
+            caller, WriteRequest(book.id, base_commit_id=seen), commit.id
+        )
     return _show(context, book.id, outcome)
 
 
@@ -111,7 +116,9 @@ async def undo(context: Context) -> Response:
     commit = await services.library.commit(caller, book.id, context["commit"])
     if not (skips := "skip" in context.form):
         context.confirm("undo", number=commit.number, back=f"/books/{book.id}/commits/{commit.id}")
-    outcome = await services.restoring.undo(caller, book.id, commit.id, skip_conflicts=skips)
+    outcome = await services.restoring.undo(
+        caller, WriteRequest(book.id), commit.id, skip_conflicts=skips
+    )
     return _show(context, book.id, outcome, "undone")
 
 

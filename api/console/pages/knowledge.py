@@ -94,7 +94,7 @@ async def gaps_page(context: Context) -> Response:
     never_found = await gaps.never_found(caller, team.id, unfound)
     if never_found:
         await context.load_titles(file.file_id for file in never_found.items.values())
-    days = (await gaps.days_kept(caller, [team.id])).get(team.id, 0)
+    days = await gaps.days_kept_by(caller, team.id)
     return context.render("gaps", days=days, unfound=never_found, **lists)
 
 

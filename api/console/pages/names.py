@@ -13,12 +13,12 @@ from api.console.forms import Fields
 from models.annotations import NameKind
 from models.books import Book
 from models.teams import Role
-from services.commits.operations import WriteRequest
 from services.commits.replacing import Replacement
+from services.commits.requests import ReplaceRequest, WriteRequest
 from services.errors import Refusal
 from services.names import NewName
 from services.search.mentions import Chapter
-from services.text.replacing import Substitution
+from services.text.replacing import Pair, Substitution
 
 pages = Pages()
 
@@ -169,14 +169,9 @@ def _substitution(fields: Fields) -> Substitution | None:
     """Return None if there is nothing to find yet."""
     if fields["name"]:
         forms = zip(fields.all("old"), map(str.strip, fields.all("new")), strict=False)
-        pairs = [(old, new) for old, new in forms if new and new != old]
-        return Substitution(*pairs[0], pairs=pairs[1:]) if pairs else None
-    if "find" not in fields:
-        return None
-    options = "whole" in fields, "case" in fields, fields.lines("alternatives"), "exact" in fields
-    return Substitution(
-        fields["find"], fields["replacement"], *options, (), fields.lines("excluding")
-    )
+        pairs = [Pair(old, new) for old, new in forms if new and new != old]
+        return Substitution(pairs[0].find, pairs[0].replacement, pairs=pairs[1:]) if pairs else None
+    return fields.request(Substitution) if "find" in fields else None
 
 
 async def _replace(
@@ -184,8 +179,6 @@ async def _replace(
 ) -> Replacement:
     """A preview lists the ticked occurrences too, so that they can be unticked."""
     write = WriteRequest(context["book"], base_commit_id=fields["base"] or None)
-    deadline = context.deadline
     name, skip = fields["name"] or None, [] if preview else fields.all("skip")
-    return await context.services.replacing.replace(
-        context.caller, write, wanted, deadline, preview=preview, name=name, skip=skip
-    )
+    request = ReplaceRequest(write, wanted, name, skip, preview)
+    return await context.services.replacing.replace(context.caller, request, context.deadline)

@@ -103,7 +103,7 @@ async def as_text(
     """Give text.html what it needs of a page of paragraphs."""
     files = BookFiles(book_id := context["book"], {})
     if any(links_to_files(block.elements) for block in excerpt.blocks.values()):
-        files = (await context.services.paragraphs.link_targets(context.caller, [book_id]))[book_id]
+        files = await context.services.paragraphs.link_targets_in(context.caller, book_id)
     return {
         "stretches": _stretches(excerpt.blocks),
         "links": Links(files, context.request.path_params.get("file", ""), path, commit_id),

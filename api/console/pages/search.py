@@ -20,16 +20,16 @@ from api.console.forms import Fields
 from api.console.pages.reader import LONGEST_MARK
 from api.console.pages.scenes import PARAGRAPHS_SHOWN
 from api.links import paragraph_links, reader_url
-from models.books import BookKind, FileVersion
+from models.books import FileVersion
+from models.kinds import BookKind
 from services.books.scope import Scope
 from services.errors import Refusal
 from services.reasons import Reason
 from services.scenes.scenes import Scene
-from services.search.hits import Hit, HitGroup
-from services.search.literal import FileMatches, LiteralQuery
-from services.search.semantic import MOST_HITS, HitOrder, Question
+from services.search.hits import Hit
+from services.search.literal import FileMatches
+from services.search.requests import MOST_HITS, HitGroup, HitOrder, LiteralQuery, Question
 from services.text.characters import HAN_RUN, Utf16
-from services.text.folding import Folding
 from services.text.html import BookFiles, Links, links_to_files
 from services.text.sketches import Occurrence
 from services.text.spellings import unquoted
@@ -89,7 +89,7 @@ async def search_page(context: Context) -> Response:
         "search",
         offer=offer,
         most_hits=MOST_HITS,
-        days_kept=(await context.services.gaps.days_kept(context.caller, [team.id])).get(team.id),
+        days_kept=await context.services.gaps.days_kept_by(context.caller, team.id),
         labels=await context.services.labels.of_files(context.caller, file_ids),
         books={book.id: book for book in books},
         titles=[(book.id, book.title) for book in books],
@@ -247,43 +247,28 @@ def _is_paid_for(context: Context) -> bool:
 
 def _question(context: Context, scope: Scope) -> Question:
     asked = context.query
-    history, precise = "history" in asked, "precise" in asked and asked["by"] != "answer"
-    return Question(
-        scope,
-        asked["query"],
+    return asked.request(
+        Question,
+        scope=scope,
+        precise="precise" in asked and asked["by"] != "answer",
+        rephrasings=(),
         limit=_hits_wanted(context),
-        history=history,
-        precise=precise,
-        idempotency_key=asked["key"],
         order=HitOrder.READING if asked["in_order"] else HitOrder.RELEVANCE,
         group_by=HitGroup.FILE if asked["by_file"] else HitGroup.SCENE,
     )
 
 
 def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
-    asked, page = context.query, context.page
-    return LiteralQuery(
-        scope,
-        asked["query"].strip(),  # A phone's keyboard adds a space.
-        page.size(context.services.limits),
-        page.after,
-        Folding(match_case="case" in asked, exact="exact" in asked, loose="loose" in asked),
-        whole_word="whole" in asked,
-        include_structured="structured" in asked or None,
-        alternatives=asked.lines("alternatives"),
-        fuzzy="fuzzy" in asked,
-        all_words="allWords" in asked,
-        history="history" in asked,
-        excluding=asked.lines("excluding"),
-        mentions="mentions" in asked,
-    )
+    text = context.query["query"].strip()  # A phone's keyboard adds a space.
+    limit = context.page.size(context.services.limits)
+    return context.query.request(LiteralQuery, scope=scope, text=text, limit=limit)
 
 
 async def _count_loosely(context: Context, query: LiteralQuery) -> int:
     """How much a search that has found nothing would find with `loose`."""
-    if query.folding.loose:
+    if query.loose:
         return 0
-    wider = replace(query, limit=1, folding=Folding(query.folding.match_case, loose=True))
+    wider = replace(query, limit=1, exact=False, loose=True)
     return (await context.services.literal.find(context.caller, wider, context.deadline)).count
 
 

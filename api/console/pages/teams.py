@@ -27,7 +27,7 @@ async def members_page(context: Context, link: str | None = None) -> Response:
         page = await _arranged(context, team.id)
     else:
         counted = replace(context.page, counted=True)
-        page = (await services.members.pages(caller, [team.id], counted))[team.id]
+        page = await services.members.page(caller, team.id, counted)
     user_ids = [member.user_id for member in page.items.values()]
     waiting = PageRequest(context.page.first, context.query["invited"] or None)
     return context.render(
@@ -35,7 +35,7 @@ async def members_page(context: Context, link: str | None = None) -> Response:
         page=page,
         users=await services.users.by_id(caller, user_ids),
         spent=await services.members.spent_this_week(caller, [(team.id, one) for one in user_ids]),
-        invitations=(await services.invitations.pages(caller, [team.id], waiting)).get(team.id),
+        invitations=await services.invitations.page(caller, team.id, waiting),
         restricted=await _restricted_books(context, team.id)
         if context.has_role(Role.ADMIN)
         else [],
@@ -127,7 +127,7 @@ async def remove_member(context: Context) -> Response:
     back, is_self = MEMBERS.format(team=team.id) + context.view, user_id == context.caller.user_id
     if is_self:
         context.confirm("leave", name=team.name, back=back)
-    elif user := (await context.services.users.by_id(context.caller, [user_id])).get(user_id):
+    elif user := await context.services.users.find(context.caller, user_id):
         context.confirm("remove member", name=user.email, back=back)
     await context.services.members.remove(context.caller, team.id, user_id)
     return context.go("/teams" if is_self else back, "saved")
@@ -266,7 +266,7 @@ async def audit_page(context: Context) -> Response:
     context.require(Role.ADMIN)
     asked = context.query
     only = AuditFilter(asked["action"], asked["actor"], asked.day("from"), asked.day("to"))
-    page = (await services.audit_log.pages(caller, [team.id], context.page, only))[team.id]
+    page = await services.audit_log.page(caller, team.id, context.page, only)
     members = [one.user_id for one in await context.whole_list(services.members.pages, team.id)]
     subjects = {event.subject for event in page.items.values() if event.subject}
     actors = {event.actor_id for event in page.items.values() if event.actor_id}

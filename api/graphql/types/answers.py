@@ -20,20 +20,21 @@ from api.graphql.fields import (
     describe_enum,
     described,
     field_of,
+    input_for,
     page_request,
     resolved,
 )
 from api.graphql.types.books import File
 from api.graphql.types.index import IndexStatus
-from api.graphql.types.search_scope import ScopeInput
 from api.graphql.types.semantic_search import SemanticHit
 from api.graphql.types.teams import Team, TeamResult
 from models.questions import Verdict
 from services.answers import answers, gaps
 from services.answers.answers import Stage
+from services.arguments import build
 from services.indexing.status import unfinished
 from services.search.hits import Hit
-from services.search.semantic import Question
+from services.search.requests import AnswerRequest, Question
 
 describe_enum(
     Verdict,
@@ -52,25 +53,10 @@ describe_enum(
 )
 
 
-@strawberry.input(description="A question for a book, or for all of a team's.")
-class AnswerInput(ScopeInput):
-    question: str = described("In any language. The answer is in the same one.")
-    history: bool = described(
-        "Also paragraphs that later commits rewrote or removed.", default=False
-    )
-    idempotency_key: str | None = described(
-        "A repeat within 24 hours, of the same question, is answered without a second charge.",
-        default=None,
-    )
-
+@input_for(AnswerRequest, description="A question for a book, or for all of a team's.")
+class AnswerInput:
     def asked(self, characters_answered: int = 0) -> Question:
-        return Question(
-            self.scope(),
-            self.question,
-            history=self.history,
-            idempotency_key=self.idempotency_key,
-            characters_answered=characters_answered,
-        )
+        return build(AnswerRequest, vars(self)).as_search(characters_answered)
 
 
 @strawberry.type(description="A paragraph that an answer rests on.")
@@ -152,13 +138,15 @@ def answers_enabled(root: Team, info: Info) -> bool:
 
 @strawberry.type
 class AnswerQueries:
-    @refusable("Has the chat model reword the question, and read what that finds. Costs credits.")
+    @refusable(
+        "Has the chat model reword the question, and read what that finds. Costs credits.",
+        cost=1000,
+    )
     async def answer(self, info: Info, input: AnswerInput) -> AnswerResult:
         context = info.context
-        row = await context.services.answers.ask(
-            context.caller, input.asked(context.characters_answered), context.hung_up
-        )
-        return Answer(row=row, question=input.question)
+        question = input.asked(context.characters_answered)
+        row = await context.services.answers.ask(context.caller, question, context.hung_up)
+        return Answer(row=row, question=question.text)
 
 
 @strawberry.input(description="Whether a team uses answers.")
@@ -236,7 +224,7 @@ async def questions_kept_days(root: Team, info: Info) -> int:
     return await info.context.load(info.context.services.gaps.days_kept, root.row.team.id) or 0
 
 
-@field_of(Team, "The most asked first. Null unless the caller is an owner or admin.")
+@field_of(Team, "The most asked first. Null unless the caller is an owner or admin.", cost=1000)
 async def knowledge_gaps(
     root: Team, info: Info, first: First = None, after: After = None
 ) -> Connection[Gap] | None:
@@ -245,7 +233,11 @@ async def knowledge_gaps(
     return connection(page, lambda row: Gap(row=row)) if page else None
 
 
-@field_of(Team, "Those with no verdict, the most asked first. Null unless an owner or admin asks.")
+@field_of(
+    Team,
+    "Those with no verdict, the most asked first. Null unless an owner or admin asks.",
+    cost=1000,
+)
 async def unjudged_questions(
     root: Team, info: Info, first: First = None, after: After = None
 ) -> Connection[AskedQuestion] | None:
@@ -255,7 +247,9 @@ async def unjudged_questions(
 
 
 @field_of(
-    Team, "The knowledge files that no kept question found. Null unless an owner or admin asks."
+    Team,
+    "The knowledge files that no kept question found. Null unless an owner or admin asks.",
+    cost=500,
 )
 async def never_found(
     root: Team, info: Info, first: First = None, after: After = None

@@ -32,7 +32,8 @@ from api.graphql.types.paragraphs import (
 )
 from api.graphql.types.users import User, connection_of_users, load_user
 from models import books
-from models.books import BookKind, FileVersion
+from models.books import FileVersion
+from models.kinds import BookKind
 from services.access import no_such_book
 from services.books import citations
 from services.books.contents import content_key
@@ -76,11 +77,11 @@ class File(Node):
     async def book(self, info: Info) -> "Book":
         return await _owning_book(info, self.row.book_id)
 
-    @resolved("As it was sent. Null when withheld from the caller.")
+    @resolved("As it was sent. Null when withheld from the caller.", cost=10)
     async def content(self, info: Info) -> str | None:
         return await self._content(info)
 
-    @resolved("A range of its § numbers. Null when withheld from the caller.")
+    @resolved("A range of its § numbers. Null when withheld from the caller.", cost=10)
     async def paragraphs(
         self,
         info: Info,
@@ -95,7 +96,10 @@ class File(Node):
             for number, block in excerpt.blocks.items()
         ]
 
-    @resolved("Its headings in order, for a table of contents. Null when withheld from the caller.")
+    @resolved(
+        "Its headings in order, for a table of contents. Null when withheld from the caller.",
+        cost=10,
+    )
     async def outline(self, info: Info) -> list[OutlineEntry] | None:
         if (excerpt := await self._excerpt(info, range(0))) is None:
             return None
@@ -107,12 +111,12 @@ class File(Node):
     async def title(self, info: Info) -> str | None:
         return await info.context.load(info.context.services.labels.titles, self.row.file_id)
 
-    @resolved("Its last § number. Null when withheld from the caller.")
+    @resolved("Its last § number. Null when withheld from the caller.", cost=10)
     async def paragraph_count(self, info: Info) -> int | None:
         excerpt = await self._excerpt(info, range(0))
         return None if excerpt is None else excerpt.total
 
-    @resolved("Of this version. Null for a confidential file, whoever asks.")
+    @resolved("Of this version. Null for a confidential file, whoever asks.", cost=10)
     async def counts(self, info: Info) -> Counts | None:
         fetch = info.context.services.statistics.of_versions
         row = await info.context.load(fetch, (self.row.file_id, self.row.since))
@@ -249,7 +253,10 @@ class Book(Node):
         page = await info.context.load(fetch, self.row.id, page_request(info, first, after))
         return connection(page, lambda row: File(row=row))
 
-    @resolved("In reading order. Together they hold every paragraph of its open files' prose once.")
+    @resolved(
+        "In reading order. Together they hold every paragraph of its open files' prose once.",
+        cost=500,
+    )
     async def scenes(
         self,
         info: Info,
@@ -271,7 +278,9 @@ class Book(Node):
         page = await info.context.load(fetch, self.row.id, page_request(info, first, after))
         return connection(page, lambda row: UnplacedSynopsis(row=row))
 
-    @resolved("How many of its scenes have synopses, and what the chat model would charge.")
+    @resolved(
+        "How many of its scenes have synopses, and what the chat model would charge.", cost=1000
+    )
     async def synopsis_progress(self, info: Info) -> SynopsisProgress:
         progress = info.context.services.auto_synopses.progress
         return SynopsisProgress(row=await progress(info.context.caller, self.row.id))
@@ -283,12 +292,12 @@ class Book(Node):
             raise no_such_book()
         return IndexStatus(row=row)
 
-    @resolved("At the last commit.")
+    @resolved("At the last commit.", cost=10)
     async def counts(self, info: Info) -> Counts | None:
         row = await info.context.load(info.context.services.statistics.of_books, self.row.id)
         return None if row is None else Counts(row=row)
 
-    @resolved("The files that differ between two commits, in reading order.")
+    @resolved("The files that differ between two commits, in reading order.", cost=100)
     async def diff(
         self,
         info: Info,
@@ -393,7 +402,7 @@ CitationResult = Annotated[
 
 @strawberry.type
 class CitationQueries:
-    @refusable("Opens a citation, and finds where its paragraph is now.")
+    @refusable("Opens a citation, and finds where its paragraph is now.", cost=1000)
     async def citation(
         self,
         info: Info,

@@ -12,15 +12,15 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.errors import Removed, RemovedResult, UserError, refusable
-from api.graphql.fields import described
+from api.graphql.fields import described, input_for
 from api.graphql.types.books import Book, Commit, File
 from api.graphql.types.drafts import BASE_VERSION
-from models.books import BookKind
+from services.arguments import build
 from services.commits.changes import Change
-from services.commits.commits import NewBook, Outcome
-from services.commits.operations import WriteRequest
+from services.commits.commits import Outcome
+from services.commits.requests import NewBook, WriteRequest
 from services.scenes.synopses import NewSynopsis
-from services.text.merging import Resolution
+from services.text.conflicts import Resolution
 
 BookResult = Annotated[
     Book | UserError, strawberry.union("BookResult", description="A book, or why not.")
@@ -33,7 +33,6 @@ FileResult = Annotated[
 ]
 
 
-MERGE = "With `baseCommit`: keeps both sides' edits, unless they touch the same paragraph."
 RESOLUTIONS = "For the paragraphs of an earlier conflict."
 
 
@@ -42,6 +41,10 @@ class ResolutionInput:
     paragraph: int = described("As the conflict gave it.")
     theirs: str | None = described("As the conflict gave it. A later edit conflicts again.")
     text: str | None = described("What the paragraph is to be. Null deletes it.")
+
+
+def write_of(input: object) -> WriteRequest:
+    return build(WriteRequest, vars(input))
 
 
 def resolutions_of(inputs: list[ResolutionInput] | None) -> list[Resolution]:
@@ -61,34 +64,22 @@ class FileChangeInput:
     )
     resolutions: list[ResolutionInput] | None = described(RESOLUTIONS, default=None)
 
-    def change(self, *, merge: bool = False) -> Change:
+    def change(self) -> Change:
         wanted = self.path, self.content, self.new_path, self.delete, self.confidential
-        return Change(*wanted, merge, resolutions_of(self.resolutions))
+        return Change(*wanted, resolutions=resolutions_of(self.resolutions))
 
 
-@strawberry.input(description="A new book.")
+@input_for(NewBook, description="A new book.")
 class CreateBookInput:
-    team_token: ID = described("Its team.")
-    title: str = described("Up to 200 characters.")
-    kind: BookKind = described("It cannot be changed later.", default=BookKind.MANUSCRIPT)
-    author_name: str | None = described("Up to 200 characters.", default=None)
-    description: str | None = described("Up to 10,000 characters.", default=None)
     files: list[FileChangeInput] | None = described(
         "Its first commit. If that is refused, no book is made.", default=None
     )
 
 
-@strawberry.input(description="A commit.")
+@input_for(WriteRequest, description="A commit.")
 class CommitFilesInput:
-    book_token: ID = described("The book.")
     message: str = described("What changed and why. Every member can read it.")
     changes: list[FileChangeInput] = described("One for each file.")
-    base_commit: ID | None = described(
-        "The commit that the writer started from. CONFLICT if one of these files has since changed "
-        "to something else. Without it, only what this access token wrote last is replaced.",
-        default=None,
-    )
-    merge: bool = described(MERGE, default=False)
 
 
 @strawberry.input(description="Which file to mark or unmark.")
@@ -107,17 +98,15 @@ class BookMutations:
     @refusable("For writers and above.")
     async def create_book(self, info: Info, input: CreateBookInput) -> BookResult:
         files = [file.change() for file in input.files or []]
-        new = NewBook(
-            input.team_token, input.title, input.kind, input.author_name, input.description
-        )
+        new = build(NewBook, vars(input))
         row = await info.context.services.commits.create_book(info.context.caller, new, files)
         return Book(row=row)
 
     @refusable("All changes land in one commit, or none does.")
     async def commit_files(self, info: Info, input: CommitFilesInput) -> CommitResult:
-        changes = [change.change(merge=input.merge) for change in input.changes]
+        changes = [change.change() for change in input.changes]
         row = await info.context.services.commits.commit(
-            info.context.caller, input.book_token, input.message, changes, input.base_commit
+            info.context.caller, write_of(input), changes
         )
         return Commit(row=row)
 
@@ -155,48 +144,27 @@ BookChangeResult = Annotated[
 ]
 
 
-@strawberry.input
-class IntentInput:
-    """The fields that these inputs share."""
-
-    book_token: ID = described("The book.")
-    message: str | None = described("By default, one that says what was done.", default=None)
-    base_commit: ID | None = described(
-        "The commit to work from. CONFLICT if a file that this changes has changed since.",
-        default=None,
-    )
-    merge: bool = described(MERGE, default=False)
-
-    def write(self) -> WriteRequest:
-        return WriteRequest(self.book_token, self.message, self.base_commit, self.merge)
-
-
-@strawberry.input(description="Text to add to a file.")
-class AppendToFileInput(IntentInput):
+@input_for(WriteRequest, description="Text to add to a file.")
+class AppendToFileInput:
     path: str = described("The file.")
     content: str = described("Added exactly: begin with a blank line to start a paragraph.")
 
 
-@strawberry.input(description="A folder to move or rename.")
-class MoveFolderInput(IntentInput):
+@input_for(WriteRequest, description="A folder to move or rename.")
+class MoveFolderInput:
     path: str = described("The folder.")
     new_path: str = described("Where its files go. Empty for the top of the book.")
 
 
-@strawberry.input(description="What to go back to.")
+@input_for(WriteRequest, description="What to go back to.", omit=("message", "merge"))
 class RestoreBookInput:
-    book_token: ID = described("The book.")
     commit: ID = described("The commit at which it was as you want it.")
-    base_commit: ID | None = described(
-        "The last one seen. CONFLICT if later work would be set aside. Without it, only what this "
-        "access token wrote last is replaced.",
-        default=None,
-    )
 
 
-@strawberry.input(description="Which commit to take back.")
+@input_for(
+    WriteRequest, description="Which commit to take back.", omit=("message", "base_commit", "merge")
+)
 class UndoCommitInput:
-    book_token: ID = described("The book.")
     commit: ID = described("The commit.")
     skip_conflicts: bool = described(
         "Leaves the paragraphs in which later work is in the way, and undoes the rest.",
@@ -229,13 +197,15 @@ class EditingMutations:
     @refusable("Adds to the end of a file.")
     async def append_to_file(self, info: Info, input: AppendToFileInput) -> CommitResult:
         operations, caller = info.context.services.operations, info.context.caller
-        return Commit(row=await operations.append(caller, input.write(), input.path, input.content))
+        return Commit(
+            row=await operations.append(caller, write_of(input), input.path, input.content)
+        )
 
     @refusable("Moves every file under a folder, in one commit.")
     async def move_folder(self, info: Info, input: MoveFolderInput) -> BookChangeResult:
         operations, caller = info.context.services.operations, info.context.caller
         return BookChange.of(
-            await operations.move_folder(caller, input.write(), input.path, input.new_path)
+            await operations.move_folder(caller, write_of(input), input.path, input.new_path)
         )
 
     @refusable("Gives a file its earlier text, in a new commit. A deleted one comes back.")
@@ -243,28 +213,21 @@ class EditingMutations:
         restoring, caller = info.context.services.restoring, info.context.caller
         return BookChange.of(
             await restoring.file(
-                caller,
-                input.book_token,
-                input.file_token,
-                input.commit,
-                input.base_commit,
-                input.new_path,
+                caller, write_of(input), input.file_token, input.commit, input.new_path
             )
         )
 
     @refusable("Makes every file what it was, in a new commit, and deletes those added since.")
     async def restore_book(self, info: Info, input: RestoreBookInput) -> BookChangeResult:
         restoring, caller = info.context.services.restoring, info.context.caller
-        return BookChange.of(
-            await restoring.book(caller, input.book_token, input.commit, input.base_commit)
-        )
+        return BookChange.of(await restoring.book(caller, write_of(input), input.commit))
 
     @refusable("Takes back one commit, in a new one, and keeps what was done since. It merges.")
     async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
         restoring, caller = info.context.services.restoring, info.context.caller
         return BookChange.of(
             await restoring.undo(
-                caller, input.book_token, input.commit, skip_conflicts=input.skip_conflicts
+                caller, write_of(input), input.commit, skip_conflicts=input.skip_conflicts
             )
         )
 

@@ -28,7 +28,7 @@ class Draft(Node):
     new_path: str | None = column("new_path", "Where committing it moves the file.")
     message: str | None = column("message", "For its commit.")
 
-    @resolved("As it was saved.")
+    @resolved("As it was saved.", cost=10)
     async def content(self, info: Info) -> str | None:
         text = await info.context.load(info.context.services.drafts.texts, self.row.id)
         return text and info.context.counted(text)

@@ -9,16 +9,16 @@ from strawberry import ID
 from api.body import SentFile
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
-from api.graphql.fields import column, describe_enum, described, resolved
+from api.graphql.fields import column, describe_enum, described, input_for, resolved
 from api.graphql.types.books import Book
 from api.graphql.types.commits import BookChange
-from models.books import BookKind
+from services.arguments import build
 from services.errors import Invalid
 from services.importing import manuscript
 from services.importing.imports import Imported
 from services.importing.manuscript import ImportOptions, UpdateOptions, Upload
 from services.reasons import Reason
-from services.text.reconciling import Side
+from services.text.conflicts import Side
 
 describe_enum(
     Side,
@@ -50,59 +50,26 @@ class UploadInput:
 
 @strawberry.input
 class UploadsInput:
-    """The fields that both imports have."""
-
     files: list[UploadInput] = described("Texts, documents, PDFs, sheets, slides, or zips of them.")
-    confidential: list[str] | None = described("Globs of the files to mark.", default=None)
-    open: list[str] | None = described(
-        "Globs of new files that are not to start confidential, as skills otherwise do.",
-        default=None,
-    )
-    folder: str | None = described(
-        "The name of the folder that the files were chosen from. It tells two folders apart.",
-        default=None,
-    )
-    encoding: str | None = described("Of text files, in place of a guess.", default=None)
-    split_chapters: bool = described(
-        "Cuts each file at its chapters' headings. One that was cut before is cut in any case.",
-        default=False,
-    )
-    skip_unreadable: bool = described(
-        "Leaves out each damaged or encrypted file, and takes the rest.", default=False
-    )
-
-    def options(self, kind: BookKind | None) -> ImportOptions:
-        asked = self.confidential or (), self.encoding, self.split_chapters, self.open or ()
-        return ImportOptions(kind, *asked, self.folder, self.skip_unreadable)
 
     async def uploads(self) -> list[Upload]:
         return await asyncio.to_thread(lambda: [file.upload() for file in self.files])
 
 
-@strawberry.input(description="Files to make a book of.")
+@input_for(ImportOptions, description="Files to make a book of.")
 class ImportBookInput(UploadsInput):
     team_token: ID = described("Its team.")
     title: str | None = described("By default, the document's own, or its name.", default=None)
-    kind: BookKind | None = described("By default, MANUSCRIPT.", default=None)
 
 
-@strawberry.input(description="Files to add to a book, or newer copies of its own.")
+@input_for(
+    ImportOptions,
+    UpdateOptions,
+    description="Files to add to a book, or newer copies of its own.",
+    omit=["kind"],
+)
 class ImportFilesInput(UploadsInput):
     book_token: ID = described("The book.")
-    prune: bool = described("Deletes the files that the import does not have.", default=False)
-    prefer: Side | None = described(
-        "Settles each conflict. The rest is still merged.", default=None
-    )
-    base_commit: ID | None = described(
-        "The commit that the files were copied from, for those that no import has given.",
-        default=None,
-    )
-    separate: bool = described(
-        "Takes no file for a newer copy of one that had another name.", default=False
-    )
-
-    def update(self) -> UpdateOptions:
-        return UpdateOptions(self.prune, self.prefer, self.base_commit, self.separate)
 
 
 @strawberry.type(description="What became of one file of an import.")
@@ -148,11 +115,15 @@ class ImportMutations:
     @refusable("Converts files and makes a book of them. If one is refused, no book is made.")
     async def import_book(self, info: Info, input: ImportBookInput) -> ImportResult:
         imports, caller = info.context.services.imports, info.context.caller
-        sent = await input.uploads(), input.options(input.kind)
+        sent = await input.uploads(), build(ImportOptions, vars(input))
         return Import.of(await imports.as_new_book(caller, input.team_token, input.title, *sent))
 
     @refusable("Merges an import with a book, as one commit. A conflict stores nothing.")
     async def import_files(self, info: Info, input: ImportFilesInput) -> ImportResult:
         imports, caller = info.context.services.imports, info.context.caller
-        sent = await input.uploads(), input.options(None)
-        return Import.of(await imports.into_book(caller, input.book_token, *sent, input.update()))
+        sent = await input.uploads(), build(ImportOptions, vars(input))
+        return Import.of(
+            await imports.into_book(
+                caller, input.book_token, *sent, build(UpdateOptions, vars(input))
+            )
+        )

@@ -78,7 +78,7 @@ class Skill(KnowledgeEntry):
         return self.row.said.description if self.row.said else None
 
 
-@field_of(Team, "From its knowledge books, the mandatory ones first.")
+@field_of(Team, "From its knowledge books, the mandatory ones first.", cost=100)
 async def rules(
     root: Team,
     info: Info,
@@ -90,7 +90,7 @@ async def rules(
     return connection(page, lambda row: Rule(row=row))
 
 
-@field_of(Team, "Settled and proposed, from its knowledge books.")
+@field_of(Team, "Settled and proposed, from its knowledge books.", cost=100)
 async def memories(
     root: Team,
     info: Info,
@@ -102,7 +102,7 @@ async def memories(
     return connection(page, lambda row: Memory(row=row))
 
 
-@field_of(Team, "From its knowledge books.")
+@field_of(Team, "From its knowledge books.", cost=100)
 async def skills(
     root: Team, info: Info, first: First = None, after: After = None
 ) -> Connection[Skill]:

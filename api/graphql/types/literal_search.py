@@ -1,6 +1,6 @@
 """Literal search as a connection, which Relay can page."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import strawberry
 from strawberry import ID
@@ -8,7 +8,6 @@ from strawberry import ID
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
 from api.graphql.fields import (
-    After,
     Connection,
     First,
     PageInfo,
@@ -16,78 +15,25 @@ from api.graphql.fields import (
     connection,
     described,
     field_of,
+    input_for,
     resolved,
+    takes,
 )
 from api.graphql.types.books import Book
 from api.graphql.types.paragraphs import ABOUT, FrontMatter, front_matter_of
-from api.graphql.types.search_scope import ScopeInput
 from api.graphql.types.teams import Team
+from services.arguments import build, parameters_of
 from services.books.citations import citation
 from services.books.scope import Scope
 from services.paging import Page, PageRequest
-from services.search.literal import FileMatches, Found, LiteralQuery
+from services.search.literal import FileMatches, Found
+from services.search.requests import LiteralQuery
 from services.search.texts import Match
-from services.text.folding import Folding
 
 
-@strawberry.input(description="A word or phrase to find.")
-class SearchContentInput(ScopeInput):
-    query: str = described(
-        "No character is a wildcard. A plain one finds its marked forms too: `Maria` finds "
-        "`María`. It looks through emphasis and a line break."
-    )
-    limit: int = described("How many matches to quote, up to 100.", default=20)
-    after: str | None = described("The last page's `endCursor`.", default=None)
-    whole_word: bool = described(
-        "Not inside a longer word. Han characters have no words.", default=False
-    )
-    match_case: bool = described("Only in this letter case.", default=False)
-    exact: bool = described("Only these very characters, letter case apart.", default=False)
-    loose: bool = described(
-        "A marked character finds the other forms too: `María` finds `Maria`, and `n` finds `ñ`.",
-        default=False,
-    )
-    include_structured: bool | None = described(
-        "Whether to search structured files. True by default, but false in a SCRIPT book.",
-        default=None,
-    )
-    raw_json: bool = described(
-        "Match structured files as raw JSON, field names included.", default=False
-    )
-    alternatives: list[str] | None = described(
-        "More phrases to find in the same pass, such as a character's other names.", default=None
-    )
-    fuzzy: bool = described("Also words that are one slip of the keyboard away.", default=False)
-    all_words: bool = described(
-        "Paragraphs that have every word of the query, in any order. Each is one match.",
-        default=False,
-    )
-    history: bool = described("Also text that later commits rewrote or removed.", default=False)
-    excluding: list[str] | None = described(
-        "Leaves out a match that lies inside one of these phrases.", default=None
-    )
-    mentions: bool = described(
-        "The query is one of the book's `names`: finds its mentions, in all its forms.",
-        default=False,
-    )
-
-    def literal_query(self) -> LiteralQuery:
-        return LiteralQuery(
-            self.scope(),
-            self.query,
-            limit=self.limit,
-            after=self.after,
-            folding=Folding(self.match_case, exact=self.exact, loose=self.loose),
-            whole_word=self.whole_word,
-            include_structured=self.include_structured,
-            raw_json=self.raw_json,
-            alternatives=self.alternatives or (),
-            fuzzy=self.fuzzy,
-            all_words=self.all_words,
-            history=self.history,
-            excluding=self.excluding or (),
-            mentions=self.mentions,
-        )
+@input_for(LiteralQuery, description="A word or phrase to find.")
+class SearchContentInput:
+    pass
 
 
 @strawberry.type(description="How often one file has it.")
@@ -185,59 +131,26 @@ SearchContentResult = Annotated[
 
 @strawberry.type
 class LiteralSearchQueries:
-    @refusable("Literal search. Free, and needs neither the index nor the model.")
+    @refusable("Literal search. Free, and needs neither the index nor the model.", cost=1000)
     async def search_content(self, info: Info, input: SearchContentInput) -> SearchContentResult:
-        context, query = info.context, input.literal_query()
+        context, query = info.context, build(LiteralQuery, vars(input))
         return ContentMatches.of(
             await context.services.literal.find(context.caller, query, context.deadline)
         )
 
 
-AS_IN_A_SEARCH = "As in `searchContent`."
-Query = Annotated[str, strawberry.argument(description=AS_IN_A_SEARCH)]
-Option = Annotated[bool, strawberry.argument(description=AS_IN_A_SEARCH)]
-Structured = Annotated[bool | None, strawberry.argument(description=AS_IN_A_SEARCH)]
-Alternatives = Annotated[list[str] | None, strawberry.argument(description=AS_IN_A_SEARCH)]
-
-
-@field_of(Book, "Every occurrence of a word or phrase. Free.")
-@field_of(Team, "Every occurrence of a word or phrase in its books. Free.")
+@field_of(Book, "Every occurrence of a word or phrase. Free.", cost=1000)
+@field_of(Team, "Every occurrence of a word or phrase in its books. Free.", cost=1000)
+@takes(
+    LiteralQuery,
+    omit=[*(one.name for one in parameters_of(Scope)), "limit", "raw_json", "mentions"],
+)
 async def content_matches(
-    root: strawberry.Parent[Book | Team],
-    info: Info,
-    query: Query,
-    first: First = None,
-    after: After = None,
-    whole_word: Option = False,
-    match_case: Option = False,
-    loose: Option = False,
-    fuzzy: Option = False,
-    alternatives: Alternatives = None,
-    exact: Option = False,
-    include_structured: Structured = None,
-    all_words: Option = False,
-    history: Option = False,
-    excluding: Alternatives = None,
+    root: strawberry.Parent[Book | Team], info: Info, first: First = None, **given: Any
 ) -> Connection[ContentMatch]:
     services = info.context.services
     scope = Scope(root.row.id) if isinstance(root, Book) else Scope(team_id=root.row.team.id)
-    options = (
-        PageRequest(first).size(services.limits),
-        after,
-        Folding(match_case, exact=exact, loose=loose),
-        whole_word,
-        include_structured,
-    )
-    asked = LiteralQuery(
-        scope,
-        query,
-        *options,
-        alternatives=alternatives or (),
-        fuzzy=fuzzy,
-        all_words=all_words,
-        history=history,
-        excluding=excluding or (),
-    )
+    asked = build(LiteralQuery, given, scope=scope, limit=PageRequest(first).size(services.limits))
     found = await services.literal.find(info.context.caller, asked, info.context.deadline)
     matches = dict(zip(found.cursors, ContentMatches.of(found).matches, strict=True))
     return connection(Page(matches, found.has_next, found.count), lambda match: match)

@@ -116,7 +116,11 @@ async def names(
     return connection(page, lambda row: Name(row=row))
 
 
-@field_of(Book, "Names in its open text that it does not keep yet, the most mentioned first. Free.")
+@field_of(
+    Book,
+    "Names in its open text that it does not keep yet, the most mentioned first. Free.",
+    cost=5000,
+)
 async def suggested_names(
     root: Book, info: Info, first: First = None, after: After = None
 ) -> Connection[SuggestedName]:
@@ -125,7 +129,9 @@ async def suggested_names(
     return connection(page, lambda row: SuggestedName(row=row))
 
 
-@field_of(Book, "How often each name is mentioned in each chapter. `first` counts names. Free.")
+@field_of(
+    Book, "How often each name is mentioned in each chapter. `first` counts names. Free.", cost=5000
+)
 async def mention_table(
     root: Book, info: Info, first: First = None, after: After = None
 ) -> MentionTable:

@@ -229,7 +229,9 @@ class FileChange:
     def old_path(self) -> str | None:
         return self.row.old.path if self.row.old else None
 
-    @resolved("In the later text's order. Null if either text is confidential, whoever asks.")
+    @resolved(
+        "In the later text's order. Null if either text is confidential, whoever asks.", cost=500
+    )
     async def paragraph_changes(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[ParagraphChange] | None:

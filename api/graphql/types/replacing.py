@@ -17,54 +17,29 @@ from api.graphql.fields import (
     column,
     connection,
     described,
+    input_for,
     page_request,
     resolved,
 )
 from api.graphql.types.books import Commit
-from api.graphql.types.commits import CommitResult, IntentInput
+from api.graphql.types.commits import CommitResult, write_of
 from api.graphql.types.literal_search import FileMatchCount
+from services.arguments import build
 from services.commits import replacing
-from services.commits.string_edits import Applied, StringEdit
+from services.commits.requests import ReplaceRequest, StringEdit, WriteRequest
+from services.commits.string_edits import Applied
 from services.search.literal import FileMatches
-from services.text.replacing import NearMiss, Substitution
+from services.text.replacing import NearMiss, Pair
 
 
-@strawberry.input(description="One more phrase to replace, with a replacement of its own.")
+@input_for(Pair, description="One more phrase to replace, with a replacement of its own.")
 class ReplacementPairInput:
-    find: str = described("As `find`.")
-    replacement: str = described("As `replacement`.")
+    pass
 
 
-@strawberry.input(description="What to replace, throughout a book.")
-class ReplaceTextInput(IntentInput):
-    find: str = described("It looks through emphasis and the style of quotes and spaces.")
-    replacement: str = described(
-        "No character is special. It takes the capitals of what it replaces."
-    )
-    whole_word: bool = described("Not inside a longer word.", default=True)
-    match_case: bool = described(
-        "Only in this letter case, in capitals, or with a capital that starts a sentence.",
-        default=True,
-    )
-    exact: bool = described(
-        "Only these very characters, in links' addresses too. The replacement goes in as it is.",
-        default=False,
-    )
-    alternatives: list[str] | None = described("More phrases to replace likewise.", default=None)
-    pairs: list[ReplacementPairInput] | None = described(
-        "More phrases, each with its own replacement. Of two that overlap, the longer is taken.",
-        default=None,
-    )
-    excluding: list[str] | None = described(
-        "Leaves alone a match that lies inside one of these phrases.", default=None
-    )
-    name: str | None = described(
-        "Renames this one of the book's `names`. It gets the new forms. What it excludes, and its "
-        "forms that are not replaced, are left alone.",
-        default=None,
-    )
-    skip: list[ID] | None = described("The preview's `changes` to leave out, by key.", default=None)
-    preview: bool = described("Changes nothing, and says what it would.", default=False)
+@input_for(ReplaceRequest, description="What to replace, throughout a book.")
+class ReplaceTextInput:
+    pass
 
 
 @strawberry.type(description="One occurrence that is replaced, as it was before.")
@@ -143,51 +118,23 @@ ReplacementResult = Annotated[
 class ReplacingMutations:
     @refusable("Find and replace over a book, as one commit. It leaves confidential files alone.")
     async def replace_text(self, info: Info, input: ReplaceTextInput) -> ReplacementResult:
-        wanted = Substitution(
-            input.find,
-            input.replacement,
-            input.whole_word,
-            input.match_case,
-            input.alternatives or (),
-            input.exact,
-            [(pair.find, pair.replacement) for pair in input.pairs or ()],
-            input.excluding or (),
-        )
-        row = await info.context.services.replacing.replace(
-            info.context.caller,
-            input.write(),
-            wanted,
-            info.context.deadline,
-            preview=input.preview,
-            name=input.name,
-            skip=input.skip or (),
-        )
+        context, request = info.context, build(ReplaceRequest, vars(input))
+        row = await context.services.replacing.replace(context.caller, request, context.deadline)
         return Replacement(row=row)
 
 
-@strawberry.input(description="A string to replace.")
+@input_for(StringEdit, description="A string to replace.")
 class StringEditInput:
-    path: str = described("The file.")
-    old_string: str = described("As the file has it. Its lines may break in other places.")
-    new_string: str = described("Taken literally.")
-    replace_all: bool = described(
-        "Otherwise, a string that occurs twice is refused.", default=False
-    )
-    paragraph: int | None = described("Only in this §.", default=None)
-
-    def edit(self) -> StringEdit:
-        return StringEdit(
-            self.path, self.old_string, self.new_string, self.replace_all, self.paragraph
-        )
-
-
-@strawberry.input(description="A string to replace in one file.")
-class EditFileInput(StringEditInput, IntentInput):
     pass
 
 
-@strawberry.input(description="Several edits, for one commit.")
-class EditFilesInput(IntentInput):
+@input_for(WriteRequest, StringEdit, description="A string to replace in one file.")
+class EditFileInput:
+    pass
+
+
+@input_for(WriteRequest, description="Several edits, for one commit.")
+class EditFilesInput:
     edits: list[StringEditInput] = described("Up to 100. Each sees what those before it did.")
 
 
@@ -220,14 +167,20 @@ class StringEditMutations:
     async def edit_file(self, info: Info, input: EditFileInput) -> CommitResult:
         apply = info.context.services.string_edits.apply
         commit, _ = await apply(
-            info.context.caller, input.write(), [input.edit()], info.context.deadline
+            info.context.caller,
+            write_of(input),
+            [build(StringEdit, vars(input))],
+            info.context.deadline,
         )
         return Commit(row=commit)
 
     @refusable("Replaces several strings in one commit, or none, and says where.")
     async def edit_files(self, info: Info, input: EditFilesInput) -> FileEditsResult:
-        apply, edits = info.context.services.string_edits.apply, [one.edit() for one in input.edits]
+        apply, edits = (
+            info.context.services.string_edits.apply,
+            [build(StringEdit, vars(one)) for one in input.edits],
+        )
         commit, applied = await apply(
-            info.context.caller, input.write(), edits, info.context.deadline
+            info.context.caller, write_of(input), edits, info.context.deadline
         )
         return FileEdits(commit=Commit(row=commit), edits=[AppliedEdit(row=one) for one in applied])

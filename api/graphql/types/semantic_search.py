@@ -17,6 +17,7 @@ from api.graphql.fields import (
     describe_enum,
     described,
     field_of,
+    input_for,
     page_request,
     resolved,
 )
@@ -31,12 +32,13 @@ from api.graphql.types.paragraphs import (
     front_matter_of,
     html_of,
 )
-from api.graphql.types.search_scope import ScopeInput
+from services.arguments import build
 from services.books.scope import Scope
 from services.indexing.status import unfinished
 from services.search import echoes as service
-from services.search.hits import Hit, HitGroup
-from services.search.semantic import HitOrder, Question, SearchResult
+from services.search.hits import Hit
+from services.search.requests import HitGroup, HitOrder, Question
+from services.search.semantic import SearchResult
 from services.text.structure import ParagraphKind
 
 describe_enum(
@@ -53,41 +55,9 @@ describe_enum(
 )
 
 
-@strawberry.input(description="A question, or what you remember of a passage.")
-class SemanticSearchInput(ScopeInput):
-    query: str = described("In any language that the model knows, whatever the book's.")
-    limit: int = described(
-        "How many hits. More than 50 is taken as 50. Asking the same again for more is free.",
-        default=10,
-    )
-    history: bool = described(
-        "Also paragraphs that later commits rewrote or removed.", default=False
-    )
-    precise: bool = described(
-        "Reranks the best hits. Slower, and has its own price.", default=False
-    )
-    idempotency_key: str | None = described(
-        "A repeat within 24 hours, of the same search, is answered without a second charge.",
-        default=None,
-    )
-    rephrasings: list[str] | None = described(
-        "Up to four other wordings, or guesses at the passage's own. One search, and one charge.",
-        default=None,
-    )
-    order: HitOrder = described("How to sort the best hits.", default=HitOrder.RELEVANCE)
-    group_by: HitGroup | None = described(
-        "One hit for each scene or file. `limit` then counts groups.", default=None
-    )
-
-    def question(self, characters_answered: int) -> Question:
-        return Question(
-            self.scope(),
-            *(self.query, self.limit, self.history, self.precise, self.idempotency_key),
-            rephrasings=self.rephrasings or (),
-            order=self.order,
-            group_by=self.group_by,
-            characters_answered=characters_answered,
-        )
+@input_for(Question, description="A question, or what you remember of a passage.")
+class SemanticSearchInput:
+    pass
 
 
 @strawberry.type(description="Part of a passage, in UTF-16 units, as JavaScript counts.")
@@ -161,7 +131,7 @@ class SemanticHit:
     def prose(self, info: Info) -> str:
         return info.context.counted(self.row.prose)
 
-    @resolved("Null for text that the last commit no longer has.")
+    @resolved("Null for text that the last commit no longer has.", cost=100)
     async def scene(self, info: Info) -> Scene | None:
         around = info.context.services.scenes.around
         row = await info.context.load(around, (self.row.file_id, self.row.id))
@@ -171,7 +141,9 @@ class SemanticHit:
     async def front_matter(self, info: Info) -> FrontMatter | None:
         return await front_matter_of(info, self.row.file_id)
 
-    @resolved("Its best sentences, unless that is all of it. For an answer's source, the quote.")
+    @resolved(
+        "Its best sentences, unless that is all of it. For an answer's source, the quote.", cost=10
+    )
     def highlights(self) -> list[Highlight]:
         spans = self.row.highlights(self.question)
         return [Highlight(start=start, end=end) for start, end in spans]
@@ -220,13 +192,12 @@ SemanticSearchResult = Annotated[
 
 @strawberry.type
 class SemanticSearchQueries:
-    @refusable("Search by meaning. Costs credits.")
+    @refusable("Search by meaning. Costs credits.", cost=1000)
     async def semantic_search(self, info: Info, input: SemanticSearchInput) -> SemanticSearchResult:
         context = info.context
-        found = await context.services.semantic.ask(
-            context.caller, input.question(context.characters_answered), context.hung_up
-        )
-        return SemanticHits.of(found, input.query)
+        question = build(Question, vars(input), characters_answered=context.characters_answered)
+        found = await context.services.semantic.ask(context.caller, question, context.hung_up)
+        return SemanticHits.of(found, question.text)
 
 
 Path = Annotated[str | None, strawberry.argument(description="As in a search.")]
@@ -247,7 +218,11 @@ class Echo:
         return SemanticHit(row=self.row.later, question="")
 
 
-@field_of(Book, "Its indexed passages that nearly repeat each other, the most alike first. Free.")
+@field_of(
+    Book,
+    "Its indexed passages that nearly repeat each other, the most alike first. Free.",
+    cost=20_000,
+)
 async def echoes(
     root: Book,
     info: Info,
@@ -285,7 +260,7 @@ SimilarPassagesResult = Annotated[
 
 @strawberry.type
 class EchoQueries:
-    @refusable("More like this §. Free, since it compares the stored vectors.")
+    @refusable("More like this §. Free, since it compares the stored vectors.", cost=1000)
     async def similar_passages(
         self, info: Info, input: SimilarPassagesInput
     ) -> SimilarPassagesResult:

@@ -69,4 +69,4 @@ class Subscription:
         with services.watching.counted(caller):
             async with aclosing(services.answers.follow(caller, input.asked())) as steps:
                 async for row in steps:
-                    yield AnswerProgress(row=row, question=input.question)
+                    yield AnswerProgress(row=row, question=input.asked().text)

@@ -149,7 +149,10 @@ class Team(Node):
         page = await info.context.load(fetch, self.row.team.id, page_request(info, first, after))
         return connection(page, lambda row: LedgerEntry(row=row)) if page else None
 
-    @resolved("What searches cost, in order of day. Null unless the caller is an owner or admin.")
+    @resolved(
+        "What searches cost, in order of day. Null unless the caller is an owner or admin.",
+        cost=100,
+    )
     async def usage(
         self,
         info: Info,

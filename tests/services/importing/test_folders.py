@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from models.books import BookKind
+from models.kinds import BookKind
 from services.errors import Invalid, TooLarge
 from services.importing.manuscript import ImportOptions
 from services.importing.selection import gather

@@ -1,6 +1,6 @@
 import pytest
 
-from models.books import BookKind
+from models.kinds import BookKind
 from tests.services.importing.support import docx, marked, paragraph, paths, read, run, zipped
 
 DEAL = docx(

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.books.scope import Scope
-from services.search.literal import LiteralQuery
+from services.search.literal import matcher_for
+from services.search.requests import LiteralQuery
 from services.search.texts import Reading, SearchableFile
 from services.text.matching import never_stop
 from services.text.paths import Format
@@ -57,7 +58,7 @@ def test_all_words_finds_just_the_paragraphs_that_each_word_is_found_in(paragrap
     text = SearchableFile(content, Reading(Format.MARKDOWN, False)).text
 
     def found(query, **options):
-        spans = LiteralQuery(Scope("bk"), query, **options).matcher().spans(text, never_stop)
+        spans = matcher_for(LiteralQuery(Scope("bk"), query, **options)).spans(text, never_stop)
         return [text.paragraph_at(start) for start, _, _ in spans]
 
     expected = set.intersection(*(set(found(word)) for word in words))

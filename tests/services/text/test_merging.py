@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from services.text.merging import Clash, Resolution, merge
+from services.text.conflicts import Clash, Resolution
+from services.text.merging import merge
 from services.text.paths import Format
 from tests.support.words import joined
 

@@ -1,0 +1,124 @@
+"""What a caller asks of each search. The command line imports this, so it stays light."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from services.arguments import Argument
+from services.books.scope import Scope
+
+MOST_HITS = 50
+
+History = Annotated[bool, Argument("Also text that later commits rewrote or removed.")]
+IdempotencyKey = Annotated[
+    str | None, Argument("A repeat with the same key, within 24 hours, is not charged again.")
+]
+
+
+class HitOrder(enum.Enum):
+    RELEVANCE = "RELEVANCE"
+    READING = "READING"
+
+
+class HitGroup(enum.Enum):
+    SCENE = "SCENE"
+    FILE = "FILE"
+
+
+@dataclass(frozen=True)
+class LiteralQuery:
+    scope: Scope
+    text: Annotated[
+        str,
+        Argument(
+            "A word or phrase, with no wildcards. A plain character finds its marked forms too: "
+            "`Maria` finds `María`. Emphasis and line breaks are ignored.",
+            "query",
+        ),
+    ]
+    limit: Annotated[int, Argument("How many matches to quote, up to 100.")] = 20
+    after: Annotated[str | None, Argument("The cursor that the last page ended with.")] = None
+    whole_word: Annotated[
+        bool, Argument("Not inside a longer word. Han characters have no words.")
+    ] = False
+    match_case: Annotated[bool, Argument("Only in this letter case.")] = False
+    exact: Annotated[bool, Argument("Only these very characters, letter case apart.")] = False
+    loose: Annotated[
+        bool, Argument("Ignores all accents: `María` finds `Maria`, and `n` finds `ñ`.")
+    ] = False
+    include_structured: Annotated[
+        bool | None, Argument("Also structured (JSON) files. The default, except in a SCRIPT book.")
+    ] = None
+    raw_json: Annotated[
+        bool, Argument("Match structured files as raw JSON, field names included.")
+    ] = False
+    alternatives: Annotated[
+        Sequence[str], Argument("More phrases to find, such as a character's other names.")
+    ] = ()
+    fuzzy: Annotated[bool, Argument("Also words that are one typing slip away.")] = False
+    all_words: Annotated[
+        bool, Argument("Paragraphs that have every word, in any order. Each is one match.")
+    ] = False
+    history: History = False
+    excluding: Annotated[
+        Sequence[str], Argument("Leaves out a match that lies inside one of these phrases.")
+    ] = ()
+    mentions: Annotated[
+        bool,
+        Argument("The query is one of the book's names: finds its mentions, in all its forms."),
+    ] = False
+
+    @property
+    def phrases(self) -> list[str]:
+        return [self.text, *self.alternatives]
+
+
+@dataclass(frozen=True)
+class Question:
+    """A semantic search."""
+
+    scope: Scope
+    text: Annotated[
+        str, Argument("A question, or what the passage says, in any language.", "query")
+    ]
+    limit: Annotated[
+        int,
+        Argument(f"How many hits, {MOST_HITS} at most. Asking the same again for more is free."),
+    ] = 10
+    history: History = False
+    precise: Annotated[bool, Argument("Reranks the best hits. Slower, and has its own price.")] = (
+        False
+    )
+    idempotency_key: IdempotencyKey = None
+    rephrasings: Annotated[
+        Sequence[str],
+        Argument("Up to four other wordings, or guesses at the passage's own. They cost no more."),
+    ] = ()
+    order: Annotated[HitOrder, Argument("How to sort the best hits.")] = HitOrder.RELEVANCE
+    group_by: Annotated[
+        HitGroup | None, Argument("One hit for each scene or file. The limit then counts groups.")
+    ] = None
+    characters_answered: int = 0  # The rest of its request has used this much of a reply's limit.
+    whole_groups: bool = False  # Each hit then comes with all of its group, however they score.
+
+    @property
+    def hits_wanted(self) -> int:
+        return min(self.limit, MOST_HITS)
+
+
+@dataclass(frozen=True)
+class AnswerRequest:
+    scope: Scope
+    question: Annotated[str, Argument("In any language. The answer is in the same one.")]
+    history: History = False
+    idempotency_key: IdempotencyKey = None
+
+    def as_search(self, characters_answered: int = 0) -> Question:
+        return Question(
+            self.scope,
+            self.question,
+            history=self.history,
+            idempotency_key=self.idempotency_key,
+            characters_answered=characters_answered,
+        )
