@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
+from alembic import op
 from pgqueuer.adapters.persistence.qb import QueryBuilderEnvironment
-
-from models.migrate import run_script
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    run_script(QueryBuilderEnvironment().build_install_query())
+    op.run_script(QueryBuilderEnvironment().build_install_query())
     for script in sorted(Path(__file__).with_suffix("").glob("*.sql")):
-        run_script(script.read_text("utf-8"))
+        op.run_script(script.read_text("utf-8"))

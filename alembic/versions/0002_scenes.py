@@ -1,19 +1,18 @@
 """Synopses, and an index of prose alone."""
 
+import bisect
+import hashlib
+import itertools
+import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from alembic import op
 from sqlalchemy import Connection, text
-
-from models.migrate import run_script
-from services.indexing.chunks import digest_of, paragraph_spans
-from services.text import front_matter
-from services.text.paragraphs import TABLE_RULE
-from services.text.paths import Format, format_of
 
 revision = "0002"
 down_revision = "0001"
@@ -49,39 +48,43 @@ CATCH_UP = text("""
 
 
 def upgrade() -> None:
-    run_script((Path(__file__).with_suffix("") / "synopses.sql").read_text("utf-8"))
+    op.run_script((Path(__file__).with_suffix("") / "synopses.sql").read_text("utf-8"))
     connection, books = op.get_bind(), set()
     for file_id, path in connection.execute(FILES).all():
         passages = connection.execute(PASSAGES, {"file": file_id}).mappings().all()
-        for passage, said in _prose_of(passages, format_of(path, in_script_book=False)):
+        for passage, said in _prose_of(passages, _is_markdown(path)):
             if said != passage["text"]:
                 _cut_again(connection, {**passage, "prose": said})
                 books.add(passage["book_id"])
     connection.execute(CATCH_UP, {"books": list(books)})
 
 
-def _prose_of(passages: Sequence[Any], file_format: Format) -> list[tuple[Any, str]]:
+def _prose_of(passages: Sequence[Any], is_markdown: bool) -> list[tuple[Any, str]]:
     """Earlier commits' paragraphs are read alone: what stood around them is not recorded."""
     present = [passage for passage in passages if passage["until"] is None]
     groups = [present, *([passage] for passage in passages if passage["until"] is not None)]
     return [
         pair
         for group in groups
-        for pair in zip(group, _prose([one["text"] for one in group], file_format), strict=True)
+        for pair in zip(group, _prose([one["text"] for one in group], is_markdown), strict=True)
     ]
 
 
 def _cut_again(connection: Connection, passage: dict[str, Any]) -> None:
     connection.execute(SET_PROSE, passage)
     connection.execute(DROP_PIECES, passage)
-    for start, stop in paragraph_spans(passage["prose"]):
-        digest = digest_of(passage["team_id"], passage["prose"][start:stop])
+    for start, stop in _paragraph_spans(passage["prose"]):
+        digest = _digest_of(passage["team_id"], passage["prose"][start:stop])
         piece = {"start": start, "stop": stop, "digest": digest}
         connection.execute(ADD_PIECE, {**passage, **piece, "present": passage["until"] is None})
 
 
-# The rest is how this format read prose. Later releases read it otherwise.
+# The rest is a frozen copy of how this format read prose and cut it into pieces.
 
+FRONT_MATTER_START = re.compile(r"\ufeff?\s*+---[ \t]*(\r\n?|\n|\Z)")
+FRONT_MATTER_END = re.compile(r"(?<![^\r\n])(---|\.\.\.)[ \t]*(?![^\r\n])")
+FRONT_MATTER_KEY = re.compile(r"\s*+(#[^\r\n]*+\s++)*+[\"']?[\w-]++( [\w-]++){0,3}[\"']?:(\s|\Z)")
+TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
 FENCE = re.compile(r"^ {0,3}```[^`\n]*$", re.MULTILINE)
 INLINE_DATA = re.compile(
     r"data:[\w.+-]{1,60}/[\w.+=;-]{1,200};base64,[\w+/=%-]*+"
@@ -104,10 +107,14 @@ MEANINGFUL = re.compile(r"[^\W_]")
 Mark = tuple[int, int]  # A paragraph, and an offset in it.
 
 
-def _prose(paragraphs: Sequence[str], file_format: Format) -> list[str]:
+def _is_markdown(path: str) -> bool:
+    return PurePosixPath(path).suffix.strip().lstrip(".").lower() in ("md", "markdown")
+
+
+def _prose(paragraphs: Sequence[str], is_markdown: bool) -> list[str]:
     """One for each of a file's paragraphs. Most are as written, and some are empty."""
     texts = list(_without_pictures(paragraphs))
-    if file_format is Format.MARKDOWN:
+    if is_markdown:
         texts = _without(_front_matter(texts), texts)
         code = list(_code(texts))
         texts = list(_with_column_names(_without(_asides(texts, code), texts), code))
@@ -201,13 +208,18 @@ def _cells(row: str) -> list[str]:
     return [cell.strip().replace("\\|", "|") for cell in cells]
 
 
+def _front_matter_length(written: str) -> int:
+    opening = FRONT_MATTER_START.match(written)
+    if not opening or not FRONT_MATTER_KEY.match(written, opening.end()):
+        return 0
+    end = FRONT_MATTER_END.search(written, opening.end())
+    return end.end() if end else 0
+
+
 def _front_matter_lengths(paragraphs: Sequence[str]) -> list[int]:
     """How much of each of a file's first paragraphs is front matter."""
-    left = (
-        front_matter.length("\n".join(paragraphs))
-        if paragraphs and front_matter.START.match(paragraphs[0])
-        else 0
-    )
+    has_a_rule = paragraphs and FRONT_MATTER_START.match(paragraphs[0])
+    left = _front_matter_length("\n".join(paragraphs)) if has_a_rule else 0
     found = []
     for written in paragraphs:
         if left <= 0:
@@ -222,3 +234,102 @@ def _start_in_code(paragraphs: Iterable[str]) -> Iterator[bool]:
     for written in paragraphs:
         yield is_open
         is_open ^= len(FENCE.findall(written)) % 2 == 1
+
+
+HAN = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff60\U00020000-\U0003ffff"
+HAN_RUN = re.compile(f"[{HAN}]+")
+LINE_ENDING = re.compile(r"\r\n|\r|\n")
+LONGEST_CHUNK = 1500
+WINDOW = 300  # In characters, Han counting 3.
+SENTENCE_END = re.compile(r"[.!?…][\"'”’»)]*\s+|[。！？．][”’」』）]*")
+BREAKS = (  # The better places to cut come first.
+    SENTENCE_END,
+    re.compile(r"[;:,]\s+|[；：，、]"),
+    re.compile(r"\s+"),
+)
+
+Span = tuple[int, int]
+
+
+def _paragraph_spans(prose: str) -> list[Span]:
+    return sorted({*_chunk_spans(prose), *_window_spans(prose)})
+
+
+def _digest_of(team_id: str, text: str) -> bytes:
+    sent = unicodedata.normalize("NFC", _unwrap(text))
+    return hashlib.sha256(f"{team_id} {sent}".encode()).digest()[:16]
+
+
+def _unwrap(text: str) -> str:
+    """Join the lines. A line break is a space, except beside a Han character."""
+    joined: list[str] = []
+    for line in filter(None, map(str.strip, LINE_ENDING.split(text))):
+        if joined and not (HAN_RUN.match(joined[-1][-1]) or HAN_RUN.match(line[0])):
+            joined.append(" ")
+        joined.append(line)
+    return "".join(joined)
+
+
+def _weight(text: str) -> int:
+    """Count the characters, and each Han character as three."""
+    return len(text) + 2 * sum(map(len, HAN_RUN.findall(text)))
+
+
+def _chunk_spans(paragraph: str) -> list[tuple[int, int]]:
+    """Spans of about equal length that hold all of the paragraph's text, none of them blank."""
+    spans, start, left = [], 0, _weight(paragraph)
+    while left > LONGEST_CHUNK:
+        even_share = left // math.ceil(left / LONGEST_CHUNK)
+        stop = start + _cut(paragraph[start : start + LONGEST_CHUNK], even_share)
+        spans.append((start, stop))
+        left -= _weight(paragraph[start:stop])
+        start = stop
+    spans.append((start, len(paragraph)))
+    return [(start, stop) for start, stop in spans if paragraph[start:stop].strip()]
+
+
+def _cut(text: str, share: int) -> int:
+    """The best place to end a chunk near `share`, leaving it neither too long nor under half."""
+
+    def characters_within(most: int) -> int:
+        return bisect.bisect(range(1, len(text) + 1), most, key=lambda end: _weight(text[:end]))
+
+    ideal, furthest = characters_within(share), characters_within(LONGEST_CHUNK)
+    for pattern in BREAKS:
+        if ends := [found.end() for found in pattern.finditer(text, ideal // 2, furthest)]:
+            return min(ends, key=lambda end: abs(end - ideal))
+    return ideal
+
+
+def _sentence_spans(paragraph: str) -> list[Span]:
+    """Find the trimmed sentences. One too long for the model counts as several."""
+    ends = [found.end() for found in SENTENCE_END.finditer(paragraph)]
+    spans = []
+    for start, stop in itertools.pairwise([0, *ends, len(paragraph)]):
+        for first, last in _chunk_spans(paragraph[start:stop]):
+            text = paragraph[start + first : start + last]
+            lead = len(text) - len(text.lstrip())
+            spans.append((start + first + lead, start + first + len(text.rstrip())))
+    return spans
+
+
+def _window_spans(paragraph: str) -> list[Span]:
+    """Runs of whole sentences, each starting about half-way through the last."""
+    if _weight(paragraph) <= WINDOW:
+        return []
+    sentences = _sentence_spans(paragraph)
+    steps = itertools.pairwise([*(start for start, _ in sentences), len(paragraph)])
+    offsets = [0, *itertools.accumulate(_weight(paragraph[start:stop]) for start, stop in steps)]
+    windows, first = [], 0
+    while True:
+        end = _nearest(offsets, offsets[first] + WINDOW, after=first)
+        windows.append((sentences[first][0], sentences[end - 1][1]))
+        if end == len(sentences):
+            return list(dict.fromkeys(windows))
+        first = _nearest(offsets, (offsets[first] + offsets[end]) / 2, after=first)
+
+
+def _nearest(offsets: list[int], wanted: float, *, after: int) -> int:
+    above = min(max(bisect.bisect(offsets, wanted), after + 1), len(offsets) - 1)
+    below = max(above - 1, after + 1)
+    return below if wanted - offsets[below] <= offsets[above] - wanted else above

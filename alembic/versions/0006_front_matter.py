@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+import regex
 from alembic import op
 from sqlalchemy import text
-
-from services.text import front_matter
-from services.text.characters import LINE_ENDING
-from services.text.words import count
 
 revision = "0006"
 down_revision = "0005"
@@ -37,13 +34,13 @@ def upgrade() -> None:
         rows = connection.execute(PASSAGES, {"file": file}).all()
         shown = _without_front_matter([row.text for row in rows])
         changes = [
-            row._asdict() | count(paragraph)._asdict() | {"heading": heading}
+            row._asdict() | _counts(paragraph) | {"heading": heading}
             for row, paragraph, heading in zip(rows, shown, _headings(shown), strict=True)
         ]
         connection.execute(UPDATE, changes)
 
 
-# The rest is how this format read headings. Later releases read them otherwise.
+# The rest is a frozen copy of how this format read headings and counted words.
 
 LONGEST = 120
 
@@ -55,6 +52,22 @@ CHAPTER = re.compile(
     r"|第[〇零一二三四五六七八九十百千两兩\d]+[章回节節卷部](\s|[：:、]|$)"
 )
 FENCE = re.compile(r"^ {0,3}```[^`\n]*$", re.MULTILINE)
+LINE_ENDING = re.compile(r"\r\n|\r|\n")
+FRONT_MATTER_START = re.compile(r"\ufeff?\s*+---[ \t]*(\r\n?|\n|\Z)")
+FRONT_MATTER_END = re.compile(r"(?<![^\r\n])(---|\.\.\.)[ \t]*(?![^\r\n])")
+FRONT_MATTER_KEY = re.compile(r"\s*+(#[^\r\n]*+\s++)*+[\"']?[\w-]++( [\w-]++){0,3}[\"']?:(\s|\Z)")
+
+HAN_LETTERS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_LETTERS = rf"[^\W_{HAN_LETTERS}]++"
+WORD = regex.compile(rf"[{HAN_LETTERS}〇]|{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+")
+NOT_A_CHARACTER = regex.compile(r"[\s\p{Mn}]+")
+
+
+def _counts(written: str) -> dict[str, int]:
+    return {
+        "words": len(WORD.findall(written)),
+        "characters": len(NOT_A_CHARACTER.sub("", written)),
+    }
 
 
 def _without_front_matter(paragraphs: Sequence[str]) -> list[str]:
@@ -71,13 +84,18 @@ def _headings(paragraphs: Sequence[str]) -> Iterator[str | None]:
         yield heading
 
 
+def _front_matter_length(written: str) -> int:
+    opening = FRONT_MATTER_START.match(written)
+    if not opening or not FRONT_MATTER_KEY.match(written, opening.end()):
+        return 0
+    end = FRONT_MATTER_END.search(written, opening.end())
+    return end.end() if end else 0
+
+
 def _front_matter_lengths(paragraphs: Sequence[str]) -> list[int]:
     """How much of each of a file's first paragraphs is front matter."""
-    left = (
-        front_matter.length("\n".join(paragraphs))
-        if paragraphs and front_matter.START.match(paragraphs[0])
-        else 0
-    )
+    has_a_rule = paragraphs and FRONT_MATTER_START.match(paragraphs[0])
+    left = _front_matter_length("\n".join(paragraphs)) if has_a_rule else 0
     found = []
     for written in paragraphs:
         if left <= 0:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from models.migrate import run_script
+from alembic import op
 
 revision = "0008"
 down_revision = "0007"
@@ -10,4 +10,4 @@ down_revision = "0007"
 
 def upgrade() -> None:
     for script in sorted(Path(__file__).with_suffix("").glob("*.sql")):
-        run_script(script.read_text("utf-8"))
+        op.run_script(script.read_text("utf-8"))

@@ -9,8 +9,6 @@ import numpy as np
 from alembic import op
 from sqlalchemy import text
 
-from models.migrate import run_script
-
 revision = "0009"
 down_revision = "0008"
 
@@ -28,7 +26,7 @@ ADD_FINGERPRINT = text("""
 
 def upgrade() -> None:
     for script in sorted(Path(__file__).with_suffix("").glob("*.sql")):
-        run_script(script.read_text("utf-8"))
+        op.run_script(script.read_text("utf-8"))
     connection = op.get_bind()
     for file in connection.scalars(text("SELECT id FROM files WHERE confidential")).all():
         found = _shingles(connection.scalar(LAST_TEXT, {"file": file}).decode())

@@ -1,6 +1,6 @@
 """A refresh can be repeated for a moment, and a client can be known by its metadata document."""
 
-from models.migrate import run_script
+from alembic import op
 
 revision = "0013"
 down_revision = "0012"
@@ -15,4 +15,4 @@ GRANT UPDATE (registration, fresh_until) ON oauth_clients TO pasaje_sign_in;
 
 
 def upgrade() -> None:
-    run_script(SCRIPT)
+    op.run_script(SCRIPT)

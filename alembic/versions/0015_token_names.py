@@ -1,6 +1,6 @@
 """The audit log names each token that is made or revoked."""
 
-from models.migrate import run_script
+from alembic import op
 
 revision = "0015"
 down_revision = "0014"
@@ -31,4 +31,4 @@ END $$;
 
 
 def upgrade() -> None:
-    run_script(SCRIPT)
+    op.run_script(SCRIPT)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from models.migrate import run_script
+from alembic import op
 
 revision = "0016"
 down_revision = "0015"
 
 
 def upgrade() -> None:
-    run_script(Path(__file__).with_suffix(".sql").read_text("utf-8"))
+    op.run_script(Path(__file__).with_suffix(".sql").read_text("utf-8"))
