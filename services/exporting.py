@@ -1,6 +1,6 @@
-"""A book's files as one .docx or .epub, which pandoc writes.
+"""Exports a book at any commit, as a zip, a .docx or an .epub.
 
-A book at any commit: as a zip, byte for byte and made as it is sent, or as one document.
+A zip holds the files byte for byte, and is written as it is sent. Pandoc writes the others.
 """
 
 import asyncio
@@ -39,6 +39,13 @@ from services.text.html import Writer
 from services.text.paths import NAMES_PATH, SYNOPSES_PATH, Format
 from services.text.structure import Block, read
 
+LONGEST_ZIP_COMMENT = 65_535
+MEDIA_TYPES = {
+    "zip": "application/zip",
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "epub": "application/epub+zip",
+}
+
 
 async def write_document(
     pandoc: Pandoc,
@@ -47,7 +54,7 @@ async def write_document(
     kind: str,
     limits: Limits,
 ) -> bytes:
-    """Pandoc is given the same paragraphs as a reader, in HTML."""
+    """Write the texts as one document. Pandoc gets the paragraphs that a reader sees, in HTML."""
     with tempfile.TemporaryDirectory() as folder:
         names: list[str] = []
         async for text, file_format in texts:
@@ -63,12 +70,12 @@ async def write_document(
             *names,
         )
         try:
-            return await _run(command, folder, limits.max_import_seconds)
+            return await _run_pandoc(command, folder, limits.max_import_seconds)
         except (MemoryError, TimeoutError):
             raise TooLarge(Reason.EXPORT_TOO_LARGE, type=kind) from None
 
 
-async def _run(command: list[str], folder: str, seconds: float) -> bytes:
+async def _run_pandoc(command: list[str], folder: str, seconds: float) -> bytes:
     nothing, pipe = asyncio.subprocess.DEVNULL, asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         *command, cwd=folder, stdin=nothing, stdout=pipe, stderr=nothing
@@ -94,7 +101,7 @@ def _as_html(text: str, file_format: Format, repeated_title: str | None) -> str:
     called &= {one.value for block in blocks for one in block.elements if one.tag == "note"}
 
     def parts(*, are_notes: bool) -> Iterator[tuple[Block, Element]]:
-        """A note that nothing calls stays where it is written."""
+        """Yield the notes, or the rest. A note that nothing calls stays where it is written."""
         for block in blocks:
             for element in block.elements:
                 if are_notes == (element.tag == "note" and element.value in called):
@@ -156,16 +163,8 @@ def _last_branch(node: Node) -> list[Element]:
     return [node, *(_last_branch(node.children[-1]) if node.children else ())]
 
 
-LONGEST_COMMENT = 65_535
-MEDIA_TYPES = {
-    "zip": "application/zip",
-    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
-    "epub": "application/epub+zip",
-}
-
-
-class Outbox(io.RawIOBase):
-    """What the zip has written and the caller has not yet been sent."""
+class ZipBuffer(io.RawIOBase):
+    """A buffer for what the zip has written and the caller has not yet been sent."""
 
     def __init__(self) -> None:
         self._chunks: list[bytes] = []
@@ -188,6 +187,8 @@ class Export:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The list of a book's files at one commit, without their text."""
+
     book: Book
     made: datetime
     batches: list[list[FileVersion]]  # In reading order.
@@ -203,14 +204,14 @@ class Exporting:
     async def export(
         self, caller: Caller, book_id: str, commit_id: str | None, kind: str
     ) -> Export:
-        """Each kind is a zip, whose comment names the files that are withheld from the caller."""
+        """Export a book. Each kind is a zip, whose comment names the files that are withheld."""
         if (kind := kind.lower()) not in MEDIA_TYPES:
             raise Invalid(Reason.UNKNOWN_EXPORT_FORMAT, "format")
         snapshot = await self._snapshot(caller, book_id, commit_id)
         if kind == "zip":
             chunks = self._zip(caller, snapshot)
         else:
-            chunks = _at_once(await self._document(caller, snapshot, kind))
+            chunks = _single_chunk(await self._document(caller, snapshot, kind))
         return Export(f"{snapshot.book.title}.{kind}", MEDIA_TYPES[kind], chunks)
 
     async def _snapshot(self, caller: Caller, book_id: str, commit_id: str | None) -> Snapshot:
@@ -232,25 +233,25 @@ class Exporting:
     async def _read(
         self, caller: Caller, batch: list[FileVersion], withheld: list[str]
     ) -> dict[str, str]:
-        """By path."""
+        """Read a batch's texts by path, and add the paths of the unreadable ones to `withheld`."""
         async with self.db.transaction(caller) as tx:
             texts = await read_contents(tx, list(map(content_key, batch)))
         withheld += [one.path for one in batch if content_key(one) not in texts]
         return {one.path: texts[content_key(one)] for one in batch if content_key(one) in texts}
 
     async def _zip(self, caller: Caller, snapshot: Snapshot) -> AsyncIterator[bytes]:
-        outbox, when = Outbox(), snapshot.made.timetuple()[:6]
+        unsent, when = ZipBuffer(), snapshot.made.timetuple()[:6]
         withheld: list[str] = []
-        with zipfile.ZipFile(outbox, "w") as archive:
+        with zipfile.ZipFile(unsent, "w") as archive:
             for batch in snapshot.batches:
                 async with self.db.turn(Work.READ, snapshot.book.team_id):
                     for path, text in (await self._read(caller, batch, withheld)).items():
                         await asyncio.to_thread(archive.writestr, _entry(path, when), text.encode())
-                yield outbox.take()
+                yield unsent.take()
             for path, text in snapshot.sidecars.items():
                 await asyncio.to_thread(archive.writestr, _entry(path, when), text)
-            archive.comment = _naming(withheld)
-        yield outbox.take()
+            archive.comment = _withheld_comment(withheld)
+        yield unsent.take()
 
     async def _document(self, caller: Caller, snapshot: Snapshot, kind: str) -> bytes:
         book, pandoc = snapshot.book, await self.find_pandoc(True)
@@ -266,11 +267,11 @@ class Exporting:
                 await write_document(pandoc, book.title, texts(), kind, self.limits)
             )
         with zipfile.ZipFile(document, "a") as archive:
-            archive.comment = _naming(withheld)
+            archive.comment = _withheld_comment(withheld)
         return document.getvalue()
 
 
-async def _at_once(data: bytes) -> AsyncIterator[bytes]:
+async def _single_chunk(data: bytes) -> AsyncIterator[bytes]:
     yield data
 
 
@@ -280,8 +281,8 @@ def _entry(path: str, when: tuple[int, int, int, int, int, int]) -> zipfile.ZipI
     return entry
 
 
-def _naming(withheld: list[str]) -> bytes:
+def _withheld_comment(withheld: list[str]) -> bytes:
     if not withheld:
         return b""
     text = "\n".join([f"Confidential files withheld ({len(withheld):,}):", *withheld, ""]).encode()
-    return text[: text.rindex(b"\n", 0, LONGEST_COMMENT)]
+    return text[: text.rindex(b"\n", 0, LONGEST_ZIP_COMMENT)]

@@ -1,7 +1,4 @@
-"""Opens zips, documents included, within one allowance for the whole import.
-
-What the reader of a format is given, and what it makes.
-"""
+"""Opens zips within an import's limits, and defines what a format's reader takes and returns."""
 
 import io
 import re
@@ -39,6 +36,8 @@ class Member:
 
 
 class Archive:
+    """A zip, or a document that is one, with its members' paths decoded and checked."""
+
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
         if data.startswith(OFFICE_CONTAINER):
@@ -93,7 +92,7 @@ def _raw_name(entry: ZipInfo) -> bytes:
 
 
 class Unpacker:
-    """Counts what archives declare, so that a bomb is refused before any of it is inflated."""
+    """Opens an import's archives, and refuses a zip bomb by its declared size before inflating."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -122,6 +121,8 @@ class Unpacker:
 
 @dataclass(frozen=True)
 class File:
+    """An uploaded file, with the tools that its reader may need."""
+
     name: str
     data: bytes
     encoding: str | None
@@ -134,15 +135,16 @@ class File:
         return self.unpacker.open(self.name, self.data)
 
     def as_html(self, data: bytes, source_format: str) -> str:
+        """Convert with pandoc, within the memory that this process has left."""
         room = self.limits.max_import_memory_bytes - psutil.Process().memory_info().rss
         options = "--to=html", "--wrap=none", "--mathjax", "--syntax-highlighting=none"
         return self.pandoc.run(data, room, f"--from={source_format}", *options).decode()
 
 
 class Shown(NamedTuple):
-    """Paragraphs that a reader sees, found without the converter, so as to check it."""
+    """The paragraphs that a reader sees, found without the converter so as to check it."""
 
-    part: str  # Of the file.
+    part: str  # The part of the file that has them.
     paragraphs: Sequence[str]
 
 
@@ -157,8 +159,10 @@ class Document:
 
 
 def guessed(encoding: str | None) -> list[Message]:
+    """Make the warning that an encoding was guessed, if one was."""
     return [Message.of(Reason.ENCODING_GUESSED, encoding=encoding)] if encoding else []
 
 
 def dropped(count: int, reason: Reason) -> list[Message]:
+    """Make the warning that `count` things were dropped, if any were."""
     return [Message.of(reason, count=count)] if count else []

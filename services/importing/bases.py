@@ -1,4 +1,4 @@
-"""What earlier imports gave for each file of a book, from which the next one is merged."""
+"""Finds what earlier imports gave for each file, which is the base of the next import's merge."""
 
 import asyncio
 from collections import defaultdict
@@ -14,25 +14,25 @@ from services.books.locking import LockedBook
 from services.text.paths import reading_order
 from services.text.recognition import builds_on
 
-MOST_LATER_IMPORTS = 20  # Of other people's, that a copy is compared with.
+MOST_LATER_IMPORTS = 20  # A copy is compared with at most this many imports by other people.
 
 Stored = FileVersion | ImportedFile
 
 
 class Texts:
-    """Reads each text once, since reading a confidential one is audited."""
+    """A cache that reads each text once, since reading a confidential one is audited."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
         self._read: dict[ContentKey, str | None] = {}
 
     async def load(self, wanted: Iterable[Stored]) -> None:
-        """Reads many in one statement, ahead of `of`."""
+        """Read many texts in one statement, ahead of `of`."""
         if keys := set(map(content_key, wanted)) - self._read.keys():
             self._read |= dict.fromkeys(keys) | await read_contents(self._tx, keys)
 
     async def of(self, stored: Stored | None) -> str | None:
-        """None if it is withheld from the caller."""
+        """Return the text, or None if it is withheld from the caller."""
         if stored is None:
             return None
         await self.load([stored])
@@ -53,7 +53,7 @@ class EarlierSource:
                 self.last = one
         self.id, self.path = self.last.source_id, self.last.source_path
         self.has_chapters = self.last.path != self.path
-        # A whole file that gave way to chapters is no longer one of its files.
+        # A whole file that was replaced by chapters no longer belongs to the source.
         self.files = {
             file_id: versions[file_id]
             for file_id, given in self._given.items()
@@ -64,7 +64,7 @@ class EarlierSource:
         self.removed = {file_id for file_id, one in own.items() if one.is_lacking}
 
     def own(self, file_id: str) -> ImportedFile | None:
-        """What the caller last gave for the file."""
+        """Return what the caller last imported for the file."""
         given = reversed(self._given.get(file_id, []))
         return next((one for one in given if one.user_id == self._user_id), None)
 
@@ -72,10 +72,11 @@ class EarlierSource:
         return self.own(file_id) or self._given[file_id][-1]
 
     def imports_with(self, file_id: str) -> set[str]:
+        """Return the ids of the imports that had the file."""
         return {one.id for one in self._given.get(file_id, [])}
 
     def copies(self) -> list[tuple[ImportedFile, ...]]:
-        """The source as the caller last gave it, as it was first given, and as the book has it."""
+        """List the source as the caller last gave it, as first given, and as the book has it."""
         first = min(given[0].id for given in self._given.values())
         copies = (
             [own for one in self.files.keys() - self.removed if (own := self.own(one))],
@@ -86,13 +87,13 @@ class EarlierSource:
         return list(dict.fromkeys(map(tuple, ordered)))
 
     def candidates(self, file_id: str) -> list[ImportedFile]:
-        """The caller's own last import of the file, or else its first, and the latest since."""
+        """List the possible bases: the caller's last import, or else the first, and later ones."""
         given, own = self._given[file_id], self.own(file_id)
         start = given.index(own) if own else 0
         return [given[start], *given[start + 1 :][-MOST_LATER_IMPORTS:]]
 
     async def base_for(self, file_id: str, text: str, texts: Texts) -> ImportedFile | None:
-        """Returns the import that a file's new text was made from, unless that is withheld.
+        """Return the import that a file's new text was made from, unless that is withheld.
 
         A colleague's later import counts only if the text has what that one added. Otherwise a
         stale copy would seem to delete it.
@@ -112,15 +113,15 @@ class EarlierSource:
 
 
 class Bases:
+    """A book's earlier imports by source, with the last version of each of its files."""
+
     def __init__(
         self, held: LockedBook, imported: Iterable[ImportedFile], versions: Iterable[FileVersion]
     ) -> None:
         self.texts = Texts(held.tx)
         self.versions = {version.file_id: version for version in versions}  # Deleted files' too.
-        by_source, user_id = (
-            defaultdict[str, list[ImportedFile]](list),
-            held.permissions.caller.user_id,
-        )
+        user_id = held.permissions.caller.user_id
+        by_source = defaultdict[str, list[ImportedFile]](list)
         for one in imported:
             by_source[one.source_id].append(one)
         self.sources = {
@@ -140,7 +141,8 @@ class Bases:
     def present(self) -> list[FileVersion]:
         return [version for version in self.versions.values() if version.until is None]
 
-    async def to_recognise(self, imported: ImportedFile, texts: Texts) -> str:
-        """What the import gave. The file's own text stands in if that is withheld."""
-        given = await texts.of(imported)
-        return await texts.of(self.versions[imported.file_id]) or "" if given is None else given
+    async def text_to_match(self, imported: ImportedFile, texts: Texts) -> str:
+        """Return the text that was imported, or the file's own text if that is withheld."""
+        if (given := await texts.of(imported)) is not None:
+            return given
+        return await texts.of(self.versions[imported.file_id]) or ""

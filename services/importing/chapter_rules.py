@@ -1,4 +1,4 @@
-"""The lines that open a chapter."""
+"""Patterns for the lines that open a chapter, in English, Spanish and Chinese."""
 
 import re
 

@@ -1,7 +1,4 @@
-"""Keeps a Markdown footnote with the chapter that calls it.
-
-Cuts one long text into chapters at its headings.
-"""
+"""Cuts one long text into chapters, keeping each footnote with the chapter that calls it."""
 
 import bisect
 import itertools
@@ -29,8 +26,12 @@ Parsed = Sequence[tuple[Span, list[Element]]]  # Each paragraph of a text.
 
 BLANK_LINES = re.compile(r"(?:[ \t\r]*+\n)*+")
 
+NUMBERED = "number"  # The kind of a heading that has a numeral and no word for what it counts.
+SENTENCE_ENDS = tuple(".!?…:\"'”’»)。！？」』")
+SHORTEST_CHAPTER = 200  # Less may be only the rest of an entry in a table of contents.
 
-def with_their_notes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
+
+def cut_with_footnotes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
     """Cut the text. A footnote moves to the first piece that calls it, unless its own does."""
     callers = defaultdict[int, dict[int, None]](dict)
     for (origin, _), elements in parsed:
@@ -39,19 +40,19 @@ def with_their_notes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
     kept: list[list[str]] = [[] for _ in starts]
     arrivals: list[list[str]] = [[] for _ in starts]
     done, ends = list(starts), [*starts[1:], len(text)]
-    for number, (start, stop) in _notes(text, parsed):
+    for number, (start, stop) in _footnote_spans(text, parsed):
         own, calling = bisect.bisect(starts, start) - 1, callers.get(number)
         if calling and own not in calling and stop <= ends[own]:
             arrivals[next(iter(calling))].append(text[start:stop].rstrip())
             kept[own].append(text[done[own] : start])
             done[own] = BLANK_LINES.match(text, stop, ends[own]).end()  # type: ignore[union-attr]
     return [
-        _ending_in(notes, "".join(parts) + text[start:stop])
+        _append_notes(notes, "".join(parts) + text[start:stop])
         for notes, parts, start, stop in zip(arrivals, kept, done, ends, strict=True)
     ]
 
 
-def _notes(text: str, parsed: Parsed) -> list[tuple[int, Span]]:
+def _footnote_spans(text: str, parsed: Parsed) -> list[tuple[int, Span]]:
     """List each footnote's number and place. One may be several paragraphs, or part of one."""
     found: list[tuple[int, Span]] = []
     for (origin, end), elements in parsed:
@@ -68,14 +69,9 @@ def _notes(text: str, parsed: Parsed) -> list[tuple[int, Span]]:
     return found
 
 
-def _ending_in(notes: list[str], piece: str) -> str:
+def _append_notes(notes: list[str], piece: str) -> str:
     ending = "\r\n" if "\r\n" in piece else "\n"
     return (2 * ending).join([piece.rstrip(), *notes]) + ending if notes else piece
-
-
-NUMBERED = "number"  # The kind of a heading that has a numeral and no word for what it counts.
-SENTENCE_ENDS = tuple(".!?…:\"'”’»)。！？」』")
-SHORTEST_CHAPTER = 200  # Less may be only the rest of an entry in a table of contents.
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ class Heading:
 
     @property
     def kind(self) -> str:
-        """Tells a part from a chapter."""
+        """The word that tells a part from a chapter."""
         if is_han(self.label[0]):
             return self.label[-1] if self.label[0] == "第" else self.label[0]
         return "part" if self.label.endswith((" part", " parte")) else self.label.split()[0]
@@ -101,23 +97,23 @@ class Heading:
 
 
 def split_chapters(text: str, *, is_markdown: bool) -> tuple[str, list[str]]:
-    """What precedes the first chapter, and the chapters: none if there would be under two."""
+    """Return the front matter and the chapters. With under two, all is front matter."""
     spans = list(paragraph_spans(text, Format.MARKDOWN)) if is_markdown else []
     parsed = list(zip(spans, markdown.parse(text, spans), strict=True)) if spans else []
-    starts = _starts(text, parsed)
+    starts = _chapter_starts(text, parsed)
     if len(starts) < 2:
         return text, []
     if not text[: starts[0]].strip():
         starts[0] = 0
-    front, *chapters = with_their_notes(text, [0, *starts], parsed)
+    front, *chapters = cut_with_footnotes(text, [0, *starts], parsed)
     return front, chapters
 
 
-def _starts(text: str, parsed: Parsed) -> list[int]:
+def _chapter_starts(text: str, parsed: Parsed) -> list[int]:
     marked = list(_marked_headings(text, parsed))
     chosen = _at_chapter_level(marked)
-    if sum(heading.body > 0 for heading in _measured(chosen, text)) < 2:
-        chosen = []  # A title page, and the title again.
+    if sum(heading.body > 0 for heading in _with_body_lengths(chosen, text)) < 2:
+        chosen = []  # They are only a title page and a repeat of the title.
     skipped = sorted([*((one.start, one.end) for one in marked), *_code_and_asides(parsed)])
     plain = _without_prose(list(_unmarked_headings(text, skipped)))
     named = _without_contents([heading for heading in plain if heading.kind != NUMBERED], text)
@@ -128,7 +124,7 @@ def _starts(text: str, parsed: Parsed) -> list[int]:
         chosen = sorted([*chosen, *named], key=lambda heading: heading.start)
     if len(chosen) > 2 and not chosen[0].label and chosen[1].label:
         del chosen[0]  # The book's title, which is front matter.
-    chosen = _measured(chosen, text)
+    chosen = _with_body_lengths(chosen, text)
     # A part's heading, with nothing under it, opens its first chapter.
     return [h.start for h in chosen[:1]] + [
         heading.start
@@ -187,6 +183,7 @@ def _number_and_title(above: str, line: str, below: str) -> re.Match[str] | None
 
 
 def _label(title: str) -> str:
+    """Return the words that make a title a chapter's, such as "chapter 4", or else ""."""
     title = title.strip("*_ ").replace("*", "")
     title = title.removeprefix("正文").lstrip(" \u3000【")
     matches = (pattern.match(title) for pattern in (CHAPTER_HEADING, OUTSIDE_THE_CHAPTERS))
@@ -195,7 +192,7 @@ def _label(title: str) -> str:
 
 
 def _without_prose(headings: list[Heading]) -> list[Heading]:
-    """A sentence is a heading only where most are, or where it has the number that is due."""
+    """Drop headings that read as sentences, unless most do or theirs is the next number."""
     doubts = Counter((heading.kind, heading.reads_as_prose) for heading in headings)
     sure = {heading.label for heading in headings if not heading.reads_as_prose}
     kept, last = [], dict[str, int]()
@@ -209,7 +206,7 @@ def _without_prose(headings: list[Heading]) -> list[Heading]:
 
 
 def _by_numerals(headings: list[Heading], text: str) -> list[Heading]:
-    """Titles must count up from the start, which the items of a list do not do for long."""
+    """Choose the numbered headings. Titled ones must count up from 1, as a list soon fails to."""
     named = [heading for heading in headings if heading.kind != NUMBERED]
     titled: list[Heading] = []
     for heading in _without_contents([heading for heading in headings if heading.is_titled], text):
@@ -222,7 +219,7 @@ def _by_numerals(headings: list[Heading], text: str) -> list[Heading]:
 
 
 def _at_chapter_level(marked: list[Heading]) -> list[Heading]:
-    """Down to the level that says "Chapter", or else to the first that has several headings."""
+    """Keep the headings down to the level that says "Chapter", or the first that has several."""
     levels = Counter(heading.level for heading in marked)
     labelled = Counter(heading.level for heading in marked if heading.label)
     repeated = [level for level, count in labelled.items() if count > 1]
@@ -230,7 +227,7 @@ def _at_chapter_level(marked: list[Heading]) -> list[Heading]:
     return [heading for heading in marked if heading.level <= deepest]
 
 
-def _measured(headings: list[Heading], text: str) -> list[Heading]:
+def _with_body_lengths(headings: list[Heading], text: str) -> list[Heading]:
     ends = [*(heading.start for heading in headings[1:]), len(text)]
     return [
         replace(heading, body=len(text[heading.end : end].strip()))
@@ -239,8 +236,8 @@ def _measured(headings: list[Heading], text: str) -> list[Heading]:
 
 
 def _without_contents(headings: list[Heading], text: str) -> list[Heading]:
-    """A table of contents is a run of headings of one kind, with next to nothing between them."""
-    headings = _measured(headings, text)
+    """Drop a table of contents: a run of headings of one kind, with little between them."""
+    headings = _with_body_lengths(headings, text)
     last = {heading.label: heading for heading in headings}
 
     def is_bare(heading: Heading) -> bool:

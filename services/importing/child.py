@@ -1,4 +1,4 @@
-"""The converting process. It reads a pickled Job, and writes a line of JSON for each event."""
+"""The child process of an import. It reads a pickled Job, and writes a JSON line for each event."""
 
 import math
 import os
@@ -17,18 +17,18 @@ from services.limits import Limits
 from services.pandoc import PandocMissing
 
 OUT_OF_MEMORY, NEEDS_PANDOC = 3, 4  # Exit statuses.
-WEIGHING_SECONDS = 0.02
+MEMORY_CHECK_SECONDS = 0.02
 
 
 def main() -> None:
     job: Job = pickle.load(sys.stdin.buffer)
-    _confine(job.limits)
+    _limit_resources(job.limits)
     try:
-        for result in Conversion(job, lambda name: _tell("reading", name)).run():
-            _tell("converted" if isinstance(result, Converted) else "left", vars(result))
-        _tell("finished", None)
+        for result in Conversion(job, lambda name: _write_event("reading", name)).run():
+            _write_event("converted" if isinstance(result, Converted) else "left", vars(result))
+        _write_event("finished", None)
     except Refusal as refusal:
-        _tell("refused", [refusal.code.value, refusal.why, refusal.field])
+        _write_event("refused", [refusal.code.value, refusal.why, refusal.field])
     except PandocMissing:
         os._exit(NEEDS_PANDOC)
     except MemoryError:
@@ -36,19 +36,19 @@ def main() -> None:
     os._exit(0)  # Freeing a large tree, node by node, would only keep the caller waiting.
 
 
-def _confine(limits: Limits) -> None:
+def _limit_resources(limits: Limits) -> None:
     process = psutil.Process()
 
-    def weigh(*_: object) -> None:
+    def check_memory(*_: object) -> None:
         if process.memory_info().rss > limits.max_import_memory_bytes:
             os._exit(OUT_OF_MEMORY)
 
     # Python can spin for ever when it is denied memory, so the kernel's limit is a last resort.
-    signal.signal(signal.SIGALRM, weigh)
-    signal.setitimer(signal.ITIMER_REAL, WEIGHING_SECONDS, WEIGHING_SECONDS)
+    signal.signal(signal.SIGALRM, check_memory)
+    signal.setitimer(signal.ITIMER_REAL, MEMORY_CHECK_SECONDS, MEMORY_CHECK_SECONDS)
     ceilings = {
         resource.RLIMIT_AS: 2 * limits.max_import_memory_bytes,
-        # The parent keeps the time. This ends a process that has outlived it.
+        # The parent enforces the time limit. This ends a child whose parent has died.
         resource.RLIMIT_CPU: math.ceil(limits.max_import_seconds) + 1,
         resource.RLIMIT_CORE: 0,  # A core dump would hold confidential text.
     }
@@ -57,7 +57,7 @@ def _confine(limits: Limits) -> None:
             resource.setrlimit(name, (ceiling, ceiling))
 
 
-def _tell(event: str, value: object) -> None:
+def _write_event(event: str, value: object) -> None:
     # Under PYTHONUNBUFFERED, sys.stdout drops the rest of a write that the timer interrupts.
     with open(sys.stdout.fileno(), "wb", closefd=False) as output:
         output.write(to_json([event, value]).encode() + b"\n")

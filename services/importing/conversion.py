@@ -13,13 +13,13 @@ from services.importing.losses import losses
 from services.importing.manuscript import Converted, Names, ReportLine, Upload, without_extension
 from services.importing.selection import DATA, NOT_TEXTS, READERS, check_size, left_out
 from services.importing.sources import (
-    RELATION,
+    NOTION_RELATION,
     Listing,
     Source,
-    id_of,
+    notion_id_of,
     resolve,
     retargeted,
-    without_ids,
+    without_notion_ids,
 )
 from services.limits import Limits
 from services.pandoc import Pandoc, PandocMissing
@@ -34,6 +34,8 @@ WITH_CHAPTERS = {"md", "txt", *READERS} - {"csv", "tsv"}
 
 @dataclass(frozen=True)
 class Job:
+    """What the child process is asked to convert, and how."""
+
     uploads: Sequence[Upload]
     encoding: str | None
     split_chapters: bool
@@ -45,8 +47,10 @@ class Job:
 
 
 class Conversion:
+    """Converts a job's uploads, and reports on each file that it leaves out."""
+
     def __init__(self, job: Job, announce: Callable[[str], None]) -> None:
-        """`announce` hears of each file before it is read, in case the process dies of it."""
+        """Call `announce` before reading each file, so that a crash can be traced to it."""
         self._job, self._limits, self._announce = job, job.limits, announce
         self._unpacker = Unpacker(job.limits)
         self._names = Names()
@@ -64,13 +68,13 @@ class Conversion:
         yield from listing.left
         sources.sort(key=_precedence)
         paths = [source.path for source in sources]
-        self._places = dict(zip(paths, paths, strict=True)) | without_ids(paths)
-        self._notion_ids = set(map(id_of, paths)) - {""}
+        self._places = dict(zip(paths, paths, strict=True)) | without_notion_ids(paths)
+        self._notion_ids = set(map(notion_id_of, paths)) - {""}
         self._has_others = len(sources) > 1
         for source in sources:
             check_size(source.name, source.size, self._limits, split_chapters=self._splits(source))
 
-        # A text keeps its own path. It is whatever was converted or unpacked that gives way.
+        # A text keeps its own path. A converted or unpacked file is renamed if they clash.
         owners: dict[str, Source] = {}
         for source in sources:
             if extension(source.path) not in NOT_TEXTS:
@@ -86,7 +90,7 @@ class Conversion:
                     self._check_storable(result)
                     taken.append((source.path, result))
         yield from self._unreadable
-        yield from self._linked(taken)
+        yield from self._with_links_retargeted(taken)
 
     @contextmanager
     def _unless_unreadable(self, name: str) -> Iterator[None]:
@@ -173,7 +177,7 @@ class Conversion:
         )
 
     def _read(self, source: Source, own_links: tuple[str, ...] = ()) -> Document:
-        """A link that starts with one of `own_links` is kept, for the caller to rewrite."""
+        """Read a source. Links that start with one of `own_links` are kept for the caller."""
         name, data, job, suffix = source.name, source.read(), self._job, extension(source.path)
         if not (reader := READERS.get(suffix)):
             text, guess = decode(data, name, job.encoding)
@@ -185,24 +189,27 @@ class Conversion:
 
         def leads_to_page(href: str) -> bool:
             target = resolve(source.path, href)[0]
-            is_imported = target in self._places or id_of(target) in self._notion_ids
+            is_imported = target in self._places or notion_id_of(target) in self._notion_ids
             return href.startswith(own_links) or (is_imported and target != source.path)
 
         file = File(name, data, job.encoding, leads_to_page, self._unpacker, job.pandoc, job.limits)
-        # Each is imported when it is needed, as that takes longer than most texts.
+        # Readers are imported on demand, since importing one takes longer than most texts do.
         document: Document = import_module(f"services.importing.formats.{reader}").read(file)
         lost = losses(document.shown, "\n".join(document.parts))
         return Document(document.parts, document.title, [*document.warnings, *lost])
 
-    def _linked(self, taken: list[tuple[str, Converted]]) -> Iterator[Converted]:
-        """A text stays as it is, unless Notion's ids have left the names."""
+    def _with_links_retargeted(self, taken: list[tuple[str, Converted]]) -> Iterator[Converted]:
+        """Retarget the links of converted files, and of texts whose paths lost Notion's ids."""
         moves = {was: next(iter(result.files)) for was, result in taken}
-        moves |= {id_of(was): path for was, path in moves.items() if id_of(was)}
+        moves |= {notion_id_of(was): path for was, path in moves.items() if notion_id_of(was)}
         for was, result in taken:
             if extension(was) in READERS or self._places[was] != was:
                 linked = {
                     path: retargeted(
-                        RELATION.sub("", text) if id_of(was) else text, was, path, moves
+                        NOTION_RELATION.sub("", text) if notion_id_of(was) else text,
+                        was,
+                        path,
+                        moves,
                     )
                     for path, text in result.files.items()
                 }
@@ -231,10 +238,10 @@ def _precedence(source: Source) -> tuple[bool, str]:
 
 
 def _ending(path: str) -> str:
-    """The extension, with its dot, of the text that a source becomes."""
+    """Return the extension, with its dot, of the text that a source becomes."""
     return ".md" if extension(path) in READERS else "." + path.rpartition(".")[2]
 
 
 def _numbered(folder: str, chapters: dict[int, str], ending: str) -> dict[str, str]:
-    """Numbers alone: a path is never confidential, and a chapter's title may be."""
+    """Name chapters by number alone, since a title may be confidential and a path never is."""
     return {f"{folder}/{number:03}{ending}": text for number, text in chapters.items()}

@@ -51,7 +51,7 @@ class Imported:
 
 @dataclass(frozen=True)
 class Imports:
-    """The caller's role is checked before the conversion too, which may be long."""
+    """Imports files. The caller's role is also checked before the conversion, which may be long."""
 
     commits: Commits
     find_pandoc: FindPandoc
@@ -69,7 +69,7 @@ class Imports:
         manuscript = await self._read(team_id, uploads, options)
         new = NewBook(team_id, title or _title(manuscript, uploads), manuscript.kind)
         async with self.commits.creating(caller, new) as committer:
-            identified = await _identified(committer, manuscript, UpdateOptions())
+            identified = await _identify(committer, manuscript, UpdateOptions())
             imported = await _commit(committer, identified, "Import the book")
             if imported.outcome.commit is None:
                 raise Forbidden(Reason.ALL_FILES_CONFIDENTIAL)
@@ -83,7 +83,7 @@ class Imports:
         options: ImportOptions,
         update: UpdateOptions,
     ) -> Imported:
-        """Merges each source with the files that it gave before, and splits it as it did then."""
+        """Merge each source with the files that it gave before, split as it was then."""
         async with self.commits.db.transaction(caller) as tx:
             book, _ = await book_for(tx, caller, book_id, Role.WRITER)
             key = {"team_id": book.team_id, "book_id": book.id}
@@ -97,10 +97,10 @@ class Imports:
         while True:  # A source under a new name is known only once it has been converted.
             manuscript = await self._read(book.team_id, uploads, options, split)
             async with self.commits.editing(caller, book_id) as committer:
-                identified = await _identified(committer, manuscript, update)
-                if identified.left_whole() <= split:
+                identified = await _identify(committer, manuscript, update)
+                if identified.needing_split() <= split:
                     return await _commit(committer, identified, "Import files")
-                split |= identified.left_whole()
+                split |= identified.needing_split()
 
     async def _read(
         self,
@@ -124,7 +124,7 @@ class Imports:
         return manuscript
 
 
-async def _identified(
+async def _identify(
     committer: Committer, manuscript: Manuscript, options: UpdateOptions
 ) -> Identification:
     identified = Identification(committer, await Bases.of(committer), manuscript, options)
@@ -137,11 +137,11 @@ async def _commit(committer: Committer, identified: Identification, message: str
     await pairing.run()
     update = Update(committer, pairing)
     outcome = await record_import(committer, update, await update.commit(message), message)
-    report = report_of(update, outcome) + await _put_back(committer, update)
+    report = report_of(update, outcome) + await _import_sidecars(committer, update)
     return Imported(committer.book, outcome, report)
 
 
-async def _put_back(committer: Committer, update: Update) -> list[ReportLine]:
+async def _import_sidecars(committer: Committer, update: Update) -> list[ReportLine]:
     """Store the synopses and the names that came with the files."""
     manuscript, lines = update.pairing.identified.manuscript, []
     places = {path: edit.named for path, edit in update.edits.items()}

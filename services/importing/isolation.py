@@ -1,7 +1,4 @@
-"""Makes a manuscript of converted files, with the marks that the import asks for.
-
-Runs a conversion in a child process, where a hostile file can cost only so much.
-"""
+"""Converts uploads to a manuscript in a child process, which limits what a hostile file costs."""
 
 import asyncio
 import os
@@ -26,7 +23,7 @@ from services.importing.manuscript import (
     without_extension,
 )
 from services.importing.selection import matching_sources, nothing_to_import
-from services.importing.sources import EXPORT
+from services.importing.sources import NOTION_EXPORT
 from services.limits import Limits
 from services.pandoc import FindPandoc, PandocMissing
 from services.reasons import Reason
@@ -39,6 +36,7 @@ def assemble(
     options: ImportOptions,
     uploads: Sequence[Upload],
 ) -> Manuscript:
+    """Make a manuscript of the converted files, marked confidential or open as the options ask."""
     found = (file for one in taken for file in one.files.items())
     sidecars = {path: text for path, text in found if sidecar_of(path)}
     taken = [one for one in taken if sidecars.keys().isdisjoint(one.files)]
@@ -60,10 +58,10 @@ def assemble(
 
 
 def _folder(options: ImportOptions, uploads: Sequence[Upload]) -> str:
-    """A lone zip stands for a folder."""
+    """Name the folder that the files came from. A lone zip counts as one."""
     is_zip = len(uploads) == 1 and extension(uploads[0].path) == "zip"
     name = options.folder or (without_extension(uploads[0].path) if is_zip else "")
-    name = "Notion" if EXPORT.fullmatch(name) else name
+    name = "Notion" if NOTION_EXPORT.fullmatch(name) else name
     return name and clean_path(name[:200], "folder")
 
 
@@ -74,7 +72,7 @@ async def read_manuscript(
     find_pandoc: FindPandoc,
     also_split: frozenset[str] = frozenset(),
 ) -> Manuscript:
-    """One file that cannot be read refuses them all, unless the options say to skip it."""
+    """Convert the uploads. One unreadable file refuses them all, unless it may be skipped."""
     size = sum(len(upload.data) for upload in uploads)
     limits.check("max_import_files", len(uploads), Reason.TOO_MANY_IMPORT_FILES)
     limits.check("max_import_bytes", size, Reason.IMPORT_TOO_LARGE)
@@ -103,11 +101,11 @@ class ConvertingProcess:
         self._is_abandoned = False
 
     def abandon(self) -> None:
-        """From any thread, and whether or not the process has started."""
+        """Kill the process. Any thread may call this, even before the process has started."""
         self._is_abandoned = True
         if self._process and self._process.returncode is None:
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)  # With its pandoc.
+                os.killpg(self._process.pid, signal.SIGKILL)  # This kills its pandoc too.
 
     def run(self) -> tuple[list[Converted], list[ReportLine]]:
         output, status = self._communicate()
@@ -131,7 +129,7 @@ class ConvertingProcess:
         raise self._failure(reading, status)
 
     def _communicate(self) -> tuple[bytes, int | None]:
-        """The output and the exit status, which is None if time ran out."""
+        """Run the child, and return its output and exit status, which is None after a timeout."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PASAJE_")}
         with subprocess.Popen(
             [sys.executable, "-P", "-m", child.__name__],

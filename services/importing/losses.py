@@ -31,6 +31,7 @@ EDGE = Word("", SourceParagraph("", 0))
 
 
 def losses(shown: Sequence[Shown], result: str) -> list[Message]:
+    """Make the warnings that quote the shown words which `result` lacks."""
     lines = result.split("\n") if shown else []
     missing = Counter(_words(text for part in shown for text in part.paragraphs))
     kept = Counter(_words(lines))
@@ -55,7 +56,7 @@ def hidden(texts: Iterable[str]) -> list[Message]:
 def _locate(
     shown: Sequence[Shown], lines: Sequence[str], missing: Counter[str], added: Counter[str]
 ) -> list[Word]:
-    """Of the times that a word is shown, the lost are those that lack their neighbours too."""
+    """Find which uses of each missing word were lost: those whose neighbours are gone too."""
     pairs, joined = set(), set()
     for pair in itertools.pairwise(itertools.chain([""], _words(lines), [""])):
         if pair[0] in missing or pair[1] in missing:

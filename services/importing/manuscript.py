@@ -1,7 +1,4 @@
-"""What an import is given, and what it makes.
-
-The names of an import's files: keeping them apart, and what they say of their documents.
-"""
+"""The options and results of an import, and the rules for the names of its files."""
 
 import itertools
 import re
@@ -14,6 +11,15 @@ from services.arguments import Argument
 from services.errors import Message
 from services.text.conflicts import Side
 from services.text.paths import extension, folders_of, is_in_skills_folder
+
+WORD_IN_A_NAME = re.compile(r"[^\W\d_]+|\d+")
+# What browsers, file managers and writers add to the name of a document's newer copy.
+MARK_OF_A_VERSION = (
+    r"\(\d+\)|(?<![a-z])(?:v|rev|version|versión|draft|borrador|copy|copia)[ ._-]?\d+(?:\.\d+)?"
+    r"|(?<![a-z])(?:copy of|copia de|copy|copia|final|draft|borrador|revised|edited)(?![a-z])"
+    r"|副本|终稿|定稿|修订版"
+)
+VERSION = re.compile(rf"[ ._(-]?(?:{MARK_OF_A_VERSION})\)?")
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class ImportOptions:
 
 @dataclass(frozen=True)
 class UpdateOptions:
-    """For an import into a book that has files already."""
+    """The options of an import into a book that has files already."""
 
     prune: Annotated[bool, Argument("Deletes the files that the import does not have.")] = False
     prefer: Annotated[
@@ -98,6 +104,8 @@ class Converted:
 
 @dataclass(frozen=True)
 class ReportLine:
+    """What an import's report says about one file."""
+
     source: str
     paths: tuple[str, ...]  # What it became. Empty if it was left, and then the notes say why.
     notes: Sequence[Message] = ()
@@ -111,6 +119,8 @@ class ReportLine:
 
 @dataclass(frozen=True)
 class Manuscript:
+    """All that an import's uploads were converted to."""
+
     kind: BookKind
     sources: list[Converted]
     left: list[ReportLine]
@@ -125,7 +135,7 @@ class Manuscript:
         return None if others or is_secret else first.title
 
     def in_its_folder(self) -> "Manuscript":
-        """The same, with the folder's name at the start of every path."""
+        """Return a copy with the folder's name at the start of every path."""
 
         def moved(texts: Mapping[str, str]) -> dict[str, str]:
             return {f"{self.folder}/{path}": text for path, text in texts.items()}
@@ -142,28 +152,18 @@ class Manuscript:
         return replace(self, sources=sources, sidecars=moved(self.sidecars))
 
 
-WORD = re.compile(r"[^\W\d_]+|\d+")
-# What browsers, file managers and writers add to the name of a document's newer copy.
-MARK_OF_A_VERSION = (
-    r"\(\d+\)|(?<![a-z])(?:v|rev|version|versión|draft|borrador|copy|copia)[ ._-]?\d+(?:\.\d+)?"
-    r"|(?<![a-z])(?:copy of|copia de|copy|copia|final|draft|borrador|revised|edited)(?![a-z])"
-    r"|副本|终稿|定稿|修订版"
-)
-VERSION = re.compile(rf"[ ._(-]?(?:{MARK_OF_A_VERSION})\)?")
-
-
 def without_extension(path: str) -> str:
     return path.rpartition(".")[0]
 
 
 def without_version(path: str) -> str:
-    """`Novel v2 (1).md` gives `novel`."""
+    """Reduce a path to its document's name: `Novel v2 (1).md` gives `novel`."""
     folder, slash, name = without_extension(path).casefold().rpartition("/")
     return folder + slash + (VERSION.sub("", name).strip(" ._-") or name)
 
 
-def name_their_texts(paths: tuple[str, str], texts: tuple[str, str]) -> bool:
-    """Whether each name says what only its own text does, as in `offer-ana` and `offer-luis`."""
+def are_named_for_their_texts(paths: tuple[str, str], texts: tuple[str, str]) -> bool:
+    """Say whether each name has a word that only its own text has: `offer-ana`, `offer-luis`."""
     names, folded = list(map(_words, paths)), [text.casefold() for text in texts]
     return all(
         any(
@@ -175,17 +175,19 @@ def name_their_texts(paths: tuple[str, str], texts: tuple[str, str]) -> bool:
 
 
 def are_in_a_series(one: str, other: str) -> bool:
-    """Whether two names share a part and each has a part of its own, as `2026-01` and `2026-02`."""
+    """Say whether two names share a part and each has one of its own: `2026-01`, `2026-02`."""
     first, second = _words(one), _words(other)
     are_numbers = all(word.isdigit() for word in first ^ second)
     return bool((first & second or are_numbers) and first - second and second - first)
 
 
 def _words(path: str) -> set[str]:
-    return set(WORD.findall(without_version(path).rpartition("/")[2]))
+    return set(WORD_IN_A_NAME.findall(without_version(path).rpartition("/")[2]))
 
 
 class Names:
+    """Hands out paths that no other file of the import has."""
+
     def __init__(self) -> None:
         self._taken: set[str] = set()  # In one case, so that the book can be exported to any disk.
 
@@ -193,7 +195,7 @@ class Names:
         self._taken.update(name.casefold() for name in (path, *folders_of(path)))
 
     def beside(self, path: str, ending: str) -> str:
-        """`a.docx` becomes `a.md`, or if that is taken `a (docx).md`, or `a (docx 2).md`."""
+        """Reserve a free name: `a.docx` becomes `a.md`, `a (docx).md` or `a (docx 2).md`."""
         stem, suffix = without_extension(path), extension(path)
         numbered = (f" ({suffix} {number})" for number in itertools.count(2))
         names = (stem + tag + ending for tag in itertools.chain(["", f" ({suffix})"], numbered))

@@ -1,9 +1,7 @@
-"""Decides, for each source of an import, whether it is a newer copy of an earlier one.
+"""Matches an import's sources with earlier ones, and its files with the book's.
 
-Text decides. Where it cannot tell a newer copy from a similar document, the names may. Where they
-cannot either, the source is in doubt, and the caller is asked.
-
-Works out which of a book's files each part of an import is, and where it belongs.
+The text decides whether a source is a newer copy. Where it cannot, the names may. Where they cannot
+either, the source is in doubt, and the caller is asked.
 """
 
 import asyncio
@@ -24,7 +22,7 @@ from services.importing.manuscript import (
     Manuscript,
     UpdateOptions,
     are_in_a_series,
-    name_their_texts,
+    are_named_for_their_texts,
     without_extension,
     without_version,
 )
@@ -49,6 +47,8 @@ from services.text.recognition import (
 LONG_ENOUGH_TO_TELL = 200  # A shorter text may share nothing with its own next version.
 MOST_OF_A_BOOK = 0.75  # A copy under another name that has less may be a sample.
 
+NEARLY_ALL = 0.9  # A new document of which the book has this much would double its text.
+
 
 class Verdict(enum.Enum):
     SAME = enum.auto()
@@ -71,6 +71,8 @@ class Match(NamedTuple):
 
 
 class Identification:
+    """Decides which of an import's sources are newer copies of earlier ones."""
+
     def __init__(
         self, held: LockedBook, bases: Bases, manuscript: Manuscript, options: UpdateOptions
     ) -> None:
@@ -92,8 +94,8 @@ class Identification:
         match = self.matches.get(source.path)
         return match.earlier if match and match.verdict is not Verdict.OTHER else None
 
-    def left_whole(self) -> set[str]:
-        """The names of the sources that were split last time, and have not been now."""
+    def needing_split(self) -> set[str]:
+        """Name the sources that were split last time, and have not been now."""
         return {
             source.source
             for source in self.manuscript.sources
@@ -114,10 +116,9 @@ class Identification:
             is_there = earlier.path in arrived
             return earlier.path if is_there else by_name.get(without_version(earlier.path), "")
 
-        copies = await self._closest(filter(name_in_import, known), wanted, self.bases.texts)
-        if {
-            copy.source.path for copy in copies.values() if copy.share >= RELATED
-        } != arrived.keys():
+        copies = await self._closest_copies(filter(name_in_import, known), wanted, self.bases.texts)
+        found_by_name = {copy.source.path for copy in copies.values() if copy.share >= RELATED}
+        if found_by_name != arrived.keys():
             others = [
                 one
                 for one in known
@@ -127,7 +128,7 @@ class Identification:
                     or chapters.isdisjoint(file.path for file in one.files.values())
                 )
             ]
-            copies |= await self._renamed(others, wanted)
+            copies |= await self._renamed_copies(others, wanted)
         texts = {
             key: Version(name_in_import(copy.source) or copy.source.path, copy.text)
             for key, copy in copies.items()
@@ -135,18 +136,18 @@ class Identification:
         least = RELATED if self.options.prune else SAME_DOCUMENT
         found = await asyncio.to_thread(recognise, texts, arrived, least)
         return await asyncio.to_thread(
-            self._judged, {path: (sources[path], copies[key]) for key, path in found.items()}
+            self._judge_all, {path: (sources[path], copies[key]) for key, path in found.items()}
         )
 
-    async def _closest(
+    async def _closest_copies(
         self, sources: Iterable[EarlierSource], wanted: Shingles, texts: Texts
     ) -> dict[str, Copy]:
-        """By each source's token, the latest first."""
+        """Find each source's closest copy, by the source's id and with the latest first."""
         sources = sorted(sources, key=lambda source: source.last.id, reverse=True)
         copies = [(source, copy) for source in sources for copy in source.copies()]
         await texts.load(one for _, copy in copies for one in copy)
         given = [
-            "\n".join([await self.bases.to_recognise(one, texts) for one in copy])
+            "\n".join([await self.bases.text_to_match(one, texts) for one in copy])
             for _, copy in copies
         ]
         shares = await asyncio.to_thread(list, (share_among(text, wanted) for text in given))
@@ -156,8 +157,10 @@ class Identification:
                 best[source.id] = Copy(source, text, share)
         return best
 
-    async def _renamed(self, sources: list[EarlierSource], wanted: Shingles) -> dict[str, Copy]:
-        """Those that the import may have under another name. A few are in memory at a time."""
+    async def _renamed_copies(
+        self, sources: list[EarlierSource], wanted: Shingles
+    ) -> dict[str, Copy]:
+        """Find the sources that the import may have under another name, a few at a time."""
         keys = [content_key(file) for source in sources for file in source.files.values()]
         sizes, found = await open_sizes(self._held.tx, keys), dict[str, Copy]()
 
@@ -165,26 +168,26 @@ class Identification:
             return sum(sizes.get(content_key(file), 0) for file in source.files.values())
 
         for batch in in_batches(sources, size_of):
-            copies = await self._closest(batch, wanted, Texts(self._held.tx))
+            copies = await self._closest_copies(batch, wanted, Texts(self._held.tx))
             found |= {key: copy for key, copy in copies.items() if copy.share >= RELATED}
         return found
 
-    def _judged(self, pairs: Mapping[str, tuple[Converted, Copy]]) -> dict[str, Match]:
+    def _judge_all(self, pairs: Mapping[str, tuple[Converted, Copy]]) -> dict[str, Match]:
         related = {path: is_related(copy.text, one.text) for path, (one, copy) in pairs.items()}
         are_most_related = 2 * sum(related.values()) >= len(related)
         return {
             path: Match(
                 copy.source,
-                self._by_name(source, copy, are_most_related)
+                self._judge_by_name(source, copy, are_most_related)
                 if not related[path]
-                else self._by_text(source, copy),
+                else self._judge_by_text(source, copy),
                 related[path],
             )
             for path, (source, copy) in pairs.items()
         }
 
-    def _by_name(self, source: Converted, copy: Copy, are_most_related: bool) -> Verdict:
-        """For a source that has an earlier one's name, and none of its text."""
+    def _judge_by_name(self, source: Converted, copy: Copy, are_most_related: bool) -> Verdict:
+        """Judge a source that has an earlier one's name, and none of its text."""
         folders = self.manuscript.folder, copy.source.last.folder
         if self.options.separate or source.path != copy.source.path:
             return Verdict.OTHER
@@ -194,8 +197,8 @@ class Identification:
             return Verdict.IN_DOUBT
         return Verdict.SAME
 
-    def _by_text(self, source: Converted, copy: Copy) -> Verdict:
-        """For a source that has much of an earlier one's text."""
+    def _judge_by_text(self, source: Converted, copy: Copy) -> Verdict:
+        """Judge a source that has much of an earlier one's text."""
         earlier, old, new = copy.source, copy.source.path, source.path
         if old != new and self.options.separate:
             return Verdict.OTHER
@@ -203,7 +206,7 @@ class Identification:
             return Verdict.SAME
         if earlier.has_chapters:
             return Verdict.SAME if copy.share >= MOST_OF_A_BOOK else Verdict.IN_DOUBT
-        if name_their_texts((old, new), (copy.text, source.text)):
+        if are_named_for_their_texts((old, new), (copy.text, source.text)):
             return Verdict.OTHER
         is_marked = any(file.marked for file in earlier.files.values())
         if self.manuscript.folder and self.manuscript.folder == earlier.last.folder:
@@ -215,7 +218,7 @@ class Identification:
         return Verdict.SAME
 
     def _is_another_folder(self) -> bool:
-        """Whether its files only have the names of another folder's, as two parts of a book may."""
+        """Say whether the files share only names with another folder's, as two volumes may."""
         folder, paths = self.manuscript.folder, {one.path for one in self.manuscript.sources}
         related = {match.earlier for match in self.matches.values() if match.is_related}
         in_the_way = [
@@ -231,7 +234,7 @@ class Identification:
         return bool(folder) and not self.options.prune and len(in_the_way) > shared
 
     async def _were_deleted_by_caller(self) -> bool:
-        """Whether the caller has deleted, in the book, every file that the import is a copy of."""
+        """Say whether the caller has deleted every file that the import is a copy of."""
         sources = filter(None, map(self.earlier, self.manuscript.sources))
         ends = {file.until for source in sources for file in source.files.values()}
         if None in ends or not ends:
@@ -239,9 +242,6 @@ class Identification:
         authors = select(Commit.author_id).filter_by(book_id=self._held.book.id)
         found = await self._held.tx.scalars(authors.where(Commit.number.in_(ends)))
         return set(found) == {self._held.permissions.caller.user_id}
-
-
-NEARLY_ALL = 0.9  # A new document of which the book has this much would double its text.
 
 
 @dataclass
@@ -260,12 +260,14 @@ class Part:
 
 
 class Pairing:
+    """Works out which of the book's files each part of an import is, and where it belongs."""
+
     def __init__(self, held: LockedBook, identified: Identification) -> None:
         self._held, self.identified = held, identified
         self._bases, self._options = identified.bases, identified.options
         self.parts: dict[str, list[Part]] = {}  # By their source's path, like the next two.
         self.wholes: dict[str, FileVersion] = {}  # Files that were whole, and are now split.
-        self.doubts: dict[str, Message] = {}  # What the caller has to settle, unless they have.
+        self.doubts: dict[str, Message] = {}  # Why each source that is in doubt was held back.
         # The files that the import no longer has, each with the source that gave it.
         self.lacking: dict[FileVersion, EarlierSource | None] = {}
         # An exported chapter is a source of its own too, so two sources may ask for one file.
@@ -292,7 +294,7 @@ class Pairing:
         return [part for parts in self.parts.values() for part in parts]
 
     def _is_held_back(self, source: Converted, why: Message) -> bool:
-        """Preferring the source takes it in spite of the doubt."""
+        """Record a doubt and return True, unless the caller prefers the source."""
         if self._options.prefer is not Side.SOURCE:
             self.doubts[source.path] = why
         return source.path in self.doubts
@@ -320,12 +322,12 @@ class Pairing:
         self._place(source, earlier, parts)
 
     async def _pair_chapters(self, source: Converted, earlier: EarlierSource) -> dict[str, str]:
-        """By their text. A rewritten one goes by its number in the caller's own last copy."""
+        """Pair chapters by text, and a rewritten one by its number in the caller's last copy."""
         top, known, texts = without_extension(source.path), {}, self._bases.texts
         await texts.load(map(earlier.own_or_last, earlier.files))
         for file_id, file in earlier.files.items():
             given = earlier.own_or_last(file_id)
-            text = await self._bases.to_recognise(given, texts)
+            text = await self._bases.text_to_match(given, texts)
             is_own = earlier.own(file_id) and file_id not in earlier.removed
             has_number = file.until is None and (is_own or not text)
             known[file_id] = Version(
@@ -356,18 +358,19 @@ class Pairing:
             parts[path].target = target
 
     def has_withheld(self, earlier: EarlierSource) -> bool:
+        """Say whether the source has a confidential file that the caller may not read."""
         marked = (file.marked and file.until is None for file in earlier.files.values())
         return not self._held.permissions.handles_confidential and any(marked)
 
     def _unclaimed(self) -> dict[str, FileVersion]:
-        """The book's files that the import has said nothing about so far, by path."""
+        """Return by path the book's files that the import has not accounted for so far."""
         claimed = {part.file for part in self.all_parts()} | {*self.lacking, *self.wholes.values()}
         for path in self.doubts.keys() & self.identified.matches.keys():
             claimed.update(self.identified.matches[path].earlier.files.values())
         return {file.path: file for file in self._bases.present if file not in claimed}
 
     async def _pair_by_path(self) -> None:
-        """Pairs the rest with the files at their paths; or with any, if it is the whole book."""
+        """Pair the rest with the files at their paths, or with any file when pruning."""
         files, texts, prune = self._unclaimed(), self._bases.texts, self._options.prune
         for path, (first, *_) in self.parts.items():
             if first.source.has_chapters and path in files and path not in self.identified.matches:
@@ -396,7 +399,7 @@ class Pairing:
         }
 
     async def _hold_back_repeats(self) -> None:
-        """A new document whose text the book has already, in other files, would double it."""
+        """Hold back each new document whose text the book has already, in other files."""
         new = [
             parts[0].source
             for path, parts in self.parts.items()

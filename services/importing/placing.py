@@ -1,4 +1,4 @@
-"""Where the chapters of an import go in a book that has some of them already."""
+"""Decides where an import's chapters go in a book that has some of them already."""
 
 import itertools
 import re
@@ -22,14 +22,14 @@ class Placed(NamedTuple):
 
 
 def within_folder(chapter: ImportedFile) -> str:
-    """Its path within the folder of its source's chapters."""
+    """Return a chapter's path within the folder of its source's chapters."""
     return chapter.path.removeprefix(f"{without_extension(chapter.source_path)}/")
 
 
 def chapter_places(
     source: Converted, known: Mapping[str, Placed], *, stays: bool
 ) -> dict[str, str]:
-    """Chapters take the source's numbers. If it `stays`, they go to the folder that the book uses.
+    """Give chapters the source's numbers, in the folder that the book uses if `stays`.
 
     One that the book has moved keeps its place, unless the source has renumbered it.
     """
@@ -63,8 +63,8 @@ class Arrangement:
         }
 
     def number(self, chapters: Sequence[str]) -> None:
-        """If one of these files comes to a number that is taken, its folder is numbered afresh."""
-        own = [self._edits[token] for token in chapters]
+        """Renumber the chapters' folder if one of them arrives at a number that is taken."""
+        own = [self._edits[file_id] for file_id in chapters]
         folders = {place[0] for edit in own if (place := _place_of(edit))}
         others = [
             edit
@@ -73,24 +73,26 @@ class Arrangement:
         ]
         holders = Counter(filter(None, map(_place_of, own + others)))
         if any(holders[place] > 1 for edit in own if _arrives(edit) and (place := _place_of(edit))):
-            for token, path in _renumbered(own, others).items():
-                edit = self._untouched.pop(token, None) or self._edits[token]
-                self._edits[token] = replace(edit, path=path)
+            for file_id, path in _renumbered(own, others).items():
+                edit = self._untouched.pop(file_id, None) or self._edits[file_id]
+                self._edits[file_id] = replace(edit, path=path)
 
     def relate(self, chapters: Sequence[str], paths: Iterable[str]) -> None:
-        """Tells each of these files of the others, and of the paths that their document has had."""
-        siblings = frozenset([*paths, *(self._edits[token].named for token in chapters)])
-        self._edits |= {token: replace(self._edits[token], siblings=siblings) for token in chapters}
+        """Give each chapter its siblings' paths, and the paths that their document has had."""
+        siblings = frozenset([*paths, *(self._edits[file_id].named for file_id in chapters)])
+        self._edits |= {
+            file_id: replace(self._edits[file_id], siblings=siblings) for file_id in chapters
+        }
 
     def edits(self) -> dict[str, Edit]:
-        """By token. A file whose place is taken goes beside it."""
+        """Return the edits by file id. A file whose path is taken gets a free one beside it."""
         edits = dict(self._edits)
         everything = itertools.chain(edits.values(), self._untouched.values())
         taken = {edit.path for edit in everything if not _arrives(edit)}
-        for token, edit in edits.items():
+        for file_id, edit in edits.items():
             if _arrives(edit):
-                edits[token] = replace(edit, path=_free_path(edit.named, taken))
-                taken.add(edits[token].path)
+                edits[file_id] = replace(edit, path=_free_path(edit.named, taken))
+                taken.add(edits[file_id].path)
         return edits
 
 
@@ -99,34 +101,34 @@ def _arrives(edit: Edit) -> bool:
 
 
 def _place_of(edit: Edit) -> tuple[str, int] | None:
-    """A numbered file's folder and number."""
+    """Return a numbered file's folder and number."""
     found = NUMBERED.fullmatch(edit.path or "")
     return (found["folder"], int(found["number"])) if found else None
 
 
 def _renumbered(own: Sequence[Edit], others: Sequence[Edit]) -> dict[str, str]:
-    """Returns paths by token, in the source's order. Each other chapter follows the one it did."""
+    """Return new paths by file id, in the source's order. Other chapters keep their predecessor."""
     order = list(own)
     present = sorted(
         (edit.before.reading_order, edit.file_id) for edit in (*own, *others) if edit.before
     )
-    by_token = {edit.file_id: edit for edit in others}
-    for previous, token in itertools.pairwise([None, *(token for _, token in present)]):
-        if token in by_token:
-            tokens = [edit.file_id for edit in order]
-            order.insert(tokens.index(previous) + 1 if previous else 0, by_token[token])
+    by_id = {edit.file_id: edit for edit in others}
+    for previous, file_id in itertools.pairwise([None, *(file_id for _, file_id in present)]):
+        if file_id in by_id:
+            file_ids = [edit.file_id for edit in order]
+            order.insert(file_ids.index(previous) + 1 if previous else 0, by_id[file_id])
     paths = {edit.file_id: edit.named for edit in order}
     numbered = {
-        token: found for token, path in paths.items() if (found := NUMBERED.fullmatch(path))
+        file_id: found for file_id, path in paths.items() if (found := NUMBERED.fullmatch(path))
     }
     first = min((int(found["number"]) for found in numbered.values()), default=1)
-    for number, (token, found) in enumerate(numbered.items(), first):
-        paths[token] = f"{found['folder']}/{number:03}{found['title'] or ''}{found['ending']}"
+    for number, (file_id, found) in enumerate(numbered.items(), first):
+        paths[file_id] = f"{found['folder']}/{number:03}{found['title'] or ''}{found['ending']}"
     return paths
 
 
 def _free_path(path: str, taken: Container[str | None]) -> str:
-    """The path; or if it is taken, the first free one of `a (2).md`, `a (3).md` and so on."""
+    """Return the path, or if it is taken the first free one of `a (2).md`, `a (3).md` and so on."""
     stem, dot, suffix = path.rpartition(".")
     others = (f"{stem} ({number}){dot}{suffix}" for number in itertools.count(2))
     return next(one for one in itertools.chain([path], others) if one not in taken)

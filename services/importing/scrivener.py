@@ -1,4 +1,4 @@
-"""A Scrivener project: its binder's documents in order, with their notes and index cards."""
+"""Reads a Scrivener project: its binder's documents in order, with their notes and index cards."""
 
 import re
 import textwrap
@@ -33,14 +33,14 @@ class Comment(NamedTuple):
 
 @dataclass
 class Project:
-    """Its paths are numbers alone: a path is never confidential, and a title may be."""
+    """A converted project. Paths are only numbers, since a title may be confidential."""
 
     files: dict[str, str] = field(default_factory=dict)
     cards: dict[str, str] = field(default_factory=dict)
     warnings: list[Message] = field(default_factory=list)
 
     def notes(self) -> list[Message]:
-        """With the counts of all its documents added up."""
+        """List the warnings, with the counts of all the documents added up."""
         counts, others = Counter[Reason](), {}
         for note in self.warnings:
             if note.values.keys() == {"count"}:
@@ -51,6 +51,8 @@ class Project:
 
 
 class Binder:
+    """Walks a project's binder, and converts each of its items."""
+
     def __init__(self, members: Mapping[str, Source], read: Callable[[Source], Document]) -> None:
         self._read, self._project, self._title = read, Project(), ""
         self._by_item: dict[tuple[str, str], Source] = {}
@@ -123,7 +125,7 @@ class Binder:
         return decode(source.read(), source.name)[0].strip() if source else ""
 
     def _comments(self, key: str) -> dict[str, Comment]:
-        """By id. Each is a document of its own."""
+        """Read an item's comments by id. Each is an RTF document of its own."""
         if not (source := self._by_item.get((key, "comments"))):
             return {}
         return {

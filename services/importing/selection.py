@@ -1,9 +1,4 @@
-"""Matches the patterns that ask for imported files to be confidential, or open.
-
-Which files an import takes, and why it leaves the rest.
-
-Reads a file or a folder on disk as uploads.
-"""
+"""Chooses which files an import takes and which are confidential, and reads them from disk."""
 
 import fnmatch
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,31 +22,7 @@ from services.text.paths import (
     sidecar_of,
 )
 
-
-def matching_sources(
-    patterns: Iterable[str], names: Mapping[str, Sequence[str]], option: str
-) -> set[str]:
-    """`names` holds every name that a source goes by, before and after conversion."""
-    marked: set[str] = set()
-    for pattern in patterns:
-        wanted = composed(pattern).casefold().replace("\\", "/").removeprefix("./").strip("/")
-        matching = {
-            source for source in names if any(_matches(wanted, name) for name in names[source])
-        }
-        if not matching:
-            raise Invalid(Reason.PATTERN_MATCHES_NOTHING, option, option=option, pattern=pattern)
-        marked |= matching
-    return marked
-
-
-def _matches(wanted: str, path: str) -> bool:
-    """Errs towards marking: any letter case, any depth, and all that is in a matching folder."""
-    glob = "*/" + wanted.replace("**/", "*")
-    names = [f"/{name.casefold()}" for name in (path, *folders_of(path))]
-    return any(name.endswith(f"/{wanted}") or fnmatch.fnmatchcase(name, glob) for name in names)
-
-
-# The module in `formats` that reads each.
+# The module in `formats` that reads each extension.
 READERS = {
     **{"docx": "word", "epub": "epub", "html": "html", "htm": "html", "xhtml": "html"},
     **{"odt": "open_document", "rtf": "rich_text", "pdf": "pdf", "pptx": "slides"},
@@ -74,6 +45,29 @@ UNSUPPORTED = {
 }
 
 
+def matching_sources(
+    patterns: Iterable[str], names: Mapping[str, Sequence[str]], option: str
+) -> set[str]:
+    """Find the sources that the patterns match. `names` has every name that each goes by."""
+    marked: set[str] = set()
+    for pattern in patterns:
+        wanted = composed(pattern).casefold().replace("\\", "/").removeprefix("./").strip("/")
+        matching = {
+            source for source in names if any(_matches(wanted, name) for name in names[source])
+        }
+        if not matching:
+            raise Invalid(Reason.PATTERN_MATCHES_NOTHING, option, option=option, pattern=pattern)
+        marked |= matching
+    return marked
+
+
+def _matches(wanted: str, path: str) -> bool:
+    """Match broadly, to be safe: in any case, at any depth, and all of a matching folder."""
+    glob = "*/" + wanted.replace("**/", "*")
+    names = [f"/{name.casefold()}" for name in (path, *folders_of(path))]
+    return any(name.endswith(f"/{wanted}") or fnmatch.fnmatchcase(name, glob) for name in names)
+
+
 class Projects:
     """The Scrivener projects among some paths."""
 
@@ -84,7 +78,7 @@ class Projects:
         self._by_folder = {path[: path.rfind("/") + 1]: path for path in sorted(binders)}
 
     def holding(self, path: str) -> tuple[str, str] | None:
-        """The project's .scrivx, and the path within the project."""
+        """Return the .scrivx of the project that holds a path, and the path within it."""
         for folder in ("", *(f"{one}/" for one in folders_of(path))) if self._by_folder else ():
             if folder in self._by_folder and path.startswith(SCRIVENERS_OWN, len(folder)):
                 return self._by_folder[folder], path[len(folder) :]
@@ -92,7 +86,7 @@ class Projects:
 
 
 def reason_to_skip(path: str) -> Reason | None:
-    """For what nobody means to import, be it a file or a folder."""
+    """Say why a file or folder is skipped, if it is hidden or a system's litter."""
     for name in path.removesuffix(sidecar_of(path)).split("/"):
         if name.casefold() in LITTER or name.startswith(("._", "~$")) or name == ".DS_Store":
             return Reason.LITTER
@@ -122,17 +116,18 @@ def _cause(line: ReportLine) -> Message:
 
 
 def left_out(source: str, reason: Reason, *notes: Message) -> ReportLine:
+    """Make the report's line for a file that is not imported."""
     name = printable(source)
     return ReportLine(name, (), [Message.of(reason, type=extension(name)), *notes], left=True)
 
 
 def printable(name: str) -> str:
-    """A name that was never checked may hold control characters, or bytes that are not UTF-8."""
+    """Replace the control characters and stray bytes that an unchecked name may hold."""
     return "".join(c if c.isprintable() or c in "\u00a0\u3000" else "\ufffd" for c in name)
 
 
 def check_size(path: str, size: int, limits: Limits, *, split_chapters: bool) -> None:
-    """Refuses, before it is read, a text that could not be stored."""
+    """Refuse a text that is too large to store, before it is read."""
     if extension(path) not in NOT_TEXTS:
         limit = "max_commit_bytes" if split_chapters else "max_file_bytes"
         limits.check(limit, size, Reason.FILE_TOO_LARGE, path=path)
@@ -141,7 +136,7 @@ def check_size(path: str, size: int, limits: Limits, *, split_chapters: bool) ->
 def gather(
     source: Path, options: ImportOptions, limits: Limits
 ) -> tuple[list[Upload], ImportOptions, list[ReportLine]]:
-    """The files to send, the options to send with them, and a line for each that is left."""
+    """Read a file or folder as uploads, with their options and a line for each file left out."""
     try:
         if not source.exists():
             raise Invalid(Reason.NOT_ON_DISK, path=str(source))
@@ -175,11 +170,8 @@ def _choose(
         if not entry.is_file() or (entry.is_symlink() and not was_named):
             reason = reason or Reason.NOT_A_REGULAR_FILE
         if project := projects.holding(path):
-            taken += (
-                [(clean_path(path), entry)]
-                if project[1].startswith("Files/") and not reason
-                else []
-            )
+            if project[1].startswith("Files/") and not reason:
+                taken.append((clean_path(path), entry))
         elif reason := reason or reason_unsupported(path, in_script_book=options.is_script):
             left.append(left_out(path, reason))
         else:
@@ -188,7 +180,7 @@ def _choose(
 
 
 def _entries(path: Path) -> Iterator[Path]:
-    """Files, and the folders that are not entered."""
+    """Yield the files under a path, and the folders that are not entered."""
     if not path.is_dir():
         yield path
         return
@@ -203,7 +195,7 @@ def _entries(path: Path) -> Iterator[Path]:
 
 
 def is_under_skills(source: Path) -> bool:
-    """The book's paths start below the source, so the server cannot see a skills folder above."""
+    """Say whether the source is in a skills folder, which the server cannot tell from its paths."""
     ending = "/" if source.is_dir() else ""
     places = (source.absolute(), source.resolve())
     return any(is_in_skills_folder(place.as_posix() + ending) for place in places)

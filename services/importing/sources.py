@@ -1,8 +1,7 @@
-"""Notion's exports: each name ends in an id, and a database comes twice.
+"""Lists the files in an import's uploads and zips, and keeps the links between them working.
 
-Keeps the links between an import's pages, whose paths change as they are converted.
-
-Lists the files in an import's uploads, those inside zips included.
+Paths change as files are converted. In Notion's exports, each name also loses the id that it ends
+in, and a database comes twice.
 """
 
 import itertools
@@ -22,25 +21,30 @@ from services.importing.selection import Projects, left_out, reason_to_skip, rea
 from services.reasons import Reason
 from services.text.paths import clean_path, composed, extension, is_in_skills_folder
 
-ID = re.compile(r"(?P<title>.+?) (?P<id>[0-9a-f]{32})(_all)?(?P<ending>\.\w+)?")
-# Each download is in folders with a name of their own.
-EXPORT = re.compile(r"([0-9a-f-]{36}_)?Export(Block)?-[0-9a-f-]{36}(-Part-\d+)?( \(\d+\))?")
-ID_IN_A_LINK = re.compile(r"[ /-]([0-9a-f]{32})(_all)?(\.\w+|\?[^/]*)?$")
-# A relation is the other page's title, and then its address in brackets.
-RELATION = re.compile(
+NOTION_NAME = re.compile(r"(?P<title>.+?) (?P<id>[0-9a-f]{32})(_all)?(?P<ending>\.\w+)?")
+# Notion puts each download in folders with a unique name.
+NOTION_EXPORT = re.compile(r"([0-9a-f-]{36}_)?Export(Block)?-[0-9a-f-]{36}(-Part-\d+)?( \(\d+\))?")
+NOTION_ID_IN_A_LINK = re.compile(r"[ /-]([0-9a-f]{32})(_all)?(\.\w+|\?[^/]*)?$")
+# A Notion relation is the other page's title, and then its address in brackets.
+NOTION_RELATION = re.compile(
     r" \((?:[^\s()]|\([^\s()]*+\)){0,2000}?[0-9a-f]{32}(?:(?:_all)?\.(?:md|csv|html)|\?pvs=21)\)"
 )
 
+LINK_DESTINATION = re.compile(r"(?<=\]\()(?:[^\s()]|\([^\s()]*+\)){1,2000}+(?=\))")
+NOT_IN_A_DESTINATION = re.compile(r"[\s()<>]")
 
-def without_ids(paths: Collection[str]) -> dict[str, str]:
-    """Of those that have one. Pages of one title in one folder are numbered."""
+DEEPEST_ZIP = 3
+
+
+def without_notion_ids(paths: Collection[str]) -> dict[str, str]:
+    """Map each path that has Notion's ids to one without. Namesakes in a folder are numbered."""
     ids = defaultdict[tuple[str, str], dict[str, str]](dict)
     renamed = {}
     for path in sorted(paths):
         new = ""
         *folders, name = path.split("/")
-        for segment in (*itertools.filterfalse(EXPORT.fullmatch, folders), name):
-            if found := ID.fullmatch(segment):
+        for segment in (*itertools.filterfalse(NOTION_EXPORT.fullmatch, folders), name):
+            if found := NOTION_NAME.fullmatch(segment):
                 known = ids[new, found["title"].casefold()]
                 number = known.setdefault(found["id"], f" ({len(known) + 1})" if known else "")
                 segment = f"{found['title']}{number}{found['ending'] or ''}"
@@ -51,24 +55,20 @@ def without_ids(paths: Collection[str]) -> dict[str, str]:
     return renamed
 
 
-def whole_database(path: str) -> str | None:
-    """For the rows of one view, the file that has them all."""
-    is_view = path.endswith(".csv") and ID.fullmatch(path.rpartition("/")[2])
+def full_database_path(path: str) -> str | None:
+    """Name the file with all of a Notion database's rows, if this path may be one view of it."""
+    is_view = path.endswith(".csv") and NOTION_NAME.fullmatch(path.rpartition("/")[2])
     return path.removesuffix(".csv") + "_all.csv" if is_view else None
 
 
-def id_of(path: str) -> str:
-    """A link may give a page's id under another name, or at notion.so. It is empty if none."""
-    found = ID_IN_A_LINK.search(path[-200:])
+def notion_id_of(path: str) -> str:
+    """Return the Notion id in a path or a link, even one to notion.so, or else ""."""
+    found = NOTION_ID_IN_A_LINK.search(path[-200:])
     return found[1] if found else ""
 
 
-DESTINATION = re.compile(r"(?<=\]\()(?:[^\s()]|\([^\s()]*+\)){1,2000}+(?=\))")
-NOT_IN_A_DESTINATION = re.compile(r"[\s()<>]")
-
-
 def resolve(base: str, href: str) -> tuple[str, str]:
-    """The path and the fragment that a link in the file at `base` leads to."""
+    """Return the path and the fragment that a link in the file at `base` leads to."""
     path, _, fragment = map(unquote, href.partition("#"))
     joined = posixpath.normpath(posixpath.join(posixpath.dirname(base), path))
     return composed(joined.lstrip("/")) if path else base, fragment
@@ -79,27 +79,26 @@ def as_destination(href: str) -> str:
 
 
 def retargeted(text: str, was: str, path: str, moves: Mapping[str, str]) -> str:
-    """For the text that came from `was` to `path`. `moves` says the same of every source.
+    """Rewrite the links of a text that has moved from `was` to `path`.
 
-    It also has Notion's pages by their ids.
+    `moves` maps each source's old path, and each Notion page's id, to its new path.
     """
 
     def destination(found: re.Match[str]) -> str:
         target = resolve(was, found[0])[0]
-        target = target if target in moves else id_of(target)
+        target = target if target in moves else notion_id_of(target)
         if target == was or target not in moves:
             return found[0]
         relative = posixpath.relpath(f"/{moves[target]}", posixpath.dirname(f"/{path}"))
         return as_destination(relative.replace("%", "%25").replace("#", "%23"))
 
-    return DESTINATION.sub(destination, text)
-
-
-DEEPEST_ZIP = 3
+    return LINK_DESTINATION.sub(destination, text)
 
 
 @dataclass(frozen=True)
 class Source:
+    """A file to import, whose bytes are read on demand."""
+
     name: str  # As the report has it: novel.zip/one.docx.
     path: str  # Where it is once unpacked: novel/one.docx.
     size: int
@@ -113,7 +112,7 @@ class Source:
 
 
 class Listing:
-    """The files to take, and a line for each of the rest. Only zips in zips are inflated yet."""
+    """Lists the files to take, and reports the rest. It inflates only the zips within zips."""
 
     def __init__(
         self, unpacker: Unpacker, reading: Callable[[str], AbstractContextManager[None]]
@@ -133,7 +132,7 @@ class Listing:
         found, paths, sources = _with_projects(found), {source.path for source in found}, {}
         for source in found:
             reason = reason_unsupported(source.path, in_script_book=in_script_book)
-            if whole_database(source.path) in paths:
+            if full_database_path(source.path) in paths:
                 reason = Reason.VIEW_OF_A_DATABASE
             if reason:
                 self.left.append(left_out(source.name, reason))
@@ -178,12 +177,12 @@ class Listing:
 
 
 def _is_inside(path: str) -> bool:
-    """A path with dots for a folder is to be refused, not skipped as hidden."""
+    """Say whether a path has no `.` or `..`. One that has is refused, not skipped as hidden."""
     return not {".", ".."} & set(path.split("/"))
 
 
 def _with_projects(sources: list[Source]) -> list[Source]:
-    """A project's files become members of its .scrivx."""
+    """Make the files of each Scrivener project members of its .scrivx."""
     projects = Projects(source.path for source in sources)
     members, others = defaultdict[str, dict[str, Source]](dict), []
     for source in sources:

@@ -1,8 +1,6 @@
-"""Merges an import with a book, as one commit.
+"""Merges an import with a book as one commit, records it, and reports on each file.
 
-Stores what an import gave, which is the base of the next one's merge.
-
-Tells what became of each file of an import.
+What an import gave is stored, because it is the base of the next import's merge.
 """
 
 import asyncio
@@ -29,10 +27,14 @@ from services.text.paths import reading_order
 from services.text.recognition import Version, is_related
 from services.text.reconciling import Dispute, carry_edits, keeps_its_words, reconcile
 
-MOST_CAUSES = 10  # That a refusal's message names.
+MOST_CAUSES = 10  # A refusal's message names at most this many.
+
+ROUTINE_NOTES = {Reason.MARKED, Reason.MARKED_AS_SKILL, Reason.RENAMED, Reason.MERGED}
 
 
 class Update:
+    """Merges each part of an import with its file in the book."""
+
     def __init__(self, committer: Committer, pairing: Pairing) -> None:
         self._committer, self.pairing = committer, pairing
         self._bases, self._options = pairing.identified.bases, pairing.identified.options
@@ -42,14 +44,16 @@ class Update:
         self.deletions: list[Edit] = []
         self.kept: list[FileVersion] = []  # Files that the import lacks, and does not delete.
         self.chosen: dict[str, ImportedFile] = {}  # The imports that are bases, by file.
-        self._named: dict[str, FileVersion] = {}  # Bases among the book's own versions, by file.
+        self._book_bases: dict[
+            str, FileVersion
+        ] = {}  # Bases among the book's own versions, by file.
         self._causes = [] if self._options.prefer else list(pairing.doubts.values())
         self._clashes: dict[str, list[Clash]] = {}
 
     async def commit(self, message: str) -> Outcome:
-        """Any conflict refuses the whole import."""
+        """Commit the merged files. Any conflict refuses the whole import."""
         committer, pairing = self._committer, self.pairing
-        await self._load()
+        await self._load_bases()
         for path, parts in pairing.parts.items():
             if path in pairing.wholes:
                 await self._split(pairing.wholes[path], parts)
@@ -67,8 +71,8 @@ class Update:
             await asyncio.to_thread(clean_changes, changes, committer.limits)
         return await committer.record_permitted(message, edits)
 
-    async def _load(self) -> None:
-        """Finds the bases that are versions of the book, and reads the imported ones together."""
+    async def _load_bases(self) -> None:
+        """Find the bases that are versions of the book, and read the imported ones together."""
         committer, pairing, parts = self._committer, self.pairing, self.pairing.all_parts()
         if number := await committer.number_of(self._options.base_commit_id):
             named = set((await tree_at(committer.tx, committer.book, number)).values())
@@ -79,7 +83,7 @@ class Update:
             named |= {file for path, file in pairing.wholes.items() if path not in matches}
             caller = committer.permissions.caller
             named -= set(await written_by_others(committer.tx, committer.book, caller, named))
-        self._named = {version.file_id: version for version in named}
+        self._book_bases = {version.file_id: version for version in named}
         await self._texts.load(
             one
             for part in parts
@@ -90,9 +94,9 @@ class Update:
     async def _base_of(
         self, file: FileVersion, earlier: EarlierSource | None, text: str
     ) -> str | None:
-        """The text that the import's was made from, if that is known."""
-        if file.file_id in self._named or earlier is None:
-            return await self._texts.of(self._named.get(file.file_id))
+        """Return the text that the import's was made from, if that is known."""
+        if file.file_id in self._book_bases or earlier is None:
+            return await self._texts.of(self._book_bases.get(file.file_id))
         if file.file_id in earlier.removed and file.until is not None:
             return None
         chosen = await earlier.base_for(file.file_id, text, self._texts)
@@ -148,7 +152,7 @@ class Update:
                 self.notes[part.path].append(Message.of(Reason.MERGED))
 
     def _may_be_erased(self, part: Part) -> bool:
-        """An erased chapter has no text to be known by, so any new one may be it."""
+        """Hold back a new chapter if an erased one, which has no text to compare, may be it."""
         earlier = self.pairing.identified.earlier(part.source)
         files = earlier.files.keys() - earlier.removed if earlier else ()
         erased = [file for one in files if (file := self._bases.versions[one]).erased]
@@ -170,12 +174,16 @@ class Update:
     async def _delete(
         self, file: FileVersion, earlier: EarlierSource | None, seen: set[str]
     ) -> None:
-        """Without `prune`, a file stays unless a `seen` import had it, or the caller's own."""
+        """Delete a file that the import lacks, or note that it is kept.
+
+        Without `prune`, it stays unless the caller's own import or one in `seen` had it, or its
+        base is known.
+        """
         is_settled = earlier is not None and file.file_id in earlier.removed
         if file.until is not None or (is_settled and not self._options.prune):
             return
         own = earlier.own(file.file_id) if earlier else None
-        base = await self._texts.of(self._named.get(file.file_id) or own)
+        base = await self._texts.of(self._book_bases.get(file.file_id) or own)
         was_seen = own or (earlier and earlier.imports_with(file.file_id) & seen)
         goes = bool(was_seen or base is not None or self._options.prune)
         if goes and not self._is_withheld(file):
@@ -186,7 +194,7 @@ class Update:
             self.kept.append(file)
 
     async def _split(self, whole: FileVersion, parts: list[Part]) -> None:
-        """A file that was whole gives way to its chapters, which take the edits made to it."""
+        """Replace a whole file with its chapters, and carry the book's edits into them."""
         source, texts = parts[0].source, [part.text for part in parts]
         present = await self._texts.of(whole) if whole.until is None else None
         if whole.until is None:
@@ -199,22 +207,22 @@ class Update:
                 sides = base, Version(whole.path, present), texts
                 texts = await asyncio.to_thread(carry_edits, *sides, file_format, prefer)
             except Dispute as dispute:
-                self._note(dispute)
+                self._note_conflict(dispute)
         for part, text in zip(parts, texts, strict=True):
             self._add(part, text)
 
     async def _reconciled(self, file: FileVersion, *texts: str | None) -> str | None:
-        """The text that the file is to have, from its base's, the import's and the book's."""
+        """Merge the base's, the import's and the book's text, and note any conflict."""
         base, source, book = (None if one is None else Version(file.path, one) for one in texts)
         file_format, prefer = format_in(self._committer.book, file.path), self._options.prefer
         try:
             result = await asyncio.to_thread(reconcile, base, source, book, file_format, prefer)
         except Dispute as dispute:
-            self._note(dispute)
+            self._note_conflict(dispute)
             result = book
         return result and result.text
 
-    def _note(self, dispute: Dispute) -> None:
+    def _note_conflict(self, dispute: Dispute) -> None:
         self._causes.append(dispute.why)
         if dispute.clashes:
             self._clashes[dispute.path] = dispute.clashes
@@ -232,7 +240,7 @@ class Update:
         )
 
     def _arranged(self) -> list[Edit]:
-        """All of the edits, with no two at one path, and each chapter told of its siblings."""
+        """Return all the edits, with no two at one path, and each chapter given its siblings."""
         arrangement = Arrangement(self._bases.present, [*self.edits.values(), *self.deletions])
         for parts in self.pairing.parts.values():
             source = parts[0].source
@@ -251,7 +259,11 @@ class Update:
 async def record_import(
     committer: Committer, update: Update, outcome: Outcome, message: str
 ) -> Outcome:
-    """A text takes room only if the book has another. That needs a commit, if there is none yet."""
+    """Store what the import gave, as the base of the next merge.
+
+    A text is stored apart only if the book's differs. That needs a commit, so an empty one is made
+    if there is none.
+    """
     tx, book, identified = committer.tx, committer.book, update.pairing.identified
     number, rows, texts = book.head_number + (outcome.commit is None), [], []
     for parts in update.pairing.parts.values():
@@ -273,11 +285,9 @@ async def record_import(
                     rows.append(row)
                 if written_in == -number:
                     texts.append({"file_id": file_id, "text": part.text})
-    rows += _lacking(update, outcome)
-    key, user_id = (
-        {"team_id": book.team_id, "book_id": book.id},
-        committer.permissions.caller.user_id,
-    )
+    rows += _lacking_rows(update, outcome)
+    key = {"team_id": book.team_id, "book_id": book.id}
+    user_id = committer.permissions.caller.user_id
     if texts:
         outcome = replace(outcome, commit=outcome.commit or await committer.record(message, []))
         size = sum(len(one["text"].encode()) for one in texts)
@@ -296,14 +306,14 @@ async def record_import(
 
 
 def _file_of(part: Part, update: Update, outcome: Outcome) -> str | None:
-    """The token of the part's file. None if it is withheld from the caller, or erased."""
+    """Return the id of the part's file, or None if it is withheld from the caller or erased."""
     if edit := update.edits.get(part.path):
         return None if outcome.skips(edit) else edit.file_id
     return part.file.file_id if part.file and not part.file.erased else None
 
 
 async def _stored_in(part: Part, update: Update, number: int) -> int:
-    """The `written_in` of a content that has the part's text, or is to have it."""
+    """Return the `written_in` of a content that has the part's text, or is to have it."""
     edit, texts = update.edits.get(part.path), update.pairing.identified.bases.texts
     if edit and edit.content == part.text:
         return number
@@ -313,8 +323,8 @@ async def _stored_in(part: Part, update: Update, number: int) -> int:
     return -number
 
 
-def _lacking(update: Update, outcome: Outcome) -> list[dict[str, Any]]:
-    """A row for each file that the caller's copy has lost, so that they are not asked twice."""
+def _lacking_rows(update: Update, outcome: Outcome) -> list[dict[str, Any]]:
+    """Make a row for each file that the caller's copy has lost, so they are not asked twice."""
     deleted = {edit.file_id for edit in update.deletions if not outcome.skips(edit)}
     is_complete = all(part.path in update.edits for part in update.pairing.all_parts())
 
@@ -336,13 +346,10 @@ def _lacking(update: Update, outcome: Outcome) -> list[dict[str, Any]]:
     ]
 
 
-NEED_NO_LOOK = {Reason.MARKED, Reason.MARKED_AS_SKILL, Reason.RENAMED, Reason.MERGED}
-
-
 def report_of(update: Update, outcome: Outcome) -> list[ReportLine]:
-    """A line for each source, and then one for each file that the import lacks."""
+    """Make a report line for each source, and then one for each file that the import lacks."""
     manuscript = update.pairing.identified.manuscript
-    lines = [*manuscript.left, *(_line(update, outcome, one) for one in manuscript.sources)]
+    lines = [*manuscript.left, *(_report_line(update, outcome, one) for one in manuscript.sources)]
     lines.sort(key=lambda line: reading_order(line.source))
     for edit in update.deletions:
         reason = Reason.NOT_PRUNED if outcome.skips(edit) else Reason.PRUNED
@@ -351,12 +358,12 @@ def report_of(update: Update, outcome: Outcome) -> list[ReportLine]:
     return lines + [ReportLine(file.path, (), kept, warning=True) for file in update.kept]
 
 
-def _line(update: Update, outcome: Outcome, source: Converted) -> ReportLine:
+def _report_line(update: Update, outcome: Outcome, source: Converted) -> ReportLine:
     pairing, paths = update.pairing, []
     if source.path in pairing.doubts:
         notes = [Message.of(Reason.LEFT_IN_DOUBT)]
         return ReportLine(source.source, (), notes, warning=True, left=True)
-    notes = list(_how_it_was_taken(update, outcome, source))
+    notes = list(_match_notes(update, outcome, source))
     for part in pairing.parts[source.path]:
         planned = update.edits.get(part.path)
         if planned and outcome.skips(planned):
@@ -364,15 +371,15 @@ def _line(update: Update, outcome: Outcome, source: Converted) -> ReportLine:
             continue
         if edit := planned and outcome.made.get(planned.file_id, planned):
             paths.append(edit.named)
-            notes += _notes(edit, source)
+            notes += _edit_notes(edit, source)
         notes += update.notes[part.path]
     notes = list({str(note): note for note in notes}.values())
-    warning = bool(source.warnings) or any(note.reason not in NEED_NO_LOOK for note in notes)
+    warning = bool(source.warnings) or any(note.reason not in ROUTINE_NOTES for note in notes)
     return ReportLine(source.source, tuple(paths), [*notes, *source.warnings], warning, not paths)
 
 
-def _how_it_was_taken(update: Update, outcome: Outcome, source: Converted) -> Iterator[Message]:
-    """Says so if only the name, or only the text, made it a newer copy."""
+def _match_notes(update: Update, outcome: Outcome, source: Converted) -> Iterator[Message]:
+    """Yield a note if only the name, or only the text, made the source a newer copy."""
     identified, edit = update.pairing.identified, update.edits.get(source.path)
     earlier = identified.earlier(source)
     if earlier is None or identified.options.prune:
@@ -383,7 +390,7 @@ def _how_it_was_taken(update: Update, outcome: Outcome, source: Converted) -> It
         yield Message.of(Reason.ONLY_THE_NAME_IN_COMMON)
 
 
-def _notes(edit: Edit, source: Converted) -> Iterator[Message]:
+def _edit_notes(edit: Edit, source: Converted) -> Iterator[Message]:
     if edit.confidential:
         yield Message.of(edit.why_marked or Reason.MARKED)
     if edit.before and edit.before.path != edit.path and not source.has_chapters:

@@ -1,4 +1,4 @@
-"""People as an admin pastes them: a line each, a mail's To field, or a sheet with other columns."""
+"""Reads the email addresses that an admin pastes: one to a line, a To field, or a sheet."""
 
 import csv
 import re
@@ -30,7 +30,7 @@ class Listed(NamedTuple):
 
 
 def listed(text: str) -> Iterator[Listed]:
-    """Leaves out empty rows, and a sheet's title and header."""
+    """Yield each address with its role, skipping empty rows and a sheet's title and header."""
     lines = LINE_ENDING.split(text)
     first = next((at for at, line in enumerate(lines) if "@" in line), 0)
     header = max((at for at in range(first) if NAMES_ADDRESSES.search(lines[at])), default=-1)
@@ -54,6 +54,6 @@ def _cells(line: str, border: str) -> list[str]:
 
 
 def _column(names: list[str]) -> int:
-    """The shortest name that fits: "Email", and not "Manager's email"."""
+    """Find the address column by the shortest name that fits: "Email", not "Manager's email"."""
     fitting = (at for at, name in enumerate(names) if NAMES_ADDRESSES.search(name))
     return min(fitting, key=lambda at: len(names[at]), default=0)

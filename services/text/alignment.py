@@ -1,7 +1,4 @@
-"""Which words and paragraphs of one version of a text became which of another.
-
-What changed between two versions of a file, by paragraph and by word.
-"""
+"""Compares two versions of a text, by paragraph and by word."""
 
 import enum
 import itertools
@@ -25,7 +22,7 @@ PROBE = 64  # Characters that two long texts must share, to be cut at that place
 
 
 class Run(NamedTuple):
-    """Items that are the same in both."""
+    """A run of items that both sequences have, with where it starts in each."""
 
     old: int
     new: int
@@ -33,12 +30,12 @@ class Run(NamedTuple):
 
 
 def tokens(text: str) -> list[str]:
-    """Words, Han characters, punctuation and spaces. Joined, they are the text."""
+    """Split a text into words, Han characters, punctuation and spaces, losing nothing."""
     return TOKEN.findall(text)
 
 
 def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
-    """In order, and ending with an empty one at the end of both."""
+    """List the runs that both have, in order, ending with an empty one at the end of both."""
     numbers = defaultdict[Hashable, int](itertools.count().__next__)
     before, after = [numbers[item] for item in old], [numbers[item] for item in new]
     if len(old) * len(new) <= LARGEST_TABLE:
@@ -150,7 +147,7 @@ class Alignment:
     def _candidates(
         self, old: dict[int, list[str]], new: dict[int, list[str]]
     ) -> Iterator[tuple[int, int]]:
-        """A few for each, so that the work grows with the text and not with its square."""
+        """Yield a few likely pairs for each paragraph, so that the work is not quadratic."""
         holders = defaultdict[tuple[str, str], list[int]](list)
         for at, words in new.items():
             for clue in set(itertools.pairwise(words)):
@@ -210,12 +207,12 @@ class ParagraphChange:
     new_text: str
 
     def segments(self) -> list[Segment]:
-        """Without the added ones they are the old text, and without the removed ones the new."""
+        """Cut the two texts into the stretches that are the same, removed and added."""
         return list(_segments(self.old_text, self.new_text))
 
 
 def paragraph_changes(old: Sequence[str], new: Sequence[str]) -> list[ParagraphChange]:
-    """In the order of the new text. A removed paragraph comes after the one that it followed."""
+    """List the changes in the new text's order. A removal comes after what it followed."""
     alignment = Alignment(old, new)
     placed: list[tuple[int, ParagraphChange]] = []
     place = -1

@@ -17,6 +17,7 @@ def is_han(character: str) -> bool:
 
 
 def length(text: str, *, han_counts: int) -> int:
+    """Measure a text, counting each Han character as `han_counts`."""
     if text.isascii() or not MAY_BE_HAN.search(text):
         return len(text)
     return len(text) + (han_counts - 1) * sum(map(len, HAN_RUN.findall(text)))
@@ -27,7 +28,7 @@ def utf16_length(text: str) -> int:
 
 
 class Utf16:
-    """Between a text's characters and its UTF-16 units, which JavaScript counts."""
+    """Converts offsets between a text's characters and the UTF-16 units that JavaScript counts."""
 
     def __init__(self, text: str) -> None:
         self._length = len(text)
@@ -41,7 +42,7 @@ class Utf16:
 
 
 def unwrap(text: str) -> str:
-    """The text as one line. A line break is a space, except beside a Han character."""
+    """Join a text into one line. A line break becomes a space, except beside a Han character."""
     if "\n" not in text and "\r" not in text:
         return text.strip()
     joined: list[str] = []

@@ -1,9 +1,4 @@
-"""What the model is sent: a paragraph, or the chunks of a long one.
-
-Sentences, and the overlapping windows of them that stand for parts of a long paragraph.
-
-Cuts a long text into pages.
-"""
+"""Cuts text into chunks for the model, into sentences and windows of them, and into pages."""
 
 import bisect
 import itertools
@@ -23,14 +18,26 @@ BREAKS = (  # The better places to cut come first.
     re.compile(r"\s+"),
 )
 
+WINDOW = 300  # In characters, Han counting 3.
+
+# A title, an initial or the like, whose full stop ends no sentence.
+ABBREVIATION = re.compile(
+    r"(?:\b(?:Mrs?|Ms|Messrs|Dra?|Sra?|Srta|Sres|Sta?|Sto|Dña|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Jr|Vd|Uds?"
+    r"|vs|cf|e\.g|i\.e|p|pp|págs?|núm|approx)|(?<![\w'’])[A-HJ-ZÁÉÑÓÚ]|^\d+)\.\Z"
+)
+
+Span = tuple[int, int]
+
+PAGE_BREAKS = ("\n\n", "\n\r\n", "\n", "。", ". ", " ")  # The better places to cut come first.
+
 
 def model_text(text: str) -> str:
-    """The same for any wrapping, line ending or composition, so that none costs an embedding."""
+    """Normalize wrapping, line endings and composition, so that none costs a new embedding."""
     return unicodedata.normalize("NFC", unwrap(text))
 
 
 def chunk_spans(paragraph: str) -> list[tuple[int, int]]:
-    """Spans of about equal length that hold all of the paragraph's text, none of them blank."""
+    """Cut a paragraph into spans of about equal length that fit the model. None is blank."""
     if 3 * len(paragraph) <= LONGEST_CHUNK:
         return [(0, len(paragraph))] if paragraph.strip() else []
     spans, start, left = [], 0, weight(paragraph)
@@ -45,7 +52,7 @@ def chunk_spans(paragraph: str) -> list[tuple[int, int]]:
 
 
 def _cut(text: str, share: int) -> int:
-    """The best place to end a chunk near `share`, leaving it neither too long nor under half."""
+    """Find the best place to end a chunk near `share`, neither too long nor under half."""
 
     def characters_within(most: int) -> int:
         if weight(text) == len(text):
@@ -60,23 +67,13 @@ def _cut(text: str, share: int) -> int:
 
 
 def weight(text: str) -> int:
+    """Measure a text for the model, counting each Han character as 3."""
     return length(text, han_counts=3)
 
 
 def characters_weighing(text: str, amount: int) -> int:
-    """About how many characters of such a text have that weight."""
+    """Estimate how many characters of such a text have that weight."""
     return amount * len(text) // max(1, weight(text))
-
-
-WINDOW = 300  # In characters, Han counting 3.
-
-# A title, an initial or the like, whose full stop ends no sentence.
-ABBREVIATION = re.compile(
-    r"(?:\b(?:Mrs?|Ms|Messrs|Dra?|Sra?|Srta|Sres|Sta?|Sto|Dña|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Jr|Vd|Uds?"
-    r"|vs|cf|e\.g|i\.e|p|pp|págs?|núm|approx)|(?<![\w'’])[A-HJ-ZÁÉÑÓÚ]|^\d+)\.\Z"
-)
-
-Span = tuple[int, int]
 
 
 def whole_sentences(paragraph: str) -> list[Span]:
@@ -94,7 +91,7 @@ def whole_sentences(paragraph: str) -> list[Span]:
 
 
 def sentence_spans(paragraph: str) -> list[Span]:
-    """Trimmed. A sentence too long for the model counts as several."""
+    """List the sentences, trimmed. One that is too long for the model counts as several."""
     ends = [found.end() for found in SENTENCE_END.finditer(paragraph)]
     spans = []
     for start, stop in itertools.pairwise([0, *ends, len(paragraph)]):
@@ -106,7 +103,7 @@ def sentence_spans(paragraph: str) -> list[Span]:
 
 
 def window_spans(paragraph: str) -> list[Span]:
-    """Runs of whole sentences, each starting about half-way through the last."""
+    """Cut a long paragraph into runs of sentences, each overlapping about half of the last."""
     if weight(paragraph) <= WINDOW:
         return []
     sentences = sentence_spans(paragraph)
@@ -127,11 +124,8 @@ def _nearest(offsets: list[int], wanted: float, *, after: int) -> int:
     return below if wanted - offsets[below] <= offsets[above] - wanted else above
 
 
-PAGE_BREAKS = ("\n\n", "\n\r\n", "\n", "。", ". ", " ")  # The better places to cut come first.
-
-
 def page_spans(text: str, most: int) -> list[Span]:
-    """Of about `most` characters, Han counting 3. Joined, they are the text."""
+    """Cut all of a text into pages of about `most` characters, Han counting 3."""
     spans: list[Span] = []
     start = 0
     while True:

@@ -19,7 +19,7 @@ class Clash(NamedTuple):
 
 @dataclass(frozen=True)
 class Resolution:
-    """Settles a clash, for as long as their side of it is the one that was seen."""
+    """The text that settles a clash. It applies only while their side is the one that was seen."""
 
     paragraph: int
     theirs: str | None

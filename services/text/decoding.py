@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes bytes to text, guessing the encoding where it must."""
 
 import codecs
 import re
@@ -9,7 +9,7 @@ import chardet
 from services.errors import Invalid
 from services.reasons import Reason
 
-# One for the Latin alphabet: among several, a text with few accents would get the wrong ones.
+# Only one is a Latin code page. Among several, a text with few accents would get the wrong one.
 LIKELY = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
     *("gb18030", "big5", "shift_jis", "cp932", "euc-jp", "euc-kr", "cp949", "cp1251", "koi8-r"),
@@ -22,7 +22,7 @@ UTF_8_IN_LATIN = re.compile(rb"[a-z]\xc3[\x80-\xbf]|[\xc2\xc3][\x80-\xbf][a-z]|\
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str | None]:
-    """The text, and the name of the encoding if that was a guess.
+    """Return the text, and the name of the encoding if that was a guess.
 
     `encoding` replaces the guess. What is plainly Unicode stays so, since a folder may be mixed.
     """
@@ -61,6 +61,7 @@ def detect(data: bytes, among: Iterable[str] = LIKELY) -> str:
 
 
 def codec_of(encoding: str) -> str:
+    """Name the Python codec for an encoding, or for its superset. Refuse an unknown one."""
     try:
         b"text".decode(encoding, "replace")
     except (LookupError, ValueError):

@@ -1,8 +1,7 @@
 """A paragraph's markup, as a tree whose leaves point into its text.
 
-Markdown's marks and addresses as they are spelled, for code that has only a few words to go by.
-
-Find and replace needs them, to put each mark back among the new words.
+It also has patterns for Markdown's marks and addresses. Find and replace needs them to put each
+mark back among the new words, with only a few words to go by.
 """
 
 import bisect
@@ -22,6 +21,44 @@ INLINE = frozenset(
     {"a", "wikilink", "call", "br", "code", "del", "em", "strong", "sub", "sup", "u"}
 )
 
+MARKS = "*_~`^\\[]=>"
+INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0640]")  # The last stretches Arabic.
+# One of MARKS where it is markup, and not as in snake_case, 2*3, a * b, x=y or x>y.
+MARK = regex.compile(
+    r"(?!(?<=[^\W_])_(?=[^\W_])|(?<=\d)[*^](?=\d)|(?<=\s)[*_~^](?=\s))[*_~`^\\\[\]]"
+    r"|=(?==)|(?<==)=|(?<=[\r\n][ \t>]{0,12})>"
+)
+
+NOTE_CALL = r"\[\^[^\[\]\s]{1,40}+\]"
+INLINE_ADDRESS = r"\]\((?:[^()\r\n]++|\([^()\r\n]*+\))*+\)"
+# Markup that has letters of its own: those two, a reference's label, a wikilink's target, a tag.
+HIDDEN = re.compile(
+    rf"{NOTE_CALL}(?!:)|{INLINE_ADDRESS}|\]\[[^\[\]\r\n]*+\]|\[\[[^\[\]|\r\n]++\|"
+    r"|</?[a-zA-Z]{1,6}+>"
+)
+
+DEFINITION = re.compile(
+    r"^ {0,3}\[(?P<label>(?!\^)[^\[\]\r\n]++)\]:[ \t]*+"
+    r"""(?:\r?\n[ \t]*+)?(?P<address><[^<>\r\n]*+>|\S++)(?=[ \t]*+(?:["'(\r]|$))""",
+    re.MULTILINE,
+)
+LABEL = re.compile(r"\[([^\[\]\r\n]++)\](?!\(|\[[^\]])")
+# Each starts with fixed characters, which are quick to find. `head` is the part before them.
+_URL_PATH = r"""[^\s<>"\]—”»，。；！？、）」]++"""
+ADDRESSES = [
+    regex.compile(pattern)
+    for pattern in (
+        NOTE_CALL,
+        INLINE_ADDRESS,
+        r"\[\[[^\[\]|\r\n]++(?=\||\]\])",
+        r"""=(?<=(?P<head>href|src)=)(?:"[^"<>]*+"|'[^'<>]*+')""",
+        r"<[a-zA-Z][a-zA-Z0-9+.-]{1,31}+:[^\s<>]*+>",
+        rf"://(?<=(?P<head>[a-zA-Z]{{2,12}})://){_URL_PATH}",
+        rf"www\.{_URL_PATH}",
+        r"@(?<=(?P<head>[a-zA-Z0-9._+-]{1,64})@)[a-zA-Z0-9-]++(?:\.[a-zA-Z0-9-]++)++",
+    )
+]
+
 
 class Run(NamedTuple):
     """A stretch of the paragraph as written."""
@@ -32,7 +69,7 @@ class Run(NamedTuple):
 
 
 class Element(NamedTuple):
-    """The tags are HTML's, with `wikilink`, a footnote's `call`, and the `note` itself.
+    """A node of markup, with an HTML tag or `wikilink`, `call` (of a footnote) or `note`.
 
     The value is a link's address, an item's or a note's number, a call's number with the § of its
     note, or a cell's column name with its alignment.
@@ -48,6 +85,7 @@ Node = Run | Element
 
 
 def unmarked(text: str) -> list[Element]:
+    """Make the elements of a paragraph that has no markup."""
     return [Element("p", [Run(0, len(text))])]
 
 
@@ -82,7 +120,7 @@ def runs_in(nodes: Iterable[Node]) -> Iterator[Run]:
 
 
 def first_branch(nodes: Sequence[Node]) -> list[Element]:
-    """The elements around a paragraph's first words, outermost first."""
+    """List the elements around a paragraph's first words, outermost first."""
     branch = []
     while nodes and isinstance(first := nodes[0], Element):
         branch.append(first)
@@ -107,7 +145,7 @@ class Prose:
         self.text = "".join(self._parts).rstrip()
 
     def written(self, span: Span) -> Span:
-        """Where the words of this part of the prose are written. Empty if it has none of them."""
+        """Map a span of the prose to the written text. It is empty if it has no written words."""
         start, stop = span
         first = max(0, bisect.bisect(self._starts, start) - 1)
         last = bisect.bisect_left(self._starts, stop) - 1
@@ -165,7 +203,7 @@ class Prose:
 
 
 def _explanation(element: Element) -> tuple[Sequence[str], Sequence[str]]:
-    """The words that go before an element's own, and after them."""
+    """Return the words that go before an element's own, and after them."""
     if element.tag == "del":
         return ["~~"], ["~~"]
     if element.tag == "li" and element.value is not None and not element.continued:
@@ -175,47 +213,8 @@ def _explanation(element: Element) -> tuple[Sequence[str], Sequence[str]]:
     return (), ()
 
 
-MARKS = "*_~`^\\[]=>"
-INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0640]")  # The last stretches Arabic.
-# One of MARKS where it is markup, and not as in snake_case, 2*3, a * b, x=y or x>y.
-MARK = regex.compile(
-    r"(?!(?<=[^\W_])_(?=[^\W_])|(?<=\d)[*^](?=\d)|(?<=\s)[*_~^](?=\s))[*_~`^\\\[\]]"
-    r"|=(?==)|(?<==)=|(?<=[\r\n][ \t>]{0,12})>"
-)
-
-NOTE_CALL = r"\[\^[^\[\]\s]{1,40}+\]"
-INLINE_ADDRESS = r"\]\((?:[^()\r\n]++|\([^()\r\n]*+\))*+\)"
-# Markup that has letters of its own: those two, a reference's label, a wikilink's target, a tag.
-HIDDEN = re.compile(
-    rf"{NOTE_CALL}(?!:)|{INLINE_ADDRESS}|\]\[[^\[\]\r\n]*+\]|\[\[[^\[\]|\r\n]++\|"
-    r"|</?[a-zA-Z]{1,6}+>"
-)
-
-DEFINITION = re.compile(
-    r"^ {0,3}\[(?P<label>(?!\^)[^\[\]\r\n]++)\]:[ \t]*+"
-    r"""(?:\r?\n[ \t]*+)?(?P<address><[^<>\r\n]*+>|\S++)(?=[ \t]*+(?:["'(\r]|$))""",
-    re.MULTILINE,
-)
-LABEL = re.compile(r"\[([^\[\]\r\n]++)\](?!\(|\[[^\]])")
-# Each starts with fixed characters, which are quick to find. `head` is the part before them.
-_URL_PATH = r"""[^\s<>"\]—”»，。；！？、）」]++"""
-ADDRESSES = [
-    regex.compile(pattern)
-    for pattern in (
-        NOTE_CALL,
-        INLINE_ADDRESS,
-        r"\[\[[^\[\]|\r\n]++(?=\||\]\])",
-        r"""=(?<=(?P<head>href|src)=)(?:"[^"<>]*+"|'[^'<>]*+')""",
-        r"<[a-zA-Z][a-zA-Z0-9+.-]{1,31}+:[^\s<>]*+>",
-        rf"://(?<=(?P<head>[a-zA-Z]{{2,12}})://){_URL_PATH}",
-        rf"www\.{_URL_PATH}",
-        r"@(?<=(?P<head>[a-zA-Z0-9._+-]{1,64})@)[a-zA-Z0-9-]++(?:\.[a-zA-Z0-9-]++)++",
-    )
-]
-
-
 def as_read(text: str) -> str:
-    """A few words without their markup, on one line."""
+    """Return a few words without their markup, on one line."""
     return " ".join(INVISIBLE.sub("", MARK.sub("", HIDDEN.sub("", text))).split())
 
 
@@ -225,7 +224,7 @@ def hidden_runs(text: str) -> Iterator[Run]:
 
 
 def addresses(text: str) -> Iterator[Span]:
-    """Where the text says what a link leads to. They are in no order, and may overlap."""
+    """Yield the spans of links' addresses. They are in no order, and may overlap."""
     for pattern in ADDRESSES:
         for found in pattern.finditer(text):
             yield found.start(found.lastgroup or 0), found.end()
@@ -238,7 +237,7 @@ def addresses(text: str) -> Iterator[Span]:
 
 
 def _labels_in_several_cases(text: str, labels: dict[str, set[str]]) -> Iterator[Span]:
-    """A reference survives a change to its label only if its definition changes in the same way."""
+    """Yield the labels written in several cases, since changing one could break a reference."""
     for use in LABEL.finditer(text):
         labels.get(use[1].casefold(), set()).add(use[1])
     for use in LABEL.finditer(text):

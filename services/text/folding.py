@@ -1,6 +1,6 @@
-"""Simplified and traditional characters, so that a question in one finds text in the other.
+"""Folds away the differences between characters that a search ignores.
 
-Which differences between characters a search ignores.
+That includes simplified and traditional Chinese, so that a question in one finds text in the other.
 """
 
 import enum
@@ -15,39 +15,7 @@ IDEOGRAPH = re.compile("[\u3400-\u9fff]")
 ANY_IDEOGRAPH = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 KANA = re.compile("[\u3040-\u30ff]")  # Japanese has forms of its own, which are left alone.
 
-_SIMPLIFIER, _RESTORER = OpenCC("t2s"), OpenCC("s2t")
-
-
-class Script(enum.IntEnum):
-    """Summed over a book's paragraphs, the sign says which prevails."""
-
-    SIMPLIFIED = -1
-    NEITHER = 0
-    TRADITIONAL = 1
-
-
-def simplified(text: str) -> str:
-    return str(_SIMPLIFIER.convert(text)) if IDEOGRAPH.search(text) else text
-
-
-def simplified_character(character: str) -> str:
-    """Its usual simplified form. 著 is also simplified as itself, which OpenCC prefers."""
-    if character == "著":
-        return "着"
-    return str(_SIMPLIFIER.convert(character)) if ANY_IDEOGRAPH.match(character) else character
-
-
-def script_of(text: str) -> Script:
-    if not IDEOGRAPH.search(text) or KANA.search(text):
-        return Script.NEITHER
-    return Script.SIMPLIFIED if simplified(text) == text else Script.TRADITIONAL
-
-
-def written_in(script: Script, text: str) -> str:
-    if script * script_of(text) >= 0:
-        return text
-    return simplified(text) if script is Script.SIMPLIFIED else str(_RESTORER.convert(text))
-
+_TO_SIMPLIFIED, _TO_TRADITIONAL = OpenCC("t2s"), OpenCC("s2t")
 
 # Latin, Greek and Cyrillic accents, Hebrew points and Arabic vowels.
 ACCENTS = (
@@ -75,11 +43,43 @@ LIGATURES = "ﬀﬁﬂﬃﬄﬅﬆ"
 LONGEST_LIGATURE = 3
 
 
+class Script(enum.IntEnum):
+    """The script of Chinese text. The sign of a sum over paragraphs says which prevails."""
+
+    SIMPLIFIED = -1
+    NEITHER = 0
+    TRADITIONAL = 1
+
+
+def simplified(text: str) -> str:
+    return str(_TO_SIMPLIFIED.convert(text)) if IDEOGRAPH.search(text) else text
+
+
+def simplified_character(character: str) -> str:
+    """Return a character's usual simplified form. OpenCC would leave 著 as it is."""
+    if character == "著":
+        return "着"
+    return str(_TO_SIMPLIFIED.convert(character)) if ANY_IDEOGRAPH.match(character) else character
+
+
+def script_of(text: str) -> Script:
+    if not IDEOGRAPH.search(text) or KANA.search(text):
+        return Script.NEITHER
+    return Script.SIMPLIFIED if simplified(text) == text else Script.TRADITIONAL
+
+
+def written_in(script: Script, text: str) -> str:
+    """Convert a text to a script, if it is in the other one."""
+    if script * script_of(text) >= 0:
+        return text
+    return simplified(text) if script is Script.SIMPLIFIED else str(_TO_TRADITIONAL.convert(text))
+
+
 @dataclass(frozen=True)
 class Folding:
-    """By default a plain character finds its marked forms, and a marked one finds only itself.
+    """The differences that a search ignores. Unicode composition is always one of them.
 
-    Unicode composition is always ignored.
+    By default a plain character finds its accented and other forms, which find only themselves.
     """
 
     match_case: bool = False
@@ -88,20 +88,20 @@ class Folding:
     match_letters: bool = False  # Only quotes, spaces and ligatures have other forms.
 
     def fold(self, text: str) -> str:
-        """The text without the differences that are ignored both ways."""
+        """Return the text without the differences that are ignored both ways."""
         return unicodedata.normalize("NFC", self.decomposed(text))
 
     def decomposed(self, text: str) -> str:
-        """As `fold`, in the form NFD."""
+        """Fold the text, and leave it in the form NFD."""
         return "".join(self.forms(letter)[0] for letter in LETTERS.findall(text))
 
     def plain(self, text: str) -> str:
-        """The plainest query that finds the text."""
+        """Return the plainest query that finds the text."""
         letters = (self.forms(letter)[-1] for letter in LETTERS.findall(text))
         return unicodedata.normalize("NFC", "".join(letters))
 
     def forms(self, letter: str) -> tuple[str, ...]:
-        """What a query may have for this letter of the text, decomposed. The plainest is last."""
+        """List what a query may have for this letter, decomposed, with the plainest last."""
         return _forms(letter, self.match_case, self.exact, self.loose, self.match_letters)
 
 
@@ -132,7 +132,7 @@ def _cased(letter: str, match_case: bool) -> str:
 
 
 def _without_compatibility_forms(letter: str) -> str:
-    """Takes ligatures apart, and makes full-width and raised forms ordinary."""
+    """Take ligatures apart, and make full-width and raised forms ordinary."""
     parts = unicodedata.normalize("NFKD", letter[0])
     is_lone_accent = parts[0] == " " and len(parts) > 1
     return letter if is_lone_accent or len(parts) > LONGEST_LIGATURE else parts + letter[1:]

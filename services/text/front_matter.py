@@ -11,7 +11,7 @@ from services.text.characters import UNSTORABLE, unwrap
 START = re.compile(r"\ufeff?\s*+---[ \t]*(\r\n?|\n|\Z)")
 END = re.compile(r"(?<![^\r\n])(---|\.\.\.)[ \t]*(?![^\r\n])")
 KEY = re.compile(r"\s*+(#[^\r\n]*+\s++)*+[\"']?[\w-]++( [\w-]++){0,3}[\"']?:(\s|\Z)")
-LONGEST = 8000  # Characters, of one whose fields are read.
+LONGEST = 8000  # Fields are read only from this many characters at the start of a file.
 LONGEST_LABEL = 200
 MOST_TAGS = 30
 
@@ -19,14 +19,14 @@ Fields = dict[str, str | list[str]]
 
 
 def length(text: str) -> int:
-    """0 if there is none. It is not a scene between two rules: it has to open with a key."""
+    """Measure the front matter, or return 0. It must open with a key, unlike a ruled-off scene."""
     opening = START.match(text)
     end = END.search(text, opening.end()) if opening and KEY.match(text, opening.end()) else None
     return end.end() if end else 0
 
 
 def fields(text: str) -> Fields:
-    """Those that are text or a list of it, by key in lower case. None if it is not YAML."""
+    """Read the fields that are text or lists of text, by lower-case key. Bad YAML has none."""
     head = text[:LONGEST]
     source = START.sub("", head[: length(head)], count=1).rstrip()[:-3]
     try:
@@ -43,7 +43,7 @@ def fields(text: str) -> Fields:
 
 @dataclass(frozen=True)
 class Labels:
-    """What is shown with a hit."""
+    """The fields of front matter that are shown with a hit."""
 
     title: str | None
     tags: list[str]
@@ -64,7 +64,7 @@ class Labels:
 
 
 def label(value: str | list[str] | None) -> str:
-    """A field's value on one line."""
+    """Return a field's value on one line."""
     return ", ".join(_listed(value))[:LONGEST_LABEL]
 
 
@@ -74,7 +74,7 @@ def _listed(value: str | list[str] | None) -> list[str]:
 
 
 def with_fields(text: str, changes: Mapping[str, str | None]) -> str:
-    """Sets those keys, or removes them for None. Every other line stays as it is written."""
+    """Set those keys, or remove them for None. Every other line stays as it is written."""
     end = length(text)
     newline = "\r\n" if "\r\n" in text[:LONGEST] else "\n"
     head, body = (text[:end], text[end:]) if end else (f"---{newline}---", newline * 2 + text)

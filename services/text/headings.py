@@ -1,7 +1,4 @@
-"""Numbers as headings and lists write them.
-
-Headings that no markup marks, such as `Chapter 3` or a lone numeral, and scene breaks.
-"""
+"""Recognises scene breaks, numerals, and headings that have no markup, such as `Chapter 3`."""
 
 import itertools
 import re
@@ -34,17 +31,10 @@ IN_WORDS = (
     r"|\w{0,3}d[eé]cim[oa]|\w{2,7}g[eé]sim[oa]|[uú]ltim[oa]|final)"
 )
 
-
-def value_of(numeral: str) -> int | None:
-    return (
-        int(numeral) if numeral.isdecimal() and len(numeral) < 6 else _VALUES.get(numeral.upper())
-    )
-
-
 LONGEST = 120
 
 # They rank below Markdown's six levels.
-PART, CHAPTER_RANK, NUMERAL = 7, 8, 9
+PART_RANK, CHAPTER_RANK, NUMERAL_RANK = 7, 8, 9
 
 # "Chapter" may be followed by any one word; "part" and "book" start too many sentences for that.
 CHAPTER = re.compile(
@@ -67,6 +57,13 @@ MAY_BE_A_HEADING = re.compile(
 )
 
 
+def value_of(numeral: str) -> int | None:
+    """Read a number in digits or in Roman or Chinese numerals."""
+    if numeral.isdecimal() and len(numeral) < 6:
+        return int(numeral)
+    return _VALUES.get(numeral.upper())
+
+
 class Heading(NamedTuple):
     title: str
     rank: int  # A heading ends the sections of those that rank the same or lower.
@@ -86,7 +83,7 @@ def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> 
     if len(first) > LONGEST:
         return None
     chapter = CHAPTER.match(first)
-    rank = PART if chapter and (chapter["part"] or chapter["volume"]) else CHAPTER_RANK
+    rank = PART_RANK if chapter and (chapter["part"] or chapter["volume"]) else CHAPTER_RANK
     if is_plain and rest and UNDERLINE.fullmatch(rest[0]) and not SCENE_BREAK.fullmatch(first):
         rank = rank if chapter else 1 if "=" in rest[0] else 2
         return Heading(first, rank, None if rest[1:] else (0, len(first)))
@@ -98,7 +95,7 @@ def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> 
         return Heading(unwrap(text), rank, (0, len(text)), is_bare=chapter.end() == len(text))
     numeral = LONE_NUMERAL.fullmatch(text)
     if numeral and (is_first or not numeral["digits"]):
-        return Heading(text, NUMERAL, (0, len(text)), is_bare=True)
+        return Heading(text, NUMERAL_RANK, (0, len(text)), is_bare=True)
     return None
 
 

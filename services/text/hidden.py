@@ -1,6 +1,6 @@
-"""Pairs the fences of a Markdown file, so that a stray one turns no chapter into code.
+"""Finds what a Markdown file does not show: front matter, asides and the data of pictures.
 
-What a file has that no reader is shown: front matter, asides and the data of pictures.
+It also pairs code fences, so that a stray one turns no chapter into code.
 """
 
 import bisect
@@ -21,7 +21,26 @@ ENDS_IN_A_BLANK_LINE = re.compile(r"\n[^\S\n]*\n\Z")
 ENDS_IN_AN_INTRODUCTION = re.compile(r"(?:[:：]|^#.*)[^\S\n]*\n\Z", re.MULTILINE)
 FILLED_NEXT_LINE = re.compile(r"\n[^\S\n]*+\S")
 
-Mark = re.Match[str]
+FenceMatch = re.Match[str]
+
+INLINE_DATA = (
+    r"data:[\w.+-]{1,60}/[\w.+=;-]{1,200};base64,[\w+/=%-]*+"
+    r"(?:\r?\n[\w+/=]{40,}+|\r?\n[\w+/=]++(?=[)>\"]))*+"  # It may be wrapped.
+)
+BASE64_DATA = re.compile(INLINE_DATA, re.ASCII)
+PICTURE = re.compile(
+    rf"!\[(?P<caption>[^\[\]]*+)\]\(<?{INLINE_DATA}[^()\r\n]*+\)?"
+    rf"|^\[[^\[\]]*+\]: *+<?{INLINE_DATA}>?"
+    rf"|<img\b(?=[^<>]*+>)[^<>]*?{INLINE_DATA}[^<>]*+>|{INLINE_DATA}",
+    re.ASCII | re.MULTILINE,
+)
+# Inline code is matched too, so that a mark in it is passed over.
+ASIDE_MARK = re.compile(
+    r"(?<!`)(?P<ticks>`{1,3}+)(?!`)[^\r\n]{1,1000}?(?<!`)(?P=ticks)(?!`)|(?P<mark>%%|<!--)"
+)
+ENDS_IN_A_MARGIN = re.compile(rf"{MARGIN}\Z", re.MULTILINE)
+BLANK_LINE = re.compile(r"\n[^\S\n]*+\n|\Z")
+ASIDE_CLOSERS = {"%%": "%%", "<!--": "-->"}
 
 
 class Fences(NamedTuple):
@@ -30,9 +49,10 @@ class Fences(NamedTuple):
 
 
 def pair_fences(content: str) -> Fences:
+    """Find the fenced code in a file, and the stray fences that open none."""
     found = Fences([], [])
     marks = list(FENCE.finditer(content)) if "```" in content or "~~~" in content else []
-    opening, inside = None, list[Mark]()
+    opening, inside = None, list[FenceMatch]()
     for mark, may_open in zip(marks, reversed(list(_may_open(content, marks))), strict=True):
         if opening is None and may_open:
             opening, inside = mark, []
@@ -52,7 +72,7 @@ def pair_fences(content: str) -> Fences:
     return found
 
 
-def _may_open(content: str, marks: list[Mark]) -> Iterator[bool]:
+def _may_open(content: str, marks: list[FenceMatch]) -> Iterator[bool]:
     """From the last to the first, say whether each is closed later, and is no scene break."""
     longest_closer, next_tildes = {"`": 0, "~": 0}, None
     for mark in reversed(marks):
@@ -64,8 +84,8 @@ def _may_open(content: str, marks: list[Mark]) -> Iterator[bool]:
         next_tildes = mark if sign == "~" else next_tildes
 
 
-def _is_scene_break(content: str, mark: Mark, following: Mark | None) -> bool:
-    """Tildes open code if they name a language, or if they stand apart and hug what they hold."""
+def _is_scene_break(content: str, mark: FenceMatch, following: FenceMatch | None) -> bool:
+    """Say whether tildes part scenes. As a fence they name a language, or adjoin their code."""
     if info := mark["info"].strip():
         return "~" in info
     above = _above(content, mark)
@@ -78,50 +98,30 @@ def _is_scene_break(content: str, mark: Mark, following: Mark | None) -> bool:
     )
 
 
-def _above(content: str, mark: Mark) -> str:
-    """A file starts as if after a blank line."""
+def _above(content: str, mark: FenceMatch) -> str:
+    """Return the text just before a fence. A file starts as if after a blank line."""
     return f"\n\n{content[max(0, mark.start() - 200) : mark.start()]}"
 
 
-def _closes(mark: Mark, opening: Mark) -> bool:
+def _closes(mark: FenceMatch, opening: FenceMatch) -> bool:
     is_bare = mark["fence"].startswith(opening["fence"]) and not mark["info"].strip()
     return is_bare and _column(mark) < _column(opening) + 4
 
 
-def _is_indented_alike(content: str, opening: Mark, closing: Mark) -> bool:
-    """A line that is indented less would end the item or the quote that the code is in."""
+def _is_indented_alike(content: str, opening: FenceMatch, closing: FenceMatch) -> bool:
+    """Say whether no line is indented less than the fence, which would end its item or quote."""
     column = _column(opening)
     indents = INDENT.finditer(content, opening.end(), closing.end()) if column else ()
     return all(len(indent[0].expandtabs(4)) >= column for indent in indents)
 
 
-def _column(mark: Mark) -> int:
+def _column(mark: FenceMatch) -> int:
     return len(mark.string[mark.start() : mark.start("fence")].expandtabs(4))
-
-
-INLINE_DATA = (
-    r"data:[\w.+-]{1,60}/[\w.+=;-]{1,200};base64,[\w+/=%-]*+"
-    r"(?:\r?\n[\w+/=]{40,}+|\r?\n[\w+/=]++(?=[)>\"]))*+"  # It may be wrapped.
-)
-DATA = re.compile(INLINE_DATA, re.ASCII)
-PICTURE = re.compile(
-    rf"!\[(?P<caption>[^\[\]]*+)\]\(<?{INLINE_DATA}[^()\r\n]*+\)?"
-    rf"|^\[[^\[\]]*+\]: *+<?{INLINE_DATA}>?"
-    rf"|<img\b(?=[^<>]*+>)[^<>]*?{INLINE_DATA}[^<>]*+>|{INLINE_DATA}",
-    re.ASCII | re.MULTILINE,
-)
-# Inline code is matched too, so that a mark in it is passed over.
-ASIDE_MARK = re.compile(
-    r"(?<!`)(?P<ticks>`{1,3}+)(?!`)[^\r\n]{1,1000}?(?<!`)(?P=ticks)(?!`)|(?P<mark>%%|<!--)"
-)
-ENDS_IN_A_MARGIN = re.compile(rf"{MARGIN}\Z", re.MULTILINE)
-BLANK_LINE = re.compile(r"\n[^\S\n]*+\n|\Z")
-CLOSES = {"%%": "%%", "<!--": "-->"}
 
 
 def without_inline_data(text: str) -> str:
     """Return the text with an ellipsis in place of each picture's Base64."""
-    return DATA.sub("data:…", text)
+    return BASE64_DATA.sub("data:…", text)
 
 
 def picture_spans(content: str) -> Iterator[Span]:
@@ -141,11 +141,11 @@ def hidden_spans(content: str, code: Sequence[Span]) -> list[Span]:
 
 
 def _asides(content: str, body: int, code: Sequence[Span]) -> Iterator[Span]:
-    """An aside may pass a blank line if it starts a line. If it is never closed, it is text."""
-    if not any(mark in content for mark in CLOSES):
+    """Yield the closed comments. One may pass a blank line only if it starts a line."""
+    if not any(mark in content for mark in ASIDE_CLOSERS):
         return
-    last_closer = {mark: content.rfind(closer) for mark, closer in CLOSES.items()}
-    position, last_end, blank_line, unclosed = body, -10, 0, dict.fromkeys(CLOSES, 0)
+    last_closer = {mark: content.rfind(closer) for mark, closer in ASIDE_CLOSERS.items()}
+    position, last_end, blank_line, unclosed = body, -10, 0, dict.fromkeys(ASIDE_CLOSERS, 0)
     while found := ASIDE_MARK.search(content, position):
         (start, position), mark = found.span(), found["mark"]
         if not mark or last_closer[mark] < position or is_inside(code, start):
@@ -156,16 +156,16 @@ def _asides(content: str, body: int, code: Sequence[Span]) -> Iterator[Span]:
         may_go_on = follows_an_aside or ENDS_IN_A_MARGIN.search(content, max(0, start - 40), start)
         if not may_go_on and start < unclosed[mark]:
             continue
-        end = content.find(CLOSES[mark], position, len(content) if may_go_on else blank_line)
+        end = content.find(ASIDE_CLOSERS[mark], position, len(content) if may_go_on else blank_line)
         if end < 0:
             unclosed[mark] = blank_line
         else:
-            position = last_end = end + len(CLOSES[mark])
+            position = last_end = end + len(ASIDE_CLOSERS[mark])
             yield start, position
 
 
 def is_inside(spans: Sequence[Span], offset: int) -> bool:
-    """The spans are in order, and do not overlap."""
+    """Say whether an offset is in one of the spans, which are in order and do not overlap."""
     after = bisect.bisect(spans, (offset, sys.maxsize))
     return after > 0 and offset < spans[after - 1][1]
 

@@ -1,4 +1,4 @@
-"""What a file of a knowledge base is to its team, which its folder and front matter say."""
+"""Reads a knowledge base's rules, memories and skills, by their folder and front matter."""
 
 import enum
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ RETIRED = ("retired", "deprecated", "superseded", "archived")
 
 
 class Shelf(enum.Enum):
+    """The kind of a knowledge base's file, which its folder decides."""
+
     RULES = "rules"
     MEMORIES = "memories"
     SKILLS = "skills"
@@ -26,6 +28,8 @@ class Shelf(enum.Enum):
 
 @dataclass(frozen=True)
 class Statement:
+    """A rule, memory or skill, as the start of its file gives it."""
+
     title: str
     text: str
     is_whole: bool
@@ -38,7 +42,7 @@ class Statement:
 
     @classmethod
     def read(cls, path: str, head: bytes) -> "Statement":
-        """From the file's first bytes, of which one more than are read tells that it goes on."""
+        """Read a file's first bytes. One byte past the limit shows that the file goes on."""
         content = head[: front_matter.LONGEST].decode(errors="ignore")
         found, text = front_matter.fields(content), content[front_matter.length(content) :].strip()
 

@@ -1,6 +1,6 @@
-"""Where a link leads: to the web, to a file of the book, or nowhere.
+"""Writes a paragraph as HTML, with its links resolved to the web or to the book's files.
 
-Writes a paragraph as HTML. Every tag comes from this module, and all text is escaped.
+Every tag comes from this module, and all text is escaped.
 """
 
 import bisect
@@ -27,6 +27,10 @@ BARE_ADDRESS = re.compile(
     r"(?:[a-zA-Z0-9_À-ɏ/%#&=+@~*$-]++|(?<=[/=])\w++|\([\w%.,'-]*+\)))++"
 )
 
+NARROWEST_PROSE = 55  # Columns. Lines that mostly end sooner were ended on purpose.
+NARROWEST_CHINESE_PROSE = 30
+WRAP = re.compile(r"(?<![^\S\r\n])[^\S\r\n]*+[\r\n]\s*+")
+
 
 class Target(NamedTuple):
     url: str
@@ -41,10 +45,10 @@ class BookFiles:
 
     @cached_property
     def paths_by_name(self) -> dict[str, str]:
-        """A wikilink names a file by the end of its path, in any case. The shortest path wins."""
+        """The paths by each ending that a wikilink may use, in any case. The shortest wins."""
         found: dict[str, str] = {}
         for path in sorted(self.ids_by_path, key=len, reverse=True):
-            folders = _name(path).split("/")
+            folders = _wikilink_name(path).split("/")
             found |= {"/".join(folders[at:]): path for at in range(len(folders))}
         return found
 
@@ -79,7 +83,7 @@ class Links:
         for path in (beside, f"{beside}.md", name):
             if path in self.files.ids_by_path:
                 return path
-        return self.files.paths_by_name.get(_name(name)) if by_name else None
+        return self.files.paths_by_name.get(_wikilink_name(name)) if by_name else None
 
 
 def is_web_address(address: str) -> bool:
@@ -91,17 +95,12 @@ def links_to_files(elements: Sequence[Element]) -> bool:
 
 
 def slug(heading: str) -> str:
-    """Only its letters and digits, since each site has its own way with the rest."""
+    """Reduce a heading to its letters and digits, since sites differ over the rest."""
     return "".join(filter(str.isalnum, heading.casefold()))
 
 
-def _name(path: str) -> str:
+def _wikilink_name(path: str) -> str:
     return path.casefold().removesuffix(".md")
-
-
-NARROWEST_PROSE = 55  # Columns. Lines that mostly end sooner were ended on purpose.
-NARROWEST_CHINESE_PROSE = 30
-WRAP = re.compile(r"(?<![^\S\r\n])[^\S\r\n]*+[\r\n]\s*+")
 
 
 def to_html(
@@ -112,7 +111,7 @@ def to_html(
     *,
     top_heading: int = 1,
 ) -> str:
-    """`marks` are the stretches of the text to highlight, in order.
+    """Write a paragraph as HTML, highlighting `marks`, which are in order.
 
     With no `links`, only those to the web are kept.
     """
@@ -192,14 +191,14 @@ class Writer:
         may_link = not {"a", "wikilink", "code", "pre"}.intersection(around)
         has_address = may_link and self._text.find("://", start, run.stop) >= 0
         for address in BARE_ADDRESS.finditer(self._text, start, run.stop) if has_address else ():
-            yield from self._marked(start, address.start(), is_code)
+            yield from self._highlighted(start, address.start(), is_code)
             yield _opening("a", {"href": address[0], "rel": "noreferrer"})
-            yield from self._marked(*address.span(), is_code)
+            yield from self._highlighted(*address.span(), is_code)
             yield "</a>"
             start = address.end()
-        yield from self._marked(start, run.stop, is_code)
+        yield from self._highlighted(start, run.stop, is_code)
 
-    def _marked(self, start: int, stop: int, is_code: bool) -> Iterator[str]:
+    def _highlighted(self, start: int, stop: int, is_code: bool) -> Iterator[str]:
         passed = bisect.bisect(self._edges, start)
         while start < stop:
             end = min(stop, self._edges[passed]) if passed < len(self._edges) else stop
@@ -208,7 +207,7 @@ class Writer:
             start, passed = end, passed + 1
 
     def _lines(self, start: int, stop: int) -> str:
-        """A wrapped line goes on after a space, or with none in Chinese. Verse keeps its lines."""
+        """Join wrapped lines with a space, or with none in Chinese. Verse keeps its lines."""
         text, parts = self._text, list[str]()
         if text.find("\n", start, stop) < 0 and text.find("\r", start, stop) < 0:
             return escape(text[start:stop], False)

@@ -1,7 +1,4 @@
-"""Puts new text in the place of stretches of a text.
-
-Where things are in a file's text.
-"""
+"""Finds the paragraphs and lines of a file's text, and replaces stretches of a text."""
 
 import bisect
 from collections.abc import Iterable
@@ -16,7 +13,7 @@ Splice = tuple[Span, str]  # A stretch of a text, and what takes its place.
 
 
 def spliced(text: str, splices: Iterable[Splice], within: Span | None = None) -> str:
-    """The text, or a stretch of it, with the splices made. They are in order."""
+    """Apply splices, which are in order, to a text or to the stretch `within` it."""
     done, end = within or (0, len(text))
     parts: list[str] = []
     for (start, stop), new in splices:
@@ -26,12 +23,14 @@ def spliced(text: str, splices: Iterable[Splice], within: Span | None = None) ->
 
 
 class Layout:
+    """A file's text, with where its paragraphs and lines are."""
+
     def __init__(self, content: str, file_format: Format) -> None:
         self.content, self.format = content, file_format
 
     @cached_property
     def spans(self) -> list[Span]:
-        """Of each paragraph. In a structured file, of each value as JSON spells it."""
+        """The span of each paragraph, or in a structured file of each value as JSON spells it."""
         values = text_values(self.content) if self.format is Format.STRUCTURED else None
         if values is not None:
             return [(value.span[0] + 1, value.span[1] - 1) for value in values]
@@ -42,7 +41,7 @@ class Layout:
         return [self.content[start:stop] for start, stop in self.spans]
 
     def paragraph_at(self, offset: int) -> int:
-        """The § number. What lies between two paragraphs counts with the first."""
+        """Return the § number. What lies between two paragraphs counts with the first."""
         return max(1, bisect.bisect(self.spans, offset, key=lambda span: span[0]))
 
     def line_at(self, offset: int) -> int:

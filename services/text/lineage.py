@@ -1,4 +1,4 @@
-"""Which paragraphs of an old text each new one came from, through rewrites, splits and joins."""
+"""Traces each paragraph of a new text to the old ones, through rewrites, splits and joins."""
 
 import itertools
 from collections import Counter, defaultdict
@@ -7,8 +7,8 @@ from functools import cached_property
 
 from services.text.alignment import Alignment, each_word
 
-PHRASE = 3  # Words. Text is traced from one paragraph to another by phrases of this length.
-SURE = 4  # Phrases. Two paragraphs may share fewer by chance.
+PHRASE_WORDS = 3  # Text is traced from one paragraph to another by phrases of this length.
+ENOUGH_PHRASES = 4  # Two paragraphs may share fewer by chance.
 
 Place = tuple[int, int]  # A version (0 is the base, 1 theirs and 2 mine) and a paragraph, from 0.
 
@@ -77,7 +77,7 @@ class Changes:
         }
         self._phrases: dict[tuple[int, int], set[int]] = {}
 
-    def phrases(self, at: int, length: int = PHRASE) -> set[int]:
+    def phrases(self, at: int, length: int = PHRASE_WORDS) -> set[int]:
         """Give the hashes of a paragraph's own phrases of so many words."""
         if (at, length) not in self._phrases:
             counts = Counter(_phrases(self._texts[at], length))
@@ -114,9 +114,9 @@ def _share_words(ours: Changes, at: int, theirs: Changes, other: int) -> bool:
     """Say whether a long phrase, most of a paragraph, or all that changed has passed between."""
     if not (words := min(ours.edited[at], theirs.edited[other])):
         return False
-    length = min(words, PHRASE)
+    length = min(words, PHRASE_WORDS)
     shared = len(ours.phrases(at, length) & theirs.phrases(other, length))
-    if shared >= SURE or 2 * shared >= words - length + 1:
+    if shared >= ENOUGH_PHRASES or 2 * shared >= words - length + 1:
         return True
     return bool(ours.phrases(at, 1)) and ours.phrases(at, 1) == theirs.phrases(other, 1)
 
@@ -129,11 +129,14 @@ def _over_a_distance(old: Changes, new: Changes) -> Iterator[tuple[int, int]]:
     for was in old.edited:
         votes = Counter(holders[phrase] for phrase in old.phrases(was) if phrase in holders)
         for now, shared in votes.items():
-            if shared >= SURE and 2 * shared >= min(old.edited[was], new.edited[now]) - PHRASE + 1:
+            if (
+                shared >= ENOUGH_PHRASES
+                and 2 * shared >= min(old.edited[was], new.edited[now]) - PHRASE_WORDS + 1
+            ):
                 yield was, now
 
 
-def entangled(their: Lineage, my: Lineage) -> list[list[range]]:
+def merge_groups(their: Lineage, my: Lineage) -> list[list[range]]:
     """Find the runs of paragraphs that a merge must take as one, because of splits and joins.
 
     Each is a range in the base, in theirs and in mine. No two overlap.

@@ -83,7 +83,7 @@ class _Cursor:
 
 
 class _Notes:
-    """Numbers footnotes as they are first met. Where a label is reused, a call means the next."""
+    """Numbers footnotes as they are met. A call to a reused label means its next definition."""
 
     def __init__(self, paragraphs: Sequence[Source]) -> None:
         self._places = defaultdict[str, list[int]](list)
@@ -146,7 +146,7 @@ class _Parser:
     def _read(self, kind: str, value: Any, start: int, stop: int) -> None:
         if kind == "SoftBreak" and start >= self._cursor.stop:
             return
-        self._reach(start)
+        self._advance_to(start)
         match kind:
             case "Start":
                 name, details = _named(value)
@@ -198,12 +198,12 @@ class _Parser:
         return Element(TAGS[name], []) if name in TAGS else None
 
     def _starts_an_item(self) -> bool:
-        """An item's own words go straight into it, whether or not its list has blank lines."""
+        """Say whether an item is just opening. Its first words get no <p>, even in a loose list."""
         parent = self._branch[-1]
         return parent.tag == "li" and not (parent.continued or parent.children)
 
     def _item_number(self, start: int) -> int | None:
-        """An item keeps its own number, which may be a year. `1. 1. 1.` counts up."""
+        """Read an item's own number, which may be a year. `1. 1. 1.` counts up."""
         if not (found := ITEM_NUMBER.match(self._data, start)):
             return None
         written, (last_written, last_shown) = int(found[1]), self._numbering[-1]
@@ -251,7 +251,7 @@ class _Parser:
         del self._branch[self._depths.pop() :]
 
     def _keep_extra_cells(self, row_end: int) -> None:
-        """The library drops the cells for which the header has no column."""
+        """Keep the cells for which the header has no column, since the library drops them."""
         rest = self._data[self._cell_end : row_end]
         if words := rest.strip(b"| \t\r\n"):
             start = self._cell_end + rest.index(words)
@@ -274,7 +274,7 @@ class _Parser:
             if not self._data[cursor.stop : min(stop, cursor.stop + 200)].strip(b"\r\n"):
                 return
             start = cursor.stop
-            self._reach(start)
+            self._advance_to(start)
 
     def _add(self, node: Node) -> None:
         siblings = self._branch[-1].children
@@ -284,7 +284,7 @@ class _Parser:
         else:
             siblings.append(node)
 
-    def _reach(self, offset: int) -> None:
+    def _advance_to(self, offset: int) -> None:
         while offset >= self._cursor.stop and self._at + 1 < len(self._spans):
             self._next_paragraph()
 
@@ -310,7 +310,7 @@ class _Parser:
 
 
 def _named(event: Any) -> tuple[str, Any]:
-    """The library gives a name alone, or a dictionary from that name to its details."""
+    """Split an event, which is a name or a dictionary of one entry, into name and details."""
     return (event, None) if isinstance(event, str) else next(iter(event.items()))
 
 

@@ -59,7 +59,7 @@ class Source(NamedTuple):
 
 
 def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
-    """Yield one for each paragraph."""
+    """Yield the parser's input for each paragraph."""
     content = re.sub(r"\r(?!\n)", "\n", content.replace("\ufeff", " ", content[:1] == "\ufeff"))
     code, strays = pair_fences(content)
     masks = [(span, content[slice(*span)].translate(MASK)) for span in strays]
@@ -117,7 +117,10 @@ def _is_plain(text: str, content: str, stop: int) -> bool:
 
 
 def _ends_open_markup(line: str, previous: str) -> bool:
-    """One long address makes a § of each line of a wrapped paragraph, even inside a link."""
+    """Say whether a line closes a link or bold text that the § before it opened.
+
+    One long address makes a § of each line of a wrapped paragraph, even inside a link.
+    """
     ends_a_link = "](" in line.partition("[")[0] and "[" in previous.rpartition("]")[2]
     return ends_a_link or bool(line.count("**") % 2 and previous.count("**") % 2)
 
@@ -139,6 +142,7 @@ def _trimmed(content: str, parts: list[Span]) -> list[Span]:
 
 
 def _masked(text: str) -> str:
+    """Replace the marks that would mislead the parser, keeping the text's length."""
     if "\n" in text and (ruled := RULE_UNDER_LINES.match(text)):
         # Several lines over a rule are a paragraph and a break, and no heading.
         text = text[: ruled.start("rule")] + "*" * len(ruled["rule"])
@@ -149,5 +153,5 @@ def _masked(text: str) -> str:
 
 
 def _with_letters_at_its_ends(strong: re.Match[str]) -> str:
-    """CommonMark wants a space between `：**` and the next word, and Chinese has none."""
+    """Mask Chinese punctuation at the ends of bold text, where CommonMark would want a space."""
     return f"**{WIDE_PUNCTUATION_AT_AN_END.sub('字', strong['words'])}**"

@@ -1,6 +1,6 @@
-"""Finds a phrase in a text. The text's sketch proposes places, and each is compared as written.
+"""Finds a phrase in a text, for literal search and for edits that replace a string.
 
-Finds a string to replace, as it is written or as a search showed it.
+The text's sketch supplies candidates, and each is then compared as it is written.
 """
 
 import functools
@@ -40,12 +40,16 @@ IN_A_WORD = regex.compile(rf"[^\W_{HAN}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u
 APOSTROPHE_IN_A_WORD = re.compile(r"(?<=[nN]).[tT]\b|(?<=\bO).(?=[A-Z])")
 UNSEEN_IN_A_WORD = frozenset("*_\u00ad\u2060")
 
+LONGEST_WRAPPED = 5000
+
 
 def never_stop() -> None:
-    """The check of a scan that has no deadline."""
+    """Do nothing. This is the check of a scan that has no deadline."""
 
 
 class Phrase:
+    """A query, prepared for finding it in texts."""
+
     def __init__(self, query: str, folding: Folding, *, whole_word: bool = False) -> None:
         self._folding = folding
         self._wanted = _wanted(query, folding)
@@ -64,7 +68,7 @@ class Phrase:
     def spans(
         self, text: SketchedText, check: Check = never_stop, paragraphs: Sequence[int] | None = None
     ) -> Iterator[Span]:
-        """The matches, in order. They do not overlap, and never hold part of a character.
+        """Yield the matches in order. They do not overlap, and never hold part of a character.
 
         Given `paragraphs`, in order, it may leave out those that are elsewhere.
         """
@@ -83,8 +87,8 @@ class Phrase:
             written = source[start:stop]
             is_match = (
                 verdicts.get(written)
-                or self._verdict(written, check)
-                or (looks_through and self._verdict(text.shown(start, stop), check))
+                or self._cached_match(written, check)
+                or (looks_through and self._cached_match(text.shown(start, stop), check))
             )
             if (
                 is_match
@@ -95,12 +99,12 @@ class Phrase:
                 yield start, stop
 
     def matches(self, written: str) -> bool:
-        """Whether this text, from end to end, is the phrase."""
+        """Say whether this text, from end to end, is the phrase."""
         if written != written.strip("\r\n") or BLANK_LINE.search(written):
             return False
         return self._is_spelled_by(written)
 
-    def _verdict(self, written: str, check: Check) -> bool:
+    def _cached_match(self, written: str, check: Check) -> bool:
         if (is_match := self._verdicts.get(written)) is None:
             check()
             if len(self._verdicts) >= MOST_REMEMBERED:
@@ -121,7 +125,7 @@ class Phrase:
         return done == len(wanted)
 
     def _may_pass_over(self, unit: re.Match[str], done: int) -> bool:
-        """Whether the text may have this where the query, after `done` characters, has not."""
+        """Say whether the text may have this extra unit after `done` characters of the query."""
         folding, around = self._folding, self._wanted[done - 1 : done + 1]
         if unit[0].isspace():
             if self._is_chinese and (unit["break"] or folding.loose) and UNSPACED.search(around):
@@ -178,7 +182,7 @@ class Phrase:
         return zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
 
     def _places_of_first_character(self, source: str, check: Check) -> Iterator[Span]:
-        """For a query of only spaces, dashes and marks. The spans are empty."""
+        """Yield empty spans as candidates for a query of only spaces, dashes and marks."""
         if not self._trail:
             return
         first = self._trail[0]
@@ -192,8 +196,8 @@ class Phrase:
     def _with_edges(self, source: str, start: int, stop: int, check: Check) -> Span:
         if len(self._lead) + len(self._trail) > MOST_MARKS_AT_AN_EDGE:
             check()
-        before = _reach(source, start - 1, self._lead[::-1], -1)
-        return before + 1, _reach(source, stop, self._trail, 1)
+        before = _step_over_edge(source, start - 1, self._lead[::-1], -1)
+        return before + 1, _step_over_edge(source, stop, self._trail, 1)
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -202,7 +206,7 @@ def is_in_a_word(character: str) -> bool:
 
 
 def touches_a_word(text: str, offset: int, step: int) -> bool:
-    """Whether a word has the character at `offset`, or the next that is seen in that direction."""
+    """Say whether the character at `offset`, or the next visible one that way, is in a word."""
     last = offset + step * MOST_MARKS_AT_AN_EDGE
     while (character := text[offset : offset + 1]) in UNSEEN_IN_A_WORD and offset != last:
         offset += step
@@ -212,13 +216,13 @@ def touches_a_word(text: str, offset: int, step: int) -> bool:
 
 
 def letter_end(text: str, offset: int) -> int:
-    """The offset after the accents that are at `offset`, if there are any."""
+    """Return the offset after any accents that are at `offset`."""
     accents = ACCENTS_AFTER.match(text, offset)
     return accents.end() if accents else offset
 
 
 def _wanted(query: str, folding: Folding) -> str:
-    """The query as it is compared. It is empty if nothing can match it."""
+    """Return the query as it is compared, or "" if nothing can match it."""
     if BLANK_LINE.search(query.strip()):
         return ""
     wanted = folding.decomposed(unwrap(query) if LINE_ENDING.search(query) else query)
@@ -227,8 +231,8 @@ def _wanted(query: str, folding: Folding) -> str:
     return wanted
 
 
-def _reach(source: str, offset: int, edge: str, step: int) -> int:
-    """Steps over a character of the text for each of `edge`, and over marks that are in the way."""
+def _step_over_edge(source: str, offset: int, edge: str, step: int) -> int:
+    """Step over a character of the text for each of `edge`, and over marks in the way."""
     for wanted in edge:
         for _ in range(MOST_MARKS_AT_AN_EDGE):
             here = source[offset : offset + 1]
@@ -239,17 +243,14 @@ def _reach(source: str, offset: int, edge: str, step: int) -> int:
     return offset
 
 
-LONGEST_WRAPPED = 5000
-
-
 def with_endings_of(content: str, text: str) -> str:
-    """Gives the text the file's line endings, if the file has just one kind."""
+    """Give the text the file's line endings, if the file has just one kind."""
     endings = {found[0] for found in LINE_ENDING.finditer(content)}
     return LINE_ENDING.sub(endings.pop(), text) if len(endings) == 1 else text
 
 
 def occurrences(text: SketchedText, layout: Layout, wanted: str, check: Check) -> Iterator[Span]:
-    """Where the string is, also with its lines broken in other places. They may overlap."""
+    """Find a string to replace, even with its lines broken elsewhere. Matches may overlap."""
     exact = _exact(text.source, wanted, check)
     if len(wanted) > LONGEST_WRAPPED or (wanted != wanted.strip() and wanted in text.source):
         return exact
@@ -264,7 +265,7 @@ def occurrences(text: SketchedText, layout: Layout, wanted: str, check: Check) -
 
 
 def joins_paragraphs(layout: Layout, span: Span) -> bool:
-    """Whether the span starts in one § and ends in another."""
+    """Say whether the span starts in one § and ends in another."""
     start, stop = span
     if not LINE_ENDING.search(layout.content, start, stop):
         return False

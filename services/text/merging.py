@@ -11,7 +11,7 @@ from services.text.characters import HAN, LINE_ENDING
 from services.text.chunks import Span
 from services.text.conflicts import Clash, Resolution
 from services.text.layout import Layout, Splice, spliced
-from services.text.lineage import Lineage, entangled
+from services.text.lineage import Lineage, merge_groups
 from services.text.matching import with_endings_of
 from services.text.paths import Format
 
@@ -31,18 +31,19 @@ class Merged(NamedTuple):
 def merge(
     base: str, theirs: str, mine: str, file_format: Format, resolutions: Iterable[Resolution] = ()
 ) -> Merged:
+    """Merge two versions of `base`. A clash that no resolution settles keeps my side."""
     if base in (theirs, mine) or theirs == mine:
         return Merged(mine if base == theirs else theirs, [])
     origin, their, my = _sides(base, theirs, mine, file_format)
-    settled = {(one.paragraph, _plain(one.theirs)): one.text for one in resolutions}
+    settled = {(one.paragraph, _with_lf(one.theirs)): one.text for one in resolutions}
     texts, clashes = dict[Key, str | None](their.texts | my.texts), []
     for at, was in cast(dict[int, str], origin.texts).items():
         their_text, my_text = their.texts.get(at), my.texts.get(at)
-        if my_text == was or (_plain(my_text) == _plain(was) != _plain(their_text)):
+        if my_text == was or (_with_lf(my_text) == _with_lf(was) != _with_lf(their_text)):
             texts[at] = their_text
-        elif _plain(their_text) in (_plain(was), _plain(my_text)):
+        elif _with_lf(their_text) in (_with_lf(was), _with_lf(my_text)):
             texts[at] = my_text
-        elif (choice := (at + 1, _plain(their_text))) in settled:
+        elif (choice := (at + 1, _with_lf(their_text))) in settled:
             texts[at] = (text := settled[choice]) and with_endings_of(theirs, text)
         else:
             clashes.append(Clash(at + 1, was, their_text, my_text))
@@ -63,7 +64,7 @@ def merge_words(clash: Clash) -> str | None:
 
 
 def _splices(old: str, new: str) -> Iterator[Splice]:
-    """Words that are changed side by side make one splice."""
+    """Yield the changes from old to new. Words that are changed side by side make one splice."""
     old_at = new_at = 0
     for run in shared_text(old, new):
         is_changed = run.old > old_at or run.new > new_at
@@ -79,7 +80,7 @@ def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side
     contents = base, theirs, mine
     spans = [_spans(content, file_format) for content in contents]
     was, *now = (
-        [_plain(content[start:stop]) or "" for start, stop in found]
+        [_with_lf(content[start:stop]) or "" for start, stop in found]
         for content, found in zip(contents, spans, strict=True)
     )
     their, my = (Lineage(was, texts) for texts in now)
@@ -88,7 +89,7 @@ def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side
         [their.origins.get(at, ("theirs", at)) for at in range(len(their.new))],
         [my.origins.get(at, ("mine", at)) for at in range(len(my.new))],
     ]
-    groups = [] if file_format is Format.STRUCTURED else entangled(their, my)
+    groups = [] if file_format is Format.STRUCTURED else merge_groups(their, my)
     sides: list[Side] = []
     for version, content in enumerate(contents):
         places = dict(enumerate(zip(keys[version], spans[version], strict=True)))
@@ -121,19 +122,19 @@ class Side:
         self.head, self.tail = content[: edges[1]] if spans else "", content[edges[-2] :]
 
     def arrivals(self, other: "Side") -> defaultdict[Key, list[Key]]:
-        """What it added or moved, by the unmoved paragraph that it follows."""
+        """List what this side added or moved, by the unmoved paragraph that it follows."""
         found = defaultdict[Key, list[Key]](list)
-        riding = set(itertools.chain(*self.riders(other).values()))
+        following = set(itertools.chain(*self.followers(other).values()))
         last: Key = START
         for key in self.texts:
             if key in self.unmoved:
                 last = key
-            elif key not in riding:
+            elif key not in following:
                 found[last].append(key)
         return found
 
-    def riders(self, other: "Side") -> dict[Key, list[Key]]:
-        """What it added right after a paragraph that the other side has moved. It goes along."""
+    def followers(self, other: "Side") -> dict[Key, list[Key]]:
+        """List what this side added after a paragraph that the other moved, to move with it."""
         found, last = defaultdict[Key, list[Key]](list), None
         for key in self.texts:
             if isinstance(key, int):
@@ -144,7 +145,7 @@ class Side:
 
 
 def _spans(content: str, file_format: Format) -> list[Span]:
-    """JSON goes by lines, since its numbers and its shape lie between its paragraphs."""
+    """List the units to merge. JSON goes by lines, since its shape lies between its paragraphs."""
     if file_format is Format.STRUCTURED:
         return [line.span() for line in FILLED_LINE.finditer(content)]
     spans, last = [], 0
@@ -155,13 +156,13 @@ def _spans(content: str, file_format: Format) -> list[Span]:
 
 
 def _order(base: Side, their: Side, my: Side) -> Iterator[Key]:
-    their_riders, my_riders = their.riders(my), my.riders(their)
-    for key in _without_riders(base, their, my):
-        yield from (key, *their_riders.get(key, ()), *my_riders.get(key, ()))
+    their_followers, my_followers = their.followers(my), my.followers(their)
+    for key in _without_followers(base, their, my):
+        yield from (key, *their_followers.get(key, ()), *my_followers.get(key, ()))
 
 
-def _without_riders(base: Side, their: Side, my: Side) -> Iterator[Key]:
-    """Theirs, with the paragraphs that they deleted still in it; and my arrivals put into that."""
+def _without_followers(base: Side, their: Side, my: Side) -> Iterator[Key]:
+    """Yield their order, with what they deleted still in it, and my additions and moves."""
     their_arrivals, my_arrivals = their.arrivals(my), my.arrivals(their)
     skeleton: list[Key] = []
     for key in (START, *base.texts):
@@ -184,11 +185,11 @@ def _without_riders(base: Side, their: Side, my: Side) -> Iterator[Key]:
 
 
 def _repeated(theirs: list[str], mine: list[str]) -> int:
-    """How many of my additions they have made too, as when a save is sent again.
+    """Count my additions that they have made too, as when a save is sent again.
 
-    A line that two different passages happen to share is in both.
+    A line that two different passages happen to share is kept in both.
     """
-    their_text, my_text = (_plain("\0".join(["", *one, ""])) or "" for one in (theirs, mine))
+    their_text, my_text = (_with_lf("\0".join(["", *one, ""])) or "" for one in (theirs, mine))
     if my_text in their_text:
         return len(mine)
     return len(theirs) if my_text.startswith(their_text) else 0
@@ -217,6 +218,6 @@ def _line_count(gap: str) -> int:
     return len(LINE_ENDING.findall(gap))
 
 
-def _plain(text: str | None) -> str | None:
-    """A change of line endings is no edit."""
+def _with_lf(text: str | None) -> str | None:
+    """Normalize line endings, since a change of them is no edit."""
     return text and LINE_ENDING.sub("\n", text)

@@ -1,6 +1,4 @@
-"""The ways in which a character or a place is named, and finding them in a text.
-
-Suggests a book's characters and places from its text, with no model.
+"""Finds the names of characters and places in a text, and suggests new ones without a model.
 
 In Spanish and English a name is a run of words that are capitalized where no sentence starts.
 Chinese has no capitals, so there a name is what often speaks, or what people often go to.
@@ -23,13 +21,55 @@ from services.text.spellings import Spellings
 
 MOST_NAMESAKES, MOST_COMPARED = 50, 200
 
+FEWEST_MENTIONS = 3  # A name with fewer is not suggested.
+MOST_NAMES, MOST_ALIASES = 200, 8
+
+MENS_TITLE = r"Mr\.?|Sr\.|Sir|Lord|Colonel|Captain|Uncle|D\.|[Dd]on|[Ff]ray|[Tt]ío"
+WOMENS_TITLE = r"(?:Ms|Srta|Sra|Dra|Dña)\.|Miss|Lady|Aunt|[Dd]oña|[Ss]or|[Tt]ía"
+OTHERS_TITLE = r"Mrs\.?|St\.|San|Santa"  # A wife or a saint is not the one who has the bare name.
+TITLE = rf"{OTHERS_TITLE}|{MENS_TITLE}|{WOMENS_TITLE}|Dr\."
+CAPITALIZED = r"(?:\p{Lu}['’])?\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)?"
+PARTICLE = r"de la|del|de|van|von"
+NEXT_WORD = rf" (?:(?:{PARTICLE}) )?(?!(?:{TITLE}) ){CAPITALIZED}"
+CAPITALIZED_RUN = regex.compile(
+    rf"(?<![\w'’])(?:(?:{TITLE}) )?{CAPITALIZED}(?:{NEXT_WORD}){{0,3}}(?!\w)"
+)
+IS_TITLE, IS_PARTICLE = regex.compile(TITLE), regex.compile(r"de|la|del|van|von")
+# A sentence goes on after a small letter or a comma.
+WORD_BEFORE = regex.compile(r"(?r)(\p{L}*\p{Ll})(,?) [*_]?\Z")
+SMALL_WORD = regex.compile(r"(?<!\w)\p{Ll}+")
+WEEKDAY = re.compile("(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day")
+BEFORE_A_PLACE = {"in", "at", "from", "near", "en", "desde", "hacia", "hasta"}
+ARTICLES = {"the", "a", "an", "el", "la", "los", "las", "un", "una", "al", "del"}
+
+# These are in simplified characters, as the text is once it has been converted.
+SPEAKS = "(?:[忙便又也因只就才冷微]{0,2}(?:笑道|说道|问道|道|说|问|听了|听说|见了|笑着|答))"
+FUNCTION_CHARACTERS = (
+    "的了着著是不在有和与我你他她它们这那一又也便就都还只才因忙笑说道问听见想知看来去到把被向对个些么呢"
+    "吗吧啊谁何怎什且却再可如若而于以所为要会能没别正已等叫请让回答叹骂哭劝喊之其此今二两三四几各每"
+)
+NAME_CHARACTER = f"[^\\W\\x00-\\u33ff{FUNCTION_CHARACTERS}]"
+SPEAKER = re.compile(f"(?<![\u3400-\u9fff])({NAME_CHARACTER}{{2,4}}?){SPEAKS}")
+DESTINATION = re.compile(
+    f"[到往在至进]了?({NAME_CHARACTER}{{2,3}}[府院园馆寺庵观村城州山镇宫县市街楼])"
+)
+NOT_NAMES = re.compile(
+    "众人|人人|大家|自己|[口嘴心][里内中下]|[忽突]然|然后|[低轻大连]声|[点摇回]头|[嘱吩]咐|俗语|常言"
+)
+SURNAMES = (
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁"
+    "任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵钱严武戴莫孔"
+)
+
 
 class Forms(NamedTuple):
+    """The ways in which a character or a place is named."""
+
     phrases: tuple[str, ...]  # Its name, and then its aliases.
     excluding: tuple[str, ...]  # The phrases that have one of those, and are not it.
 
     def spellings(self, *, loose: bool = False) -> Spellings:
-        """With `loose`, it is also found without its accents."""
+        """Make the search for this name. With `loose`, it is also found without its accents."""
         return Spellings(
             self.phrases,
             Folding(loose=loose),
@@ -41,7 +81,7 @@ class Forms(NamedTuple):
 
 @functools.lru_cache(20_000)
 def plain(phrase: str) -> str:
-    """Two phrases with the same plain form are one name."""
+    """Fold a phrase to its plain form. Two phrases with the same one are one name."""
     return " ".join(Folding().plain(phrase).split())
 
 
@@ -107,7 +147,7 @@ def _sketch(phrase: str) -> bytes:
 
 
 def _other_forms(name: Forms, asked: str) -> list[str]:
-    """Leave out those that add no word, as Nela adds none to la Nela."""
+    """List a name's other forms, except those that add no word, as Nela adds none to la Nela."""
     seen, others = set(_units(asked)), []
     for phrase in name.phrases:
         if not seen.issuperset(_units(phrase)):
@@ -121,45 +161,6 @@ def _units(phrase: str) -> list[str]:
     return re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", plain(phrase))
 
 
-FEWEST = 3  # Mentions, for a name to be suggested.
-MOST_NAMES, MOST_ALIASES = 200, 8
-
-MENS_TITLE = r"Mr\.?|Sr\.|Sir|Lord|Colonel|Captain|Uncle|D\.|[Dd]on|[Ff]ray|[Tt]ío"
-WOMENS_TITLE = r"(?:Ms|Srta|Sra|Dra|Dña)\.|Miss|Lady|Aunt|[Dd]oña|[Ss]or|[Tt]ía"
-OTHERS_TITLE = r"Mrs\.?|St\.|San|Santa"  # A wife or a saint is not the one who has the bare name.
-TITLE = rf"{OTHERS_TITLE}|{MENS_TITLE}|{WOMENS_TITLE}|Dr\."
-CAPITALIZED = r"(?:\p{Lu}['’])?\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)?"
-PARTICLE = r"de la|del|de|van|von"
-NEXT_WORD = rf" (?:(?:{PARTICLE}) )?(?!(?:{TITLE}) ){CAPITALIZED}"
-RUN = regex.compile(rf"(?<![\w'’])(?:(?:{TITLE}) )?{CAPITALIZED}(?:{NEXT_WORD}){{0,3}}(?!\w)")
-IS_TITLE, IS_PARTICLE = regex.compile(TITLE), regex.compile(r"de|la|del|van|von")
-# A sentence goes on after a small letter or a comma.
-WORD_BEFORE = regex.compile(r"(?r)(\p{L}*\p{Ll})(,?) [*_]?\Z")
-SMALL_WORD = regex.compile(r"(?<!\w)\p{Ll}+")
-WEEKDAY = re.compile("(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day")
-BEFORE_A_PLACE = {"in", "at", "from", "near", "en", "desde", "hacia", "hasta"}
-ARTICLES = {"the", "a", "an", "el", "la", "los", "las", "un", "una", "al", "del"}
-
-# These are in simplified characters, as the text is once it has been converted.
-SPEAKS = "(?:[忙便又也因只就才冷微]{0,2}(?:笑道|说道|问道|道|说|问|听了|听说|见了|笑着|答))"
-FUNCTION_CHARACTERS = (
-    "的了着著是不在有和与我你他她它们这那一又也便就都还只才因忙笑说道问听见想知看来去到把被向对个些么呢"
-    "吗吧啊谁何怎什且却再可如若而于以所为要会能没别正已等叫请让回答叹骂哭劝喊之其此今二两三四几各每"
-)
-NAME_CHARACTER = f"[^\\W\\x00-\\u33ff{FUNCTION_CHARACTERS}]"
-SPEAKER = re.compile(f"(?<![\u3400-\u9fff])({NAME_CHARACTER}{{2,4}}?){SPEAKS}")
-DESTINATION = re.compile(
-    f"[到往在至进]了?({NAME_CHARACTER}{{2,3}}[府院园馆寺庵观村城州山镇宫县市街楼])"
-)
-NOT_NAMES = re.compile(
-    "众人|人人|大家|自己|[口嘴心][里内中下]|[忽突]然|然后|[低轻大连]声|[点摇回]头|[嘱吩]咐|俗语|常言"
-)
-SURNAMES = (
-    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁"
-    "任沈姚卢姜崔钟谭陆汪范金石廖贾夏韦傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵钱严武戴莫孔"
-)
-
-
 @dataclass
 class Suggestion:
     name: str
@@ -170,9 +171,9 @@ class Suggestion:
 
 
 def suggest(paragraphs: Sequence[str]) -> list[Suggestion]:
-    """List the most mentioned first. Each paragraph is one line."""
+    """Suggest names, the most mentioned first. Each paragraph must be one line."""
     text = "\n".join(paragraphs)
-    found = [*_capitalized(text), *_chinese(text)]
+    found = [*_capitalized_names(text), *_chinese_names(text)]
     return sorted(found, key=lambda one: (-one.mentions, one.name))[:MOST_NAMES]
 
 
@@ -184,7 +185,7 @@ class _Runs:
         self.before = defaultdict[str, Counter[str]](Counter)
         runs = [
             (run[0], WORD_BEFORE.search(text, max(0, run.start() - 20), run.start()))
-            for run in RUN.finditer(text)
+            for run in CAPITALIZED_RUN.finditer(text)
         ]
         self._small = Counter(SMALL_WORD.findall(text))
         self._inside = Counter(
@@ -217,7 +218,7 @@ class _Runs:
         return self._inside[word] > self._small[word.lower()] and not WEEKDAY.fullmatch(word)
 
 
-def _capitalized(text: str) -> list[Suggestion]:
+def _capitalized_names(text: str) -> list[Suggestion]:
     runs = _Runs(text)
     names = [name for name, count in runs.counts.most_common(5 * MOST_NAMES) if count > 1]
     groups = {name: [name] for name in names}
@@ -235,7 +236,7 @@ def _capitalized(text: str) -> list[Suggestion]:
         others = dict.fromkeys(one for name in group for one in holders[name] if one not in group)
         mentions = sum(runs.counts[name] for name in group)
         is_place = runs.share_after(first, BEFORE_A_PLACE) >= 0.2
-        if mentions >= FEWEST:
+        if mentions >= FEWEST_MENTIONS:
             lists = aliases[:MOST_ALIASES], list(others)[:MOST_ALIASES]
             suggestions.append(Suggestion(first, mentions, is_place, *lists))
     return suggestions
@@ -268,7 +269,7 @@ def _same_person(name: str, holders: list[str], runs: _Runs) -> Iterator[str]:
         yield ending[0]
 
 
-def _chinese(written: str) -> list[Suggestion]:
+def _chinese_names(written: str) -> list[Suggestion]:
     text = simplified(written)
     if len(text) != len(written):  # The places of its characters are needed, to spell as it does.
         written = text
@@ -290,7 +291,9 @@ def _chinese(written: str) -> list[Suggestion]:
     }
     suggestions = []
     for name in names:
-        if common[name] >= FEWEST and not any(one in name and one != name for one in names):
+        if common[name] >= FEWEST_MENTIONS and not any(
+            one in name and one != name for one in names
+        ):
             full = Counter(
                 written[slice(*found.span())]
                 for found in re.finditer(f"[{SURNAMES}]{name}|{name}儿", text)

@@ -1,6 +1,6 @@
-"""The text in a structured (JSON) file.
+"""Splits a file into paragraphs by the § rule, or a structured (JSON) file into its text values.
 
-The § rule. Citations depend on it, so a change needs a new version and a migration.
+Citations depend on the rule, so a change needs a new version and a migration.
 """
 
 import itertools
@@ -16,6 +16,25 @@ from services.text.paths import Format
 
 LONGEST_POINTER = 500
 TOKEN = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?|[{}\[\],]|\r\n?|\n')
+
+RULE_VERSION = 1
+WIDEST_WRAPPED_LINE = 100
+
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
+FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
+# A run of lines that are not blank. The group is there if it has more than one.
+BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
+MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")  # Composed, a character fills six columns at most.
+MAY_FILL_MORE_COLUMNS = re.compile(
+    "[^\0-\u033f\u2000-\u206f]"
+)  # These may be over one column wide.
+# A bar, or a line that starts with a mark. The one class at its start makes the search quick.
+MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+(?:[*+#=`\d]|-(?![^\s-])))")
+HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
+UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
+LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
+TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
+FENCE = re.compile(r" {0,3}(`{3,}+)(?!.*`)")  # Not ~~~, which novels use between scenes.
 
 
 @dataclass(frozen=True)
@@ -37,7 +56,7 @@ class Container:
 
 
 def text_values(source: str) -> list[TextValue] | None:
-    """The string values that are neither blank nor ids, in order. None if it is not JSON."""
+    """List the string values that are neither blank nor ids. Return None if it is not JSON."""
     return list(each_text_value(source)) if is_json(source) else None
 
 
@@ -77,7 +96,7 @@ def _text_of(string: str) -> str:
 
 
 def _pointer(inside: list[Container]) -> str:
-    """Cut short in a file whose keys or depth would make each one larger than the text."""
+    """Write a JSON pointer, cut short so that long keys or deep nesting cannot outgrow the text."""
     steps = (
         str(one.step)[:LONGEST_POINTER].replace("~", "~0").replace("/", "~1") for one in inside[:50]
     )
@@ -97,24 +116,6 @@ def is_json(source: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-RULE_VERSION = 1
-WIDEST_WRAPPED_LINE = 100
-
-LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
-FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
-# A run of lines that are not blank. The group is there if it has more than one.
-BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
-MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")  # Composed, a character fills six columns at most.
-MAY_FILL_MORE_COLUMNS = re.compile("[^\0-\u033f\u2000-\u206f]")  # Than one, composed.
-# A bar, or a line that starts with a mark. The one class at its start makes the search quick.
-MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+(?:[*+#=`\d]|-(?![^\s-])))")
-HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
-UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
-LIST_ITEM = re.compile(r"\s*+([-*+]|(?P<number>\d{1,9})[.)])[^\S\r\n]")
-TABLE_RULE = re.compile(r"(?=[^|]*+\|)(?=[^-]*+-)[-|:\s]++$")
-FENCE = re.compile(r" {0,3}(`{3,}+)(?!.*`)")  # Not ~~~, which novels use between scenes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,13 +196,14 @@ def _has_a_wide_line(lines: str) -> bool:
 
 
 def is_wide(line: str) -> bool:
+    """Say whether a line is too wide to belong to a hard-wrapped paragraph."""
     # Its start is enough to tell, and composing a long run of accents takes quadratic time.
     composed = unicodedata.normalize("NFC", line.rstrip()[: 10 * WIDEST_WRAPPED_LINE])
     return length(composed, han_counts=2) > WIDEST_WRAPPED_LINE
 
 
 class MarkdownBreaks:
-    """Which lines Markdown starts a § at. Give it a file's blocks in order: fences span them."""
+    """Finds the lines at which Markdown starts a §. Give it blocks in order: fences span them."""
 
     def __init__(self) -> None:
         self._open_fence = ""

@@ -1,7 +1,4 @@
-"""Paths inside a book.
-
-How a file is read, which its path and the kind of its book decide.
-"""
+"""Checks and orders the paths inside a book, and tells a file's format from its path."""
 
 import enum
 import re
@@ -14,15 +11,20 @@ from services.reasons import Reason
 SYNOPSES_PATH, NAMES_PATH = SIDECARS = ".pasaje/synopses.json", ".pasaje/names.json"
 EXTENSION_ALIASES = {"markdown": "md"}
 
+STRUCTURED = {"beats", "timeline", "script", "map", "geomap"}
+STRUCTURED_IN_SCRIPTS = {"character", "scene", "storyline", "note", "location"}
+SCRIPT_FOLDER = ".script_studio"
+
 
 def clean_path(path: str, field: str = "path") -> str:
+    """Refuse a path that is not valid, and return any other in the form NFC."""
     if fault := _fault(path):
         raise Invalid(fault, field, path=path[:200])
     return composed(path)
 
 
 def composed(path: str) -> str:
-    """One too long to be a path is left alone: composing can take quadratic time."""
+    """Normalize to NFC, unless it is too long to be a path: composing can take quadratic time."""
     return unicodedata.normalize("NFC", path) if len(path) < 10_000 else path
 
 
@@ -46,7 +48,7 @@ def _fault(path: str) -> Reason | None:
 
 
 def folders_of(path: str) -> list[str]:
-    """`a/b/c.md` is in `a` and in `a/b`."""
+    """List the folders that hold a path: `a` and `a/b` for `a/b/c.md`."""
     return [path[:end] for end, character in enumerate(path) if character == "/"]
 
 
@@ -60,7 +62,7 @@ def sidecar_of(path: str) -> str:
 
 
 def file_type(name: str) -> str:
-    """One spelling for an extension: `md` for `.MD` and for `markdown`."""
+    """Normalize an extension: `.MD` and `markdown` both give `md`."""
     name = name.strip().lstrip(".").lower()
     return EXTENSION_ALIASES.get(name, name)
 
@@ -71,7 +73,7 @@ def extension(path: str) -> str:
 
 
 def reading_order(path: str) -> str:
-    """A key, unique to the path, that sorts `2.md` before `10.md` and `Ávila` before `Burgos`."""
+    """Make a unique key that sorts `2.md` before `10.md`, and `Ávila` before `Burgos`."""
     letters = unicodedata.normalize("NFD", path.casefold())
     plain = "".join(character for character in letters if not unicodedata.combining(character))
     by_value = re.sub(r"\d+", lambda digits: _length_first(int(digits[0])), plain)
@@ -80,11 +82,6 @@ def reading_order(path: str) -> str:
 
 def _length_first(number: int) -> str:
     return f"{len(str(number)):03}{number}"
-
-
-STRUCTURED = {"beats", "timeline", "script", "map", "geomap"}
-STRUCTURED_IN_SCRIPTS = {"character", "scene", "storyline", "note", "location"}
-SCRIPT_FOLDER = ".script_studio"
 
 
 class Format(enum.Enum):

@@ -1,8 +1,7 @@
-"""A text as hashes of its runs of words, by which two texts are compared.
+"""Recognises files by their text, whatever they are now called. Import and sync both use it.
 
-The fingerprints of confidential files are stored as these. Changing them needs a migration.
-
-Recognises files by their text, whatever they are now called. Import and sync both use it.
+Texts are compared by shingles, which are hashes of runs of words. The fingerprints of confidential
+files are stored as shingles, so changing them needs a migration.
 """
 
 import re
@@ -25,9 +24,14 @@ MULTIPLIER = np.uint32(0x9E3779B1)
 
 Shingles = NDArray[np.int32]
 
+# How alike two texts must be, from 0 to 1.
+SAME_DOCUMENT = 0.5  # To be one document, when nothing else suggests it.
+RELATED = 0.2  # To be one file, when the first is known to have gone or changed.
+FILLED_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
+
 
 def shingles(text: str) -> Shingles:
-    """A hash for each five words in a row. Case, accents and punctuation do not count."""
+    """Hash each five words in a row. Case, accents and punctuation do not count."""
     pieces = (text[at : at + PIECE] for at in range(0, len(text), PIECE))
     plain = "".join(ACCENT.sub("", unicodedata.normalize("NFKD", one)).casefold() for one in pieces)
     hashes = (zlib.crc32(word[0].encode()) for word in WORD.finditer(plain))
@@ -38,12 +42,6 @@ def shingles(text: str) -> Shingles:
     return found.view(np.int32)
 
 
-# How alike two texts must be, from 0 to 1.
-SAME_DOCUMENT = 0.5  # To be one document, when nothing else suggests it.
-RELATED = 0.2  # To be one file, when the first is known to have gone or changed.
-FILLED_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
-
-
 class Version(NamedTuple):
     path: str
     text: str
@@ -52,7 +50,7 @@ class Version(NamedTuple):
 def recognise(
     known: Mapping[str, Version], arrived: Mapping[str, str], least: float = RELATED
 ) -> dict[str, str]:
-    """Says, by each known file's key, which of the arrived paths it has become.
+    """Map each known file's key to the arrived path that it has become.
 
     The most alike are paired first. Those that are left over are paired by path.
     """
@@ -74,7 +72,7 @@ def recognise(
 
 
 def is_related(old: str, new: str) -> bool:
-    """Whether the new text can be an edit of the old one, and not just another in its place."""
+    """Say whether the new text can be an edit of the old one, and not just a replacement."""
     if old == new:
         return True
     before, after = features(old), features(new)
@@ -82,12 +80,12 @@ def is_related(old: str, new: str) -> bool:
 
 
 def has_all_of(new: str, old: str) -> bool:
-    """Whether the new text only adds words before or after the old one's."""
+    """Say whether the new text only adds words before or after the old one's."""
     return bool(np.isin(shingles(old), shingles(new)).all())
 
 
 def builds_on(text: str, later: str, earlier: str) -> bool:
-    """Whether the text has, perhaps edited, every line that the later version added."""
+    """Say whether the text has, perhaps edited, every line that the later version added."""
     old_lines, known, held = set(FILLED_LINE.findall(earlier)), features(earlier), features(text)
     added = [
         new
@@ -102,13 +100,13 @@ def features_of(texts: Iterable[str]) -> Shingles:
 
 
 def share_among(text: str, wanted: Shingles) -> float:
-    """How many of its features are among the sorted ones, from 0 to 1."""
+    """Measure the share of a text's features that are in `wanted`, which is sorted."""
     own = features(text)
     return float(_are_in(wanted, own).mean()) if len(own) else 0
 
 
 class Coverage:
-    """How much of each of some texts is in others, which come a few at a time."""
+    """Measures how much of each of some texts is in others, which come a few at a time."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._each = list(map(features, texts))
@@ -124,7 +122,7 @@ class Coverage:
 
 
 def features(text: str) -> Shingles:
-    """Its distinct shingles and lines, sorted. The lines are for texts of few words."""
+    """Hash a text's distinct shingles and lines, sorted. The lines serve texts of few words."""
     lines = (zlib.crc32(line[0].encode()) for line in FILLED_LINE.finditer(text))
     return np.union1d(shingles(text), np.fromiter(lines, np.uint32).view(np.int32))
 
@@ -132,7 +130,7 @@ def features(text: str) -> Shingles:
 def _candidates(
     old: Mapping[str, Version], new: Mapping[str, str], usual: list[Shingles], least: float
 ) -> Iterator[tuple[tuple[bool, float, bool], str, str]]:
-    """Each possible pair's rank, key and path.
+    """Yield each possible pair's rank, key and path.
 
     A file that is still much the same at its path comes first, so that a backup cannot pass for it.
     """
@@ -152,7 +150,7 @@ def _candidates(
 def _likenesses(
     old: Mapping[str, Version], new: Mapping[str, str], usual: list[Shingles]
 ) -> Iterator[tuple[str, str, float]]:
-    """Of the pairs that share a feature which only one of the old texts has."""
+    """Score the pairs that share a feature which only one of the old texts has."""
     keys, held = list(old), [features(version.text) for version in old.values()]
     holders = np.repeat(np.arange(len(held) + len(usual)), list(map(len, held + usual)))
     values, firsts, counts = np.unique(
@@ -170,7 +168,7 @@ def _likenesses(
 
 
 def _likeness(shared: int, old: int, new: int) -> float:
-    """A text that has grown is still itself, but an excerpt is not the whole."""
+    """Score two texts, so that one that has grown is still itself but an excerpt is not."""
     return shared / max(1, old, (old + new) / 2)
 
 

@@ -32,9 +32,9 @@ def reconcile(
     file_format: Format,
     prefer: Side | None,
 ) -> Version | None:
-    """Keeps what each side has done since the base. None is no file, or no base.
+    """Keep what each side has done since the base. None is no file, or no base.
 
-    Raises Dispute, unless one side is preferred.
+    Raise Dispute on a conflict, unless one side is preferred.
     """
     if source is None or book is None:
         left = source or book
@@ -71,7 +71,7 @@ def _path(base: str, source: str, book: str, prefer: Side | None) -> str:
 
 
 def keeps_its_words(old: str, new: str, file_format: Format) -> bool:
-    """Whether every paragraph of the old text is in the new one, and none is much shorter."""
+    """Say whether every paragraph of the old text is in the new one, and none is much shorter."""
     before, after = (Layout(text, file_format).texts for text in (old, new))
     successors = Alignment(before, after).successors
     return len(successors) == len(before) and all(
@@ -88,7 +88,7 @@ def carry_edits(
     file_format: Format,
     prefer: Side | None,
 ) -> list[str]:
-    """Returns the chapters of a text that was whole, with what the book has changed in it since.
+    """Return the chapters of a text that was whole, with the book's edits to it since.
 
     They are merged as one text, with a NUL between each two. No stored text has one.
     """

@@ -32,7 +32,7 @@ from services.text.spellings import Exclusions, Spellings
 from services.text.wrapping import WrappedText
 
 CONTEXT = 60
-BETWEEN = "\n\n"
+BETWEEN_VALUES = "\n\n"
 EMPHASIS = ("*", "_", "~")
 # What comes before a sentence's first word: the end of a sentence or a block, then opening marks.
 BEFORE_A_SENTENCE = re.compile(
@@ -82,7 +82,7 @@ class Substitution:
 
     @property
     def replacements(self) -> dict[str, str]:
-        """By the phrase that is to be found."""
+        """The replacement for each phrase that is to be found."""
         pairs = {pair.find: pair.replacement for pair in self.pairs}
         return dict.fromkeys([self.find, *self.alternatives], self.replacement) | pairs
 
@@ -112,7 +112,7 @@ class Spot:
 
 
 class LinkedText(SketchedText):
-    """It also knows where the addresses of its links are."""
+    """A sketched text that also knows where the addresses of its links are."""
 
     def __init__(self, source: str) -> None:
         super().__init__(source, hidden_runs(source))
@@ -152,7 +152,7 @@ class Replacer:
         return re.sub(r"[^\S\r\n]", " ", find.translate(PLAIN_QUOTES))
 
     def replacement(self, linked: LinkedText, span: Span, phrase: str) -> str | NearMiss:
-        """What takes the place of a match, or why it stays."""
+        """Return what takes the place of a match, or why it stays."""
         text, (start, stop) = linked.source, span
         find = self._finds[phrase]
         if self._wanted.exact:
@@ -170,7 +170,7 @@ class Replacer:
         return NearMiss.FORMATTING if new is None or _strands_emphasis(text, span, new) else new
 
     def why_not(self, text: str, span: Span, find: str) -> NearMiss:
-        """For a place that a loose search finds, and this does not."""
+        """Say why a place that a loose search finds is not a match."""
         start, stop = span
         if self._wanted.whole_word and (
             (touches_a_word(text, start - 1, -1) and is_in_a_word(text[start]))
@@ -190,14 +190,14 @@ class Replacer:
 
 
 class FileReplacement:
-    """The values of a structured file are searched as one text, with a blank line after each."""
+    """The replacements in one file. A structured file's values are searched as one text."""
 
     def __init__(self, content: str, path: str, file_format: Format) -> None:
         self._content, self._path, self._format = content, path, file_format
         self._layout = Layout(content, file_format)
         values = text_values(content) if file_format is Format.STRUCTURED else None
         self._values = None if values is None else [value.span for value in values]
-        texts = [json.loads(content[slice(*span)]) + BETWEEN for span in self._values or ()]
+        texts = [json.loads(content[slice(*span)]) + BETWEEN_VALUES for span in self._values or ()]
         self._value_starts = [0, *itertools.accumulate(map(len, texts))]
         self.text = content if values is None else "".join(texts)
         self._splices: list[Splice] = []
@@ -215,7 +215,7 @@ class FileReplacement:
     def search(
         self, linked: LinkedText, replacer: Replacer, most: int, check: Check = never_stop
     ) -> None:
-        """Finds what is to change in `linked`, which is `text`. Stops at one more than `most`."""
+        """Find what is to change in `linked`, made from `text`. Stop at one more than `most`."""
         matched, is_excluded = bytearray(len(self.text)), replacer.exclusions.cover(linked, check)
         for start, stop, phrase in replacer.matches.spans(linked, check):
             matched[start:stop] = b"\1" * (stop - start)
@@ -274,11 +274,11 @@ class FileReplacement:
         return bisect.bisect(self._value_starts, offset) - 1
 
     def _bounds(self, index: int) -> Span:
-        return self._value_starts[index], self._value_starts[index + 1] - len(BETWEEN)
+        return self._value_starts[index], self._value_starts[index + 1] - len(BETWEEN_VALUES)
 
 
 def _is_part_of_an_address(text: LinkedText, span: Span, phrase: str) -> bool:
-    """Whoever asks for a URL, a path or an email address means to change it."""
+    """Say whether a match is in an address, unless the phrase is itself a URL, path or email."""
     inside = text.in_an_address
     return bool(inside[span[0]] or inside[span[1] - 1]) and not re.search(r"\w:?/+\w|\w@\w", phrase)
 
@@ -288,7 +288,7 @@ def _starts_a_sentence(text: str, offset: int) -> bool:
 
 
 def _strands_emphasis(text: str, span: Span, new: str) -> bool:
-    """Whether a mark beside the match would be left with a space, or nothing, to emphasize."""
+    """Say whether a mark beside the match would be left with a space, or nothing, to emphasize."""
     start, stop = span
     before, after = text[max(0, start - 1) : start], text[stop : stop + 1]
     opens = before in EMPHASIS and not text[start].isspace()

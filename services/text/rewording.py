@@ -33,7 +33,7 @@ class Word:
 
 
 def capitalized(text: str) -> str:
-    """With its first letter a capital, unless its first word has capitals of its own (iPhone)."""
+    """Capitalize the first letter, unless the first word has capitals of its own (iPhone)."""
     word = regex.search(r"\w+", text)
     if word is None or not word[0].islower():
         return text
@@ -41,7 +41,7 @@ def capitalized(text: str) -> str:
 
 
 def reworded(found: str, find: str, replacement: str) -> str | None:
-    """What takes the place of `found`. None if its markup has no place in the replacement."""
+    """Fit the replacement to `found`. Return None if the markup there has no place in it."""
     new = _with_quotes_of(found, find, _with_capitals_of(as_read(found), find, replacement))
     if any(mark in find for mark in MARKS):  # Then the marks are what is being edited.
         return new if _marks(found) == _marks(find) else None
@@ -63,7 +63,7 @@ def _first_letter(text: str) -> str:
 
 
 def _with_quotes_of(found: str, find: str, replacement: str) -> str:
-    """If the replacement has the same quotes as `find`, they stay as the text has them."""
+    """Keep the text's style of quotes, if the replacement has the same quotes as `find`."""
     asked, written = QUOTE.findall(find), QUOTE.findall(HIDDEN.sub("", found))
     if QUOTE.findall(replacement) != asked or len(written) != len(asked):
         return replacement
@@ -71,7 +71,7 @@ def _with_quotes_of(found: str, find: str, replacement: str) -> str:
 
 
 def _marks(text: str) -> list[str]:
-    """Without the > that each line of a quotation starts with."""
+    """List the marks, without the > that each line of a quotation starts with."""
     return [character for character in text if character in MARKS and character != ">"]
 
 
@@ -109,7 +109,7 @@ def _with_markup_of(old: list[Word], new: list[str], keeps_spaces: bool) -> str 
 
 
 def _in_place_of(old: list[Word], new: str) -> str | None:
-    """Markup around the old words goes around the new. One mark between two words moves outward."""
+    """Put the old words' markup around the new. One mark between two words moves outward."""
     openings = [at for at, word in enumerate(old) if word.opening]
     closings = [at for at, word in enumerate(old) if word.closing]
     if not openings and not closings:

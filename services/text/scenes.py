@@ -1,7 +1,4 @@
-"""Where a file's scenes begin and end.
-
-Finds a run of paragraphs again in a file that was edited elsewhere, by how its ends start.
-"""
+"""Cuts a file into scenes, and finds a scene again in a file that was edited elsewhere."""
 
 import bisect
 import hashlib
@@ -21,11 +18,13 @@ from services.text.structure import ParagraphKind
 # In UTF-8 bytes, of which a Han character has 3. Scenes come to about 1,800.
 SHORTEST_SCENE = 950
 LONGEST_SCENE = 2900
-OPENING = 30  # The characters by which a paragraph draws its lot.
+OPENING = 30  # A paragraph's first characters are hashed to choose the cuts.
+
+BOOKMARK_LENGTH = 60  # A bookmark keeps this many characters of each end.
 
 
 class Outline(NamedTuple):
-    """As much of a paragraph as the cuts depend on."""
+    """The facts about a paragraph that the cuts depend on."""
 
     opening: str
     size: int  # Of its prose.
@@ -46,24 +45,24 @@ def is_telling(paragraph: str) -> bool:
 
 
 def scene_ranges(paragraphs: Sequence[Outline], fixed: Sequence[range]) -> list[range]:
-    """As § numbers, in order. The fixed ones are among them, and must not overlap."""
+    """Cut a file into ordered ranges of § numbers. They include `fixed`, which must not overlap."""
     offsets = np.cumsum([0, *(paragraph.size for paragraph in paragraphs)])
     marked = {0, *_marked_cuts(paragraphs), len(paragraphs)}
     ends = sorted({number - 1 for scene in fixed for number in (scene.start, scene.stop)})
-    lots = np.array([zlib.crc32(paragraph.opening.encode()) for paragraph in paragraphs])
-    drawn = {
+    hashes = np.array([zlib.crc32(paragraph.opening.encode()) for paragraph in paragraphs])
+    by_hash = {
         cut
         for start, stop in itertools.pairwise(sorted(marked))
-        for cut in _drawn_cuts(start, stop, offsets, lots)
-        if not _leaves_a_scrap(cut, ends, offsets)
+        for cut in _hashed_cuts(start, stop, offsets, hashes)
+        if not _is_too_near_an_end(cut, ends, offsets)
     }
     inside = {number - 1 for scene in fixed for number in scene[1:]}
-    cuts = sorted({*marked, *drawn, *ends} - inside)
+    cuts = sorted({*marked, *by_hash, *ends} - inside)
     return [range(start + 1, stop + 1) for start, stop in itertools.pairwise(cuts)]
 
 
 def _marked_cuts(paragraphs: Sequence[Outline]) -> Iterator[int]:
-    """Before a heading and after a break, once something has been told."""
+    """Yield the cuts before a heading and after a break, once a scene has some text."""
     has_begun = False
     for at, paragraph in enumerate(paragraphs):
         if has_begun and paragraph.opens_section:
@@ -75,10 +74,10 @@ def _marked_cuts(paragraphs: Sequence[Outline]) -> Iterator[int]:
         has_begun = has_begun or paragraph.tells_something
 
 
-def _drawn_cuts(
-    start: int, stop: int, offsets: NDArray[np.int64], lots: NDArray[np.int64]
+def _hashed_cuts(
+    start: int, stop: int, offsets: NDArray[np.int64], hashes: NDArray[np.int64]
 ) -> Iterator[int]:
-    """Each paragraph draws a lot by its first words, and a long run is cut before the lowest.
+    """Cut each long run before the paragraph whose first words have the lowest hash.
 
     Cutting by length alone would let one edit move every cut after it.
     """
@@ -88,21 +87,20 @@ def _drawn_cuts(
         first = int(np.searchsorted(offsets, offsets[start] + SHORTEST_SCENE))
         end = int(np.searchsorted(offsets, offsets[stop] - SHORTEST_SCENE, "right"))
         if offsets[stop] - offsets[start] > LONGEST_SCENE and first < end:
-            cut = first + int(lots[first:end].argmin())
+            cut = first + int(hashes[first:end].argmin())
             runs += [(start, cut), (cut, stop)]
             yield cut
 
 
-def _leaves_a_scrap(cut: int, ends: list[int], offsets: NDArray[np.int64]) -> bool:
+def _is_too_near_an_end(cut: int, ends: list[int], offsets: NDArray[np.int64]) -> bool:
     at = bisect.bisect(ends, cut)
     nearest = ends[max(0, at - 1) : at + 1]
     return any(abs(offsets[cut] - offsets[end]) < SHORTEST_SCENE / 2 for end in nearest)
 
 
-CLUE = 60  # Characters.
-
-
 class Bookmark(NamedTuple):
+    """A run of paragraphs, with the opening words of its two ends to find it again by."""
+
     first_paragraph: int
     last_paragraph: int
     first_words: str | None  # Without them, the numbers are taken as they are.
@@ -113,7 +111,11 @@ class Bookmark(NamedTuple):
     def of(cls, numbers: range, paragraphs: Sequence[str]) -> "Bookmark":
         digest = hashlib.sha256("\n".join(map(model_text, paragraphs)).encode()).hexdigest()
         return cls(
-            numbers[0], numbers[-1], _clue(paragraphs[0]), _clue(paragraphs[-1]), digest[:12]
+            numbers[0],
+            numbers[-1],
+            _opening_words(paragraphs[0]),
+            _opening_words(paragraphs[-1]),
+            digest[:12],
         )
 
     @property
@@ -122,12 +124,12 @@ class Bookmark(NamedTuple):
 
 
 class Finder:
-    """Ranges are of § numbers, and empty for what is not found."""
+    """Finds bookmarks in a file, as ranges of § numbers that are empty for what is not found."""
 
     def __init__(self, paragraphs: Sequence[str]) -> None:
         self._count, self._numbers = len(paragraphs), defaultdict[str | None, list[int]](list)
         for number, text in enumerate(paragraphs, 1):
-            self._numbers[_clue(text)].append(number)
+            self._numbers[_opening_words(text)].append(number)
 
     def by_both_ends(self, mark: Bookmark) -> range:
         first = self._nearest(mark.first_words, mark.first_paragraph)
@@ -135,7 +137,7 @@ class Finder:
         return range(first, last + 1) if first and last else range(0)
 
     def by_one_end(self, mark: Bookmark) -> range:
-        """For when the other was rewritten. A heading or a break may have outlived its scene."""
+        """Find a run whose other end was rewritten. A heading or a break is no evidence of it."""
         for words, offset in ((mark.first_words, 0), (mark.last_words, mark.span)):
             if words and is_telling(words) and len(found := self._numbers.get(words, [])) == 1:
                 first = found[0] - offset
@@ -150,5 +152,5 @@ class Finder:
         return min(alike[max(0, at - 1) : at + 1], key=lambda n: abs(n - expected), default=None)
 
 
-def _clue(paragraph: str) -> str:
-    return model_text(paragraph[: 4 * CLUE])[:CLUE]
+def _opening_words(paragraph: str) -> str:
+    return model_text(paragraph[: 4 * BOOKMARK_LENGTH])[:BOOKMARK_LENGTH]

@@ -1,12 +1,10 @@
-"""A text reduced to one byte for each letter, in which SIMD finds the places worth comparing.
+"""Prepares a text for literal search, and quotes the lines around a match.
 
-A sketch leaves out every difference that any search ignores: case, accents, spaces, dashes and
+A sketch is the text reduced to one byte for each letter, in which SIMD finds the places worth
+comparing. It leaves out every difference that any search ignores: case, accents, spaces, dashes and
 markup. So wherever a query matches, its sketch is in the text's sketch. The reverse is not so.
-
-A text made ready for literal search, and the lines that are quoted around a match.
 """
 
-import bisect
 import functools
 import itertools
 import re
@@ -28,7 +26,7 @@ from services.text.layout import spliced
 
 CHUNK = 2**16  # In characters. It bounds the memory that sketching takes.
 LEFT_OUT = re.compile(f"[-\\s{re.escape(MARKS)}{ATTACHED}]")
-WIDEST = Folding(loose=True)
+LOOSEST = Folding(loose=True)
 UNKNOWN = 255
 
 Numbers = NDArray[Any]
@@ -37,14 +35,18 @@ Numbers = NDArray[Any]
 _WIDTHS = np.full(0x110000, UNKNOWN, np.uint8)
 _BYTES = np.zeros((0x110000, LONGEST_LIGATURE), np.uint8)
 
+CONTEXT_LINES = 2
+CONTEXT_LETTERS = 30  # In characters, on each side.
+LONGEST_LINE = 500  # In UTF-16 units.
+
 
 class Sketch:
-    """The bytes, and the way back from them to the text."""
+    """A text's sketch, with the means to map its bytes back to the text."""
 
     def __init__(
         self, text: str, hidden: bytearray | None = None, bounds: Sequence[int] = ()
     ) -> None:
-        """`hidden` is not zero at each character that is to be left out too.
+        """Sketch a text, also leaving out each character at which `hidden` is not zero.
 
         `bounds` are offsets in the text, in order. Their places in the sketch are kept.
         """
@@ -78,7 +80,7 @@ class Sketch:
         return len(self.data) + self._dropped.nbytes + self._added.nbytes + 4 * len(self.bounds)
 
     def offsets(self, places: ArrayLike) -> Numbers:
-        """Where in the text the character of each of these bytes is."""
+        """Map places in the sketch to the offsets of their characters in the text."""
         wanted = np.asarray(places, np.uint32)
         before = self._dropped.searchsorted(wanted, "right")
         return wanted + before - self._added.searchsorted(wanted, "right")
@@ -88,7 +90,7 @@ class SketchedText:
     """A text with its sketch. If parts of it are not seen, a second sketch is without them."""
 
     def __init__(self, source: str, unseen: Iterable[Run] = (), bounds: Sequence[int] = ()) -> None:
-        """Each of `unseen` shows nothing, or one character. They are in order.
+        """Sketch a text. Each of `unseen`, which are in order, shows nothing or one character.
 
         Paragraph N runs from `bounds[N]` to the next of them, if paragraphs are to be told apart.
         """
@@ -129,14 +131,14 @@ class SketchedText:
         return "".join(parts) + self.source[start:stop]
 
     def character_end(self, stop: int) -> int:
-        """A match that ends on a character such as `&eacute;` takes all of its name."""
+        """Extend a match that ends on a character such as `&eacute;` over all of its name."""
         if stop - 1 in self._characters:
             return self._stops[bisect_left(self._starts, stop - 1)]
         return stop
 
 
 def mask(length: int, spans: Iterable[Span]) -> bytearray:
-    """A byte for each character, which is 1 inside the spans."""
+    """Make a byte for each character, which is 1 inside the spans."""
     inside = bytearray(length)
     for start, stop in spans:
         inside[start:stop] = b"\1" * (stop - start)
@@ -160,20 +162,17 @@ def _widths(codes: Numbers) -> Numbers:
 
 @functools.lru_cache(maxsize=10_000)
 def sketch_of(character: str) -> bytes:
-    """The low byte of each letter of its plainest form."""
+    """Return the low byte of each letter of a character's plainest form."""
     plain = character
     if unicodedata.category(character) not in ("Cn", "Co", "Cs"):  # Most code points are these.
-        plain = WIDEST.decomposed(WIDEST.decomposed(plain))  # A plain form may have a plainer one.
+        plain = LOOSEST.decomposed(
+            LOOSEST.decomposed(plain)
+        )  # A plain form may have a plainer one.
     return bytes(ord(letter) & 0xFF for letter in LEFT_OUT.sub("", INVISIBLE.sub("", plain)))
 
 
-CONTEXT_LINES = 2
-AROUND = 30  # In characters, on each side.
-LONGEST_LINE = 500  # In UTF-16 units.
-
-
 class Occurrence(NamedTuple):
-    """Offsets are in UTF-16 units: `start` and `end` in `text`, and the others in the whole."""
+    """A quoted match, in UTF-16 units. Only `start` and `end` count from the start of `text`."""
 
     line: int
     paragraph: int | None
@@ -187,7 +186,7 @@ class Occurrence(NamedTuple):
 
 
 class SearchableText(SketchedText):
-    """It also knows where its lines and paragraphs are."""
+    """A sketched text that also knows where its lines and paragraphs are."""
 
     def __init__(
         self, source: str, paragraph_lines: Iterable[int], unseen: Iterable[Run] = ()
@@ -208,23 +207,21 @@ class SearchableText(SketchedText):
     def surroundings(self, span: Span) -> str:
         """Return a match with the letters nearest to it in its paragraph, and with no spaces."""
         (start, stop), number = span, self.paragraph_at(span[0])
-        before = self.source[max(self.bounds[number], start - 3 * AROUND) : start]
-        after = self.source[stop : min(self.bounds[number + 1], stop + 3 * AROUND)]
+        before = self.source[max(self.bounds[number], start - 3 * CONTEXT_LETTERS) : start]
+        after = self.source[stop : min(self.bounds[number + 1], stop + 3 * CONTEXT_LETTERS)]
         before, match, after = (
             "".join(one.split()) for one in (before, self.source[start:stop], after)
         )
-        return before[-AROUND:] + match + after[:AROUND]
+        return before[-CONTEXT_LETTERS:] + match + after[:CONTEXT_LETTERS]
 
     def quote(self, span: Span, *, alone: bool = False) -> Occurrence:
-        """With `alone`, its paragraph is quoted as if that were all of the text."""
+        """Quote a match with its nearby lines. With `alone`, its paragraph is the whole text."""
         start, stop = span
-        index = max(0, bisect.bisect(self._line_starts, start) - 1)
-        first, text = self._cut(index, start, stop)
+        index = max(0, bisect_right(self._line_starts, start) - 1)
+        first, text = self._clipped_line(index, start, stop)
         lines, number = range(len(self._line_starts) - 1), self.paragraph_at(start)
         if alone:
-            top, end = (
-                bisect.bisect_left(self._line_starts, self.bounds[number + n]) for n in (0, 1)
-            )
+            top, end = (bisect_left(self._line_starts, self.bounds[number + n]) for n in (0, 1))
             lines = range(top, end - (end < len(lines)))  # A blank line ends all but the last.
         before = range(max(lines.start, index - CONTEXT_LINES), index)
         after = range(index + 1, min(lines.stop, index + CONTEXT_LINES + 1))
@@ -238,15 +235,15 @@ class SearchableText(SketchedText):
             end=min(file_end, units(first + len(text))) - origin,
             file_start=file_start,
             file_end=file_end,
-            before=[self._cut(at, start, start)[1] for at in before],
-            after=[self._cut(at, start, start)[1] for at in after],
+            before=[self._clipped_line(at, start, start)[1] for at in before],
+            after=[self._clipped_line(at, start, start)[1] for at in after],
         )
 
     def _units(self, offset: int) -> int:
-        return offset + bisect.bisect_left(self._pairs, offset)
+        return offset + bisect_left(self._pairs, offset)
 
-    def _cut(self, index: int, start: int, stop: int) -> tuple[int, str]:
-        """As much of a line as is allowed, as near to the span as can be, and where that begins."""
+    def _clipped_line(self, index: int, start: int, stop: int) -> tuple[int, str]:
+        """Return the start and text of as much of a line as is allowed, nearest to the span."""
         begin, end = self._line_starts[index], self._line_starts[index + 1]
         if end - begin <= (LONGEST_LINE // 2 if self._pairs else LONGEST_LINE):
             return begin, self.source[begin:end].rstrip("\r\n")

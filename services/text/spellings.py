@@ -1,9 +1,4 @@
-"""Finds a phrase where it was typed with one slip.
-
-Finds a name in all its spellings at once, and not inside the phrases that are excluded.
-
-Finds the paragraphs that have every word of a query, in any order.
-"""
+"""Finds a query in several spellings, with one typo, or as words in any order."""
 
 import functools
 import heapq
@@ -30,16 +25,23 @@ from services.text.matching import (
 )
 from services.text.sketches import Numbers, Sketch, SketchedText, code_points, sketch_of
 
-SHORTEST = 3  # A slip away from two letters is any short word.
-LONGEST = 100  # The work at each place grows with the phrase.
+SHORTEST_WITH_TYPO = 3  # A typo away from two letters is any short word.
+LONGEST_WITH_TYPO = 100  # The work at each place grows with the phrase.
 BYTES_AT_ONCE = 2**16
 IS_LATIN = np.array([*(is_in_a_word(chr(code)) for code in range(0x250)), False])
 
+Spelled = tuple[int, int, str | None]  # A span, and the phrase that was asked for. A typo has None.
 
-class Slips:
-    """A character is wrong, missing or extra, or two are swapped. Only whole words count.
+QUOTED = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^«»]+)»|「([^「」]+)」')
+QUERY_WORD = re.compile(rf"{QUOTED.pattern}|([^\s，、。；]+)")
+PUNCTUATION = ".,;:!?¿¡？！：…()\"“”«»'‘’—–-"
+MOST_PLACES = 50  # Of one word in one paragraph, among which the shortest stretch is sought.
 
-    Any slip but a swap in the very middle leaves one half whole, so few places are compared.
+
+class TypoFinder:
+    """Finds whole words with one typo: a wrong, missing or extra character, or two swapped.
+
+    Any typo but a swap in the very middle leaves one half whole, so few places are compared.
     """
 
     def __init__(self, query: str, folding: Folding) -> None:
@@ -49,30 +51,30 @@ class Slips:
         self._sketch = b"".join(map(sketch_of, self._wanted))
 
     def spans(self, text: SketchedText, check: Check) -> Iterator[Span]:
-        """In order, with the longer of two first. They may overlap."""
-        if not (len(self._sketch) >= SHORTEST and len(self._wanted) <= LONGEST):
+        """Yield the matches in order, with the longer of two first. They may overlap."""
+        if not (len(self._sketch) >= SHORTEST_WITH_TYPO and len(self._wanted) <= LONGEST_WITH_TYPO):
             return
         source, sketch = text.source, text.sketches[0]
         starts_a_word, ends_a_word = (is_in_a_word(self._wanted[edge]) for edge in (0, -1))
 
         @functools.lru_cache(MOST_REMEMBERED)
-        def is_a_slip(written: str) -> bool:
+        def has_one_typo(written: str) -> bool:
             check()
-            return self._is_a_slip(written)
+            return self._has_one_typo(written)
 
         for first in range(0, len(sketch.data), BYTES_AT_ONCE):
             check()
             for start, stop in self._candidates(source, sketch, first):
                 stop = letter_end(source, stop)
                 if (
-                    is_a_slip(source[start:stop])
+                    has_one_typo(source[start:stop])
                     and not (starts_a_word and touches_a_word(source, start - 1, -1))
                     and not (ends_a_word and touches_a_word(source, stop, 1))
                 ):
                     yield start, stop
 
     def _candidates(self, source: str, sketch: Sketch, first: int) -> Iterator[Span]:
-        """Those that start in one stretch of the sketch."""
+        """Yield the candidates that start in one stretch of the sketch."""
         wanted, middle = self._sketch, len(self._sketch) // 2
         head, tail = wanted[:middle], wanted[middle:]
         swapped = head[:-1] + tail[:1] + head[-1:] + tail[1:]
@@ -93,7 +95,7 @@ class Slips:
         return ((start, last + 1) for start, last in in_order)
 
     def _between_words(self, source: str, spans: Numbers) -> Numbers:
-        """Drops at once most of what `spans` would drop one by one."""
+        """Drop in bulk most of the candidates that `spans` would drop one by one."""
         spans = spans[:, spans[1] - spans[0] <= 2 * len(self._wanted) + 20]
         if not spans.size:
             return spans
@@ -104,7 +106,7 @@ class Slips:
                 spans = spans[:, ~IS_LATIN.take(codes[spans[edge] + step - low], mode="clip")]
         return spans
 
-    def _is_a_slip(self, written: str) -> bool:
+    def _has_one_typo(self, written: str) -> bool:
         if self._is_one_word and len(written.split()) > 1:
             return False
         typed = self._folding.plain(INVISIBLE.sub("", unwrap(written)))
@@ -124,14 +126,11 @@ def _places(data: Numbers, part: bytes) -> Numbers:
 
 
 def _is_an_edge(wanted: str, typed: str) -> bool:
-    """Where no space marks a word's edge, as in Chinese, the character there has to be right."""
+    """Check a match's first or last character. In Chinese, with no spaces, it must be right."""
     return is_in_a_word(typed) if is_in_a_word(wanted) else typed == wanted
 
 
-Spelled = tuple[int, int, str | None]  # A span, and the phrase that was asked for. A slip has None.
-
-
-class Wanted:
+class PhraseFinder:
     """A phrase. If it is a name, its last capitalized word is not found in small letters."""
 
     def __init__(self, phrase: str, folding: Folding, *, whole_word: bool, is_name: bool) -> None:
@@ -159,7 +158,7 @@ class Exclusions:
         self, phrases: Sequence[str], *, whole_word: bool, are_names: bool, loose: bool = False
     ) -> None:
         self._phrases = [
-            Wanted(phrase, Folding(loose=loose), whole_word=whole_word, is_name=are_names)
+            PhraseFinder(phrase, Folding(loose=loose), whole_word=whole_word, is_name=are_names)
             for phrase in phrases
         ]
 
@@ -179,7 +178,7 @@ class Exclusions:
 
 
 class Spellings:
-    """Where two overlap, the first is taken, and of two that start together the longer."""
+    """Finds any of several phrases. Of two that overlap, the first wins, or else the longer."""
 
     def __init__(
         self,
@@ -202,19 +201,20 @@ class Spellings:
         # Where María and Maria are both asked for, María counts as itself.
         phrases = sorted(distinct.values(), key=lambda one: folding.fold(one) == folding.plain(one))
         self._phrases = {
-            one: Wanted(one, folding, whole_word=whole_word, is_name=are_names) for one in phrases
+            one: PhraseFinder(one, folding, whole_word=whole_word, is_name=are_names)
+            for one in phrases
         }
-        self._slips = [Slips(phrase, folding) for phrase in phrases] if fuzzy else []
+        self._typo_finders = [TypoFinder(phrase, folding) for phrase in phrases] if fuzzy else []
 
     def spans(
         self, text: SketchedText, check: Check = never_stop, paragraphs: Sequence[int] | None = None
     ) -> Iterator[Spelled]:
-        """Given `paragraphs`, in order, it may leave out the matches that are elsewhere."""
+        """Yield the matches. Given `paragraphs`, in order, it may leave out those elsewhere."""
         found = [
             _named(one.spans(text, check, paragraphs), name) for name, one in self._phrases.items()
         ]
-        found += [_named(slips.spans(text, check), None) for slips in self._slips]
-        spans = found[0] if len(found) == 1 else _apart(found)
+        found += [_named(finder.spans(text, check), None) for finder in self._typo_finders]
+        spans = found[0] if len(found) == 1 else _without_overlaps(found)
         if self._exclusions is None:
             return spans
         is_excluded = self._exclusions.cover(text, check)
@@ -225,18 +225,12 @@ def _named(spans: Iterable[Span], name: str | None) -> Iterator[Spelled]:
     return ((start, stop, name) for start, stop in spans)
 
 
-def _apart(found: list[Iterator[Spelled]]) -> Iterator[Spelled]:
+def _without_overlaps(found: list[Iterator[Spelled]]) -> Iterator[Spelled]:
     end = 0
     for spelled in heapq.merge(*found, key=lambda one: (one[0], -one[1])):
         if spelled[0] >= end:
             end = spelled[1]
             yield spelled
-
-
-QUOTED = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^«»]+)»|「([^「」]+)」')
-WORD = re.compile(rf"{QUOTED.pattern}|([^\s，、。；]+)")
-PUNCTUATION = ".,;:!?¿¡？！：…()\"“”«»'‘’—–-"
-MOST_PLACES = 50  # Of one word in one paragraph, among which the shortest stretch is sought.
 
 
 def unquoted(query: str) -> str | None:
@@ -246,15 +240,16 @@ def unquoted(query: str) -> str | None:
 
 
 def words_of(query: str) -> list[str]:
-    """Split it at its spaces. What is between quotation marks counts as one word."""
+    """Split a query at its spaces. What is between quotation marks counts as one word."""
     words = (
-        found[found.lastindex or 0].strip().strip(PUNCTUATION) for found in WORD.finditer(query)
+        found[found.lastindex or 0].strip().strip(PUNCTUATION)
+        for found in QUERY_WORD.finditer(query)
     )
     return list(dict.fromkeys(filter(str.strip, words))) or [query]
 
 
 class AllWords:
-    """A paragraph is one match: the shortest stretch of it that has all the words."""
+    """Finds the paragraphs with all of a query's words, as the shortest stretch that has them."""
 
     def __init__(self, queries: Sequence[str], spellings_of: Callable[[str], Spellings]) -> None:
         # A long word is likely to be rare, and leaves few paragraphs in which to seek the rest.

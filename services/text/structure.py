@@ -110,7 +110,7 @@ def unseen_runs(content: str, file_format: Format) -> Iterator[Run]:
 
 
 def _calls_with_no_note(text: str, elements: list[Element]) -> Iterator[Run]:
-    """They are shown as they are written, and still break no phrase."""
+    """Yield the footnote calls that have no note. They are shown, but break no phrase."""
     for run in runs_in(elements) if "[^" in text else ():
         for call in re.compile(NOTE_CALL).finditer(text, run.start, run.stop):
             yield Run(*call.span(), "")

@@ -1,7 +1,4 @@
-"""Follows a range of a text into its next version.
-
-Where a run of paragraphs is after an edit, and how much of it has changed.
-"""
+"""Follows a range of characters, or of paragraphs, into a text's next version."""
 
 import bisect
 import functools
@@ -17,40 +14,45 @@ from services.text.layout import Layout
 from services.text.lineage import Lineage
 from services.text.scenes import is_telling
 
-ENOUGH_LEFT = 0.5  # Of a range's characters. With fewer, it is other text.
+ENOUGH_LEFT = 0.5  # A range that keeps a smaller share of its characters is gone.
 DISTINCTIVE = 15  # A shorter quote that turns up elsewhere is likely to be another.
-LONGEST_NAME = 40
+LONGEST_SUBSTITUTE = 40
 NEARBY = 5  # Changed paragraphs that are read together, as one may have been split or joined.
 
 Kept = tuple[int, int, int]  # An unchanged stretch: its start and stop, and how far it has shifted.
 
 
 class Rewrite:
+    """Two versions of a file, between which ranges of characters are followed."""
+
     def __init__(self, old: Layout, new: Layout) -> None:
         self._old, self._new = old, new
         self._unchanged = functools.cache(self._compare)
 
     def follow(self, span: Span) -> Span | None:
-        """None if its text is gone."""
+        """Find a range in the new text, or return None if its text is gone."""
         first, last = self._old.paragraph_at(span[0]), self._old.paragraph_at(span[1] - 1)
         kept = [part for at in range(first - 1, last) for part in self._survivors(at, span)]
         quote = self._old.content[slice(*span)]
-        left, whole = self._ink(kept), len("".join(quote.split()))
+        left, whole = self._count_non_spaces(kept), len("".join(quote.split()))
         if left < whole and first == last and (substitute := self._substitute(first - 1, span)):
             return substitute
         if not kept or left < ENOUGH_LEFT * whole:
-            return self._only(quote) if self._old.content.count(quote) == 1 else None
+            return self._unique_span(quote) if self._old.content.count(quote) == 1 else None
         start, stop = min(kept)[0], max(kept)[1]
         text = self._new.content[start:stop]
         return stop - len(text.lstrip()), start + len(text.rstrip())
 
     def returned(self, quote: str) -> Span | None:
-        """Where a text that was gone has come back."""
-        return None if quote in self._old.content else self._only(quote)
+        """Find where a text that was gone has come back."""
+        return None if quote in self._old.content else self._unique_span(quote)
 
     def _substitute(self, at: int, span: Span) -> Span | None:
-        """What stands between a short range's neighbours, as when a name has been changed."""
-        if at >= len(self._old.spans) or weight(self._old.content[slice(*span)]) > LONGEST_NAME:
+        """Find what stands between a short range's neighbours, as when a name was changed."""
+        if (
+            at >= len(self._old.spans)
+            or weight(self._old.content[slice(*span)]) > LONGEST_SUBSTITUTE
+        ):
             return None
         for old, new in self._counterparts(at):
             kept = self._unchanged(old, new)
@@ -63,18 +65,18 @@ class Rewrite:
             after += [new[1]] * (span[1] == old[1])
             text = self._new.content[before[0] : after[0]] if before and after else ""
             is_changed = self._old.content[slice(*span)] not in text
-            if text and text == text.strip() and is_changed and weight(text) <= LONGEST_NAME:
+            if text and text == text.strip() and is_changed and weight(text) <= LONGEST_SUBSTITUTE:
                 return before[0], after[0]
         return None
 
-    def _only(self, quote: str) -> Span | None:
+    def _unique_span(self, quote: str) -> Span | None:
         if weight(quote) < DISTINCTIVE or self._new.content.count(quote) != 1:
             return None
         start = self._new.content.index(quote)
         return start, start + len(quote)
 
     def _survivors(self, at: int, span: Span) -> list[Span]:
-        """Where the unchanged parts of the range's share of one paragraph now stand."""
+        """Find where the unchanged parts of the range within one paragraph now stand."""
         if at >= len(self._old.spans):
             return []
         first, last = max(span[0], self._old.spans[at][0]), min(span[1], self._old.spans[at][1])
@@ -86,10 +88,10 @@ class Rewrite:
             ]
             for pair in self._counterparts(at)
         ]
-        return max(readings, key=self._ink, default=[])
+        return max(readings, key=self._count_non_spaces, default=[])
 
     def _counterparts(self, at: int) -> Iterator[tuple[Span, Span]]:
-        """Stretches of the two texts in which to look for what became of that paragraph."""
+        """Yield stretches of the two texts in which to look for what became of a paragraph."""
         old, new, in_place = self._old.spans, self._new.spans, self._alignment.in_place
         if (successor := self._alignment.successors.get(at)) is not None:
             yield old[at], new[successor]
@@ -115,10 +117,10 @@ class Rewrite:
             for run in runs
         ]
 
-    def _ink(self, spans: list[Span]) -> int:
+    def _count_non_spaces(self, spans: list[Span]) -> int:
         return sum(len(word) for span in spans for word in self._new.content[slice(*span)].split())
 
-    @functools.cached_property
+    @cached_property
     def _alignment(self) -> Alignment:
         return Alignment(self._old.texts, self._new.texts)
 
@@ -134,7 +136,7 @@ class Revision:
         self.old, self.new = old, new
 
     def follow(self, numbers: range) -> range | None:
-        """If they were parted, the largest part. Ranges that did not overlap still do not."""
+        """Find the paragraphs, or their largest part. Ranges that were apart stay apart."""
         kept = sorted(self._successors[n - 1] for n in numbers if n - 1 in self._successors)
         # Paragraphs from elsewhere part them, and new ones do not.
         together = itertools.groupby(
@@ -155,7 +157,7 @@ class Revision:
         return range(largest[0], largest[-1] + 1) if largest else None
 
     def find(self, paragraphs: Sequence[str]) -> range | None:
-        """Where the new version has just these, in one place only. Their heading may be missing."""
+        """Find the one place where the new version has these, with or without their heading."""
         telling = [at for at, text in enumerate(paragraphs) if is_telling(text)]
         body = paragraphs[telling[0] : telling[-1] + 1] if telling else []
         return self._only_place(paragraphs) or self._only_place(body)
@@ -201,7 +203,7 @@ class Revision:
 
 
 def share_changed(old: Sequence[str], new: Sequence[str]) -> float:
-    """Of the longer text's characters, compared word by word, however they are wrapped."""
+    """Measure the share of the longer text that differs, word by word and ignoring wrapping."""
     if old == new:
         return 0
     shared = old_size = new_size = 0

@@ -1,9 +1,4 @@
-"""The terms by which a question and a paragraph are matched word for word.
-
-How long a text is, as writers count.
-
-Comparing texts by their words.
-"""
+"""Splits texts into terms, counts their words, and compares them word for word."""
 
 import functools
 import itertools
@@ -25,16 +20,27 @@ STEMMER = Stemmer("english", 0)  # Threads can share it: a call holds the GIL th
 # Cutting words short does for Spanish what a stemmer would, without knowing a text's language.
 LONGEST_STEM = 6
 
+_LETTERS = rf"[^\W_{HAN_LETTERS}]++"
+# Chinese is counted by the character. "Don't", "well-known" and "3.14" are one word each.
+COUNTED_WORD = regex.compile(
+    rf"[{HAN_LETTERS}〇]|{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+"
+)
+COMBINING_MARK = regex.compile(r"\p{Mn}")  # It is part of the character before it.
+SEPARATORS = "\x1c\x1d\x1e\x1f"  # `split` takes them for white space, which they are not.
+
+NEARLY_THE_SAME = 0.75
+HOLDER_SHARE = 0.6
+
 
 def units(text: str) -> list[str]:
-    """Stems, and single Han characters: a paraphrase keeps more of those than of Chinese words."""
+    """List stems and single Han characters, which a paraphrase keeps more than Chinese words."""
     return [
         unit for han, word in WORD.findall(simplified(text)) for unit in han or [_stem(word[:40])]
     ]
 
 
 def terms(text: str) -> list[str]:
-    """Stems; and for Chinese, which has no spaces, each two characters in a row."""
+    """List stems, and for Chinese, which has no spaces, each two characters in a row."""
     found = []
     for han, word in WORD.findall(simplified(text)):
         if word:
@@ -50,43 +56,33 @@ def _stem(word: str) -> str:
     return plain if plain.isdigit() else str(STEMMER.stemWord(plain))[:LONGEST_STEM]
 
 
-_LETTERS = rf"[^\W_{HAN_LETTERS}]++"
-# Chinese is counted by the character. "Don't", "well-known" and "3.14" are one word each.
-COUNTED_WORD = regex.compile(
-    rf"[{HAN_LETTERS}〇]|{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+"
-)
-MARK = regex.compile(r"\p{Mn}")  # It is part of the character before it.
-SEPARATORS = "\x1c\x1d\x1e\x1f"  # `split` takes them for white space, which they are not.
-
-
 class Counts(NamedTuple):
     words: int
     characters: int  # With punctuation, and without white space.
 
 
 def count(text: str) -> Counts:
+    """Count a text's words and characters, as writers do."""
     pieces = text.split()
     # Most pieces are one plain word, which needs no pattern.
     others = [piece for piece in pieces if not (piece.isascii() and piece.isalnum())]
     rest = " ".join(others)
-    marks = 0 if rest.isascii() else len(MARK.findall(rest))
+    marks = 0 if rest.isascii() else len(COMBINING_MARK.findall(rest))
     return Counts(
         len(pieces) - len(others) + len(COUNTED_WORD.findall(rest)),
         sum(map(len, pieces)) + sum(map(text.count, SEPARATORS)) - marks,
     )
 
 
-NEARLY_THE_SAME = 0.75
-MOST_OF_IT = 0.6
-
-
 class Wording:
+    """A text's words and pairs of words, for finding near duplicates."""
+
     def __init__(self, text: str) -> None:
         words = terms(model_text(text))
         self._counts = Counter[object]([*words, *itertools.pairwise(words)])
 
     def is_nearly(self, other: "Wording") -> bool:
-        """By Dice's coefficient, over words and pairs of words."""
+        """Say whether two texts are nearly the same, by Dice's coefficient."""
         shared = (self._counts & other._counts).total()
         return shared > 0 and 2 * shared >= NEARLY_THE_SAME * (self._counts + other._counts).total()
 
@@ -96,7 +92,7 @@ def holder_of(text: str, others: Sequence[str]) -> int | None:
     wanted = _pairs(text)
     shared = [len(wanted & _pairs(other)) for other in others]
     best = max(shared, default=0)
-    is_clear = best > 0 and best >= MOST_OF_IT * len(wanted) and shared.count(best) == 1
+    is_clear = best > 0 and best >= HOLDER_SHARE * len(wanted) and shared.count(best) == 1
     return shared.index(best) if is_clear else None
 
 

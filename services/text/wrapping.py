@@ -35,13 +35,13 @@ class WrappedText:
         self._is_prose = extension(path) in PROSE
 
     def with_splices(self, splices: Sequence[Splice]) -> str:
-        """The splices are in order."""
+        """Apply the splices, which are in order, and wrap the lines that become too wide."""
         if not self._is_prose:
             return spliced(self._content, splices)
         return spliced(self._content, itertools.starmap(self._rewrapped, self._runs(splices)))
 
     def _runs(self, splices: Sequence[Splice]) -> Iterator[tuple[Span, Sequence[Splice]]]:
-        """The splices by the run of lines that they are in. One splice may join several runs."""
+        """Group the splices by their run of lines. One splice may join several runs."""
         runs, index = (found.span() for found in RUN_OF_LINES.finditer(self._content)), 0
         run = next(runs, None)
         while index < len(splices):
@@ -67,7 +67,7 @@ class WrappedText:
         return span, new
 
     def _width(self, span: Span) -> int | None:
-        """The width that this stretch was wrapped at, if it has a hard-wrapped paragraph."""
+        """Find the width that a stretch was wrapped at, if it has a hard-wrapped paragraph."""
         layout = self._layout
         text = self._content[slice(*span)]
         if any(map(is_wide, LINE.findall(text))):
@@ -115,7 +115,7 @@ def _columns(text: str) -> int:
 
 
 def _broken(line: str, width: int, ending: str) -> str:
-    """The line as several, each as full as the width allows."""
+    """Break a line into several, each as full as the width allows."""
     margin = MARGIN.match(line)
     assert margin is not None
     indent = (margin["quote"] + " " * len(margin["indent"]))[: NARROWEST // 2]

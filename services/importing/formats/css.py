@@ -1,7 +1,4 @@
-"""Rewrites what a page says through CSS and layout as the plain tags that Markdown has.
-
-Removes what an HTML page hides by an attribute or by CSS.
-"""
+"""Applies a page's CSS and layout: removes what is hidden, and rewrites the rest as plain tags."""
 
 import copy
 import itertools
@@ -30,9 +27,19 @@ PAGE_MARKER = re.compile(r"pagebreak|page-?num", re.IGNORECASE)
 PAGE_NUMBER = re.compile(r"\W*(p\w{0,5}\W*)?(\d{1,5}|[ivxlc]{1,8})\W*", re.IGNORECASE)
 WIDEST_SPAN, LONGEST_CELL = 100, 2000
 
+HIDING = {"display": {"none"}, "visibility": {"hidden", "collapse"}, "mso-hide": {"all"}}
+DECLARATION = re.compile(
+    r"(?:^|;)\s*+(display|visibility|mso-hide)\s*+:\s*+([\w-]++)([^;]*+)", re.IGNORECASE
+)
+UP_TO_A_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
+SCREEN = re.compile(r"(?:^|,)\s*+(?:only\s++)?(?:screen|all)\s*+(?:,|$)", re.IGNORECASE)
+SELECTOR = re.compile(r"(?:[^,(\[]++|\([^)]*+\)?|\[[^\]]*+\]?)++")
+SPECIFICITY = re.compile("#"), re.compile(r"[.\[:]"), re.compile(r"(?:^|[\s>+~])[a-zA-Z]")
+OF_ATTRIBUTE, INLINE = (-1,), (1000,)  # Specificities below and above any selector's.
+
 
 def class_styles(css: str) -> dict[str, str]:
-    """The declarations of each lone class. Word processors export emphasis in that way."""
+    """Map each lone class to its declarations. Word processors export emphasis that way."""
     styles: dict[str, str] = defaultdict(str)
     for rule in COMMENT.sub("", css).split("}"):
         selectors, _, declarations = rule.rpartition("{")
@@ -43,9 +50,10 @@ def class_styles(css: str) -> dict[str, str]:
 
 
 def simplify(page: BeautifulSoup, linked_styles: dict[str, str]) -> None:
+    """Rewrite a page's styles, lists and tables with the tags that Markdown can express."""
     styles = linked_styles | class_styles("".join(tag.text for tag in page.find_all("style")))
     for tag in page.find_all(True):
-        if _marks_a_page(tag):
+        if _is_page_number(tag):
             tag.name = "unseen"
         elif tag.name in CONTAINERS:
             tag.name = "div"
@@ -55,21 +63,21 @@ def simplify(page: BeautifulSoup, linked_styles: dict[str, str]) -> None:
             number = _number(tag, "start")
             for item in tag.find_all("li", recursive=False):
                 number = _number(item, "value") if item.has_attr("value") else number
-                item["value"] = _label(number, str(tag.get("type")))
+                item["value"] = _list_label(number, str(tag.get("type")))
                 number += 1
         elif tag.name == "table":
-            _straighten(page, tag)
+            _unmerge_cells(page, tag)
         elif tag.name in ("p", "li", "td", "font", "label") and tag.attrs:
             _strike(page, tag, styles)
 
 
-def _marks_a_page(tag: Tag) -> bool:
-    """The number of a page in print, which e-readers hide. Some makers leave the tag open."""
+def _is_page_number(tag: Tag) -> bool:
+    """Say whether a tag holds only a printed page number. Some makers leave such a tag open."""
     kind = str([tag.get(name) for name in ("epub:type", "role", "class")]) if tag.attrs else ""
     return bool(PAGE_MARKER.search(kind) and PAGE_NUMBER.fullmatch(tag.get_text(strip=True)))
 
 
-def _label(number: int, kind: str) -> str:
+def _list_label(number: int, kind: str) -> str:
     if kind.lower() == "a" and 0 < number <= 26:
         return chr(ord(kind) + number - 1)
     if kind.lower() == "i" and 0 < number < len(ROMAN):
@@ -83,7 +91,7 @@ def _style_of(tag: Tag, styles: dict[str, str]) -> str:
 
 
 def _strike(page: BeautifulSoup, tag: Tag, styles: dict[str, str]) -> None:
-    """Markdown can strike words through, but not the blocks that hold them."""
+    """Wrap a struck block's words in <s>, since Markdown cannot strike through a block."""
     if EMPHASES["s"].search(_style_of(tag, styles)) and not tag.find(["p", "div", "li", "s"]):
         struck = page.new_tag("s")
         struck.extend(tag)
@@ -99,7 +107,7 @@ def _emphasise(page: BeautifulSoup, span: Tag, styles: dict[str, str]) -> None:
         span.wrap(page.new_tag(name))
 
 
-def _straighten(page: BeautifulSoup, table: Tag) -> None:
+def _unmerge_cells(page: BeautifulSoup, table: Tag) -> None:
     """Give each row a cell in each column, since Markdown merges none."""
     rows = [row for row in table.find_all("tr") if row.find_parent("table") is table]
     cells = [row.find_all(["td", "th"], recursive=False) for row in rows]
@@ -132,7 +140,7 @@ def _straighten(page: BeautifulSoup, table: Tag) -> None:
 
 
 def _is_for_layout(table: Tag, rows: Sequence[Sequence[Tag]]) -> bool:
-    """A table with others or headings inside holds data if it is a grid of short cells."""
+    """Say whether a table only lays out a page, rather than holding data in short cells."""
     cells = list(itertools.chain(*rows))
     if len(cells) < 2 or table.get("role") == "presentation":
         return True
@@ -162,19 +170,8 @@ def _number(tag: Tag, attribute: str) -> int:
     return int(value) if value.isdecimal() and len(value) < 10 else 1
 
 
-HIDING = {"display": {"none"}, "visibility": {"hidden", "collapse"}, "mso-hide": {"all"}}
-DECLARATION = re.compile(
-    r"(?:^|;)\s*+(display|visibility|mso-hide)\s*+:\s*+([\w-]++)([^;]*+)", re.IGNORECASE
-)
-UP_TO_A_BRACE = re.compile(r"([^{}]*+)([{}]|\Z)")
-SCREEN = re.compile(r"(?:^|,)\s*+(?:only\s++)?(?:screen|all)\s*+(?:,|$)", re.IGNORECASE)
-SELECTOR = re.compile(r"(?:[^,(\[]++|\([^)]*+\)?|\[[^\]]*+\]?)++")
-SPECIFICITY = re.compile("#"), re.compile(r"[.\[:]"), re.compile(r"(?:^|[\s>+~])[a-zA-Z]")
-OF_ATTRIBUTE, INLINE = (-1,), (1000,)  # Specificities below and above any selector's.
-
-
 class Declaration(NamedTuple):
-    """Of those for one property of an element, the greatest applies."""
+    """A CSS declaration that hides or shows. For each property, the greatest one applies."""
 
     is_important: bool
     specificity: tuple[int, ...]

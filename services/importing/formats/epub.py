@@ -94,7 +94,7 @@ def _page(archive: Archive, path: str) -> BeautifulSoup:
 
 
 def _refuse_drm(archive: Archive, paths: list[str]) -> None:
-    """Books without DRM also have this file, for their fonts."""
+    """Refuse a book whose pages are encrypted. Books without DRM may still encrypt their fonts."""
     if not archive.find("META-INF/encryption.xml"):
         return
     references = _xml(archive, "META-INF/encryption.xml").iterfind(".//{*}CipherReference")
@@ -103,7 +103,7 @@ def _refuse_drm(archive: Archive, paths: list[str]) -> None:
 
 
 def _contents(archive: Archive, items: list[Item]) -> dict[str, set[str]]:
-    """What the tables of contents call each page, or places in it."""
+    """Map each page to the labels that the tables of contents give it, or places in it."""
     labels = defaultdict(set)
     for item in (item for item in items if item.is_contents):
         for entry in _page(archive, item.path).find_all(["a", "content"]):
@@ -115,7 +115,7 @@ def _contents(archive: Archive, items: list[Item]) -> dict[str, set[str]]:
 
 
 def _restore_headings(page: BeautifulSoup, labels: set[str]) -> None:
-    """Some programs export headings as styled paragraphs, which only the contents tell apart."""
+    """Make headings of the paragraphs that the contents name. Some programs only style them."""
     if page.find(HEADINGS) is None:
         for paragraph in page.find_all("p"):
             if " ".join(paragraph.get_text().split()) in labels - {""}:

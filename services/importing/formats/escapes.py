@@ -14,7 +14,7 @@ ESCAPE = re.compile(r"\\[xuU][0-9a-fA-F]|\\/")
 
 
 def unescaped(text: str, suffix: str) -> str:
-    """The data stays the same. A file that does not parse is left as it is."""
+    """Unescape the strings without changing the data. A file that does not parse is left alone."""
     strings = []
     if ESCAPE.search(text) and suffix == "json" and is_json(text):
         found = (one for one in TOKEN.finditer(text) if one["string"])
@@ -31,11 +31,13 @@ def unescaped(text: str, suffix: str) -> str:
 
 
 def _quoted(value: str, suffix: str) -> str:
-    return "".join(_spelt(one, suffix) for one in json.dumps(value, ensure_ascii=False))
+    return "".join(
+        _escape_if_unprintable(one, suffix) for one in json.dumps(value, ensure_ascii=False)
+    )
 
 
-def _spelt(character: str, suffix: str) -> str:
-    """What cannot be seen stays escaped, except a space, whose escape would join the next word."""
+def _escape_if_unprintable(character: str, suffix: str) -> str:
+    """Escape an unprintable character, except a space, whose escape would join the next word."""
     if character.isprintable() or unicodedata.category(character) == "Zs":
         return character
     if suffix != "json" and ord(character) > 0xFFFF:  # YAML would read JSON's pair as two.

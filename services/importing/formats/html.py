@@ -1,9 +1,4 @@
-"""Writes a page's equations in TeX, between dollar signs.
-
-Finds the notes in HTML pages, however their maker marked them up.
-
-Reads HTML, which EPUBs and all that pandoc reads also pass through.
-"""
+"""Reads HTML, with its notes and equations. EPUBs and pandoc's output also pass through here."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,14 +20,38 @@ from services.reasons import Reason
 from services.text.decoding import decode
 
 # KaTeX, MathJax and MediaWiki wrap an equation together with a drawing of it.
-DRAWN = ["katex", "MathJax", "MathJax_CHTML", "MathJax_SVG", "mwe-math-element"]
+EQUATION_WRAPPERS = ["katex", "MathJax", "MathJax_CHTML", "MathJax_SVG", "mwe-math-element"]
+
+CALLS_A_NOTE = re.compile(r"noteref|(foot|end)note-?(ref|anc)|fnanchor", re.IGNORECASE)
+NOTE_MARKER = re.compile(r"[\[(]?(\d{1,5}|[ivxlc]{1,7}|[*†‡↑↩\ufe0e\ufe0f]{1,3})[\])]?\.?")
+NOTE_WRAPPER = re.compile(r"(sdfootnote|sdendnote|ftn|edn)\d+$")  # LibreOffice's and Word's.
+NOTE_BLOCKS = {"p", "li", "div", "aside", "dd"}
+
+BLOCKS = {"p", "div", "li", "dt", "dd", "tr", "pre", "blockquote", "section", "note", *HEADINGS}
+GAPS = {"br", "td", "th", "rt", "caption", "figcaption", "summary", "option"}
+UNSEEN = {
+    "head",
+    "title",
+    "script",
+    "style",
+    "template",
+    "noscript",
+    "rp",
+    "noteref",
+    "unseen",
+}
+CHART_PLACEHOLDER = re.compile(
+    r'<span class="(chart|diagram)">\[[A-Z]+\]</span>'
+)  # pandoc writes it.
+CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
 
 
 def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
+    """Rewrite the pages' equations as TeX between dollar signs."""
     pages = list(pages)
     in_mathml = [tag for page in pages for tag in page.find_all(["math", "m:math", "mml:math"])]
     for equation in in_mathml:
-        if (drawing := equation.find_parent(class_=DRAWN)) and drawing.parent:
+        if (drawing := equation.find_parent(class_=EQUATION_WRAPPERS)) and drawing.parent:
             drawing.replace_with(equation)
         for tag in (equation, *equation.find_all(True)):
             tag.name = tag.name.rpartition(":")[2]
@@ -48,14 +67,8 @@ def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
                 span.replace_with(f"${' '.join(tex[2:-2].split())}$")
 
 
-CALLS_A_NOTE = re.compile(r"noteref|(foot|end)note-?(ref|anc)|fnanchor", re.IGNORECASE)
-MARKER = re.compile(r"[\[(]?(\d{1,5}|[ivxlc]{1,7}|[*†‡↑↩\ufe0e\ufe0f]{1,3})[\])]?\.?")
-NOTE_WRAPPER = re.compile(r"(sdfootnote|sdendnote|ftn|edn)\d+$")  # LibreOffice's and Word's.
-NOTE_BLOCKS = {"p", "li", "div", "aside", "dd"}
-
-
 def mark_notes(pages: Mapping[str, BeautifulSoup]) -> dict[str, list[str]]:
-    """Renames each call <noteref> and each note <note>. Gives the labels that each page calls."""
+    """Rename each call <noteref> and each note <note>. Return the labels that each page calls."""
     tags = [(path, tag) for path, page in pages.items() for tag in page.find_all(True)]
     anchors = {
         (path, str(tag[attribute])): (position, tag)
@@ -70,8 +83,8 @@ def mark_notes(pages: Mapping[str, BeautifulSoup]) -> dict[str, list[str]]:
             continue
         target_position, target = found
         if target_position < position:
-            if MARKER.fullmatch(link.get_text(strip=True)) and link.find_parent("note"):
-                link.name = "unseen"  # The way back from the note.
+            if NOTE_MARKER.fullmatch(link.get_text(strip=True)) and link.find_parent("note"):
+                link.name = "unseen"  # It is the link from the note back to its call.
         elif _is_call(link) and (note := _note_at(target, link)):
             if note.name != "note":
                 count += 1
@@ -86,11 +99,11 @@ def _is_call(link: Tag) -> bool:
         return True
     text = link.get_text(strip=True)
     is_raised = link.find("sup") is not None or link.find_parent("sup") is not None
-    return MARKER.fullmatch(text) is not None and (is_raised or text.startswith("["))
+    return NOTE_MARKER.fullmatch(text) is not None and (is_raised or text.startswith("["))
 
 
 def _note_at(target: Tag, link: Tag) -> Tag | None:
-    """The block around the target, unless that is a section or holds the call itself."""
+    """Find the block around the target, unless that is a section or holds the call itself."""
     around = (target, *target.parents)
     block = target.find_parent(id=NOTE_WRAPPER) or next(
         (tag for tag in around if tag.name in {*NOTE_BLOCKS, *HEADINGS, "note"}), None
@@ -98,23 +111,6 @@ def _note_at(target: Tag, link: Tag) -> Tag | None:
     if block is None or block.name in HEADINGS or block.find(HEADINGS):
         return None
     return None if any(block is parent for parent in link.parents) else block
-
-
-BLOCKS = {"p", "div", "li", "dt", "dd", "tr", "pre", "blockquote", "section", "note", *HEADINGS}
-GAPS = {"br", "td", "th", "rt", "caption", "figcaption", "summary", "option"}
-UNSEEN = {
-    "head",
-    "title",
-    "script",
-    "style",
-    "template",
-    "noscript",
-    "rp",
-    "noteref",
-    "unseen",
-}
-STAND_IN = re.compile(r'<span class="(chart|diagram)">\[[A-Z]+\]</span>')  # pandoc writes it.
-CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
 
 
 def read(file: File) -> Document:
@@ -154,7 +150,8 @@ def from_pandoc(
     warnings: list[Message],
     mend: Callable[[str], str] = str,
 ) -> Document:
-    html = mend(STAND_IN.sub("", file.as_html(data, source_format)))
+    """Convert a file to HTML with pandoc, and read that. `mend` may correct the HTML first."""
+    html = mend(CHART_PLACEHOLDER.sub("", file.as_html(data, source_format)))
     html = html.replace("🗹", "☑").replace("🗷", "☒")  # Few fonts have Wingdings' own boxes.
     page = BeautifulSoup(html, "lxml", huge_tree=True)
     return replace(to_document(file, {"text": page}, title, warnings), shown=shown)
@@ -170,7 +167,7 @@ def decode_page(data: bytes, name: str, encoding: str | None = None) -> tuple[st
 
 
 def parse_well_formed(text: str) -> BeautifulSoup:
-    """This parser honours <title/> and <a/>, which to a browser's would swallow what follows."""
+    """Parse XHTML. A browser's parser would let <title/> and <a/> swallow what follows."""
     return BeautifulSoup(text, "html.parser")
 
 
@@ -182,7 +179,7 @@ def to_document(
     styles: dict[str, str] | None = None,
     linked_rules: Mapping[str, list[Rule]] | None = None,
 ) -> Document:
-    """A part for each page with text, which ends in the notes that it calls."""
+    """Make a part of each page that has text, ending in the notes that the page calls."""
     called = mark_notes(pages)
     warnings = [*warnings, *hidden(remove_hidden(pages, linked_rules or {}))]
     write_equations(file, pages.values())
@@ -206,7 +203,7 @@ def to_document(
 
 
 def _visible(tag: Tag) -> Iterator[str]:
-    """With a NUL between paragraphs."""
+    """Yield the text that a reader sees, with a NUL between paragraphs."""
     for child in tag.children:
         if isinstance(child, Tag) and child.name not in UNSEEN:
             edge = "\0" if child.name in BLOCKS else " " if child.name in GAPS else ""

@@ -29,7 +29,7 @@ HEADINGS = {f"h{level}" for level in range(1, 7)}
 
 
 class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
-    """Also knows the <noteref> and <note> that `footnotes` leaves, and collects the notes."""
+    """A converter that also collects the <note> elements that `mark_notes` has marked."""
 
     def __init__(self, leads_to_page: Callable[[str], bool]) -> None:
         super().__init__(heading_style=ATX, escape_asterisks=False, escape_underscores=False)
@@ -69,7 +69,7 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
     convert_strong = convert_b
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """A link within the document, or to a file that is not imported, would lead nowhere."""
+        """Keep only links to the web or to imported files. Any other would lead nowhere."""
         href = str(el.get("href", ""))
         if text.strip() and self._leads_to_page(href):
             return text.replace(text.strip(), f"[{text.strip()}]({as_destination(href)})", 1)
@@ -100,7 +100,7 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         return bullet + textwrap.indent(text.strip(), " " * len(bullet)).lstrip() + "\n"
 
     def convert_sup(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """Or 10² would be 102."""
+        """Write raised and lowered digits in Unicode, so that 10² does not become 102."""
         digits = RAISED if el.name == "sup" else LOWERED
         return text.translate(digits) if all(ord(one) in digits for one in text.strip()) else text
 
@@ -116,7 +116,7 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         return f"|{text}\n"
 
     def convert_table(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """Markdown has no table without a header, so the first row serves as one."""
+        """Use the first row as the header, since Markdown has no table without one."""
         lines = text.strip().split("\n")
         rows = [number for number, line in enumerate(lines) if line.startswith("|")]
         if rows:
@@ -148,6 +148,6 @@ def _emphasised(text: str, marks: str, *, needless: bool) -> str:
 
 
 def _finished(text: str) -> str:
-    for _ in (ITALIC, BOLD):  # Closing one seam can bare the other's.
+    for _ in (ITALIC, BOLD):  # Joining runs of one style can make runs of the other adjacent.
         text = SEAM.sub(r"\1\2", text)
     return BLANK_LINES.sub("\n\n", text.translate(ASTERISKS)).strip(" \n")

@@ -1,6 +1,6 @@
-"""The zips of XML that office programs save, mended where pandoc would misread them.
+"""Repairs office documents where pandoc would misread them, and writes form controls as text.
 
-Writes as text what a form or a task list says through its controls.
+The documents are zips of XML. The controls are those of Word, OpenDocument and HTML.
 """
 
 import io
@@ -25,9 +25,19 @@ Mend = Callable[[str, Element], None]
 GAPS = "tab", "ptab", "br", "cr", "sym", "noBreakHyphen", "rt", "rubyBase"
 CHART = re.compile(r"\w+/charts/chart(Ex)?\d*\.xml")
 
+BOXES = {True: "☒", False: "☐"}
+TASKS = soupsieve.compile(
+    ".inline-task-list > li, [data-task-state], [data-checked], "  # Confluence, and web editors.
+    "[aria-checked]:not(input), .checkbox-on, .checkbox-off, en-todo"  # Docs, Notion, Evernote.
+)
+DONE = {"checked", "checkbox-on", "done", "true"}
+STATES = "class", "data-task-state", "data-checked", "aria-checked", "checked"
+NO_ANSWER = {"password", "hidden", "submit", "button", "reset", "image", "file"}
+SYMBOL_FONTS = {"wingdings", "wingdings 2", "symbol"}
+
 
 def parse(data: bytes, *, strict: bool = True) -> Element:
-    """With no entities, which could bring in a file."""
+    """Parse XML without its entities, which could bring in a file."""
     parser = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=not strict)
     root = etree.fromstring(data.lstrip() or b"<empty/>", parser)
     if root is None:
@@ -37,7 +47,7 @@ def parse(data: bytes, *, strict: bool = True) -> Element:
 
 
 def part(archive: Archive, path: str) -> Element:
-    """One that a document can do without."""
+    """Parse an optional part of a document. A missing one reads as empty."""
     member = archive.find(path)
     return parse(archive.read(member) if member else b"", strict=False)
 
@@ -45,9 +55,10 @@ def part(archive: Archive, path: str) -> Element:
 def repacked(
     archive: Archive, mend: Mend, is_text: Callable[[str], object], defaults: Mapping[str, str]
 ) -> bytes:
-    """Pictures are left empty. Only a part with the document's text has to be whole.
+    """Zip the document again, with `mend` applied to each XML part and pictures left empty.
 
-    The body is mended first, then the notes and then the rest, since the body may hide them.
+    Only a part with the document's text has to be well formed. The body is mended first, then the
+    notes and then the rest, since the body may hide them.
     """
     output = io.BytesIO()
     paths = [member.path for member in archive.members]
@@ -65,7 +76,7 @@ def repacked(
 
 
 def paragraphs(root: Element) -> Iterator[str]:
-    """In any part of a Word or PowerPoint file."""
+    """Yield the text of each paragraph in any part of a Word or PowerPoint file."""
     unseen = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}oMath", "{*}fld")
     hidden = {text for one in root.iter(*unseen) for text in one.iter("{*}t")}
     gaps = (f"{{*}}{name}" for name in GAPS)
@@ -110,6 +121,7 @@ def remove(element: Element) -> None:
 
 
 def embedded(archive: Archive) -> list[Message]:
+    """Make the warnings for the embedded files and charts, which are dropped."""
     kinds = {
         "htm",
         "html",
@@ -146,13 +158,13 @@ def name_of(element: Element) -> str:
 
 
 def attribute(element: Element | None, name: str) -> str | None:
-    """In any namespace: strict and transitional documents have different ones."""
+    """Get an attribute in any namespace, since strict and transitional documents differ."""
     attributes = {} if element is None else element.attrib
     return next((value for key, value in attributes.items() if key.endswith("}" + name)), None)
 
 
-def beside(element: Element, name: str) -> str:
-    """The name in that element's namespace."""
+def qualified(element: Element, name: str) -> str:
+    """Qualify a name with the element's namespace."""
     return "".join(str(element.tag).rpartition("}")[:2]) + name
 
 
@@ -161,37 +173,28 @@ def is_on(setting: Element | None) -> bool:
     return setting is not None and attribute(setting, "val") not in ("0", "false", "off")
 
 
-BOXES = {True: "☒", False: "☐"}
-TASKS = soupsieve.compile(
-    ".inline-task-list > li, [data-task-state], [data-checked], "  # Confluence, and web editors.
-    "[aria-checked]:not(input), .checkbox-on, .checkbox-off, en-todo"  # Docs, Notion, Evernote.
-)
-DONE = {"checked", "checkbox-on", "done", "true"}
-STATES = "class", "data-task-state", "data-checked", "aria-checked", "checked"
-NO_ANSWER = {"password", "hidden", "submit", "button", "reset", "image", "file"}
-SYMBOL_FONTS = {"wingdings", "wingdings 2", "symbol"}
-
-
 def fill_page(page: BeautifulSoup) -> None:
+    """Replace an HTML page's form controls and task boxes with their answers."""
     for tag in page.find_all(_is_control):
         if tag.name == "select":
-            _write(tag, ", ".join(option.get_text(strip=True) for option in _chosen(tag)))
+            chosen = (option.get_text(strip=True) for option in _chosen(tag))
+            _replace_with_answer(tag, ", ".join(chosen))
         elif tag.name == "datalist":  # It has only suggestions.
             tag.clear()
         elif tag.name == "img":  # An emoji, such as a tick in a table.
-            _write(tag, str(tag.get("data-emoji-fallback") or tag.get("alt") or ""))
+            _replace_with_answer(tag, str(tag.get("data-emoji-fallback") or tag.get("alt") or ""))
         elif tag.name == "input":
-            _write(tag, _answer(tag))
+            _replace_with_answer(tag, _input_answer(tag))
         elif TASKS.match(tag) and not tag.find("input", type=["checkbox", "radio"]):
             states = {one.lower() for name in STATES for one in tag.get_attribute_list(name)}
             box = _task_box(bool(states & DONE))
             if tag.name == "li" or tag.get_text(strip=True):
                 (tag.find("p", recursive=False) or tag).insert(0, box)
             else:
-                _write(tag, box)
+                _replace_with_answer(tag, box)
 
 
-def _write(control: Tag, answer: str) -> None:
+def _replace_with_answer(control: Tag, answer: str) -> None:
     """Turn a control into its answer, with one space between that and a word beside it."""
     before = control.previous_sibling.text[-1:] if control.previous_sibling else ""
     after = control.next_sibling.text[:1] if control.next_sibling else ""
@@ -202,14 +205,14 @@ def _write(control: Tag, answer: str) -> None:
 
 
 def _chosen(menu: Tag) -> list[Tag]:
-    """With nothing chosen, a drop-down shows its first option, and an open list has no answer."""
+    """List a menu's chosen options. With none, a drop-down shows its first, and a list none."""
     is_open = menu.has_attr("multiple") or menu.get("size", "1") not in ("0", "1")
     chosen = menu.find_all("option", selected=True)
     return chosen if chosen or is_open else menu.find_all("option", limit=1)
 
 
 def _is_control(tag: Tag) -> bool:
-    """A quick first test, since a selector is slow on a long book."""
+    """Say whether a tag may be a control. It is quicker than a selector on a long book."""
     if tag.name == "img":
         return not {"emoticon", "emoji"}.isdisjoint(tag.get_attribute_list("class"))
     return (
@@ -219,7 +222,7 @@ def _is_control(tag: Tag) -> bool:
     )
 
 
-def _answer(field: Tag) -> str:
+def _input_answer(field: Tag) -> str:
     kind = str(field.get("type")).lower()
     if kind in ("checkbox", "radio"):
         return _task_box(field.has_attr("checked"))
@@ -231,19 +234,19 @@ def _task_box(is_ticked: bool) -> str:
 
 
 def fill_word(root: Element) -> None:
-    """pandoc reads content controls, but not the older fields, or symbols typed in their font."""
+    """Rewrite Word's older form fields and its symbol-font characters, which pandoc misreads."""
     for data in list(root.iter("{*}ffData")):
         run = next(data.iterancestors("{*}r"), None)
         if run is not None and (answer := "".join(_word_answer(data))):
-            run.addprevious(shown := etree.Element(beside(run, "r")))
-            etree.SubElement(shown, beside(run, "t")).text = answer
+            run.addprevious(shown := etree.Element(qualified(run, "r")))
+            etree.SubElement(shown, qualified(run, "t")).text = answer
     for fonts in list(root.iterfind(".//{*}r/{*}rPr/{*}rFonts")):
         if (font := attribute(fonts, "ascii") or "").lower() in SYMBOL_FONTS:
             for text in fonts.getparent().getparent().findall("{*}t"):
                 if len(sign := (text.text or "").strip()) == 1 and ord(sign) >> 8 in (0, 0xF0):
-                    text.tag, text.text = beside(text, "sym"), None
-                    text.set(beside(text, "font"), font)
-                    text.set(beside(text, "char"), f"F0{ord(sign) & 0xFF:02X}")
+                    text.tag, text.text = qualified(text, "sym"), None
+                    text.set(qualified(text, "font"), font)
+                    text.set(qualified(text, "char"), f"F0{ord(sign) & 0xFF:02X}")
 
 
 def _word_answer(data: Element) -> Iterator[str]:
@@ -261,10 +264,11 @@ def _present_or_default(control: Element, name: str) -> Element | None:
 
 
 def fill_open_document(root: Element) -> None:
+    """Replace an OpenDocument's form controls with their answers."""
     controls = {attribute(one, "id"): one for one in root.iterfind(".//{*}form/*")}
     for place in list(root.iter("{*}control", "{*}fieldmark", "{*}drop-down")):
         if name_of(place) == "control":
-            answer = f" {_open_answer(controls.get(attribute(place, 'control')))} "
+            answer = f" {_open_document_answer(controls.get(attribute(place, 'control')))} "
         elif name_of(place) == "drop-down":  # Its own text is the one that was chosen.
             answer = "".join(map(str, place.itertext()))
         else:
@@ -272,11 +276,11 @@ def fill_open_document(root: Element) -> None:
         place.clear(keep_tail=True)
         place.tag, place.text = "answer", answer
     for control in root.iter("{*}content-control"):
-        etree.strip_elements(control, beside(control, "list-item"), with_tail=False)
+        etree.strip_elements(control, qualified(control, "list-item"), with_tail=False)
     etree.strip_tags(root, "answer", "{*}content-control")
 
 
-def _open_answer(control: Element | None) -> str:
+def _open_document_answer(control: Element | None) -> str:
     if control is None or name_of(control) in NO_ANSWER:
         return ""
     if name_of(control) in ("checkbox", "radio"):

@@ -109,6 +109,7 @@ def _paragraphs(root: Element) -> Iterator[str]:
 
 
 def _plain_paragraphs(root: Element) -> None:
+    """Unwrap the elements that pandoc would skip together with their text."""
     etree.strip_elements(root, f"{TEXT}ruby-text", with_tail=False)
     inline = {
         element.tag

@@ -32,7 +32,11 @@ COMPOUND = re.compile(
 TEX_ACCENTS = {"´": "\u0301", "˜": "\u0303", "¨": "\u0308"}
 TEX_ACCENTED = re.compile("([´˜¨])([aeiouınAEIOUN])")
 LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "\u00ad": ""}
-SAYING_SOMETHING = {pdfium.FPDF_ANNOT_TEXT, pdfium.FPDF_ANNOT_FREETEXT, pdfium.FPDF_ANNOT_WIDGET}
+ANNOTATIONS_WITH_TEXT = {
+    pdfium.FPDF_ANNOT_TEXT,
+    pdfium.FPDF_ANNOT_FREETEXT,
+    pdfium.FPDF_ANNOT_WIDGET,
+}
 
 
 def read(file: File) -> Document:
@@ -45,7 +49,7 @@ def read(file: File) -> Document:
     pages, pictures, remarks = [], {}, 0
     for number, page in enumerate(pdf, 1):
         pages.append(lines_of(page, number))
-        pictures[number], remarks = _count_pictures(page), remarks + _count_remarks(page)
+        pictures[number], remarks = _count_pictures(page), remarks + _count_annotations(page)
         page.close()
     body_size = _body_size(itertools.chain(*pages))
     marks = watermarks(pages, body_size)
@@ -59,10 +63,12 @@ def read(file: File) -> Document:
     unread |= {line.page for line in lines if UNREADABLE.search(line.text)}
     found = find_tables(lines)
     warnings = [
-        *_naming(Reason.PAGES_UNREAD, [str(number) for number in sorted(unread)]),
-        *_naming(Reason.RUNNING_HEADS_DROPPED, _wordings(heads)),
-        *_naming(Reason.WATERMARKS_DROPPED, _with_pages(marks)),
-        *_naming(Reason.TABLES_UNCLEAR, [str(number) for number in dict.fromkeys(found.unclear)]),
+        *_listing_warning(Reason.PAGES_UNREAD, [str(number) for number in sorted(unread)]),
+        *_listing_warning(Reason.RUNNING_HEADS_DROPPED, _quoted_heads(heads)),
+        *_listing_warning(Reason.WATERMARKS_DROPPED, _with_pages(marks)),
+        *_listing_warning(
+            Reason.TABLES_UNCLEAR, [str(number) for number in dict.fromkeys(found.unclear)]
+        ),
         *dropped(sum(pictures[number] for number in with_text), Reason.IMAGES_DROPPED),
         *dropped(remarks, Reason.ANNOTATIONS_DROPPED),
     ]
@@ -81,7 +87,7 @@ def _body_size(lines: Iterable[Line]) -> float:
 
 
 def _accented(found: re.Match[str]) -> str:
-    """TeX's first fonts have no accented letters, so it draws the accent and then the letter."""
+    """Join an accent to its letter. TeX's first fonts draw them as two characters."""
     return unicodedata.normalize("NFC", found[2].replace("ı", "i") + TEX_ACCENTS[found[1]])
 
 
@@ -93,16 +99,16 @@ def _count_pictures(page: pypdfium2.PdfPage) -> int:
     return sum(pdfium.FPDFPageObj_GetType(one) == pdfium.FPDF_PAGEOBJ_IMAGE for one in objects)
 
 
-def _count_remarks(page: pypdfium2.PdfPage) -> int:
+def _count_annotations(page: pypdfium2.PdfPage) -> int:
     count = 0
     for at in range(pdfium.FPDFPage_GetAnnotCount(page.raw)):
         annotation = pdfium.FPDFPage_GetAnnot(page.raw, at)
-        count += pdfium.FPDFAnnot_GetSubtype(annotation) in SAYING_SOMETHING
+        count += pdfium.FPDFAnnot_GetSubtype(annotation) in ANNOTATIONS_WITH_TEXT
         pdfium.FPDFPage_CloseAnnot(annotation)
     return count
 
 
-def _wordings(heads: set[Line]) -> list[str]:
+def _quoted_heads(heads: set[Line]) -> list[str]:
     texts = (NUMBER.sub("#", line.text.strip()) for line in sorted(heads, key=lambda h: h.page))
     return [f"“{text[:60]}”" for text in dict.fromkeys(texts) if re.search(r"[^\W\divxl]", text)]
 
@@ -115,7 +121,8 @@ def _with_pages(marks: set[Line]) -> list[str]:
     return [f"“{text}” ({'–'.join(map(str, ends[text]))})" for text in ends]
 
 
-def _naming(reason: Reason, names: Sequence[str]) -> list[Message]:
+def _listing_warning(reason: Reason, names: Sequence[str]) -> list[Message]:
+    """Make a warning that lists the first few names, if there are any."""
     listed = ", ".join([*names[:5], "…"] if len(names) > 5 else names)
     return [Message.of(reason, names=listed)] if names else []
 
@@ -175,21 +182,24 @@ class Hyphens:
         return words
 
     @cached_property
-    def _breaking(self) -> int:
-        """It is above 0 if the typesetter is seen to break words, and below 0 if seen not to."""
+    def _word_breaking_score(self) -> int:
+        """A score above 0 if the typesetter is seen to break words, and below 0 if seen not to."""
         halves = (self._halves(found) for found in BROKEN_WORD.finditer(self._text))
-        return sum(self._lead_of_joined(*pair) for pair in halves)
+        return sum(self._joined_or_hyphenated(*pair) for pair in halves)
 
     def mend(self, found: re.Match[str]) -> str:
+        """Return the rest of a broken word, with its hyphen if the word is a compound."""
         rest, halves = found["rest"] or "", self._halves(found)
-        if lead := self._lead_of_joined(*halves):
+        if lead := self._joined_or_hyphenated(*halves):
             return rest if lead > 0 else f"-{rest}"
         known = [half in self._words for half in halves]
         if self._has_another_hyphen(found):  # Typesetters avoid adding a hyphen to such a word.
-            is_compound = any(known) or self._breaking <= 0
+            is_compound = any(known) or self._word_breaking_score <= 0
         else:
             is_compound = (
-                all(known) or self._breaking < 0 or COMPOUND.match("-".join(halves)) is not None
+                all(known)
+                or self._word_breaking_score < 0
+                or COMPOUND.match("-".join(halves)) is not None
             )
         return rest if rest[:1].islower() and not is_compound else f"-{rest}"
 
@@ -204,7 +214,7 @@ class Hyphens:
         before = re.split(r"\W", self._text[max(0, found.start() - 40) : found.start()])[-1]
         return before.casefold(), (found["rest"] or "").casefold()
 
-    def _lead_of_joined(self, first: str, rest: str) -> int:
-        """1 if it is more often one word, -1 if more often hyphenated, and else 0."""
+    def _joined_or_hyphenated(self, first: str, rest: str) -> int:
+        """Return 1 if the halves are more often one word, -1 if more often hyphenated, or 0."""
         lead = self._words[first + rest] - self._words[f"{first}-{rest}"]
         return (lead > 0) - (lead < 0)

@@ -1,7 +1,4 @@
-"""Where a PDF's paragraphs end, from the places of its lines.
-
-What is printed on a PDF's pages beside its text: watermarks, running heads and page numbers.
-"""
+"""Finds a PDF's paragraphs, watermarks, running heads and page numbers from where its lines are."""
 
 import itertools
 import re
@@ -13,18 +10,32 @@ from services.importing.formats.pdf_tables import full_rows
 from services.text.characters import HAN
 from services.text.headings import CHAPTER
 
-NUMBERED = re.compile(r"\d{1,3}[.)]\s")
+NUMBERED_ITEM = re.compile(r"\d{1,3}[.)]\s")
 FIRST_WORD = re.compile(f"[^\\s{HAN}-]*+.?[^\\w\\s]*+")
 WIDEST_LEADING = 2.6  # Times the type's size. Double spacing is about 2.3.
 
+NUMBER = re.compile(r"\d{1,6}")
+ROMAN = "(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
+NUMERAL = rf"(?:\d{{1,4}}|{ROMAN}|[〇零一二三四五六七八九十百]{{1,6}})"
+BARE_NUMBER = re.compile(rf"\W*+(\d{{1,4}}|{ROMAN})\W*+")
+PAGE_NUMBER = re.compile(
+    rf"(?i)\W*+(?:(?P<label>page|p[aá]gina|p[aá]g\.?|p\.|第)\s*+|[A-Z\d]{{1,2}}[-–])?"
+    rf"(?P<number>{NUMERAL})(?:\s*+[页頁])?"
+    rf"(?:[\s，,]*+(?P<total>of|de|/\s*+共?|共)\s*+{NUMERAL}(?:\s*+[页頁])?)?\W*+"
+)
+MARGIN = 0.15  # Of a page's height.
+DEEPEST_FOOT = 0.35  # TeX leaves much of a large sheet empty below the page number.
+
 
 class Layout:
+    """Groups a PDF's lines into paragraphs."""
+
     def __init__(self, lines: Sequence[Line], body_size: float) -> None:
         self._lines, self._body_size = lines, body_size
         by_left = defaultdict[int, list[float]](list)
         for line in lines:
             by_left[round(line.left)].append(line.right)
-        self._right_edges = {left: _edge(rights) for left, rights in by_left.items()}
+        self._right_edges = {left: _right_edge(rights) for left, rights in by_left.items()}
         self._left_edges = {
             page: Counter(round(line.left) for line in on_it)
             for page, on_it in itertools.groupby(lines, lambda line: line.page)
@@ -40,8 +51,8 @@ class Layout:
         self._leading = min(max(leadings, key=leadings.__getitem__, default=1.3), WIDEST_LEADING)
 
     def paragraphs(self) -> Iterator[list[Line]]:
-        """Small type at the foot of a page comes after the paragraph that it would interrupt."""
-        lines = list(self._tables_put_off(list(self._notes_put_off())))
+        """Yield the paragraphs. A footnote comes after the paragraph that it would interrupt."""
+        lines = list(self._defer_tables(list(self._defer_footnotes())))
         paragraph = lines[:1]
         for above, line, below in zip(lines, lines[1:], [*lines[2:], None], strict=False):
             if self._starts_a_paragraph(above, line, below):
@@ -51,8 +62,8 @@ class Layout:
         if paragraph:
             yield paragraph
 
-    def _tables_put_off(self, lines: Sequence[Line]) -> Iterator[Line]:
-        """A table that stands in the middle of a sentence comes after its paragraph."""
+    def _defer_tables(self, lines: Sequence[Line]) -> Iterator[Line]:
+        """Move a table that stands in the middle of a sentence to after its paragraph."""
         waiting: list[Line] = []
         above = None
         for line, below in itertools.zip_longest(lines, lines[1:]):
@@ -66,7 +77,7 @@ class Layout:
             yield (above := line)
         yield from waiting
 
-    def _notes_put_off(self) -> Iterator[Line]:
+    def _defer_footnotes(self) -> Iterator[Line]:
         waiting: list[Line] = []
         above = None
         for _, on_page in itertools.groupby(self._lines, lambda line: line.page):
@@ -103,13 +114,13 @@ class Layout:
             if is_title or line.text[0].islower():
                 return False
             return self._ends_early(above, line, spare=6)
-        if self._ends_early(above, line) or NUMBERED.match(line.text):
+        if self._ends_early(above, line) or NUMBERED_ITEM.match(line.text):
             return True
         neighbours = [one for one in (above, below) if one and one.page == line.page]
         return any(0.8 < (line.left - one.left) / line.size < 6 for one in neighbours)
 
     def _ends_early(self, above: Line, line: Line, spare: float = 0.8) -> bool:
-        """Whether the next line's first word would have fitted, with so many ems to spare."""
+        """Say whether the next line's first word would have fitted, with `spare` ems left."""
         word = FIRST_WORD.match(line.text)
         width = (line.right - line.left) * len(word[0] if word else "") / len(line.text)
         edge = self._right_edges[round(above.left)]
@@ -119,7 +130,7 @@ class Layout:
 
 
 def _opens_a_page_afresh(above: Line, line: Line, below: Line | None) -> bool:
-    """A page's end hides the space between paragraphs, so an indent or a name must show it."""
+    """Say whether a page opens a paragraph. With no gap to go by, an indent or a name must tell."""
     if line.text[0].islower():
         return False
     if below and is_speaker(line, below):
@@ -130,28 +141,15 @@ def _opens_a_page_afresh(above: Line, line: Line, below: Line | None) -> bool:
     return line.text.isupper() and not above.text.isupper() and len(line.text) <= 40
 
 
-def _edge(rights: list[float]) -> float | None:
-    """Where the long lines end, if several do so together."""
+def _right_edge(rights: list[float]) -> float | None:
+    """Find where the long lines end, if several do so together."""
     rights.sort(reverse=True)
     longest = rights[len(rights) // 20 :][:3]
     return longest[0] if len(longest) == 3 and longest[2] > 0.95 * longest[0] else None
 
 
-NUMBER = re.compile(r"\d{1,6}")
-ROMAN = "(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
-NUMERAL = rf"(?:\d{{1,4}}|{ROMAN}|[〇零一二三四五六七八九十百]{{1,6}})"
-BARE_NUMBER = re.compile(rf"\W*+(\d{{1,4}}|{ROMAN})\W*+")
-PAGE_NUMBER = re.compile(
-    rf"(?i)\W*+(?:(?P<label>page|p[aá]gina|p[aá]g\.?|p\.|第)\s*+|[A-Z\d]{{1,2}}[-–])?"
-    rf"(?P<number>{NUMERAL})(?:\s*+[页頁])?"
-    rf"(?:[\s，,]*+(?P<total>of|de|/\s*+共?|共)\s*+{NUMERAL}(?:\s*+[页頁])?)?\W*+"
-)
-MARGIN = 0.15  # Of a page's height.
-DEEPEST_FOOT = 0.35  # TeX leaves much of a large sheet empty below the page number.
-
-
 def watermarks(pages: Sequence[Sequence[Line]], body_size: float) -> set[Line]:
-    """Find the lines that have two signs of one. Any sign alone may be a title's or a label's."""
+    """Find the lines with two signs of a watermark. A title or a label may have one sign."""
     times = Counter(_stamp(line) for lines in pages for line in lines)
     found = set()
     for lines in filter(None, pages):
@@ -194,7 +192,7 @@ def _covers_text(mark: Line, lines: Sequence[Line]) -> bool:
 
 
 def running_heads(pages: Sequence[Sequence[Line]], body_size: float) -> set[Line]:
-    """Lines at a height in the margin where most say the same as on other pages, or count pages."""
+    """Find the margin lines at heights where most repeat on other pages, or count pages."""
     by_height = defaultdict[int, list[Line]](list)
     for lines in filter(None, pages):
         for line in _at_the_edges(lines):
@@ -238,7 +236,7 @@ def _page_number(line: Line) -> re.Match[str] | None:
 
 
 def _is_plainly_a_page_number(line: Line) -> bool:
-    """Whether it is one even though no other page has its like."""
+    """Say whether a line is a page number, even if no other page has one like it."""
     found = _page_number(line)
     if not found:
         return False
@@ -248,7 +246,7 @@ def _is_plainly_a_page_number(line: Line) -> bool:
 
 
 def _forms(line: Line) -> Iterator[str]:
-    """As it is, and with each number as its distance from the page's."""
+    """Yield a line as it is, and with each number replaced by its offset from the page's."""
     text = line.text.strip()
     yield text
     for number in () if CHAPTER.fullmatch(text) else NUMBER.finditer(text):

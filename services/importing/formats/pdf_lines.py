@@ -32,7 +32,7 @@ Span = tuple[int, int]  # The offsets of a first and a last character in a page'
 
 @dataclass(slots=True, eq=False)
 class Line:
-    """Places are measured with the page turned so that the line is level."""
+    """A line of text. Its position is measured with the page turned so that it is level."""
 
     text: str
     page: int
@@ -40,7 +40,7 @@ class Line:
     right: float
     height: float  # Of its baseline, above the foot of the page.
     size: float
-    place: float  # The same as a share of the page.
+    place: float  # The height, as a share of the page's.
     page_width: float
     angle: int  # In degrees.
     is_pale: bool
@@ -57,7 +57,7 @@ def lines_of(page: pypdfium2.PdfPage, number: int) -> list[Line]:
 
 
 def is_speaker(line: Line, below: Line) -> bool:
-    """Whether it stands as a screenplay's speaker does: a name indented over the speech."""
+    """Say whether a line is a screenplay's speaker: a name indented over the speech."""
     name = line.text.strip()
     is_name = len(name) <= 40 if name.isupper() else len(name) <= 8 and is_han(name[0])
     return (
@@ -69,6 +69,8 @@ def is_speaker(line: Line, below: Line) -> bool:
 
 
 class TextLayer:
+    """Reads the lines of one page from PDFium, with their positions and sizes."""
+
     def __init__(self, layer: pypdfium2.PdfTextPage, box: Sequence[float], number: int) -> None:
         self._raw, self._box, self._number = layer.raw, box, number
         self._text: str = layer.get_text_range(errors="replace")
@@ -87,9 +89,9 @@ class TextLayer:
         found: list[Line] = []
         for span, line in lines.items():
             if line.is_crooked:
-                found += self._parted(span, CHARACTER)
+                found += self._split_by_baseline(span, CHARACTER)
             else:
-                found += self._parted(span, WORD) if has_gaps else [line]
+                found += self._split_by_baseline(span, WORD) if has_gaps else [line]
         return found
 
     def _line(self, first: int, last: int) -> Line:
@@ -100,7 +102,7 @@ class TextLayer:
             middle = min(last, max(middle, first + 2))
         if not text[1:2].strip():
             text = self._as_bullet(first, last) + text[1:]
-        size, angle = self._type(middle)
+        size, angle = self._size_and_angle(middle)
         left, first_height = self._origin(first, angle)
         _, height = self._origin(middle, angle)
         page_left, foot, page_right, top = _turned_box(self._box, angle)
@@ -114,7 +116,7 @@ class TextLayer:
             text, self._number, left, right, height, size, place, width, angle, is_pale, is_crooked
         )
 
-    def _parted(self, span: Span, unit: re.Pattern[str]) -> Iterator[Line]:
+    def _split_by_baseline(self, span: Span, unit: re.Pattern[str]) -> Iterator[Line]:
         """Make a line of each run of pieces on one baseline."""
         runs: list[list[tuple[Span, Line]]] = []
         for part in self._pieces(span, unit):
@@ -130,12 +132,12 @@ class TextLayer:
     def _pieces(self, span: Span, unit: re.Pattern[str]) -> list[Span]:
         """Cut a line at the gaps that are more than a space between words."""
         units = itertools.pairwise(unit.finditer(self._text, span[0], span[1] + 1))
-        size, angle = self._type(span[0])
+        size, angle = self._size_and_angle(span[0])
         gaps = {}
         for one, other in units:
             last, following = one.end() - 1, other.start()
             if unit is CHARACTER:
-                size, angle = self._type(following)
+                size, angle = self._size_and_angle(following)
                 if self._leaves_the_line(last, following):
                     gaps[last, following] = math.inf
                     continue
@@ -148,7 +150,10 @@ class TextLayer:
         return list(zip(ends[::2], ends[1::2], strict=True))
 
     def _leaves_the_line(self, last: int, following: int) -> bool:
-        (size, angle), (next_size, next_angle) = self._type(last), self._type(following)
+        (size, angle), (next_size, next_angle) = (
+            self._size_and_angle(last),
+            self._size_and_angle(following),
+        )
         (left, height), (next_left, next_height) = (
             self._origin(offset, angle) for offset in (last, following)
         )
@@ -160,7 +165,7 @@ class TextLayer:
         return angle != next_angle or goes_back or goes_down or next_size > 2.5 * size
 
     def _is_wide(self, last: int, gap: float, spaces: Sequence[float]) -> bool:
-        """Gaps are in ems. A narrow one counts if no space is typed in it, and few are like it."""
+        """Say whether a gap, in ems, parts cells. A narrow one must be rare and not typed."""
         if gap > 1.5 or gap < 0.2 or self._is_typed(last + 1):
             return gap > 1.5
         if gap > 0.9 or is_han(self._text[last]):
@@ -169,11 +174,11 @@ class TextLayer:
 
     @cached_property
     def _has_typed_spaces(self) -> bool:
-        """TeX draws no spaces. Where they are drawn, a gap without one is not between words."""
+        """Whether the page draws spaces, as TeX does not. If so, other gaps are not word gaps."""
         return any(self._is_typed(found.start()) for found in re.finditer(" ", self._text))
 
     def _as_bullet(self, first: int, last: int) -> str:
-        """A symbol font's bullet reads as a letter, or as no character at all."""
+        """Return a line's first character, or "•" if that is a symbol font's bullet."""
         character, font = self._text[first], self._font(first)
         code = ord(character) - 0xF000 * ("\uf000" <= character <= "\uf0ff")
         if b"wingdings" in font.lower() and code in WINGDINGS_MARKS:
@@ -193,7 +198,7 @@ class TextLayer:
         units = len(self._text[:offset].encode("utf-16-le")) // 2
         return max(0, int(pdfium.FPDFText_GetCharIndexFromTextIndex(self._raw, units)))
 
-    def _type(self, offset: int) -> tuple[float, int]:
+    def _size_and_angle(self, offset: int) -> tuple[float, int]:
         """Give a character's size and angle. The tilt of a scanned page counts as none."""
         index, matrix = self._index(offset), self._matrix
         pdfium.FPDFText_GetMatrix(self._raw, index, matrix)
@@ -212,7 +217,7 @@ class TextLayer:
         return _turned_box((rect.left, rect.bottom, rect.right, rect.top), angle)
 
     def _is_pale(self, offset: int) -> bool:
-        """White is not pale, since it stands on something dark."""
+        """Say whether a character is faint. White is not, since it stands on something dark."""
         if not pdfium.FPDFText_GetFillColor(self._raw, self._index(offset), *self._colour):
             return False
         red, green, blue, opacity = self._colour
@@ -228,7 +233,7 @@ class TextLayer:
 
 
 def is_beside(one: Line, other: Line) -> bool:
-    """Whether the other is further along the same baseline."""
+    """Say whether `other` is further along the same baseline."""
     return (
         (one.page, one.angle) == (other.page, other.angle)
         and other.left > one.right - min(one.size, other.size)
@@ -238,7 +243,7 @@ def is_beside(one: Line, other: Line) -> bool:
 
 
 def _loosest(lines: dict[Span, Line]) -> list[Span]:
-    """Measuring every word is slow, so the lines that are widest for their letters are probed."""
+    """Choose the lines that are widest for their letters, since measuring every word is slow."""
     measures = {
         span: ((line.right - line.left) / line.size, length(line.text, han_counts=2))
         for span, line in lines.items()
@@ -254,7 +259,7 @@ def _loosest(lines: dict[Span, Line]) -> list[Span]:
 
 
 def _with_bullets_attached(lines: list[Line]) -> list[Line]:
-    """Some programs draw a list's bullets apart from its text."""
+    """Join each bullet to its text, since some programs draw them apart."""
     bullets = {round(line.height): line for line in lines if BULLET.fullmatch(line.text)}
     attached = set()
     for line in lines if bullets else ():

@@ -134,7 +134,7 @@ def _row(pieces: Sequence[Line], start: int, above: Row | None) -> tuple[Row, in
 
 
 def _ends_a_cell(piece: Line, rows: Sequence[Row]) -> bool:
-    """A table that is drawn line by line leaves the rest of a long cell on a line of its own."""
+    """Say whether a line is the rest of a long cell, in a table that is drawn line by line."""
     return (
         piece.page == rows[-1][0][0].page
         and 0.5 < (_bottom(rows[-1]) - piece.height) / piece.size < 1.5
@@ -147,7 +147,7 @@ def _reaches(piece: Line, row: Row) -> bool:
 
 
 def _is_in_first_cell(piece: Line, below: Line, row: Row) -> bool:
-    """A cell may be level with the top of the others, or centred on them."""
+    """Say whether a piece is in the first cell, which may be top-aligned or centred."""
     overhang = max(0, _bottom(row[1:]) - row[0][-1].height)
     return (
         piece.page == below.page
@@ -162,7 +162,7 @@ def _is_columns_of_a_page(row: Row) -> bool:
 
 
 def _continues(rows: Sequence[Row], more: Sequence[Row]) -> bool:
-    """Whether more rows, of which only the last has several cells, are of the same table."""
+    """Say whether more rows, of which only the last has several cells, are of the same table."""
     if _is_item(more[-1]) != _is_item(rows[0]) and not _is_under(more[-1], rows[0]):
         return False
     for above, row in itertools.pairwise([rows[-1], *more]):
@@ -191,7 +191,7 @@ def _is_under(row: Row, other: Row) -> bool:
 
 
 def _by_baseline(rows: list[Row]) -> list[Row]:
-    """A table that was drawn column by column looks like one tall row. Cut that into its rows."""
+    """Cut into rows a table that was drawn column by column, and so looks like one tall row."""
     pieces = _flat(rows[:1])
     is_terse = sum(map(_letters, pieces)) < PROSE_LINE * len(pieces)
     has_figures = any(all(DIGIT.search(one.text) for one in cell[1:]) for cell in rows[0][1:])
@@ -224,14 +224,14 @@ def _grid(rows: Sequence[Row]) -> list[Row] | None:
 
 
 def _is_list(rows: Sequence[Row]) -> bool:
-    """Items, notes and numbered headings have a mark before their text."""
+    """Say whether the rows are items, notes or numbered headings: a mark and then text."""
     marks = [row[0][0].text.strip() for row in rows if len(row) > 1]
     is_narrow = 2 * sum(len(row) > 2 for row in rows) < len(marks)
     return all(BULLET.match(mark) or (is_narrow and MARKER.fullmatch(mark)) for mark in marks)
 
 
 def _is_justified(rows: Sequence[Row]) -> bool:
-    """A narrow column of prose may have lines whose words stand far apart, and evenly."""
+    """Say whether the rows are justified prose, whose words stand far apart and evenly."""
     for row in rows:
         gaps = _gaps([_extent(cell) for cell in row])
         if gaps and max(gaps) - min(gaps) > 1:
@@ -259,7 +259,7 @@ def _overlapping(rows: Sequence[Row]) -> list[Extent]:
 
 
 def _placed(row: Row, columns: Sequence[Extent]) -> Row:
-    """A cell that spans columns goes in the first. Give nothing if two cells want one column."""
+    """Put each cell in the first column that it spans. Return [] if two want one column."""
     placed: Row = [[] for _ in columns]
     for cell in row:
         left, right = _extent(cell)
@@ -312,7 +312,7 @@ def _blocks(grid: list[Row]) -> list[Line]:
 
 
 def _is_prose(column: Sequence[Cell]) -> bool:
-    """Its lines are long, and read on from one to the next."""
+    """Say whether a column's lines are long, and read on from one to the next."""
     lines = _flat([list(column)])
     if len(lines) > 2 * sum(map(bool, column)) + TALLEST_CELL * (len(column[-1]) > 1):
         return False

@@ -39,13 +39,15 @@ BREAKS |= dict.fromkeys(("emspace", "enspace", "qmspace", "pmartabqr", "pindtabq
 # are written at the end, and a numbered mark keeps each one's place.
 NOTE_MARK = re.compile("\ufdd0[0-9]+\ufdd1")
 MOVED_NOTE = re.compile(f"<p>\ufdd1({NOTE_MARK.pattern})(.*?)</p>", re.DOTALL)
-UNSET = 25  # As the result of a form field.
+UNSET = 25  # A form field with this result has its default.
 
 
 @dataclass
 class Group:
+    """The state of one RTF group, which the groups inside it inherit."""
+
     codec: str | None = None
-    stand_ins: int = 1  # Bytes that follow each Unicode character, for readers without Unicode.
+    fallback_bytes: int = 1  # They follow each Unicode character, for readers without Unicode.
     is_seen: bool = True
     is_kept: bool = True
     is_margin: bool = False
@@ -68,18 +70,20 @@ def read(file: File) -> Document:
     text = RichText(file.data)
     if text.is_cut_short:
         raise Invalid(Reason.DOCUMENT_DAMAGED, path=file.name, type="rtf")
-    margins = (one for one in _whole(text.margins).split("\n") if not PAGE_NUMBER.fullmatch(one))
+    margins = (
+        one for one in _join_surrogates(text.margins).split("\n") if not PAGE_NUMBER.fullmatch(one)
+    )
     shown = [
-        Shown("text", _whole(text.seen).split("\n")),
+        Shown("text", _join_surrogates(text.seen).split("\n")),
         Shown("header", [*dict.fromkeys(margins)]),
     ]
     warnings = [
         *dropped(text.left_out.count("pict"), Reason.IMAGES_DROPPED),
         *dropped(text.left_out.count("object"), Reason.EMBEDDED_DROPPED),
         *dropped(text.left_out.count("annotation"), Reason.COMMENTS_DROPPED),
-        *hidden([_whole(text.hidden)]),
+        *hidden([_join_surrogates(text.hidden)]),
     ]
-    data = _whole(text.output).encode()
+    data = _join_surrogates(text.output).encode()
     return from_pandoc(file, data, "rtf", shown, None, warnings, _with_notes_in_place)
 
 
@@ -88,12 +92,14 @@ def _with_notes_in_place(html: str) -> str:
     return NOTE_MARK.sub(lambda mark: calls.get(mark[0], ""), MOVED_NOTE.sub("", html))
 
 
-def _whole(pieces: list[str]) -> str:
-    """RTF spells a character past the 65,536th as two."""
+def _join_surrogates(pieces: list[str]) -> str:
+    """Join the pieces, and the surrogate pairs in which RTF spells a character past U+FFFF."""
     return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 class RichText:
+    """Rewrites RTF for pandoc, and collects the text that is shown and the text that is hidden."""
+
     def __init__(self, data: bytes) -> None:
         self.output: list[str] = []  # The same RTF in Unicode, without pictures.
         self.seen: list[str] = []
@@ -117,19 +123,19 @@ class RichText:
         position = data.index(b"{")
         while token := TOKEN.match(data, position):
             position = token.end() + (max(0, int(token["number"] or 0)) * (token["word"] == b"bin"))
-            self._take(token)
+            self._read_token(token)
             if len(self._groups) == 1:
                 break
         self.is_cut_short = len(self._groups) > 1
         self.output[-1:-1] = self._notes
 
-    def _take(self, token: re.Match[bytes]) -> None:
+    def _read_token(self, token: re.Match[bytes]) -> None:
         group = self._groups[-1]
         if token["text"]:
             data = ESCAPE.sub(_unescaped, token["text"])
             data, self._to_skip = data[self._to_skip :], max(0, self._to_skip - len(data))
             codec = group.codec or self._font_codecs.get(self._default_font, self._codec)
-            self._say(data.decode(codec, "replace"))
+            self._write_text(data.decode(codec, "replace"))
             return
         self._to_skip = 0
         if token["brace"] == b"{":
@@ -143,13 +149,13 @@ class RichText:
             if self._note_start is not None and not self._groups[-1].is_in_note:
                 self._move_note(self._note_start)
             if self._field.get("depth", 0) > len(self._groups):
-                self._say_answer()
+                self._write_answer()
         elif token["symbol"] == b"*":
             self._is_optional = True
         elif token["symbol"] in (b"\r", b"\n"):
             self._control("par", "")
         elif token["symbol"]:
-            self._say({b"~": "\u00a0", b"_": "\u2011"}.get(token["symbol"], ""))
+            self._write_text({b"~": "\u00a0", b"_": "\u2011"}.get(token["symbol"], ""))
         else:
             self._control(token["word"].decode(), (token["number"] or b"").decode())
 
@@ -157,8 +163,8 @@ class RichText:
         group, number, word = self._groups[-1], int(argument or 0), BREAKS.get(word, word)
         is_optional, self._is_optional = self._is_optional, False
         if word == "u":
-            self._say(chr(number % 0x10000))
-            self._to_skip = group.stand_ins
+            self._write_text(chr(number % 0x10000))
+            self._to_skip = group.fallback_bytes
             return
         self._set_visibility(word, argument != "0")
         if word == "formfield":  # pandoc would drop a typed answer that it follows.
@@ -174,7 +180,7 @@ class RichText:
             group.is_seen = False
         group.is_margin |= word in MARGINS
         self._set_encoding(word, number)
-        self._fill_in(word, number)
+        self._follow_form_field(word, number)
         if group.is_seen and not group.is_in_note:
             self._follow_table(word, number)
         if word == "footnote" and not group.is_in_note:
@@ -182,7 +188,7 @@ class RichText:
             is_written = group.is_kept and group.is_seen and not group.is_in_hidden_note
             self._note_start = len(self.output) if self._edges and is_written else None
         if word in ENDS_A_PARAGRAPH or word in SIGNS or word in MARGINS:
-            self._show(" " if word in SIGNS else "\n")
+            self._record_text(" " if word in SIGNS else "\n")
         is_withheld = word in ("v", "deleted") or (word in SIGNS and group.is_withheld)
         if group.is_kept and not (is_withheld or group.is_in_hidden_note):
             star = "\\*" if is_optional and word != "footnote" else ""
@@ -193,7 +199,7 @@ class RichText:
         self._notes.append(f"\\par\\pard\\plain \ufdd1{mark}{{{note}\\par ")
         self.output[start:], self._note_start = [mark, "}"], None
 
-    def _fill_in(self, word: str, number: int) -> None:
+    def _follow_form_field(self, word: str, number: int) -> None:
         """Follow a form's fields, which pandoc skips."""
         if word == "field":
             self._field, self._choices = {"depth": len(self._groups)}, []
@@ -233,24 +239,24 @@ class RichText:
             ends = [self._grid[edge] for edge in self._edges]
             self._spans = [max(1, end - start) for start, end in pairwise([0, *ends])]
         if any(self._merged[at : at + 1]) and not text:
-            self._say(self._cells.get(self._column, ""))
+            self._write_text(self._cells.get(self._column, ""))
         else:
             self._cells[self._column] = text if is_label(text) else ""
         span = min(self._spans[at], WIDEST_SPAN) if at < len(self._spans) else 1
         self.output.append("\\cell " * (span - 1))
         self._cells_read, self._column, self._cell = at + 1, self._column + span, []
 
-    def _say_answer(self) -> None:
-        """Say a field's answer, unless it is hidden or the field has spelt it out."""
+    def _write_answer(self) -> None:
+        """Write a field's answer, unless it is hidden or the field has spelt it out."""
         field, self._field = self._field, {}
         if field.get("is_done"):
             return
         result = field.get("ffres", UNSET)
         result = field.get("ffdefres", 0) if result == UNSET else result
         if field.get("fftype") == 1:
-            self._say(BOXES[result == 1])
+            self._write_text(BOXES[result == 1])
         elif field.get("fftype") == 2:
-            self._say("".join(self._choices[result : result + 1]))
+            self._write_text("".join(self._choices[result : result + 1]))
 
     def _set_visibility(self, word: str, is_on: bool) -> None:
         group = self._groups[-1]
@@ -266,7 +272,7 @@ class RichText:
     def _set_encoding(self, word: str, number: int) -> None:
         group = self._groups[-1]
         if word == "uc":
-            group.stand_ins = number
+            group.fallback_bytes = number
         elif word == "ansicpg" and number > 0:
             self._codec = codec_of("mac_roman" if number == 10000 else f"cp{number}")
         elif word == "deff":
@@ -278,8 +284,8 @@ class RichText:
         elif word == "plain":
             group.codec = None
 
-    def _say(self, text: str) -> None:
-        self._show(text)
+    def _write_text(self, text: str) -> None:
+        self._record_text(text)
         group = self._groups[-1]
         if self._field and group.is_seen and text.strip():
             self._field["is_done"] = True
@@ -288,7 +294,8 @@ class RichText:
         if group.is_kept and not (group.is_withheld or group.is_in_hidden_note):
             self.output.append(re.sub(r"[\\{}]", r"\\\g<0>", text))
 
-    def _show(self, text: str) -> None:
+    def _record_text(self, text: str) -> None:
+        """Record text as shown or hidden, for the import's warnings."""
         group = self._groups[-1]
         if not (group.is_seen and group.is_kept):
             return

@@ -73,7 +73,7 @@ def _document(
 
 
 def _fountain(lines: list[str]) -> Iterator[Block]:
-    """Headings and synopses may open a paragraph. The rest of it is a speech or an action."""
+    """Read a paragraph: any headings and synopses, and then a speech or an action."""
     lines = [line.strip() for line in lines if line.strip()]
     for at, line in enumerate(lines):
         is_alone = at + 1 == len(lines) or lines[at + 1].startswith("=")

@@ -9,7 +9,7 @@ from lxml import etree
 from services.importing.archives import Archive, Document, File, Shown, dropped
 from services.importing.formats import office
 from services.importing.formats.html import from_pandoc
-from services.importing.formats.office import Element, beside
+from services.importing.formats.office import Element, qualified
 from services.importing.formats.tables import is_label
 from services.importing.losses import hidden
 from services.importing.sources import resolve
@@ -75,7 +75,7 @@ def _notes(archive: Archive, slide: str) -> list[Element]:
 
 
 def _plain_shapes(root: Element) -> None:
-    """pandoc skips groups, and puts a space between runs, even within a word."""
+    """Flatten groups, which pandoc skips, and join runs, between which it puts spaces."""
     etree.strip_tags(root, "{*}grpSp")
     for frame in root.findall(".//{*}graphicFrame"):
         # For anything else, such as a chart, it writes the name of its type.
@@ -90,8 +90,8 @@ def _plain_shapes(root: Element) -> None:
         _mark_struck(paragraph)
         text = "".join(office.paragraphs(paragraph))
         etree.strip_elements(paragraph, "{*}r", "{*}br", "{*}fld")
-        run = etree.SubElement(paragraph, beside(paragraph, "r"))
-        etree.SubElement(run, beside(paragraph, "t")).text = text
+        run = etree.SubElement(paragraph, qualified(paragraph, "r"))
+        etree.SubElement(run, qualified(paragraph, "t")).text = text
 
 
 def _mark_struck(paragraph: Element) -> None:

@@ -1,4 +1,4 @@
-"""A sheet as a Markdown table, whose rows are then found by its column names."""
+"""Writes a sheet as a Markdown table, so that its rows can be found by their column names."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,12 +8,12 @@ LONGEST_LABEL = 500
 
 
 def is_label(text: str) -> bool:
-    """A cell that is merged down is repeated in each of its rows, if it is as short as this."""
+    """Say whether a cell that is merged down is short enough to repeat in each of its rows."""
     return len(text) <= LONGEST_LABEL
 
 
 def as_markdown(sheet: Iterable[Sequence[str]]) -> str:
-    """What stands above the header is a paragraph."""
+    """Write a sheet as a table. Rows above its header become paragraphs."""
     cleaned = ([" ".join(cell.split()) for cell in row] for row in sheet)
     rows = [row[: _extent(row)] for row in cleaned if any(row)]
     if not rows:
@@ -37,7 +37,7 @@ def _extent(row: Sequence[str]) -> int:
 
 
 def _header(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that is about as full as most. A title, or a date, has a cell or two."""
+    """Find the first row that is about as full as most. A title or a date has a cell or two."""
     filled = [sum(map(bool, row)) for row in rows]
     several = Counter(count for count in filled if count > 1)
     usual = max(several, key=lambda count: (several[count], count), default=1)

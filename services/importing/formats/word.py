@@ -9,7 +9,14 @@ from lxml import etree
 from services.importing.archives import Archive, Document, File, Shown, dropped
 from services.importing.formats import office
 from services.importing.formats.html import from_pandoc
-from services.importing.formats.office import Element, attribute, beside, fill_word, is_on, name_of
+from services.importing.formats.office import (
+    Element,
+    attribute,
+    fill_word,
+    is_on,
+    name_of,
+    qualified,
+)
 from services.importing.losses import hidden
 from services.reasons import Reason
 
@@ -41,6 +48,8 @@ def read(file: File) -> Document:
 
 
 class Word:
+    """Repairs the parts of a .docx for pandoc, and collects its shown and hidden text."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive, sheet = archive, office.part(archive, "word/styles.xml")
         self._styles = {attribute(style, "styleId"): style for style in sheet.iterfind("{*}style")}
@@ -101,7 +110,7 @@ class Word:
                 etree.strip_elements(paragraph, "{*}pPr")
 
     def _is_hidden(self, run: Element) -> bool:
-        """The run's own setting decides. Otherwise each style that hides turns the last over."""
+        """Say whether a run is hidden. Its own setting decides, or else each style toggles it."""
         if (own := run.find("{*}rPr/{*}vanish")) is not None:
             return is_on(own)
         styles = [attribute(run.find("{*}rPr/{*}rStyle"), "val")]
@@ -114,7 +123,7 @@ class Word:
         return self._hides_by_default or sum(map(self._hides_in, styles)) % 2 == 1
 
     def _restyle(self, sheet: Element) -> None:
-        """pandoc goes by names, and takes a title, an author or a caption out of the text."""
+        """Rename the styles, since pandoc takes a title, author or caption out of the text."""
         for style in sheet.findall("{*}style"):
             style_id = attribute(style, "styleId")
             if attribute(style, "type") == "paragraph":
@@ -132,13 +141,11 @@ class Word:
 
     def _add_style(self, sheet: Element, style_id: str) -> None:
         def add(parent: Element, name: str, **values: str) -> Element:
-            attributes = {beside(sheet, key): value for key, value in values.items()}
-            return etree.SubElement(parent, beside(sheet, name), attributes)
+            attributes = {qualified(sheet, key): value for key, value in values.items()}
+            return etree.SubElement(parent, qualified(sheet, name), attributes)
 
-        style, level = (
-            add(sheet, "style", type="paragraph", styleId=style_id),
-            self._level(style_id),
-        )
+        style = add(sheet, "style", type="paragraph", styleId=style_id)
+        level = self._level(style_id)
         is_quotation = self._name(style_id) in QUOTATIONS
         add(style, "name", val=f"heading {level}" if level else "Quote" if is_quotation else "Body")
         if not level and (number := self._setting(style_id, "{*}pPr/{*}numPr/{*}numId")):
@@ -187,15 +194,12 @@ def _plain_runs(root: Element) -> None:
     noise = ("ind", "rFonts", "lang", "sz", "szCs", "color", "spacing", "proofErr", "highlight")
     etree.strip_elements(root, *(f"{{*}}{name}" for name in noise), "{*}rt", "{*}rubyPr")
     for ruby in list(root.iter("{*}ruby")):
-        ruby.tag, ruby[:], ruby.text = (
-            beside(ruby, "t"),
-            [],
-            "".join(office.paragraphs(ruby)).strip(),
-        )
+        text = "".join(office.paragraphs(ruby)).strip()
+        ruby.tag, ruby[:], ruby.text = qualified(ruby, "t"), [], text
     etree.strip_tags(root, "{*}fldSimple", "{*}smartTag", "{*}customXml", "{*}dir", "{*}bdo")
     etree.strip_tags(root, "{*}ins", "{*}moveTo")  # pandoc drops one that names no author.
     for tab in root.iter("{*}ptab"):
-        tab.tag = beside(tab, "tab")
+        tab.tag = qualified(tab, "tab")
     for line_break in root.iter("{*}br", "{*}cr"):
-        line_break.tag = beside(line_break, "br")
+        line_break.tag = qualified(line_break, "br")
         line_break.attrib.clear()  # pandoc would join the words around a page break.

@@ -20,7 +20,7 @@ from services.importing.formats.tables import as_markdown, is_label
 from services.importing.losses import hidden
 from services.reasons import Reason
 
-WIDEST = 16_384  # The columns that a sheet can have.
+MOST_COLUMNS = 16_384  # The columns that a sheet can have.
 GENERAL = re.compile(r"(?i)general|@|")
 CODE = re.compile(r'(?i)"[^"]*+"?|[\\_].|(?P<fill>\*.)|(?P<general>general)')
 CONDITION = re.compile(r"\[[<>=]")
@@ -56,7 +56,7 @@ def read(file: File) -> Document:
 
 @dataclass
 class Layout:
-    """openpyxl gives these only with a whole sheet in memory."""
+    """A sheet's hidden and merged cells. openpyxl would load the whole sheet to give them."""
 
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
@@ -76,7 +76,7 @@ class Layout:
                     merged = CellRange(line.get("ref"))
                     layout.ends[merged.min_row, merged.min_col] = merged.max_row, merged.max_col
                 elif is_hidden:
-                    first, last = int(line.get("min")), min(int(line.get("max")), WIDEST)
+                    first, last = int(line.get("min")), min(int(line.get("max")), MOST_COLUMNS)
                     layout.hidden_columns.update(range(first, last + 1))
                 line.clear()
         return layout
@@ -117,7 +117,7 @@ def _is_struck(cell: Any) -> bool:
 
 
 def _shown(value: object, number_format: str | None) -> str:
-    """A number with no format of its own comes in full, where a sheet would round it to fit."""
+    """Format a value. A number with no format comes in full, where a sheet would round it."""
     if isinstance(value, bool):
         return str(value).upper()
     if not GENERAL.fullmatch(number_format or "") and not LOCAL_DATE.fullmatch(number_format or ""):
