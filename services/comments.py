@@ -1,12 +1,7 @@
-"""Who may write a note or a comment, and who may take one away.
+"""Notes on a whole book, and threads of comments on quoted ranges of its files.
 
-Notes on a whole book. They are not part of its text, so no search finds them.
-
-Finding the words that a comment quotes.
-
-Keeps threads on their text as commits change it.
-
-Threads of comments, each anchored to a quoted range of a file.
+Neither is part of the book's text, so no search finds them. A thread's anchor follows its text as
+commits change the file.
 """
 
 import asyncio
@@ -46,24 +41,30 @@ from services.validation import clean_label
 
 LONGEST_BODY = 20_000
 
+NOTES = Listing(Note, Note.book_id, Note.id, newest_first=True)
+
+LONGEST_LOOSE_QUOTE = 500
+
+THREADS_BY_BOOK = Listing(Thread, Thread.book_id, Thread.id)
+THREADS_BY_FILE = Listing(Thread, Thread.file_id, Thread.id)
+COMMENTS = Listing(Comment, Comment.thread_id, Comment.id)
+
 
 def clean_body(body: str, field: str = "body") -> str:
     return clean_label(body, field, LONGEST_BODY)
 
 
 def require_commenter(caller: Caller) -> None:
-    """Every role comments."""
+    """Refuse a token that may not write. Every role may comment."""
     require_writing_token(caller)
 
 
 async def require_remover(tx: Transaction, caller: Caller, remark: Note | Comment) -> None:
+    """Refuse unless the caller wrote the note or comment, or is an admin."""
     require_commenter(caller)
     if remark.author_id != caller.user_id:
         permissions = await permissions_in(tx, caller, remark.team_id)
         permissions.require(Role.ADMIN)
-
-
-NOTES = Listing(Note, Note.book_id, Note.id, newest_first=True)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Notes:
     async def rewrite(self, caller: Caller, note_id: str, body: str) -> Note:
         body = clean_body(body)
         async with self.db.transaction(caller) as tx:
-            note = await _find(tx, note_id)
+            note = await _find_note(tx, note_id)
             require_commenter(caller)
             if note.author_id != caller.user_id:
                 raise Forbidden(Reason.NOT_THE_AUTHOR)
@@ -96,7 +97,7 @@ class Notes:
 
     async def delete(self, caller: Caller, note_id: str) -> None:
         async with self.db.transaction(caller) as tx:
-            note = await _find(tx, note_id)
+            note = await _find_note(tx, note_id)
             await require_remover(tx, caller, note)
             await tx.delete(note)
 
@@ -107,27 +108,27 @@ class Notes:
             return await NOTES.pages(tx, book_ids, request, self.limits)
 
 
-async def _find(tx: Transaction, note_id: str) -> Note:
+async def _find_note(tx: Transaction, note_id: str) -> Note:
     note = await tx.scalar(select(Note).filter_by(id=note_id))
     if note is None:
         raise NotFound(Reason.NO_SUCH_NOTE, "noteToken")
     return note
 
 
-LONGEST_LOOSE_QUOTE = 500
-
-
 @dataclass(frozen=True)
 class Quote:
+    """The words that a new thread is about, and where to look for them."""
+
     path: str
     text: str
     paragraph: int | None = None  # Either of these two tells several occurrences apart.
     start: int | None = None
     commit_id: str | None = None  # The one that was being read.
-    occurrence: int | None = 1  # Which in that paragraph. With None, there must be just one.
+    occurrence: int | None = 1  # Counted in that paragraph. With None, it must be unique.
 
 
 def locate(layout: Layout, quote: Quote) -> Span:
+    """Find the span of a quote, or refuse if it is missing or ambiguous."""
     if quote.start is not None:
         start = layout.utf16.index(max(0, quote.start))
         if not layout.content.startswith(quote.text, start):
@@ -152,7 +153,7 @@ def locate(layout: Layout, quote: Quote) -> Span:
 
 
 def _occurrences(text: str, words: str) -> list[Span]:
-    """As they are; or as JSON spells them; or with spaces for the breaks of wrapped lines."""
+    """Find the words as given, or else JSON-escaped, or else across wrapped lines."""
     for spelling in (words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]):
         if spans := [found.span() for found in re.finditer(re.escape(spelling), text)]:
             return spans
@@ -162,7 +163,7 @@ def _occurrences(text: str, words: str) -> list[Span]:
 
 
 def _occurrences_as_read(layout: Layout, within: Span, words: str) -> Iterator[Span]:
-    """Words that are copied from a page have no markup, and their spaces are the page's."""
+    """Find words copied from a rendered page, ignoring markup and white space."""
     wanted = "".join(words.split())
     for block in read(layout.content, layout.format):
         origin = block.span[0]
@@ -179,6 +180,7 @@ def _occurrences_as_read(layout: Layout, within: Span, words: str) -> Iterator[S
 
 
 async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
+    """Move the edited files' threads with their text, and flag those whose text is gone."""
     known = {edit.file_id: edit for edit in edits if edit.known}
     by_file = defaultdict[str, list[Thread]](list)
     moving = select(Thread).where(Thread.file_id.in_(known), ~Thread.sealed)
@@ -195,19 +197,17 @@ async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> No
         old_format = format_in(book, edit.before.path) if edit.before else new_format
         old = Layout(await text_of(tx, edit.before) if edit.before else "", old_format)
         new = Layout(text, new_format)
-        await asyncio.to_thread(_move, threads, old, new, edit.written_in(book.head_number))
+        await asyncio.to_thread(_move_threads, threads, old, new, edit.written_in(book.head_number))
 
 
 async def anchor_unsealed(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """Finds the text of threads that no commit has moved while they were sealed."""
+    """Anchor again the threads that commits did not move while they were sealed."""
     for edit in edits:
         if not (edit.opens_history and edit.before and edit.before.until is None):
             continue
         file_format = format_in(book, edit.before.path)
-        new, by_text = (
-            Layout(await edit.new_text(tx), file_format),
-            defaultdict[int, list[Thread]](list),
-        )
+        new = Layout(await edit.new_text(tx), file_format)
+        by_text = defaultdict[int, list[Thread]](list)
         for thread in await tx.scalars(
             select(Thread).filter_by(file_id=edit.file_id, is_gone=True)
         ):
@@ -217,7 +217,7 @@ async def anchor_unsealed(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
             old = Layout((await read_contents(tx, [key]))[key], file_format)
             for thread in threads:
                 thread.is_gone = False
-            await asyncio.to_thread(_move, threads, old, new, edit.before.written_in)
+            await asyncio.to_thread(_move_threads, threads, old, new, edit.before.written_in)
 
 
 def anchor(thread: Thread, layout: Layout, span: Span, written_in: int) -> None:
@@ -226,7 +226,7 @@ def anchor(thread: Thread, layout: Layout, span: Span, written_in: int) -> None:
     thread.is_gone = False
 
 
-def _move(threads: list[Thread], old: Layout, new: Layout, written_in: int) -> None:
+def _move_threads(threads: list[Thread], old: Layout, new: Layout, written_in: int) -> None:
     rewrite = Rewrite(old, new)
     for thread in threads:
         span: Span | None
@@ -246,11 +246,6 @@ def _span(thread: Thread, layout: Layout) -> Span:
     return layout.utf16.index(thread.start), layout.utf16.index(thread.stop)
 
 
-BY_BOOK = Listing(Thread, Thread.book_id, Thread.id)
-BY_FILE = Listing(Thread, Thread.file_id, Thread.id)
-COMMENTS = Listing(Comment, Comment.thread_id, Comment.id)
-
-
 @dataclass(frozen=True)
 class Threads:
     db: Database
@@ -259,7 +254,7 @@ class Threads:
     async def start(self, caller: Caller, book_id: str, quote: Quote, body: str) -> Thread:
         body = clean_body(body)
         clean_body(quote.text, "quote")
-        # Locked, so that no commit can move the text between finding it and anchoring to it.
+        # The lock stops a commit from moving the text between finding it and anchoring to it.
         async with locked_book(self.db, caller, book_id, Role.EDITOR) as locked:
             tx, book, permissions = locked.tx, locked.book, locked.permissions
             require_commenter(caller)
@@ -302,7 +297,7 @@ class Threads:
         return thread
 
     async def delete_comment(self, caller: Caller, comment_id: str) -> None:
-        """A thread goes with its last comment."""
+        """Delete a comment, and its thread too if it was the last."""
         async with self.db.transaction(caller) as tx:
             comment = await tx.scalar(select(Comment).filter_by(id=comment_id))
             if comment is None:
@@ -318,16 +313,18 @@ class Threads:
     async def of_books(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest, resolved: bool | None
     ) -> dict[str, Page[Thread]]:
-        return await self._pages(caller, BY_BOOK, book_ids, request, resolved)
+        return await self._pages(caller, THREADS_BY_BOOK, book_ids, request, resolved)
 
     async def in_open_files(
         self, caller: Caller, book_id: str, request: PageRequest
     ) -> Page[Thread]:
-        """List the unresolved threads. It reads nothing of a confidential file."""
+        """List the unresolved threads, leaving out those of confidential files."""
         marked = select(File.id).filter_by(book_id=book_id, confidential=True)
         wanted = ~Thread.resolved, ~Thread.sealed, Thread.file_id.not_in(marked)
         async with self.db.transaction(caller) as tx:
-            return (await BY_BOOK.pages(tx, [book_id], request, self.limits, *wanted))[book_id]
+            return (await THREADS_BY_BOOK.pages(tx, [book_id], request, self.limits, *wanted))[
+                book_id
+            ]
 
     async def one(self, caller: Caller, thread_id: str) -> Thread:
         async with self.db.transaction(caller) as tx:
@@ -336,7 +333,7 @@ class Threads:
     async def of_files(
         self, caller: Caller, file_ids: Sequence[str], request: PageRequest, resolved: bool | None
     ) -> dict[str, Page[Thread]]:
-        return await self._pages(caller, BY_FILE, file_ids, request, resolved)
+        return await self._pages(caller, THREADS_BY_FILE, file_ids, request, resolved)
 
     async def comments(
         self, caller: Caller, thread_ids: Sequence[str], request: PageRequest

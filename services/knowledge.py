@@ -37,6 +37,8 @@ HEAD = open_text(FileVersion, func.substr(Content.text, 1, LONGEST + 1, type_=La
 
 @dataclass(frozen=True)
 class Entry:
+    """A rule, a memory or a skill, with what its front matter says."""
+
     version: FileVersion
     said: Statement | None  # None for a confidential file, whoever asks.
 
@@ -46,6 +48,7 @@ class Entry:
 
     @property
     def binds(self) -> bool:
+        """Whether it is a mandatory rule that has not been retired."""
         return bool(self.said and self.said.is_mandatory and not self.said.is_retired)
 
 
@@ -62,7 +65,7 @@ class Knowledge:
     commits: Commits
 
     async def entries(self, caller: Caller, team_id: str, shelf: Shelf) -> list[Entry]:
-        """By book, and in reading order."""
+        """List a team's entries of one kind, by book and in reading order."""
         db = self.commits.db
         async with db.transaction(caller) as tx:
             await permissions_in(tx, caller, team_id)
@@ -87,7 +90,7 @@ class Knowledge:
         *,
         with_retired: bool,
     ) -> Page[Entry]:
-        """Mandatory rules come first."""
+        """List a page of entries, with mandatory rules first."""
         entries = await self.entries(caller, team_id, shelf)
         shown = [one for one in entries if with_retired or not (one.said and one.said.is_retired)]
         shown.sort(key=lambda entry: not entry.binds)
@@ -96,7 +99,7 @@ class Knowledge:
         )
 
     async def books(self, caller: Caller, team_id: str) -> list[Book]:
-        """The team's knowledge books that the caller sees, oldest first."""
+        """List the team's knowledge books that the caller sees, oldest first."""
         async with self.commits.db.transaction(caller) as tx:
             return await _books(tx, team_id)
 
@@ -115,14 +118,14 @@ class Knowledge:
         mandatory: bool | None,
         retired: bool | None,
     ) -> Entry:
-        """What is not given stays. `seen` is the number of the commit that the caller read."""
+        """Change a rule's level or status, where given. `seen` is the commit number last read."""
         changes: dict[str, str | None] = {} if mandatory is None else {"level": _level(mandatory)}
         if retired is not None:
             changes["status"] = "retired" if retired else "active"
         return await self._change(caller, file_id, seen, Shelf.RULES, changes)
 
     async def accept_memory(self, caller: Caller, file_id: str, seen: int | None) -> Entry:
-        """Settles a memory in the caller's name, unless someone has settled it already."""
+        """Settle a memory in the caller's name, unless someone has settled it already."""
         async with self.commits.db.transaction(caller) as tx:
             if await latest_version(tx, file_id):
                 require_full_access(caller)
@@ -191,7 +194,7 @@ async def _books(tx: Transaction, team_id: str) -> list[Book]:
 
 
 async def _destination(tx: Transaction, new: NewEntry) -> str | None:
-    """Chooses the book for a new entry. None means that the team needs its first one."""
+    """Choose the book for a new entry. None means that the team needs its first one."""
     books = await _books(tx, new.team_id)
     if new.book_id:
         if new.book_id not in {book.id for book in books}:
@@ -211,7 +214,7 @@ async def _destination(tx: Transaction, new: NewEntry) -> str | None:
 
 
 async def _was_rewritten_by_another(tx: Transaction, caller: Caller, version: FileVersion) -> bool:
-    """Whether the file may say something that the caller has never read."""
+    """Say whether another token last changed the file, so the caller may not have read it."""
     earlier = select(FileVersion.since).filter_by(file_id=version.file_id)
     if await tx.scalar(earlier.where(FileVersion.since < version.since).limit(1)) is None:
         return False

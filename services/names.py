@@ -1,6 +1,6 @@
-"""Keeping a book's names. Each has its aliases, and the phrases that are not it.
+"""A book's names, each with its aliases and the phrases that do not count as mentions of it.
 
-Names in an export, and putting them back on import.
+This module stores, suggests, exports and imports them.
 """
 
 import asyncio
@@ -30,15 +30,18 @@ from services.text.names import Forms, Suggestion, plain, suggest, told_apart
 from services.text.structure import ParagraphKind
 from services.validation import check_alternatives, clean_label, read_sidecar
 
-LONGEST = 100
-MOST_READ = 4_000_000  # In bytes, from the start of the book, for suggestions.
+LONGEST_NAME = 100
+SUGGESTION_BYTES = 4_000_000  # Suggestions read this many bytes from the start of the book.
 NAMES = Listing(Name, Name.book_id, Name.id)
+
+MOST_REFUSALS_LISTED = 10
 
 
 @dataclass(frozen=True)
 class NewName:
     name: str
-    kind: NameKind | None = None  # A new name is then a character, and an old one stays as it is.
+    # With None, a new name is a character and an old one is as it was.
+    kind: NameKind | None = None
     aliases: Sequence[str] = ()
     excluding: Sequence[str] = ()
     replaces: str | None = None  # Without this, it adds to the name that the book has, if any.
@@ -60,7 +63,7 @@ class Names:
             return await NameList.of(tx, await visible_book(tx, book_id))
 
     async def put(self, caller: Caller, book_id: str, entries: Sequence[NewName]) -> list[Name]:
-        """Store all of them, or none."""
+        """Store all of these names, or none."""
         self.limits.check("max_book_names", len(entries), Reason.TOO_MANY_NAMES, "names")
         async with locked_book(self.db, caller, book_id, Role.WRITER) as locked:
             names = await NameList.of(locked.tx, locked.book)
@@ -85,7 +88,9 @@ class Names:
         so_far = func.sum(func.octet_length(PROSE)).over(order_by=order) - func.octet_length(PROSE)
         prose = (
             select(
-                Passage.file_id, func.left(PROSE, MOST_READ).label("text"), so_far.label("start")
+                Passage.file_id,
+                func.left(PROSE, SUGGESTION_BYTES).label("text"),
+                so_far.label("start"),
             )
             .join(FileVersion, FileVersion.file_id == Passage.file_id)
             .where(Passage.team_id == names.book.team_id, Passage.book_id == book_id)
@@ -95,7 +100,7 @@ class Names:
         ).c
         async with self.db.turn(Work.READ, names.book.team_id):
             async with self.db.transaction(caller) as tx:
-                wanted = select(prose.file_id, prose.text).where(prose.start < MOST_READ)
+                wanted = select(prose.file_id, prose.text).where(prose.start < SUGGESTION_BYTES)
                 rows = (await tx.execute(wanted)).all()
             found = await asyncio.to_thread(lambda: suggest([unwrap(row.text) for row in rows]))
         async with self.db.transaction(caller) as tx:
@@ -125,20 +130,22 @@ class NameList:
         return cls(book, (await tx.scalars(names)).all())
 
     def holder_of(self, phrase: str) -> Name | None:
-        return self._holders.get(plain(phrase[: 2 * LONGEST]))
+        """Return the name that has this phrase as one of its forms."""
+        return self._holders.get(plain(phrase[: 2 * LONGEST_NAME]))
 
     def find(self, asked: str, field: str) -> Name:
         """Find a name by any of its forms, or by its token."""
         if (name := self.by_id.get(asked) or self.holder_of(asked)) is None:
-            raise NotFound(Reason.NO_SUCH_NAME, field, name=asked[:LONGEST])
+            raise NotFound(Reason.NO_SUCH_NAME, field, name=asked[:LONGEST_NAME])
         return name
 
     def forms(self) -> dict[str, Forms]:
-        """By id. Each also excludes the others' longer names."""
+        """Return each name's forms by id. Each also excludes the other names' longer forms."""
         own = (Forms(tuple(one.phrases), tuple(one.excluding)) for one in self.by_id.values())
         return dict(zip(self.by_id, told_apart(tuple(own)), strict=True))
 
     def take(self, name_id: str) -> Name:
+        """Remove a name from the list, and return it."""
         if (name := self.by_id.get(name_id)) is None:
             raise Conflict(Reason.NAME_CHANGED, "replaces")
         del self.by_id[name_id]
@@ -147,7 +154,7 @@ class NameList:
         return name
 
     def put(self, entry: NewName, limits: Limits) -> Name:
-        """Change nothing if it is refused."""
+        """Add, extend or replace a name. A refusal leaves the list unchanged."""
         for field, phrases in (("aliases", entry.aliases), ("excluding", entry.excluding)):
             limits.check("max_alternatives", len(phrases), Reason.TOO_MANY_ALTERNATIVES, field)
         phrases = [_clean(entry.name, "name"), *(_clean(one, "aliases") for one in entry.aliases)]
@@ -199,14 +206,14 @@ class NameList:
 
 
 def _clean(phrase: str, field: str) -> str:
-    cleaned = " ".join(clean_label(phrase, field, LONGEST).split())
+    cleaned = " ".join(clean_label(phrase, field, LONGEST_NAME).split())
     if not any(map(str.isalnum, cleaned)):
         raise Invalid(Reason.NAME_HAS_NO_LETTER, field, phrase=cleaned)
     return cleaned
 
 
 def _distinct(phrases: Sequence[str]) -> list[str]:
-    """Keep the first of those that differ only in their letter case."""
+    """Keep the first of any phrases that differ only in their letter case."""
     kept: dict[str, str] = {}
     for phrase in phrases:
         kept.setdefault(phrase.casefold(), phrase)
@@ -217,32 +224,29 @@ def _size(names: Sequence[Name]) -> int:
     return sum(len("".join([*name.phrases, *name.excluding]).encode()) for name in names)
 
 
-MOST_EXPLAINED = 10
-
-
-class Entry(BaseModel):
+class ExportedName(BaseModel):
     name: str
     kind: NameKind | None = None
     aliases: list[str] = []
     excluding: list[str] = []
 
 
-class Exported(BaseModel):
-    names: list[Entry]
+class NamesFile(BaseModel):
+    names: list[ExportedName]
 
 
 async def export_names(tx: Transaction, book: Book) -> str | None:
-    """Return them as JSON, or None if there are none."""
+    """Return a book's names as JSON, or None if it has none."""
     names = (await NameList.of(tx, book)).by_id.values()
-    entries = [Entry.model_validate(name, from_attributes=True) for name in names]
-    return Exported(names=entries).model_dump_json(indent=1) if entries else None
+    entries = [ExportedName.model_validate(name, from_attributes=True) for name in names]
+    return NamesFile(names=entries).model_dump_json(indent=1) if entries else None
 
 
 async def import_names(
     locked: LockedBook, path: str, content: str, limits: Limits
 ) -> list[Message]:
     """Add to the book's names, and take nothing away. Say which were left out, and why."""
-    entries = read_sidecar(Exported, path, content).names
+    entries = read_sidecar(NamesFile, path, content).names
     limits.check("max_book_names", len(entries), Reason.TOO_MANY_NAMES)
     names, left_out = await NameList.of(locked.tx, locked.book), []
     for entry in entries:
@@ -257,4 +261,4 @@ async def import_names(
     put_back = Message.of(
         Reason.NAMES_PUT_BACK, count=len(entries) - len(left_out), total=len(entries)
     )
-    return [put_back, *left_out[:MOST_EXPLAINED]]
+    return [put_back, *left_out[:MOST_REFUSALS_LISTED]]

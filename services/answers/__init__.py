@@ -1,1 +1,1 @@
-"""Answers from a chat model that rewords, searches and reads, and the gaps that they show."""
+"""Answers written by a chat model from search hits, and the gaps that they reveal."""

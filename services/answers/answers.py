@@ -40,11 +40,11 @@ from services.teams.teams import JoinedTeam, joined_team
 from services.validation import check_query
 
 PLACES, NEAREST = 20, 5
-READINGS = 2  # The second is for when the text changed during the first.
+READINGS = 2  # A second attempt is made if the text changed during the first.
 MOST_AT_ONCE = 64
-REWORDING_SHARE = 0.25  # Of the time that the reading may take.
+REWORDING_SHARE = 0.25  # Rewording gets this share of the time allowed for reading.
 WATCH_SECONDS = 0.1
-FRESH_SECONDS = 0.1  # If a subscriber takes longer over a step, a file may have been marked.
+FRESH_SECONDS = 0.1  # After a subscriber's longer pause, a file may have become confidential.
 REMEMBERED_SECONDS = 23 * 3600  # The ledger remembers a key for a little longer.
 REMEMBERED_CHARACTERS = 8_000_000
 
@@ -68,14 +68,14 @@ class Answer:
     found: SearchResult  # The last search. Its hits are the best of each scene.
     verdict: Verdict | None = None  # None while no index is complete.
     text: str | None = None
-    sources: Sequence[Hit] = ()  # Each has its `quoted`.
+    sources: Sequence[Hit] = ()  # Each has `quoted` set.
     rephrasings: Sequence[str] = ()
-    samples: Sequence[Hit] = ()  # What the model saw as it wrote those.
+    samples: Sequence[Hit] = ()  # The hits that the model saw as it wrote the rephrasings.
     read: Sequence[Hit] = ()  # Each paragraph that the model was sent.
     places_read: int = 0
     charged: int = 0
-    charged_before: int = 0  # For a repeat, what the first cost.
-    question_id: str | None = None  # If the team has kept it.
+    charged_before: int = 0  # For a repeat, what the first request cost.
+    question_id: str | None = None  # Set if the team has kept the question.
 
     @property
     def nearest(self) -> list[Hit]:
@@ -83,13 +83,15 @@ class Answer:
 
     @property
     def is_conclusive(self) -> bool:
-        """Say whether it stands for the knowledge books. Text not yet indexed may have more."""
+        """Say whether the verdict is final. Knowledge not yet indexed could still change it."""
         behind = unfinished([book for book in self.found.books if book.keeps_questions])
         return self.verdict is Verdict.COVERED or not behind
 
 
 @dataclass(frozen=True)
 class Progress:
+    """One step of an answer. Only the last step has the answer itself."""
+
     stage: Stage
     hits: Sequence[Hit] = ()  # The best so far.
     rephrasings: Sequence[str] = ()
@@ -133,6 +135,7 @@ class Answers:
         return self.chat is not None and team.answers_enabled
 
     def forget(self, book_ids: set[str]) -> None:
+        """Drop the cached answers that searched any of these books."""
         for key, answer in list(self._paid.items()):
             if any(book.id in book_ids for book in answer.found.books):
                 self._paid.pop(key, None)
@@ -145,7 +148,10 @@ class Answers:
         *,
         keep: bool = True,
     ) -> Answer:
-        """Stop for free if the caller leaves. With `keep`, the team may keep the question."""
+        """Answer a question and charge for it, unless the caller disconnects first.
+
+        With `keep`, the team may keep the question.
+        """
 
         async def last_step() -> Answer:
             async with aclosing(self._steps(caller, question)) as steps:
@@ -160,10 +166,10 @@ class Answers:
                     return Answer(SearchResult([], []))
         finally:
             work.cancel()
-        return await self._settle(caller, question, work.result(), keep=keep)
+        return await self._charge_and_keep(caller, question, work.result(), keep=keep)
 
     async def follow(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
-        """Answer step by step. Whoever takes the first hits and leaves pays for a search."""
+        """Yield the answer step by step. Leaving after the first hits costs one search."""
         hits: Sequence[Hit] = ()
         try:
             async with aclosing(self._steps(caller, question)) as steps:
@@ -176,16 +182,16 @@ class Answers:
                 await asyncio.shield(self._charge_for_hits(caller, question))
             raise
         assert answer
-        answer = await self._settle(caller, question, answer, keep=True)
+        answer = await self._charge_and_keep(caller, question, answer, keep=True)
         yield Progress(Stage.DONE, answer.nearest, answer.rephrasings, answer)
 
     async def _steps(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
-        """The last step has the answer, which has not been paid for yet."""
+        """Yield each step. The last has the answer, which has not been paid for yet."""
         check_query(question.text, self.limits, "question")
-        key, team_id = _retry_key(question), await self._team_allowing(caller, question.scope)
+        key, team_id = _retry_key(question), await self._require_enabled(caller, question.scope)
         question = replace(question, group_by=HitGroup.SCENE)
         earlier = self._paid.get((caller.user_id, key))
-        if earlier and (answer := await self._as_it_stands(caller, team_id, earlier)):
+        if earlier and (answer := await self._revalidate(caller, team_id, earlier)):
             yield Progress(Stage.DONE, answer=answer)
             return
         with metrics.SEARCHES.labels("answer").time():
@@ -200,18 +206,21 @@ class Answers:
                 wider = replace(question, limit=PLACES, rephrasings=rephrasings, whole_groups=True)
                 for _ in range(READINGS):
                     found, found_at = await self.search.find(caller, wider), time.monotonic()
-                    yield Progress(Stage.READING, _alone(found.hits), rephrasings)
+                    yield Progress(Stage.READING, _without_others(found.hits), rephrasings)
                     if time.monotonic() - found_at > FRESH_SECONDS:
                         found = await self.search.find(caller, wider)
                     answer = await self._read(caller, wider, found)
-                    answer = replace(answer, rephrasings=rephrasings, samples=_alone(samples))
-                    if checked := await self._as_it_stands(caller, team_id, answer):
+                    answer = replace(
+                        answer, rephrasings=rephrasings, samples=_without_others(samples)
+                    )
+                    if checked := await self._revalidate(caller, team_id, answer):
                         break
                 else:
                     raise Conflict(Reason.TEXT_KEEPS_CHANGING)
         yield Progress(Stage.DONE, answer=checked)
 
-    async def _team_allowing(self, caller: Caller, scope: Scope) -> str:
+    async def _require_enabled(self, caller: Caller, scope: Scope) -> str:
+        """Return the id of the scope's team, or refuse if it cannot use answers."""
         rows = await ENABLED.rows(
             self.db.autocommit(caller), team=scope.team_id, book=scope.book_id
         )
@@ -224,9 +233,12 @@ class Answers:
         return str(rows[0]["id"])
 
     async def _reword(self, caller: Caller, question: Question, hits: Sequence[Hit]) -> list[str]:
-        """Check all again first, since the wait for a turn may have been long."""
+        """Ask for rephrasings. Access and credits are checked again after the wait in the queue."""
         assert self.chat
-        tx, team_id = self.db.autocommit(caller), await self._team_allowing(caller, question.scope)
+        tx, team_id = (
+            self.db.autocommit(caller),
+            await self._require_enabled(caller, question.scope),
+        )
         await check_affordable(tx, caller, team_id, self.price, _retry_key(question))
         samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits])
         request = prompts.rewording_request(question.text, samples)
@@ -241,18 +253,18 @@ class Answers:
         if not found.hits:
             return _with_nothing_to_read(found)
         _, books, labels = await asyncio.gather(
-            self._team_allowing(caller, question.scope),
+            self._require_enabled(caller, question.scope),
             self.library.books(caller, {hit.book_id for hit in found.hits}),
             self.labels.of_files(caller, {hit.file_id for hit in found.hits}),
         )
         titles = {book_id: book.title for book_id, book in books.items()}
         places = prompts.choose(found.hits, titles, labels, self.limits.max_answer_tokens)
-        read = _alone([hit for place in places for hit, _ in place.paragraphs])
+        read = _without_others([hit for place in places for hit, _ in place.paragraphs])
         reply = await self._reply(prompts.reading_request(question.text, places))
         sources = [] if reply.verdict is Verdict.NOT_FOUND else verified(reply.quotes, read)
         if reply.verdict is not Verdict.NOT_FOUND and not sources:
             raise ModelUnavailable(Reason.ANSWER_UNSUPPORTED)
-        nearest = replace(found, hits=_alone(found.hits[:NEAREST]))
+        nearest = replace(found, hits=_without_others(found.hits[:NEAREST]))
         return Answer(
             nearest, reply.verdict, reply.text, sources, read=read, places_read=len(places)
         )
@@ -267,7 +279,7 @@ class Answers:
         except ModelError as error:
             raise ModelUnavailable(Reason.ANSWER_FAILED, cause=str(error)) from None
 
-    async def _as_it_stands(self, caller: Caller, team_id: str, answer: Answer) -> Answer | None:
+    async def _revalidate(self, caller: Caller, team_id: str, answer: Answer) -> Answer | None:
         """Cite its paragraphs afresh. Return None unless the caller can still read them all.
 
         The model's sentences may repeat any paragraph that it read, and not only the sources.
@@ -290,10 +302,10 @@ class Answers:
             sources=[replace(now[hit.id], quoted=hit.quoted) for hit in answer.sources],
         )
 
-    async def _settle(
+    async def _charge_and_keep(
         self, caller: Caller, question: Question, answer: Answer, *, keep: bool
     ) -> Answer:
-        """Charge for it, and remember it for a repeat."""
+        """Charge for the answer, cache it for a repeat, and keep the question if wanted."""
         if not answer.read:
             return answer
         found, key, scope = answer.found, _retry_key(question), question.scope
@@ -318,7 +330,7 @@ class Answers:
     async def _charge_for_hits(self, caller: Caller, question: Question) -> None:
         key, scope = _retry_key(question), question.scope
         with suppress(Refusal):  # There is nobody left to tell.
-            team_id = await self._team_allowing(caller, scope)
+            team_id = await self._require_enabled(caller, scope)
             if not (key and await key.earlier_entry(self.db.autocommit(caller), caller, team_id)):
                 price = min(self.search.prices.search, self.price)
                 # A client's key is trimmed, so none can start with this space.
@@ -336,5 +348,5 @@ def _with_nothing_to_read(found: SearchResult) -> Answer:
     return Answer(found, None if is_building else Verdict.NOT_FOUND)
 
 
-def _alone(hits: Sequence[Hit]) -> list[Hit]:
+def _without_others(hits: Sequence[Hit]) -> list[Hit]:
     return [replace(hit, others=()) if hit.others else hit for hit in hits]

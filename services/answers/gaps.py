@@ -32,9 +32,9 @@ from services.text.chunks import LONGEST_CHUNK
 from services.validation import check_seen
 
 LONGEST_DAYS = 365
-MOST_QUESTIONS = 2000  # The most asked. Grouping compares each with each.
-ALIKE = 0.72  # The cosine of two questions, with the bundled model.
-MOST_ALIKE = 20  # In one gap.
+MOST_QUESTIONS = 2000  # Only the most asked are grouped, since every pair is compared.
+ALIKE = 0.72  # The least cosine of two similar questions, with the bundled model.
+MOST_ALIKE = 20  # The most questions in one gap.
 
 # The table has a row for each day on which a question was asked.
 _SAME_WORDS = func.lower(KeptQuestion.text)
@@ -54,11 +54,11 @@ OVER_ALL_DAYS = select(
 
 @dataclass(frozen=True)
 class AskedQuestion:
-    """One wording, over all the days that are kept."""
+    """One wording of a question, summed over all the days that are kept."""
 
     latest: KeptQuestion
     times: int
-    verdict: Verdict | None  # Of its last answer.
+    verdict: Verdict | None  # The verdict of its last answer.
     was_reported: bool
     best_hit: Hit | None = None
 
@@ -84,7 +84,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Check:
-    """What came of asking a question again."""
+    """The result of asking a question again."""
 
     verdict: Verdict | None  # None with no chat model, or while the books are being indexed.
     best_hit: Hit | None
@@ -102,7 +102,7 @@ class Gaps:
         return (await self.days_kept(caller, [team_id])).get(team_id, 0)
 
     async def days_kept(self, caller: Caller, team_ids: Collection[str]) -> dict[str, int]:
-        """Of the teams that keep questions. Every member may know."""
+        """Return the days for which each team keeps questions, if it does. Any member may ask."""
         days = select(QuestionKeeping.team_id, QuestionKeeping.days).where(
             QuestionKeeping.team_id.in_(team_ids)
         )
@@ -112,7 +112,7 @@ class Gaps:
     async def keep_for(
         self, caller: Caller, team_id: str, days: int, seen: int | None = None
     ) -> None:
-        """0 stops it, and erases all that was kept."""
+        """Set how many days the team keeps questions. 0 stops it, and erases those kept."""
         async with self.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, team_id)).require(Role.OWNER)
             if not 0 <= days <= LONGEST_DAYS:
@@ -128,12 +128,15 @@ class Gaps:
                 await tx.execute(delete(QuestionKeeping).filter_by(team_id=team_id))
 
     async def mark_unanswered(self, caller: Caller, question_id: str) -> None:
-        """It never says whether there is such a question: that would tell what others asked."""
+        """Report a question as unanswered.
+
+        It never says whether the question exists, since that would reveal what others asked.
+        """
         async with self.db.transaction(caller) as tx:
             await tx.execute(select(func.mark_unanswered(literal(question_id, TokenType))))
 
     async def dismiss(self, caller: Caller, team_id: str, question_id: str) -> None:
-        """Take it off both lists, until an answer or a person finds it uncovered again."""
+        """Hide a question from both lists, until an answer or a person finds it uncovered again."""
         async with self.db.transaction(caller) as tx:
             text = await _text_of(tx, caller, team_id, question_id)
             await _change(tx, team_id, text, is_dismissed=True, is_unanswered=False, verdict=None)
@@ -145,7 +148,7 @@ class Gaps:
         question_id: str,
         hung_up: Callable[[], Awaitable[bool]],
     ) -> Check:
-        """Put it to the knowledge books: as an answer if they are on, and otherwise as a search."""
+        """Ask the knowledge books again, with an answer if those are on, or else a search."""
         async with self.db.transaction(caller) as tx:
             text = await _text_of(tx, caller, team_id, question_id)
             team = (await joined_team(tx, caller, team_id)).team
@@ -170,7 +173,7 @@ class Gaps:
         return Check(verdict, best, charged, text)
 
     async def page(self, caller: Caller, team_id: str, request: PageRequest) -> Page[Gap] | None:
-        """List what an answer or a person found uncovered. None unless an admin asks."""
+        """List the questions found to be uncovered, in groups. Only an admin gets a page."""
         async with self.db.transaction(caller) as tx:
             if not await managed(tx, [team_id]):
                 return None
@@ -185,7 +188,7 @@ class Gaps:
     async def unjudged(
         self, caller: Caller, team_id: str, request: PageRequest
     ) -> Page[AskedQuestion] | None:
-        """List the questions that have no verdict, for an admin to judge. None likewise."""
+        """List the questions that have no verdict yet. Only an admin gets a page."""
         async with self.db.transaction(caller) as tx:
             if not await managed(tx, [team_id]):
                 return None
@@ -196,7 +199,7 @@ class Gaps:
     async def _with_best_hits(
         self, caller: Caller, team_id: str, questions: Collection[AskedQuestion]
     ) -> Callable[[AskedQuestion], AskedQuestion]:
-        """Return what gives each of these its best hit, unless that is now gone or confidential."""
+        """Return a function that adds a question's best hit, unless it is gone or confidential."""
         candidates = {
             row.passage_id: Candidate(row.book_id, row.passage_id, 0, (0, LONGEST_CHUNK), 0)
             for row in (question.latest for question in questions)
@@ -216,7 +219,7 @@ class Gaps:
     async def never_found(
         self, caller: Caller, team_id: str, request: PageRequest
     ) -> Page[FileVersion] | None:
-        """List the open files that were no kept question's best hit or source. None likewise."""
+        """List the open files that no kept question has found. Only an admin gets a page."""
         found = select(FoundFile).filter_by(
             team_id=team_id, book_id=FileVersion.book_id, file_id=FileVersion.file_id
         )
@@ -236,7 +239,7 @@ class Gaps:
 
 
 async def _most_asked(tx: Transaction, team_id: str, *, judged: bool) -> list[AskedQuestion]:
-    """List those that were judged to be uncovered, or else those that nobody has judged."""
+    """List the questions judged to be uncovered, or without `judged`, those with no verdict."""
     asked = OVER_ALL_DAYS.where(KeptQuestion.team_id == team_id).subquery().c
     is_gap = or_(asked.was_reported, asked.verdict != Verdict.COVERED)
     is_unjudged = and_(asked.verdict.is_(None), ~asked.was_reported, ~asked.was_dismissed)
@@ -265,7 +268,7 @@ async def _change(tx: Transaction, team_id: str, text: str, **values: object) ->
 
 
 def grouped(questions: Sequence[AskedQuestion]) -> list[Gap]:
-    """The most asked of those that are left gathers those that are like it, so no group drifts."""
+    """Group similar questions, each around the most asked one left, so that no group drifts."""
     gaps = []
     for model_id in {question.latest.model_id for question in questions}:
         asked = [one for one in questions if one.latest.model_id == model_id]

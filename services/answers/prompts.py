@@ -1,10 +1,7 @@
-"""Chooses the text that the chat model reads, within a budget.
+"""Builds an answer's two requests to the chat model, and parses and checks the replies.
 
-The two requests to the chat model, and how their replies are read.
-
-Replies are lines and not JSON, because quotes from a novel are full of quotation marks.
-
-Checks the chat model's quotes against the paragraphs that it read.
+The text that the model reads is chosen within a budget, and its quotes are checked against that
+text. Replies are lines and not JSON, because quotes from a novel are full of quotation marks.
 """
 
 import re
@@ -28,67 +25,12 @@ from services.text.words import terms
 WEIGHT_OF_A_TOKEN = 3  # English has about 4 to a token, and Spanish, Chinese and code about 3.
 SMALLEST_SHARE = 900  # With less than this for each place, fewer places are read.
 SHORTEST_EXCERPT, LONGEST_TITLE = 300, 500
-LINE = 10  # For a paragraph's number and the end of its line.
-
-
-class Excerpt(NamedTuple):
-    """A scene or a section, or the part of one that there is room for."""
-
-    title: str
-    paragraphs: list[tuple[Hit, str]]  # In reading order, each with the text that is sent.
-
-
-def choose(
-    hits: Sequence[Hit], books: Mapping[str, str], labels: Mapping[str, Labels], tokens: int
-) -> list[Excerpt]:
-    """Take the hits' scenes, best first, and list them in reading order.
-
-    `books` has the books' titles. A scene may take twice an even share of the room that is left.
-    """
-    room, places = tokens * WEIGHT_OF_A_TOKEN, []
-    for at, hit in enumerate(hits):
-        title = _title(hit, books.get(hit.book_id), labels.get(hit.file_id))
-        share = min(room, max(SMALLEST_SHARE, 2 * room // (len(hits) - at))) - weight(title)
-        if share < SHORTEST_EXCERPT + LINE:
-            continue
-        places.append(Excerpt(title, paragraphs := _paragraphs(hit, share)))
-        room -= weight(title) + sum(weight(text) + LINE for _, text in paragraphs)
-    return sorted(places, key=lambda place: place.paragraphs[0][0].place)
-
-
-def one_line(text: str) -> str:
-    """A book's text never starts a line, so it cannot pass for a title or another paragraph."""
-    return " ".join(text.split())
-
-
-def _title(hit: Hit, book: str | None, labels: Labels | None) -> str:
-    notes = [] if hit.current else ["an earlier version, no longer in the book"]
-    notes += labels.worded() if labels else []
-    names = " › ".join(breadcrumb([book, hit.path, *hit.block.headings_above]))
-    title = one_line(f"{names} ({'; '.join(notes)})" if notes else names)
-    return title[: characters_weighing(title, LONGEST_TITLE)]
-
-
-def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:
-    """Start from the best paragraph and go outwards. The one that passes the room is cut."""
-    texts: dict[Hit, str] = {}
-    lead_ins = set[str]()
-    for hit in sorted((best, *best.others), key=lambda one: abs(one.paragraph - best.paragraph)):
-        lead_in = "" if hit.block.lead_in in lead_ins else hit.block.lead_in or ""
-        opening = f"(introduced by: {lead_in}) " if lead_in else ""
-        left = room - LINE - weight(opening)
-        if texts and left < min(weight(hit.prose), SHORTEST_EXCERPT):
-            break
-        texts[hit] = one_line(opening + hit.excerpt(max(left, SHORTEST_EXCERPT)))
-        room -= weight(texts[hit]) + LINE
-        lead_ins.add(lead_in)
-    return sorted(texts.items(), key=lambda one: one[0].paragraph)
-
+LINE_OVERHEAD = 10  # The weight of a paragraph's number and line break.
 
 REPHRASINGS, LONGEST_REPHRASING = 3, 600
 SAMPLES, LONGEST_SAMPLE = 4, 400
 MOST_SOURCES = 5
-LONGEST_TEXT = 2000
+LONGEST_ANSWER = 2000
 
 REWORDING = """\
 You help to search a book, which may be a story or a knowledge base. The search matches words and \
@@ -136,9 +78,69 @@ VERDICT = re.compile(r"\W*(COVERED|PARTLY|NOT[ _]FOUND)\b", re.IGNORECASE)
 CITATION = re.compile(r" ?\[\[§[^\[\]]*\]\]")
 NUMBERS = re.compile(r" ?\[(\d{1,6}(?:, ?\d{1,6})*)\]")
 
+LONGEST_QUOTE = 1000  # A longer quote is cut to this.
+LONGEST_SPAN = 3000  # This includes the words that the model left out of the quote.
+MOST_QUOTES_TRIED = 2 * MOST_SOURCES
+ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
+EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
+
+
+class Excerpt(NamedTuple):
+    """A scene or a section, or the part of one that there is room for."""
+
+    title: str
+    paragraphs: list[tuple[Hit, str]]  # In reading order, each with the text that is sent.
+
+
+def choose(
+    hits: Sequence[Hit], books: Mapping[str, str], labels: Mapping[str, Labels], tokens: int
+) -> list[Excerpt]:
+    """Take the hits' scenes, best first, and list them in reading order.
+
+    `books` has the books' titles. A scene may take twice an even share of the room that is left.
+    """
+    room, places = tokens * WEIGHT_OF_A_TOKEN, []
+    for at, hit in enumerate(hits):
+        title = _title(hit, books.get(hit.book_id), labels.get(hit.file_id))
+        share = min(room, max(SMALLEST_SHARE, 2 * room // (len(hits) - at))) - weight(title)
+        if share < SHORTEST_EXCERPT + LINE_OVERHEAD:
+            continue
+        places.append(Excerpt(title, paragraphs := _paragraphs(hit, share)))
+        room -= weight(title) + sum(weight(text) + LINE_OVERHEAD for _, text in paragraphs)
+    return sorted(places, key=lambda place: place.paragraphs[0][0].place)
+
+
+def one_line(text: str) -> str:
+    """Join a text's lines, so that a book cannot forge a title or a paragraph in the prompt."""
+    return " ".join(text.split())
+
+
+def _title(hit: Hit, book: str | None, labels: Labels | None) -> str:
+    notes = [] if hit.current else ["an earlier version, no longer in the book"]
+    notes += labels.worded() if labels else []
+    names = " › ".join(breadcrumb([book, hit.path, *hit.block.headings_above]))
+    title = one_line(f"{names} ({'; '.join(notes)})" if notes else names)
+    return title[: characters_weighing(title, LONGEST_TITLE)]
+
+
+def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:
+    """Take paragraphs outwards from the best one, and cut the one that exceeds the room."""
+    texts: dict[Hit, str] = {}
+    lead_ins = set[str]()
+    for hit in sorted((best, *best.others), key=lambda one: abs(one.paragraph - best.paragraph)):
+        lead_in = "" if hit.block.lead_in in lead_ins else hit.block.lead_in or ""
+        opening = f"(introduced by: {lead_in}) " if lead_in else ""
+        left = room - LINE_OVERHEAD - weight(opening)
+        if texts and left < min(weight(hit.prose), SHORTEST_EXCERPT):
+            break
+        texts[hit] = one_line(opening + hit.excerpt(max(left, SHORTEST_EXCERPT)))
+        room -= weight(texts[hit]) + LINE_OVERHEAD
+        lead_ins.add(lead_in)
+    return sorted(texts.items(), key=lambda one: one[0].paragraph)
+
 
 class Reply(NamedTuple):
-    """What the model says. None of it has been checked against the book."""
+    """The model's parsed reply. None of it has been checked against the book."""
 
     verdict: Verdict
     text: str
@@ -156,7 +158,7 @@ def rephrasings_in(reply: str) -> list[str]:
 
 
 def reading_request(question: str, places: Sequence[Excerpt]) -> str:
-    """Paragraphs are numbered from 1, through all the places."""
+    """Build the request for an answer. Paragraphs are numbered from 1 across all excerpts."""
     lines, count = [f"Question: {_asked(question)}", "", "Passages:"], 0
     for place in places:
         lines += "", f"# {place.title}"
@@ -167,22 +169,22 @@ def reading_request(question: str, places: Sequence[Excerpt]) -> str:
 
 
 def trial_request(tokens: int) -> str:
-    """Make a request of about the greatest length, out of nobody's text."""
+    """Make a request of about the greatest length from filler text, to test the model."""
     line = "The keeper lit the lamp at dusk, and wrote the weather and the tide in his log."
-    count = tokens * WEIGHT_OF_A_TOKEN // (len(line) + LINE)
+    count = tokens * WEIGHT_OF_A_TOKEN // (len(line) + LINE_OVERHEAD)
     passages = "\n".join(f"[{number}] {line}" for number in range(1, count + 1))
     return f"Passages:\n{passages}\n\nQuestion: When is the lamp lit?"
 
 
 def read_reply(reply: str) -> Reply:
-    """Raises ModelError unless it has one verdict and one answer."""
+    """Parse a reply. Raise ModelError unless it has one verdict and one answer."""
     _, *parts = LABEL.split(reply.replace("```", ""))
     fields = list(zip(map(str.upper, parts[::3]), parts[1::3], parts[2::3], strict=True))
     verdicts = [VERDICT.match(value) for label, _, value in fields if label == "VERDICT"]
     texts = [value.strip() for label, _, value in fields if label == "ANSWER"]
     if len(verdicts) != 1 or not verdicts[0] or len(texts) != 1 or not texts[0]:
         raise ModelError("its reply is not a verdict with an answer")
-    if len(texts[0]) > LONGEST_TEXT:
+    if len(texts[0]) > LONGEST_ANSWER:
         raise ModelError("its reply is too long")
     quotes = [
         (int(number or 0), value.strip().partition("\n")[0])
@@ -194,7 +196,7 @@ def read_reply(reply: str) -> Reply:
 
 
 def _without_citations(text: str, sources: set[int]) -> str:
-    """Only the sources are checked, so the text may keep nothing that looks like a citation."""
+    """Remove whatever looks like a citation from the answer, since only sources are checked."""
 
     def unless_a_source(found: re.Match[str]) -> str:
         return "" if sources.issuperset(map(int, found[1].split(","))) else found[0]
@@ -208,25 +210,18 @@ def _asked(question: str) -> str:
     return one_line(unwrap(question))
 
 
-LONGEST_QUOTE = 1000  # Of a longer one, the start is taken.
-LONGEST_SPAN = 3000  # With what the model left out of it.
-MOST_TRIED = 2 * MOST_SOURCES
-ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
-EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
-
-
 def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
-    """List the paragraphs that do have their quotes, each with its quote's place.
+    """List the paragraphs that really contain their quotes, each with the quote's span.
 
     A quote under a wrong number goes to the paragraph that has it, if only one has.
     """
     sources: dict[int, Hit] = {}
-    for number, quote in quotes[:MOST_TRIED]:
+    for number, quote in quotes[:MOST_QUOTES_TRIED]:
         parts = [part.strip(EDGES) for part in ELLIPSIS.split(quote[:LONGEST_QUOTE])]
         # One word is no evidence, unless it is all that the paragraph says.
-        telling = [part for part in parts if len(terms(part)) > 1]
-        phrases = [Phrase(part, Folding()) for part in telling or filter(terms, parts[:1])]
-        possible = read if telling else [hit for hit in read if len(terms(hit.prose[:100])) == 1]
+        multiword = [part for part in parts if len(terms(part)) > 1]
+        phrases = [Phrase(part, Folding()) for part in multiword or filter(terms, parts[:1])]
+        possible = read if multiword else [hit for hit in read if len(terms(hit.prose[:100])) == 1]
         named = [hit for hit in read[number - 1 : number] if hit in possible]
         found = _quoted(phrases, named) or _quoted(phrases, possible)
         if len(found) == 1:

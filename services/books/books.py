@@ -1,10 +1,7 @@
-"""Reading books and their commits.
+"""Whole books: listing them and their commits, administering them, and counting their text.
 
-What owners and admins do to a whole book.
-
-Word counts. They come from passages, of which a confidential file has none.
-
-The limit on how much text a team stores, over all of its history.
+Word counts come from passages, so confidential files are not counted. The limit on a team's storage
+covers all of its history.
 """
 
 import enum
@@ -38,8 +35,16 @@ from services.text.words import Counts
 from services.validation import check_seen, clean_label
 
 BOOKS = Listing(Book, Book.team_id, Book.id)
-PLAIN = Folding(loose=True)
+TITLE_FOLDING = Folding(loose=True)
 COMMITS = Listing(Commit, Commit.book_id, Commit.number, newest_first=True)
+
+NAMED_MEMBERS = Listing(BookMember, BookMember.book_id, BookMember.user_id)
+
+WORD_TOTALS = [func.coalesce(func.sum(column), 0) for column in (Passage.words, Passage.characters)]
+
+TOKEN = bindparam("token", type_=TokenType)
+BOOK_EXISTS = Statement(select(Book.id).where(Book.id == TOKEN))
+TEAM_EXISTS = Statement(select(Team.id).where(Team.id == TOKEN))
 
 
 class BookOrder(enum.Enum):
@@ -48,6 +53,7 @@ class BookOrder(enum.Enum):
     UPDATED = enum.auto()
 
     def place(self, book: Book) -> str:
+        """Return the book's sort key, which is also its cursor's position."""
         if self is BookOrder.TITLE:
             return f"{reading_order(book.title)} {book.id}"
         if self is BookOrder.UPDATED:
@@ -57,6 +63,8 @@ class BookOrder(enum.Enum):
 
 @dataclass(frozen=True)
 class Library:
+    """Reads books and their commits."""
+
     db: Database
     limits: Limits
 
@@ -70,7 +78,7 @@ class Library:
             return await visible_book(tx, book_id)
 
     async def every_book(self, caller: Caller, request: PageRequest) -> Page[Book]:
-        """Over all of the caller's teams."""
+        """List the books of all the caller's teams."""
         size = request.size(self.limits)
         after = position_of(request.after, "books", str) if request.after else ""
         books = select(Book).where(Book.id > after).order_by(Book.id).limit(size + 1)
@@ -87,16 +95,19 @@ class Library:
         order: BookOrder = BookOrder.CREATED,
         title: str = "",
     ) -> dict[str, Page[Book]]:
-        """`title` is a part of it. Python sorts and filters, as no collation can be counted on."""
+        """List each team's books, or only those whose title contains `title`.
+
+        Python sorts and filters them, since the database's collation cannot be relied on.
+        """
         async with self.db.transaction(caller) as tx:
             if order is BookOrder.CREATED and not title:
                 return await BOOKS.pages(tx, team_ids, request, self.limits)
             books = (await tx.scalars(select(Book).where(Book.team_id.in_(team_ids)))).all()
-        size, wanted = request.size(self.limits), PLAIN.fold(title[:200].strip())
+        size, wanted = request.size(self.limits), TITLE_FOLDING.fold(title[:200].strip())
         after = position_of(request.after, order.name, str) if request.after else ""
         places: dict[str, dict[str, Book]] = {team_id: {} for team_id in team_ids}
         for book in books:
-            if wanted in PLAIN.fold(book.title):
+            if wanted in TITLE_FOLDING.fold(book.title):
                 places[book.team_id][order.place(book)] = book
         return {
             team_id: Page.cut(
@@ -122,7 +133,7 @@ class Library:
     async def commits(
         self, caller: Caller, keys: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], Commit]:
-        """By book and number."""
+        """Return commits by book id and commit number."""
         async with self.db.transaction(caller) as tx:
             wanted = tuple_(Commit.book_id, Commit.number).in_(keys)
             commits = await tx.scalars(select(Commit).where(wanted))
@@ -138,11 +149,10 @@ class Library:
             return await COMMITS.pages(tx, book_ids, request, self.limits)
 
 
-NAMED_MEMBERS = Listing(BookMember, BookMember.book_id, BookMember.user_id)
-
-
 @dataclass(frozen=True)
 class BookAdministration:
+    """Renames and deletes books, and sets who may see them."""
+
     db: Database
     limits: Limits
 
@@ -159,7 +169,7 @@ class BookAdministration:
         return locked.book
 
     async def delete(self, caller: Caller, book_id: str) -> None:
-        """With all its history, text and vectors."""
+        """Delete a book with all its history, text and vectors."""
         async with locked_book(self.db, caller, book_id, Role.ADMIN) as locked:
             await lift_time_limit(locked.tx)
             await locked.tx.execute(delete(Book).filter_by(id=book_id))
@@ -174,7 +184,11 @@ class BookAdministration:
         seen: tuple[bool, set[str]] | None = None,
         group_ids: Collection[str] | None = None,
     ) -> Book:
-        """With no `group_ids`, a restricted book keeps its groups. `seen` has both kinds."""
+        """Restrict a book to these members and groups, or open it to the whole team.
+
+        With no `group_ids`, a restricted book keeps its groups. `seen` has the ids of both members
+        and groups, as the caller last read them.
+        """
         async with locked_book(self.db, caller, book_id, Role.ADMIN) as locked:
             tx, book = locked.tx, locked.book
             if (user_ids or group_ids) and not restricted:
@@ -208,7 +222,7 @@ class BookAdministration:
         return book
 
     async def named_groups(self, caller: Caller, book_ids: Sequence[str]) -> dict[str, list[Group]]:
-        """Row security gives none unless the caller manages the team."""
+        """List the groups given access to each book. Only the team's managers see any."""
         found: dict[str, list[Group]] = {book_id: [] for book_id in book_ids}
         groups = select(BookGroup.book_id, Group).join(Group).where(BookGroup.book_id.in_(book_ids))
         async with self.db.transaction(caller) as tx:
@@ -219,7 +233,7 @@ class BookAdministration:
     async def named_members(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[BookMember]]:
-        """By book, for those that the caller manages."""
+        """List the members given access to each of these books that the caller manages."""
         async with self.db.transaction(caller) as tx:
             books = (await tx.scalars(select(Book).where(Book.id.in_(book_ids)))).all()
             teams = await managed(tx, [book.team_id for book in books])
@@ -229,9 +243,6 @@ class BookAdministration:
 
 def role_to_rename(caller: Caller, book: Book) -> Role:
     return Role.WRITER if book.created_by == caller.user_id else Role.ADMIN
-
-
-TOTALS = [func.coalesce(func.sum(column), 0) for column in (Passage.words, Passage.characters)]
 
 
 class Extent(NamedTuple):
@@ -246,16 +257,18 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class Statistics:
+    """Counts words, characters and paragraphs."""
+
     db: Database
 
     async def of_book(self, caller: Caller, book_id: str) -> Counts:
         return (await self.of_books(caller, [book_id]))[book_id]
 
     async def of_books(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Counts]:
-        """At the last commit."""
+        """Count each book's words and characters at its last commit."""
         present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
         totals = (
-            select(FileVersion.book_id, *TOTALS)
+            select(FileVersion.book_id, *WORD_TOTALS)
             .where(FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None), *present)
             .group_by(FileVersion.book_id)
         )
@@ -266,7 +279,7 @@ class Statistics:
     async def of_versions(
         self, caller: Caller, keys: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], Counts]:
-        """By file and the commit that made the version. Leaves out the confidential ones."""
+        """Count the versions that are not confidential, keyed by file id and `since`."""
         key = FileVersion.file_id, FileVersion.since
         is_in_version = (
             (Passage.file_id == FileVersion.file_id)
@@ -274,7 +287,7 @@ class Statistics:
             & or_(Passage.until.is_(None), Passage.until > FileVersion.since)
         )
         totals = (
-            select(*key, *TOTALS)
+            select(*key, *WORD_TOTALS)
             .outerjoin(Passage, is_in_version)
             .where(tuple_(*key).in_(keys), ~FileVersion.confidential)
             .group_by(*key)
@@ -284,7 +297,7 @@ class Statistics:
             return {(file_id, since): Counts(*sums) for file_id, since, *sums in rows}
 
     async def extents(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Extent]:
-        """By file, for those that the books have now."""
+        """Return where each of the books' present files lies in its book, by file id."""
         present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
         last = select(func.max(Passage.number)).where(*present).scalar_subquery()
         files = (
@@ -304,7 +317,10 @@ class Statistics:
 async def room_for(
     tx: Transaction, team_id: str, size: int, limits: Limits, freed: int = 0
 ) -> AsyncIterator[None]:
-    """Checks before the text is written, to refuse quickly, and after, in case of a race."""
+    """Refuse a write of `size` bytes that would exceed the team's storage limit.
+
+    It checks before the write, to refuse quickly, and again after it, in case of a race.
+    """
 
     async def check(unwritten: int) -> None:
         stored = await tx.scalar(select(func.stored_bytes(team_id))) or 0
@@ -318,20 +334,15 @@ async def room_for(
         await check(0)
 
 
-TOKEN = bindparam("token", type_=TokenType)
-BOOK_EXISTS = Statement(select(Book.id).where(Book.id == TOKEN))
-TEAM_EXISTS = Statement(select(Team.id).where(Team.id == TOKEN))
-
-
 class ScopedStatement:
-    """A select that has `Book` in it, run over a scope's books."""
+    """A select involving `Book`, which runs over the books of a scope."""
 
     def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
         self._for_book = Statement(statement.where(Book.id == TOKEN))
         self._for_team = Statement(statement.where(Book.team_id == TOKEN))
 
     async def rows(self, tx: Runner, scope: Scope, **values: object) -> list[Record]:
-        """Raises NotFound if the book or the team is not the caller's."""
+        """Run the statement. Raise NotFound if the caller cannot see the book or the team."""
         if scope.book_id is not None:
             statement, exists, missing = self._for_book, BOOK_EXISTS, no_such_book
         else:

@@ -29,7 +29,8 @@ from services.text.alignment import Alignment
 from services.text.words import holder_of
 
 MOST_STEPS = 20
-DISTINCTIVE = 40  # A shorter paragraph may just be said twice, unless it arrived as it left.
+# A shorter paragraph may recur by chance, so its copy must come in the commit that removed it.
+DISTINCTIVE_LENGTH = 40
 # A paragraph that holds the cited words has at least one of its few longest.
 CLUE, CLUES = re.compile(r"\w{1,12}"), 4
 MOST_COMPARED = 2000
@@ -44,7 +45,9 @@ class CitedParagraph:
 
 @dataclass(frozen=True)
 class Citation:
-    commit_id: str  # At which it was opened.
+    """A cited paragraph, as it was then and as it is now."""
+
+    commit_id: str  # The commit at which it was opened.
     cited: CitedParagraph
     present: CitedParagraph | None  # None if the paragraph is gone.
 
@@ -56,6 +59,7 @@ class Citations:
     async def follow(
         self, caller: Caller, file_id: str, commit_id: str | None, paragraph: int
     ) -> Citation:
+        """Read the cited paragraph, and find where it is in the book now."""
         async with self.db.transaction(caller) as tx:
             file_id, pinned = unpinned(file_id)
             latest = await latest_version(tx, file_id)
@@ -70,8 +74,8 @@ class Citations:
             cited = CitedParagraph(version, paragraph, found.blocks[paragraph].text)
             return Citation(commit.id, cited, cited)
         async with self.db.turn(Work.READ, book.team_id), self.db.transaction(caller) as tx:
-            trail = Trail(tx, book, await permissions_in(tx, caller, book.team_id))
-            texts = await trail.paragraphs(version)
+            tracer = ParagraphTracer(tx, book, await permissions_in(tx, caller, book.team_id))
+            texts = await tracer.paragraphs(version)
             if not 1 <= paragraph <= len(texts):
                 raise NotFound(
                     Reason.NO_SUCH_PARAGRAPH,
@@ -81,22 +85,24 @@ class Citations:
                     last=len(texts),
                 )
             cited = CitedParagraph(version, paragraph, texts[paragraph - 1])
-            return Citation(commit.id, cited, await trail.present_place(cited, latest))
+            return Citation(commit.id, cited, await tracer.present_place(cited, latest))
 
 
 def citation(file_id: str, paragraph: int | None, commit_number: int) -> str:
-    """The commit's number is what lets it be followed through later edits."""
+    """Format a citation. The commit's number lets it be followed through later edits."""
     return f"[[§{paragraph}@{file_id}:{commit_number}]]"
 
 
-class Trail:
+class ParagraphTracer:
+    """Traces a cited paragraph through later edits to its present place."""
+
     def __init__(self, tx: Transaction, book: Book, permissions: Permissions) -> None:
-        self._tx, self._book, self._standing = tx, book, permissions
+        self._tx, self._book, self._permissions = tx, book, permissions
         self._last_read: dict[FileVersion, list[str]] = {}
 
     async def paragraphs(self, version: FileVersion) -> list[str]:
         if version not in self._last_read:
-            content = await read_content(self._tx, self._standing, version)
+            content = await read_content(self._tx, self._permissions, version)
             self._last_read = {version: await split(self._book, version.path, content)}
         return self._last_read[version]
 
@@ -114,6 +120,7 @@ class Trail:
         )
 
     async def _step(self, place: CitedParagraph, version: FileVersion) -> CitedParagraph | None:
+        """Find the paragraph in another version of its file, by aligning the two versions."""
         old, new = await self.paragraphs(place.version), await self.paragraphs(version)
         at = (await asyncio.to_thread(Alignment, old, new)).successors.get(place.paragraph - 1)
         return None if at is None else CitedParagraph(version, at + 1, new[at])
@@ -121,7 +128,7 @@ class Trail:
     async def _step_by_step(
         self, cited: CitedParagraph, latest: FileVersion
     ) -> CitedParagraph | None:
-        """For a paragraph that many small edits have left with little of what it was."""
+        """Follow the paragraph version by version, in case many small edits have rewritten it."""
         later = (
             select(FileVersion).filter_by(file_id=latest.file_id).order_by(FileVersion.since.desc())
         )
@@ -137,29 +144,29 @@ class Trail:
         return place
 
     async def _in_another_file(self, cited: CitedParagraph) -> CitedParagraph | None:
-        """As when a chapter is split. Only if one such paragraph has arrived, word for word."""
+        """Find its one exact copy added to another file, as when a chapter is split."""
         same = Passage.file_id != cited.version.file_id, Passage.text == cited.text
-        found = (await self._tx.execute(self._arrivals(cited).where(*same).limit(2))).all()
+        found = (await self._tx.execute(self._added_since(cited).where(*same).limit(2))).all()
         return await self._place(*found[0]) if len(found) == 1 else None
 
     async def _inside_another(self, cited: CitedParagraph) -> CitedParagraph | None:
-        """As when it is joined to another paragraph, or moved with a few words changed."""
+        """Find it joined to another paragraph, or moved with a few words changed."""
         clues = sorted(set(CLUE.findall(cited.text)), key=lambda word: (-len(word), word))
         has_a_clue = or_(false(), *(func.strpos(Passage.text, word) > 0 for word in clues[:CLUES]))
-        arrivals = self._arrivals(cited).where(has_a_clue).order_by(Passage.since)
+        arrivals = self._added_since(cited).where(has_a_clue).order_by(Passage.since)
         found = (await self._tx.execute(arrivals.limit(MOST_COMPARED))).all()
         at = await asyncio.to_thread(holder_of, cited.text, [one.text for one in found])
         return None if at is None else await self._place(*found[at])
 
-    def _arrivals(self, cited: CitedParagraph) -> Select[str, int, str]:
-        """Select the present paragraphs that have come since, and so may be what it became."""
+    def _added_since(self, cited: CitedParagraph) -> Select[str, int, str]:
+        """Select the present paragraphs added since the cited version, which it may have become."""
         arrivals = select(Passage.file_id, Passage.number, Passage.text).where(
             Passage.team_id == self._book.team_id,
             Passage.book_id == self._book.id,
             Passage.until.is_(None),
             Passage.since > cited.version.since,
         )
-        if len(cited.text) >= DISTINCTIVE:
+        if len(cited.text) >= DISTINCTIVE_LENGTH:
             return arrivals
         left = select(Passage.until).filter_by(file_id=cited.version.file_id, text=cited.text)
         return arrivals.where(Passage.since.in_(left.correlate(None)))

@@ -27,7 +27,7 @@ class Reader(NamedTuple):
 
 @dataclass(frozen=True)
 class ConfidentialFile:
-    version: FileVersion  # Its last. The file may have been deleted.
+    version: FileVersion  # The last version, since the file may have been deleted.
     readers: list[Reader]
 
 

@@ -1,6 +1,7 @@
-"""An earlier text is stored as a zstd frame that has a later one as its dictionary.
+"""Reads the text of file versions, and audits the reads of confidential ones.
 
-Reads the text of file versions.
+An earlier text is stored as a zstd frame with a later text as its dictionary, so reading it unpacks
+a chain of texts. An "open" text is one that is not confidential.
 """
 
 import asyncio
@@ -41,9 +42,23 @@ else:
 SHORTEST_DICTIONARY = 8
 LONGEST_CHAIN, SHORTEST_CHAIN, CHAIN_BYTES = 100, 20, 200_000_000
 
+BYTES_AT_ONCE = 16 * MB
+
+Item = TypeVar("Item")
+ContentKey = tuple[str, str, str, int]
+KEY_COLUMNS = ("team_id", "book_id", "file_id", "written_in")
+
+OPEN_CHAINS = Statement(text("SELECT * FROM content_chains(:files, :numbers)"))
+CONFIDENTIAL_CHAINS = Statement(text("SELECT * FROM read_confidential(:files, :numbers)"))
+
+_LOGGED = ContextVar[set[str] | None]("logged", default=None)
+
 
 def may_lean(text: bytes, depth: int, later: bytes) -> bool:
-    """`depth` texts are reached through this one. A full chain ends in one that stands alone."""
+    """Say whether a text may be compressed with the later one as its dictionary.
+
+    `depth` texts already depend on this one. A full chain ends in a text that is stored alone.
+    """
     longest = max(SHORTEST_CHAIN, min(LONGEST_CHAIN, CHAIN_BYTES // (len(text) + 1)))
     return depth < longest and len(later) >= SHORTEST_DICTIONARY
 
@@ -66,17 +81,6 @@ def _dictionary(text: bytes | None) -> tuple[zstd.ZstdDict, int] | None:
     return None if text is None else zstd.ZstdDict(text, is_raw=True).as_prefix
 
 
-BYTES_AT_ONCE = 16 * MB
-
-File = TypeVar("File")
-ContentKey = tuple[str, str, str, int]
-KEY_COLUMNS = ("team_id", "book_id", "file_id", "written_in")
-
-
-OPEN_CHAINS = Statement(text("SELECT * FROM content_chains(:files, :numbers)"))
-CONFIDENTIAL_CHAINS = Statement(text("SELECT * FROM read_confidential(:files, :numbers)"))
-
-
 class Stored(NamedTuple):
     data: bytes  # Unpacked.
     depth: int
@@ -86,11 +90,8 @@ def content_key(version: FileVersion | ImportedFile) -> ContentKey:
     return version.team_id, version.book_id, version.file_id, version.written_in
 
 
-_LOGGED = ContextVar[set[str] | None]("logged", default=None)
-
-
 def open_text(version: object, column: SQLColumnExpression[Any]) -> ScalarSelect[Any]:
-    """SQL for a part or a measure of the content that a row names. Null if it is confidential."""
+    """Build a subquery for a column of the content that a row names. It is null if confidential."""
     same = (getattr(Content, name) == getattr(version, name) for name in KEY_COLUMNS)
     return select(column).where(*same).correlate_except(Content).scalar_subquery()
 
@@ -98,12 +99,12 @@ def open_text(version: object, column: SQLColumnExpression[Any]) -> ScalarSelect
 async def read_open_contents(
     tx: Transaction, keys: Collection[ContentKey]
 ) -> dict[ContentKey, str]:
-    """Leaves out what is confidential, whoever asks."""
+    """Read texts, leaving out the confidential ones whoever asks."""
     return _decoded(await read_stored(tx, OPEN_CHAINS, keys))
 
 
 async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[ContentKey, str]:
-    """Leaves out what is withheld from the caller. The database audits each confidential read."""
+    """Read the texts that the caller may read. The database audits each confidential read."""
     found = await read_stored(tx, OPEN_CHAINS, keys)
     if hidden := [key for key in keys if key not in found]:
         found |= await read_stored(tx, CONFIDENTIAL_CHAINS, hidden)
@@ -114,6 +115,7 @@ async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[C
 async def read_stored(
     tx: Transaction, chains: Statement, keys: Collection[ContentKey]
 ) -> dict[ContentKey, Stored]:
+    """Fetch the texts' chains with the given statement, and unpack them."""
     if not keys:
         return {}
     await tx.flush()
@@ -125,7 +127,7 @@ async def read_stored(
 
 
 def _unpacked(rows: dict[Any, Record], keys: Collection[ContentKey]) -> dict[ContentKey, Stored]:
-    """Later ones first, since an earlier one's chain may pass through them."""
+    """Unpack the texts, later ones first, since an earlier one's chain may pass through them."""
     found: dict[ContentKey, Stored] = {}
     for key in sorted(rows.keys() & set(keys), reverse=True):
         chain, link = [], key
@@ -146,11 +148,12 @@ def _decoded(found: dict[ContentKey, Stored]) -> dict[ContentKey, str]:
 
 
 async def text_of(tx: Transaction, version: FileVersion) -> str:
-    """For a version that the caller is already known to be allowed to read."""
+    """Read a version that the caller is already known to be allowed to read."""
     return (await read_contents(tx, [content_key(version)]))[content_key(version)]
 
 
 async def read_content(tx: Transaction, permissions: Permissions, version: FileVersion) -> str:
+    """Read a version's text, or raise the refusal that says why the caller may not."""
     if version.erased:
         raise NotFound(Reason.FILE_ERASED, path=version.path)
     if version.marked:
@@ -164,7 +167,7 @@ async def read_content(tx: Transaction, permissions: Permissions, version: FileV
 
 
 async def audit_reads(tx: Transaction, file_ids: Collection[str]) -> None:
-    """For reading drafts or comments of these files. Only the confidential ones are logged."""
+    """Log a read of these files' drafts or comments. Only confidential files are logged."""
     if file_ids := set(file_ids) - (_LOGGED.get() or set()):
         await _audit(file_ids, tx)
         _note_as_logged(tx, file_ids)
@@ -172,7 +175,7 @@ async def audit_reads(tx: Transaction, file_ids: Collection[str]) -> None:
 
 @contextmanager
 def one_reading() -> Iterator[None]:
-    """For a page: the comments and drafts that it shows beside a file are no second read."""
+    """Audit a file once in this block, though a page also reads its comments and drafts."""
     token = _LOGGED.set(set())
     try:
         yield
@@ -181,7 +184,10 @@ def one_reading() -> Iterator[None]:
 
 
 def _note_as_logged(tx: Transaction, file_ids: Collection[str]) -> None:
-    """If it is undone, it is logged again: a refusal can tell what was read."""
+    """Record that reads were audited, and audit them again if the transaction rolls back.
+
+    A refusal rolls it back, and can still reveal what was read.
+    """
     if (logged := _LOGGED.get()) is not None:
         logged.update(file_ids)
     tx.if_undone.append(partial(_audit, file_ids))
@@ -196,7 +202,7 @@ async def check_answer_size(tx: Transaction, keys: Collection[ContentKey], limit
 
 
 async def open_sizes(tx: Transaction, keys: Collection[ContentKey]) -> dict[ContentKey, int]:
-    """In bytes, of those that are not confidential."""
+    """Return the size in bytes of each text that is not confidential."""
     if not keys:
         return {}
     wanted = _as_table(keys)
@@ -208,15 +214,15 @@ async def open_sizes(tx: Transaction, keys: Collection[ContentKey]) -> dict[Cont
 async def open_texts_in_batches(
     tx: Transaction, keys: Collection[ContentKey]
 ) -> AsyncIterator[Collection[str]]:
-    """Leaves out what is confidential, whoever asks."""
+    """Yield texts in batches, leaving out the confidential ones whoever asks."""
     sizes = await open_sizes(tx, keys)
     for batch in in_batches(sorted(sizes), sizes.__getitem__):
         yield (await read_open_contents(tx, batch)).values()
 
 
-def in_batches(files: Iterable[File], bytes_of: Callable[[File], int]) -> Iterator[list[File]]:
-    """So that a whole book, or a team's books, need not be in memory together."""
-    batch: list[File] = []
+def in_batches(files: Iterable[Item], bytes_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Split files into batches by size, so that whole books need not be in memory together."""
+    batch: list[Item] = []
     size = 0
     for file in files:
         if batch and size + bytes_of(file) > BYTES_AT_ONCE:

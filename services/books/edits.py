@@ -11,20 +11,22 @@ from services.reasons import Reason
 
 @dataclass(frozen=True)
 class Edit:
+    """A commit's planned effect on one file."""
+
     file_id: str
     before: FileVersion | None  # None if the last commit does not have the file.
     path: str | None  # None once deleted.
-    content: str | None  # None if it is one that is stored already.
+    content: str | None  # None if the text is stored already.
     confidential: bool
     restores: FileVersion | None = None  # An earlier version, whose content it takes again.
     asks_to_be_open: bool = False  # The change said that it is not confidential.
     opens_history: bool = False  # Its earlier versions stop being confidential too.
     siblings: frozenset[str] = frozenset()  # Paths of the files that came from the same document.
-    why_marked: Reason | None = None  # If it starts confidential without being asked to.
+    why_marked: Reason | None = None  # Set if it becomes confidential without being asked to.
 
     @property
     def known(self) -> FileVersion | None:
-        """None for a new file. Otherwise, the version whose content it has unless one is given."""
+        """The stored version whose content it keeps unless given another. None for a new file."""
         return self.restores or self.before
 
     @property
@@ -36,7 +38,7 @@ class Edit:
 
     @property
     def supersedes(self) -> bool:
-        """False if it does no more than mark the file."""
+        """Whether it makes a new version, as opposed to only changing the confidential mark."""
         return self.before is None or self.rewrites or self.path != self.before.path
 
     @property
@@ -45,6 +47,7 @@ class Edit:
 
     @property
     def flips_mark(self) -> bool:
+        """Whether it changes whether an existing file is confidential."""
         return self.known is not None and self.was_marked != self.confidential
 
     @property
@@ -54,21 +57,21 @@ class Edit:
 
     @property
     def named(self) -> str:
-        """Its path, or the last that it had."""
+        """The file's path, or its last path if it is being deleted."""
         return self.path or (self.known.path if self.known else "")
 
     def written_in(self, commit_number: int) -> int:
-        """The commit that stored its content, given the one that it is part of."""
+        """Return the number of the commit that stores its content, given this commit's number."""
         return self.known.written_in if self.known and self.content is None else commit_number
 
     def changes_paragraphs(self, book: Book) -> bool:
-        """Whether it may, as a new extension can."""
+        """Say whether the file's paragraphs may change, through new text or a new extension."""
         if self.rewrites or self.before is None or self.path is None:
             return True
         return format_in(book, self.before.path) != format_in(book, self.path)
 
     async def new_text(self, tx: Transaction) -> str:
-        """Empty once it is deleted."""
+        """Return the file's text after the edit, which is empty if it is deleted."""
         if self.path and self.known and self.content is None:
             return await text_of(tx, self.known)
         return self.content or ""

@@ -1,6 +1,6 @@
-"""Reading a book's files.
+"""Finds and reads a book's files, at the last commit or an earlier one.
 
-Gives an assistant a long file in pages, and remembers which of them it has read.
+An assistant gets a long file in pages, and the pages that it has read are recorded.
 """
 
 import asyncio
@@ -48,6 +48,9 @@ LAST_VERSIONS = (
     .order_by(FileVersion.file_id, FileVersion.since.desc())
 )
 
+# This is about 8,000 tokens, which every client takes in one reply. A Han character counts 3.
+PAGE_WEIGHT = 30_000
+
 
 @dataclass(frozen=True)
 class FoundFile:
@@ -79,9 +82,9 @@ class Files:
         file_id: str | None = None,
         commit_id: str | None = None,
     ) -> OpenFile:
-        """One file with its text, or a refusal that says why not."""
+        """Read one file with its text, or raise a refusal that says why not."""
         async with self.db.transaction(caller) as tx:
-            found = await _found(tx, book_id, path, file_id, commit_id)
+            found = await _find_file(tx, book_id, path, file_id, commit_id)
             permissions = await permissions_in(tx, caller, found.book.team_id)
             content = await read_content(tx, permissions, found.version)
         return OpenFile(found.book, found.version, found.commit_id, content)
@@ -89,14 +92,14 @@ class Files:
     async def find(
         self, caller: Caller, book_id: str, file_id: str, commit_id: str | None
     ) -> FoundFile:
-        """Without its text."""
+        """Find one file without reading its text."""
         async with self.db.transaction(caller) as tx:
-            return await _found(tx, book_id, None, file_id, commit_id)
+            return await _find_file(tx, book_id, None, file_id, commit_id)
 
     async def at_path(
         self, caller: Caller, book_ids: Sequence[str], path: str, number: int | None
     ) -> dict[str, FileVersion]:
-        """By book, for those that have such a file at the commit of that number."""
+        """Return each book's file at this path and commit, if it has one."""
         async with self.db.transaction(caller) as tx:
             found = await tx.scalars(_at_path(book_ids, path, number))
             return {version.book_id: version for version in found}
@@ -126,14 +129,14 @@ class Files:
 
     async def in_order(self, caller: Caller, book_id: str) -> list[FileVersion]:
         """List all the files that a book has now, in reading order."""
-        files = select(FileVersion).filter_by(book_id=book_id, until=None)
+        files = _files_at(book_id, None).order_by(FileVersion.reading_order)
         async with self.db.transaction(caller) as tx:
-            return list(await tx.scalars(files.order_by(FileVersion.reading_order)))
+            return list(await tx.scalars(files))
 
     async def deleted(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[FileVersion]]:
-        """Each as it last was."""
+        """List each book's deleted files, each as its last version."""
         later = aliased(FileVersion)
         has_later = (
             select(later)
@@ -150,7 +153,7 @@ class Files:
     async def last_versions(
         self, caller: Caller, file_ids: Collection[str]
     ) -> dict[str, FileVersion]:
-        """Of files that may have been deleted."""
+        """Return each file's last version, even if the file has been deleted."""
         async with self.db.transaction(caller) as tx:
             found = await tx.scalars(LAST_VERSIONS.where(FileVersion.file_id.in_(file_ids)))
             return {version.file_id: version for version in found}
@@ -158,7 +161,7 @@ class Files:
     async def namesakes(
         self, caller: Caller, places: Collection[Place]
     ) -> dict[Place, list[FileVersion]]:
-        """The files that have ever been at each path and are not erased, each as it last was."""
+        """List the last version of each file that was ever at each path, unless it is erased."""
         async with self.db.transaction(caller) as tx:
             found = await files_that_had(tx, places)
         return {place: [one for one in found[place] if not one.erased] for place in places}
@@ -170,7 +173,7 @@ class Files:
     async def neighbours(
         self, caller: Caller, version: FileVersion
     ) -> tuple[FileVersion | None, FileVersion | None]:
-        """The readable files before and after it in reading order, at the last commit."""
+        """Return the readable files before and after this one, at the last commit."""
         order = FileVersion.reading_order
         files = select(FileVersion).filter_by(book_id=version.book_id, until=None).limit(1)
         async with self.db.transaction(caller) as tx:
@@ -184,7 +187,7 @@ class Files:
     async def commit_numbers(
         self, caller: Caller, keys: Collection[tuple[str, str]]
     ) -> dict[tuple[str, str], int]:
-        """By book and commit."""
+        """Return commits' numbers by book id and commit id."""
         wanted = select(Commit).where(Commit.id.in_({commit_id for _, commit_id in keys}))
         async with self.db.transaction(caller) as tx:
             return {
@@ -197,7 +200,7 @@ class Files:
             return await read_contents(tx, keys)
 
     def paragraph_range(self, first: int, last: int | None) -> range:
-        """The § numbers from `first` to `last`, or a page's worth of them."""
+        """Check and return the § numbers from `first` to `last`, or a page's worth of them."""
         if last is None:
             last = first + self.limits.max_page_items - 1
         if not 1 <= first <= last:
@@ -206,7 +209,7 @@ class Files:
         return range(first, last + 1)
 
 
-async def _found(
+async def _find_file(
     tx: Transaction, book_id: str, path: str | None, file_id: str | None, commit_id: str | None
 ) -> FoundFile:
     book = await visible_book(tx, book_id)
@@ -219,7 +222,7 @@ async def _found(
 
 
 def unpinned(cited: str) -> tuple[str, int | None]:
-    """What follows @ in a citation: a file's token, and perhaps a commit's number."""
+    """Split what follows @ in a citation into a file's token and a commit's number, if any."""
     pinned = PINNED.fullmatch(cited)
     return (pinned[1], int(pinned[2])) if pinned else (cited, None)
 
@@ -229,6 +232,7 @@ def format_in(book: Book, path: str) -> Format:
 
 
 async def split(book: Book, path: str, content: str) -> list[str]:
+    """Split a file's text into paragraphs, in a thread."""
     found = await asyncio.to_thread(paragraphs, content, format_in(book, path))
     return [paragraph.text for paragraph in found]
 
@@ -257,8 +261,8 @@ async def commit_at(tx: Transaction, book: Book, number: int) -> Commit:
 
 
 async def tree_at(tx: Transaction, book: Book, commit_number: int | None) -> Tree:
-    versions = select(FileVersion).filter_by(team_id=book.team_id, book_id=book.id)
-    found = await tx.scalars(versions.where(FileVersion.standing_at(commit_number)))
+    """Return a book's files by path, at that commit or else at the last."""
+    found = await tx.scalars(_files_at(book.id, commit_number).filter_by(team_id=book.team_id))
     return {version.path: version for version in found}
 
 
@@ -285,7 +289,7 @@ async def version_at(tx: Transaction, book: Book, file_id: str, number: int | No
 
 
 async def latest_version(tx: Transaction, file_id: str) -> FileVersion | None:
-    """Of a file that may have been deleted."""
+    """Return a file's last version, even if the file has been deleted."""
     return await tx.scalar(_latest(file_id))
 
 
@@ -300,7 +304,7 @@ def no_such_file(path: str, field: str = "path") -> NotFound:
 async def find_version(
     tx: Transaction, book: Book, path: str | None, file_id: str | None
 ) -> FileVersion:
-    """The file that is now at the path; or the last version of a file, deleted or not."""
+    """Find the file now at the path, or with `file_id`, its last version, deleted or not."""
     if file_id is None:
         version = await maybe_file_at(tx, book, path or "")
     else:
@@ -313,22 +317,20 @@ async def find_version(
 async def files_that_had(
     tx: Transaction, places: Collection[Place]
 ) -> defaultdict[Place, list[FileVersion]]:
-    """The last version of each file that has ever been at each path, oldest file first."""
+    """List the last version of each file that was ever at each path, oldest file first."""
     place = FileVersion.book_id, FileVersion.path
     holders = select(FileVersion.file_id, *place).where(tuple_(*place).in_(places)).distinct()
     rows = (await tx.execute(holders.order_by(FileVersion.file_id))).all()
     last = await tx.scalars(LAST_VERSIONS.where(FileVersion.file_id.in_({row[0] for row in rows})))
-    versions, found = (
-        {one.file_id: one for one in last},
-        defaultdict[Place, list[FileVersion]](list),
-    )
+    versions = {one.file_id: one for one in last}
+    found = defaultdict[Place, list[FileVersion]](list)
     for file_id, book_id, path in rows:
         found[book_id, path].append(versions[file_id])
     return found
 
 
 async def has_sealed_history(tx: Transaction, file_id: str) -> bool:
-    """Whether the file was unmarked, and what came before that is still confidential."""
+    """Say whether the file was opened while its earlier versions stayed confidential."""
     return bool(await tx.scalar(select(File.sealed_before).filter_by(id=file_id)))
 
 
@@ -341,13 +343,14 @@ def _at_path(book_ids: Sequence[str], path: str, commit_number: int | None) -> S
     )
 
 
+def _files_at(book_id: str, number: int | None) -> Select[FileVersion]:
+    return select(FileVersion).filter_by(book_id=book_id).where(FileVersion.standing_at(number))
+
+
 def _latest(file_id: str) -> Select[FileVersion]:
     return (
         select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since.desc()).limit(1)
     )
-
-
-PAGE_WEIGHT = 30_000  # Han counts 3. About 8,000 tokens, which every client takes in one reply.
 
 
 class FilePage(NamedTuple):
@@ -357,6 +360,8 @@ class FilePage(NamedTuple):
 
 @dataclass(frozen=True)
 class FilePages:
+    """Serves a long file in pages, and records which of them a writer's token has read."""
+
     db: Database
 
     async def read(self, caller: Caller, file: OpenFile, page: int) -> FilePage:
@@ -366,7 +371,7 @@ class FilePages:
         if len(spans) > 1 and not caller.read_only:
             async with self.db.transaction(caller) as tx:
                 if (await permissions_in(tx, caller, version.team_id)).role >= Role.WRITER:
-                    await _note(tx, caller, version, page)
+                    await _record_page_read(tx, caller, version, page)
         return FilePage(spans[page - 1], len(spans))
 
 
@@ -375,13 +380,15 @@ def page_count(content: str) -> int:
 
 
 async def pages_read(tx: Transaction, caller: Caller, version: FileVersion) -> int:
-    read = select(func.count()).select_from(PageRead).filter_by(**_key(caller, version))
+    read = select(func.count()).select_from(PageRead).filter_by(**_page_read_key(caller, version))
     return await tx.scalar(read.filter_by(written_in=version.written_in)) or 0
 
 
-async def _note(tx: Transaction, caller: Caller, version: FileVersion, page: int) -> None:
-    """Asking for the first page again starts a new reading, as a new conversation would."""
-    key = _key(caller, version)
+async def _record_page_read(
+    tx: Transaction, caller: Caller, version: FileVersion, page: int
+) -> None:
+    """Record a page as read. Asking for page 1 again starts over, as a new conversation would."""
+    key = _page_read_key(caller, version)
     read = key | {"written_in": version.written_in, "page": page}
     forgotten = delete(PageRead).filter_by(**key)
     if not (page == 1 and await tx.scalar(select(PageRead.page).filter_by(**read))):
@@ -390,6 +397,6 @@ async def _note(tx: Transaction, caller: Caller, version: FileVersion, page: int
     await tx.execute(insert(PageRead).values(read).on_conflict_do_nothing())
 
 
-def _key(caller: Caller, version: FileVersion) -> dict[str, str]:
+def _page_read_key(caller: Caller, version: FileVersion) -> dict[str, str]:
     where = {"team_id": version.team_id, "book_id": version.book_id, "file_id": version.file_id}
     return where | {"token_id": caller.token_id}

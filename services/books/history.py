@@ -26,7 +26,7 @@ class FileChange:
     book: Book
     old: FileVersion | None
     new: FileVersion | None
-    file: FileVersion  # The later of those that there are.
+    file: FileVersion  # The new version, or the old one if the file was removed.
 
     @property
     def kind(self) -> ChangeKind:
@@ -49,7 +49,7 @@ class History:
     async def commits_of_file(
         self, caller: Caller, file_id: str, request: PageRequest
     ) -> Page[Commit]:
-        """Those that made its versions."""
+        """List the commits that made a file's versions."""
         versions = (await self.versions(caller, [file_id], request))[file_id]
         keys = [(version.book_id, version.since) for version in versions.items.values()]
         async with self.db.transaction(caller) as tx:
@@ -62,7 +62,7 @@ class History:
     async def deletions(
         self, caller: Caller, ends: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], bool]:
-        """By a file and the commit that ended one of its versions: whether none took its place."""
+        """Say, for each file and the commit that ended a version, whether it deleted the file."""
         start = FileVersion.file_id, FileVersion.since
         async with self.db.transaction(caller) as tx:
             succeeded = set(await tx.execute(select(*start).where(tuple_(*start).in_(ends))))
@@ -77,7 +77,10 @@ class History:
         request: PageRequest,
         only_file_id: str | None = None,
     ) -> Page[FileChange]:
-        """In reading order. By default, `to` is the last commit and `from` the one before `to`."""
+        """List the files that differ between two commits, in reading order.
+
+        By default, `to` is the last commit and `from` is the one before `to`.
+        """
         async with self.db.transaction(caller) as tx:
             book = await visible_book(tx, book_id)
             last = await commit_number(tx, book.id, to_id, "to") or book.head_number
@@ -96,7 +99,7 @@ class History:
     async def changed_paragraphs(
         self, caller: Caller, change: FileChange, request: PageRequest
     ) -> Page[ParagraphChange] | None:
-        """None if either version is confidential, whoever asks."""
+        """List a file's changed paragraphs. Return None if either version is confidential."""
         async with self.db.turn(Work.READ, change.book.team_id):
             found = await self._compared(caller, change)
         if found is None:
@@ -125,6 +128,7 @@ class History:
 
 
 async def _only_in(tx: Transaction, book: Book, number: int, other: int) -> dict[str, FileVersion]:
+    """Return the versions that commit `number` has and commit `other` lacks, by file id."""
     versions = select(FileVersion).filter_by(team_id=book.team_id, book_id=book.id)
     only_there = FileVersion.standing_at(number), ~FileVersion.standing_at(other)
     return {version.file_id: version for version in await tx.scalars(versions.where(*only_there))}

@@ -1,6 +1,6 @@
-"""A book's lock. Whoever changes a book, or what hangs on its text, takes it first.
+"""The book lock, and the transactions that wait in a team's queue before they start.
 
-A transaction for long reading, which waits its team's turn first.
+Whoever changes a book, or anything attached to its text, takes its lock first.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ LONGEST_PAUSE_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class LockedBook:
-    """Nobody else changes it until the transaction ends."""
+    """A book that nobody else can change until the transaction ends."""
 
     tx: Transaction
     book: Book
@@ -40,12 +40,13 @@ class LockedBook:
 async def locked_book(
     db: Database, caller: Caller, book_id: str, needed: Role
 ) -> AsyncIterator[LockedBook]:
+    """Check the caller's role, wait in the book's and the team's queues, and lock the book."""
     async with db.transaction(caller) as tx:
         book, _ = await book_for(tx, caller, book_id, needed)
     async with (
         db.turn(Work.BOOK, book.id),
         db.turn(Work.WRITE, book.team_id),
-        _holding(db, caller, book.id, keep=True) as (tx, _),
+        _take_lock(db, caller, book.id, keep=True) as (tx, _),
     ):
         yield LockedBook(tx, *await book_for(tx, caller, book_id, needed))
 
@@ -54,16 +55,19 @@ async def locked_book(
 async def locked_index(
     db: Database, worker: Identity, book_id: str, *, keep: bool = True
 ) -> AsyncIterator[tuple[Transaction, BookIndex | None]]:
-    """The lock is this row's, since the worker may lock it and may not read the book's."""
-    async with db.turn(Work.BOOK, book_id), _holding(db, worker, book_id, keep=keep) as held:
+    """Lock a book for the worker.
+
+    The lock is on the book's index row, since the worker may not read the book's own row.
+    """
+    async with db.turn(Work.BOOK, book_id), _take_lock(db, worker, book_id, keep=keep) as held:
         yield held
 
 
 @asynccontextmanager
-async def _holding(
+async def _take_lock(
     db: Database, who: Identity, book_id: str, *, keep: bool
 ) -> AsyncIterator[tuple[Transaction, BookIndex | None]]:
-    """While another process has it, this one waits without a connection."""
+    """Open a transaction that holds the lock. No connection is held while waiting for it."""
     row, started = select(BookIndex).filter_by(book_id=book_id), time.monotonic()
     while (waited := time.monotonic() - started) < db.turn_seconds:
         async with db.transaction(who, keep=keep) as tx:
@@ -79,7 +83,10 @@ async def _holding(
 async def reading(
     db: Database, caller: Caller, *, book_id: str = "", file_id: str = ""
 ) -> AsyncIterator[Transaction]:
-    """Whoever may not see the book or the file waits in a line of their own, to be told so."""
+    """Open a transaction for a long read, after waiting in the team's queue.
+
+    A caller who cannot see the book or the file waits in a queue of their own instead.
+    """
     team = (
         select(Book.team_id).filter_by(id=book_id)
         if book_id

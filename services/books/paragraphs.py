@@ -1,4 +1,4 @@
-"""A file's paragraphs as they are read. The index has the present ones, which spares a parse."""
+"""Reads a file's paragraphs from the index where it has them, and otherwise parses the file."""
 
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
@@ -41,6 +41,10 @@ BLOCK_COLUMNS: tuple[Any, ...] = (
     *(Passage.opens_section, Passage.lead_in, Passage.pointer, Passage.outdated),
 )
 
+_IS_WANTED = Passage.number.between(bindparam("first"), bindparam("last"))
+
+_HEAD = func.substr(Content.text, 1, front_matter.LONGEST, type_=LargeBinary)
+
 
 class Section(NamedTuple):
     """An entry of a file's outline."""
@@ -51,10 +55,12 @@ class Section(NamedTuple):
 
 
 class Excerpt(NamedTuple):
+    """Some of a file's paragraphs, with its outline and front matter."""
+
     blocks: dict[int, Block]  # By § number.
     total: int
     outline: list[Section]  # Of the whole file.
-    front_matter: str  # As written, with its two rules.
+    front_matter: str  # As written, with its two delimiter lines.
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Paragraphs:
     limits: Limits
 
     async def of(self, caller: Caller, version: FileVersion, numbers: range) -> Excerpt:
-        """Those that it has, or a refusal if it is withheld."""
+        """Read a version's paragraphs with these § numbers, or refuse if the caller may not."""
         async with self.db.transaction(caller) as tx:
             if found := (await indexed_excerpts(tx, [version], numbers)).get(version):
                 return found
@@ -77,7 +83,7 @@ class Paragraphs:
     async def indexed(
         self, caller: Caller, versions: Collection[FileVersion], numbers: range
     ) -> dict[FileVersion, Excerpt]:
-        """Leaves out the versions that have to be parsed."""
+        """Read paragraphs from the index, leaving out the versions that have to be parsed."""
         async with self.db.transaction(caller) as tx:
             await check_answer_size(tx, list(map(content_key, versions)), self.limits)
             return await indexed_excerpts(tx, versions, numbers)
@@ -105,7 +111,7 @@ class Paragraphs:
         return (await self.link_targets(caller, [book_id]))[book_id]
 
     async def link_targets(self, caller: Caller, book_ids: Collection[str]) -> dict[str, BookFiles]:
-        """By book, the files that it has now."""
+        """Return each book's present files, for resolving the links between them."""
         present = select(FileVersion.book_id, FileVersion.path, FileVersion.file_id).where(
             FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None)
         )
@@ -118,7 +124,7 @@ class Paragraphs:
 
 
 def stored_block(row: Mapping[Any, Any], path: str) -> Block:
-    """Make a block of a passage. An outdated one has no markup yet, and its prose stands for it."""
+    """Make a block from a passage's row. An outdated row has no markup, so its prose is used."""
     text, prose = row["text"], row["text"] if row["prose"] is None else row["prose"]
     if row["outdated"]:
         text, file_format = prose, format_of(path, in_script_book=False)
@@ -148,7 +154,6 @@ def json_rows(*columns: SQLColumnExpression[Any]) -> ColumnElement[Any]:
     )
 
 
-_IS_WANTED = Passage.number.between(bindparam("first"), bindparam("last"))
 _PRESENT = (
     select(
         json_rows(Passage.number, *BLOCK_COLUMNS).filter(_IS_WANTED).label("rows"),
@@ -159,7 +164,6 @@ _PRESENT = (
     .where(Passage.file_id == FileVersion.file_id, Passage.until.is_(None))
     .lateral()
 )
-_HEAD = func.substr(Content.text, 1, front_matter.LONGEST, type_=LargeBinary)
 # One statement, so that the version is still the present one when its passages are read.
 EXCERPTS = (
     select(FileVersion.file_id, FileVersion.since, FileVersion.path)
@@ -173,7 +177,7 @@ EXCERPTS = (
 async def indexed_excerpts(
     tx: Transaction, versions: Collection[FileVersion], numbers: range
 ) -> dict[FileVersion, Excerpt]:
-    """Leaves out earlier versions, and confidential and outdated ones."""
+    """Read paragraphs from the index, leaving out earlier, confidential and outdated versions."""
     first, last = (max(0, min(end, 2**31 - 1)) for end in (numbers.start, numbers.stop - 1))
     files = [version.file_id for version in versions if version.until is None]
     wanted = {"files": files, "first": first, "last": last}

@@ -1,4 +1,4 @@
-"""Where a search looks."""
+"""The scope of a search: a book or a team, and the filters on its files."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Scope:
         for field, value in (*self._paths.items(), ("withName", self.with_name)):
             if value is not None and self.book_id is None:
                 raise Invalid(Reason.NEEDS_A_BOOK, field)
-        _, (_, first, last) = self._prefix, self._places
+        _, (_, first, last) = self._prefix, self._bounds
         if last and first > last:
             raise Invalid(Reason.RANGE_REVERSED, "fromPath")
 
@@ -61,13 +61,13 @@ class Scope:
 
     def admits_path(self, path: str) -> bool:
         return (
-            f"{path}/".startswith(self._prefix)  # A file is as good as a folder.
+            f"{path}/".startswith(self._prefix)  # The "folder" may also be one file.
             and (not self._types or extension(path) in self._types)
             and (not self._paths or self._is_in_range(reading_order(path)))
         )
 
     def check_folder(self, paths: Iterable[str]) -> None:
-        """Refuse a folder that none of these paths is in: it would look like a search in vain."""
+        """Refuse a folder that has none of these paths, rather than return an empty result."""
         if self._prefix and not any(f"{path}/".startswith(self._prefix) for path in paths):
             raise NotFound(Reason.NO_SUCH_FOLDER, "folder", folder=self._prefix[:-1])
 
@@ -78,26 +78,27 @@ class Scope:
                 raise NotFound(Reason.NO_FILE_AT_PATH, field, path=path[:200])
 
     def fingerprint(self) -> list[object]:
+        """Return the scope in a canonical form, for recognising a repeated request."""
         kinds = sorted({kind.value for kind in self.kinds})
-        before, *others = *self._places, self.with_name
+        before, *others = *self._bounds, self.with_name
         end = [before, *others] if any(others) else [before] if before else []
         return [self.book_id, self.team_id, kinds, self._prefix, sorted(self._types), *end]
 
     def _is_in_range(self, place: str) -> bool:
-        before, first, last = self._places
+        before, first, last = self._bounds
         return first <= place and (not before or place < before) and (not last or place <= last)
 
     @cached_property
     def _paths(self) -> dict[str, str]:
-        """Those of the range that are given, by argument."""
+        """The bounds of the range that were given, by argument name."""
         paths = zip(
             RANGE_FIELDS, (self.before_path, self.from_path, self.through_path), strict=True
         )
         return {field: path for field, path in paths if path is not None}
 
     @cached_property
-    def _places(self) -> list[str]:
-        """Each is empty if it is not given."""
+    def _bounds(self) -> list[str]:
+        """The sort key of each bound, or an empty string if it was not given."""
         return [
             reading_order(clean_path(self._paths[field][:1000], field))
             if field in self._paths

@@ -1,1 +1,1 @@
-"""Everything that changes a book's files. `steps` has the way of a commit."""
+"""Everything that changes a book's files. Start at `commits`, which has the steps of a commit."""

@@ -1,7 +1,4 @@
-"""What a commit is asked to do, and the checks that need no database.
-
-The conflicts that keep a write from taking away someone else's words.
-"""
+"""The changes that a commit is asked to make, their validation, and their conflicts."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -33,7 +30,7 @@ class Change:
     new_path: str | None = None
     delete: bool = False
     confidential: bool | None = None
-    merge: bool = False  # With what others have made of the file since the base commit.
+    merge: bool = False  # Merge with others' edits since the base commit.
     resolutions: Sequence[Resolution] = ()
 
     @property
@@ -42,6 +39,7 @@ class Change:
 
 
 def clean_changes(changes: Sequence[Change], limits: Limits) -> list[Change]:
+    """Validate and normalise changes, as far as that needs no database."""
     if not changes:
         raise Invalid(Reason.NO_CHANGES, "changes")
     limits.check("max_commit_files", len(changes), Reason.TOO_MANY_COMMIT_FILES, "changes")
@@ -94,7 +92,7 @@ class MergeConflict(Conflict):
         field: str = "baseCommit",
         **values: object,
     ) -> None:
-        """`clashes` are by path, and `commit_id` is the last commit, which has their side."""
+        """Take the clashes by path, and the id of the last commit, which has the other side."""
         self.clashes, self.commit_id = clashes, commit_id
         for path, first in list(clashes.items())[:1]:
             count = sum(map(len, clashes.values()))
@@ -103,7 +101,7 @@ class MergeConflict(Conflict):
 
 
 async def check_not_blind(held: LockedBook, edits: Sequence[Edit]) -> None:
-    """For a write that names no base. It may replace or delete only what its token wrote last."""
+    """Refuse a write with no base commit that replaces or deletes what another token wrote."""
     replaced = [edit.before for edit in edits if edit.before and edit.rewrites]
     if others := await written_by_others(held.tx, held.book, held.permissions.caller, replaced):
         head = await commit_at(held.tx, held.book, held.book.head_number)
@@ -113,7 +111,7 @@ async def check_not_blind(held: LockedBook, edits: Sequence[Edit]) -> None:
 async def written_by_others(
     tx: Transaction, book: Book, caller: Caller, versions: Collection[FileVersion]
 ) -> list[FileVersion]:
-    """Returns the versions that another access token wrote, moved or restored."""
+    """Return the versions that another access token wrote, moved or restored."""
     numbers = {number for version in versions for number in (version.since, version.written_in)}
     mine = select(Commit.number).filter_by(book_id=book.id, token_id=caller.token_id)
     own = set(await tx.scalars(mine.where(Commit.number.in_(numbers)))) if numbers else set()

@@ -1,8 +1,7 @@
-"""Keeps what binds a team out of an assistant's hands, though it is only a file.
+"""Makes commits. Everything that changes a book starts here.
 
-The way of a commit, from top to bottom. All of it is one transaction, under the book's lock.
-
-Everything that changes a book starts here. Each call is one transaction, index included.
+A commit is one transaction under the book's lock, and includes the update of the index.
+`Committer.record` has its checks, and `Committer._write` has its steps in order.
 """
 
 import asyncio
@@ -50,20 +49,30 @@ from services.text.front_matter import LONGEST
 from services.text.house_rules import Shelf, Statement
 from services.validation import clean_label, clean_optional
 
+LONGEST_MESSAGE = 10_000
 
-async def check_binding(held: LockedBook, edits: Sequence[Edit]) -> None:
-    """As the file was, and as it would be."""
-    if held.book.kind is not BookKind.KNOWLEDGE or held.permissions.handles_confidential:
+LONGEST_DESCRIPTION = 10_000
+
+
+async def check_binding(locked: LockedBook, edits: Sequence[Edit]) -> None:
+    """Refuse to change a mandatory rule or a settled memory without the right to do so.
+
+    These bind the team, so an assistant must not edit them as ordinary files. Each file is checked
+    both as it was and as it would be.
+    """
+    if locked.book.kind is not BookKind.KNOWLEDGE or locked.permissions.handles_confidential:
         return
     for edit in edits:
         if edit.supersedes and edit.before:
-            await _check(held.tx, held.permissions, edit.before.path, edit.before)
+            await _check_rule_or_memory(
+                locked.tx, locked.permissions, edit.before.path, edit.before
+            )
         if edit.supersedes and edit.path:
             text = edit.known if edit.content is None else edit.content
-            await _check(held.tx, held.permissions, edit.path, text or "")
+            await _check_rule_or_memory(locked.tx, locked.permissions, edit.path, text or "")
 
 
-async def _check(
+async def _check_rule_or_memory(
     tx: Transaction, permissions: Permissions, path: str, text: FileVersion | str
 ) -> None:
     shelf = Shelf.of(path)
@@ -71,23 +80,20 @@ async def _check(
         return
     if isinstance(text, FileVersion):
         text = (await read_open_contents(tx, [content_key(text)])).get(content_key(text), "")
-    said = await asyncio.to_thread(Statement.read, path, text[:LONGEST].encode())
-    if shelf is Shelf.RULES and said.is_mandatory:
+    statement = await asyncio.to_thread(Statement.read, path, text[:LONGEST].encode())
+    if shelf is Shelf.RULES and statement.is_mandatory:
         raise Forbidden(Reason.MANDATORY_RULE, path=path)
-    if shelf is Shelf.MEMORIES and said.settled_by and not permissions.caller.full_access:
+    if shelf is Shelf.MEMORIES and statement.settled_by and not permissions.caller.full_access:
         raise Forbidden(Reason.SETTLED_MEMORY, path=path)
-
-
-LONGEST_MESSAGE = 10_000
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of a change to many files."""
+    """The result of a change to many files."""
 
     commit: Commit | None  # None if there was nothing to change.
     skipped: list[str]  # The paths that were left alone for being confidential.
-    edits: Sequence[Edit] = ()  # Those that were made.
+    edits: Sequence[Edit] = ()  # The edits that were made.
 
     @cached_property
     def made(self) -> dict[str, Edit]:
@@ -99,6 +105,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Committer(LockedBook):
+    """Plans and makes commits in a locked book."""
+
     limits: Limits
     index_on_commit: bool
 
@@ -110,18 +118,18 @@ class Committer(LockedBook):
     async def commit_from(
         self, base_commit_id: str | None, message: str, changes: Sequence[Change]
     ) -> Commit:
-        """Commits whole texts that a caller sends, which may be older than the book's."""
+        """Commit whole texts that a caller sends, which may be based on an older commit."""
         base = await self.number_of(base_commit_id)
         edits = await self.plan(changes, base)
-        is_made = not any(edit.supersedes or edit.flips_mark for edit in edits)
-        if base and is_made and (first := await self._sent_before(base, message, changes)):
+        changes_nothing = not any(edit.supersedes or edit.flips_mark for edit in edits)
+        if base and changes_nothing and (first := await self._sent_before(base, message, changes)):
             return first
         return await self.record(message, edits, is_blind=base_commit_id is None)
 
     async def _sent_before(
         self, base: int, message: str, changes: Sequence[Change]
     ) -> Commit | None:
-        """Find the caller's commit that made these changes, whose answer may have been lost."""
+        """Find the caller's earlier commit of these changes, in case this request is a retry."""
         head = await tree_at(self.tx, self.book, None)
         written = [head[one.target].since for one in changes if one.target and one.target in head]
         same = select(Commit).filter_by(
@@ -139,22 +147,22 @@ class Committer(LockedBook):
     async def record(
         self, message: str, edits: Sequence[Edit], *, is_blind: bool = False
     ) -> Commit:
-        """Makes the commit. It is refused if a file is confidential and the caller no admin."""
+        """Check planned edits and commit them. Only an admin may change a confidential file."""
         edits = await with_marks(self, edits)
         if not self.permissions.handles_confidential:
             for edit in filter(needs_an_admin, edits):
                 raise refusal_of(self.book, edit)
         await check_binding(self, edits)
-        if is_blind:  # Last, since passing a base would not lift the other refusals.
+        if is_blind:  # This comes last, since a base would not lift the other refusals.
             await check_not_blind(self, edits)
         return await self._write(message, edits)
 
     async def record_permitted(
         self, message: str, edits: Sequence[Edit], withheld: Collection[str] = ()
     ) -> Outcome:
-        """Skips the confidential files, if the caller may not change them, and names them.
+        """Commit the edits, skipping and listing confidential files that the caller may not change.
 
-        `withheld` are the paths of those that have been left out already.
+        `withheld` has the paths of files that were left out already.
         """
         edits = await with_marks(self, [one for one in edits if one.supersedes or one.flips_mark])
         skipped: list[Edit] = []
@@ -184,13 +192,12 @@ class Committer(LockedBook):
             await index_unmarked_synopses(tx, edits)
             grown = await index_paragraphs(tx, book, edits, self.limits)
             await pack_replaced(tx, edits)
-            await record_index_change(
-                tx, book, grown, wanted=self.index_on_commit
-            )  # Queues the job.
+            # This also queues the embedding job.
+            await record_index_change(tx, book, grown, wanted=self.index_on_commit)
         return commit
 
     async def mark(self, edit: Edit) -> None:
-        """Making a file confidential takes no commit."""
+        """Make a file confidential, which needs no commit."""
         await add_fingerprints(self.tx, self.book, [edit])
         await set_marks(self.tx, self.book, [edit])
         await record_index_change(self.tx, self.book, 0, wanted=self.index_on_commit)
@@ -198,7 +205,7 @@ class Committer(LockedBook):
     async def commit_permitted(
         self, message: str, changes: Sequence[Change], base: int | None = None
     ) -> Outcome:
-        """As `record_permitted`. A confidential file is left out before any text is compared."""
+        """Plan and commit like `record_permitted`, skipping files before any text is compared."""
         withheld: set[str] = set()
         if not self.permissions.handles_confidential:
             head = await tree_at(self.tx, self.book, None)
@@ -208,18 +215,17 @@ class Committer(LockedBook):
         return await self.record_permitted(message, edits, withheld)
 
 
-LONGEST_DESCRIPTION = 10_000
-
-
 @dataclass(frozen=True)
 class Commits:
+    """Opens a `Committer` on a new or an existing book."""
+
     db: Database
     limits: Limits
     index_on_commit: bool
 
     @asynccontextmanager
     async def creating(self, caller: Caller, new: NewBook) -> AsyncIterator[Committer]:
-        """If the block fails, there is no book."""
+        """Create a book and yield its committer. If the block fails, no book is created."""
         book = Book(
             team_id=new.team_id,
             id=new_token("bk"),
@@ -243,8 +249,10 @@ class Commits:
     async def editing(
         self, caller: Caller, book_id: str, needed: Role = Role.WRITER
     ) -> AsyncIterator[Committer]:
-        async with locked_book(self.db, caller, book_id, needed) as held:
-            yield Committer(held.tx, held.book, held.permissions, self.limits, self.index_on_commit)
+        async with locked_book(self.db, caller, book_id, needed) as locked:
+            yield Committer(
+                locked.tx, locked.book, locked.permissions, self.limits, self.index_on_commit
+            )
 
     async def create_book(self, caller: Caller, new: NewBook, files: Sequence[Change] = ()) -> Book:
         async with self.creating(caller, new) as committer:
@@ -271,7 +279,7 @@ class Commits:
         with_history: bool = False,
         also: Sequence[str] = (),
     ) -> FileVersion:
-        """Marks a file with its whole history, or opens its present text.
+        """Make a file confidential with its whole history, or open its present text.
 
         Marking makes no commit. Unmarking does, and seals the texts from before that commit,
         unless `with_history`. `also` has the tokens of more files to treat alike.

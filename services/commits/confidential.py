@@ -1,8 +1,7 @@
-"""Recognises a copy of a confidential text, without showing that text to anyone.
+"""Decides which files a commit makes confidential. Every commit passes through `with_marks`.
 
-The database keeps each confidential file's shingles, and compares new text with them itself.
-
-Decides which files start confidential. Every commit comes through here, from any door.
+A file can become confidential because of its path, or because it copies a confidential text. The
+database keeps each such text's shingles and does the comparison, so the text is shown to nobody.
 """
 
 import asyncio
@@ -36,7 +35,7 @@ from services.text.recognition import WORDS_IN_A_SHINGLE, Shingles, shingles
 
 FEWEST_CHARACTERS = 200  # With fewer, a writer could guess a short secret by trying.
 RECENT_VERSIONS = 50
-UPDATE = Statement(text("SELECT update_fingerprint(:book, :file, :given, :are_secret)"))
+UPDATE_FINGERPRINT = Statement(text("SELECT update_fingerprint(:book, :file, :given, :are_secret)"))
 COPIES = Statement(text("SELECT confidential_copies(:book, :given, :starts, :fewest, :halves)"))
 SEALED = Statement(text("SELECT has_sealed_words(:book, :file, :given)"))
 
@@ -52,43 +51,49 @@ class Addition(NamedTuple):
 
 
 async def add_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """For files that are confidential after these edits."""
+    """Store the shingles of the files that are confidential after these edits."""
     for edit in edits:
         if edit.flips_mark:
             await _add_history(tx, book, edit)
         if edit.path and (edit.content is not None or edit.flips_mark):
-            await _update(tx, book, edit.file_id, await edit.new_text(tx), are_secret=True)
+            await _update_fingerprint(
+                tx, book, edit.file_id, await edit.new_text(tx), are_secret=True
+            )
 
 
 async def _add_history(tx: Transaction, book: Book, edit: Edit) -> None:
-    """The mark covers earlier versions, so a copy of a recent one is a copy too."""
+    """Fingerprint a file's recent versions too, since they become confidential with it."""
     keys = await _recent_versions(tx, book, edit.file_id)
     if len(keys) <= 1 and not edit.rewrites:
         return
     lines: dict[str, None] = {}
     async for batch in open_texts_in_batches(tx, keys):
         lines |= dict.fromkeys(line for old in batch for line in old.splitlines())
-    await _update(tx, book, edit.file_id, "\n".join(lines), are_secret=True)
+    await _update_fingerprint(tx, book, edit.file_id, "\n".join(lines), are_secret=True)
 
 
 async def trim_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """The text that an unmarked file has now is no longer secret. Its earlier texts still are."""
+    """Remove an opened file's present text from its fingerprint. Earlier texts stay secret."""
     for edit in edits:
         if edit.opens and edit.path and not edit.opens_history:
-            await _update(tx, book, edit.file_id, await edit.new_text(tx), are_secret=False)
+            await _update_fingerprint(
+                tx, book, edit.file_id, await edit.new_text(tx), are_secret=False
+            )
 
 
-async def _update(
+async def _update_fingerprint(
     tx: Transaction, book: Book, file_id: str, content: str, *, are_secret: bool
 ) -> None:
     given = await asyncio.to_thread(lambda: np.unique(shingles(content)).tolist())
-    await UPDATE.rows(tx, book=book.id, file=file_id, given=given, are_secret=are_secret)
+    await UPDATE_FINGERPRINT.rows(
+        tx, book=book.id, file=file_id, given=given, are_secret=are_secret
+    )
 
 
 async def confidential_copies(
     held: LockedBook, edits: Sequence[Edit], secrets: Sequence[Edit]
 ) -> set[str]:
-    """Returns the files whose new text is mostly a confidential file's, or has most of one.
+    """Return the files whose new text is mostly a confidential file's, or has most of one.
 
     `secrets` are the edits of confidential files in the same commit.
     """
@@ -133,7 +138,7 @@ async def _copies_among(tx: Transaction, book: Book, texts: Texts, known: set[st
 
 
 async def _open_lines(tx: Transaction, book: Book, texts: Texts, secrets: set[str]) -> set[str]:
-    """The new texts' lines that everyone can read already, as they can a template's."""
+    """Return the new texts' lines that everyone can read already, such as a template's."""
     present = (await tree_at(tx, book, None)).values()
     keys = [content_key(file) for file in present if file.file_id not in secrets]
     for file_id, (old, _) in texts.items():
@@ -157,7 +162,7 @@ def _new_shingles(old: str, new: str) -> list[int]:
 
 
 def _addition(old: str, new: str, known: set[str]) -> Addition:
-    """Only lines that are neither old nor known are compared, and not for their earlier words."""
+    """Shingle the lines that are neither old nor known, less the shingles of the removed lines."""
     added, removed = new, ""
     if old or known:
         old_lines, new_lines = dict.fromkeys(old.splitlines()), dict.fromkeys(new.splitlines())
@@ -173,14 +178,14 @@ def _addition(old: str, new: str, known: set[str]) -> Addition:
 
 
 async def with_marks(held: LockedBook, edits: Sequence[Edit]) -> list[Edit]:
-    """Returns the edits, with those that start confidential marked."""
+    """Return the edits, with `confidential` set on those that a path or a copy makes so."""
     tx, book, is_admin = held.tx, held.book, held.permissions.handles_confidential
     edits = list(edits)
-    if any(_arrives(edit) for edit in edits):
+    if any(_has_new_path(edit) for edit in edits):
         places = await SecretPlaces.of(tx, book, edits)
-        edits = [_marked(held, edit, places.why(edit)) for edit in edits]
+        edits = [_with_mark(held, edit, places.why(edit)) for edit in edits]
     secrets = [edit for edit in edits if edit.confidential and is_admin]
-    await add_fingerprints(tx, book, secrets)  # First, for a copy that comes with its original.
+    await add_fingerprints(tx, book, secrets)  # A copy may be in its original's commit.
     compared = [
         edit
         for edit in edits
@@ -188,14 +193,14 @@ async def with_marks(held: LockedBook, edits: Sequence[Edit]) -> list[Edit]:
     ]
     copies = await confidential_copies(held, compared, secrets)
     copied = {edit.path for edit in compared if edit.file_id in copies}
-    decided = [_marked(held, edit, _why_as_copy(edit, copied)) for edit in edits]
+    decided = [_with_mark(held, edit, _why_as_copy(edit, copied)) for edit in edits]
     found = [new for old, new in zip(edits, decided, strict=True) if new is not old and is_admin]
     await add_fingerprints(tx, book, found)
     return decided
 
 
 def _why_as_copy(edit: Edit, copied: set[str | None]) -> Reason | None:
-    """A copy's new chapters go with it, though some may be too short to tell."""
+    """Say why an edit counts as a copy. New chapters of a copied document count, however short."""
     if edit.path in copied:
         return Reason.MARKED_AS_COPY
     is_sibling = edit.known is None and not edit.siblings.isdisjoint(copied)
@@ -204,11 +209,11 @@ def _why_as_copy(edit: Edit, copied: set[str | None]) -> Reason | None:
 
 @dataclass(frozen=True)
 class SecretPlaces:
-    """What makes a file confidential because of where or when it arrives."""
+    """The paths and deletions that make a new or moved file confidential."""
 
     present: frozenset[str]  # The paths of the confidential files.
     deleted: frozenset[str]  # Where confidential files were when they were deleted.
-    is_one_leaving: bool  # Whether this commit deletes one.
+    is_one_leaving: bool  # Whether this commit deletes a confidential file.
 
     @classmethod
     async def of(cls, tx: Transaction, book: Book, edits: Iterable[Edit] = ()) -> "SecretPlaces":
@@ -231,11 +236,12 @@ class SecretPlaces:
         )
 
     def why(self, edit: Edit) -> Reason | None:
-        if edit.path is None or not _arrives(edit):
+        """Return the reason that the edit's file becomes confidential, if there is one."""
+        if edit.path is None or not _has_new_path(edit):
             return None
         if edit.path in self.deleted or (edit.known is None and edit.path in self.present):
             return Reason.MARKED_FOR_ITS_PATH
-        if edit.known is None and self.is_one_leaving:  # It may be that one, rewritten.
+        if edit.known is None and self.is_one_leaving:  # It may be the deleted file, rewritten.
             return Reason.MARKED_AS_SUCCESSOR
         if edit.known is None and not self.present.isdisjoint(edit.siblings):
             return Reason.MARKED_WITH_ITS_DOCUMENT
@@ -246,13 +252,14 @@ class SecretPlaces:
         )
 
 
-def _arrives(edit: Edit) -> bool:
-    """Whether the file is new, or comes to another path than it had."""
+def _has_new_path(edit: Edit) -> bool:
+    """Say whether the file is new, or has a new path."""
     origin = edit.before or edit.known
     return edit.path is not None and (origin is None or edit.path != origin.path)
 
 
-def _marked(held: LockedBook, edit: Edit, why: Reason | None) -> Edit:
+def _with_mark(held: LockedBook, edit: Edit, why: Reason | None) -> Edit:
+    """Make the edit confidential for that reason, unless the caller may opt out and has."""
     is_anyones_choice = why is Reason.MARKED_AS_SKILL and held.book.kind is not BookKind.KNOWLEDGE
     may_be_open = held.permissions.handles_confidential or is_anyones_choice
     if why is None or edit.confidential or (edit.asks_to_be_open and may_be_open):
@@ -265,7 +272,7 @@ def needs_an_admin(edit: Edit) -> bool:
 
 
 def refusal_of(book: Book, edit: Edit) -> Forbidden:
-    """For a caller who may not make or change a confidential file."""
+    """Build the refusal for a caller who may not make or change a confidential file."""
     if edit.why_marked is Reason.MARKED_AS_COPY:
         return Forbidden(Reason.CONFIDENTIAL_COPY, path=edit.named)
     if edit.why_marked is Reason.MARKED_AS_SKILL and book.kind is not BookKind.KNOWLEDGE:
@@ -276,7 +283,7 @@ def refusal_of(book: Book, edit: Edit) -> Forbidden:
 def without_confidential(
     edits: Sequence[Edit], held_paths: Iterable[str] = ()
 ) -> tuple[list[Edit], list[Edit]]:
-    """Splits off the edits that need an admin, and those that such a file is in the way of.
+    """Split edits into those allowed and those that need an admin or collide with a skipped file.
 
     `held_paths` are of files that stay where they are in any case.
     """

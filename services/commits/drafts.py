@@ -41,14 +41,14 @@ DRAFTS = Listing(Draft, Draft.book_id, Draft.id)
 
 @dataclass(frozen=True)
 class Writing:
-    """A file's text as it leaves an editor. What is None stays as its draft has it."""
+    """A file's text as an editor sends it. A field that is None keeps the draft's value."""
 
     path: str  # At the base commit.
     text: str
     base_commit_id: str | None = None
     new_path: str | None = None  # Empty for none.
     message: str | None = None
-    draft_version: int | None = None  # Of the draft that it started from, or 0 for none.
+    draft_version: int | None = None  # The version of the draft it started from, or 0 for none.
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Drafts:
     commits: Commits
 
     async def save(self, caller: Caller, book_id: str, writing: Writing) -> Draft:
-        """Without a base commit, a draft keeps the one that it has, or starts from the last."""
+        """Save a draft. With no base commit given, it keeps its own, or starts from the last."""
         limits = self.commits.limits
         wanted = Change(writing.path, writing.text, writing.new_path or None)
         (change,) = await asyncio.to_thread(clean_changes, [wanted], limits)
@@ -94,7 +94,7 @@ class Drafts:
         merge: bool = False,
         resolutions: Sequence[Resolution] = (),
     ) -> Commit:
-        """After a CONFLICT the draft is still there, to be saved again on a later base."""
+        """Commit a draft. After a CONFLICT it remains, to be saved again on a later base."""
         async with self.commits.editing(caller, book_id) as committer:
             tx, book = committer.tx, committer.book
             await _lock_drafts(tx, caller)
@@ -129,9 +129,10 @@ class Drafts:
         *,
         revive: bool = False,
     ) -> Commit | None:
-        """Merged. It ends the draft that it started from, and keeps any later one.
+        """Merge and commit an editor's text. Return None if it changes nothing.
 
-        With `revive`, a file that has been deleted comes back. None if it changes nothing.
+        The draft that the text started from is deleted, and a later one is kept. With `revive`, a
+        deleted file comes back.
         """
         change = Change(
             writing.path,
@@ -190,7 +191,7 @@ async def _lock_drafts(tx: Transaction, caller: Caller) -> None:
 
 
 def _check_version(caller: Caller, draft: Draft | None, seen: int | None) -> None:
-    """A caller who names no version may replace only a draft that their token saved last."""
+    """Refuse if the draft has changed. With no version, the caller's token must have saved it."""
     version = draft.version if draft else 0
     if seen is None and draft and draft.token_id != caller.token_id:
         raise Conflict(Reason.DRAFT_VERSION_NEEDED, "baseVersion", version=version)
@@ -206,7 +207,7 @@ async def _new_draft(tx: Transaction, book: Book, caller: Caller, path: str) -> 
 
 
 async def _next_version(tx: Transaction, draft: Draft) -> int:
-    """One that no draft of theirs in the book has had, so that an old tab matches no other."""
+    """Return a version new to the user's drafts in this book, so that a stale tab matches none."""
     key = {"team_id": draft.team_id, "book_id": draft.book_id, "user_id": draft.user_id}
     counter = insert(DraftCounter).values(**key, version=1)
     counted = counter.on_conflict_do_update(
@@ -216,32 +217,32 @@ async def _next_version(tx: Transaction, draft: Draft) -> int:
 
 
 async def _find(tx: Transaction, book: Book, path: str, base: int | None = None) -> Draft | None:
-    """The draft of the file that was at the path at that commit, or of a new one there."""
+    """Find the draft of the file that was at the path at that commit, or of a new file there."""
     file = await maybe_file_at(tx, book, path, base)
-    if file and (draft := await tx.scalar(_of(book).filter_by(file_id=file.file_id))):
+    if file and (draft := await tx.scalar(_drafts_of(book).filter_by(file_id=file.file_id))):
         return draft
-    if draft := await tx.scalar(_of(book).filter_by(file_id=None, saved_path=path)):
+    if draft := await tx.scalar(_drafts_of(book).filter_by(file_id=None, saved_path=path)):
         return draft
     if file or base is None:
         return None
     # A draft's own path and base, sent back after its file was renamed.
-    return await tx.scalar(_of(book).filter_by(path=path, base_number=base))
+    return await tx.scalar(_drafts_of(book).filter_by(path=path, base_number=base))
 
 
 async def _existing(tx: Transaction, book: Book, path: str) -> Draft:
     path = clean_path(path)
-    draft = await _find(tx, book, path) or await tx.scalar(_of(book).filter_by(path=path))
+    draft = await _find(tx, book, path) or await tx.scalar(_drafts_of(book).filter_by(path=path))
     if draft is None:
         raise NotFound(Reason.NO_SUCH_DRAFT, "path", path=path)
     return draft
 
 
-def _of(book: Book) -> Select[Draft]:
-    return select(Draft).filter_by(book_id=book.id)  # Row security leaves the caller's own.
+def _drafts_of(book: Book) -> Select[Draft]:
+    return select(Draft).filter_by(book_id=book.id)  # Row security hides other people's.
 
 
 async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
-    """To the file that was at its path when it started, if any. Returns if it is confidential."""
+    """Link a draft to the file that was at its path, if any, and say whether it is confidential."""
     if draft.file_id:
         version = await latest_version(tx, draft.file_id)
     else:
@@ -256,7 +257,7 @@ async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
 
 
 async def _check_unchanged(committer: Committer, base: int | None, file_id: str, text: str) -> None:
-    """A rename is no conflict: the draft follows its file."""
+    """Refuse if the file was deleted or rewritten since the base. A rename is no conflict."""
     versions = select(FileVersion).filter_by(book_id=committer.book.id, file_id=file_id)
     now, then = [
         await committer.tx.scalar(versions.where(FileVersion.standing_at(number)))

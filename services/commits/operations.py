@@ -1,6 +1,6 @@
-"""Small changes that are worked out from the book as it stands. Each is one commit.
+"""Operations on files: create, rewrite, append, move a folder and purge. Each is one commit.
 
-Erases a file's text from every commit, and all that was made from it.
+A purge erases a file's text from every commit, with all that was derived from it.
 """
 
 from collections.abc import Sequence
@@ -33,13 +33,15 @@ from services.reasons import Reason
 from services.text.paths import clean_path, composed
 from services.validation import check_storable
 
+MOST_CANDIDATES_LISTED = 20
+
 
 @dataclass(frozen=True)
 class FileOperations:
     commits: Commits
 
     async def create(self, caller: Caller, write: WriteRequest, file: Change) -> Commit:
-        """Refuses to replace a file."""
+        """Create a file, or refuse if the path is taken."""
         async with self.commits.editing(caller, write.book_id) as committer:
             if existing := await maybe_file_at(committer.tx, committer.book, file.path):
                 if existing.confidential:
@@ -48,7 +50,7 @@ class FileOperations:
             return await committer.commit(write.message or f"Create {file.path}", [file])
 
     async def rewrite(self, caller: Caller, write: WriteRequest, path: str, text: str) -> Commit:
-        """Replaces a whole file, for an assistant that is given long files in pages."""
+        """Replace a whole file. An assistant must first have read every page of a long one."""
         async with self.commits.editing(caller, write.book_id) as committer:
             base = await committer.number_of(write.base_commit_id)
             if version := await maybe_file_at(committer.tx, committer.book, path, base):
@@ -70,7 +72,7 @@ class FileOperations:
     async def move_folder(
         self, caller: Caller, write: WriteRequest, folder: str, to: str
     ) -> Outcome:
-        """`to` may be empty, for the top of the book."""
+        """Move every file under a folder. An empty `to` means the top of the book."""
         source = f"{clean_path(folder.rstrip('/'), 'path')}/"
         target = f"{clean_path(to.rstrip('/'), 'newPath')}/" if to.strip("/") else ""
         async with self.commits.editing(caller, write.book_id) as committer:
@@ -87,16 +89,16 @@ class FileOperations:
 
 
 async def _check_read_whole(committer: Committer, version: FileVersion) -> None:
-    """A token that has read no page may still replace the text that it wrote itself."""
+    """Refuse to replace a long file unless the token has read all its pages.
+
+    A token that has read no page may still replace the text that it wrote itself.
+    """
     tx, caller = committer.tx, committer.permissions.caller
     content = (await read_open_contents(tx, [content_key(version)])).get(content_key(version), "")
     pages, read = page_count(content), await pages_read(tx, caller, version)
     is_own = not read and not await written_by_others(tx, committer.book, caller, [version])
     if pages > 1 and read < pages and not is_own:
         raise Conflict(Reason.FILE_NOT_READ_WHOLE, path=version.path, pages=pages, read=read)
-
-
-MOST_CANDIDATES = 20
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,10 @@ class Purging:
         file_id: str | None,
         also: Sequence[str] = (),
     ) -> Book:
-        """Erases the one file whose last path that is, and those whose tokens are in `also`."""
+        """Erase the one file whose last path is `path`, and those whose tokens are in `also`."""
         async with self.commits.editing(caller, book_id, Role.ADMIN) as committer:
             tx, book = committer.tx, committer.book
-            files = [await _the_one_at(tx, book, path, file_id)]
+            files = [await _file_to_purge(tx, book, path, file_id)]
             files += [await find_version(tx, book, None, one) for one in also]
             files = list(dict.fromkeys(files))
             await lift_time_limit(tx)
@@ -128,7 +130,10 @@ class Purging:
         return book
 
 
-async def _the_one_at(tx: Transaction, book: Book, path: str, file_id: str | None) -> FileVersion:
+async def _file_to_purge(
+    tx: Transaction, book: Book, path: str, file_id: str | None
+) -> FileVersion:
+    """Find the one file, deleted or not, whose last path this is. Refuse if several had it."""
     check_storable(path, "path")
     place = book.id, composed(path)
     found = [
@@ -136,14 +141,14 @@ async def _the_one_at(tx: Transaction, book: Book, path: str, file_id: str | Non
     ]
     found = [one for one in found if not one.erased] or found[:1]
     if len(found) > 1:
-        candidates = list(map(_described, found[:MOST_CANDIDATES]))
+        candidates = list(map(_describe_candidate, found[:MOST_CANDIDATES_LISTED]))
         raise Conflict(Reason.SEVERAL_FILES_HAD_PATH, "fileToken", path=path, files=candidates)
     if not found or found[0].path != composed(path):
         raise no_such_file(path)
     return found[0]
 
 
-def _described(last: FileVersion) -> Message:
+def _describe_candidate(last: FileVersion) -> Message:
     if last.until is None:
         return Message.of(Reason.FILE_NOW_AT, token=last.file_id, path=last.path)
     return Message.of(Reason.FILE_DELETED_IN, token=last.file_id, path=last.path, number=last.until)

@@ -29,11 +29,12 @@ async def plan(
     base_number: int | None,
     limits: Limits,
 ) -> list[Edit]:
+    """Turn changes made against a base commit into edits of the last commit, or refuse them."""
     if base_number is None and any(change.merge for change in changes):
         raise Invalid(Reason.MERGE_NEEDS_BASE, "baseCommit")
     head = await tree_at(tx, book, None)
     base = head if base_number is None else await tree_at(tx, book, base_number)
-    for change in changes:  # First, so that a conflict cannot say what a confidential file holds.
+    for change in changes:  # Check first, so that a conflict cannot reveal confidential text.
         versions = [tree[change.path] for tree in (head, base) if change.path in tree]
         if any(version.marked for version in versions):
             permissions.require_confidential(change.path)
@@ -45,7 +46,7 @@ async def plan(
     changes = await asyncio.to_thread(list, filter(None, map(comparison.rebase, changes)))
     if comparison.clashes:
         raise MergeConflict(comparison.clashes, (await commit_at(tx, book, book.head_number)).id)
-    if any(change.merge for change in changes):  # Two sides together may pass a limit.
+    if any(change.merge for change in changes):  # The merged text may exceed a limit.
         changes = await asyncio.to_thread(clean_changes, changes, limits)
 
     edits = []
@@ -67,7 +68,7 @@ class Comparison:
         self._texts: dict[ContentKey, str] = {}
 
     async def read(self, tx: Transaction, changes: Iterable[Change]) -> None:
-        """Reads no more than it must, since reading a confidential file is audited."""
+        """Read only the texts that are needed, since reading a confidential file is audited."""
         needed: list[FileVersion | None] = []
         for change in changes:
             then, now = self._base.get(change.path), self._head.get(change.path)
@@ -79,16 +80,17 @@ class Comparison:
         self._texts = await read_contents(tx, [content_key(found) for found in needed if found])
 
     def holds(self, version: FileVersion, text: str | None) -> bool:
+        """Say whether the version has exactly this text."""
         return text is not None and self._text(version) == text
 
     def rebase(self, change: Change) -> Change | None:
-        """What is left to do of the change: all of it, unless someone has made it already."""
+        """Return the change as it applies to the last commit, or None if it was made already."""
         then, now = self._base.get(change.path), self._head.get(change.path)
         present = self._head_by_file.get(then.file_id) if then else None
         moved = present is not None and present is not now
         if then is now or (then and now and not moved and self.holds(now, self._text(then))):
             return change
-        if not self._is_made(change, then, now, present):
+        if not self._is_applied(change, then, now, present):
             if change.merge and then:
                 return self._merged(change, then, present)
             raise Conflict(Reason.FILE_CHANGED, "baseCommit", path=change.path)
@@ -97,7 +99,7 @@ class Comparison:
         return None
 
     def _merged(self, change: Change, then: FileVersion, present: FileVersion | None) -> Change:
-        """It follows a file that has been renamed."""
+        """Merge the change with the file's present text, following the file if it was renamed."""
         if present is None:
             raise Conflict(Reason.FILE_DELETED, "path", path=change.path)
         base, theirs = self._text(then) or "", self._text(present) or ""
@@ -112,25 +114,28 @@ class Comparison:
             self.clashes[change.path] = clashes
         return replace(change, path=present.path, content=text)
 
-    def _is_made(
+    def _is_applied(
         self,
         change: Change,
         then: FileVersion | None,
         now: FileVersion | None,
         present: FileVersion | None,
     ) -> bool:
-        """`then` and `now` are what is at its path; `present` is what became of `then`."""
+        """Say whether the book already has this change.
+
+        `then` and `now` are the versions at its path, and `present` is what became of `then`.
+        """
         if change.delete:
             is_marked_so = then is not None and change.confidential in (None, then.confidential)
-            return present is None and is_marked_so and (now is None or self._is_older(now))
+            return present is None and is_marked_so and (now is None or self._was_in_base(now))
         if change.target == change.path:
             return now is not None and present in (None, now) and self.holds(now, change.content)
         if then is None or present is None or present.path != change.target:
             return False
         return self.holds(present, self._text(then) if change.content is None else change.content)
 
-    def _is_older(self, version: FileVersion) -> bool:
-        """Then it was moved onto the path, and is not the deleted file written again."""
+    def _was_in_base(self, version: FileVersion) -> bool:
+        """Say whether the base had this file, in which case it was moved here and not recreated."""
         return any(known.file_id == version.file_id for known in self._base.values())
 
     def _text(self, version: FileVersion) -> str | None:

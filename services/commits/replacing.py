@@ -41,6 +41,8 @@ from services.validation import check_alternatives, check_query, check_storable
 
 
 class Replaced(NamedTuple):
+    """One occurrence that is replaced, or would be."""
+
     version: FileVersion
     spot: Spot
 
@@ -51,6 +53,8 @@ class Replaced(NamedTuple):
 
 @dataclass(frozen=True)
 class Replacement:
+    """The result of a find and replace, or of its preview."""
+
     files: dict[FileVersion, FileReplacement]  # In reading order.
     near_misses: Counter[NearMiss]
     skipped: list[str]  # Every confidential file: whether one has a match is confidential too.
@@ -82,7 +86,7 @@ class Replacing:
     async def replace(
         self, caller: Caller, request: ReplaceRequest, deadline: Deadline
     ) -> Replacement:
-        """With a base commit, it searches that one, and so changes only what a preview showed."""
+        """Replace or preview. With a base commit, only what its preview showed is changed."""
         write, wanted, name = request.write, request.substitution, request.name
         limits = self.commits.limits
         _check(wanted, limits)
@@ -108,7 +112,7 @@ class Replacing:
 
 
 def _check(wanted: Substitution, limits: Limits) -> None:
-    # Spaces are worth finding here: two may give way to one.
+    # A query of only spaces is allowed here, for instance to replace two with one.
     check_query(re.sub(r"[^\S\r\n]", "_", wanted.find), limits, "find")
     check_alternatives(wanted.alternatives, limits)
     check_alternatives([pair.find for pair in wanted.pairs], limits, "pairs")
@@ -121,7 +125,7 @@ def _check(wanted: Substitution, limits: Limits) -> None:
 
 
 def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -> Substitution:
-    """Give the name its new forms, and exclude what is not it and the forms that stay.
+    """Give the name its new forms, and keep its exclusions and other forms from being replaced.
 
     The old forms remain as aliases while there is room, so that an undo loses no mention.
     """
@@ -147,7 +151,7 @@ def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -
 
 
 def _occurrence_id(version: FileVersion, start: int) -> str:
-    """It names a place in one text, so it fits no occurrence once that file has changed."""
+    """Make a key for a place in one text. It matches nothing once the file has changed."""
     place = f"{version.file_id} {version.written_in} {start}"
     return hashlib.blake2s(place.encode(), digest_size=5).hexdigest()
 
@@ -155,6 +159,7 @@ def _occurrence_id(version: FileVersion, start: int) -> str:
 def _without(
     files: dict[FileVersion, FileReplacement], skip: set[str]
 ) -> dict[FileVersion, FileReplacement]:
+    """Leave out the occurrences to skip, and refuse a key that matches none."""
     count = sum(file.count for file in files.values())
     for version, file in files.items():
         file.leave_out({start for start in file.starts if _occurrence_id(version, start) in skip})
@@ -164,7 +169,7 @@ def _without(
 
 
 async def _open_files(committer: Committer, number: int) -> tuple[list[FileVersion], list[str]]:
-    """Those that have been open from that commit on, and the paths of the rest."""
+    """Return the files that have been open since that commit, and the paths of the rest."""
     tree = await tree_at(committer.tx, committer.book, number)
     files = select(File.id).filter_by(team_id=committer.book.team_id, book_id=committer.book.id)
     closed = set(

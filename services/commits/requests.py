@@ -24,7 +24,7 @@ class NewBook:
 
 @dataclass(frozen=True)
 class WriteRequest:
-    """What every operation that makes a commit is told."""
+    """The arguments shared by every operation that makes a commit."""
 
     book_id: Annotated[str, Argument("The book.", "book_token", is_id=True)]
     message: Annotated[

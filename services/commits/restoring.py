@@ -28,9 +28,10 @@ from services.text.merging import merge, merge_words
 
 @dataclass(frozen=True)
 class Restoring:
-    """A restore sets aside no work that is later than its base commit.
+    """Restores files and books, and undoes commits.
 
-    Without it, a restore replaces only what the caller's own token wrote last.
+    A restore discards no work that is later than its base commit. With no base, it replaces only
+    what the caller's own token wrote last.
     """
 
     commits: Commits
@@ -43,7 +44,7 @@ class Restoring:
         commit_id: str,
         new_path: str | None = None,
     ) -> Outcome:
-        """Its text, at `new_path` or its present one. A deleted file comes back where it was."""
+        """Restore a file's text, at `new_path` or its present path, or its old one if deleted."""
         new_path = new_path and checked_path(new_path, "newPath", self.commits.limits)
         async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit")
@@ -58,7 +59,7 @@ class Restoring:
             )
 
     async def book(self, caller: Caller, write: WriteRequest, commit_id: str) -> Outcome:
-        """Every file's text and path. Files that were added since are deleted."""
+        """Restore every file's text and path, and delete the files that were added since."""
         async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit")
             then, now = await _files_at(committer, number), await _files_at(committer, None)
@@ -75,7 +76,7 @@ class Restoring:
     async def undo(
         self, caller: Caller, write: WriteRequest, commit_id: str, *, skip_conflicts: bool = False
     ) -> Outcome:
-        """Takes back what one commit did, and keeps what has been done since.
+        """Take back what one commit did, and keep what has been done since.
 
         With `skip_conflicts`, a paragraph in which both cannot be done stays as it is now.
         """
@@ -106,7 +107,10 @@ class Restoring:
 async def revived(
     committer: Committer, then: FileVersion, last: FileVersion, change: Change
 ) -> Edit:
-    """A deleted file, with its history, comments and mark. The new text is merged with its last."""
+    """Plan a deleted file's return, with the change merged into its last text.
+
+    The file keeps its history, its comments and its confidential mark.
+    """
     tx, book = committer.tx, committer.book
     base, theirs = [await read_content(tx, committer.permissions, one) for one in (then, last)]
     sides = base, theirs, change.content or "", format_in(book, last.path)
@@ -121,7 +125,7 @@ async def revived(
 async def _planned_by_word(
     committer: Committer, changes: list[Change], base: int, skip_conflicts: bool
 ) -> list[Edit]:
-    """Nobody is there to choose between two paragraphs, so their words are merged instead."""
+    """Plan changes, merging clashing paragraphs word by word, since nobody is asked to choose."""
     try:
         return await committer.plan(changes, base)
     except MergeConflict as conflict:
@@ -150,7 +154,7 @@ async def _reverse(committer: Committer, was: FileVersion | None, became: FileVe
 
 
 async def _forget_import(committer: Committer, number: int) -> None:
-    """If the commit was the caller's own import, their next one is merged as if it never was."""
+    """Forget the caller's own import in this commit, so that their next is merged without it."""
     book, user_id = committer.book, committer.permissions.caller.user_id
     own = {"team_id": book.team_id, "book_id": book.id, "user_id": user_id}
     await committer.tx.execute(delete(ImportedFile).filter_by(**own, commit_number=number))
@@ -159,6 +163,7 @@ async def _forget_import(committer: Committer, number: int) -> None:
 async def _check_seen(
     committer: Committer, seen: str | None, last_change: int, edits: list[Edit]
 ) -> None:
+    """Refuse to discard work later than the base commit, or with no base, another token's work."""
     if not seen:
         may_change = committer.permissions.handles_confidential
         await check_not_blind(
@@ -169,11 +174,11 @@ async def _check_seen(
 
 
 def _restore(then: FileVersion, now: FileVersion | None, path: str) -> Edit:
-    """A version that is confidential makes its file so again."""
+    """Make the edit that restores a version. A confidential version makes its file confidential."""
     return Edit(then.file_id, now, path, None, then.confidential, restores=then)
 
 
 async def _files_at(committer: Committer, number: int | None) -> dict[str, FileVersion]:
-    """By token."""
+    """Return the book's files at that commit, by file id."""
     tree = await tree_at(committer.tx, committer.book, number)
     return {version.file_id: version for version in tree.values()}

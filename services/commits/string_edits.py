@@ -26,7 +26,7 @@ from services.text.sketches import SketchedText
 from services.text.wrapping import WrappedText
 
 MOST_EDITS = 100
-MOST_PLACES = 20  # That are told of.
+MOST_PLACES = 20  # The most places that a result or a refusal lists.
 CONTEXT = 60
 
 
@@ -39,6 +39,8 @@ class ChangedText(NamedTuple):
 
 @dataclass(frozen=True)
 class Applied:
+    """What one string edit replaced, and the matches that it left."""
+
     edit: StringEdit
     version: FileVersion
     count: int
@@ -54,7 +56,7 @@ class StringEdits:
     async def apply(
         self, caller: Caller, write: WriteRequest, edits: Sequence[StringEdit], deadline: Deadline
     ) -> tuple[Commit, list[Applied]]:
-        """In order, each on the text that the last one left. All are made, or none is."""
+        """Apply edits in order, each to the result of the last. All are made, or none is."""
         if not 1 <= len(edits) <= MOST_EDITS:
             raise Invalid(Reason.EDIT_COUNT, "edits", amount=len(edits), limit=MOST_EDITS)
         async with self.commits.editing(caller, write.book_id) as committer:
@@ -80,6 +82,8 @@ class StringEdits:
 
 
 class EditInProgress:
+    """One string edit of one text. Call `find`, and then `result`."""
+
     def __init__(
         self,
         edit: StringEdit,

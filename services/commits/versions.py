@@ -1,6 +1,6 @@
-"""Writes a commit's rows: the commit itself, its files' marks, versions and text.
+"""Writes a commit's rows: the commit, its files' confidential marks, their versions and text.
 
-Keeps each file's present text whole, and packs the one that it replaces.
+A file's present text is stored whole, and the text that it replaces is compressed.
 """
 
 import asyncio
@@ -25,6 +25,10 @@ from services.books.contents import (
 from services.books.edits import Edit
 from services.text.paths import reading_order
 
+TO_PACK = Statement(text("SELECT * FROM read_to_pack(:files, :numbers)"))
+REPACK = Statement(text("SELECT repack(:file, :present, :earlier, :frame, :leans)"))
+UNKNOWN_BYTES = 2**22  # This is assumed for a confidential text, whose size cannot be read.
+
 
 async def add_commit(tx: Transaction, book: Book, author_id: str, message: str) -> Commit:
     book.head_number += 1
@@ -34,7 +38,11 @@ async def add_commit(tx: Transaction, book: Book, author_id: str, message: str) 
 
 
 async def set_marks(tx: Transaction, book: Book, edits: list[Edit]) -> None:
-    """Triggers audit each one, drop a marked file's passages, and seal an opened one's threads."""
+    """Set and clear the files' confidential marks.
+
+    Triggers audit each change, drop a confidential file's passages, and seal an opened one's
+    threads.
+    """
     number = book.head_number
     if marked := [edit.file_id for edit in edits if edit.flips_mark and edit.confidential]:
         await lift_time_limit(tx)
@@ -85,12 +93,8 @@ async def write_versions(tx: Transaction, book: Book, edits: list[Edit]) -> None
         await tx.execute(insert_all(FileVersion, versions, since=number, **shared))
 
 
-TO_PACK = Statement(text("SELECT * FROM read_to_pack(:files, :numbers)"))
-REPACK = Statement(text("SELECT repack(:file, :present, :earlier, :frame, :leans)"))
-UNKNOWN_BYTES = 2**22  # The size of a confidential text is not to be had.
-
-
 async def pack_replaced(tx: Transaction, edits: list[Edit]) -> None:
+    """Compress the texts that these edits replace, and unpack those that they restore."""
     replacing = {
         content_key(edit.known): edit
         for edit in edits
@@ -101,11 +105,14 @@ async def pack_replaced(tx: Transaction, edits: list[Edit]) -> None:
         some = [replacing[key] for key in batch]
         earlier = [content_key(edit.before) for edit in some if edit.before]
         stored = await read_stored(tx, TO_PACK, {*batch, *earlier})
-        for values in await asyncio.to_thread(list, (_repacking(edit, stored) for edit in some)):
+        for values in await asyncio.to_thread(
+            list, (_repack_arguments(edit, stored) for edit in some)
+        ):
             await REPACK.rows(tx, **values)
 
 
-def _repacking(edit: Edit, stored: dict[ContentKey, Stored]) -> dict[str, Any]:
+def _repack_arguments(edit: Edit, stored: dict[ContentKey, Stored]) -> dict[str, Any]:
+    """Compress one replaced text, and return the arguments for `REPACK`."""
     assert edit.known
     restored = stored[content_key(edit.known)].data if edit.content is None else None
     present, replaced = restored or (edit.content or "").encode(), edit.before or edit.known
@@ -123,6 +130,6 @@ def _repacking(edit: Edit, stored: dict[ContentKey, Stored]) -> dict[str, Any]:
 
 
 async def freed_by(tx: Transaction, edits: list[Edit]) -> int:
-    """The most that packing can free."""
+    """Return the most bytes that compressing the replaced texts can free."""
     keys = [content_key(edit.before) for edit in edits if edit.before and edit.content]
     return sum((await open_sizes(tx, keys)).values())

@@ -1,6 +1,6 @@
-"""Which chunks still need a vector, and giving them one that the team already has.
+"""Adds passages and their chunks to the index, and stores and reuses the chunks' vectors.
 
-Adds passages to an index, each with the chunks that the worker will embed.
+A chunk is the part of a passage that gets one vector.
 """
 
 import asyncio
@@ -40,13 +40,14 @@ from services.text.chunks import Span, chunk_spans, model_text, sentence_spans, 
 
 NO_MODEL_YET = -1
 _LAST_ADOPTED = select(EmbeddingModel.id).order_by(EmbeddingModel.adopted_at.desc()).limit(1)
-# A sub-select as a whole: under row security, an index is not used for a bare COALESCE.
+# It is wrapped in a sub-select, since under row security a bare COALESCE uses no index.
 CURRENT_MODEL: ColumnElement[int] = select(
     func.coalesce(_LAST_ADOPTED.scalar_subquery(), literal_column(str(NO_MODEL_YET), Integer))
 ).scalar_subquery()
 
 
 def is_pending(book_id: object, *, present: bool) -> ColumnElement[bool]:
+    """Match a book's present or past chunks that the current model has yet to embed."""
     # Two ranges, which the index can serve; `<>` would read every chunk of the book.
     lacks_vector = (Chunk.model_id < CURRENT_MODEL) | (Chunk.model_id > CURRENT_MODEL)
     return (
@@ -65,7 +66,7 @@ def is_refused(book_id: str) -> ColumnElement[bool]:
 
 
 def replacing(model_id: object, embedding: object) -> dict[str, object]:
-    """The values that give a chunk a vector, and keep the one that it had."""
+    """Return the column values that give a chunk a new vector and keep its previous one."""
     return {
         "model_id": model_id,
         "embedding": embedding,
@@ -80,7 +81,7 @@ async def store_vectors(
     book_id: str,
     vectors: Iterable[tuple[tuple[int, int, int], int, list[float] | None]],
 ) -> None:
-    """Each comes after its chunk's passage, start and stop, and the id of its model."""
+    """Store vectors, each given as ((passage id, start, stop), model id, vector)."""
     store = (
         update(Chunk)
         .filter_by(team_id=team_id, book_id=book_id)
@@ -97,7 +98,7 @@ async def store_vectors(
 
 
 async def take_back_earlier(tx: Transaction, book_id: str) -> None:
-    """If the model that was being replaced is the current one again."""
+    """Restore the chunks' earlier vectors, if their model is the current one again."""
     chunks = _with_earlier(book_id).where(Chunk.earlier_model_id == CURRENT_MODEL)
     await tx.execute(chunks.values(replacing(Chunk.earlier_model_id, Chunk.earlier_embedding)))
 
@@ -115,7 +116,7 @@ def _with_earlier(book_id: str) -> Update:
 async def reuse_vectors(
     tx: Transaction, team_id: str, book_id: str, which: ColumnElement[bool]
 ) -> set[tuple[int, int, int]]:
-    """Returns the passage, start and stop of each chunk that got one."""
+    """Copy vectors from the team's identical chunks, and return the chunks that got one."""
     twin = aliased(Chunk)
     twins = select(twin.embedding).where(
         twin.digest == Chunk.digest, twin.model_id == CURRENT_MODEL, twin.embedding.is_not(None)
@@ -137,7 +138,7 @@ def paragraph_spans(prose: str) -> list[Span]:
 
 
 def synopsis_spans(text: str) -> list[Span]:
-    """Each of its sentences tells another event."""
+    """Cut a synopsis into chunks, and into sentences too, since each tells of another event."""
     return sorted({*chunk_spans(text), *sentence_spans(text)})
 
 
@@ -160,7 +161,7 @@ async def add_paragraphs(
 
 
 async def add_synopses(tx: Transaction, synopses: Sequence[Synopsis]) -> None:
-    """Each as a passage that stood in no commit, so that nothing counts or cites it."""
+    """Index each synopsis as a passage that is in no commit, so that nothing counts or cites it."""
     if not synopses:
         return
     team_id, book_id = synopses[0].team_id, synopses[0].book_id
@@ -198,13 +199,13 @@ async def replace_chunks(
             stand_ins.append(((passage_id, start, stop), -abs(nearest.model_id), nearest.embedding))
     await store_vectors(tx, team_id, book_id, stand_ins)
     if any(old[passage_id] and not text for passage_id, text in texts.items()):
-        # A copy in memory learns that a passage has no chunks only by starting over.
+        # Only a full reload tells an in-memory index that a passage has lost its chunks.
         index = update(BookIndex).filter_by(**book).values(erasures=BookIndex.erasures + 1)
         await tx.execute(index)
 
 
 def _nearest(chunks: list[Any], start: int, stop: int) -> Any:
-    """A long passage's chunks are in order, so only those about that place are compared."""
+    """Return the chunk nearest to a span. They are in order, so only a few are compared."""
     at = bisect.bisect(chunks, start, key=lambda chunk: chunk.start)
     near = chunks[max(0, at - 3) : at + 3]
     return min(near, key=lambda chunk: abs(chunk.start - start) + abs(chunk.stop - stop))
@@ -231,5 +232,5 @@ async def _add_chunks(
 
 
 def among(column: InstrumentedAttribute[int], ids: list[int]) -> ColumnElement[bool]:
-    """One parameter, where IN would take one for each id."""
+    """Test for one of these ids with a single array parameter, where IN would take one for each."""
     return column == any_(literal(ids, ARRAY(BigInteger)))

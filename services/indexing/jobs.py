@@ -1,8 +1,6 @@
-"""Jobs to embed a book. They carry ids, never text.
+"""Queues the jobs that embed books, and keeps each book's totals in `book_indexes` current.
 
-A book's row in `book_indexes`: its totals and its next job.
-
-The state of all indexing, for the operator.
+Jobs carry ids, never text.
 """
 
 from collections.abc import Collection
@@ -22,12 +20,17 @@ from services.indexing.chunks import CURRENT_MODEL, is_pending, is_refused, last
 
 ENTRYPOINT = "embed_book"
 
+JOB_COUNT_AND_AGE = text("""
+    SELECT count(*), coalesce(extract(epoch FROM now() - min(created)), 0)
+    FROM pgqueuer WHERE entrypoint = :entrypoint
+""")
+
 
 class Turn(NamedTuple):
-    """One job's work on a book.
+    """One job's share of the work on a book, identified by a number that only rises.
 
-    The queue takes each turn once, and the worker ends a turn under the book's lock. So a book has
-    one job at a time, and a commit that lands as a job finishes still gets another.
+    The queue accepts each number once, and the worker raises it under the book's lock. So a book
+    has one job at a time, and a commit that lands as a job finishes still gets another.
     """
 
     book_id: str
@@ -45,7 +48,7 @@ class Turn(NamedTuple):
 
 
 async def enqueue(tx: Transaction, which: ColumnElement[bool]) -> None:
-    """The books whose indexes those are. The jobs exist if and only if the transaction commits.
+    """Queue a job for each index that matches. The jobs exist only if the transaction commits.
 
     A book waits behind as many others as its team has unfinished. So each team has one at the front
     of the queue, however many it has imported.
@@ -72,7 +75,7 @@ async def enqueue(tx: Transaction, which: ColumnElement[bool]) -> None:
 
 
 async def record_index_change(tx: Transaction, book: Book, added: int, *, wanted: bool) -> None:
-    """After a book's passages have changed. `added` is by how many paragraphs it has grown."""
+    """Record that a commit changed a book's passages, adding `added` paragraphs in all."""
     index = await tx.get_one(BookIndex, (book.team_id, book.id), populate_existing=True)
     index.paragraphs += added
     index.wanted = index.wanted or wanted
@@ -80,7 +83,7 @@ async def record_index_change(tx: Transaction, book: Book, added: int, *, wanted
 
 
 async def rearranged(tx: Transaction, index: BookIndex, *, by_commit: bool = False) -> None:
-    """After paragraphs or synopses have come, gone or moved."""
+    """Record that paragraphs or synopses were added, removed or moved, and wake the workers."""
     index.arrangement += 1
     await queue_if_pending(tx, index)
     wake = update(AutoSynopses).filter_by(book_id=index.book_id)
@@ -89,7 +92,7 @@ async def rearranged(tx: Transaction, index: BookIndex, *, by_commit: bool = Fal
 
 
 async def start(tx: Transaction, book_ids: Collection[str]) -> None:
-    """For a search, which is what a deferred index waits for. Harmless if it is under way."""
+    """Start deferred indexes, because a search needs them. Those under way are unaffected."""
     rows = select(BookIndex).where(BookIndex.book_id.in_(book_ids)).order_by(BookIndex.book_id)
     indexes = (await tx.scalars(rows)).all()
     for index in indexes:
@@ -98,7 +101,7 @@ async def start(tx: Transaction, book_ids: Collection[str]) -> None:
 
 
 async def start_over(tx: Transaction, index: BookIndex) -> None:
-    """At once, in place of a job that is waiting out a failure, and with what the model refused."""
+    """Queue the book at once, replacing a job that is backing off, and retry refused chunks."""
     refused = update(Chunk).where(is_refused(index.book_id)).values(model_id=NO_MODEL)
     await tx.execute(refused.execution_options(synchronize_session=False))
     index.turn, index.failure, index.wanted = index.turn + 1, None, True
@@ -106,7 +109,7 @@ async def start_over(tx: Transaction, index: BookIndex) -> None:
 
 
 async def queue_if_pending(tx: Transaction, index: BookIndex) -> None:
-    """Queues the book if there is work to do, and records what is covered."""
+    """Queue the book if it has chunks to embed, and record how complete its index is."""
     present, past = (
         select(Chunk.start).where(is_pending(index.book_id, present=is_present)).exists()
         for is_present in (True, False)
@@ -126,13 +129,9 @@ async def queue_if_pending(tx: Transaction, index: BookIndex) -> None:
         await enqueue(tx, BookIndex.book_id == index.book_id)
 
 
-JOBS = text("""
-    SELECT count(*), coalesce(extract(epoch FROM now() - min(created)), 0)
-    FROM pgqueuer WHERE entrypoint = :entrypoint
-""")
-
-
 class Backlog(NamedTuple):
+    """The state of all indexing, for the operator."""
+
     jobs: int
     oldest_seconds: float
     failures: dict[str, Message]  # By book.
@@ -141,6 +140,6 @@ class Backlog(NamedTuple):
 async def read_backlog(db: Database) -> Backlog:
     failing = select(BookIndex.book_id, BookIndex.failure).where(BookIndex.failure.is_not(None))
     async with db.transaction(WORKER) as tx:
-        jobs, oldest = (await tx.execute(JOBS, {"entrypoint": ENTRYPOINT})).one()
+        jobs, oldest = (await tx.execute(JOB_COUNT_AND_AGE, {"entrypoint": ENTRYPOINT})).one()
         failures = {book: from_json(why or "") for book, why in await tx.execute(failing)}
     return Backlog(jobs, float(oldest), failures)

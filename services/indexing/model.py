@@ -1,7 +1,7 @@
-"""The model behind the embedding server, known by its name and by what it makes of a fixed text.
+"""The embedding model, identified by its name and by its vector for a fixed probe text.
 
-A server can change its model at any moment, and keep the name. So every vector comes with a fresh
-look at that text, unless the reply names its model's revision, as the bundled server's does.
+A server can change its model at any moment and keep the name. So the probe is embedded again with
+every request, unless the reply names the model's revision, as the bundled server's does.
 """
 
 import asyncio
@@ -35,11 +35,11 @@ from services.reasons import Reason
 
 PROBE = "Pasaje asks which model answers. ¿Qué modelo responde? 哪个模型在回答？"
 SAME_MODEL_COSINE = 0.98  # One model on two processors differs a little.
-PROBE_SECONDS = 60  # Time to load a model, which Ollama gives up if its client does.
+PROBE_SECONDS = 60  # It allows for loading a model, which Ollama abandons if its client leaves.
 COLD_AFTER_SECONDS = 240  # Ollama unloads one after five idle minutes.
 ABSENCE_SECONDS = 3  # After Postgres restarts, the other processes take their locks again sooner.
 IN_USE = "hashtextextended('the model is in use', 0)"
-# A machine that has died says nothing, so the server asks after it.
+# Keepalives let PostgreSQL release the lock of a machine that has died.
 HOLD_IN_USE = f"SET tcp_keepalives_idle = 30; SELECT pg_advisory_lock_shared({IN_USE})"
 IS_UNUSED = text(f"SELECT pg_try_advisory_xact_lock({IN_USE})")
 RETRY_PAUSE_SECONDS = 0.2
@@ -52,7 +52,7 @@ class OtherModel(ModelError):
 
 
 class Prefixes(NamedTuple):
-    """Some models are trained to be told which of the two a text is."""
+    """The prefixes that some models need to tell a question from a passage."""
 
     question: str = ""
     passage: str = ""
@@ -60,12 +60,16 @@ class Prefixes(NamedTuple):
 
 @dataclass(frozen=True)
 class Identity:
+    """A model's row id, its vector for the probe, and the revision that its server reports."""
+
     id: int
     probe: Vector
     revision: str | None
 
 
 class Model:
+    """Embeds text, and notices when the server's model changes."""
+
     def __init__(
         self,
         db: Database,
@@ -75,12 +79,12 @@ class Model:
         may_replace: bool,
         question_seconds: float,
     ) -> None:
-        """With `may_replace`, it becomes the installation's model if no process uses the last."""
+        """With `may_replace`, adopt this model for the installation if the old one is unused."""
         self._db, self._client, self._prefixes = db, client, prefixes
         self.question_seconds, self._last_call = question_seconds, time.monotonic()
         self._probe = prefixes.passage + PROBE
         self._known: Identity | None = None
-        self._may_replace, self._met = may_replace, asyncio.Event()
+        self._may_replace, self._identified = may_replace, asyncio.Event()
         self.is_odd, self._unused_since = False, math.inf
 
     @property
@@ -92,9 +96,9 @@ class Model:
         return self._known is None or self._known.revision is None
 
     async def keep_in_use(self) -> None:
-        """Waits for the model, and from then on keeps any newer process from replacing it."""
+        """Wait for the model, then hold a lock that stops a newer process from replacing it."""
         for attempt in itertools.count():
-            if self._met.is_set():
+            if self._identified.is_set():
                 break
             try:
                 await self.identify(PROBE_SECONDS)
@@ -102,7 +106,7 @@ class Model:
                 if attempt == 0 and not self.is_odd:
                     log.warning("The embedding model is not available yet: %s", error)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._met.wait(), back_off(attempt))
+                    await asyncio.wait_for(self._identified.wait(), back_off(attempt))
         while True:
             try:
                 await self._hold_the_lock()
@@ -118,20 +122,20 @@ class Model:
             await ended.wait()
 
     async def identify(self, seconds: float) -> int:
-        """Asks the server what it is now, and makes that the current model."""
+        """Ask the server which model it runs, make that the current one, and return its id."""
         (probe,), revision = await self._client.embed([self._probe], seconds)
-        return await self._meet(probe, revision)
+        return await self._register(probe, revision)
 
     async def embed_passages(self, texts: list[str], seconds: float) -> tuple[int, list[Vector]]:
-        """The id of the model that made the vectors, and the vectors."""
+        """Embed passages, and return the model's id with the vectors."""
         return await self._embed([self._prefixes.passage + text for text in texts], seconds)
 
     async def embed_question(self, question: str, expected_model: int) -> tuple[int, Vector]:
         is_cold = time.monotonic() - self._last_call > COLD_AFTER_SECONDS and self._needs_probe
         try:
             async with asyncio.timeout(max(self.question_seconds, PROBE_SECONDS * is_cold)):
-                model_id, vector = await self._twice_at_most(self._prefixes.question + question)
-                if model_id != expected_model:  # Perhaps another process has met one since we did.
+                model_id, vector = await self._embed_with_retry(self._prefixes.question + question)
+                if model_id != expected_model:  # Another process may have adopted a new model.
                     await self.identify(PROBE_SECONDS)
         except OtherModel:
             raise ModelUnavailable(Reason.MODEL_MISMATCH) from None
@@ -157,11 +161,11 @@ class Model:
             else:
                 (probe,), revision = await self._client.embed([self._probe], seconds)
             if not _is_same(probe, before.probe) or len(probe) != len(vectors[0]):
-                await self._meet(probe, revision)
+                await self._register(probe, revision)
                 raise ModelError("it has just become another model")
         return before.id, vectors
 
-    async def _twice_at_most(self, question: str) -> tuple[int, Vector]:
+    async def _embed_with_retry(self, question: str) -> tuple[int, Vector]:
         try:
             return await self._embed_one(question)
         except UnusableVector:
@@ -176,18 +180,19 @@ class Model:
             return await self._embed_one(question)
 
     async def _embed_one(self, question: str) -> tuple[int, Vector]:
-        """The probe goes in the same call, if it is needed and the server takes two texts."""
+        """Embed a question, with the probe in the same call if needed and the server allows it."""
         known = self._known
         if self._needs_probe:
             with suppress(InputRefused):
                 both, revision = await self._client.embed([question, self._probe], PROBE_SECONDS)
                 if known and _is_same(both[1], known.probe):
                     return known.id, both[0]
-                return await self._meet(both[1], revision), both[0]
+                return await self._register(both[1], revision), both[0]
         model_id, (vector,) = await self._embed([question], PROBE_SECONDS)
         return model_id, vector
 
-    async def _meet(self, probe: Vector, revision: str | None) -> int:
+    async def _register(self, probe: Vector, revision: str | None) -> int:
+        """Find or add the model that gave this probe vector, make it current, and return its id."""
         name = f"{self._client.model or ''} {self._prefixes.passage}".strip()
         async with self._db.transaction(WORKER) as tx:
             await lock(tx, "adopt a model")
@@ -200,10 +205,11 @@ class Model:
                     await self._check_may_replace(tx)
                 model_id = await _adopt(tx, model_id, name, probe)
         self._known, self.is_odd = Identity(model_id, probe, revision), False
-        self._met.set()
+        self._identified.set()
         return model_id
 
     async def _check_may_replace(self, tx: Transaction) -> None:
+        """Raise OtherModel unless this process may replace the installation's model."""
         if not (self._may_replace and await tx.scalar(IS_UNUSED)):
             self._unused_since = math.inf
         elif not self.is_odd or time.monotonic() - self._unused_since > ABSENCE_SECONDS:

@@ -1,10 +1,7 @@
 """Keeps a book's passages in step with its files.
 
-Keeps the index in step with a commit.
-
-Splitting here, not in the worker, keeps § numbers right however far the worker lags.
-
-Reads again, in the background, the files that an earlier release indexed.
+Each commit splits its own text into paragraphs, so § numbers are right however far the worker lags.
+Files that an earlier release indexed are parsed again in the background.
 """
 
 import asyncio
@@ -43,6 +40,11 @@ ROWS_AT_ONCE = 10_000
 
 Row = TypeVar("Row")
 
+REREAD_RETRY_SECONDS = 30
+IS_OUTDATED = Passage.outdated & Passage.until.is_(None)
+
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class FileText:
@@ -53,8 +55,8 @@ class FileText:
     format: Format
 
 
-class Reading(NamedTuple):
-    """What a passage's file makes of its text. These are columns of `passages`."""
+class ParsedColumns(NamedTuple):
+    """The columns of `passages` that come from parsing a paragraph within its file."""
 
     number: int
     pointer: str | None
@@ -68,8 +70,10 @@ class Reading(NamedTuple):
 
 @dataclass
 class Difference:
+    """The passages to add, change and end so that the index matches the files."""
+
     added: list[dict[str, Any]] = field(default_factory=list)
-    changed: dict[int, Reading] = field(default_factory=dict)
+    changed: dict[int, ParsedColumns] = field(default_factory=dict)
     ended: list[int] = field(default_factory=list)
     # Among the changed ones: those in another section, and the outdated ones with other prose.
     regrouped: list[int] = field(default_factory=list)
@@ -79,10 +83,13 @@ class Difference:
 async def update_passages(
     tx: Transaction, book: Book, commit_number: int, files: Sequence[FileText], limits: Limits
 ) -> int:
-    """Returns by how many paragraphs the book has grown."""
+    """Make the files' passages match their text, and return the net number of paragraphs added."""
     if not files:
         return 0
-    rows, texts = await _present(tx, files), [(file.content, file.format) for file in files]
+    rows, texts = (
+        await _present_passages(tx, files),
+        [(file.content, file.format) for file in files],
+    )
     await asyncio.to_thread(check_paragraph_count, texts, limits, len(rows))
     difference = await asyncio.to_thread(_compare, rows, files)
     added = len(difference.added)
@@ -97,7 +104,7 @@ async def update_passages(
 
 async def update_outdated(tx: Transaction, team_id: str, book_id: str, file: FileText) -> None:
     """Bring an unchanged file's passages up to date. None comes or goes: § numbers stay."""
-    rows = await _present(tx, [file])
+    rows = await _present_passages(tx, [file])
     await _change(tx, team_id, book_id, await asyncio.to_thread(_compare, rows, [file]))
 
 
@@ -111,12 +118,12 @@ def check_paragraph_count(
 
 
 def _slices(rows: list[Row]) -> Iterator[list[Row]]:
-    """So that no statement nears the time limit, however large the commit."""
+    """Split rows into batches, so that no statement nears the time limit in a large commit."""
     return (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
 
 
-async def _present(tx: Transaction, files: Sequence[FileText]) -> Sequence[Any]:
-    reading = (getattr(Passage, name) for name in Reading._fields)
+async def _present_passages(tx: Transaction, files: Sequence[FileText]) -> Sequence[Any]:
+    reading = (getattr(Passage, name) for name in ParsedColumns._fields)
     present = await tx.execute(
         select(Passage.id, Passage.file_id, Passage.text, Passage.outdated, *reading)
         .where(Passage.file_id.in_([file.file_id for file in files]), Passage.until.is_(None))
@@ -126,13 +133,14 @@ async def _present(tx: Transaction, files: Sequence[FileText]) -> Sequence[Any]:
 
 
 def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:
-    """A row under a new table header is a new passage: it has the same text and other prose.
+    """Match the stored passages with the files' paragraphs, by text and prose.
 
-    An outdated passage is known by its text alone.
+    A row under a new table header has other prose, so it is a new passage. An outdated passage is
+    matched by its text alone.
     """
-    unclaimed = defaultdict[tuple[str | None, ...], deque[tuple[int, Reading]]](deque)
+    unclaimed = defaultdict[tuple[str | None, ...], deque[tuple[int, ParsedColumns]]](deque)
     for passage_id, file_id, text, is_outdated, *stored in present:
-        was = Reading(*stored)
+        was = ParsedColumns(*stored)
         key = (file_id, text) if is_outdated else (file_id, text, was.prose)
         unclaimed[key].append((passage_id, was))
     difference = Difference()
@@ -158,13 +166,13 @@ def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:
     return difference
 
 
-def _read(file: FileText) -> Iterator[tuple[str, str, Reading]]:
-    """Yield each paragraph's text, the part of it whose words are counted, and its reading."""
+def _read(file: FileText) -> Iterator[tuple[str, str, ParsedColumns]]:
+    """Yield each paragraph's text, the part of it whose words are counted, and its columns."""
     body = front_matter.length(file.content) if file.format is Format.MARKDOWN else 0
     joined = functools.lru_cache(1)("\n".join)  # A section's paragraphs share one string.
     for number, block in enumerate(read(file.content, file.format), 1):
         text = block.text
-        reading = Reading(
+        reading = ParsedColumns(
             number,
             block.pointer,
             block.kind,
@@ -190,7 +198,7 @@ async def _change(tx: Transaction, team_id: str, book_id: str, difference: Diffe
         reading = literal(dict(changed), JSONB).op("->", return_type=JSONB)(cast(Passage.id, Text))
         values = {
             name: cast(reading[at].as_string(), getattr(Passage, name).type)
-            for at, name in enumerate(Reading._fields)
+            for at, name in enumerate(ParsedColumns._fields)
         }
         ids = [passage_id for passage_id, _ in changed]
         await tx.execute(
@@ -214,7 +222,7 @@ def _update(
 
 
 async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> None:
-    """Indexes the synopses that an unmarked file has, apart from those that stay confidential."""
+    """Index the synopses of files that stop being confidential, except the sealed ones."""
     for edit in edits:
         if edit.opens:
             is_indexed = select(Passage.id).filter_by(synopsis_id=Synopsis.id).exists()
@@ -225,7 +233,7 @@ async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> Non
 async def index_paragraphs(
     tx: Transaction, book: Book, edits: Sequence[Edit], limits: Limits
 ) -> int:
-    """Returns by how many paragraphs the book has grown."""
+    """Index a commit's edits, and return the net number of paragraphs added."""
     grown, opened = 0, [edit for edit in edits if not edit.confidential]
     for edit in opened:
         if edit.opens:
@@ -249,7 +257,7 @@ async def index_paragraphs(
 
 
 async def _index_history(tx: Transaction, book: Book, file_id: str, limits: Limits) -> int:
-    """For a file that has lost its mark: goes through its open versions as its commits did."""
+    """Index a file that is no longer confidential, by replaying its open versions in order."""
     history = select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since)
     versions = (await tx.scalars(history.execution_options(populate_existing=True))).all()
     grown, starts = 0, {version.since for version in versions}
@@ -263,25 +271,19 @@ async def _index_history(tx: Transaction, book: Book, file_id: str, limits: Limi
     return grown
 
 
-RETRY_SECONDS = 30
-IS_OUTDATED = Passage.outdated & Passage.until.is_(None)
-
-log = logging.getLogger(__name__)
-
-
 async def reread_outdated_files(db: Database) -> None:
-    """Only a migration leaves a file outdated, so the work ends when none is left."""
+    """Parse outdated files again until none is left. Only a migration makes a file outdated."""
     while True:
         try:
             if all([await _reread(db, *file) async for file in _outdated_files(db)]):
                 return
         except Exception as error:
             log.debug("Outdated files could not be listed: %r", error)
-        await asyncio.sleep(RETRY_SECONDS)
+        await asyncio.sleep(REREAD_RETRY_SECONDS)
 
 
 async def _outdated_files(db: Database) -> AsyncIterator[tuple[str, str, str]]:
-    """Yield each one's team, book and id. The worker sees one team's passages at a time."""
+    """Yield each outdated file's team, book and id. The worker sees one team at a time."""
     async with db.transaction(WORKER) as tx:
         teams = (await tx.scalars(select(BookIndex.team_id).distinct())).all()
     for team_id in teams:
@@ -293,7 +295,7 @@ async def _outdated_files(db: Database) -> AsyncIterator[tuple[str, str, str]]:
 
 
 async def _reread(db: Database, team_id: str, book_id: str, file_id: str) -> bool:
-    """Say whether that went well. A file that fails holds up no other."""
+    """Parse one file again, and say whether that succeeded. A failure holds up no other file."""
     has_values = select(Passage.id).filter_by(file_id=file_id, until=None)
     has_values = has_values.where(Passage.pointer.is_not(None))
     present = select(FileVersion.path, open_text(FileVersion, Content.text), has_values.exists())
@@ -301,7 +303,7 @@ async def _reread(db: Database, team_id: str, book_id: str, file_id: str) -> boo
     try:
         async with locked_index(db, WORKER.in_team(team_id), book_id) as (tx, index):
             path, content, is_json = (await tx.execute(present)).first() or ("", None, False)
-            if index and content is not None:  # Unless a commit or another worker has come first.
+            if index and content is not None:  # A commit or another worker may have come first.
                 kind = Format.STRUCTURED if is_json else format_of(path, in_script_book=False)
                 await update_outdated(tx, team_id, book_id, FileText(file_id, content, kind))
                 index.arrangement += 1

@@ -1,4 +1,4 @@
-"""How far an index has come."""
+"""Reports how complete each book's index is, and lets a search wait for it."""
 
 import asyncio
 import enum
@@ -98,7 +98,7 @@ class IndexStatus:
 
 @dataclass(frozen=True)
 class IndexedBook:
-    """With what a copy in memory needs to tell whether it is current."""
+    """A book's index status, with the counters that tell whether a cached copy is current."""
 
     id: str
     team_id: str
@@ -112,7 +112,7 @@ class IndexedBook:
 
     @property
     def stage(self) -> tuple[str, int, int]:
-        """It changes when there is new work."""
+        """A key that changes whenever the book has new indexing work."""
         return self.id, self.model_id, self.arrangement
 
     @classmethod
@@ -153,11 +153,11 @@ def _forms(names: str) -> tuple[Forms, ...]:
 @dataclass(frozen=True)
 class Indexes:
     db: Database
-    # Those that a search has waited for in vain. The next would only wait again.
+    # A search has already timed out waiting for these, so the next one does not wait.
     _behind: LRUCache[tuple[str, int, int], bool] = field(default_factory=lambda: LRUCache(10_000))
 
     def worth_waiting_for(self, books: list[IndexedBook]) -> list[IndexedBook]:
-        """With nothing else to search, any unfinished one is."""
+        """List the unfinished books, less those that timed out before if others can be searched."""
         has_others = any(book.status.state is not IndexState.BUILDING for book in books)
         return [
             book for book in unfinished(books) if not (has_others and book.stage in self._behind)
@@ -182,7 +182,7 @@ class Indexes:
     async def wait_for(
         self, caller: Caller, scope: Scope, books: list[IndexedBook]
     ) -> list[IndexedBook]:
-        """Makes sure that unfinished indexes are under way, and gives them a moment to be READY."""
+        """Start the unfinished indexes, wait briefly for them, and return the books' new state."""
         deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.01
         async with self.db.transaction(caller) as tx:
             await start(tx, [book.id for book in unfinished(books)])
@@ -199,7 +199,7 @@ def unfinished(books: list[IndexedBook]) -> list[IndexedBook]:
 
 
 async def books_in(tx: Runner, scope: Scope) -> list[IndexedBook]:
-    """Chunks are counted only in books that are not known to be covered."""
+    """List a scope's books. Pending chunks are counted only where an index may be incomplete."""
     recorded = await RECORDED.rows(tx, scope)
     rows = [row for row in recorded if row["covered_by"] == row["model_id"]]
     if ids := [row["book_id"] for row in recorded if row["covered_by"] != row["model_id"]]:

@@ -1,6 +1,6 @@
-"""One turn at a book: gives vectors to the chunks that lack them.
+"""The worker that embeds the chunks that lack vectors.
 
-Takes jobs from the queue until it is cancelled, through outages of the model or the database.
+It takes jobs from the queue until it is cancelled, through outages of the model or the database.
 """
 
 import asyncio
@@ -37,7 +37,7 @@ from services.model_client import MAX_BATCH, InputRefused, ModelError, Vector, b
 from services.reasons import Reason
 from services.text.chunks import model_text
 
-# Then the book goes to the back of the queue, so that a long one starves no other.
+# After this long the book goes to the back of the queue, so that a long one starves no other.
 TURN_SECONDS = 5
 BATCH_SECONDS = 120
 ATTEMPTS_BEFORE_BLAMING_THE_TEXT = 2
@@ -52,9 +52,13 @@ CHUNK_TEXT = (
 
 log = logging.getLogger(__name__)
 
+JOBS_AT_ONCE = 4
+ATTEMPTS_BEFORE_REPORTING = 2
+LONGEST_RETRY_AFTER_SECONDS = 600
+
 
 @dataclass(frozen=True)
-class Wanted:
+class PendingChunk:
     passage_id: int
     start: int
     stop: int
@@ -64,14 +68,17 @@ class Wanted:
 @dataclass(frozen=True)
 class Embedded:
     model_id: int
-    vectors: dict[Wanted, Vector | None]
+    vectors: dict[PendingChunk, Vector | None]
 
 
 class Embedder:
-    """Reads each batch just before it is sent, so text marked confidential meanwhile is not."""
+    """Runs one job, embedding a book's pending chunks in batches.
+
+    It reads each batch just before sending it, so text that has become confidential is not sent.
+    """
 
     def __init__(self, db: Database, model: Model, turn: Turn, attempt: int) -> None:
-        """`attempt` does not count those that met a rate limit."""
+        """Set up a job. `attempt` leaves out the attempts that met a rate limit."""
         self._db, self._model, self._turn, self._attempt = db, model, turn, attempt
         self._batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what fails.
 
@@ -88,16 +95,16 @@ class Embedder:
                 if embedded:
                     await self._store(tx, embedded)
                     index.failure = None
-                # A turn lasts until it has stored something, or halving would start over for ever.
+                # A job runs until it has stored something, or halving would restart for ever.
                 out_of_time = embedded is not None and time.monotonic() > deadline
                 pending = [] if out_of_time else await self._pending(tx, index)
                 if not pending:
                     return await self._end(tx, index)
-                batch = await self._without_a_twin(tx, pending)
+                batch = await self._reuse_vectors(tx, pending)
             embedded = await self._embed(batch)  # No transaction is open while the model works.
 
-    async def _pending(self, tx: Transaction, index: BookIndex) -> list[Wanted]:
-        """The last commit's text comes first, and earlier commits' after it."""
+    async def _pending(self, tx: Transaction, index: BookIndex) -> list[PendingChunk]:
+        """Fetch a batch of chunks to embed. Present text comes before earlier commits' text."""
         chunks = select(Chunk.passage_id, Chunk.start, Chunk.stop, CHUNK_TEXT).limit(
             min(self._batch_size, self._model.batch_size)
         )
@@ -106,17 +113,21 @@ class Embedder:
             index.was_complete = index.was_complete or index.paragraphs > 0
             rows = (await tx.execute(chunks.where(is_pending(index.book_id, present=False)))).all()
         return [
-            Wanted(passage, start, stop, model_text(text)) for passage, start, stop, text in rows
+            PendingChunk(passage, start, stop, model_text(text))
+            for passage, start, stop, text in rows
         ]
 
-    async def _without_a_twin(self, tx: Transaction, pending: list[Wanted]) -> list[Wanted]:
+    async def _reuse_vectors(
+        self, tx: Transaction, pending: list[PendingChunk]
+    ) -> list[PendingChunk]:
+        """Reuse the vectors of identical chunks, and return the chunks that still lack one."""
         passages = Chunk.passage_id.in_({chunk.passage_id for chunk in pending})
         reused = await reuse_vectors(tx, self._turn.team_id, self._turn.book_id, passages)
         return [
             chunk for chunk in pending if (chunk.passage_id, chunk.start, chunk.stop) not in reused
         ]
 
-    async def _embed(self, batch: list[Wanted]) -> Embedded | None:
+    async def _embed(self, batch: list[PendingChunk]) -> Embedded | None:
         texts = list(dict.fromkeys(chunk.text for chunk in batch))
         if not texts:
             return None
@@ -140,7 +151,7 @@ class Embedder:
         return Embedded(model_id, dict.fromkeys(batch))
 
     async def _in_halves(self, text: str) -> list[Vector]:
-        """The vectors of whatever parts of a refused text the model will take."""
+        """Halve a refused text repeatedly, and return the vectors of the accepted parts."""
         if len(text) < SHORTEST_TO_HALVE:
             return []
         vectors, middle = [], len(text) // 2
@@ -181,11 +192,6 @@ class Embedder:
         log.info("Book %s: %s of %s paragraphs indexed", index.book_id, f"{done:,}", f"{total:,}")
 
 
-JOBS_AT_ONCE = 4
-ATTEMPTS_BEFORE_TELLING = 2
-LONGEST_RETRY_AFTER_SECONDS = 600
-
-
 @dataclass(frozen=True)
 class Worker:
     db: Database
@@ -211,7 +217,7 @@ class Worker:
         raise RetryRequested(reason="The worker is stopping")
 
     async def _work(self, turn: Turn, attempt: int) -> None:
-        """A job never fails for good: the book would be left unfinished."""
+        """Run a job, and ask for a retry after any failure, so that no book stays unfinished."""
         pause = back_off(attempt)
         limited = self._limited.get(turn, 0)
         try:
@@ -229,14 +235,14 @@ class Worker:
             reason = Message.of(Reason.INDEXING_SERVER_FAILS, cause=type(error).__name__)
             trace = None if is_outage(error) else error
             log.error("Book %s waits %g s after a failure", turn.book_id, pause, exc_info=trace)
-        await self._tell(turn, reason, attempt)
+        await self._record_failure(turn, reason, attempt)
         raise RetryRequested(timedelta(seconds=pause))
 
-    async def _tell(self, turn: Turn, reason: Message, attempt: int) -> None:
-        """At once if the book cannot be searched yet. Otherwise a hiccup is not worth telling."""
+    async def _record_failure(self, turn: Turn, reason: Message, attempt: int) -> None:
+        """Record why indexing failed. If the book is searchable, only repeated failures count."""
         with suppress(Exception):  # The database may be what is failing.
             async with self.db.transaction(WORKER) as tx:
                 index = update(BookIndex).filter_by(book_id=turn.book_id, turn=turn.number)
-                if attempt < ATTEMPTS_BEFORE_TELLING:
+                if attempt < ATTEMPTS_BEFORE_REPORTING:
                     index = index.filter_by(was_complete=False)
                 await tx.execute(index.values(failure=to_json(reason)))

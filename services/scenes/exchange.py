@@ -1,4 +1,4 @@
-"""Synopses in an export, and putting them back on import."""
+"""Exports a book's synopses, and puts them back on import."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ from services.text.scenes import Bookmark, Finder
 from services.validation import read_sidecar
 
 
-class Entry(BaseModel):
+class ExportedSynopsis(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
 
     path: str
@@ -44,40 +44,46 @@ class Entry(BaseModel):
         return Bookmark(*numbers, first, last, self.digest)
 
 
-class Exported(BaseModel):
-    synopses: list[Entry]
+class SynopsesFile(BaseModel):
+    synopses: list[ExportedSynopsis]
 
 
 async def export_synopses(tx: Transaction, book: Book) -> str | None:
-    """Of the last commit's open files, as JSON. None if there are none."""
+    """Return the synopses of the last commit's open files as JSON, or None if there are none."""
     entries = []
     has_any = select(Synopsis.id).filter_by(team_id=book.team_id, book_id=book.id).exists()
     if not await tx.scalar(select(has_any)):
         return None
     async for scene in scenes_of_book(tx, book.id):
-        if (told := scene.synopsis) and (paragraphs := await paragraphs_of(tx, scene)):
+        if (synopsis := scene.synopsis) and (paragraphs := await paragraphs_of(tx, scene)):
             bookmark = Bookmark.of(scene.numbers, paragraphs)._asdict()
-            about = {"text": told.text, "stale": told.stale, "by_model": told.by_model}
-            entries.append(Entry(path=scene.path, token=told.id, **bookmark, **about))
-    return Exported(synopses=entries).model_dump_json(by_alias=True, indent=1) if entries else None
+            about = {"text": synopsis.text, "stale": synopsis.stale, "by_model": synopsis.by_model}
+            entries.append(
+                ExportedSynopsis(path=scene.path, token=synopsis.id, **bookmark, **about)
+            )
+    return (
+        SynopsesFile(synopses=entries).model_dump_json(by_alias=True, indent=1) if entries else None
+    )
 
 
 async def import_synopses(
     locked: LockedBook, path: str, content: str, imported: Sequence[str], limits: Limits
 ) -> list[Message]:
-    """How many of them the book now has, and what is to be said of the others."""
-    entries, tree = (
-        await asyncio.to_thread(_read, path, content),
-        await tree_at(locked.tx, locked.book, None),
+    """Put exported synopses back, and report how many were placed and why others were not."""
+    entries = await asyncio.to_thread(_read, path, content)
+    tree = await tree_at(locked.tx, locked.book, None)
+    by_path, strays, outcomes = (
+        defaultdict[str, list[ExportedSynopsis]](list),
+        [],
+        Counter[Reason](),
     )
-    by_path, strays, outcomes = defaultdict[str, list[Entry]](list), [], Counter[Reason]()
     for entry in entries:
         version = tree.get(composed(path.removesuffix(SYNOPSES_PATH) + entry.path))
         if version is None:
             strays.append(entry)
         else:
             by_path[version.path].append(entry)
-    # Those whose file was renamed or split are looked for in each that came in.
+    # An entry whose file was renamed or split is looked for in every imported file.
     for file_path in dict.fromkeys(
         [*by_path, *(one for one in imported if strays and one in tree)]
     ):
@@ -91,40 +97,42 @@ async def import_synopses(
         strays = [entry for entry in strays if id(entry) not in placed]
         outcomes.update(await _put_back(locked, tree[file_path], paragraphs, places, limits))
     outcomes[Reason.SYNOPSES_NOT_PLACED] = len(entries) - outcomes.total()
-    return _told(outcomes)
+    return _report(outcomes)
 
 
 async def import_cards(
     locked: LockedBook, cards: Mapping[str, str], limits: Limits
 ) -> list[Message]:
-    """Each describes the whole of the file at its path."""
+    """Store each card as the synopsis of the whole file at its path."""
     tree, outcomes = await tree_at(locked.tx, locked.book, None), Counter[Reason]()
     for path, card in cards.items():
         if path not in tree or tree[path].confidential:
             outcomes[Reason.SYNOPSES_WITHHELD] += 1
         elif paragraphs := await paragraphs_in(locked.tx, locked.book, tree[path]):
             text, last = check_text(card, path), len(paragraphs)
-            entry = Entry(path=path, first_paragraph=1, last_paragraph=last, text=text)
+            entry = ExportedSynopsis(path=path, first_paragraph=1, last_paragraph=last, text=text)
             places = [(entry, range(1, last + 1))]
             outcomes.update(await _put_back(locked, tree[path], paragraphs, places, limits))
-    return _told(outcomes)
+    return _report(outcomes)
 
 
-def _told(outcomes: Counter[Reason]) -> list[Message]:
+def _report(outcomes: Counter[Reason]) -> list[Message]:
     put_back = Message.of(Reason.SYNOPSES_PUT_BACK, count=outcomes.pop(Reason.SYNOPSES_PUT_BACK, 0))
     return [put_back, *(Message.of(why, count=count) for why, count in outcomes.items() if count)]
 
 
-def _read(path: str, content: str) -> list[Entry]:
-    entries = read_sidecar(Exported, path, content).synopses
+def _read(path: str, content: str) -> list[ExportedSynopsis]:
+    entries = read_sidecar(SynopsesFile, path, content).synopses
     for entry in entries:
         whose = f"{entry.path[:200]} §{entry.first_paragraph} ({path})"
         entry.text = check_text(entry.text, whose)
     return entries
 
 
-def _places(own: list[Entry], strays: list[Entry], finder: Finder) -> list[tuple[Entry, range]]:
-    """The surest come first, and so win where two overlap."""
+def _places(
+    own: list[ExportedSynopsis], strays: list[ExportedSynopsis], finder: Finder
+) -> list[tuple[ExportedSynopsis, range]]:
+    """Find each entry's paragraphs. The surest matches come first, and win where two overlap."""
     sure = [(entry, finder.by_both_ends(entry.bookmark)) for entry in own]
     moved = [(entry, finder.by_both_ends(entry.bookmark)) for entry in strays if entry.first_words]
     guessed = [(entry, finder.by_one_end(entry.bookmark)) for entry, found in sure if not found]
@@ -135,10 +143,13 @@ async def _put_back(
     locked: LockedBook,
     version: FileVersion,
     paragraphs: list[str],
-    places: list[tuple[Entry, range]],
+    places: list[tuple[ExportedSynopsis, range]],
     limits: Limits,
 ) -> list[Reason]:
-    """Synopses have no history, so one that was written since the export is not replaced."""
+    """Store entries, and return each one's outcome.
+
+    Synopses have no history, so one that was written since the export is not replaced.
+    """
     known = await locked.tx.scalars(select(Synopsis).filter_by(file_id=version.file_id))
     holders = {number: synopsis for synopsis in known for number in synopsis.numbers}
     new, outcomes = [], []
@@ -157,7 +168,9 @@ async def _put_back(
     return outcomes
 
 
-def _synopsis(version: FileVersion, entry: Entry, numbers: range, now: list[str]) -> Synopsis:
+def _synopsis(
+    version: FileVersion, entry: ExportedSynopsis, numbers: range, now: list[str]
+) -> Synopsis:
     stale = entry.stale or entry.digest not in (None, Bookmark.of(numbers, now).digest)
     return Synopsis(
         file_id=version.file_id,

@@ -1,6 +1,6 @@
-"""Works out files' scenes from their passages, of which a confidential file has none.
+"""Divides files into scenes, and lists and reads them.
 
-Reading a book's scenes.
+Scenes are worked out from passages, so a confidential file has none.
 """
 
 import asyncio
@@ -31,6 +31,31 @@ from services.text.structure import Block
 MOST_FILES_AT_ONCE = 32
 LIST_NAME = "scenes"
 
+# One statement, so that paths, § numbers and synopses agree even if a commit has just landed.
+FILES = select(
+    *(FileVersion.team_id, FileVersion.book_id, FileVersion.file_id, FileVersion.since),
+    *(FileVersion.path, FileVersion.reading_order),
+    select(
+        json_rows(
+            *(Passage.number, Passage.id, func.split_part(Passage.headings, "\n", -1)),
+            *(func.left(Passage.text, OPENING), func.octet_length(PROSE)),
+            *(Passage.kind, Passage.opens_section),
+        )
+    )
+    .where(Passage.file_id == FileVersion.file_id, Passage.until.is_(None))
+    .label("paragraphs"),
+    select(
+        json_rows(
+            *(Synopsis.first_paragraph, Synopsis.last_paragraph),
+            *(Synopsis.id, Synopsis.text, Synopsis.stale, Synopsis.by_model),
+        )
+    )
+    .where(Synopsis.file_id == FileVersion.file_id, Synopsis.first_paragraph.is_not(None))
+    .label("synopses"),
+).where(FileVersion.standing_at(None))
+
+SYNOPSES = Listing(Synopsis, Synopsis.book_id, Synopsis.id)
+
 
 class SceneSynopsis(NamedTuple):
     id: str
@@ -60,11 +85,12 @@ class Scene:
 
     @property
     def is_for_the_model(self) -> bool:
-        told = self.synopsis
-        return self.tells_something and (told is None or (told.stale and told.by_model))
+        """Whether it has narrative, and either no synopsis or a stale one by the chat model."""
+        old = self.synopsis
+        return self.tells_something and (old is None or (old.stale and old.by_model))
 
     def near(self, number: int, most: int) -> "Scene":
-        """So many of its paragraphs at most, around that one."""
+        """Narrow the scene to `most` paragraphs around the given one."""
         start = max(0, min(number - self.numbers.start - most // 2, len(self.numbers) - most))
         part = slice(start, start + most)
         return replace(self, numbers=self.numbers[part], passage_ids=self.passage_ids[part])
@@ -72,30 +98,6 @@ class Scene:
     @property
     def cursor(self) -> str:
         return cursor_at(LIST_NAME, f"{self.numbers[-1]} {self.reading_order}")
-
-
-# One statement, so that paths, § numbers and synopses agree even if a commit has just landed.
-FILES = select(
-    *(FileVersion.team_id, FileVersion.book_id, FileVersion.file_id, FileVersion.since),
-    *(FileVersion.path, FileVersion.reading_order),
-    select(
-        json_rows(
-            *(Passage.number, Passage.id, func.split_part(Passage.headings, "\n", -1)),
-            *(func.left(Passage.text, OPENING), func.octet_length(PROSE)),
-            *(Passage.kind, Passage.opens_section),
-        )
-    )
-    .where(Passage.file_id == FileVersion.file_id, Passage.until.is_(None))
-    .label("paragraphs"),
-    select(
-        json_rows(
-            *(Synopsis.first_paragraph, Synopsis.last_paragraph),
-            *(Synopsis.id, Synopsis.text, Synopsis.stale, Synopsis.by_model),
-        )
-    )
-    .where(Synopsis.file_id == FileVersion.file_id, Synopsis.first_paragraph.is_not(None))
-    .label("synopses"),
-).where(FileVersion.standing_at(None))
 
 
 async def scenes_of_file(tx: Transaction, file_id: str) -> list[Scene]:
@@ -111,7 +113,7 @@ async def scenes_where(tx: Transaction, condition: ColumnElement[bool]) -> list[
 async def scenes_of_book(
     tx: Transaction, book_id: str, after: str | None = None
 ) -> AsyncIterator[Scene]:
-    """In reading order. It reads little more of the book than the caller takes."""
+    """Yield a book's scenes in reading order, reading little more than the caller takes."""
     order, number = ("", 0) if after is None else _position(after)
     in_order = FILES.where(FileVersion.book_id == book_id).order_by(FileVersion.reading_order)
     rest, at_once = FileVersion.reading_order >= order, 1
@@ -126,7 +128,7 @@ async def scenes_of_book(
 async def paragraphs_of(
     tx: Transaction, scene: Scene, column: SQLColumnExpression[str] = Passage.text
 ) -> list[str]:
-    """There are none if its file has since been marked."""
+    """Read a scene's paragraphs. There are none if its file has since become confidential."""
     passages = select(Passage.id, column).filter_by(team_id=scene.team_id, book_id=scene.book_id)
     rows = await tx.execute(passages.where(among(Passage.id, list(scene.passage_ids))))
     texts = dict(rows.all())
@@ -134,7 +136,7 @@ async def paragraphs_of(
 
 
 async def blocks_of(tx: Transaction, scene: Scene) -> list[Block]:
-    """There are none if its file has since been marked."""
+    """Read a scene's parsed blocks. There are none if its file has since become confidential."""
     passages = select(*BLOCK_COLUMNS).filter_by(team_id=scene.team_id, book_id=scene.book_id)
     passages = passages.where(among(Passage.id, list(scene.passage_ids)))
     rows = await tx.execute(passages.order_by(Passage.number))
@@ -146,25 +148,25 @@ def _scenes(files: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[Scene]:
         if not paragraphs:
             continue
         outlines = [Outline(*outline) for _, _, _, *outline in paragraphs]
-        told = {
+        described = {
             range(first, last + 1): SceneSynopsis(*rest) for first, last, *rest in synopses or ()
         }
-        tail = range(max(one.stop for one in told), len(outlines) + 1) if told else None
-        for numbers in scene_ranges(outlines, list(told)):
+        tail = range(max(one.stop for one in described), len(outlines) + 1) if described else None
+        for numbers in scene_ranges(outlines, list(described)):
             part = slice(numbers.start - 1, numbers.stop - 1)
-            if numbers in told or any(outline.size for outline in outlines[part]):
-                telling = [
+            if numbers in described or any(outline.size for outline in outlines[part]):
+                narrative = [
                     n - 1 for n in numbers if n <= len(outlines) and outlines[n - 1].tells_something
                 ]
-                size = sum(outlines[at].size for at in telling)
+                size = sum(outlines[at].size for at in narrative)
                 yield Scene(  # type: ignore[misc]
                     *file,
                     numbers=numbers,
                     passage_ids=tuple(passage_id for _, passage_id, *_ in paragraphs[part]),
-                    heading=paragraphs[telling[0] if telling else part.start][2],
-                    tells_something=bool(telling),
+                    heading=paragraphs[narrative[0] if narrative else part.start][2],
+                    tells_something=bool(narrative),
                     may_grow=numbers == tail and size < SHORTEST_SCENE,
-                    synopsis=told.get(numbers),
+                    synopsis=described.get(numbers),
                 )
 
 
@@ -173,9 +175,6 @@ def _position(cursor: str) -> tuple[str, int]:
     if not (number.isascii() and number.isdigit() and len(number) < 10):
         raise Invalid(Reason.BAD_CURSOR, "after")
     return order, int(number)
-
-
-SYNOPSES = Listing(Synopsis, Synopsis.book_id, Synopsis.id)
 
 
 @dataclass(frozen=True)
@@ -203,7 +202,7 @@ class Scenes:
     async def page_at_commit(
         self, caller: Caller, book_id: str, request: PageRequest, *, needing_synopsis: bool
     ) -> tuple[str | None, Page[Scene]]:
-        """With a commit that has them at those paths and § numbers."""
+        """List scenes, with the id of a commit at which their paths and § numbers hold."""
         while True:
             async with self.db.transaction(caller) as tx:
                 book = await visible_book(tx, book_id)
@@ -224,7 +223,7 @@ class Scenes:
     async def around(
         self, caller: Caller, places: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], Scene]:
-        """By file and passage, for the passages that the last commit has."""
+        """Return the scene of each (file id, passage id) that the last commit has."""
         found = {}
         for file_id in {file_id for file_id, _ in places}:
             async with reading(self.db, caller, file_id=file_id) as tx:
@@ -243,7 +242,7 @@ class Scenes:
         return (await self.paragraphs(caller, [scene]))[scene]
 
     async def paragraphs(self, caller: Caller, scenes: Collection[Scene]) -> dict[Scene, list[str]]:
-        """As written, but for pictures' data."""
+        """Read each scene's paragraphs as written, without inline image data."""
         found, size = {}, 0
         async with self.db.transaction(caller) as tx:
             for scene in scenes:
@@ -253,7 +252,7 @@ class Scenes:
         return found
 
     async def blocks(self, caller: Caller, scenes: Collection[Scene]) -> dict[Scene, list[Block]]:
-        """Their paragraphs as they are read."""
+        """Read each scene's paragraphs as parsed blocks."""
         found, size = {}, 0
         async with self.db.transaction(caller) as tx:
             for scene in scenes:

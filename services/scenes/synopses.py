@@ -1,6 +1,6 @@
-"""Stores synopses, for whoever wrote them. The caller holds the book's lock.
+"""Validates and stores synopses, whether a person, an assistant or the chat model wrote them.
 
-Synopses that people and their assistants write.
+The functions that write expect their caller to hold the book's lock.
 """
 
 import asyncio
@@ -32,11 +32,13 @@ from services.text.tracking import Revision, share_changed
 from services.validation import check_storable
 
 LONGEST_SYNOPSIS = 2000
-STALE_FROM = 0.2  # The share of the described text that has changed.
+STALE_FROM = 0.2  # A synopsis is stale once this share of its text has changed.
+
+MOST_SYNOPSES_AT_ONCE = 100
 
 
 def place(synopsis: Synopsis, numbers: range, paragraphs: Sequence[str]) -> None:
-    """Put a synopsis on those of a file's paragraphs."""
+    """Put a synopsis on these paragraphs of its file, and work out whether it is stale."""
     synopsis.last_text = []
     synopsis.first_paragraph, synopsis.last_paragraph = numbers[0], numbers[-1]
     now = paragraphs[numbers[0] - 1 : numbers[-1]]
@@ -44,13 +46,13 @@ def place(synopsis: Synopsis, numbers: range, paragraphs: Sequence[str]) -> None
 
 
 def unplace(synopsis: Synopsis, last_text: Sequence[str]) -> None:
-    """Take a synopsis off its paragraphs. It returns when they do."""
+    """Take a synopsis off its paragraphs, remembering their text in case it returns."""
     synopsis.first_paragraph = synopsis.last_paragraph = None
     synopsis.last_text = list(last_text)
 
 
 async def store(tx: Transaction, team_id: str, book_id: str, synopses: Sequence[Synopsis]) -> None:
-    """Each replaces those that it overlaps."""
+    """Store and index synopses, each replacing those that it overlaps."""
     taken = {(synopsis.file_id, number) for synopsis in synopses for number in synopsis.numbers}
     known = select(Synopsis).where(Synopsis.file_id.in_({file_id for file_id, _ in taken}))
     await discard(
@@ -74,16 +76,13 @@ async def discard(tx: Transaction, synopses: Collection[Synopsis]) -> None:
     await tx.flush()
 
 
-MOST_AT_ONCE = 100
-
-
 @dataclass(frozen=True)
 class NewSynopsis:
     path: str
     first: int
     last: int
     text: str
-    # Its base: the synopses that it may replace. With none, those of the caller's own token.
+    # The ids of the synopses that it may replace. With None, those that the caller's token wrote.
     replaces: Collection[str] | None = None
 
     @property
@@ -138,16 +137,17 @@ class Synopses:
             if synopsis is None:
                 raise NotFound(Reason.NO_SUCH_SYNOPSIS, "synopsisToken")
             await tx.delete(synopsis)
-            await _rearranged(tx, book)
+            await _record_change(tx, book)
         return book
 
 
 async def keep(locked: LockedBook, synopses: Sequence[Synopsis], limits: Limits) -> None:
+    """Store synopses within the team's storage limit, and record the change in the index."""
     tx, book = locked.tx, locked.book
     size = sum(len(synopsis.text.encode()) for synopsis in synopses)
     async with room_for(tx, book.team_id, size, limits):
         await store(tx, book.team_id, book.id, synopses)
-        await _rearranged(tx, book)
+        await _record_change(tx, book)
 
 
 def clean_text(text: str) -> str:
@@ -155,7 +155,7 @@ def clean_text(text: str) -> str:
 
 
 def check_text(text: str, whose: str) -> str:
-    """Returns it as it is stored."""
+    """Validate a synopsis's text, and return it as it will be stored."""
     text = clean_text(text)
     if not text:
         raise Invalid(Reason.SYNOPSIS_BLANK, "synopses", scene=whose)
@@ -172,8 +172,10 @@ def check_text(text: str, whose: str) -> str:
 
 
 def _check(synopses: Sequence[NewSynopsis]) -> None:
-    if not 1 <= len(synopses) <= MOST_AT_ONCE:
-        raise Invalid(Reason.SYNOPSIS_COUNT, "synopses", amount=len(synopses), limit=MOST_AT_ONCE)
+    if not 1 <= len(synopses) <= MOST_SYNOPSES_AT_ONCE:
+        raise Invalid(
+            Reason.SYNOPSIS_COUNT, "synopses", amount=len(synopses), limit=MOST_SYNOPSES_AT_ONCE
+        )
     for one in synopses:
         if not 1 <= one.first <= one.last:
             raise Invalid(Reason.SYNOPSIS_RANGE, "synopses", scene=one.scene)
@@ -189,7 +191,7 @@ def _check(synopses: Sequence[NewSynopsis]) -> None:
 async def _placed(
     locked: LockedBook, version: FileVersion, synopses: list[NewSynopsis]
 ) -> tuple[list[Synopsis], list[str]]:
-    """Make rows for one file's new synopses. Give its present paragraphs too."""
+    """Make rows for one file's new synopses, and return them with its present paragraphs."""
     tx, book = locked.tx, locked.book
     if version.confidential:
         locked.permissions.require_confidential(version.path)
@@ -273,5 +275,5 @@ async def _overlapped(tx: Transaction, new: Synopsis) -> Sequence[Synopsis]:
     return (await tx.scalars(in_order)).all()
 
 
-async def _rearranged(tx: Transaction, book: Book) -> None:
+async def _record_change(tx: Transaction, book: Book) -> None:
     await rearranged(tx, await tx.get_one(BookIndex, (book.team_id, book.id)))

@@ -17,7 +17,7 @@ from services.text.alignment import each_word
 from services.text.scenes import is_telling
 from services.text.tracking import Revision
 
-STRAYS = 200  # Gone from other files, and still looked for.
+MOST_STRAYS = 200  # The most unplaced synopses of other files that a commit looks for.
 
 
 async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
@@ -34,7 +34,9 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
     )
     is_edited = Synopsis.file_id.in_([edit.file_id for edit in edits if edit.known])
     is_open = select(File.id).where(File.id == Synopsis.file_id, ~File.confidential).exists()
-    strays = of_book.where(Synopsis.first_paragraph.is_(None), ~is_edited, is_open).limit(STRAYS)
+    strays = of_book.where(Synopsis.first_paragraph.is_(None), ~is_edited, is_open).limit(
+        MOST_STRAYS
+    )
     gone, by_file = list(await tx.scalars(strays)), defaultdict[str, list[Synopsis]](list)
     for synopsis in await tx.scalars(of_book.where(is_edited)):
         by_file[synopsis.file_id].append(synopsis)
@@ -56,7 +58,9 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
     for edit in opened:
         if gone and edit.path:
             revision = Revision([], await _paragraphs_after(tx, book, edit))
-            if arrivals := await asyncio.to_thread(_returns, gone, by_file[edit.file_id], revision):
+            if arrivals := await asyncio.to_thread(
+                _find_returned, gone, by_file[edit.file_id], revision
+            ):
                 by_file[edit.file_id] += await _move_to(
                     tx, book, edit.file_id, arrivals, revision.new
                 )
@@ -68,7 +72,7 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
 
 
 async def seal_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """When a file is unmarked, a synopsis of words that it no longer has stays confidential."""
+    """Seal the synopses of words that a file no longer has, when it stops being confidential."""
     for edit in (one for one in edits if one.opens):
         of_file = select(Synopsis).filter_by(file_id=edit.file_id)
         synopses = (await tx.scalars(of_file.options(undefer(Synopsis.described)))).all()
@@ -88,6 +92,7 @@ async def _paragraphs_after(tx: Transaction, book: Book, edit: Edit) -> list[str
 
 
 def _follow(synopses: list[Synopsis], revision: Revision, is_confidential: bool) -> None:
+    """Move one file's synopses through a revision, and unplace those whose text is gone."""
     for synopsis in (one for one in synopses if one.numbers):
         numbers = revision.follow(synopsis.numbers)
         was, left = _at(synopsis.numbers, revision.old), _at(numbers, revision.new)
@@ -99,7 +104,7 @@ def _follow(synopses: list[Synopsis], revision: Revision, is_confidential: bool)
         else:
             place(synopsis, numbers, revision.new)
     astray = [synopsis for synopsis in synopses if synopsis.stale or not synopsis.numbers]
-    for synopsis, numbers in _returns(astray, synopses, revision).items():
+    for synopsis, numbers in _find_returned(astray, synopses, revision).items():
         _displace(synopses, numbers, revision)
         place(synopsis, numbers, revision.new)
 
@@ -125,10 +130,10 @@ def _keep_on_rewritten_text(
         taken.update(synopsis.numbers)
 
 
-def _returns(
+def _find_returned(
     astray: list[Synopsis], present: list[Synopsis], revision: Revision
 ) -> dict[Synopsis, range]:
-    """Find where the file has just the text that each described, or was last on.
+    """Find where the file has exactly the text that each synopsis described, or was last on.
 
     The place must be free, except that the chat model's synopsis gives way to a person's.
     """
@@ -143,6 +148,7 @@ def _returns(
 
 
 def _displace(synopses: list[Synopsis], numbers: range, revision: Revision) -> None:
+    """Unplace the synopses that overlap these paragraphs."""
     for synopsis in synopses:
         held = synopsis.numbers
         if held and held.start < numbers.stop and numbers.start < held.stop:
@@ -164,7 +170,7 @@ async def _move_to(
     arrivals: dict[Synopsis, range],
     paragraphs: Sequence[str],
 ) -> list[Synopsis]:
-    """As new rows, since a synopsis is indexed and hidden with its file."""
+    """Move synopses to another file as new rows, since each is indexed and hidden with its file."""
     moved = []
     for old, numbers in arrivals.items():
         kept = {"text": old.text, "described": old.described, "by_model": old.by_model}
@@ -172,7 +178,7 @@ async def _move_to(
         place(moved[-1], numbers, paragraphs)
     await discard(tx, arrivals)
     await store(tx, book.team_id, book.id, moved)
-    for old, new in zip(arrivals, moved, strict=True):  # The database took them for the caller's.
+    for old, new in zip(arrivals, moved, strict=True):  # The database credited the caller.
         writer = {"token_id": old.token_id, "through": old.through}
         await tx.execute(update(Synopsis).filter_by(id=new.id).values(writer))
     return moved

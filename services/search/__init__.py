@@ -1,1 +1,1 @@
-"""The two searches."""
+"""Literal search and semantic search."""

@@ -1,8 +1,7 @@
-"""The cache's part on disk. Its files have no name, so they end with the process.
+"""The cache of indexes and texts that a process keeps between searches.
 
-What searches keep between requests. It proposes; Postgres has the last word.
-
-Empties this process's cache of a book when any process purges a file of it.
+The cache supplies candidates, and PostgreSQL checks them again. What does not fit in memory goes to
+unnamed files, which end with the process. A purge in any process evicts its book.
 """
 
 import asyncio
@@ -30,9 +29,15 @@ ALIGNMENT = 64
 
 log = logging.getLogger(__name__)
 
+Entry = TypeVar("Entry")
+
+POLL_SECONDS = 5
+# A purge is applied twice, since a running search may put back what it read.
+EVICTIONS_PER_PURGE = 2
+
 
 class Segment:
-    """A file that is only added to. It stays mapped, so reading an array from it copies nothing.
+    """An append-only file. It stays mapped, so reading an array from it copies nothing.
 
     It is closed when nothing refers to it, so a search can go on with what it has read.
     """
@@ -59,6 +64,8 @@ class Written(NamedTuple):
 
 
 class Overflow:
+    """The part of the cache that is on disk."""
+
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._entries: dict[Hashable, Written] = {}
@@ -110,7 +117,7 @@ class Overflow:
         return list(self._entries)
 
     def erase(self, keys: Collection[Hashable]) -> None:
-        """Give back these entries' disk, with all else in their segments."""
+        """Free these entries' disk space, which drops everything else in their segments too."""
         for segment in {self._entries[key].segment for key in keys if key in self._entries}:
             self._drop(segment)
 
@@ -125,17 +132,14 @@ def _aligned(size: int) -> int:
     return size + -size % ALIGNMENT
 
 
-Entry = TypeVar("Entry")
-
-
 class Sized(Protocol):
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The entry's size in bytes."""
 
 
 class Cache:
-    """Bounded in bytes. What was used longest ago overflows to disk, and is used from there."""
+    """A cache bounded in bytes. The least recently used entries overflow to disk."""
 
     def __init__(self, most_bytes: int, most_on_disk: int) -> None:
         self._entries, self._room = OrderedDict[Hashable, Sized](), most_bytes
@@ -171,7 +175,7 @@ class Cache:
 
     async def _move_to_disk(self, key: Hashable, entry: Sized) -> None:
         written = await asyncio.to_thread(self._overflow.write, entry)
-        if self._entries.get(key) is entry:  # Unless a newer one has come meanwhile.
+        if self._entries.get(key) is entry:  # A newer entry may have replaced it meanwhile.
             self._drop(key)
             self._overflow.enter(key, written)
 
@@ -180,13 +184,12 @@ class Cache:
             self._room += entry.size
 
 
-POLL_SECONDS = 5
-TIMES = 2  # A search that was under way may put back what it had read.
-
-
 @dataclass(frozen=True)
 class CacheInvalidator:
-    """No answer waits for this: Postgres has the last word on each."""
+    """Polls for purges, and evicts their books from this process's caches.
+
+    No result depends on it, since PostgreSQL checks each result again.
+    """
 
     db: Database
     cache: Cache
@@ -203,11 +206,11 @@ class CacheInvalidator:
                 log.debug("Purges could not be read: %r", error)
                 continue
             seen = Counter({(book, number): seen[book, number] + 1 for book, number in purges})
-            if books := {book for (book, _), times in seen.items() if times <= TIMES}:
+            if books := {book for (book, _), times in seen.items() if times <= EVICTIONS_PER_PURGE}:
                 self.forget_answers(books)
                 await self.cache.erase([key for key in self.cache.held() if _book_of(key) in books])
 
 
 def _book_of(key: Hashable) -> object:
-    """An index is kept under its book, and a text under its content and how that is read."""
+    """Return a key's book id. An index's key is that id, and a text's starts with a content key."""
     return key[0][1] if isinstance(key, tuple) else key

@@ -30,13 +30,13 @@ from services.text.matching import Check
 # Two texts of one book have a typical cosine, which differs by model. An echo has this much of
 # what is left between that and 1.
 ECHO = 0.7
-MOST_TYPICAL = 0.7  # In a book of a few like paragraphs, they are themselves what is typical.
+MOST_TYPICAL = 0.7  # Without a cap, a book of a few alike paragraphs has no echoes.
 SHORTEST = 80  # Short lines repeat in any book. A Han character counts 3.
 ROWS_AT_ONCE = 256
 
 
 class Echo(NamedTuple):
-    """Each hit's `quoted` is the part that is like the other, unless that is all of it."""
+    """Two similar paragraphs. Each hit's `quoted` is the similar part, unless that is all of it."""
 
     earlier: Hit
     later: Hit
@@ -59,10 +59,8 @@ class Echoes:
         """List the paragraphs of its book that are most like this one, or like what it became."""
         if limit < 1:
             raise Invalid(Reason.UNDER_ONE, "limit")
-        db, place = (
-            self.search.db,
-            (await self.citations.follow(caller, file_id, None, paragraph)).present,
-        )
+        db = self.search.db
+        place = (await self.citations.follow(caller, file_id, None, paragraph)).present
         if place is None:
             raise NotFound(Reason.NOT_INDEXED, "paragraph")
         async with db.transaction(caller) as tx:
@@ -81,7 +79,7 @@ class Echoes:
     async def page(
         self, caller: Caller, scope: Scope, request: PageRequest, deadline: Deadline
     ) -> Page[Echo]:
-        """List the most alike first. Only the text that has been indexed is compared."""
+        """List pairs of similar paragraphs, the closest first. Only indexed text is compared."""
         db, limits = self.search.db, self.search.limits
         request.size(limits)
         only = await self.search.selection(caller, scope, history=False)
@@ -98,7 +96,9 @@ class Echoes:
         hits = {hit.id: hit for hit in cited if hit.current}
 
         def echo(pair: tuple[Candidate, Candidate]) -> Echo | None:
-            both = [_marked(hits[one.passage_id], one) for one in pair if one.passage_id in hits]
+            both = [
+                _with_quote(hits[one.passage_id], one) for one in pair if one.passage_id in hits
+            ]
             both.sort(key=lambda hit: hit.place)
             return Echo(both[0], both[1], pair[0].score) if len(both) == 2 else None
 
@@ -112,7 +112,7 @@ class Echoes:
 def _nearest(
     book: IndexedBook, loaded: Loaded, passage_id: int | None, most: int
 ) -> list[Candidate]:
-    """List the passage itself, and then the nearest others. It is empty if it has no vector."""
+    """List the passage itself and then the nearest others, or nothing if it has no vector."""
     index = loaded.index
     ids, shares = index.passages["id"], index.chunks["share"]
     for own in np.flatnonzero(ids == passage_id):
@@ -166,10 +166,8 @@ def _pairs(
             cosines[row, start:] = -1
         nearest, highest = cosines.argmax(axis=1), cosines.max(axis=1)
         for row in np.flatnonzero(highest >= least).tolist():
-            pair, found = (
-                (ids[nearest[row]], ids[top + row]),
-                (float(highest[row]), nearest[row], top + row),
-            )
+            pair = ids[nearest[row]], ids[top + row]
+            found = float(highest[row]), nearest[row], top + row
             best[pair] = max(best.get(pair, found), found)
 
     def candidate(cosine: float, row: int) -> Candidate:
@@ -180,7 +178,8 @@ def _pairs(
     return [(candidate(cosine, one), candidate(cosine, other)) for cosine, one, other in ranked]
 
 
-def _marked(hit: Hit, candidate: Candidate) -> Hit:
+def _with_quote(hit: Hit, candidate: Candidate) -> Hit:
+    """Give a hit the candidate's score, and quote the part that echoes."""
     is_whole = candidate.closest == (0, len(hit.prose))
     closest = (0, 0) if is_whole else candidate.closest
     return replace(

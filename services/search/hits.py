@@ -1,4 +1,4 @@
-"""Turns candidates into hits. Text, place and permission all come from Postgres, here and now.
+"""Turns candidates into hits, reading their text, place and permission afresh from PostgreSQL.
 
 A search of history gives one hit for all the versions of a paragraph.
 """
@@ -76,9 +76,13 @@ BROKEN_START, BROKEN_END = re.compile(r"\A\S{0,30}\s+"), re.compile(r"\s\S{0,30}
 
 Ranked = TypeVar("Ranked", Candidate, "Hit")
 
+SCORE_TOLERANCE = 0.03  # A present version wins if it scores within this of the best.
+
 
 @dataclass(frozen=True)
 class Hit:
+    """A paragraph that a semantic search found, with its place and score."""
+
     id: int
     book_id: str
     file_id: str
@@ -93,7 +97,7 @@ class Hit:
     score: float
     closest: Span  # A part of its prose.
     group: int
-    others: tuple["Hit", ...] = ()  # Of its group, best first.
+    others: tuple["Hit", ...] = ()  # The other hits of its group, best first.
     quoted: Span | None = None  # The part of its prose that an answer rests on, or that echoes.
 
     @property
@@ -149,7 +153,7 @@ class Hit:
         return [(start, stop) for start, stop in written if start < stop]
 
     def highlights(self, question: str) -> list[Span]:
-        """Find the same in `passage`, in UTF-16 units."""
+        """Return the spans of `marks` as offsets into `passage`, in UTF-16 units."""
 
         def units(offset: int) -> int:
             return utf16_length(without_inline_data(self.text[:offset]))
@@ -172,7 +176,7 @@ def with_others(hits: Sequence[Hit]) -> list[Hit]:
 
 
 async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:
-    """The files that the scope's filters let through."""
+    """Return the ids of the files that pass the scope's filters."""
     versions = await PATHS.rows(tx, scope)
     scope.check_range({path for _, path, until, _ in versions if until is None})
     searched = [(file_id, path) for file_id, path, until, _ in versions if history or until is None]
@@ -181,7 +185,7 @@ async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:
 
 
 async def cite(tx: Runner, team_id: str, candidates: Sequence[Candidate]) -> list[Hit]:
-    """In their order, without those that are gone or hidden."""
+    """Fetch the candidates' hits in order, leaving out those that are gone or hidden."""
     books, ids = {one.book_id for one in candidates}, [one.passage_id for one in candidates]
     rows = {
         row["id"]: row for row in await PASSAGES.rows(tx, team=team_id, books=list(books), ids=ids)
@@ -199,11 +203,8 @@ def _hit(row: Any, candidate: Candidate) -> Hit:
     )
 
 
-AS_GOOD = 0.03
-
-
 def one_for_each_paragraph(hits: Sequence[Hit], most: int, question: str) -> list[Hit]:
-    """`hits` are best first, and so is the result."""
+    """Keep one version of each paragraph. Both `hits` and the result are best first."""
     groups: list[tuple[list[Hit], Wording]] = []
     by_text: dict[str, list[Hit]] = {}
     for hit in hits:
@@ -220,26 +221,26 @@ def one_for_each_paragraph(hits: Sequence[Hit], most: int, question: str) -> lis
                 groups.append((by_text[text], wording))
         by_text[text].append(hit)
     asked = set(terms(question))
-    chosen = (_fittest(versions, asked) for versions, _ in groups)
+    chosen = (_preferred_version(versions, asked) for versions, _ in groups)
     return sorted(chosen, key=lambda hit: -hit.score)
 
 
-def _fittest(versions: list[Hit], asked: set[str]) -> Hit:
-    """The present one, unless another is clearly better or has words of the question it lacks."""
+def _preferred_version(versions: list[Hit], asked: set[str]) -> Hit:
+    """Choose the present version, unless the best is clearly better or has query words it lacks."""
     best = versions[0]
     remembered = asked.intersection(terms(model_text(best.prose)))
     as_good = (
         hit
         for hit in versions
         if hit.current
-        and hit.score >= best.score - AS_GOOD
+        and hit.score >= best.score - SCORE_TOLERANCE
         and remembered.issubset(terms(model_text(hit.prose)))
     )
     return next(as_good, best)
 
 
 def _could_be_a_version(hit: Hit, versions: list[Hit]) -> bool:
-    """Two paragraphs that stood in one commit are two paragraphs, however alike."""
+    """Say whether a hit may be a version of these. Paragraphs that shared a commit cannot be."""
     return all(
         other.book_id == hit.book_id
         and (other.since >= (hit.until or math.inf) or hit.since >= (other.until or math.inf))

@@ -1,4 +1,4 @@
-"""What a file is called today, and the tags and status that its front matter gives it."""
+"""Reads files' present titles, and the tags and status in their front matter."""
 
 import asyncio
 from collections.abc import Collection
@@ -52,7 +52,7 @@ class FileLabels:
     db: Database
 
     async def of_files(self, caller: Caller, file_ids: Collection[str]) -> dict[str, Labels]:
-        """Leaves out those with none."""
+        """Read each file's labels from its front matter, leaving out the files that have none."""
         rows = (
             await HEADS.rows(self.db.autocommit(caller), file_ids=list(file_ids))
             if file_ids
@@ -68,7 +68,7 @@ class FileLabels:
         return await asyncio.to_thread(_read, heads) if heads else {}
 
     async def titles(self, caller: Caller, file_ids: Collection[str]) -> dict[str, str]:
-        """Take each from the front matter, or else from an opening heading or short line."""
+        """Take each title from the front matter, or else an opening heading or short line."""
         rows = await OPENINGS.rows(self.db.autocommit(caller), file_ids=list(file_ids))
         lines = {row["file_id"]: unwrap(row["opening"]) for row in rows}
         labels = await self.of_files(caller, file_ids)

@@ -1,7 +1,4 @@
-"""One pass of a literal search over the texts in memory.
-
-Literal search: every occurrence, for free, with no need of the index or the model.
-"""
+"""Literal search: finds every occurrence, for free, without the vectors or the model."""
 
 import itertools
 import re
@@ -37,7 +34,10 @@ from services.text.spellings import AllWords, Spelled, Spellings, unquoted, word
 from services.validation import check_alternatives, check_query
 
 LIST_NAME = "matches"
-POSITION = re.compile(r"(\w+) (\d{1,9}) (\d{1,18})", re.ASCII)
+CURSOR_POSITION = re.compile(r"(\w+) (\d{1,9}) (\d{1,18})", re.ASCII)
+
+MOST_SPELLINGS = 100
+LIST_AGAIN_AFTER = 0.05  # After a longer search, check that no file has become confidential.
 
 
 def folding_of(query: LiteralQuery) -> Folding:
@@ -63,11 +63,11 @@ class Cursor(NamedTuple):
 
     book_id: str
     commit_number: int
-    matches: int  # Of that book, up to here.
+    matches: int  # How many of that book's matches come up to here.
 
     @classmethod
     def read(cls, cursor: str) -> "Cursor":
-        if found := POSITION.fullmatch(position_of(cursor, LIST_NAME, str)):
+        if found := CURSOR_POSITION.fullmatch(position_of(cursor, LIST_NAME, str)):
             return cls(found[1], int(found[2]), int(found[3]))
         raise Invalid(Reason.BAD_CURSOR, "after")
 
@@ -85,17 +85,17 @@ class FileMatches:
     current: bool = True
     matches: list[Match] = field(default_factory=list)  # Those on the page.
     cursors: list[Cursor] = field(default_factory=list)  # One for each of them.
-    # By the phrase that was asked for, or None for a slip, and by how the text has it.
+    # Counts by the phrase that was asked for (None for a typo) and its spelling in the text.
     forms: Counter[tuple[str | None, str]] = field(default_factory=Counter)
 
 
 class Scan:
-    """Counts every occurrence, and quotes those on the page."""
+    """One pass over the texts, which counts every occurrence and quotes those on the page."""
 
     def __init__(
         self, query: LiteralQuery, after: Cursor | None, scenes: Sequence[Scene] | None
     ) -> None:
-        """With `scenes`, only the matches in those count."""
+        """Set up a scan. With `scenes`, only the matches in those scenes count."""
         self._is_limited, self._paragraphs = scenes is not None, defaultdict[str, set[int]](set)
         for scene in scenes or ():
             self._paragraphs[scene.file_id].update(scene.numbers)
@@ -114,7 +114,7 @@ class Scan:
         self._unread.extend(files)
 
     def read(self, check: Check) -> None:
-        """If `check` stops it, the next call starts again at the file that it was in."""
+        """Scan the added files. If `check` interrupts, the next call restarts the same file."""
         while self._unread:
             row, searchable = self._unread[0]
             include_structured = self._query.include_structured
@@ -133,7 +133,7 @@ class Scan:
             self._unread.popleft()
 
     def _page(self) -> range:
-        """Number the page's matches, as far as the books that have been read can tell."""
+        """Return the numbers of the page's matches, as far as the books read so far can tell."""
         if self._book_id < self._after.book_id:
             return range(sys.maxsize, sys.maxsize)
         is_its_book = self._book_id == self._after.book_id
@@ -173,12 +173,10 @@ class Scan:
                 yield one
 
 
-MOST_SPELLINGS = 100
-LIST_AGAIN_AFTER = 0.05  # In seconds. A file may be marked while a search waits or works.
-
-
 @dataclass(frozen=True)
 class Found:
+    """The result of a literal search."""
+
     query: LiteralQuery
     files: list[FileMatches]  # Every text with a match, in the order in which they are listed.
     left_out: list[FileMatches]  # Structured files that were not asked for, and have matches.
@@ -188,7 +186,7 @@ class Found:
 
     @property
     def cursors(self) -> list[str]:
-        """One for each match on the page."""
+        """A cursor for each match on the page."""
         return [cursor.written() for file in self.files for cursor in file.cursors]
 
     @property
@@ -210,7 +208,7 @@ class Found:
 
     @cached_property
     def spellings(self) -> dict[str, int]:
-        """The phrases as asked, and the slips as first written. The most frequent are first."""
+        """The counts of the phrases as asked and of typos as first written, most frequent first."""
         counts, slips = Counter[str](), dict[str, str]()
         for (phrase, written), count in self._forms():
             if phrase is None:
@@ -221,9 +219,9 @@ class Found:
 
     @property
     def variants(self) -> list[str]:
-        """The book's own spelling of the query, and then the others that may be meant for it.
+        """The book's own spellings of the query, and then the others that may be meant for it.
 
-        A slip counts only if it starts in the same case: "may" is no spelling of Mary.
+        A typo counts only if it starts in the same case: "may" is no spelling of Mary.
         """
         own, others, slips = Counter[str](), Counter[str](), Counter[str]()
         for (phrase, written), count in self._forms():

@@ -1,10 +1,7 @@
-"""A book's index as it is in memory, and as one row of the database that loads in one read.
+"""Loads books' indexes into memory, keeps them current, and writes their snapshots.
 
-Loads books' indexes into memory, and keeps them up to date.
-
-A book starts from its snapshot, if it has one. Only the passages that have changed since are read.
-
-Writes a snapshot of each book that is fully indexed. It runs beside the worker.
+A snapshot is a fully indexed book's arrays in one database row, written beside the worker. A load
+starts from the snapshot, if there is one, and reads only the passages that have changed since.
 """
 
 import asyncio
@@ -50,82 +47,6 @@ SNAPSHOTS = Statement(
         IndexSnapshot.format == FORMAT,
     )
 )
-
-
-@dataclass(frozen=True)
-class Loaded:
-    book_id: str
-    model_id: int
-    erasures: int
-    arranged_at: int
-    index: MemoryIndex
-    arrangement: Arrangement
-    sections: Sections
-    scenes: Numbers | None = None  # A number for each passage's scene, once a search has asked.
-
-    @property
-    def size(self) -> int:
-        return self.index.size + self.arrangement.size + self.sections.size
-
-    def can_become(self, book: IndexedBook) -> bool:
-        """Say whether reading the changed passages is enough to bring it up to date."""
-        return self.model_id == book.model_id and self.erasures == book.erasures
-
-    def is_current(self, book: IndexedBook) -> bool:
-        return (
-            self.can_become(book)
-            and self.index.revision >= book.revision
-            and self.arranged_at >= book.arrangement
-        )
-
-
-def pack(loaded: Loaded) -> bytes:
-    """Write a book with its scenes, as a series of arrays in NumPy's .npy format."""
-    index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
-    arrays: list[Any] = [
-        np.frombuffer(json.dumps(index.vocabulary.by_initial).encode(), np.uint8),
-        *(index.passages, index.chunks, index.vectors, index.centre),
-        *(arrangement.order, arrangement.synopsis_of, loaded.scenes),
-        *(getattr(one, field.name) for one in (index.words, index.pairs) for field in fields(one)),
-    ]
-    for one in arrays:
-        file.write(bytes(-file.tell() % ALIGNMENT))
-        np.save(file, one, allow_pickle=False)
-    return file.getvalue()
-
-
-async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, Loaded]:
-    """Load those of the books' snapshots that can be brought up to date."""
-    if not books:
-        return {}
-    wanted = {book.id: book for book in books}
-    rows = await SNAPSHOTS.rows(tx, books=list(wanted))
-    found = await asyncio.to_thread(list, map(_unpack, rows))
-    return {one.book_id: one for one in found if one.can_become(wanted[one.book_id])}
-
-
-def _unpack(row: Record) -> Loaded:
-    arrays = _arrays_in(row["arrays"])
-    by_initial, passages, chunks, vectors, centre, order, synopses, scenes, *postings = arrays
-    half = len(postings) // 2
-    words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
-    vocabulary = Vocabulary(json.loads(by_initial.tobytes()))
-    index = MemoryIndex(
-        row["revision"], passages, chunks, vectors, centre, words, pairs, vocabulary
-    )
-    about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
-    return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
-
-
-def _arrays_in(data: bytes) -> Iterator[Numbers]:
-    """Read each array in place, where `np.load` would copy it."""
-    file = io.BytesIO(data)
-    while file.seek(-file.tell() % ALIGNMENT, io.SEEK_CUR) < len(data):
-        np.lib.format.read_magic(file)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-        yield (array := np.frombuffer(data, dtype, math.prod(shape), file.tell())).reshape(shape)
-        file.seek(array.nbytes, io.SEEK_CUR)
-
 
 BATCH_PARAGRAPHS = 40_000  # About 60 MB in memory.
 
@@ -181,6 +102,110 @@ SYNOPSES = Statement(
     .where(Synopsis.team_id == bindparam("team"), Synopsis.book_id == bindparam("book"))
 )
 
+LOOK_SECONDS = 10
+# A book that is being edited keeps its snapshot this long, since each is megabytes to write.
+KEPT_FOR = timedelta(minutes=10)
+# Past this, packing a book would take more memory than a worker should, searched or not.
+MOST_PARAGRAPHS = 100_000
+
+_IS_GOOD_ENOUGH = and_(
+    IndexSnapshot.book_id == BookIndex.book_id,
+    IndexSnapshot.format >= FORMAT,
+    IndexSnapshot.model_id == BookIndex.covered_by,
+    (IndexSnapshot.created_at > func.now() - KEPT_FOR)
+    | and_(
+        IndexSnapshot.revision >= BookIndex.revision,
+        IndexSnapshot.arrangement == BookIndex.arrangement,
+    ),
+)
+# The order is random, so that several workers seldom take the same book.
+SNAPSHOTS_DUE = (
+    select(BookIndex.team_id, BookIndex.book_id)
+    .where(BookIndex.covered_by == CURRENT_MODEL, BookIndex.revision > 0)
+    .where(BookIndex.paragraphs <= MOST_PARAGRAPHS)
+    .where(~select(IndexSnapshot.book_id).where(_IS_GOOD_ENOUGH).exists())
+    .order_by(func.random())
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One book's index in memory, with the counters that say how current it is."""
+
+    book_id: str
+    model_id: int
+    erasures: int
+    arranged_at: int
+    index: MemoryIndex
+    arrangement: Arrangement
+    sections: Sections
+    scenes: Numbers | None = None  # A number for each passage's scene, once a search has asked.
+
+    @property
+    def size(self) -> int:
+        return self.index.size + self.arrangement.size + self.sections.size
+
+    def can_become(self, book: IndexedBook) -> bool:
+        """Say whether reading the changed passages is enough to bring it up to date."""
+        return self.model_id == book.model_id and self.erasures == book.erasures
+
+    def is_current(self, book: IndexedBook) -> bool:
+        return (
+            self.can_become(book)
+            and self.index.revision >= book.revision
+            and self.arranged_at >= book.arrangement
+        )
+
+
+def pack(loaded: Loaded) -> bytes:
+    """Serialise a book's index and scenes as a series of arrays in NumPy's .npy format."""
+    index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
+    arrays: list[Any] = [
+        np.frombuffer(json.dumps(index.vocabulary.by_initial).encode(), np.uint8),
+        *(index.passages, index.chunks, index.vectors, index.centre),
+        *(arrangement.order, arrangement.synopsis_of, loaded.scenes),
+        *(getattr(one, field.name) for one in (index.words, index.pairs) for field in fields(one)),
+    ]
+    for one in arrays:
+        file.write(bytes(-file.tell() % ALIGNMENT))
+        np.save(file, one, allow_pickle=False)
+    return file.getvalue()
+
+
+async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, Loaded]:
+    """Load those of the books' snapshots that can be brought up to date."""
+    if not books:
+        return {}
+    wanted = {book.id: book for book in books}
+    rows = await SNAPSHOTS.rows(tx, books=list(wanted))
+    found = await asyncio.to_thread(list, map(_unpack, rows))
+    return {one.book_id: one for one in found if one.can_become(wanted[one.book_id])}
+
+
+def _unpack(row: Record) -> Loaded:
+    arrays = _arrays_in(row["arrays"])
+    by_initial, passages, chunks, vectors, centre, order, synopses, scenes, *postings = arrays
+    half = len(postings) // 2
+    words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
+    vocabulary = Vocabulary(json.loads(by_initial.tobytes()))
+    index = MemoryIndex(
+        row["revision"], passages, chunks, vectors, centre, words, pairs, vocabulary
+    )
+    about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
+    return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
+
+
+def _arrays_in(data: bytes) -> Iterator[Numbers]:
+    """Read each array in place, where `np.load` would copy it."""
+    file = io.BytesIO(data)
+    while file.seek(-file.tell() % ALIGNMENT, io.SEEK_CUR) < len(data):
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        yield (array := np.frombuffer(data, dtype, math.prod(shape), file.tell())).reshape(shape)
+        file.seek(array.nbytes, io.SEEK_CUR)
+
 
 class IndexLoader:
     def __init__(self, db: Database, cache: Cache) -> None:
@@ -189,7 +214,7 @@ class IndexLoader:
     async def some_of(
         self, caller: Caller, books: Sequence[IndexedBook], *, with_scenes: bool
     ) -> tuple[list[Loaded], list[IndexedBook]]:
-        """Return the books that are in memory with a batch of the others, and the books left."""
+        """Return the cached books with one newly loaded batch, and the books still to load."""
         cached = [self._cached(book, with_scenes) for book in books]
         found = [one for one in cached if one]
         left = [book for book, one in zip(books, cached, strict=True) if not one]
@@ -220,7 +245,7 @@ class IndexLoader:
                 loaded = await load(self._db, caller, book, loaded)
             if with_scenes and loaded.scenes is None:
                 loaded = await add_scenes(self._db, caller, loaded)
-            # A caller who has just lost the book is shown no files, and others must not get that.
+            # A caller who has just lost access sees no files, and that must not be cached.
             is_whole = len(loaded.arrangement.order) or not book.status.paragraphs_total
             if loaded is not kept.get(book.id) and is_whole:
                 await self._cache.keep(book.id, loaded)
@@ -259,37 +284,9 @@ async def add_scenes(db: Database, who: Identity, loaded: Loaded) -> Loaded:
 
 
 def _scene_numbers(index: MemoryIndex, scenes: list[Scene]) -> Numbers:
-    """A scene goes by its first passage. One that is no longer in the book stands alone."""
+    """Label each passage with the id of its scene's first passage, or else with its own."""
     firsts = {one: scene.passage_ids[0] for scene in scenes for one in scene.passage_ids}
     return np.array([firsts.get(one, one) for one in index.passages["id"].tolist()], np.int64)
-
-
-LOOK_SECONDS = 10
-# A book that is being edited keeps its snapshot this long, since each is megabytes to write.
-KEPT_FOR = timedelta(minutes=10)
-# Past this, packing a book would take more memory than a worker should, searched or not.
-MOST_PARAGRAPHS = 100_000
-
-_IS_GOOD_ENOUGH = and_(
-    IndexSnapshot.book_id == BookIndex.book_id,
-    IndexSnapshot.format >= FORMAT,
-    IndexSnapshot.model_id == BookIndex.covered_by,
-    (IndexSnapshot.created_at > func.now() - KEPT_FOR)
-    | and_(
-        IndexSnapshot.revision >= BookIndex.revision,
-        IndexSnapshot.arrangement == BookIndex.arrangement,
-    ),
-)
-# The order is random, so that several workers seldom take the same book.
-DUE = (
-    select(BookIndex.team_id, BookIndex.book_id)
-    .where(BookIndex.covered_by == CURRENT_MODEL, BookIndex.revision > 0)
-    .where(BookIndex.paragraphs <= MOST_PARAGRAPHS)
-    .where(~select(IndexSnapshot.book_id).where(_IS_GOOD_ENOUGH).exists())
-    .order_by(func.random())
-)
-
-log = logging.getLogger(__name__)
 
 
 async def keep_writing_snapshots(db: Database) -> None:
@@ -303,18 +300,18 @@ async def keep_writing_snapshots(db: Database) -> None:
 
 async def write_due_snapshots(db: Database) -> None:
     async with db.transaction(WORKER) as tx:
-        due = (await tx.execute(DUE)).all()
+        due = (await tx.execute(SNAPSHOTS_DUE)).all()
     for team_id, book_id in due:
         try:
-            await _write(db, team_id, book_id)
+            await _write_snapshot(db, team_id, book_id)
         except Exception as error:  # A book that fails must hold up no other.
             log.warning("Book %s: no snapshot was written: %s", book_id, type(error).__name__)
 
 
-async def _write(db: Database, team_id: str, book_id: str) -> None:
+async def _write_snapshot(db: Database, team_id: str, book_id: str) -> None:
     worker = WORKER.in_team(team_id)
     async with db.transaction(worker) as tx:
-        is_due = (await tx.execute(DUE.where(BookIndex.book_id == book_id))).first()
+        is_due = (await tx.execute(SNAPSHOTS_DUE.where(BookIndex.book_id == book_id))).first()
         rows = await COUNTED.rows(tx, ids=[book_id])
     if not (is_due and rows):
         return
@@ -322,7 +319,7 @@ async def _write(db: Database, team_id: str, book_id: str) -> None:
     loaded = await add_scenes(db, worker, await load(db, worker, book, None))
     arrays = await asyncio.to_thread(pack, loaded)
     async with locked_index(db, worker, book_id) as (tx, index):
-        if index and index.erasures == book.erasures:  # Otherwise it has text that must be gone.
+        if index and index.erasures == book.erasures:  # Otherwise it holds erased text.
             await tx.execute(delete(IndexSnapshot).filter_by(book_id=book_id))
             snapshot = insert(IndexSnapshot).values(
                 team_id=team_id,

@@ -1,4 +1,4 @@
-"""Measures books against a question, with the model and this process at work side by side."""
+"""Scores books against a question, matching its words while the model embeds it."""
 
 import asyncio
 import itertools
@@ -23,7 +23,7 @@ from services.search.spelling import Corrections
 from services.text.folding import Script, written_in
 from services.text.names import with_other_names
 
-QUICK_WORK = 50_000  # Chunks, times short wordings. So few take milliseconds, and need no thread.
+QUICK_WORK = 50_000  # Up to this many chunks times short wordings need no thread.
 SHORT_WORDING = 200
 MOST_WORDINGS = 5
 
@@ -32,11 +32,13 @@ Batch = list[tuple[Loaded, Mask]]  # Books, each with the passages that may be h
 
 
 class ModelChanged(ModelUnavailable):
+    """The question was embedded by another model than the one that indexed the books."""
+
     pass
 
 
 class Measuring:
-    """One search's. Close it, to end the calls that it has begun and not needed."""
+    """Scores the books of one search. Close it to cancel the model calls that it did not need."""
 
     def __init__(
         self,
@@ -53,17 +55,17 @@ class Measuring:
         self._measured: list[list[Measured]] = []
         self._ranking: Ranking | None = None
         self._team_id, self._work = "", 0
-        self.script = Script.NEITHER  # Of the last book.
+        self.script = Script.NEITHER  # The script of the last book.
 
     def begin(self, script: Script, model_id: int) -> list[asyncio.Task[tuple[int, Vector]]]:
-        """One call for each wording: a server may put a batch behind the books that it indexes."""
+        """Start embedding each wording in its own call, since a batch may queue behind indexing."""
         texts = [written_in(script, text) for text in self._wordings]
         for text in set(texts) - self._calls.keys():
             self._calls[text] = asyncio.create_task(self._model.embed_question(text, model_id))
         return [self._calls[text] for text in texts]
 
     def add_other_names(self, books: Sequence[IndexedBook]) -> None:
-        """Also measure the question as it would be with the other names of those whom it names."""
+        """Add wordings of the question in which each name is replaced by its aliases."""
         room, question = max(1, MOST_WORDINGS - len(self._wordings)), self._wordings[0]
         more = (one for book in books for one in with_other_names(question, book.names, room))
         self._wordings = list(dict.fromkeys([*self._wordings, *itertools.islice(more, room)]))
@@ -82,7 +84,7 @@ class Measuring:
         *,
         history: bool,
     ) -> None:
-        """Take the books a batch at a time, so that a team need not fit in memory."""
+        """Score the books a batch at a time, so that a team's books need not all fit in memory."""
         left, self._team_id = books, books[0].team_id
         while left:
             loaded, left = await loader.some_of(
@@ -164,6 +166,7 @@ class Measuring:
         )
 
     async def _run(self, work: Callable[[], Result]) -> Result:
+        """Do small work at once, and larger work in a thread after waiting in the team's queue."""
         if self._work <= QUICK_WORK:
             return work()
         async with self._db.turn(Work.RANK, self._team_id):

@@ -41,21 +41,23 @@ ROWS_AT_ONCE = 4096  # It bounds the memory that rounding takes.
 
 
 class Selection(NamedTuple):
-    """The part of a book that is searched. None is all of it."""
+    """The part of a book that is searched. A field that is None does not narrow it."""
 
     file_ids: Collection[str] | None = None
     passage_ids: Collection[int] | None = None
 
 
 class Cosines(NamedTuple):
+    """A question's cosines with a book's chunks and passages."""
+
     of_chunks: Numbers
-    best: Numbers  # For each passage, of its closest chunk,
-    whole: Numbers  # and of all of it.
+    best: Numbers  # For each passage, the cosine of its closest chunk.
+    whole: Numbers  # For each passage, the cosine of its whole text.
 
 
 @dataclass(frozen=True)
 class MemoryIndex:
-    """Never changed, so a search can use one while the next is made."""
+    """A book's index in arrays. It is immutable, so a search can use it while the next is built."""
 
     revision: int
     passages: NDArray[np.void]
@@ -78,10 +80,8 @@ class MemoryIndex:
         for start in range(0, count, ROWS_AT_ONCE):
             some = slice(start, start + ROWS_AT_ONCE)
             rest = vectors[some] - centre
-            (rounded[some], chunks["scale"][some]), chunks["lean"][some] = (
-                _in_8_bits(rest),
-                rest @ centre,
-            )
+            rounded[some], chunks["scale"][some] = _quantise(rest)
+            chunks["lean"][some] = rest @ centre
         texts, written = _terms(row["text"] for row in rows)
         return cls(
             revision,
@@ -95,7 +95,7 @@ class MemoryIndex:
         )
 
     def updated(self, rows: Sequence[Mapping[str, Any]], synopses: Sequence[int]) -> "MemoryIndex":
-        """With these passages in place of any under their ids, and of synopses only those."""
+        """Return a copy with these passages added or replaced, keeping only the listed synopses."""
         new = MemoryIndex.of(rows, self.centre if len(self.centre) else None)
         kept = ~np.isin(self.passages["id"], [row["id"] for row in rows])
         kept &= ~self.passages["is_synopsis"] | np.isin(self.passages["id"], synopses)
@@ -113,7 +113,7 @@ class MemoryIndex:
         )
 
     def eligible(self, only: Selection, *, history: bool) -> Mask:
-        """Which passages may be hits."""
+        """Return a mask of the passages that may be hits."""
         mask: Mask = ~self.passages["is_synopsis"] if history else self._present_paragraphs
         if only.file_ids is not None:
             mask = mask & np.isin(self.passages["file"], list(map(_key, only.file_ids)))
@@ -128,7 +128,7 @@ class MemoryIndex:
 
     def cosines(self, vector: Numbers) -> Cosines:
         """Compare a unit vector with each chunk's. NumPy has no quick product of integers."""
-        rounded, scale = _in_8_bits(vector - self.centre)
+        rounded, scale = _quantise(vector - self.centre)
         products = np.asarray(
             simsimd.cdist(rounded[None], self.vectors, "dot", out_dtype="float32")
         )
@@ -160,7 +160,7 @@ class MemoryIndex:
 
     @cached_property
     def typical_cosine(self) -> float:
-        """Between two of its chunks. It differs by model, and is higher in a book all of a kind."""
+        """The mean cosine of two chunks. It varies by model, and is higher in a uniform book."""
         sample = slice(None, None, 1 + len(self.vectors) // 1000)
         scales = self.chunks["scale"][sample]
         mean = self.centre + np.einsum("i,ij", scales / len(scales), self.vectors[sample])
@@ -180,7 +180,7 @@ def stored_vectors(rows: Sequence[Mapping[str, Any]]) -> Numbers:
     return np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1 if sent else 2)[:, 2:]
 
 
-def _in_8_bits(vectors: Numbers) -> tuple[NDArray[np.int8], Numbers]:
+def _quantise(vectors: Numbers) -> tuple[NDArray[np.int8], Numbers]:
     """Round a vector, or each of several, and return the factors that scale them back."""
     scales = np.maximum(np.abs(vectors).max(axis=-1), 1e-6) / 127
     return np.rint(vectors / scales[..., None]).astype(np.int8), scales
@@ -218,7 +218,10 @@ def _passage(row: Mapping[str, Any]) -> tuple[int, ...]:
 
 
 def _chunks(rows: Sequence[Mapping[str, Any]], vectors: Numbers) -> Iterator[Any]:
-    """With the shares that sum a passage's vectors to a unit one. A window or sentence has none."""
+    """Yield the chunks' rows, with the shares that sum a passage's vectors to a unit vector.
+
+    A window or a sentence has no share.
+    """
     first = 0
     for row in rows:
         spans = [(start, stop) for start, stop in row["spans"]]

@@ -128,7 +128,7 @@ class Mentions:
     async def scenes(
         self, caller: Caller, scope: Scope, deadline: Deadline, *, history: bool
     ) -> list[Scene] | None:
-        """List the scenes that mention the scope's name. None if it has no name."""
+        """List the scenes that mention the scope's `with_name`. Return None if it is not set."""
         if scope.with_name is None or scope.book_id is None:
             return None
         if history:
@@ -151,7 +151,7 @@ class Mentions:
         kept: Collection[Forms],
         deadline: Deadline,
     ) -> tuple[list[Chapter], list[Mapping[Forms, Sequence[int]]]]:
-        """Scan only the files and names that are new. The cache drops names that are not `kept`."""
+        """Find mentions by file, scanning what is not cached. Only `kept` names stay cached."""
         rows = await self.texts.listed(caller, Scope(book_id))
         known = {row["file_id"]: self.cache.get(_key(row), FileMentions) for row in rows}
         files = {file_id: dict(one.by_name) if one else {} for file_id, one in known.items()}
@@ -167,7 +167,7 @@ class Mentions:
                         found = files[row["file_id"]].copy()
                         by_name = {forms: found[forms] for forms in found.keys() & present}
                         await self.cache.keep(_key(row), FileMentions(by_name))
-        if unread:  # A file may have been marked meanwhile.
+        if unread:  # A file may have become confidential meanwhile.
             still_open = {row["file_id"] for row in await self.texts.listed(caller, Scope(book_id))}
             rows = [row for row in rows if row["file_id"] in still_open]
         rows = [row for row in rows if needed <= files[row["file_id"]].keys()]
@@ -185,7 +185,7 @@ def _scan(
     files: Mapping[str, dict[Forms, Sequence[int]]],
     check: Check,
 ) -> None:
-    """A script's structured files count for nothing, as in a literal search."""
+    """Add the names' mentions to `files`. As in a literal search, a script's JSON is skipped."""
     spellings = {forms: forms.spellings() for forms in names}
     for row, file in texts:
         found, text = files[row["file_id"]], file.text

@@ -110,11 +110,13 @@ class Postings:
 
 
 def damping(lengths: Numbers) -> Numbers:
+    """Return BM25's length normalisation for each passage."""
     relative = lengths / (lengths.sum() / max(1, len(lengths)) or 1)
     return SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
 
 
 def saturated(counts: Numbers, dampings: Numbers) -> Numbers:
+    """Apply BM25's saturation to term counts."""
     strengths: Numbers = counts * (SATURATION + 1) / (counts + dampings)
     return strengths
 
@@ -137,7 +139,7 @@ class Occurrences:
 
 
 def term_shares(books: Sequence[Occurrences]) -> Numbers:
-    """Say how much of the question each term is, by its rarity.
+    """Weigh each term of the question by its rarity. The weights sum to 1.
 
     Terms that no book has still count in the whole. That keeps a question in another language
     from being decided by the one or two words that it shares with the text.

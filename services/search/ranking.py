@@ -1,10 +1,10 @@
-"""Ranks paragraphs by meaning and by words: their own, and those of what stands around them.
+"""Ranks paragraphs by meaning and by words, both their own and those of their context.
 
-That is the text nearby, their headings, their section and their scene's synopsis.
+The context is the text nearby, their headings, their section and their scene's synopsis.
 
 Every paragraph is compared with the question: one approximate index over all teams, filtered to a
-book, would miss most hits. In a large library, the text nearby is scored only for the books that
-do best without it.
+book, would miss most hits. In a large library, the text nearby is scored only for the books that do
+best without it.
 """
 
 import functools
@@ -24,11 +24,11 @@ from services.text.words import units
 # Each is a weight beside 1 for the cosine of the passage's best chunk.
 MEANING_AROUND, WORDS_AROUND, WORDS, PAIRS = 0.8, 0.35, 0.12, 0.4
 WHOLE_SYNOPSIS, SYNOPSIS_WORDS = 0.3, 0.4
-# And these beside 1 for all of the above.
+# Each of these is a weight beside 1 for the sum of the above.
 HEADING, HEADING_WORDS, SECTION_WORDS, SECTION_PAIRS = 0.2, 0.38, 0.06, 0.25
 
-MOST_HARM = 0.08  # A synopsis leaves out most details, and must not hide them.
-HEADER_ROW = 0.2  # Each row of a table has its header's words, and says more.
+MOST_HARM = 0.08  # A synopsis omits most details, so it may lower a total by only this much.
+HEADER_ROW = 0.2  # A header row loses this, since every other row has its words and says more.
 LEAST_TRUST = 0.5
 SCALE, BEND = 1.4, 0.8
 
@@ -37,9 +37,9 @@ RANKED_IN_FULL, SPARE_BOOKS = 50_000, 15
 
 
 class Measured:
-    """One book against one wording. It keeps no vectors, so a team need not fit in memory.
+    """One book's scores for one wording. It keeps no vectors, so a team need not fit in memory.
 
-    With no arrangement, as in history, each paragraph is all of its own surroundings.
+    With no arrangement, as in a search of history, a paragraph is its own only context.
     """
 
     # Filled in later: words are scored while the model works on the question.
@@ -60,7 +60,7 @@ class Measured:
         text: str,
         groups: Numbers | None = None,
     ) -> None:
-        """`groups` has a number for each passage, if hits are to be grouped."""
+        """Look up the wording's terms. `groups` has each passage's group, if hits are grouped."""
         self.sections = sections
         self.groups = index.passages["id"] if groups is None else groups
         self.book_id, self.arrangement, self.eligible = book_id, arrangement, eligible
@@ -97,6 +97,8 @@ def _terms_of(text: str) -> tuple[Terms, Terms]:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A ranked passage that PostgreSQL has not yet checked."""
+
     book_id: str
     passage_id: int
     score: float
@@ -105,7 +107,7 @@ class Candidate:
 
 
 class Ranking:
-    """Each book comes measured against the question, and then against each rephrasing."""
+    """Ranks passages, given each book's scores for the question and for each rephrasing."""
 
     def __init__(self, books: Sequence[Sequence[Measured]], hits: int) -> None:
         self._books = []
@@ -143,12 +145,12 @@ def score_words(books: Sequence[Measured]) -> None:
     shares = term_shares([book.words for book in books])
     for book, pairs in zip(books, bm25([book.pairs for book in books]), strict=True):
         book.shares, book.by_words, book.by_pairs = shares, book.words.scores(shares), pairs
-    # If no paragraph has much of the question, it is in other words, and shared ones are chance.
+    # If no paragraph has many of the question's words, shared words are mostly chance.
     trust = LEAST_TRUST + max(float((book.by_words * book.eligible).max()) for book in books)
     for book in books:
         book.trust = trust
         if len(books) <= SPARE_BOOKS:
-            _ = book.words_around  # It will be needed, and the model is still at work.
+            _ = book.words_around  # Compute it now, while the model is still at work.
     _score_sections(books)
 
 
@@ -168,9 +170,10 @@ def _estimate(book: Measured) -> float:
 
 
 def _score_sections(books: Sequence[Measured]) -> None:
-    """Any section has only a small share of a long question, so each is measured against the best.
+    """Score the words of sections and headings, relative to the best section.
 
-    That is centred on zero, or the best of some poor sections would look like a good one.
+    Any section has only a small share of a long question. The score is centred on zero, or the best
+    of some poor sections would look like a good one.
     """
     found = [book.sections.occurrences(book.eligible, book.words, book.pairs) for book in books]
     by_words, by_pairs = map(bm25, zip(*found, strict=True))
@@ -182,6 +185,7 @@ def _score_sections(books: Sequence[Measured]) -> None:
 
 
 def _total(book: Measured, meaning_around: Numbers, words_around: Numbers) -> Numbers:
+    """Combine a book's scores into one total for each passage."""
     best, whole, trust = book.cosines.best, book.cosines.whole, book.trust
     words, pairs, sections = book.by_words, book.by_pairs, book.sections
     own_words = trust * WORDS * words + PAIRS * pairs + WORDS_AROUND * words_around
@@ -189,9 +193,9 @@ def _total(book: Measured, meaning_around: Numbers, words_around: Numbers) -> Nu
     totals /= 1 + MEANING_AROUND
     if (arrangement := book.arrangement) and len(arrangement.described):
         # A mean of two scores on one scale, not a bonus, which would bury the undescribed scenes.
-        told = best + WHOLE_SYNOPSIS * whole + SYNOPSIS_WORDS * (words + pairs)
+        of_synopses = best + WHOLE_SYNOPSIS * whole + SYNOPSIS_WORDS * (words + pairs)
         own = totals[arrangement.described]
-        mean = (own + told[arrangement.synopses] / (1 + WHOLE_SYNOPSIS)) / 2
+        mean = (own + of_synopses[arrangement.synopses] / (1 + WHOLE_SYNOPSIS)) / 2
         totals[arrangement.described] = np.maximum(mean, own - MOST_HARM)
     heading = HEADING * sections.heading_weights
     totals += heading * sections.heading_meaning(whole) + book.section_words
@@ -201,17 +205,17 @@ def _total(book: Measured, meaning_around: Numbers, words_around: Numbers) -> Nu
 
 
 def _best(totals: Numbers, book: Measured, most: int, groups: int) -> list[int]:
-    """One group may have all the best passages, so the net is widened until it has enough."""
-    positions, net = np.flatnonzero(book.eligible & book.sections.may_be_hits), most
+    """Pick a book's best passages, looking at more and more until there are enough groups."""
+    positions, pool_size = np.flatnonzero(book.eligible & book.sections.may_be_hits), most
     while True:
-        caught = positions
-        if len(positions) > net:
-            caught = positions[np.argpartition(totals[positions], -net)[-net:]]
-        if caught is positions or not groups or len(np.unique(book.groups[caught])) >= groups:
+        pool = positions
+        if len(positions) > pool_size:
+            pool = positions[np.argpartition(totals[positions], -pool_size)[-pool_size:]]
+        if pool is positions or not groups or len(np.unique(book.groups[pool])) >= groups:
             break
-        net *= 8
-    caught = caught[np.argsort(-totals[caught], kind="stable")]
-    return list(caught[_chosen(book.groups[caught], most, groups)].tolist())
+        pool_size *= 8
+    pool = pool[np.argsort(-totals[pool], kind="stable")]
+    return list(pool[_chosen(book.groups[pool], most, groups)].tolist())
 
 
 def _members(totals: Numbers, book: Measured, groups: Collection[int], most: int) -> list[int]:
@@ -222,7 +226,7 @@ def _members(totals: Numbers, book: Measured, groups: Collection[int], most: int
 
 
 def _chosen(group_of: ArrayLike, most: int, groups: int) -> list[int]:
-    """In a ranking: the first `most` places, and the first of each of the first `groups`."""
+    """Pick the first `most` positions, and the first of each of the first `groups` groups."""
     numbers = np.asarray(group_of)
     leaders = np.sort(np.unique(numbers, return_index=True)[1])[:groups] if groups else ()
     return sorted({*range(min(most, len(numbers))), *map(int, leaders)})
@@ -246,6 +250,6 @@ def _candidate(total: float, at: int, book: Measured) -> Candidate:
 
 
 def _score(total: float) -> float:
-    """It bends towards 1: cut off there, the strongest matches could not be told apart."""
+    """Map a total to a score under 1, on a curve that keeps the strongest matches distinct."""
     score, room = max(0.0, total / SCALE), 1 - BEND
     return score if score <= BEND else 1 - room * math.exp((BEND - score) / room)

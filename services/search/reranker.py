@@ -1,6 +1,6 @@
-"""What the reranker reads of a hit: its best part, after its synopsis or the lines before it.
+"""Rescores the best hits with a cross-encoder, through a server's /v1/rerank.
 
-Reads the best candidates again with a cross-encoder, through a server's /v1/rerank.
+The reranker reads each hit's best part, after its scene's synopsis or the lines before it.
 """
 
 import asyncio
@@ -25,8 +25,8 @@ from services.search.hits import Hit
 from services.search.ranking import Candidate
 from services.text.chunks import characters_weighing, model_text, weight
 
-# Han counts 3.
-LONGEST, LONGEST_SYNOPSIS, ENOUGH_TO_STAND_ALONE = 1800, 600, 700
+# These are weights, in which a Han character counts 3.
+LONGEST_EXCERPT, LONGEST_SYNOPSIS, ENOUGH_TO_STAND_ALONE = 1800, 600, 700
 PARAGRAPHS_BEFORE = 4
 
 _EARLIER = aliased(Passage)
@@ -50,8 +50,17 @@ BACKGROUNDS = Statement(
     )
 )
 
+CANDIDATES = 10
+RELEVANCE_WEIGHT = 0.2
+CALL_SECONDS = 10
+FIRST_USE_SECONDS = 90  # A server that is fetching its model says when to ask again.
+# A model that gives logits puts at least one of these two outside -1 to 1.
+PROBE_QUESTION = "What is the capital of France?"
+PROBE_PASSAGES = ["Paris is the capital of France.", "Knead the dough for ten minutes."]
+
 
 async def in_context(tx: Runner, team_id: str, hits: Sequence[Hit]) -> list[str]:
+    """Return the text that the reranker reads for each hit."""
     books, ids = list({hit.book_id for hit in hits}), [hit.id for hit in hits]
     rows = await BACKGROUNDS.rows(tx, team=team_id, books=books, ids=ids)
     backgrounds = {passage_id: (synopsis, before or ()) for passage_id, synopsis, before in rows}
@@ -59,22 +68,16 @@ async def in_context(tx: Runner, team_id: str, hits: Sequence[Hit]) -> list[str]
 
 
 def excerpt(hit: Hit, synopsis: str | None = None, before: Sequence[str] = ()) -> str:
+    """Join a hit's best part to its synopsis, or else to the end of the paragraphs before it."""
     if synopsis:
         lead = synopsis[: characters_weighing(synopsis, LONGEST_SYNOPSIS)]
     else:
         lead = model_text("\n".join(before))
         room = characters_weighing(lead, ENOUGH_TO_STAND_ALONE - weight(hit.prose))
         lead = lead[-room:] if room > 0 else ""
-    return model_text(f"{model_text(lead)} {hit.excerpt(LONGEST - weight(lead)).strip('…')}")
-
-
-CANDIDATES = 10
-WEIGHT = 0.2
-CALL_SECONDS = 10
-FIRST_USE_SECONDS = 90  # A server that is fetching its model says when to ask again.
-# A model that gives logits puts at least one of these two outside -1 to 1.
-PROBE_QUESTION = "What is the capital of France?"
-PROBE_PASSAGES = ["Paris is the capital of France.", "Knead the dough for ten minutes."]
+    return model_text(
+        f"{model_text(lead)} {hit.excerpt(LONGEST_EXCERPT - weight(lead)).strip('…')}"
+    )
 
 
 class Reranker:
@@ -85,17 +88,20 @@ class Reranker:
     async def rescore(
         self, question: str, hits: Sequence[Hit], excerpts: list[str]
     ) -> list[Candidate]:
-        """Those past the excerpts count as irrelevant to it, and so stay behind them."""
+        """Blend relevance into the scores. Hits with no excerpt get none, and so stay behind."""
         relevance = await self._relevance(question, excerpts)
         relevance += [0.0] * (len(hits) - len(relevance))
         rescored = (
-            replace(hit.as_candidate(), score=WEIGHT * value + (1 - WEIGHT) * hit.score)
+            replace(
+                hit.as_candidate(),
+                score=RELEVANCE_WEIGHT * value + (1 - RELEVANCE_WEIGHT) * hit.score,
+            )
             for hit, value in zip(hits, relevance, strict=True)
         )
         return sorted(rescored, key=lambda candidate: -candidate.score)
 
     async def _relevance(self, question: str, documents: list[str]) -> list[float]:
-        """From 0 to 1, on one scale for all of this server's replies.
+        """Score documents from 0 to 1, on one scale for all of this server's replies.
 
         Some servers give logits, as llama.cpp does. Others give probabilities, or cosines that may
         be a little under zero.

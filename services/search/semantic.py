@@ -1,6 +1,6 @@
-"""Keeps a question that was put to a knowledge book, for a team that has asked for that.
+"""Semantic search: finds passages by meaning, and charges for the search.
 
-Semantic search: finds what was meant, and charges for the answer.
+It also keeps the questions put to knowledge books, for the teams that have asked for that.
 """
 
 import asyncio
@@ -52,8 +52,14 @@ from services.validation import check_query
 
 log = logging.getLogger(__name__)
 
+MOST_OTHER_HITS, MOST_OF_A_WHOLE_GROUP = 5, 40
+MOST_REPHRASINGS = 4
+WIDER_POOLS = (500, 4000)  # In history, many candidates may be one paragraph.
+
 
 class Asked(NamedTuple):
+    """A question to keep, with its embedding."""
+
     text: str
     model_id: int
     vector: ArrayLike
@@ -64,7 +70,7 @@ class Asked(NamedTuple):
 async def keep_question(
     db: Database, caller: Caller, asked: Asked, books: Sequence[IndexedBook], hits: Sequence[Hit]
 ) -> str | None:
-    """Return its id. The same words to one book on one day are one question.
+    """Keep a question, and return its id. The same words to one book on one day count as one.
 
     `hits` are a search's best one, or an answer's sources. With NOT_FOUND they are only near.
     """
@@ -94,18 +100,13 @@ async def keep_question(
     return question_id
 
 
-MOST_OTHERS, MOST_OF_A_WHOLE_GROUP = 5, 40
-MOST_REPHRASINGS = 4
-WIDER_NETS = (500, 4000)  # In history, many candidates may be one paragraph.
-
-
 @dataclass(frozen=True)
 class SearchResult:
     hits: list[Hit]
     books: list[IndexedBook]
     charged: int = 0
-    charged_before: int = 0  # For a repeat, what the first cost.
-    question_id: str | None = None  # If the team has kept it.
+    charged_before: int = 0  # For a repeat, what the first request cost.
+    question_id: str | None = None  # Set if the team has kept the question.
     corrections: Mapping[str, str] = field(default_factory=dict)  # Of the question's words.
     script: Script = Script.NEITHER  # Of the last book.
     embedded: tuple[int, Vector] | None = None  # The question's model and vector, if it is kept.
@@ -133,7 +134,7 @@ class Prices:
 
 @dataclass(frozen=True)
 class SemanticSearch:
-    """No transaction is open while a model works."""
+    """Runs semantic searches. No transaction is open while a model works."""
 
     db: Database
     limits: Limits
@@ -143,8 +144,8 @@ class SemanticSearch:
     model: Model
     reranker: Reranker | None
     prices: Prices
-    # Who has just been answered there, with credits to spare. The model starts on their next
-    # question while Postgres checks their access, and only the charge checks their credits.
+    # These callers just searched a scope and had credits to spare. The model starts on their next
+    # question while PostgreSQL checks their access, and only the charge checks their credits.
     _served: TTLCache[object, tuple[Script, int]] = field(
         default_factory=lambda: TTLCache(10_000, 60)
     )
@@ -152,6 +153,7 @@ class SemanticSearch:
     async def ask(
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
     ) -> SearchResult:
+        """Search, charge, keep the question if the team wants that, and sort the hits as asked."""
         found = await self.find_and_charge(caller, question, hung_up)
         kept = None
         if found.embedded:
@@ -165,6 +167,7 @@ class SemanticSearch:
     async def find_and_charge(
         self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
     ) -> SearchResult:
+        """Search, and charge unless nothing is found or the caller has disconnected."""
         self._check(question)
         key, scope = _retry_key(question), question.scope
         price = self.prices.precise if question.precise else self.prices.search
@@ -194,13 +197,13 @@ class SemanticSearch:
         key: RetryKey | None = None,
         expected: tuple[Script, int] | None = None,
     ) -> SearchResult:
-        """Search with no charge, unless the caller could not pay that price afterwards.
+        """Search without charging, but refuse if the caller could not pay `price` afterwards.
 
         With the `expected` script and model, the question is embedded while access is checked.
         """
         try:
             return await self._find(caller, question, price, key, expected)
-        except ModelChanged:  # The indexes now say so.
+        except ModelChanged:  # A second attempt sees the new model in the indexes.
             return await self._find(caller, question, price, key, None)
 
     async def _find(
@@ -257,7 +260,7 @@ class SemanticSearch:
             leaders = [group[0].group for group in groups]
             shown = await measuring.members(leaders, MOST_OF_A_WHOLE_GROUP)
         else:
-            shown = [one for group in groups for one in group[: 1 + MOST_OTHERS]]
+            shown = [one for group in groups for one in group[: 1 + MOST_OTHER_HITS]]
         hits = _in_scope(question, await cite(self.db.autocommit(caller), team_id, shown))
         size = question.characters_answered + sum(len(h.passage) + len(h.prose) for h in hits)
         self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
@@ -299,22 +302,22 @@ class SemanticSearch:
     async def _candidates(
         self, caller: Caller, question: Question, team_id: str, measuring: Measuring
     ) -> list[Candidate]:
-        """List more than are shown, best first."""
+        """List more candidates than will be shown, best first."""
         groups = question.hits_wanted if question.group_by else 0
         most = MOST_HITS if groups else max(question.hits_wanted, CANDIDATES * question.precise)
         if not (question.history or question.precise):
             return await measuring.best(most, groups)
 
         tx, kept = self.db.autocommit(caller), 4 * most + 2 * groups if groups else most
-        for net in (4 * most, *WIDER_NETS) if question.history else [most]:
-            candidates = await measuring.best(net, 2 * groups)
+        for pool_size in (4 * most, *WIDER_POOLS) if question.history else [most]:
+            candidates = await measuring.best(pool_size, 2 * groups)
             hits = _in_scope(question, await cite(tx, team_id, candidates))
             if question.history:
                 async with self.db.turn(Work.RANK, team_id):
                     hits = await asyncio.to_thread(
                         one_for_each_paragraph, hits, kept, question.text
                     )
-            if len(hits) >= most or len(candidates) < net:
+            if len(hits) >= most or len(candidates) < pool_size:
                 break
         if self.reranker and question.precise and hits:
             excerpts = await self._excerpts(caller, question, team_id, hits[:CANDIDATES])
@@ -334,7 +337,7 @@ def _wordings(question: Question) -> list[str]:
 
 
 def _retry_key(question: Question) -> RetryKey:
-    """Asking for more hits, or for another order, does not make it another search."""
+    """Make the key that recognises a repeat. More hits or another order is the same search."""
     asked = question.scope.fingerprint(), question.text, question.history, question.precise
     arguments = *asked, *question.rephrasings
     given = RetryKey.of(question.idempotency_key, "search", *arguments)

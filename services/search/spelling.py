@@ -41,7 +41,7 @@ class Vocabulary:
         return 2 * sum(map(len, self.by_initial.values()))
 
     def near(self, word: str) -> Iterator[tuple[str, int]]:
-        """Yield each word that is a slip or two away, with how many."""
+        """Yield each word that is one or two typos away, with the number of typos."""
         words, most = self.by_initial.get(word[0], "").split(), 1 + (len(word) >= LONG)
         for found, slips, _ in process.extract(
             word, words, scorer=OSA.distance, score_cutoff=most, limit=None
@@ -50,7 +50,7 @@ class Vocabulary:
 
 
 class Corrections:
-    """Consult each book of a search. A word that any of them has is taken as it is."""
+    """Corrects a question's spelling from the books searched. A word that any has is left alone."""
 
     def __init__(self, question: str) -> None:
         self._question = question
@@ -61,6 +61,8 @@ class Corrections:
         }
 
     def consult(self, vocabulary: Vocabulary, postings: Postings, searched: Mask) -> None:
+        """Drop the words that this book has, and look in it for better corrections of the rest."""
+
         def frequencies(words: Iterable[str]) -> list[int]:
             return postings.frequencies(
                 hashed(["".join(units(one)[:1]) for one in words]), searched

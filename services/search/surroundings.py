@@ -1,7 +1,4 @@
-"""What stands around each paragraph of a book, and which synopsis describes it.
-
-Which section each passage of a book is in, and what its headings say of it.
-"""
+"""The context that ranking uses: a paragraph's neighbours, synopsis, section and headings."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,9 +13,18 @@ REACH = 1200  # A paragraph this many characters away (Han counts 3) counts 1/e 
 NEGLIGIBLE = 0.02
 MOST_TERMS = 40
 
+# A heading describes about this many characters (Han counts 3). It says less of a longer section,
+# and next to nothing of any one paragraph of a chapter.
+HEADING_REACH = 3000
+OUTER_HEADING = 0.6  # How much a heading counts for the sections inside its own.
+SECTION_SATURATION, SECTION_LENGTH_EFFECT = 1.2, 0.75  # These are BM25's usual k1 and b.
+
 
 class Arrangement:
-    """Its arrays are by position in the index, except those that say they are in reading order."""
+    """A book's paragraphs in reading order, with each one's synopsis and its neighbours' weights.
+
+    Its arrays are by position in the index, unless they say that they are in reading order.
+    """
 
     def __init__(self, index: MemoryIndex, order: Numbers, synopses: Numbers) -> None:
         """Take the paragraphs in reading order, and for each its synopsis or -1."""
@@ -31,7 +37,7 @@ class Arrangement:
         # The rest are in reading order.
         sizes, file_ids = (index.passages[name][self.order] for name in ("size", "file"))
         to_next = np.exp(-(sizes[1:] + sizes[:-1]) / 2 / REACH) * (file_ids[1:] == file_ids[:-1])
-        self._fades = _doubling(to_next.astype(np.float32))
+        self._fades = _fade_factors(to_next.astype(np.float32))
         self._weights = np.sqrt(sizes, dtype=np.float32)
         self._damping = damping(_spread(index.words.lengths[self.order], self._fades))
         # The length of the weighted sum of vectors, as if any two had the typical cosine.
@@ -45,12 +51,12 @@ class Arrangement:
         return (36 + 4 * len(self._fades)) * len(self._place)
 
     def meaning_around(self, cosines: Numbers) -> Numbers:
-        """In reading order: the question's cosine with the sum of the vectors nearby."""
+        """Return the question's cosine with the sum of the nearby vectors, in reading order."""
         around: Numbers = _spread(cosines[self.order] * self._weights, self._fades) / self._norms
         return around
 
     def words_around(self, words: Occurrences, shares: Numbers) -> Numbers:
-        """In reading order: BM25 over the text nearby, for the rarest terms that the book has."""
+        """Return BM25 over the nearby text for the book's rarest terms, in reading order."""
         known = words.frequencies.nonzero()[0]
         rarest = known[(-shares[known]).argsort(kind="stable")[:MOST_TERMS]]
         # The last row and the last column take what is left out.
@@ -82,8 +88,8 @@ def in_reading_order(
     return positions[positions >= 0], np.array(synopses, np.int64)[positions >= 0]
 
 
-def _doubling(to_next: Numbers) -> list[Numbers]:
-    """How much is left of each paragraph at 1, 2, 4… paragraphs further on."""
+def _fade_factors(to_next: Numbers) -> list[Numbers]:
+    """Return how much of each paragraph's weight is left 1, 2, 4… paragraphs further on."""
     fades, fade = list[Numbers](), to_next
     while fade.max(initial=0) > NEGLIGIBLE:
         step = 2 ** len(fades)
@@ -94,7 +100,7 @@ def _doubling(to_next: Numbers) -> list[Numbers]:
 
 
 def _spread(values: Numbers, fades: list[Numbers]) -> Numbers:
-    """Along the last axis, each value plus those around it, faded by their distance."""
+    """Add to each value those around it on the last axis, faded by their distance."""
     forwards, backwards = values.copy(), values.copy()
     for power, fade in enumerate(fades):
         step = 2**power
@@ -104,15 +110,8 @@ def _spread(values: Numbers, fades: list[Numbers]) -> Numbers:
     return total
 
 
-# A heading describes about this many characters (Han counts 3). It says less of a longer section,
-# and next to nothing of any one paragraph of a chapter.
-DESCRIBED = 3000
-OUTER_HEADING = 0.6  # How much a heading counts for the sections inside its own.
-SATURATION, LENGTH_EFFECT = 1.2, 0.75  # BM25's usual k1 and b.
-
-
 class Sections:
-    """A section is the passages of a file that have the same headings, past ones included."""
+    """A book's sections. Each is a file's passages, past or present, with the same headings."""
 
     def __init__(self, index: MemoryIndex) -> None:
         passages = index.passages
@@ -130,12 +129,14 @@ class Sections:
 
         is_counted = passages["present"] & ~passages["is_synopsis"]
         sizes = np.bincount(self.of, passages["size"] * is_counted, len(keys))
-        self._described = (DESCRIBED / np.maximum(sizes, DESCRIBED)).astype(np.float32)
+        self._described = (HEADING_REACH / np.maximum(sizes, HEADING_REACH)).astype(np.float32)
         has_heading = np.bincount(self.of, passages["is_heading"], len(keys)) > 0
         self.heading_weights = self.share_out(has_heading)
         lengths = np.bincount(self.of, index.words.lengths * is_counted, len(keys))
         relative = lengths / (lengths.sum() / max(1, np.count_nonzero(lengths)) or 1)
-        self._damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative)
+        self._damping = SECTION_SATURATION * (
+            1 - SECTION_LENGTH_EFFECT + SECTION_LENGTH_EFFECT * relative
+        )
 
         is_text = ~passages["is_heading"] & ~passages["is_synopsis"]
         has_text = np.where(
@@ -148,7 +149,7 @@ class Sections:
         return 13 * len(self.of) + 24 * len(self._outer)
 
     def heading_meaning(self, cosines: Numbers) -> Numbers:
-        """For each passage, the cosine of its heading, or -1 if it has none."""
+        """Return the cosine of each passage's heading, or -1 if it has none."""
         found = self._of_headings(cosines, -1)
         for inner in self._by_depth:
             own, outer = found[inner], found[self._outer[inner]]
@@ -156,7 +157,7 @@ class Sections:
         return found.take(self.of)
 
     def heading_words(self, scores: Numbers) -> Numbers:
-        """For each passage, how much of the question its headings have."""
+        """Return how much of the question each passage's headings contain."""
         found = self._of_headings(scores, 0)
         for inner in self._by_depth:
             found[inner] += OUTER_HEADING * found[self._outer[inner]]
@@ -179,12 +180,12 @@ class Sections:
             counts = found.counts if is_all else found.counts * eligible.take(found.passages)
             keys, counts = _sums_by_key(keys, counts, asked * sections)
             terms, places = np.divmod(keys, sections)
-            strengths = counts * (SATURATION + 1) / (counts + self._damping.take(places))
+            strengths = counts * (SECTION_SATURATION + 1) / (counts + self._damping.take(places))
             frequencies = np.bincount(terms, minlength=asked)
             yield Occurrences(terms, places, counts, strengths, frequencies, counted, sections)
 
     def _under(self, wanted: Mask) -> Mask:
-        """For each passage, whether its section or one inside it has any of those."""
+        """Say for each passage whether its section, or one inside it, has a wanted passage."""
         found: Mask = np.bincount(self.of, wanted, len(self._outer)) > 0
         for inner in reversed(self._by_depth):
             found[self._outer[inner[found[inner]]]] = True

@@ -1,8 +1,7 @@
-"""A file as literal search reads it: as written, as the values of its JSON, or as it once was.
+"""Lists the texts that a literal search reads, prepares them and caches them.
 
-Lists the texts that a literal search reads, and keeps them in memory.
-
-A row is a file as it stands. With history, it may also be what one commit took out of a file.
+A text is a present file, as written or as the values of its JSON. With history, it may also be the
+paragraphs that one commit took out of a file.
 """
 
 import asyncio
@@ -33,74 +32,6 @@ from services.text.paragraphs import paragraphs, text_values
 from services.text.paths import Format, format_of
 from services.text.sketches import Occurrence, SearchableText
 from services.text.structure import unseen_runs
-
-
-@dataclass(frozen=True)
-class Reading:
-    format: Format
-    raw_json: bool
-
-
-class Match(NamedTuple):
-    occurrence: Occurrence
-    pointer: str | None = None
-
-
-class EarlierParagraph(NamedTuple):
-    number: int
-    pointer: str | None
-    text: str
-
-
-class SearchableFile:
-    def __init__(self, content: str, reading: Reading) -> None:
-        values = text_values(content) if reading.format is Format.STRUCTURED else None
-        self.is_structured = values is not None
-        self._values: list[tuple[int, str]] = []  # The line and the pointer of each.
-        if values is None:
-            lines = [paragraph.line for paragraph in paragraphs(content, reading.format)]
-        elif reading.raw_json:
-            lines = []
-        else:
-            content, lines = _as_paragraphs([value.text for value in values])
-            self._values = [(value.line, value.pointer) for value in values]
-        self.text = SearchableText(content, lines, unseen_runs(content, reading.format))
-        self.size = self.text.size + sum(sys.getsizeof(one) + 100 for _, one in self._values)
-
-    def quote(self, span: Span) -> Match:
-        found = self.text.quote(span)
-        if not self._values:
-            return Match(found)
-        line, pointer = self._values[(found.paragraph or 1) - 1]
-        return Match(found._replace(line=line, file_start=None, file_end=None), pointer)
-
-
-class EarlierText:
-    """The paragraphs that one commit took out of one file."""
-
-    def __init__(self, paragraphs: Sequence[EarlierParagraph], reading: Reading) -> None:
-        self.is_structured = paragraphs[0].pointer is not None
-        self._places = [(one.number, one.pointer) for one in paragraphs]
-        content, lines = _as_paragraphs([one.text for one in paragraphs])
-        self.text = SearchableText(content[:-1], lines, unseen_runs(content, reading.format))
-        self.size = self.text.size + sum(150 + len(one.pointer or "") for one in paragraphs)
-
-    def quote(self, span: Span) -> Match:
-        """Count lines from the start of the paragraph, since the rest of its file is not here."""
-        found = self.text.quote(span, alone=True)
-        number, pointer = self._places[(found.paragraph or 1) - 1]
-        return Match(found._replace(paragraph=number, file_start=None, file_end=None), pointer)
-
-
-Searchable = SearchableFile | EarlierText
-
-
-def _as_paragraphs(values: Sequence[str]) -> tuple[str, list[int]]:
-    """With a blank line between them, and the line at which each starts."""
-    texts = [LINE_ENDING.sub("\n", value) + "\n\n" for value in values]
-    starts = itertools.accumulate((text.count("\n") for text in texts[:-1]), initial=1)
-    return "".join(texts)[:-1], list(starts)
-
 
 ROWS_AT_ONCE = 500
 
@@ -156,6 +87,75 @@ EARLIER = ScopedStatement(
 
 
 @dataclass(frozen=True)
+class Reading:
+    """The options with which a text is parsed, which are part of its cache key."""
+
+    format: Format
+    raw_json: bool
+
+
+class Match(NamedTuple):
+    occurrence: Occurrence
+    pointer: str | None = None
+
+
+class EarlierParagraph(NamedTuple):
+    number: int
+    pointer: str | None
+    text: str
+
+
+class SearchableFile:
+    def __init__(self, content: str, reading: Reading) -> None:
+        values = text_values(content) if reading.format is Format.STRUCTURED else None
+        self.is_structured = values is not None
+        self._values: list[tuple[int, str]] = []  # The line and the pointer of each.
+        if values is None:
+            lines = [paragraph.line for paragraph in paragraphs(content, reading.format)]
+        elif reading.raw_json:
+            lines = []
+        else:
+            content, lines = _as_paragraphs([value.text for value in values])
+            self._values = [(value.line, value.pointer) for value in values]
+        self.text = SearchableText(content, lines, unseen_runs(content, reading.format))
+        self.size = self.text.size + sum(sys.getsizeof(one) + 100 for _, one in self._values)
+
+    def quote(self, span: Span) -> Match:
+        found = self.text.quote(span)
+        if not self._values:
+            return Match(found)
+        line, pointer = self._values[(found.paragraph or 1) - 1]
+        return Match(found._replace(line=line, file_start=None, file_end=None), pointer)
+
+
+class EarlierText:
+    """The paragraphs that one commit took out of one file."""
+
+    def __init__(self, paragraphs: Sequence[EarlierParagraph], reading: Reading) -> None:
+        self.is_structured = paragraphs[0].pointer is not None
+        self._places = [(one.number, one.pointer) for one in paragraphs]
+        content, lines = _as_paragraphs([one.text for one in paragraphs])
+        self.text = SearchableText(content[:-1], lines, unseen_runs(content, reading.format))
+        self.size = self.text.size + sum(150 + len(one.pointer or "") for one in paragraphs)
+
+    def quote(self, span: Span) -> Match:
+        """Quote a match. Lines count from its paragraph, since the rest of the file is absent."""
+        found = self.text.quote(span, alone=True)
+        number, pointer = self._places[(found.paragraph or 1) - 1]
+        return Match(found._replace(paragraph=number, file_start=None, file_end=None), pointer)
+
+
+Searchable = SearchableFile | EarlierText
+
+
+def _as_paragraphs(values: Sequence[str]) -> tuple[str, list[int]]:
+    """Join values with blank lines, and return the text with the line at which each starts."""
+    texts = [LINE_ENDING.sub("\n", value) + "\n\n" for value in values]
+    starts = itertools.accumulate((text.count("\n") for text in texts[:-1]), initial=1)
+    return "".join(texts)[:-1], list(starts)
+
+
+@dataclass(frozen=True)
 class Texts:
     db: Database
     cache: Cache
@@ -190,7 +190,10 @@ class Texts:
     async def read(
         self, caller: Caller, rows: Sequence[Record], deadline: Deadline, *, raw_json: bool = False
     ) -> list[tuple[Record, Searchable]]:
-        """Leave out what has been marked since. A text never changes, so none goes stale."""
+        """Fetch the rows' texts, leaving out any that has since become confidential.
+
+        A text never changes, so a cached one is never stale.
+        """
         keys = [cache_key(row, raw_json=raw_json) for row in rows]
         found = [self.cache.get(key, _kind(row)) for key, row in zip(keys, rows, strict=True)]
         if missing := [at for at, text in enumerate(found) if text is None]:
@@ -202,7 +205,7 @@ class Texts:
                 earlier = await _earlier(tx, [row for row in wanted if not is_present(row)])
 
             def prepare(row: Record) -> Searchable | None:
-                key, reading = _content_key(row), _reading(row, raw_json)
+                key, reading = _content_key(row), _parse_options(row, raw_json)
                 if is_present(row):
                     return SearchableFile(contents[key], reading) if contents.get(key) else None
                 return EarlierText(earlier[key], reading) if key in earlier else None
@@ -224,7 +227,7 @@ def is_in_a_script(row: Record) -> bool:
 
 
 def cache_key(row: Record, *, raw_json: bool = False) -> tuple[Hashable, ...]:
-    return _content_key(row), _reading(row, raw_json), row["paragraphs"]
+    return _content_key(row), _parse_options(row, raw_json), row["paragraphs"]
 
 
 def _kind(row: Record) -> type[Searchable]:
@@ -232,11 +235,11 @@ def _kind(row: Record) -> type[Searchable]:
 
 
 def _content_key(row: Record) -> ContentKey:
-    """For earlier text, the commit is the one that took it out."""
+    """Return a row's content key. For earlier text, its commit is the one that removed it."""
     return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
 
 
-def _reading(row: Record, raw_json: bool) -> Reading:
+def _parse_options(row: Record, raw_json: bool) -> Reading:
     file_format = format_of(row["path"], in_script_book=is_in_a_script(row))
     return Reading(file_format, raw_json and file_format is Format.STRUCTURED)
 
