@@ -235,10 +235,8 @@ class Answers:
     async def _reword(self, caller: Caller, question: Question, hits: Sequence[Hit]) -> list[str]:
         """Ask for rephrasings. Access and credits are checked again after the wait in the queue."""
         assert self.chat
-        tx, team_id = (
-            self.db.autocommit(caller),
-            await self._require_enabled(caller, question.scope),
-        )
+        tx = self.db.autocommit(caller)
+        team_id = await self._require_enabled(caller, question.scope)
         await check_affordable(tx, caller, team_id, self.price, _retry_key(question))
         samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits])
         request = prompts.rewording_request(question.text, samples)

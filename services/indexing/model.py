@@ -196,10 +196,8 @@ class Model:
         name = f"{self._client.model or ''} {self._prefixes.passage}".strip()
         async with self._db.transaction(WORKER) as tx:
             await lock(tx, "adopt a model")
-            model_id, current_id = (
-                await _find(tx, name, probe),
-                await tx.scalar(select(CURRENT_MODEL)),
-            )
+            model_id = await _find(tx, name, probe)
+            current_id = await tx.scalar(select(CURRENT_MODEL))
             if model_id is None or model_id != current_id:
                 if current_id != NO_MODEL_YET and self._known is None:
                     await self._check_may_replace(tx)

@@ -86,10 +86,8 @@ async def update_passages(
     """Make the files' passages match their text, and return the net number of paragraphs added."""
     if not files:
         return 0
-    rows, texts = (
-        await _present_passages(tx, files),
-        [(file.content, file.format) for file in files],
-    )
+    rows = await _present_passages(tx, files)
+    texts = [(file.content, file.format) for file in files]
     await asyncio.to_thread(check_paragraph_count, texts, limits, len(rows))
     difference = await asyncio.to_thread(_compare, rows, files)
     added = len(difference.added)

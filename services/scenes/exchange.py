@@ -72,11 +72,8 @@ async def import_synopses(
     """Put exported synopses back, and report how many were placed and why others were not."""
     entries = await asyncio.to_thread(_read, path, content)
     tree = await tree_at(locked.tx, locked.book, None)
-    by_path, strays, outcomes = (
-        defaultdict[str, list[ExportedSynopsis]](list),
-        [],
-        Counter[Reason](),
-    )
+    by_path = defaultdict[str, list[ExportedSynopsis]](list)
+    strays, outcomes = [], Counter[Reason]()
     for entry in entries:
         version = tree.get(composed(path.removesuffix(SYNOPSES_PATH) + entry.path))
         if version is None:
