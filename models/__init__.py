@@ -1,1 +1,1 @@
-"""Tables, and the one way to open a transaction as someone."""
+"""The tables, and the connections and transactions that reach them."""

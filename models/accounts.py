@@ -1,3 +1,5 @@
+"""The tables of users, their credentials, OAuth clients, rate limits and form receipts."""
+
 import enum
 import re
 from datetime import datetime
@@ -23,10 +25,11 @@ class User(Base):
     __tablename__ = "users"
 
     id: Mapped[Token] = mapped_column(primary_key=True)
-    email: Mapped[str] = mapped_column(unique=True)  # In lower case.
+    email: Mapped[str] = mapped_column(unique=True)  # It is stored in lower case.
     name: Mapped[str | None]
-    language: Mapped[str | None]  # Of their mail.
-    is_proved: Mapped[bool] = mapped_column(server_default=false())  # That the address is theirs.
+    language: Mapped[str | None]  # Their mail is written in this language.
+    # True once the user has shown that the address is theirs.
+    is_proved: Mapped[bool] = mapped_column(server_default=false())
     is_disabled: Mapped[bool] = mapped_column(server_default=false())
     is_operator: Mapped[bool] = mapped_column(server_default=false())
     created_at: Mapped[CreatedAt]
@@ -37,7 +40,7 @@ class User(Base):
 
 
 class Password(Base):
-    """Apart from the user, whom teammates can read."""
+    """A password's hash. It is kept apart from the user's row, which teammates can read."""
 
     __tablename__ = "passwords"
 
@@ -48,7 +51,7 @@ class Password(Base):
 
 
 class AccountLink(Base):
-    """Using one deletes it."""
+    """A link that resets a password or confirms an address. Using it deletes it."""
 
     __tablename__ = "account_links"
 
@@ -60,7 +63,7 @@ class AccountLink(Base):
 
 
 class Identity(Base):
-    """Who a user is to an identity provider."""
+    """A user's identity at a single sign-on provider."""
 
     __tablename__ = "identities"
     __table_args__ = (UniqueConstraint("user_id", "issuer"),)
@@ -68,7 +71,7 @@ class Identity(Base):
     issuer: Mapped[str] = mapped_column(primary_key=True)
     subject: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"))
-    domain: Mapped[str | None]  # Of the organisation that was vouched for at the last sign-in.
+    domain: Mapped[str | None]  # The provider vouched for this domain at the last sign-in.
 
 
 class TokenOrigin(enum.Enum):
@@ -91,14 +94,14 @@ class OAuthClient(Base):
     __tablename__ = "oauth_clients"
 
     id: Mapped[str] = mapped_column(ClientIdType, primary_key=True)
-    registration: Mapped[str]  # As JSON, without the secret.
+    registration: Mapped[str]  # This is JSON, without the secret.
     expires_at: Mapped[datetime]
     secret_hash: Mapped[bytes | None]  # Null for a public client.
     fresh_until: Mapped[datetime | None]  # When its metadata document must be fetched again.
 
 
 class AccessToken(Base):
-    """Revoking one deletes it."""
+    """A session, an API token or an OAuth grant's token. Revoking it deletes it."""
 
     __tablename__ = "access_tokens"
     __table_args__ = (
@@ -119,18 +122,20 @@ class AccessToken(Base):
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
     created_at: Mapped[CreatedAt]
-    # An OAuth grant is one token, whose secret lapses and is replaced.
+    # An OAuth grant is one token, whose secret expires and is replaced.
     client_id: Mapped[str | None] = mapped_column(
         ClientIdType, ForeignKey(OAuthClient.id, ondelete="CASCADE"), index=True
     )
     secret_expires_at: Mapped[datetime | None]
-    # By the identity provider or the operator. A team that `requires_sso` takes no other.
+    # The identity provider or the operator vouches for it. Teams with `requires_sso` demand this.
     is_vouched: Mapped[bool] = mapped_column(server_default=false())
-    # The user's last sign-in at the provider, if that is who vouches. It holds for 30 days.
+    # If the provider vouches, this is the user's last sign-in there. It is good for 30 days.
     confirmed_at: Mapped[datetime | None]
 
 
 class OAuthGrant(Base):
+    """What a user has granted an OAuth client, with the hashes of its code and refresh token."""
+
     __tablename__ = "oauth_grants"
 
     token_id: Mapped[Token] = mapped_column(
@@ -139,7 +144,7 @@ class OAuthGrant(Base):
     request: Mapped[str]  # What the client asked for, as JSON.
     may_write: Mapped[bool]
     code_hash: Mapped[bytes] = mapped_column(unique=True)
-    # Of the part that all its refresh tokens share, which is how a spent one is recognized.
+    # This hashes the prefix that all its refresh tokens share, so a spent one is recognized.
     family_hash: Mapped[bytes | None] = mapped_column(unique=True)
     refresh_hash: Mapped[bytes | None]  # Null until the code is used.
     # With the refresh token that was spent last, the salt gives the secrets that replaced it.
@@ -148,6 +153,8 @@ class OAuthGrant(Base):
 
 
 class RateCounter(Base):
+    """The attempts made against one rate limit in the current period."""
+
     __tablename__ = "rate_counters"
 
     key: Mapped[bytes] = mapped_column(primary_key=True)
@@ -156,7 +163,7 @@ class RateCounter(Base):
 
 
 class FormReceipt(Base):
-    """The answer to a form, encrypted with a key that only the same form, sent again, can give."""
+    """A form's response, encrypted with a key that only a repeat of the same form can supply."""
 
     __tablename__ = "form_receipts"
 
@@ -166,7 +173,7 @@ class FormReceipt(Base):
 
 
 class MadeWithToken:
-    """A trigger fills these in."""
+    """The columns that say which access token made a row. A trigger fills them in."""
 
     token_id: Mapped[Token | None]
-    through: Mapped[str | None]  # The token's name then. Null for a signed-in session.
+    through: Mapped[str | None]  # The token's name at the time, or null for a session.

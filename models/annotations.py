@@ -1,4 +1,4 @@
-"""What members say about a book: notes on the whole, and threads on a range of a file."""
+"""The tables of what members say about a book: notes, threads, names and synopses."""
 
 import enum
 from datetime import datetime
@@ -24,7 +24,10 @@ class Note(MadeWithToken, Base):
 
 
 class Thread(Base):
-    """Each commit moves its anchor. Once the text is gone, that stays where it last was."""
+    """A discussion anchored to a range of a file.
+
+    Each commit moves the anchor. If the text is deleted, the anchor stays where it last was.
+    """
 
     __tablename__ = "threads"
     __table_args__ = (part_of_file(), Index(None, "book_id", "id"), Index(None, "file_id", "id"))
@@ -34,8 +37,8 @@ class Thread(Base):
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     file_id: Mapped[str] = mapped_column(TokenType)
     quote: Mapped[str]
-    written_in: Mapped[int]  # The content that the next three point into.
-    start: Mapped[int]  # In UTF-16 units, like `stop`.
+    written_in: Mapped[int]  # The next three columns point into this content.
+    start: Mapped[int]  # This and `stop` count UTF-16 units.
     stop: Mapped[int]
     paragraph: Mapped[int]
     is_gone: Mapped[bool] = mapped_column(server_default=false())
@@ -84,7 +87,7 @@ class Name(Base):
     name: Mapped[str]
     kind: Mapped[NameKind] = mapped_column(Enum(NameKind, name="name_kind"))
     aliases: Mapped[list[str]] = mapped_column(ARRAY(Text))
-    excluding: Mapped[list[str]] = mapped_column(ARRAY(Text))  # The phrases that are not it.
+    excluding: Mapped[list[str]] = mapped_column(ARRAY(Text))  # These phrases are not mentions.
 
     @property
     def phrases(self) -> list[str]:
@@ -92,7 +95,7 @@ class Name(Base):
 
 
 class Synopsis(MadeWithToken, Base):
-    """Of a run of paragraphs, by their § numbers at the last commit. No two overlap."""
+    """A summary of a run of paragraphs, by their § numbers at the last commit. No two overlap."""
 
     __tablename__ = "synopses"
     __table_args__ = (part_of_file(), Index(None, "file_id", "first_paragraph"))
@@ -105,12 +108,13 @@ class Synopsis(MadeWithToken, Base):
     first_paragraph: Mapped[int | None]
     last_paragraph: Mapped[int | None]
     text: Mapped[str]
-    described: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True)  # As they were then.
+    # These are its paragraphs as they were when it was written.
+    described: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True)
     stale: Mapped[bool]
     by_model: Mapped[bool]
     # While its paragraphs are gone, these are the ones that it was last on.
     last_text: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True, server_default="{}")
-    # It tells of text that stayed confidential when its file was unmarked.
+    # It describes text that stayed confidential when its file stopped being so.
     sealed: Mapped[bool] = mapped_column(server_default="false")
 
     @property
@@ -121,17 +125,17 @@ class Synopsis(MadeWithToken, Base):
 
 
 class AutoSynopses(Base):
-    """A book for which the chat model is turned on, and how the worker is getting on with it."""
+    """A book whose synopses the chat model writes, and the worker's progress on it."""
 
     __tablename__ = "auto_synopses"
     __table_args__ = (part_of_book(),)
 
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
-    due_at: Mapped[datetime | None] = mapped_column(index=True)  # Null while nothing is wanted.
+    due_at: Mapped[datetime | None] = mapped_column(index=True)  # Null while there is no work.
     edited_at: Mapped[datetime | None]  # The last commit since it was turned on.
     served_at: Mapped[datetime | None]
-    busy_until: Mapped[datetime | None]  # Until then, it is one worker's.
+    busy_until: Mapped[datetime | None]  # One worker holds the book until then.
     resume_after: Mapped[str | None]  # A cursor of the book's scenes.
-    failures: Mapped[int] = mapped_column(server_default="0")  # In a row.
+    failures: Mapped[int] = mapped_column(server_default="0")  # It counts consecutive failures.
     pause: Mapped[str | None]  # Why it is waiting: a reason and its values, in JSON.

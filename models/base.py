@@ -1,7 +1,4 @@
-"""What the tables share: their base class and the tokens that are their keys.
-
-Many rows in one statement. COPY is not an option: row security forbids it.
-"""
+"""What the tables share: their base class, their column types and bulk inserts."""
 
 import base64
 import re
@@ -31,16 +28,19 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, class_mapper, mapped_column
 
 WELL_FORMED_TOKEN = re.compile(r"[a-z]{2,3}_[0-9a-v]{24}")
 
+CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
+Rows = Sequence[Mapping[str, Any]]
+
 
 def new_token(prefix: str) -> str:
-    """Tokens sort by the time they were made, so a list by token is a list by age."""
+    """Make an id. Ids sort by the time they were made, so a list by id is a list by age."""
     microseconds = time.time_ns() // 1000
     unique = microseconds.to_bytes(7, "big") + secrets.token_bytes(8)
     return f"{prefix}_{base64.b32hexencode(unique).decode().lower()}"
 
 
 class TokenType(TypeDecorator[str]):
-    """A malformed token, which Postgres might refuse as text, is one that matches no row."""
+    """The type of an id. A malformed id, which PostgreSQL might refuse, simply matches no row."""
 
     impl = Text(collation="C")
     cache_ok = True
@@ -50,7 +50,7 @@ class TokenType(TypeDecorator[str]):
 
 
 class Utf8(TypeDecorator[str]):
-    """Text as bytes, from which Postgres can cut an excerpt without reading what comes before."""
+    """Text stored as bytes, so that PostgreSQL can cut an excerpt without reading up to it."""
 
     impl = LargeBinary
     cache_ok = True
@@ -63,11 +63,10 @@ class Utf8(TypeDecorator[str]):
 
 
 Token = Annotated[str, mapped_column(TokenType)]
-CreatedAt = Annotated[datetime, mapped_column(server_default=func.now())]
 
 
 class Base(DeclarativeBase):
-    """Keys lead with `team_id`, since foreign keys are checked without row security."""
+    """The base of all tables. Keys start with `team_id`, as foreign keys bypass row security."""
 
     metadata = MetaData(
         naming_convention={
@@ -79,25 +78,22 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, datetime: DateTime(timezone=True)}
-    # RETURNING needs the right to read a row, which who writes it may lack.
+    # RETURNING needs the right to read a row, which its writer may lack.
     __mapper_args__: ClassVar[dict[str, Any]] = {"eager_defaults": False}  # type: ignore[misc]
 
 
 def within_days(
     moment: Mapped[datetime], first: date | None, last: date | None
 ) -> Iterator[ColumnElement[bool]]:
-    """In UTC, with both days included."""
+    """Yield the conditions that put `moment` between two days in UTC, both included."""
     if first:
         yield moment >= datetime.combine(first, datetime.min.time(), UTC)
     if last:
         yield moment <= datetime.combine(last, datetime.max.time(), UTC)
 
 
-Rows = Sequence[Mapping[str, Any]]
-
-
 def as_table(model: type[Base], rows: Rows) -> TableValuedAlias:
-    """The rows, of which there is at least one, typed as the model's columns of the same names."""
+    """Turn one or more rows into a SQL table, typed as the model's columns of the same names."""
     columns = class_mapper(model).columns
     arrays = [
         bindparam(None, [row[name] for row in rows], ARRAY(columns[name].type, dimensions=1))
@@ -107,7 +103,10 @@ def as_table(model: type[Base], rows: Rows) -> TableValuedAlias:
 
 
 def insert_all(model: type[Base], rows: Rows, **shared: Any) -> Insert:
-    """`shared` gives the columns that are the same in every row."""
+    """Build one INSERT for many rows, since row security forbids COPY.
+
+    `shared` gives the columns that are the same in every row.
+    """
     columns = class_mapper(model).columns
     constants = [bindparam(None, value, columns[name].type) for name, value in shared.items()]
     source = select(*as_table(model, rows).c, *constants)

@@ -1,4 +1,7 @@
-"""Books and their history. Commits count from 1 in each book, and rows span ranges of them."""
+"""The tables of books, their files, their history and their drafts.
+
+Commits count from 1 in each book, and a file's version spans a range of them.
+"""
 
 import builtins
 from datetime import datetime
@@ -52,7 +55,7 @@ def part_of_book() -> ForeignKeyConstraint:
 
 
 class BookMember(Base):
-    """Who sees a restricted book, beside owners and admins."""
+    """A member who may see a restricted book, as owners and admins always may."""
 
     __tablename__ = "book_members"
     __table_args__ = (part_of_book(), held_by_member("user_id"))
@@ -63,6 +66,8 @@ class BookMember(Base):
 
 
 class BookGroup(Base):
+    """A group whose members may see a restricted book."""
+
     __tablename__ = "book_groups"
     __table_args__ = (part_of_book(), part_of_group())
 
@@ -72,7 +77,7 @@ class BookGroup(Base):
 
 
 class Purge(Base):
-    """Tells every process to empty its cache of a book."""
+    """A notice that tells every process to drop a book from its cache."""
 
     __tablename__ = "purges"
 
@@ -95,7 +100,7 @@ class Commit(MadeWithToken, Base):
 
 
 class File(Base):
-    """What stays the same through edits, renames and deletion."""
+    """A file's identity, which stays the same through edits, renames and deletion."""
 
     __tablename__ = "files"
     __table_args__ = (
@@ -107,10 +112,12 @@ class File(Base):
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     confidential: Mapped[bool]
-    flipped_in: Mapped[int] = mapped_column(server_default="0")  # When the mark last changed.
-    # Once it is unmarked, the contents from before this commit stay confidential, except one.
+    # This is the commit at which `confidential` last changed.
+    flipped_in: Mapped[int] = mapped_column(server_default="0")
+    # When a file stops being confidential, its contents from before commit `sealed_before` stay
+    # so, except the one whose `written_in` is `opened_text`.
     sealed_before: Mapped[int] = mapped_column(server_default="0")
-    opened_text: Mapped[int] = mapped_column(server_default="0")  # That one's `written_in`.
+    opened_text: Mapped[int] = mapped_column(server_default="0")
 
 
 def part_of_file(**options: Any) -> ForeignKeyConstraint:
@@ -127,17 +134,20 @@ class Fingerprint(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     file_id: Mapped[Token] = mapped_column(primary_key=True)
-    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # Of its secret texts, sorted.
+    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # They are sorted.
     size: Mapped[int]  # How many of them its last text has.
-    opened: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))  # Of the text when unmarked.
+    # These are the shingles of the text that it had when it stopped being confidential.
+    opened: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))
 
 
 class Content(Base):
-    """A file's text, apart from its versions so that a policy can hide it and show the path.
+    """A file's text, kept apart from its versions so that a policy can hide it and show the path.
 
-    That of a present version is whole. An earlier one may be packed: `text` is then a zstd frame.
-    The text that an import gave, if a merge changed it, has the negative of its commit's number.
-    Only its importer can read that one, since it may have words that the book has kept out.
+    A current version's text is stored whole. An earlier one may be packed: `text` is then a zstd
+    frame.
+
+    If a merge changed what an import gave, the imported text is stored under the negative of its
+    commit's number. Only its importer can read it, since it may have words that the book left out.
     """
 
     __tablename__ = "contents"
@@ -152,7 +162,8 @@ class Content(Base):
     unpacked_bytes: Mapped[int | None]  # These three are null while it is whole.
     digest: Mapped[builtins.bytes | None]
     against: Mapped[int | None]  # The `written_in` of the frame's dictionary, if it has one.
-    depth: Mapped[int] = mapped_column(server_default="0")  # Of the longest chain that ends here.
+    # This is the length of the longest chain of `against` that ends here.
+    depth: Mapped[int] = mapped_column(server_default="0")
     importer_id: Mapped[Token | None]
 
 
@@ -166,7 +177,7 @@ def has_content(table: str) -> ForeignKeyConstraint:
 
 
 class FileVersion(Base):
-    """A file's path and content from commit `since` up to, and not in, commit `until`."""
+    """A file's path and content from commit `since` up to, but not including, commit `until`."""
 
     __tablename__ = "file_versions"
     __table_args__ = (
@@ -192,11 +203,11 @@ class FileVersion(Base):
     reading_order: Mapped[str] = mapped_column(Text(collation="C"))
     written_in: Mapped[int] = mapped_column(Integer)
 
-    # Whether the file is confidential now.
+    # This says whether the file is confidential now.
     marked: Mapped[bool] = column_property(
         select(File.confidential).where(File.id == file_id).correlate_except(File).scalar_subquery()
     )
-    # Whether this version's text is: the file is marked, or this is from before it was unmarked.
+    # This version's text is confidential if the file is, or if it dates from when the file was.
     confidential: Mapped[bool] = column_property(
         select(
             func.is_confidential(
@@ -210,7 +221,7 @@ class FileVersion(Base):
 
     @property
     def erased(self) -> bool:
-        """Erasing gives every version an empty content, from a later commit."""
+        """Say whether the text was erased, which gives it an empty content from a later commit."""
         return self.written_in > self.since
 
     @property
@@ -219,7 +230,7 @@ class FileVersion(Base):
 
     @classmethod
     def standing_at(cls, commit_number: int | None) -> ColumnElement[bool]:
-        """At the last commit, if no number is given."""
+        """Build the condition for the versions current at a commit, by default the last."""
         if commit_number is None:
             return cls.until.is_(None)
         return (cls.since <= commit_number) & or_(cls.until.is_(None), cls.until > commit_number)
@@ -263,7 +274,7 @@ class PageRead(Base):
 
 
 def last_path(file_id: Mapped[Any]) -> ScalarSelect[str]:
-    """SQL for where a file is now, or was when it was deleted."""
+    """Build the SQL for a file's current path, or its last one if it was deleted."""
     paths = select(FileVersion.path).where(FileVersion.file_id == file_id)
     latest = paths.order_by(FileVersion.since.desc()).limit(1)
     return latest.correlate_except(FileVersion).scalar_subquery()
@@ -286,7 +297,7 @@ class Draft(Base):
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id))  # It outlives their membership.
     file_id: Mapped[str | None] = mapped_column(TokenType)
     saved_path: Mapped[str] = mapped_column(Text(collation="C"))
-    will_be_confidential: Mapped[bool]  # Only for a new file: any other has its own mark.
+    will_be_confidential: Mapped[bool]  # This applies only to a new file.
     base_number: Mapped[int]
     text: Mapped[str] = mapped_column(Utf8, deferred=True, deferred_raiseload=True)
     saved_at: Mapped[datetime]
@@ -301,7 +312,7 @@ class Draft(Base):
 
 
 class DraftCounter(Base):
-    """The last version that any of a member's drafts in a book was given."""
+    """The highest version number given to any of a member's drafts in a book."""
 
     __tablename__ = "draft_counters"
     __table_args__ = (part_of_book(),)

@@ -1,9 +1,4 @@
-"""The one way to reach the database: in a transaction, as someone.
-
-Statements that are compiled once and run on the driver itself.
-
-For the path of a search, where SQLAlchemy's work for each call was more than Postgres's.
-"""
+"""The one way to reach the database: in a transaction that acts as a given identity."""
 
 import asyncio
 import enum
@@ -54,21 +49,27 @@ TRIAL_COMMIT = """
     WHERE current_setting('synchronous_standby_names') <> ''
 """
 
+DIALECT = PGDialect_asyncpg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+
 
 class Transaction(AsyncSession):
-    """A session. Precompiled statements, and libraries, use the asyncpg connection under it."""
+    """A session in one transaction. `driver` is the asyncpg connection under it."""
 
-    def __init__(self, connection: sqlalchemy.Connection, conditions: SessionSettings) -> None:
+    def __init__(
+        self, connection: sqlalchemy.Connection, session_settings: SessionSettings
+    ) -> None:
         super().__init__(expire_on_commit=False)
         self.sync_session.bind = connection
         self.driver = _driver(connection)
-        self.if_undone: list[Callable[[Transaction], Awaitable[object]]] = []  # Run in another.
-        self._conditions = conditions
+        # After an error has rolled this transaction back, these run in a new one.
+        self.if_undone: list[Callable[[Transaction], Awaitable[object]]] = []
+        self._session_settings = session_settings
 
     async def set_identity(self, who: Identity, *, after: str = "") -> None:
+        """Act as `who` from now on. The SQL in `after` is run first, in the same round trip."""
         await self._send_pending()
         async with answering(self.driver, CONNECT_SECONDS):
-            await self.driver.execute(after + set_identity_sql(who, self._conditions))
+            await self.driver.execute(after + set_identity_sql(who, self._session_settings))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         return await self.driver.fetch(sql, *arguments)
@@ -88,6 +89,8 @@ class Transaction(AsyncSession):
 
 
 class Autocommit(NamedTuple):
+    """A stand-in for a transaction that commits each statement by itself."""
+
     fetch: Callable[..., Awaitable[list[asyncpg.Record]]]
 
 
@@ -101,6 +104,8 @@ class Health(enum.Enum):
 
 
 class Database:
+    """The pool of connections, and the queues in which teams wait for them."""
+
     def __init__(
         self,
         owner_url: str,
@@ -114,35 +119,39 @@ class Database:
         search_path: str = "public",
         folder: Path | None = None,
     ) -> None:
-        """`login_url` is of a role with no rights. A pooler runs in transaction mode.
+        """Set up the pool, without connecting yet.
 
+        `login_url` names a role with no rights, and `pooler_url` a pooler in transaction mode.
         `folder` holds the database's files, if they are on this machine.
         """
         self._folder = folder
         self._direct_url = login_url or owner_url
-        self._conditions = SessionSettings(round(statement_seconds * 1000), search_path)
+        self._session_settings = SessionSettings(round(statement_seconds * 1000), search_path)
         self._has_pooler = bool(pooler_url)
         self._longest_statement = statement_seconds + CONNECT_SECONDS if statement_seconds else None
-        self.turn_seconds, self._work = turn_seconds, work_queues(pool_size, turn_seconds)
+        self.turn_seconds, self._work_queues = turn_seconds, work_queues(pool_size, turn_seconds)
         share = max(1, pool_size * 3 // 5)
         self._places = FairQueue("pool", width=pool_size, share=share, seconds=pool_seconds)
         self._owner = open_engine(owner_url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
         self._engine = open_engine(
             pooler_url or self._direct_url,
-            None if pooler_url else set_identity_sql(NOBODY, self._conditions, for_good=True),
+            None
+            if pooler_url
+            else set_identity_sql(NOBODY, self._session_settings, for_session=True),
             is_pooler=bool(pooler_url),
             isolation_level="AUTOCOMMIT",  # So that SQLAlchemy sends no BEGIN of its own.
             poolclass=NullPool,
         )
-        # The queue above bounds the connections. SQLAlchemy's pool took longer than a statement.
+        # `_places` bounds the connections. SQLAlchemy's pool took longer than a statement.
         self._idle: list[sqlalchemy.Connection] = []
 
     def turn(self, work: Work, queue_key: str) -> AbstractAsyncContextManager[None]:
-        """Raises Overloaded, as `transaction` does, if the wait is too long."""
-        return self._work[work].turn(queue_key)
+        """Wait in the queue for a kind of work. Raise Overloaded if the wait is too long."""
+        return self._work_queues[work].turn(queue_key)
 
     @asynccontextmanager
     async def transaction(self, who: Identity, *, keep: bool = True) -> AsyncIterator[Transaction]:
+        """Open a transaction as `who`. It commits unless the block raises or `keep` is false."""
         with blaming_a_full_disk(self._folder):
             async with self._places.turn(who.queue_key), self._transaction(who, keep) as tx:
                 yield tx
@@ -151,7 +160,7 @@ class Database:
     async def _transaction(self, who: Identity, keep: bool) -> AsyncIterator[Transaction]:
         is_owner = who is OWNER
         connection = await (_connect(self._owner) if is_owner else self._connection())
-        tx, has_ended = Transaction(connection, self._conditions), False
+        tx, has_ended = Transaction(connection, self._session_settings), False
         try:
             await tx.set_identity(who, after="BEGIN;")
             yield tx
@@ -176,10 +185,10 @@ class Database:
         return await _connect(self._engine)
 
     def autocommit(self, who: Identity) -> Autocommit:
-        """For a caller, or nobody. Each statement is a transaction, in one round trip."""
-        return Autocommit(partial(self._fetch_alone, who))
+        """Run each statement as its own transaction, in one round trip, as a caller or NOBODY."""
+        return Autocommit(partial(self._fetch_autocommit, who))
 
-    async def _fetch_alone(
+    async def _fetch_autocommit(
         self, who: Identity, sql: str, *arguments: object
     ) -> list[asyncpg.Record]:
         if not self._has_pooler:
@@ -204,7 +213,7 @@ class Database:
 
     @asynccontextmanager
     async def lasting_connection(self) -> AsyncIterator[Connection]:
-        """The worker's, past any pooler: for LISTEN, and for locks that outlast a transaction."""
+        """Connect as the worker, past any pooler, for LISTEN and locks that outlast a commit."""
         connection = await connect(self._direct_url, f"SET ROLE {WORKER.role}")
         try:
             yield connection
@@ -229,6 +238,7 @@ class Database:
             await asyncio.sleep(LOOK_SECONDS / 4)
 
     async def health(self) -> Health:
+        """Check that the database answers and can still write."""
         if self._folder and is_full(self._folder):
             return Health.DISK_FULL
         try:
@@ -253,6 +263,7 @@ class Database:
 
 
 async def _undo(tx: Transaction, who: Identity) -> None:
+    """Roll back, and then run the `if_undone` steps in a new transaction."""
     await tx.driver.execute("ROLLBACK")
     if steps := list(tx.if_undone):
         await tx.close()
@@ -276,7 +287,7 @@ def _release(
     """End the session, and close its connection unless that is to be used again."""
     is_usable = False
     try:
-        if not has_ended:  # One that may still be in the transaction is never used again.
+        if not has_ended:  # It may still be in the transaction, so it is never reused.
             connection.invalidate()
         if tx.in_transaction():
             tx.sync_session.close()
@@ -287,19 +298,21 @@ def _release(
 
 
 async def lift_time_limit(tx: Transaction) -> None:
-    """For taking text away, which must work however much there is of it."""
+    """Remove the statement timeout, for deletions that must finish however large they are."""
     await tx.execute(text("SET LOCAL statement_timeout = 0"))
 
 
 async def lock(tx: Transaction, name: str) -> None:
-    """Until the transaction ends. For what has no row to lock."""
+    """Take an advisory lock until the transaction ends, for something that has no row to lock."""
     await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
 
 
-DIALECT = PGDialect_asyncpg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
-
-
 class Statement:
+    """A statement that is compiled once and run on the driver itself.
+
+    Searches use these, since SQLAlchemy's work for each call took longer than PostgreSQL's.
+    """
+
     def __init__(self, statement: ClauseElement) -> None:
         compiled = statement.compile(dialect=DIALECT)
         assert isinstance(compiled, SQLCompiler)
@@ -318,6 +331,6 @@ class Statement:
         return await tx.fetch(self._sql, *arguments)
 
     async def value(self, tx: Runner, /, **values: Any) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         rows = await self.rows(tx, **values)
         return rows[0][0] if rows else None

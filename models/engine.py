@@ -1,8 +1,7 @@
-"""Finds the primary among a URL's hosts, and leaves one that has been replaced.
+"""Opens connections to the primary server, and classifies their failures.
 
-Connections, and what their failures mean.
-
-Tells when the database's disk is full.
+A URL may list several hosts. The primary is found among them, and connections to a primary that has
+been replaced are closed.
 """
 
 import asyncio
@@ -25,10 +24,27 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 HEAD_START_SECONDS = 0.25
-# Each promotion starts a new timeline, whose number leads the name of each file of the log.
+# Each promotion starts a new timeline, whose number begins each WAL file's name.
 TIMELINE = "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::integer"
 
 Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+
+CONNECT_SECONDS = 10
+STATEMENTS_KEPT = 100
+LIBPQ_ONLY = re.compile(
+    r"channel_binding|connect_timeout|fallback_application_name|gssencmode|keepalives.*"
+    r"|load_balance_hosts|require_auth|sslcertmode|sslcompression|sslsni|tcp_user_timeout"
+)
+# asyncpg says this when the server has announced that it is closing the connection.
+CLOSING_MESSAGE = "another operation (2) is in progress"
+
+# PostgreSQL stops, and cannot start again, without room for another 16 MB WAL file.
+LEAST_FREE_BYTES = 32 * 2**20
+# This tests a remote server's disk, by spilling 1 MB to a temporary file there.
+TRIAL_WRITE = """
+    SET LOCAL work_mem = '64kB';
+    SELECT count(*) FROM unnest(array_fill(repeat('x', 1000), ARRAY[1000]))
+"""
 
 
 class NoPrimary(ConnectionError):
@@ -43,7 +59,10 @@ class Hosts:
         self._connections = WeakSet[Connection]()
 
     async def connect(self, open_at: Callable[[str], Awaitable[Connection]]) -> Connection:
-        """Try the last primary, and soon the others too. In turn, a silent host would block all."""
+        """Connect to the primary, giving the last known one a head start.
+
+        The hosts are tried in parallel, since one silent host would otherwise hold up the rest.
+        """
         attempts = [asyncio.create_task(self._attempt(one, open_at)) for one in self._names]
         chosen, errors = None, list[Exception]()
         try:
@@ -73,7 +92,7 @@ class Hosts:
             connection.terminate()
             raise
         if timeline > self._timeline:
-            # They would wait for ever on a silent server, or read stale rows from one that wakes.
+            # Connections to the old primary would hang, or read stale rows if it came back.
             for stale in list(self._connections):
                 stale.terminate()
         self._primary, self._timeline = name, timeline
@@ -83,7 +102,7 @@ class Hosts:
 
 @cache
 def hosts_named(names: tuple[str, ...]) -> Hosts:
-    """The same for every role's URL, so that all connections leave an old primary together."""
+    """Return the one Hosts that every role shares, so that all leave an old primary together."""
     return Hosts(names)
 
 
@@ -95,22 +114,12 @@ def split_hosts(address: str) -> tuple[str, tuple[str, ...], str]:
     return f"{scheme}://{account}{at}", tuple(hosts.split(",")), slash + path
 
 
-CONNECT_SECONDS = 10
-STATEMENTS_KEPT = 100
-LIBPQS_OWN = re.compile(
-    r"channel_binding|connect_timeout|fallback_application_name|gssencmode|keepalives.*"
-    r"|load_balance_hosts|require_auth|sslcertmode|sslcompression|sslsni|tcp_user_timeout"
-)
-# From asyncpg, between a server's word that it is ending the connection and the end itself.
-TOLD_OF_CLOSING = "another operation (2) is in progress"
-
-
 class DatabaseDown(Exception):
     """No connection could be made, or it does not answer."""
 
 
 async def open_connection(url: str, **options: Any) -> Connection:
-    """The URL is libpq's. asyncpg would send the parameters that it lacks to the server."""
+    """Connect with a libpq URL, leaving out the parameters that asyncpg does not know."""
     address, _, query = url.partition("?")
     given = {"target_session_attrs": "primary", **dict(parse_qsl(query))}
     if given.get("channel_binding") == "require":
@@ -120,7 +129,7 @@ async def open_connection(url: str, **options: Any) -> Connection:
         options["ssl"] = ssl.create_default_context()
         del given["sslrootcert"]
     kept = urlencode(
-        {name: value for name, value in given.items() if not LIBPQS_OWN.fullmatch(name)}
+        {name: value for name, value in given.items() if not LIBPQ_ONLY.fullmatch(name)}
     )
     seconds = float(given.get("connect_timeout", 0)) or CONNECT_SECONDS
     start, hosts, path = split_hosts(address)
@@ -142,7 +151,7 @@ async def open_connection(url: str, **options: Any) -> Connection:
 
 
 def _keep_alive(link: socket.socket) -> None:
-    """So that a server that has vanished is given up in half a minute, and not in hours."""
+    """Set TCP keepalives, so that a vanished server is noticed in half a minute, not hours."""
     if link.family != socket.AF_UNIX:
         link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         for name, value in (
@@ -156,6 +165,7 @@ def _keep_alive(link: socket.socket) -> None:
 
 
 async def connect(url: str, setup: str | None = None, *, is_pooler: bool = False) -> Connection:
+    """Open a connection and run the SQL in `setup` on it. Raise DatabaseDown on failure."""
     try:
         connection = await open_connection(
             url, statement_cache_size=0 if is_pooler else STATEMENTS_KEPT
@@ -170,7 +180,7 @@ async def connect(url: str, setup: str | None = None, *, is_pooler: bool = False
 
 @asynccontextmanager
 async def answering(connection: Connection, seconds: float | None) -> AsyncIterator[None]:
-    """Gives up a server that keeps its connection and says nothing."""
+    """Close the connection and raise DatabaseDown if the block takes longer than `seconds`."""
     try:
         async with asyncio.timeout(seconds):
             yield
@@ -200,7 +210,7 @@ def open_engine(
 
 
 def driver_error(error: BaseException | None) -> BaseException | None:
-    """What asyncpg raised, if this is a wrapping of that."""
+    """Unwrap an error to the one that asyncpg raised."""
     if isinstance(error, DBAPIError) and error.orig:
         return error.orig.__cause__ or error.orig
     return error.__cause__ if isinstance(error, DatabaseDown) else error
@@ -211,19 +221,20 @@ def sqlstate(error: BaseException | None) -> str | None:
 
 
 def is_outage(error: BaseException | None) -> bool:
+    """Say whether the error means that the database is down or the connection was lost."""
     if isinstance(error, DBAPIError) and error.connection_invalidated:
         return True
-    if isinstance(error, asyncpg.InterfaceError):  # For a connection that closed meanwhile.
+    if isinstance(error, asyncpg.InterfaceError):  # The connection may have closed meanwhile.
         return "closed" in str(error)
     if isinstance(cause := driver_error(error), asyncpg.InternalClientError):
-        return TOLD_OF_CLOSING in str(cause)
+        return CLOSING_MESSAGE in str(cause)
     lost_connection = (sqlstate(error) or "").startswith(("08", "57P"))
     return lost_connection or isinstance(error, DatabaseDown | ConnectionError)
 
 
 @contextmanager
 def explained(**by_constraint: Exception) -> Iterator[None]:
-    """Raises the given error when the constraint, or trigger's rule, of that name is broken."""
+    """Raise the given error when the constraint, or the trigger's rule, of that name is broken."""
     try:
         yield
     except (IntegrityError, asyncpg.IntegrityConstraintViolationError) as error:
@@ -231,15 +242,6 @@ def explained(**by_constraint: Exception) -> Iterator[None]:
         if name in by_constraint:
             raise by_constraint[name] from None
         raise
-
-
-# PostgreSQL stops, and cannot start again, without room for another 16 MB file of its log.
-LEAST_FREE_BYTES = 32 * 2**20
-# The server's disk may be out of our sight. This spills 1 MB to a temporary file there.
-TRIAL_WRITE = """
-    SET LOCAL work_mem = '64kB';
-    SELECT count(*) FROM unnest(array_fill(repeat('x', 1000), ARRAY[1000]))
-"""
 
 
 class StoppedByFullDisk(DatabaseDown):
@@ -251,7 +253,7 @@ def is_full(folder: Path) -> bool:
 
 
 def is_out_of_room(error: BaseException | None) -> bool:
-    """Whether a full disk caused the error, in the database or in a temporary file of ours."""
+    """Say whether a full disk caused the error, in the database or in a temporary file."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
     return isinstance(error, StoppedByFullDisk) or isinstance(driver_error(error), DiskFullError)
@@ -259,7 +261,7 @@ def is_out_of_room(error: BaseException | None) -> bool:
 
 @contextmanager
 def blaming_a_full_disk(folder: Path | None) -> Iterator[None]:
-    """Turns an outage into StoppedByFullDisk if the database's folder has no room."""
+    """Turn an outage into StoppedByFullDisk if the database's disk is full."""
     try:
         yield
     except Exception as error:

@@ -1,7 +1,4 @@
-"""What it takes to live on a server that others manage and share.
-
-Asks the database whether row security holds for the roles that Pasaje works as.
-"""
+"""Sets up and checks roles, grants and row security, also on a managed or shared server."""
 
 from contextlib import AsyncExitStack
 
@@ -14,7 +11,7 @@ from models.identities import NOBODY, SIGNING_IN, WORKER
 
 POOLER_ROUNDS = 5
 POOLER_SECONDS = 3
-BACKEND = "SELECT pg_backend_pid()"
+BACKEND_PID = "SELECT pg_backend_pid()"
 ROLES = "ARRAY['pasaje_app', 'pasaje_worker', 'pasaje_sign_in']"
 VECTOR_SCHEMA = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 
@@ -35,8 +32,8 @@ MAKE_ROLES = f"""
         END LOOP;
     END $$
 """
-# The first migration closes the database to the public, against another installation's roles. Those
-# who could connect and hold none of ours, as a provider's and PgBouncer's do, still can.
+# The first migration revokes CONNECT from PUBLIC, to keep out another installation's roles. This
+# keeps it for the logins that hold none of Pasaje's roles, such as a provider's or PgBouncer's.
 KEEP_OTHERS_CONNECTING = f"""
     DO $$ DECLARE other text; BEGIN
         FOR other IN
@@ -50,7 +47,7 @@ KEEP_OTHERS_CONNECTING = f"""
         END LOOP;
     END $$
 """
-REACH_VECTOR = f"""
+GRANT_VECTOR_USAGE = f"""
     DO $$ DECLARE name text; home regnamespace := ({VECTOR_SCHEMA}); BEGIN
         FOREACH name IN ARRAY {ROLES} LOOP
             IF NOT has_schema_privilege(name, home, 'USAGE') THEN
@@ -73,57 +70,6 @@ STRAY_GRANTS = f"""
       AND pg_get_userbyid(grantee) <> ALL ({ROLES})
 """
 
-
-async def search_path(connection: Connection) -> str:
-    """Managed servers often keep pgvector in a schema of its own."""
-    return f"public, {await connection.fetchval(VECTOR_SCHEMA) or 'public'}"
-
-
-async def shares_sessions(url: str) -> bool:
-    """Say whether a pooler hands sessions from client to client. The test leaves nothing in them.
-
-    Two clients take turns. A pooler that reuses its latest session gives both the same one, and a
-    pooler that rotates its sessions gives one client several.
-    """
-    async with AsyncExitStack() as stack:
-
-        async def new_client() -> Connection:
-            client = await connect(url, is_pooler=True)
-            stack.push_async_callback(client.close)
-            return client
-
-        try:
-            first = await new_client()
-            if await first.fetchval(BACKEND) == first.get_server_pid():
-                return False  # A pooler makes up the process id that it announces.
-            second = await new_client()
-            backends: dict[Connection, set[int]] = {first: set(), second: set()}
-            for client in (first, first, second, second) * POOLER_ROUNDS:
-                async with answering(client, POOLER_SECONDS):
-                    backends[client].add(await client.fetchval(BACKEND))
-        except (DatabaseDown, OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
-            # A session pooler may have no second session free. Other faults are named on use.
-            return False
-    return backends[first] == backends[second] or any(len(one) > 1 for one in backends.values())
-
-
-async def make_room(connection: Connection) -> None:
-    """Before the first migration, or a restore."""
-    await connection.execute(MAKE_ROLES)
-    await connection.execute(KEEP_OTHERS_CONNECTING)
-
-
-async def relations(connection: Connection) -> list[int]:
-    return [oid for (oid,) in await connection.fetch(RELATIONS)]
-
-
-async def settle_grants(connection: Connection, earlier: list[int]) -> None:
-    """What has been granted on the `earlier` relations may be meant, and stays."""
-    await connection.execute(REACH_VECTOR)
-    for (revocation,) in await connection.fetch(STRAY_GRANTS, earlier):
-        await connection.execute(revocation)
-
-
 UNGUARDED = text("""
     SELECT current_user::text, relname::text FROM pg_class
     WHERE relnamespace = 'public'::regnamespace
@@ -142,26 +88,80 @@ LOGIN = text("""
 """)
 
 
+async def search_path(connection: Connection) -> str:
+    """Return a search path that includes pgvector, which managed servers often keep apart."""
+    return f"public, {await connection.fetchval(VECTOR_SCHEMA) or 'public'}"
+
+
+async def shares_sessions(url: str) -> bool:
+    """Say whether a pooler hands sessions from client to client. The test leaves nothing in them.
+
+    Two clients take turns. A pooler that reuses its latest session gives both the same one, and a
+    pooler that rotates its sessions gives one client several.
+    """
+    async with AsyncExitStack() as stack:
+
+        async def new_client() -> Connection:
+            client = await connect(url, is_pooler=True)
+            stack.push_async_callback(client.close)
+            return client
+
+        try:
+            first = await new_client()
+            if await first.fetchval(BACKEND_PID) == first.get_server_pid():
+                return False  # A pooler makes up the process id that it announces.
+            second = await new_client()
+            backends: dict[Connection, set[int]] = {first: set(), second: set()}
+            for client in (first, first, second, second) * POOLER_ROUNDS:
+                async with answering(client, POOLER_SECONDS):
+                    backends[client].add(await client.fetchval(BACKEND_PID))
+        except (DatabaseDown, OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            # A session pooler may have no second session free. Other faults are named on use.
+            return False
+    return backends[first] == backends[second] or any(len(one) > 1 for one in backends.values())
+
+
+async def make_room(connection: Connection) -> None:
+    """Create pgvector and the roles, before the first migration or a restore."""
+    await connection.execute(MAKE_ROLES)
+    await connection.execute(KEEP_OTHERS_CONNECTING)
+
+
+async def relations(connection: Connection) -> list[int]:
+    """List the oids of the relations in the public schema."""
+    return [oid for (oid,) in await connection.fetch(RELATIONS)]
+
+
+async def settle_grants(connection: Connection, earlier: list[int]) -> None:
+    """Let Pasaje's roles use pgvector, and revoke what other roles were granted by default.
+
+    Grants on the `earlier` relations may be deliberate, so they stay.
+    """
+    await connection.execute(GRANT_VECTOR_USAGE)
+    for (revocation,) in await connection.fetch(STRAY_GRANTS, earlier):
+        await connection.execute(revocation)
+
+
 async def pool_login(db: Database) -> tuple[str, bool]:
-    """The role that the pool logs in as, and whether it may read any table by itself."""
+    """Return the role that the pool logs in as, and whether it can read any table by itself."""
     async with db.transaction(NOBODY) as tx:
         role, has_rights = (await tx.execute(LOGIN)).one()
     return role, has_rights
 
 
 async def unguarded_tables(db: Database) -> dict[str, list[str]]:
-    """By role, those that it can reach past the policies."""
+    """List, by role, the tables and views that it can reach without row security."""
     found: dict[str, list[str]] = {}
-    for duty in (NOBODY, WORKER, SIGNING_IN):
-        async with db.transaction(duty) as tx:
+    for service_role in (NOBODY, WORKER, SIGNING_IN):
+        async with db.transaction(service_role) as tx:
             for role, table in await tx.execute(UNGUARDED):
                 found.setdefault(role, []).append(table)
     return found
 
 
 async def can_use_vectors(db: Database) -> bool:
-    for duty in (NOBODY, WORKER):
-        async with db.transaction(duty) as tx:
+    for service_role in (NOBODY, WORKER):
+        async with db.transaction(service_role) as tx:
             if await tx.scalar(text("SELECT to_regtype('halfvec') IS NULL")):
                 return False
     return True

@@ -1,4 +1,4 @@
-"""The index. All of it can be made again from the books."""
+"""The tables of the search index, all of which can be rebuilt from the books."""
 
 from datetime import datetime
 
@@ -26,7 +26,7 @@ WAS_REFUSED = f"embedding IS NULL AND model_id <> {NO_MODEL}"
 
 
 class EmbeddingModel(Base):
-    """Every model that has been used. The one adopted last is the current one."""
+    """A model that has been used. The one adopted last is the current one."""
 
     __tablename__ = "embedding_models"
 
@@ -37,7 +37,7 @@ class EmbeddingModel(Base):
 
 
 class BookIndex(Base):
-    """Whoever changes a book or its index locks this row first."""
+    """The state of a book's index. Whatever changes the book or its index locks this row first."""
 
     __tablename__ = "book_indexes"
     __table_args__ = (part_of_book(),)
@@ -48,17 +48,20 @@ class BookIndex(Base):
     wanted: Mapped[bool]
     was_complete: Mapped[bool] = mapped_column(server_default=false())
     turn: Mapped[int] = mapped_column(server_default="0")
-    erasures: Mapped[int] = mapped_column(server_default="0")  # Times that passages were deleted.
+    erasures: Mapped[int] = mapped_column(server_default="0")  # It counts deletions of passages.
     arrangement: Mapped[int] = mapped_column(server_default="0")  # Grows when anything may move.
-    # If nothing was pending after the last commit or turn: for which model, and at which revision.
+    # If the last commit or indexing turn left nothing pending, these are the model and revision.
     covered_by: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
-    refused: Mapped[int] = mapped_column(server_default="0")  # Paragraphs, by the model.
+    refused: Mapped[int] = mapped_column(server_default="0")  # The model refused these paragraphs.
     failure: Mapped[str | None]  # Why its job keeps failing: a reason and its values, in JSON.
 
 
 class IndexSnapshot(Base):
-    """A book's index as a search holds it in memory. Marking or erasing a file deletes it."""
+    """A book's index as a search holds it in memory.
+
+    Erasing a file, or making one confidential, deletes the snapshot.
+    """
 
     __tablename__ = "index_snapshots"
     __table_args__ = (part_of_book(),)
@@ -76,9 +79,9 @@ class IndexSnapshot(Base):
 
 
 class Passage(Base):
-    """A paragraph, for as long as its text stays in its file. Its place is the last that it had.
+    """A paragraph, for as long as its text stays in its file. It has its latest position.
 
-    A synopsis is indexed as a passage too: one that stood in no commit, with `until` 0.
+    A synopsis is indexed as a passage too. That passage belongs to no commit, and its `until` is 0.
     """
 
     __tablename__ = "passages"
@@ -108,7 +111,7 @@ class Passage(Base):
     since: Mapped[int]
     until: Mapped[int | None]
     number: Mapped[int]
-    # One to a line, outermost first. A heading is the last of its own.
+    # They are one to a line, outermost first. For a heading, the last line is the heading itself.
     headings: Mapped[str | None]
     pointer: Mapped[str | None]
     text: Mapped[str]
@@ -155,14 +158,14 @@ class Chunk(Base):
     start: Mapped[int] = mapped_column(primary_key=True)
     stop: Mapped[int] = mapped_column(primary_key=True)
     present: Mapped[bool] = mapped_column(server_default=true())  # Its passage has no `until`.
-    digest: Mapped[bytes]  # Of the team and the text: chunks with one digest share a vector.
+    digest: Mapped[bytes]  # It hashes the team and text. Equal digests share a vector.
     # Negative while the vector is a stand-in, which that model made from nearly the same words.
     model_id: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)  # Null if the model refused.
-    # The last model's, until the book is done with the new one: going back then costs nothing.
+    # The previous model's vector stays until the book is embedded anew, so going back is free.
     earlier_model_id: Mapped[int | None]
     earlier_embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)
-    # Grows with each update. Those take the book's lock, so in one book this is the commit order.
+    # It grows with each update. Updates lock the book, so within a book this is the commit order.
     revision: Mapped[int] = mapped_column(
         BigInteger, server_default="0", onupdate=text("nextval('piece_revisions')")
     )

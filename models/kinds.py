@@ -1,4 +1,4 @@
-"""The kinds of book. They stand apart so that a command can name them without SQLAlchemy."""
+"""The kinds of book, in their own module so that commands need not import SQLAlchemy."""
 
 import enum
 

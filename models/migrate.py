@@ -21,6 +21,7 @@ SET_UP = "SELECT set_config('search_path', $1, true), set_config('lock_timeout',
 
 
 def latest_format() -> str | None:
+    """Return the id of the newest migration."""
     return ScriptDirectory(SCRIPTS).get_current_head()
 
 
@@ -35,7 +36,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 async def migrate(url: str, revision: str = "head") -> None:
-    """In one transaction, and one process at a time."""
+    """Upgrade the database in one transaction, and one process at a time."""
     engine = open_engine(url)
     try:
         async with engine.begin() as connection:
@@ -52,5 +53,5 @@ async def migrate(url: str, revision: str = "head") -> None:
 
 
 def run_script(sql: str) -> None:
-    """For migrations: `op.execute` prepares its SQL, so it takes only one statement."""
+    """Run several SQL statements in a migration, where `op.execute` takes only one."""
     await_(op.get_bind().connection.driver_connection.execute(sql))  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""What is kept of the questions put to a team's knowledge books. Nothing says who asked."""
+"""The tables of questions put to a team's knowledge books. Nothing records who asked."""
 
 import enum
 from datetime import date
@@ -21,13 +21,16 @@ VerdictType = Enum(Verdict, name="verdict")
 
 
 class QuestionKeeping(Base):
+    """A team's choice to keep questions, and for how many days."""
+
     __tablename__ = "question_keeping"
 
     team_id: Mapped[Token] = team_key()
     days: Mapped[int]
 
 
-def _while_kept() -> Mapped[str]:
+def _keeping_team_key() -> Mapped[str]:
+    """Make a `team_id` column whose rows are deleted when the team stops keeping questions."""
     return mapped_column(ForeignKey(QuestionKeeping.team_id, ondelete="CASCADE"), primary_key=True)
 
 
@@ -35,7 +38,7 @@ class KeptQuestion(Base):
     __tablename__ = "questions"
     __table_args__ = (part_of_book(),)
 
-    team_id: Mapped[Token] = _while_kept()
+    team_id: Mapped[Token] = _keeping_team_key()
     id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token]
     text: Mapped[str]
@@ -44,18 +47,20 @@ class KeptQuestion(Base):
     is_unanswered: Mapped[bool] = mapped_column(server_default=false())
     times: Mapped[int] = mapped_column(server_default="1")
     day: Mapped[date]
-    verdict: Mapped[Verdict | None] = mapped_column(VerdictType)  # That day's last answer's.
+    verdict: Mapped[Verdict | None] = mapped_column(VerdictType)  # The day's last answer gave it.
     is_dismissed: Mapped[bool] = mapped_column(server_default=false())
-    # Its best hit. There is no foreign key, since the question outlives the passage.
+    # This is its best hit. There is no foreign key, since the question outlives the passage.
     passage_id: Mapped[int | None] = mapped_column(BigInteger)
     score: Mapped[float | None] = mapped_column(REAL)
 
 
 class FoundFile(Base):
+    """A file that a question has found, and the last day on which one did."""
+
     __tablename__ = "found_files"
     __table_args__ = (part_of_file(),)
 
-    team_id: Mapped[Token] = _while_kept()
+    team_id: Mapped[Token] = _keeping_team_key()
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     file_id: Mapped[Token] = mapped_column(primary_key=True)
-    day: Mapped[date]  # When it last was.
+    day: Mapped[date]

@@ -1,4 +1,4 @@
-"""Where work waits, by team, so that one team's work slows that team alone."""
+"""Fair queues, which keep one team's heavy work from slowing other teams."""
 
 import asyncio
 import enum
@@ -23,9 +23,12 @@ class Overloaded(Exception):
 
 
 class Work(enum.StrEnum):
-    """What can be long. Take a turn before a transaction, and never one within its own kind."""
+    """The kinds of long work, each with its own queue.
 
-    BOOK = "book"  # By book, not by team: this process's line for its lock.
+    Wait in the queue before opening a transaction, and never while holding a place in the same one.
+    """
+
+    BOOK = "book"  # This queue is by book, not by team. It is for the book's lock.
     WRITE = "write"
     READ = "read"
     SCAN = "scan"
@@ -35,17 +38,21 @@ class Work(enum.StrEnum):
 
 
 class FairQueue:
-    """Runs `width` at once, and `share` of one party. A free place goes to whoever has fewest."""
+    """A queue that runs `width` tasks at once, and at most `share` for one key.
+
+    A free place goes to the key that has the fewest running.
+    """
 
     def __init__(self, name: str, *, width: int, share: int, seconds: float) -> None:
         self._width, self._share, self._seconds = width, share, seconds
         self._running = Counter[str]()
-        self._lines: dict[str, deque[asyncio.Future[None]]] = {}
+        self._waiters: dict[str, deque[asyncio.Future[None]]] = {}
         self._waits, self._waiting = WAITS.labels(name), WAITING.labels(name)
 
     @asynccontextmanager
     async def turn(self, queue_key: str) -> AsyncIterator[None]:
-        if self._has_room_for(queue_key):  # Then none of its own is waiting.
+        """Wait for a place, and hold it for the block. Raise Overloaded after `seconds`."""
+        if self._has_room_for(queue_key):  # Then nothing with this key is waiting.
             self._running[queue_key] += 1
         else:
             await self._wait(queue_key)
@@ -59,7 +66,7 @@ class FairQueue:
 
     async def _wait(self, queue_key: str) -> None:
         place, started = asyncio.Future[None](), time.perf_counter()
-        self._lines.setdefault(queue_key, deque()).append(place)
+        self._waiters.setdefault(queue_key, deque()).append(place)
         try:
             with self._waiting.track_inprogress():
                 async with asyncio.timeout(self._seconds):
@@ -75,20 +82,23 @@ class FairQueue:
         self._running[queue_key] -= 1
         if not self._running[queue_key]:
             del self._running[queue_key]
-        if queue_key in self._lines:
-            self._lines[queue_key] = self._lines.pop(queue_key)
-        while ready := list(filter(self._has_room_for, self._lines)):
+        if queue_key in self._waiters:
+            self._waiters[queue_key] = self._waiters.pop(queue_key)
+        while ready := list(filter(self._has_room_for, self._waiters)):
             queue_key = min(ready, key=self._running.__getitem__)
-            line = self._lines.pop(queue_key)
-            if not (place := line.popleft()).cancelled():
+            waiters = self._waiters.pop(queue_key)
+            if not (place := waiters.popleft()).cancelled():
                 self._running[queue_key] += 1
                 place.set_result(None)
-            if line:
-                self._lines[queue_key] = line  # Behind the others, for the next tie.
+            if waiters:
+                self._waiters[queue_key] = waiters  # It goes last, so that it loses the next tie.
 
 
 def work_queues(pool_size: int, seconds: float) -> dict[Work, FairQueue]:
-    """Writing and reading hold a connection, so together they leave some for short work."""
+    """Make a queue for each kind of work.
+
+    Writes and reads hold a connection, so their queues leave part of the pool for short work.
+    """
     holding = max(2, pool_size * 2 // 5)
     sizes = {
         Work.BOOK: (2**31, 1),

@@ -1,3 +1,5 @@
+"""The tables of teams: members, invitations, groups, the audit log and credits."""
+
 import enum
 from datetime import datetime
 
@@ -20,7 +22,7 @@ from models.base import Base, CreatedAt, Token
 
 
 class Role(enum.IntEnum):
-    """Each role can do all that the ones below it can. The database orders them alike."""
+    """A member's role, which can do all that lower ones can. The database has the same order."""
 
     EDITOR = 1
     WRITER = 2
@@ -42,7 +44,7 @@ class Team(Base):
     ledger_length: Mapped[int] = mapped_column(BigInteger, server_default="0")
     created_at: Mapped[CreatedAt]
     requires_sso: Mapped[bool] = mapped_column(server_default=false())
-    domain: Mapped[str | None] = mapped_column(index=True)  # Whose organisation's people join.
+    domain: Mapped[str | None] = mapped_column(index=True)  # People of this domain may join.
     warn_below: Mapped[int] = mapped_column(server_default="20")
     was_warned: Mapped[bool] = mapped_column(server_default=false())
     answers_enabled: Mapped[bool] = mapped_column(server_default=false())
@@ -67,13 +69,14 @@ class Membership(Base):
 
 
 def held_by_member(user_column: str) -> ForeignKeyConstraint:
+    """Make a foreign key that deletes the row when its user leaves the team."""
     return ForeignKeyConstraint(
         ["team_id", user_column], [Membership.team_id, Membership.user_id], ondelete="CASCADE"
     )
 
 
 class Departure(Base):
-    """Who has left or been removed, and so is not let in again by their domain."""
+    """Someone who left or was removed, and whom the team's domain therefore does not readmit."""
 
     __tablename__ = "departures"
 
@@ -88,7 +91,7 @@ class MailStatus(enum.Enum):
 
 
 class Invitation(Base):
-    """Accepting or revoking one deletes it."""
+    """An invitation to a team. Accepting or revoking it deletes it."""
 
     __tablename__ = "invitations"
     __table_args__ = (held_by_member("invited_by"),)
@@ -130,7 +133,7 @@ class GroupMember(Base):
 
 
 class AuditEvent(Base):
-    """Written by the database's own functions alone."""
+    """An entry in a team's audit log. Only the database's own functions write these."""
 
     __tablename__ = "audit_events"
 
@@ -153,7 +156,10 @@ class EntryKind(enum.Enum):
 
 
 class LedgerEntry(Base):
-    """Never changed. On insert, a trigger moves the balance and fills in the number after it."""
+    """A change to a team's credits. Entries are never updated.
+
+    On insert, a trigger moves the balance and fills in `number` and `balance_after`.
+    """
 
     __tablename__ = "ledger_entries"
     __table_args__ = (
@@ -184,6 +190,8 @@ class ExpiringCredits(Base):
 
 
 class IdempotencyKey(Base):
+    """The ledger entry that a request made, so that a repeat of it makes no other."""
+
     __tablename__ = "idempotency_keys"
     __table_args__ = (Index(None, "created_at"),)
 
@@ -193,15 +201,15 @@ class IdempotencyKey(Base):
     arguments_hash: Mapped[bytes]
     entry_id: Mapped[Token]
     created_at: Mapped[CreatedAt]
-    hits: Mapped[int | None]  # How many a search has been given. Asking it for more is free.
+    hits: Mapped[int | None]  # A search has returned this many. Asking it for more is free.
 
 
 class Allowance(Base):
-    """The database grants it, as it posts expiries."""
+    """A team's monthly credits. The database grants them when it posts expiries."""
 
     __tablename__ = "allowances"
 
     team_id: Mapped[Token] = team_key()
     credits: Mapped[int]
-    granted: Mapped[int] = mapped_column(server_default="0")  # In the month that `ends_at`.
+    granted: Mapped[int] = mapped_column(server_default="0")  # This much was granted this month.
     ends_at: Mapped[CreatedAt]

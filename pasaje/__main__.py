@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m pasaje`."""
+
 from pasaje.cli import main
 
 main()

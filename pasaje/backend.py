@@ -1,4 +1,4 @@
-"""What `pasaje serve` and `pasaje worker` both stand on."""
+"""Starts what `pasaje serve` and `pasaje worker` share: the database, models and workers."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -22,7 +22,7 @@ from services.model_client import EmbeddingClient, ModelError
 from services.scenes.automatic import SynopsisWorker
 from services.search.loading import keep_writing_snapshots
 
-FIRST_LOOK_SECONDS = 3
+IDENTIFY_MODEL_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def chat_client(settings: Settings) -> ChatClient | None:
 async def working_backend(
     settings: Settings, *, with_worker: bool = True, may_replace_model: bool
 ) -> AsyncIterator[Backend]:
-    """The database, the model, metrics and a worker."""
+    """Run the database, the embedding model, the metrics server and, if asked, the workers."""
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings))
         await check_row_security(db)
@@ -76,8 +76,8 @@ async def working_backend(
             question_seconds=settings.embedding_wait_seconds,
         )
         if not bundled:
-            with suppress(ModelError):  # So that the first request finds a change of model known.
-                await model.identify(FIRST_LOOK_SECONDS)
+            with suppress(ModelError):  # This detects a change of model before the first request.
+                await model.identify(IDENTIFY_MODEL_SECONDS)
         await stack.enter_async_context(in_background(model.keep_in_use()))
         if with_worker:
             await stack.enter_async_context(in_background(Worker(db, model).run()))
@@ -100,6 +100,7 @@ async def working_backend(
 
 
 async def work(settings: Settings) -> None:
+    """Run `pasaje worker` until it is cancelled."""
     async with working_backend(settings, may_replace_model=False):
         log.info("Waiting for books to index")
         await forever()

@@ -1,4 +1,4 @@
-"""`pasaje backup` and `pasaje restore`. A backup is one file, in pg_dump's custom format."""
+"""Backs up and restores the database. A backup is one file, in pg_dump's custom format."""
 
 import asyncio
 import os
@@ -27,29 +27,31 @@ from pasaje.postgres.cluster import require_existing
 from pasaje.programs import POSTGRES
 from pasaje.settings import Settings
 
-FLEETING = ("rate_counters", "pgqueuer_log", "form_receipts", "index_snapshots")
-# Servers before 17 refuse the first, and the second is there already.
-NOT_FOR_HERE = re.compile(rb"^(SET transaction_timeout = 0|CREATE SCHEMA public);$", re.MULTILINE)
+TRANSIENT_TABLES = ("rate_counters", "pgqueuer_log", "form_receipts", "index_snapshots")
+# Servers before 17 refuse `transaction_timeout`, and the public schema exists already.
+SKIPPED_STATEMENTS = re.compile(
+    rb"^(SET transaction_timeout = 0|CREATE SCHEMA public);$", re.MULTILINE
+)
 VECTOR_TYPE = re.compile(rb"\S+\.halfvec\b")
-OF_ITS_SERVER = re.compile(rb"^.* (DEFAULT ACL|ACL - SCHEMA) .*$", re.MULTILINE)
-TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
+SERVER_SPECIFIC_GRANTS = re.compile(rb"^.* (DEFAULT ACL|ACL - SCHEMA) .*$", re.MULTILINE)
+COUNT_TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
 
 
 async def back_up(settings: Settings, target: Path) -> None:
-    """From one snapshot, so serving goes on. It does not migrate: it comes before an upgrade."""
+    """Dump one snapshot while serving goes on. Do not migrate, as backups precede upgrades."""
     require_existing(settings)
     with _new_file(target) as dump:
         async with database_url(settings) as url:
             if await stored_format(url) is None:
                 raise CommandError("This database has no Pasaje data. Check PASAJE_DATABASE_URL.")
-            skipped = (f"--exclude-table-data={table}" for table in FLEETING)
-            ours = "--format=custom", "--schema=public"  # A provider's may be closed to us.
+            skipped = (f"--exclude-table-data={table}" for table in TRANSIENT_TABLES)
+            ours = "--format=custom", "--schema=public"  # A provider's may be unreadable.
             await run_program(settings, "pg_dump", *ours, f"--file={dump}", *skipped, url=url)
 
 
 @contextmanager
 def _new_file(path: Path) -> Iterator[str]:
-    """Under another name until it is whole, and readable by its owner alone."""
+    """Yield a temporary file that only its owner can read, and rename it to `path` when done."""
     if path.exists():
         raise CommandError(f"{path} exists, and nothing is overwritten. Name a new file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +65,7 @@ def _new_file(path: Path) -> Iterator[str]:
 
 
 async def restore(settings: Settings, source: Path) -> None:
-    """In one transaction, so a failure leaves the database empty."""
+    """Load a backup in one transaction, so that a failure leaves the database empty."""
     source.open("rb").close()
     listed = ("--data-only", "--table=alembic_version", "--file=-", str(source))
     revision = re.search(
@@ -81,9 +83,9 @@ async def restore(settings: Settings, source: Path) -> None:
 
 
 async def _prepare(url: str) -> str:
-    """Roles belong to the server, so no dump of a database has them. Returns pgvector's schema."""
+    """Create the roles, which no dump of a database includes, and return pgvector's schema."""
     async with connected(url) as connection:
-        if await connection.fetchval(TABLES):
+        if await connection.fetchval(COUNT_TABLES):
             raise CommandError(
                 "This database already has tables, and nothing is overwritten. Set PASAJE_DATA_DIR "
                 "to a new folder, or PASAJE_DATABASE_URL to an empty database."
@@ -100,19 +102,19 @@ async def _prepare(url: str) -> str:
 
 
 async def _load(settings: Settings, source: Path, url: str, vector_schema: str) -> None:
-    """Through psql, to fit it to this server. A script that is cut short never commits."""
+    """Pipe the dump's SQL to psql, adapted to this server. A truncated script never commits."""
     whole = ("--single-transaction", "--no-owner", "--no-comments", "--file=-", str(source))
     contents = await run_program(settings, "pg_restore", "--list", str(source))
     strictly = ("--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--output={os.devnull}", "--quiet")
     async with (
-        _file_with(OF_ITS_SERVER.sub(b"", contents)) as wanted,
+        _temporary_file(SERVER_SPECIFIC_GRANTS.sub(b"", contents)) as wanted,
         _running(settings, "pg_restore", f"--use-list={wanted}", *whole) as script,
         _running(settings, "psql", *strictly, url=url) as psql,
     ):
         assert script.stdout
         assert psql.stdin
         with suppress(asyncio.IncompleteReadError, ConnectionError):  # Their status says why.
-            tables = NOT_FOR_HERE.sub(b"", await script.stdout.readuntil(b"\nCOPY "))
+            tables = SKIPPED_STATEMENTS.sub(b"", await script.stdout.readuntil(b"\nCOPY "))
             part = VECTOR_TYPE.sub(lambda _: f"{vector_schema}.halfvec".encode(), tables)
             while part:
                 psql.stdin.write(part)
@@ -124,7 +126,7 @@ async def _load(settings: Settings, source: Path, url: str, vector_schema: str) 
 
 
 @asynccontextmanager
-async def _file_with(data: bytes) -> AsyncIterator[str]:
+async def _temporary_file(data: bytes) -> AsyncIterator[str]:
     with tempfile.NamedTemporaryFile(buffering=0) as file:
         file.write(data)
         yield file.name
@@ -139,8 +141,8 @@ async def run_program(settings: Settings, program: str, *arguments: str, url: st
 async def _running(
     settings: Settings, program: str, *arguments: str, url: str = ""
 ) -> AsyncIterator[Process]:
-    environment = {**os.environ, "PGTARGETSESSIONATTRS": "primary"}  # Unless the URL says.
-    if password := urlsplit(url).password:  # Out of the arguments, which any user can list.
+    environment = {**os.environ, "PGTARGETSESSIONATTRS": "primary"}  # The URL may override it.
+    if password := urlsplit(url).password:  # Any user could read it in the arguments.
         environment["PGPASSWORD"], url = unquote(password), url.replace(f":{password}@", "@", 1)
     process = await asyncio.create_subprocess_exec(
         await POSTGRES.install(settings) / program,
@@ -161,8 +163,8 @@ async def _running(
 
 
 async def _output(process: Process, program: str) -> bytes:
-    printed, complaint = await process.communicate()
+    printed, stderr_text = await process.communicate()
     if process.returncode:
-        cause = complaint.decode(errors="replace").strip().partition("\n")[0]
+        cause = stderr_text.decode(errors="replace").strip().partition("\n")[0]
         raise CommandError(f"{cause or f'{program} failed'}. Nothing was changed.")
     return printed

@@ -1,6 +1,7 @@
-"""What lets the client commands work with no settings: a note that `serve` leaves for them.
+"""The API client that the commands use.
 
-How the client commands call the API.
+`serve` saves its URL and the local owner's token in the data folder, so that commands on the same
+machine need no settings.
 """
 
 import json
@@ -21,34 +22,7 @@ from services.loopback import is_loopback
 
 FILE = "local.json"
 
-
-class LocalAccess(BaseModel):
-    url: str = "http://127.0.0.1:8000"
-    token: str | None = None
-
-
-def recall(settings: Settings) -> LocalAccess:
-    path = settings.data_dir / FILE
-    try:
-        return LocalAccess.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, PermissionError):
-        return LocalAccess()
-    except ValidationError:
-        raise CommandError(
-            f"{path} is damaged. Mend it, or delete it and set PASAJE_TOKEN."
-        ) from None
-
-
-def remember(settings: Settings, **changes: str) -> None:
-    """Only its owner can read the file, and it is replaced whole."""
-    access = recall(settings).model_copy(update=changes)
-    with tempfile.NamedTemporaryFile(
-        "w", dir=make_data_dir(settings.data_dir), delete=False
-    ) as draft:
-        draft.write(access.model_dump_json(indent=2))
-    Path(draft.name).replace(settings.data_dir / FILE)
-
-
+# These are the GraphQL selections that the commands ask for.
 OR_ERROR = """... on UserError {
     code message reason values conflict { paragraphs { path paragraph theirs mine } }
 }"""
@@ -80,7 +54,39 @@ MCP_HEADERS = {
 }
 
 
+class LocalAccess(BaseModel):
+    """The local server's URL and its owner's token, as saved in the data folder."""
+
+    url: str = "http://127.0.0.1:8000"
+    token: str | None = None
+
+
+def recall(settings: Settings) -> LocalAccess:
+    """Read the saved local access, or return the defaults if there is none."""
+    path = settings.data_dir / FILE
+    try:
+        return LocalAccess.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, PermissionError):
+        return LocalAccess()
+    except ValidationError:
+        raise CommandError(
+            f"{path} is damaged. Mend it, or delete it and set PASAJE_TOKEN."
+        ) from None
+
+
+def remember(settings: Settings, **changes: str) -> None:
+    """Update the saved local access. The file is replaced whole, and only its owner can read it."""
+    access = recall(settings).model_copy(update=changes)
+    with tempfile.NamedTemporaryFile(
+        "w", dir=make_data_dir(settings.data_dir), delete=False
+    ) as draft:
+        draft.write(access.model_dump_json(indent=2))
+    Path(draft.name).replace(settings.data_dir / FILE)
+
+
 class Refused(CommandError):
+    """The server refused a request."""
+
     def __init__(self, message: str, details: Mapping[str, Any]) -> None:
         super().__init__(message)
         self.reason: str | None = details.get("reason")
@@ -147,19 +153,20 @@ class Client:
         self.call("mutation", "setAutoSynopses", "__typename", values)
 
     def find(self, **values: object) -> dict[str, Any]:
+        """Search literally."""
         return self.call("query", "searchContent", MATCHES, values)
 
     def teams(self) -> list[dict[str, str]]:
-        """The first page of them."""
+        """List the first page of the caller's teams."""
         return list(self.query("{ teams { nodes { token name } } }")["teams"]["nodes"])
 
     def books(self) -> list[dict[str, str]]:
-        """The first page of each team's."""
+        """List the first page of each team's books."""
         teams = self.query("{ teams { nodes { books { nodes { token name: title } } } } }")
         return [book for team in teams["teams"]["nodes"] for book in team["books"]["nodes"]]
 
     def building(self, team: str) -> list[str]:
-        """Those of its first hundred books whose first index is not done."""
+        """List the books, among the team's first hundred, whose first index is unfinished."""
         books = "books(first: 100) { nodes { token index { state } } }"
         found = self.query(f"query($team: ID!) {{ team(token: $team) {{ {books} }} }}", team=team)
         nodes = found["team"]["books"]["nodes"] if found["team"] else []
@@ -182,7 +189,7 @@ class Client:
     def call(
         self, operation: str, field: str, selection: str, values: Mapping[str, object]
     ) -> dict[str, Any]:
-        """For a field that takes `input`, and returns something or a UserError."""
+        """Call a field that takes `input`, and raise Refused if it returns a UserError."""
         header = f"{operation}($input: {field[0].upper()}{field[1:]}Input!)"
         text = f"{header} {{ {field}(input: $input) {{ {selection} {OR_ERROR} }} }}"
         result: dict[str, Any] = self.query(text, input=values)[field]
@@ -192,7 +199,7 @@ class Client:
 
     @contextmanager
     def _request(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
-        """Also explains a reply that the block cannot make sense of."""
+        """Stream a request. Turn a failure, or a reply that cannot be read, into CommandError."""
         try:
             with self._http.stream(method, f"{self._url}/{route}", **options) as response:
                 yield response

@@ -1,4 +1,4 @@
-"""Opens the database that the settings name, or the private one, and checks that it will do."""
+"""Opens the database that the settings name, or the private one, and checks that it is usable."""
 
 import asyncio
 import time
@@ -17,10 +17,10 @@ from pasaje.postgres.cluster import FOLDER, USER, private_postgres
 from pasaje.settings import Settings
 
 OLDEST_POSTGRES = 15
-OLDEST_PGVECTOR = [0, 7]  # The first with halfvec.
+OLDEST_PGVECTOR = [0, 7]  # This version added halfvec.
 RECOVERY_SECONDS = 600
 
-LOGIN_ROLE = """
+CREATE_LOGIN_ROLE = """
     DO $$ BEGIN
         PERFORM pg_advisory_xact_lock(hashtext('migrate'));
         IF to_regrole('pasaje_login') IS NULL THEN
@@ -30,7 +30,7 @@ LOGIN_ROLE = """
         EXECUTE format('GRANT CONNECT ON DATABASE %I TO pasaje_login', current_database());
     END $$
 """
-FACTS = """
+ENCODING_AND_PGVECTOR = """
     SELECT current_setting('server_encoding'),
            (SELECT coalesce(installed_version, default_version)
             FROM pg_available_extensions WHERE name = 'vector')
@@ -39,7 +39,7 @@ FACTS = """
 
 @asynccontextmanager
 async def database_url(settings: Settings) -> AsyncIterator[str]:
-    """The owner's, of a server that answers. Nothing in it is changed."""
+    """Yield the owner's URL for a server that answers, changing nothing in the database."""
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(private_postgres(settings))
         async with connected(url) as connection:
@@ -51,6 +51,7 @@ async def database_url(settings: Settings) -> AsyncIterator[str]:
 
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
+    """Start or find the database, migrate it, and yield its pool."""
     async with database_url(settings) as url:
         await bring_up_to_date(url)
         async with database_at(url, settings) as db:
@@ -79,15 +80,15 @@ async def database_at(url: str, settings: Settings) -> AsyncIterator[Database]:
 
 
 async def private_login(url: str) -> str:
-    """The private server trusts its socket, so the role needs no password."""
+    """Create the private server's login role and return its URL. The socket needs no password."""
     async with connected(url) as connection:
-        await connection.execute(LOGIN_ROLE)
+        await connection.execute(CREATE_LOGIN_ROLE)
     return url.replace(f"//{USER}@", "//pasaje_login@", 1)
 
 
 @asynccontextmanager
 async def connected(url: str) -> AsyncIterator[Connection]:
-    """Waits for a server that is recovering from a crash."""
+    """Yield one connection, waiting for a server that is recovering from a crash."""
     deadline = time.monotonic() + RECOVERY_SECONDS
     while True:
         try:
@@ -107,7 +108,7 @@ async def connected(url: str) -> AsyncIterator[Connection]:
 
 
 async def stored_format(url: str) -> str | None:
-    """The last migration that the database has had. Refuses one that this program lacks."""
+    """Return the database's last migration, and refuse one that this program does not know."""
     async with connected(url) as connection:
         if await connection.fetchval("SELECT to_regclass('alembic_version')") is None:
             return None
@@ -138,6 +139,7 @@ async def bring_up_to_date(url: str) -> None:
 
 
 async def check_row_security(db: Database) -> None:
+    """Refuse a database in which requests would bypass row security, or could not work."""
     try:
         async with db.lasting_connection():
             unguarded, reaches_vector = await unguarded_tables(db), await can_use_vectors(db)
@@ -163,12 +165,13 @@ async def check_row_security(db: Database) -> None:
 
 
 def cause_of(error: Exception) -> str:
+    """Describe a database error in one line."""
     cause = driver_error(error)
     return "it did not answer" if isinstance(cause, TimeoutError) else str(cause).partition("\n")[0]
 
 
 async def _refuse_transaction_poolers(settings: Settings) -> None:
-    """Prepared statements, LISTEN, a lasting role and pg_dump all need a session of their own."""
+    """Check for a direct session, which prepared statements, LISTEN, SET ROLE and pg_dump need."""
     urls = {"PASAJE_DATABASE_URL": settings.database_url, "PASAJE_LOGIN_URL": settings.login_url}
     for name, url in urls.items():
         if url and await shares_sessions(url):
@@ -180,7 +183,7 @@ async def _refuse_transaction_poolers(settings: Settings) -> None:
 
 
 async def _check_server(connection: Connection) -> None:
-    ((encoding, pgvector),) = await connection.fetch(FACTS)
+    ((encoding, pgvector),) = await connection.fetch(ENCODING_AND_PGVECTOR)
     or_private = "or unset PASAJE_DATABASE_URL to let Pasaje run its own PostgreSQL."
     if connection.get_server_version().major < OLDEST_POSTGRES:
         raise CommandError(f"Pasaje needs PostgreSQL {OLDEST_POSTGRES}+. Upgrade it, {or_private}")

@@ -1,4 +1,4 @@
-"""`pasaje doctor`: checks an installation, and changes nothing in it."""
+"""Runs `pasaje doctor`, which checks an installation and changes nothing in it."""
 
 import shutil
 from collections.abc import Awaitable
@@ -49,7 +49,7 @@ class Doctor:
     async def _check(self, name: str, finding: Awaitable[str]) -> None:
         try:
             print(f"ok    {name}: {await finding}", flush=True)
-        except Exception as fault:  # Whatever is broken, the other checks still tell something.
+        except Exception as fault:  # The other checks still run, whatever is broken.
             self.faults += 1
             cause = cause_of(fault)
             said = fault if isinstance(fault, CommandError) else f"It could not be checked: {cause}"
@@ -102,7 +102,7 @@ async def _indexing(db: Database) -> str:
 
 
 async def _mail(settings: Settings, db: Database | None) -> str:
-    """A refusal to relay shows only when a mail is sent, so the queue is asked too."""
+    """Check the mail server, and the queue too, as a refusal to relay shows only on sending."""
     advice = "Check PASAJE_SMTP_URL, PASAJE_MAIL_FROM and what the server allows (docs/teams.md)."
     if settings.smtp_url and settings.mail_from:
         try:
@@ -143,7 +143,7 @@ async def _model(settings: Settings) -> str:
 
 
 async def _chat(settings: Settings) -> str:
-    """Try a reading of the longest that answers send, which shows a window that is too small."""
+    """Send the longest request that an answer would, to reveal too small a context window."""
     if not settings.chat_url:
         return "there is no chat model; for answers, set PASAJE_CHAT_URL (docs/answers.md)"
     client = ChatClient(settings.chat_url, settings.chat_model, revealed(settings.chat_api_key))

@@ -1,2 +1,5 @@
+"""The error that ends a command."""
+
+
 class CommandError(Exception):
-    """Ends a command. The message names the cause and the remedy, and is all that is printed."""
+    """An error that ends a command. Only its message is printed, so it names cause and remedy."""

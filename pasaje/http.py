@@ -12,13 +12,13 @@ from starlette.types import ASGIApp
 from pasaje.errors import CommandError
 
 DRAIN_SECONDS = 10
-KEEP_ALIVE_SECONDS = (
-    620  # Past load balancers' own, of 60 to 600, or they would meet a closed socket.
-)
+# This exceeds load balancers' own 60 to 600 seconds, so that they never reuse a closed socket.
+KEEP_ALIVE_SECONDS = 620
 LARGEST_SOCKET_MESSAGE = 16 * 1024  # Sockets carry only subscriptions.
 
 
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:
+    """Open a listening socket. An error tells the user to check `option`."""
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         return socket.create_server(address, family=family, backlog=1024)
@@ -43,13 +43,13 @@ def local_url(listener: socket.socket) -> str:
 class Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Signals are the command's to handle: it has more to stop than this."""
+        """Leave signals to the command, which has more to stop than this server."""
         yield
 
 
 @asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
-    """On the way out, lets the requests under way finish."""
+    """Serve the application during the block, and then let the requests under way finish."""
     config = uvicorn.Config(
         app,
         lifespan="off",

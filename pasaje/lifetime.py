@@ -1,4 +1,4 @@
-"""Running a command until it ends or is told to, and taking down what it started."""
+"""Runs a command until it ends or is signalled, and stops what it started."""
 
 import asyncio
 import signal
@@ -16,12 +16,12 @@ Result = TypeVar("Result")
 
 
 def run(command: Coroutine[Any, Any, Result]) -> Result:
-    """SIGINT and SIGTERM cancel it, once, so that it cleans up. Raises CancelledError if so."""
+    """Run the command. A stop signal cancels it once, so it cleans up and raises CancelledError."""
 
     async def until_signalled() -> Result:
         task = asyncio.create_task(command)
         for number in STOP_SIGNALS:
-            if signal.getsignal(number) is not signal.SIG_IGN:  # As nohup leaves it.
+            if signal.getsignal(number) is not signal.SIG_IGN:  # nohup ignores SIGHUP.
                 task.get_loop().add_signal_handler(
                     number, lambda: task.cancelling() or task.cancel()
                 )
@@ -31,7 +31,10 @@ def run(command: Coroutine[Any, Any, Result]) -> Result:
 
 
 def interrupt_once() -> None:
-    """For code with no event loop: the first signal raises KeyboardInterrupt, and no later one."""
+    """Make the first stop signal raise KeyboardInterrupt, and ignore later ones.
+
+    This is for code that has no event loop.
+    """
 
     def interrupt(*_: object) -> None:
         for number in STOP_SIGNALS:
@@ -49,7 +52,7 @@ async def forever() -> None:
 
 @asynccontextmanager
 async def in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    """The work is cancelled when the block ends. If the work fails, so does the block."""
+    """Run the work until the block ends. If the work fails, so does the block."""
     try:
         async with asyncio.TaskGroup() as tasks:
             task = tasks.create_task(work)
@@ -60,7 +63,7 @@ async def in_background(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
 
 
 async def in_thread(function: Callable[..., Result], *arguments: object) -> Result:
-    """Unlike `asyncio.to_thread`, it does not hold up the exit: Ctrl-C ends a long download."""
+    """Call a function in a daemon thread, so that Ctrl-C can end even a long download."""
     outcome: Future[Result] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -1,4 +1,4 @@
-"""Logs, on stderr: short lines for a person at a terminal, and JSON for anything else."""
+"""Logs to stderr, in short lines for a terminal and in JSON for anything else."""
 
 import json
 import logging
@@ -12,7 +12,7 @@ from api.request_id import request_id
 
 class TextFormatter(logging.Formatter):
     def formatException(self, exc_info: Any) -> str:
-        """Types, SQLSTATEs and frames. An exception's message can quote a book or a secret."""
+        """Show types, SQLSTATEs and frames, but no message, which may quote a book or a secret."""
         lines: list[str] = []
         error, seen = exc_info[1], set()
         while error is not None and id(error) not in seen:

@@ -1,4 +1,4 @@
-"""`pasaje mcp`: speaks MCP on stdio to a desktop client, and forwards its calls to the server."""
+"""Runs `pasaje mcp`, which speaks MCP on stdio and forwards each call to the server."""
 
 import asyncio
 from typing import Any
@@ -13,7 +13,7 @@ from pasaje.errors import CommandError
 
 
 async def forward_stdio(client: Client) -> None:
-    """Each call stands alone, so the server may start later, or restart."""
+    """Forward MCP calls. Each is independent, so the server may start later, or restart."""
 
     async def forward(method: str, **params: object) -> dict[str, Any]:
         try:

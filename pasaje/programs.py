@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Download:
+    """A set of programs that is installed from conda-forge at its first use."""
+
     name: str
     folder: str
     packages: tuple[str, ...]
@@ -35,7 +37,7 @@ class Download:
         return settings.cache_dir / self.folder / "bin"
 
     async def install(self, settings: Settings) -> Path:
-        """The folder with the programs. Uses the network only the first time."""
+        """Download the programs unless they are installed, and return their folder."""
         prefix = settings.cache_dir / self.folder
         if not self.is_installed(settings):
             umask = os.umask(0o022)  # They may have to run as another user.
@@ -56,7 +58,7 @@ class Download:
 
         log.info("Downloading %s (%s MB, once)", self.name, self.megabytes)
         downloads = settings.cache_dir / "conda"
-        shutil.rmtree(prefix, ignore_errors=True)  # Left by an installation that was cut short.
+        shutil.rmtree(prefix, ignore_errors=True)  # An interrupted installation may leave it.
         try:
             packages = await rattler.solve(
                 [settings.conda_channel],
@@ -102,6 +104,7 @@ PANDOC = Download("pandoc", "pandoc-3.12", ("pandoc 3.12.*",), 25, "set PASAJE_P
 
 
 async def find_pandoc(settings: Settings, may_download: bool) -> Pandoc:
+    """Find the configured or installed pandoc, downloading it if that is allowed."""
     if settings.pandoc:
         if may_download and not shutil.which(settings.pandoc):
             log.error("PASAJE_PANDOC names no program: %s", settings.pandoc)
@@ -116,5 +119,5 @@ async def find_pandoc(settings: Settings, may_download: bool) -> Pandoc:
         raise Invalid(Reason.NO_PANDOC) from None
 
 
-if __name__ == "__main__":  # For an image, or a machine that is to go offline.
+if __name__ == "__main__":  # This installs pandoc for an image, or for offline use.
     print(asyncio.run(PANDOC.install(read_settings())) / "pandoc")

@@ -1,4 +1,4 @@
-"""`pasaje serve`: starts the parts in order, and stops them in reverse."""
+"""Runs `pasaje serve`, which starts the parts in order and stops them in reverse."""
 
 import asyncio
 import gc
@@ -22,9 +22,9 @@ from services.registry import Services
 from services.search.reranker import Reranker
 from services.search.semantic import Prices
 
-# A request needs the interpreter back dozens of times, and each time waits this long for it.
+# A request needs the GIL back dozens of times, and may wait this long each time.
 SWITCH_SECONDS = 0.0002
-THREADS = 64  # More than the queues let run, so that nothing waits here, out of turn.
+THREADS = 64  # This is more than the fair queues admit, so work waits only in those.
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,7 @@ def _identity_provider(settings: Settings) -> IdentityProvider | None:
 async def running_api(
     settings: Settings, listener: socket.socket, *, with_worker: bool = True
 ) -> AsyncIterator[Services]:
+    """Run the backend and serve the API during the block, and yield the services."""
     async with (
         working_backend(settings, with_worker=with_worker, may_replace_model=True) as backend,
         _reranker(settings, backend) as reranker,
@@ -93,7 +94,7 @@ async def serve(
     with_worker: bool,
 ) -> None:
     async with running_api(settings, listener, with_worker=with_worker) as services:
-        gc.freeze()  # Or each full collection would stop requests to walk all that was imported.
+        gc.freeze()  # Otherwise each full collection would pause requests to walk every import.
         sys.setswitchinterval(SWITCH_SECONDS)
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         log.info("Serving GraphQL at %s/graphql", local_url(listener))

@@ -1,4 +1,4 @@
-"""Settings, from PASAJE_* environment variables."""
+"""Reads and validates the settings, which are PASAJE_* environment variables."""
 
 import os
 import re
@@ -23,7 +23,7 @@ from pasaje.errors import CommandError
 from services.limits import Limits
 
 BUNDLED_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
-# Parameters that providers put in a database's URL for Prisma and the like.
+# Providers put these parameters in a database's URL for Prisma and the like. They are dropped.
 FOR_OTHER_CLIENTS = (
     "pgbouncer",
     "supa",
@@ -32,6 +32,7 @@ FOR_OTHER_CLIENTS = (
     "pool_timeout",
     "uselibpqcompat",
 )
+# Each of these settings, if it is set, requires the others beside it.
 NEEDED_BY = {
     "smtp_url": ("mail_from", "public_url"),
     "oidc_issuer": ("oidc_client_id", "oidc_client_secret"),
@@ -40,7 +41,7 @@ NEEDED_BY = {
 
 
 def _folder(for_root: str, for_others: Path) -> Path:
-    """Postgres will not run as root, and the user that it runs as cannot enter root's home."""
+    """Choose a default folder. Under root, PostgreSQL's user cannot enter root's home."""
     return Path(for_root) if os.geteuid() == 0 else for_others
 
 
@@ -71,7 +72,7 @@ def _origins(value: str | list[str]) -> list[str]:
 
 
 def _origin(text: str) -> str:
-    """As a browser sends it: in lower case, and without a default port."""
+    """Normalize an origin as a browser does: in lower case, and without a default port."""
     parts = re.fullmatch(
         r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", text.lower()
     )
@@ -118,8 +119,8 @@ def _header_value(secret: SecretStr) -> SecretStr:
 
 
 Bearer = Annotated[SecretStr, AfterValidator(_header_value)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 PostgresUrl = Annotated[str, AfterValidator(_postgres_url)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Verbatim = Annotated[str, StringConstraints(strip_whitespace=False)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 

@@ -1,4 +1,4 @@
-"""What people see. Results go to stdout, and remarks and progress to stderr."""
+"""Prints for people: results on stdout, and remarks and progress on stderr."""
 
 import json
 import re
@@ -24,16 +24,17 @@ VERDICTS = {"COVERED": "Covered.", "PARTLY": "Partly covered.", "NOT_FOUND": "No
 
 
 def printable(text: str) -> str:
-    """A book's text must not drive the terminal."""
+    """Replace control characters, so that a book's text cannot drive the terminal."""
     return CONTROL.sub("\ufffd", text)
 
 
 def say(remark: str) -> None:
+    """Print a remark on stderr."""
     print(printable(remark), file=sys.stderr)
 
 
 def program() -> str:
-    """How to call Pasaje from a shell like the one that started it."""
+    """Return the command that runs Pasaje from a shell like the one that started it."""
     path = Path(sys.executable).with_name("pasaje")
     if shutil.which("pasaje") == str(path) or not path.exists():
         return "pasaje"
@@ -112,6 +113,7 @@ def _in(title: str | None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Write a number with its noun, as in "1 file" or "2,000 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -129,14 +131,11 @@ def warn_of_indexing(client: Client, result: dict[str, Any]) -> None:
 
 
 def follow_index(client: Client, book: str) -> dict[str, Any]:
-    """Shows its progress until it is READY or stands still, and returns its last state."""
+    """Show a book's indexing until it is ready or stalls, and return its last state."""
     columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
     with Progress(*columns, console=Console(stderr=True)) as progress:
-        bar, done, moved = (
-            progress.add_task("Indexing paragraphs", total=None),
-            -1,
-            time.monotonic(),
-        )
+        bar = progress.add_task("Indexing paragraphs", total=None)
+        done, moved = -1, time.monotonic()
         while True:
             index = client.index(book)
             if index["paragraphsDone"] != done:
@@ -151,7 +150,7 @@ def follow_index(client: Client, book: str) -> dict[str, Any]:
 
 
 def both_texts(paragraph: int, here: str | None, in_book: str | None) -> str:
-    """The two sides of a conflict, on a line each."""
+    """Write the two sides of a conflict, on a line each."""
     return (
         f"  §{paragraph} here:        {here or '(deleted)'}\n"
         f"  §{paragraph} in the book: {in_book or '(deleted)'}"

@@ -1,1 +1,1 @@
-"""The rules. Every door calls these, so each rule exists once."""
+"""The rules of the product. Every interface calls these, so each rule exists once."""

@@ -99,9 +99,9 @@ def _declared_fields(request_type: Any) -> Iterator[tuple[str, Parameter | type]
 
 
 def _parameter(field: dataclasses.Field[Any], kind: Any, argument: Argument) -> Parameter:
-    """A list that may be left out defaults to None, whatever the request's own default."""
+    """Describe a field. An optional list defaults to None, whatever the request's own default."""
     is_list = get_origin(kind) is Sequence
-    item_type = get_args(kind)[0] if get_args(kind) else kind  # Of `X | None` or `Sequence[X]`.
+    item_type = get_args(kind)[0] if get_args(kind) else kind  # It is X in X | None or Sequence[X].
     default = None if is_list else field.default
     default = REQUIRED if field.default is dataclasses.MISSING else default
     name = argument.name or field.name

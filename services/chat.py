@@ -11,8 +11,8 @@ from services.text.characters import UNSTORABLE
 from services.text.chunks import weight
 
 REPLY_TOKENS = 8192  # A model's reasoning counts against this.
-# Tried in order. Ollama ignores the second, OpenAI's reasoning models refuse the first, and a
-# server with a small window may refuse the number under either name.
+# These are tried in order. Ollama ignores the second, OpenAI's reasoning models refuse the first,
+# and a server with a small window may refuse the number under either name.
 REPLY_LIMITS: tuple[dict[str, int], ...] = (
     {"max_tokens": REPLY_TOKENS},
     {"max_completion_tokens": REPLY_TOKENS},
@@ -23,8 +23,9 @@ NAMES_THE_WINDOW = re.compile(rb"context[ _](size|length|window)|prompt is too l
 NAMES_A_FILTER = b"content_filter"
 # A chat template may open the tag itself, and leave only its end in the reply.
 REASONING = re.compile(r"\A.*</(think|thought)>|\A\s*<(think|thought)>.*", re.DOTALL)
-SMALLEST_WINDOW = 1000  # In tokens.
-USUAL_TOKEN, LONGEST_TOKEN = 4, 7  # In characters, on average over a long text. Han counts 3.
+SMALLEST_WINDOW = 1000  # This counts tokens.
+# These are characters per token, averaged over a long text. A Han character counts as three.
+USUAL_TOKEN, LONGEST_TOKEN = 4, 7
 
 
 class WindowTooSmall(InputRefused):
@@ -33,7 +34,7 @@ class WindowTooSmall(InputRefused):
 
 
 class ChatClient(ModelServer):
-    _limit = 0  # Which of REPLY_LIMITS this server last took.
+    _limit = 0  # The server last accepted this one of REPLY_LIMITS.
 
     async def reply(self, instructions: str, request: str, seconds: float) -> str:
         """Return the model's whole reply, without its reasoning.
@@ -72,7 +73,7 @@ class ChatClient(ModelServer):
 
 
 def _check_read_whole(completion: Any, sent: int) -> None:
-    """Ollama cuts a long request short in silence. Only its count of tokens shows that."""
+    """Detect from the token count that the request was truncated, as Ollama does silently."""
     tokens = (completion.get("usage") or {}).get("prompt_tokens") or 0
     # A window is usually a power of two, and a request that is cut to it all but fills it.
     fills_a_window = any(count.bit_count() == 1 for count in range(tokens, tokens + 4))

@@ -1,4 +1,4 @@
-"""Removes what has lapsed. The worker's policies let it delete nothing else."""
+"""Deletes expired rows. The worker's policies limit each DELETE here to those."""
 
 import asyncio
 import logging

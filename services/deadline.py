@@ -1,4 +1,4 @@
-"""The time that one request's scans of text may take together."""
+"""Limits the time that one request's scans of text may take together."""
 
 import asyncio
 import time
@@ -14,11 +14,11 @@ from services.text.matching import Check
 Result = TypeVar("Result")
 
 QUICK_SECONDS = 0.005  # A scan this short runs on the event loop, since a thread would cost more.
-WATCH_SECONDS = 0.05  # How often a scan looks whether its caller is still there.
+WATCH_SECONDS = 0.05  # A scan checks this often that its caller is still there.
 
 
 class NotQuick(Exception):
-    pass
+    """A scan has run too long to stay on the event loop."""
 
 
 async def never_hangs_up() -> bool:
@@ -26,7 +26,7 @@ async def never_hangs_up() -> bool:
 
 
 class Deadline:
-    """Counts the scans' own processor time, so that a busy server refuses nothing more."""
+    """A request's time for scans. Only their processor time counts, so load refuses nothing."""
 
     def __init__(
         self, limits: Limits, hung_up: Callable[[], Awaitable[bool]] = never_hangs_up
@@ -39,7 +39,7 @@ class Deadline:
             raise self._refusal()
 
     async def run(self, scan: Callable[[Check], Result], *, timed: bool = True) -> Result:
-        """Runs the scan in a thread, and stops it when time is up or the caller has left.
+        """Run the scan in a thread, and stop it when time is up or the caller has left.
 
         Work that has a limit on its size is not `timed`.
         """
@@ -53,7 +53,7 @@ class Deadline:
         return running.result()
 
     async def run_resumable(self, scan: Callable[[Check], Result]) -> Result:
-        """Tries the scan without a thread first. If it is not quick, it is called again in one."""
+        """Try the scan on the event loop. If it is not quick, call it again in a thread."""
         until = time.perf_counter() + QUICK_SECONDS
 
         def check_quick() -> None:
@@ -65,7 +65,7 @@ class Deadline:
         return await self.run(scan)
 
     def _check(self, timed: bool) -> Check:
-        """Makes the check for the thread that calls this."""
+        """Make the check for the thread that calls this."""
         last = time.thread_time()
 
         def check() -> None:
@@ -78,5 +78,5 @@ class Deadline:
         return check
 
     def _refusal(self) -> TooLarge:
-        """A caller who has left gets the same one, and never reads it."""
+        """Make the error for a slow scan. A caller who has left gets it too, but never reads it."""
         return TooLarge(Reason.SEARCH_TOO_SLOW, limit=self._seconds)

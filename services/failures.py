@@ -1,4 +1,4 @@
-"""Tells the failures that a caller can act on from those that are ours to mend."""
+"""Tells the failures that a caller can act on from those that are faults of the server."""
 
 import logging
 
@@ -27,7 +27,10 @@ log = logging.getLogger(__name__)
 
 
 def as_refusal(error: BaseException | None) -> Refusal | None:
-    """The services check first, so the database objects only to a request that lost a race."""
+    """Turn an error into a refusal for the caller, or return None if it is the server's fault.
+
+    The services check first, so the database objects only to a request that lost a race.
+    """
     if isinstance(error, Refusal):
         return error
     if is_out_of_room(error):

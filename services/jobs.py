@@ -1,7 +1,4 @@
-"""Takes one kind of job from the queue until it is cancelled, through outages of the database.
-
-Asks for a mail. It is sent if and only if the transaction commits.
-"""
+"""The queue of background jobs: taking jobs from it, and queueing mail."""
 
 import asyncio
 import enum
@@ -15,9 +12,11 @@ from sqlalchemy import func, select
 from models.database import Database, Transaction
 
 ABANDONED_AFTER = timedelta(seconds=20)
-LOOK_FOR_RETRIES = timedelta(seconds=1)  # New jobs notify the worker; retries do not.
+RETRY_POLL_INTERVAL = timedelta(seconds=1)  # New jobs notify the worker; retries do not.
 
-Handler = Callable[[Job, asyncio.Event], Awaitable[None]]  # The event says to stop.
+Handler = Callable[[Job, asyncio.Event], Awaitable[None]]  # The event is set at shutdown.
+
+LANGUAGES = ("en", "es", "zh")
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +28,7 @@ async def keep_taking_jobs(
     at_once: int,
     is_paused: Callable[[], bool] = lambda: False,
 ) -> None:
+    """Handle one kind of job until cancelled, reconnecting after an outage of the database."""
     while True:
         try:
             if not is_paused():
@@ -50,7 +50,7 @@ async def _take_jobs(db: Database, entrypoint: str, handle: Handler, at_once: in
             queue.run(
                 batch_size=1,
                 max_concurrent_tasks=at_once,
-                dequeue_timeout=LOOK_FOR_RETRIES,
+                dequeue_timeout=RETRY_POLL_INTERVAL,
                 heartbeat_timeout=ABANDONED_AFTER,
                 shutdown_on_listener_failure=True,
                 log_aggregation_interval=timedelta(0),
@@ -63,17 +63,20 @@ async def _take_jobs(db: Database, entrypoint: str, handle: Handler, at_once: in
             await asyncio.wait([running])
 
 
-LANGUAGES = ("en", "es", "zh")
-
-
 class Letter(enum.StrEnum):
-    INVITATION = "invitation"  # About an invitation's id.
-    RESET = "reset"  # About an address, which may have no account.
-    PROOF = "proof"  # Likewise.
-    LOW_BALANCE = "low_balance"  # About a team's id and an admin's.
+    """A kind of mail. The comments say what `about` holds when it is queued."""
+
+    INVITATION = "invitation"  # It holds an invitation's id.
+    RESET = "reset"  # It holds an address, which may have no account.
+    PROOF = "proof"  # It holds an address.
+    LOW_BALANCE = "low_balance"  # It holds a team's id and an admin's.
 
 
 async def queue_mail(tx: Transaction, letter: Letter, about: str, language: str) -> None:
-    """The language is for a reader who has none of their own. A long list delays no reset."""
+    """Queue a mail, which is sent if and only if the transaction commits.
+
+    `language` is for a reader who has set none. Invitations go last, so that a long list of them
+    delays no reset.
+    """
     urgency = int(letter is not Letter.INVITATION)
     await tx.execute(select(func.queue_mail(letter.value, about, language, urgency)))

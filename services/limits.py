@@ -1,3 +1,5 @@
+"""The limits on sizes, counts and times that an operator can set."""
+
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from services.errors import Invalid, TooLarge
@@ -7,7 +9,7 @@ MB = 1024 * 1024
 
 
 class Limits(BaseModel):
-    """Each is a setting: `max_file_bytes` is PASAJE_MAX_FILE_BYTES."""
+    """The limits. Each is a setting: `max_file_bytes` is PASAJE_MAX_FILE_BYTES."""
 
     max_file_bytes: PositiveInt = 10 * MB
     max_commit_bytes: PositiveInt = 64 * MB
@@ -26,24 +28,24 @@ class Limits(BaseModel):
     max_cache_bytes: PositiveInt = 256 * MB
     max_cache_disk_bytes: int = Field(4096 * MB, ge=0)
     max_statement_seconds: PositiveFloat = 30
-    max_scan_seconds: PositiveFloat = 3  # Of processor time, for the scans of one request.
-    rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests a minute.
+    max_scan_seconds: PositiveFloat = 3  # This is processor time for one request's scans.
+    rate_limit: int = Field(1200, ge=0, lt=2**31)  # It counts requests a minute.
 
-    # On an answer.
-    max_answer_tokens: int = Field(16_000, ge=1000)  # Of passages, for the chat model to read.
-    max_answer_seconds: PositiveFloat = 120  # For that reading.
-    max_team_answers: PositiveInt = 4  # At once, in each process.
+    # These limit an answer.
+    max_answer_tokens: int = Field(16_000, ge=1000)  # The chat model reads this much.
+    max_answer_seconds: PositiveFloat = 120  # It gets this long to read them.
+    max_team_answers: PositiveInt = 4  # This many run at once in each process.
 
-    # On an import.
-    max_import_bytes: PositiveInt = 256 * MB  # As uploaded, and again once unpacked.
+    # These limit an import.
+    max_import_bytes: PositiveInt = 256 * MB  # It applies before and after unpacking.
     max_import_files: PositiveInt = 20_000
     max_import_seconds: PositiveFloat = 120
     max_import_memory_bytes: PositiveInt = 1024 * MB
 
-    # On a request's size and shape.
+    # These limit a request's size and shape.
     max_anonymous_body_bytes: PositiveInt = MB // 16
-    max_body_bytes: PositiveInt = 136 * MB  # A full commit, with every character escaped.
-    max_body_values: PositiveInt = 100_000  # An upload is three, so a full import fits.
+    max_body_bytes: PositiveInt = 136 * MB  # A full commit fits, even if all escaped.
+    max_body_values: PositiveInt = 100_000  # A file takes three, so a full import fits.
     max_query_characters: PositiveInt = 200_000
     max_query_tokens: PositiveInt = 5000
     max_query_fields: PositiveInt = 500
@@ -57,12 +59,13 @@ class Limits(BaseModel):
     def check(
         self, name: str, amount: int, reason: Reason, field: str | None = None, **values: object
     ) -> None:
+        """Raise TooLarge if `amount` is over the limit called `name`."""
         if amount > (limit := getattr(self, name)):
             setting = f"PASAJE_{name.upper()}"
             raise TooLarge(reason, field, amount=amount, limit=limit, setting=setting, **values)
 
     def check_answer_bytes(self, size: int) -> None:
-        """Before the texts are in memory. A character has four bytes at most."""
+        """Refuse texts by their bytes, before loading them. A character has at most four."""
         self.check("max_answer_characters", size // 4, Reason.ANSWER_TOO_LARGE)
 
     def check_page(self, items: int, field: str) -> None:

@@ -1,8 +1,7 @@
-"""What each mail says. Its first line is its subject.
+"""Words each mail, and sends it from the job queue over SMTP.
 
-Talks to the mail server, and tells a final refusal from a fault that can be mended.
-
-The worker's part that sends mail. A job stays in the queue until it is sent or has failed.
+A mail stays queued until it is sent or has failed. A final refusal fails it at once, while a fault
+that an operator can mend makes it wait.
 """
 
 import asyncio
@@ -31,11 +30,12 @@ from services.secrets import hash_secret, new_secret
 from services.teams.invitations import describe
 from services.validation import is_mailable
 
-ROLES = {
+ROLE_NAMES = {
     "en": ("an editor", "a writer", "an admin", "an owner"),
     "es": ("editor", "escritor", "administrador", "propietario"),
     "zh": ("编辑", "作者", "管理员", "所有者"),
 }
+# The first line of each mail is its subject.
 LETTERS = {
     Letter.INVITATION: {
         "en": "Join “{team}” on Pasaje\n"
@@ -71,32 +71,16 @@ LETTERS = {
     },
 }
 
-
-def worded(letter: Letter, language: str, link: str, values: dict[str, object]) -> tuple[str, str]:
-    """The subject and the body. A name stays on its line, so it can pass for no other part."""
-    said = {
-        name: ROLES[language][value - 1] if isinstance(value, Role) else _on_one_line(str(value))
-        for name, value in values.items()
-    }
-    subject, body = (part.format(**said) for part in LETTERS[letter][language].split("\n"))
-    return subject, f"{body}\n\n{link}\n"
-
-
-def _on_one_line(text: str) -> str:
-    """The mail library would decode =?…?= in a subject, and so let in a line break."""
-    return "".join(filter(str.isprintable, " ".join(text.split()))).replace("=?", "= ?")
-
-
-SECONDS = 15
-LONGEST_REPLY = 300
+SMTP_TIMEOUT_SECONDS = 15
+MAX_SMTP_REPLY_CHARACTERS = 300
 
 # These reply codes of RFC 5321 can refuse one recipient or one message. The rest are about the
 # session, or are temporary.
 REFUSING_CODES = {501, 550, 551, 552, 553, 554, 556}
 # The enhanced status codes of RFC 3463, which not every server sends.
-STATUS = re.compile(r"\s*(\d\.\d+\.\d+)")
+ENHANCED_STATUS = re.compile(r"\s*(\d\.\d+\.\d+)")
 BAD_RECIPIENT = re.compile(r"5\.1\.(1|2|3|6|10)")
-# The sender's address, the server's configuration, a sending quota, and Microsoft's throttling.
+# These blame the sender's address, the server's configuration, a quota, or Microsoft's throttling.
 BAD_SET_UP = re.compile(r"4\..*|5\.(1\.(7|8|90)|3\.5|4\.5|2\.25\d)")
 # A filter refuses a message's content with these. Other policies are about who is sending.
 BAD_CONTENT = {"5.7.0", "5.7.1", "5.7.7"}
@@ -109,6 +93,41 @@ SET_UP_WORDS = re.compile(
 )
 ADDRESS_OR_LINK = re.compile(r"(?<!\S)\S*(@|://)\S*")
 
+ENTRYPOINT = "send_mail"
+JOBS_AT_ONCE = 2
+LONGEST_PAUSE_SECONDS = 300
+LONGEST_WAIT = timedelta(days=7)
+BALANCE_SECONDS = 10
+LOW_BALANCE_DETAILS = text("SELECT * FROM describe_warning(:team, :admin)")
+# The queue's log keeps the reason for each retry.
+QUEUE_STATE = text("""
+    SELECT count(*), coalesce(extract(epoch FROM now() - min(created)), 0), (
+        SELECT traceback -> 'additional_context' ->> 'reason' FROM pgqueuer_log
+        WHERE traceback IS NOT NULL
+            AND job_id IN (SELECT id FROM pgqueuer WHERE entrypoint = :entrypoint)
+        ORDER BY id DESC LIMIT 1
+    ) FROM pgqueuer WHERE entrypoint = :entrypoint
+""")
+
+log = logging.getLogger(__name__)
+
+
+def worded(letter: Letter, language: str, link: str, values: dict[str, object]) -> tuple[str, str]:
+    """Write a mail's subject and body. Values stay on one line, so none can pose as other text."""
+    said = {
+        name: ROLE_NAMES[language][value - 1]
+        if isinstance(value, Role)
+        else _on_one_line(str(value))
+        for name, value in values.items()
+    }
+    subject, body = (part.format(**said) for part in LETTERS[letter][language].split("\n"))
+    return subject, f"{body}\n\n{link}\n"
+
+
+def _on_one_line(text: str) -> str:
+    """Put text on one line. Break up =?…?=, which the mail library could decode to a line break."""
+    return "".join(filter(str.isprintable, " ".join(text.split()))).replace("=?", "= ?")
+
 
 class Undeliverable(Exception):
     """This mail will not be taken, however often it is tried."""
@@ -120,6 +139,8 @@ class Deferred(Exception):
 
 @dataclass(frozen=True)
 class Smtp:
+    """A client for the mail server."""
+
     url: str = field(repr=False)
     sender: str
 
@@ -147,7 +168,7 @@ class Smtp:
             raise Deferred(_describe(error)) from None
 
     def _client(self) -> aiosmtplib.SMTP:
-        """STARTTLS is used if it is offered, and required before a password crosses a network."""
+        """Make a client. It uses STARTTLS if offered, and needs it to send a password remotely."""
         server = urlsplit(self.url)
         is_tls = server.scheme == "smtps"
         needs_tls = bool(server.password) and not is_tls and not is_loopback(self.url)
@@ -158,7 +179,7 @@ class Smtp:
             password=server.password and unquote(server.password),
             use_tls=is_tls,
             start_tls=needs_tls or None,
-            timeout=SECONDS,
+            timeout=SMTP_TIMEOUT_SECONDS,
         )
 
 
@@ -168,14 +189,14 @@ def _failure(error: Exception, to: str) -> Undeliverable | Deferred:
 
 
 def _is_final(error: Exception, to: str) -> bool:
-    """A server may report a fault of set-up as late as RCPT or DATA, so its reply is read."""
+    """Say whether a refusal is final, by its text: set-up faults can come as late as DATA."""
     if isinstance(error, aiosmtplib.SMTPNotSupported):
         return "SMTPUTF8" in error.message and not to.isascii()
     if not isinstance(error, aiosmtplib.SMTPRecipientRefused | aiosmtplib.SMTPDataError):
         return False
     if error.code not in REFUSING_CODES:
         return False
-    status = found[1] if (found := STATUS.match(error.message)) else ""
+    status = found[1] if (found := ENHANCED_STATUS.match(error.message)) else ""
     if BAD_RECIPIENT.fullmatch(status):
         return "sender address" not in error.message.lower()
     if BAD_SET_UP.fullmatch(status) or SET_UP_WORDS.search(ADDRESS_OR_LINK.sub("", error.message)):
@@ -186,33 +207,14 @@ def _is_final(error: Exception, to: str) -> bool:
 
 
 def _describe(error: Exception, to: str | None = None) -> str:
-    """Say it on one line. A reply may quote the recipient or the link, which stay out of logs."""
+    """Describe an error on one line, without the recipient or the link, which stay out of logs."""
     said = str(error) or type(error).__name__
     if isinstance(error, aiosmtplib.SMTPResponseException):
         said = f"{error.code} {error.message}"
     if to:
         said = re.sub(re.escape(to), "…", said, flags=re.IGNORECASE)
         said = re.sub(r"\S*/(invitations|reset|proof)/\S*", "…", said)
-    return "".join(filter(str.isprintable, " ".join(said.split())))[:LONGEST_REPLY]
-
-
-ENTRYPOINT = "send_mail"
-JOBS_AT_ONCE = 2
-LONGEST_PAUSE_SECONDS = 300
-LONGEST_WAIT = timedelta(days=7)
-BALANCE_SECONDS = 10
-WARNING = text("SELECT * FROM describe_warning(:team, :admin)")
-# The queue's log keeps the reason for each retry.
-WAITING = text("""
-    SELECT count(*), coalesce(extract(epoch FROM now() - min(created)), 0), (
-        SELECT traceback -> 'additional_context' ->> 'reason' FROM pgqueuer_log
-        WHERE traceback IS NOT NULL
-            AND job_id IN (SELECT id FROM pgqueuer WHERE entrypoint = :entrypoint)
-        ORDER BY id DESC LIMIT 1
-    ) FROM pgqueuer WHERE entrypoint = :entrypoint
-""")
-
-log = logging.getLogger(__name__)
+    return "".join(filter(str.isprintable, " ".join(said.split())))[:MAX_SMTP_REPLY_CHARACTERS]
 
 
 class Mail(NamedTuple):
@@ -231,6 +233,8 @@ class MailQueue(NamedTuple):
 
 @dataclass(frozen=True)
 class Mailer:
+    """The part of the worker that sends queued mail and warns of low balances."""
+
     db: Database
     smtp: Smtp
     site: str
@@ -276,7 +280,7 @@ class Mailer:
                 await tx.execute(_unsent(about).values(mail_status=status, mail_failure=failure))
 
     async def _send(self, letter: Letter, about: str, language: str) -> MailStatus | None:
-        """Return None if there is no longer anything to send."""
+        """Send a mail and return its status, or None if there is no longer anything to send."""
         async with self.db.transaction(SIGNING_IN) as tx:
             if (mail := await _prepare(tx, letter, about)) is None:
                 return None
@@ -290,7 +294,7 @@ class Mailer:
 
 async def read_mail_queue(db: Database) -> MailQueue:
     async with db.transaction(WORKER) as tx:
-        waiting, oldest, fault = (await tx.execute(WAITING, {"entrypoint": ENTRYPOINT})).one()
+        waiting, oldest, fault = (await tx.execute(QUEUE_STATE, {"entrypoint": ENTRYPOINT})).one()
     failure = Invitation.mail_failure
     async with db.transaction(SIGNING_IN) as tx:
         refusals = await tx.execute(select(func.count(failure), func.mode().within_group(failure)))
@@ -298,14 +302,14 @@ async def read_mail_queue(db: Database) -> MailQueue:
 
 
 def _unsent(invitation_id: str) -> Update:
-    """A job that runs twice must not replace the link that has already been sent."""
+    """Build an update of an unsent invitation, so a job that runs twice spoils no sent link."""
     is_unsent = Invitation.mail_status.is_distinct_from(MailStatus.SENT)
     change = update(Invitation).filter_by(id=invitation_id).where(is_unsent)
     return change.execution_options(synchronize_session=False)  # This role cannot read the key.
 
 
 async def _prepare(tx: Transaction, letter: Letter, about: str) -> Mail | None:
-    """None if there is no longer anything to say."""
+    """Make a mail's link and values, or return None if there is no longer anything to send."""
     if letter is Letter.INVITATION:
         secret = new_secret("invitation")
         await tx.execute(_unsent(about).values(mailed_hash=hash_secret(secret)))
@@ -313,7 +317,9 @@ async def _prepare(tx: Transaction, letter: Letter, about: str) -> Mail | None:
         return offer and Mail(offer.email, f"/invitations/{secret}", offer._asdict())
     if letter is Letter.LOW_BALANCE:
         team_id, admin_id = about.split()
-        for to, team, balance in await tx.execute(WARNING, {"team": team_id, "admin": admin_id}):
+        for to, team, balance in await tx.execute(
+            LOW_BALANCE_DETAILS, {"team": team_id, "admin": admin_id}
+        ):
             return Mail(to, f"/teams/{team_id}/credits", {"team": team, "balance": balance})
     elif user_id := await tx.scalar(select(User.id).filter_by(email=about)):
         return Mail(about, f"/{letter}/{await add_link(tx, user_id, letter, was_mailed=True)}", {})

@@ -1,17 +1,20 @@
-"""What Prometheus is told. No label holds a team, a user or any text."""
+"""The Prometheus metrics. No label holds a team, a user or any text."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
-SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 
 REQUESTS = Histogram(
-    "pasaje_request_seconds", "HTTP requests.", ["route", "status"], buckets=SECONDS
+    "pasaje_request_seconds", "HTTP requests.", ["route", "status"], buckets=LATENCY_BUCKETS
 )
 SEARCHES = Histogram(
-    "pasaje_search_seconds", "Searches, through any door.", ["kind"], buckets=SECONDS
+    "pasaje_search_seconds", "Searches, through any door.", ["kind"], buckets=LATENCY_BUCKETS
 )
 MODEL_CALLS = Histogram(
-    "pasaje_model_call_seconds", "Calls to model servers.", ["route", "outcome"], buckets=SECONDS
+    "pasaje_model_call_seconds",
+    "Calls to model servers.",
+    ["route", "outcome"],
+    buckets=LATENCY_BUCKETS,
 )
 CREDITS_CHARGED = Counter("pasaje_credits_charged", "Credits that searches have cost.")
 QUEUE_DEPTH = Gauge("pasaje_queue_jobs", "Indexing jobs, waiting or under way.")

@@ -1,9 +1,7 @@
-"""Two ways to post JSON to a model server.
+"""The HTTP client for model servers, and OpenAI's embeddings protocol on top of it.
 
 Every search waits for one such call. A server on this machine is called over a bare connection,
 which takes a millisecond less than httpx does.
-
-A client for model servers, and for OpenAI's embeddings protocol on top of it.
 """
 
 import asyncio
@@ -23,9 +21,17 @@ from pydantic_core import from_json, to_json
 from services import metrics
 from services.loopback import is_loopback
 
-IDLE_SECONDS = 4  # Under the five after which many servers close a connection.
+IDLE_SECONDS = 4  # Many servers close an idle connection after five.
 
 UNREACHABLE = (httpx.HTTPError, httptools.HttpParserError, OSError)
+
+MAX_BATCH = 32
+MOST_DIMENSIONS = 16_000  # pgvector stores no more.
+LONGEST_PAUSE_SECONDS = 30
+REFUSES_THE_INPUT = (400, 413, 422, 424)  # The last is Text Embeddings Inference's.
+LLAMA_CPP_REFUSAL = b"too large to process"
+
+Vector = NDArray[np.float32]
 
 
 class Reply(NamedTuple):
@@ -34,8 +40,8 @@ class Reply(NamedTuple):
     content: bytes
 
 
-class Remote:
-    """Calls a server through whatever proxy and certificates the environment names."""
+class RemoteTransport:
+    """A transport that uses whatever proxy and certificates the environment names."""
 
     def __init__(self, url: httpx.URL, headers: Mapping[str, str]) -> None:
         unproxied = httpx.AsyncHTTPTransport() if is_loopback(str(url)) else None
@@ -49,8 +55,8 @@ class Remote:
         await self._http.aclose()
 
 
-class Local:
-    """Calls a server on this machine, in plain HTTP, and keeps its connections open."""
+class LocalTransport:
+    """A transport to a server on this machine, in plain HTTP over connections that stay open."""
 
     def __init__(self, url: httpx.URL, headers: Mapping[str, str]) -> None:
         given = {"Host": url.netloc.decode(), "Content-Type": "application/json", **headers}
@@ -60,7 +66,7 @@ class Local:
 
     async def post(self, url: httpx.URL, body: object) -> Reply:
         reader, writer = await self._connection()
-        content, response = to_json(body), Response()
+        content, response = to_json(body), ReplyReader()
         head = b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n" % (url.raw_path, len(content))
         try:
             writer.write(head + self._headers + b"\r\n" + content)
@@ -85,8 +91,8 @@ class Local:
             self._idle.pop()[1].close()
 
 
-class Response:
-    """Reads one reply. The parser calls the methods whose names start with `on_`."""
+class ReplyReader:
+    """A reader of one reply. The parser calls the methods whose names start with `on_`."""
 
     def __init__(self) -> None:
         self._parser = httptools.HttpResponseParser(self)
@@ -112,27 +118,18 @@ class Response:
         self.leaves_connection_open = self._is_complete and self._parser.should_keep_alive()
 
 
-def transport_for(url: httpx.URL, headers: Mapping[str, str]) -> Local | Remote:
+def transport_for(url: httpx.URL, headers: Mapping[str, str]) -> LocalTransport | RemoteTransport:
     is_plain = url.scheme == "http" and not url.userinfo
-    return (Local if is_plain and is_loopback(str(url)) else Remote)(url, headers)
-
-
-MAX_BATCH = 32
-MOST_DIMENSIONS = 16_000  # pgvector stores no more.
-LONGEST_PAUSE_SECONDS = 30
-REFUSES_THE_INPUT = (400, 413, 422, 424)  # The last is Text Embeddings Inference's.
-LLAMA_CPP_REFUSAL = b"too large to process"
-
-Vector = NDArray[np.float32]
+    return (LocalTransport if is_plain and is_loopback(str(url)) else RemoteTransport)(url, headers)
 
 
 class Embeddings(NamedTuple):
-    vectors: list[Vector]  # One of unit length for each text, in order.
-    revision: str | None  # Of the model, if the server is the bundled one.
+    vectors: list[Vector]  # There is one unit vector for each text, in order.
+    revision: str | None  # Only the bundled server reports its model's revision.
 
 
 class ModelError(Exception):
-    """The call failed, and may work later. Never quotes the reply, which may quote the input."""
+    """A call failed, and may work later. The message omits the reply, which may quote the input."""
 
     def __init__(
         self, cause: str, status: int = 0, retry_after: float = 0, body: bytes = b""
@@ -150,11 +147,12 @@ class UnusableVector(InputRefused):
 
 
 def back_off(attempt: int) -> float:
+    """Return the seconds to wait before another attempt."""
     return float(min(LONGEST_PAUSE_SECONDS, 0.5 * 2 ** min(attempt, 10)))
 
 
 class ModelServer:
-    """`url` ends in /v1, or in what the routes follow. It may have a query."""
+    """A model server's client. `url` ends where routes begin, as at /v1, and may have a query."""
 
     def __init__(self, url: str, model: str | None, api_key: str | None = None) -> None:
         self.model = model

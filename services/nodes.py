@@ -1,4 +1,4 @@
-"""Finds a row by nothing but its id, for Relay."""
+"""Finds a row by its id alone, for Relay's `node` field."""
 
 import re
 from collections import defaultdict
@@ -28,13 +28,13 @@ class Nodes:
     db: Database
 
     async def rows(self, caller: Caller, ids: Collection[str]) -> dict[str, Any]:
-        """Those that row security shows. Users, teams and books have services of their own."""
+        """Return the visible rows by id. Users, teams and books have services of their own."""
         by_table = defaultdict[Any, list[str]](list)
         for one in ids:
             by_table[TABLES.get(one.partition("_")[0])].append(one)
         versions = [(m[1], int(m[2])) for m in map(VERSION.fullmatch, by_table.pop(None, [])) if m]
         if not caller.full_access:
-            by_table.pop(AccessToken, None)  # It sees itself only so as to sign out.
+            by_table.pop(AccessToken, None)  # A scoped token sees itself only to sign out.
         found: dict[str, Any] = {}
         async with self.db.transaction(caller) as tx:
             for table, wanted in by_table.items():

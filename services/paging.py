@@ -1,4 +1,4 @@
-"""Pages of a list, for any number of parents in one statement."""
+"""Pages through lists with cursors, for any number of parents in one statement."""
 
 import base64
 import itertools
@@ -40,7 +40,7 @@ Row = TypeVar("Row", bound=Base)
 class PageRequest:
     first: int | None = None
     after: str | None = None
-    counted: bool = False  # Whether to count the whole list too, where that takes work.
+    counted: bool = False  # This asks for the list's total too, where that takes work.
 
     def size(self, limits: Limits) -> int:
         size = min(DEFAULT_PAGE_ITEMS, limits.max_page_items) if self.first is None else self.first
@@ -50,13 +50,13 @@ class PageRequest:
 
 @dataclass(frozen=True)
 class Page(Generic[Item]):
-    items: dict[str, Item]  # By cursor, in order.
+    items: dict[str, Item]  # The keys are cursors, in order.
     has_next: bool
-    total: int = 0  # Of the whole list, if the request was `counted`.
+    total: int = 0  # This is the whole list's length, if the request was `counted`.
 
     @classmethod
     def cut(cls, items: dict[str, Item], size: int, total: int = 0) -> "Page[Item]":
-        """From up to one item more than the page holds."""
+        """Make a page from up to `size` + 1 items. An extra one means that there is a next page."""
         return cls(dict(itertools.islice(items.items(), size)), len(items) > size, total)
 
     @classmethod
@@ -68,7 +68,7 @@ class Page(Generic[Item]):
         request: PageRequest,
         limits: Limits,
     ) -> "Page[Item]":
-        """For a list that is worked out in memory. `part` gives a slice of it."""
+        """Make a page of a list that is computed in memory. `part` returns a slice of it."""
         size = request.size(limits)
         skip = 0 if request.after is None else min(position_of(request.after, name, int), 2**31)
         items = enumerate(part(slice(skip, skip + size + 1)), start=skip + 1)
@@ -79,7 +79,7 @@ class Page(Generic[Item]):
         return next(reversed(self.items), None) if self.has_next else None
 
     def mapped(self, convert: Callable[[Item], Other | None]) -> "Page[Other]":
-        """Leaves out the items that convert to None."""
+        """Convert each item, and leave out those that convert to None."""
         converted = ((cursor, convert(item)) for cursor, item in self.items.items())
         return Page(
             {cursor: item for cursor, item in converted if item is not None},
@@ -157,10 +157,12 @@ async def every_page(
 
 
 def cursor_at(list_name: str, position: int | str) -> str:
+    """Encode a position in a named list as a cursor."""
     return base64.urlsafe_b64encode(json.dumps([list_name, position]).encode()).decode()
 
 
 def position_of(cursor: str, list_name: str, kind: type[Position]) -> Position:
+    """Decode a cursor, and refuse one that is malformed or from another list."""
     with suppress(ValueError, TypeError, RecursionError):
         name, position = json.loads(base64.urlsafe_b64decode(cursor))
         if name == list_name and isinstance(position, kind) and _is_storable(position):

@@ -10,7 +10,7 @@ HEAP_EXHAUSTED = 251
 
 
 class PandocMissing(Exception):
-    """It has not been downloaded yet."""
+    """Pandoc has not been downloaded yet."""
 
 
 class PandocFailed(Exception):
@@ -35,11 +35,11 @@ class Pandoc:
 
 
 def check_status(status: int) -> None:
-    """What it says of a failure is not passed on, as that can quote confidential text."""
+    """Raise an error if pandoc failed, without its message, which can quote confidential text."""
     if status == HEAP_EXHAUSTED or status < 0:
         raise MemoryError
     if status:
         raise PandocFailed(status)
 
 
-FindPandoc = Callable[[bool], Awaitable[Pandoc]]  # Given whether it may be downloaded for this.
+FindPandoc = Callable[[bool], Awaitable[Pandoc]]  # The argument allows a download.

@@ -1,4 +1,4 @@
-"""All the services, as a door receives them."""
+"""Builds all the services, for the interfaces to call."""
 
 from models.database import Database
 from services.accounts.oauth import Grants

@@ -11,11 +11,11 @@ def new_secret(prefix: str) -> str:
 
 
 def derive_secret(prefix: str, source: str, salt: bytes) -> str:
-    """Returns a secret that only someone with both the source and the salt can make again."""
+    """Derive a secret that only someone with both the source and the salt can make again."""
     digest = hmac.digest(salt, f"{prefix} {source}".encode(errors="replace"), "sha256")
     return f"{prefix}_{base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
 
 
 def hash_secret(secret: str) -> bytes:
-    """A fast hash is enough: 256 random bits cannot be guessed, as a password can."""
+    """Hash a secret. A fast hash is enough, since 256 random bits cannot be guessed."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()

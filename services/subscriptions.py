@@ -1,7 +1,7 @@
-"""Following a book as it changes.
+"""Follows a book as it changes, by polling.
 
-Each look is a query of its own, under row security. So it sees what any process has done, and ends
-in NotFound when the caller's access does. After the first look, an outage only delays the next.
+Each poll is a query of its own, under row security. So it sees what any process has done, and
+raises NotFound once the caller loses access. After the first poll, an outage only delays the next.
 """
 
 import asyncio
@@ -26,8 +26,9 @@ from services.indexing.status import Indexes, IndexStatus
 from services.limits import Limits
 from services.reasons import Reason
 
-PAUSE_SECONDS = 0.5
-LATEST = timedelta(minutes=2)  # A comment is dated as its transaction begins, and seen as it ends.
+POLL_SECONDS = 0.5
+# A comment is dated when its transaction begins, but appears only when that ends.
+COMMENT_LOOKBACK = timedelta(minutes=2)
 
 Seen = TypeVar("Seen")
 
@@ -38,20 +39,20 @@ class Watching:
         self._open = Counter[str]()
 
     async def index(self, caller: Caller, book_id: str) -> AsyncGenerator[IndexStatus, None]:
-        """Its status now, and each time that it changes."""
+        """Yield the index's status now, and each time that it changes."""
         last = None
         with self.counted(caller):
-            async for status in _looks(lambda: self._indexes.status(caller, book_id)):
+            async for status in _keep_polling(lambda: self._indexes.status(caller, book_id)):
                 if status != last:
                     yield (last := status)
 
     async def commits(
         self, caller: Caller, book_id: str, after: str | None
     ) -> AsyncGenerator[Commit, None]:
-        """Each in order: those after that one, or from now on."""
+        """Yield each commit in order, starting after `after` or else from now."""
         last: int | None = None
 
-        async def look() -> list[Commit]:
+        async def poll() -> list[Commit]:
             nonlocal last
             async with self._db.transaction(caller) as tx:
                 book = await visible_book(tx, book_id)
@@ -62,7 +63,7 @@ class Watching:
                 return list(await tx.scalars(page))
 
         with self.counted(caller):
-            async for commits in _looks(look):
+            async for commits in _keep_polling(poll):
                 for commit in commits:
                     last = commit.number
                     yield commit
@@ -70,27 +71,27 @@ class Watching:
     async def comments(
         self, caller: Caller, book_id: str
     ) -> AsyncGenerator[tuple[Comment, Thread], None]:
-        """Each new one, with its thread."""
+        """Yield each new comment, with its thread."""
         seen: set[str] | None = None
-        last_look: datetime | None = None
+        last_poll: datetime | None = None
 
-        async def look() -> list[tuple[Comment, Thread]]:
-            nonlocal seen, last_look
+        async def poll() -> list[tuple[Comment, Thread]]:
+            nonlocal seen, last_poll
             async with self._db.transaction(caller) as tx:
                 book = await visible_book(tx, book_id)
                 now = (await tx.scalars(select(func.now()))).one()
-                is_recent = Comment.created_at > (last_look or now) - LATEST
+                is_recent = Comment.created_at > (last_poll or now) - COMMENT_LOOKBACK
                 recent = select(Comment.id).filter_by(book_id=book.id).where(is_recent)
                 ids = set(await tx.scalars(recent))
                 new = set() if seen is None else ids - seen
                 wanted = select(Comment, Thread).join(Thread).where(Comment.id.in_(new))
                 found = (await tx.execute(wanted.order_by(Comment.id))).all() if new else []
                 await audit_reads(tx, {thread.file_id for _, thread in found})
-            seen, last_look = ids, now  # Only now, so that a look that fails loses nothing.
+            seen, last_poll = ids, now  # This comes last, so a failed poll loses nothing.
             return [(comment, thread) for comment, thread in found]
 
         with self.counted(caller):
-            async for found in _looks(look):
+            async for found in _keep_polling(poll):
                 for comment, thread in found:
                     yield comment, thread
 
@@ -106,12 +107,12 @@ class Watching:
             self._open -= Counter([caller.user_id])
 
 
-async def _looks(look: Callable[[], Awaitable[Seen]]) -> AsyncIterator[Seen]:
-    yield await look()
+async def _keep_polling(poll: Callable[[], Awaitable[Seen]]) -> AsyncIterator[Seen]:
+    yield await poll()
     while True:
-        await asyncio.sleep(PAUSE_SECONDS)
+        await asyncio.sleep(POLL_SECONDS)
         try:
-            seen = await look()
+            seen = await poll()
         except Exception as error:
             # An outage fills the pool with requests that wait for it to end.
             if not is_outage(error) and not isinstance(error, Overloaded):

@@ -1,4 +1,4 @@
-"""Checks on the text that callers send."""
+"""Checks and cleans the values that callers send."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def check_storable(text: str, field: str, subject: str | None = None) -> None:
-    """`subject` says which text, where the field has several."""
+    """Refuse text that PostgreSQL cannot store. `subject` names it if the field has several."""
     if found := UNSTORABLE.search(text):
         reason = Reason.NUL_CHARACTER if found[0] == "\0" else Reason.BROKEN_CHARACTER
         line = text.count("\n", 0, found.start()) + 1
@@ -28,7 +28,7 @@ def check_storable(text: str, field: str, subject: str | None = None) -> None:
 
 
 def clean_label(text: str, field: str, longest: int = 200) -> str:
-    """A name, title or message, trimmed."""
+    """Trim a name, title or message, and refuse one that is blank or too long."""
     check_storable(text, field)
     label = text.strip()
     if not label:
@@ -54,7 +54,7 @@ def is_mailable(email: str) -> bool:
 
 
 def clean_addressee(text: str) -> str:
-    """Stricter than for an account, which may have been made with any of these."""
+    """Clean an address to send mail to. An existing account's address is checked less strictly."""
     email = clean_email(text.strip(" ,;"))
     if not is_mailable(email):
         raise Invalid(Reason.NOT_AN_EMAIL, "email", email=email)
@@ -97,6 +97,9 @@ def read_sidecar(model: type[Model], path: str, content: str) -> Model:
 
 
 def check_seen(seen: object, present: object, wanted: object, field: str) -> None:
-    """For a caller who says what they saw, so as not to undo a change that they did not see."""
+    """Refuse a change that would undo another which the caller has not seen.
+
+    `seen` is the value that the caller last saw, or None to skip the check.
+    """
     if seen is not None and present not in (seen, wanted):
         raise Conflict(Reason.CHANGED_MEANWHILE, field)

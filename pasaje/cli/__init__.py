@@ -27,13 +27,13 @@ for module in (servers, operator, books, search):
 
 
 def main() -> None:
-    # Between products, idle BLAS threads spin on the cores that the model and Postgres need.
+    # Idle BLAS threads would spin on the cores that the model and PostgreSQL need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # Collecting the libraries at exit takes up to a second.
     gc.set_threshold(50_000)  # At the default of 700, collecting is a third of the start.
     start_logging("text")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # For a terminal that lacks a book's characters.
+        sys.stdout.reconfigure(errors="replace")  # The terminal may lack a book's characters.
     try:
         app(prog_name="pasaje")
     except (CommandError, Refusal) as error:

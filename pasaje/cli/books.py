@@ -1,11 +1,4 @@
-"""`pasaje import`, which works through the API.
-
-`pasaje export`, which works through the API.
-
-`pasaje sync`, which works through the API.
-
-`pasaje synopses`, which works through the API.
-"""
+"""The commands that work on a book through the API: import, export, sync and synopses."""
 
 import base64
 import shutil
@@ -29,6 +22,8 @@ from services.text.conflicts import Side
 from services.text.paths import SIDECARS, clean_path
 
 commands = typer.Typer()
+
+SYNOPSIS_PROGRESS = "synopsisProgress { total described leftToModel price cost auto pause }"
 
 
 @commands.command("import")
@@ -73,7 +68,7 @@ def import_book(
 
 
 def _merge(client: Client, **values: object) -> dict[str, Any]:
-    """Shows both texts of each paragraph that conflicts."""
+    """Import into an existing book, and show both texts of each paragraph that conflicts."""
     try:
         return client.upload("importFiles", **values)
     except Refused as refusal:
@@ -100,6 +95,7 @@ def _report(lines: list[dict[str, Any]], done: dict[str, Any]) -> None:
 
 
 def _follow(client: Client, book: dict[str, Any], wait: bool) -> None:
+    """Report on the indexing, waiting for it if asked, and print the book's token."""
     try:
         index = book["index"]
         if wait and not index["deferred"]:
@@ -152,7 +148,7 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
         path = folder / clean_path(name)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as file:  # Two paths may be one to a disk that ignores case.
+            with path.open("xb") as file:  # Two paths may collide on a disk that ignores case.
                 file.write(archive.read(name))
         except OSError as error:
             raise CommandError(
@@ -188,9 +184,6 @@ def sync_folder(
     run(client, folder, Options(book, message, dry_run, prefer), watch=watch)
 
 
-PROGRESS = "synopsisProgress { total described leftToModel price cost auto pause }"
-
-
 @commands.command()
 def synopses(
     book: Annotated[str, typer.Argument(help="The book's token.")],
@@ -201,7 +194,7 @@ def synopses(
 ) -> None:
     """Show how many of a book's scenes have a synopsis, and what the rest would cost."""
     client = Client.from_settings(read_settings())
-    progress = client.book(book, PROGRESS)["synopsisProgress"]
+    progress = client.book(book, SYNOPSIS_PROGRESS)["synopsisProgress"]
     print(f"Scenes with a synopsis: {progress['described']:,} of {progress['total']:,}.")
     if progress["price"] is not None:
         print(

@@ -1,4 +1,4 @@
-"""`serve --demo`: a local owner with sample books, and a first question."""
+"""Sets up `serve --demo`: a local owner with sample books, and a first question."""
 
 import json
 import sys
@@ -32,7 +32,7 @@ async def run_demo(settings: Settings, services: Services) -> None:
 
 
 async def _prepare(settings: Settings, services: Services) -> str | None:
-    """Returns the secret of a link that signs the local owner in, if there is such an owner."""
+    """Set up the local owner and return a sign-in link's secret, or None if there is no owner."""
     secret = await _owners_token(services, recall(settings).token)
     if secret is None:
         return None
@@ -52,7 +52,7 @@ async def _add_samples(settings: Settings, services: Services, owner: Caller) ->
 
 
 async def _owners_token(services: Services, saved: str | None) -> str | None:
-    """None if the database has only other users: a real installation gets no extra account."""
+    """Return the local owner's token, creating the account only if the database has no users."""
     if not await services.users.any_exist():
         return await services.users.create(OWNER, is_operator=True)
     with suppress(Unauthenticated):

@@ -1,7 +1,4 @@
-"""The operator's commands. They work on the database itself, served or not.
-
-The commands that look after the database as a whole.
-"""
+"""The operator's commands, which work on the database directly, whether or not it is served."""
 
 import secrets
 import sys
@@ -33,6 +30,7 @@ commands.add_typer(credits, name="credits")
 def on_database(
     action: Callable[["Database"], Awaitable[Result]], *, may_be_new: bool = False
 ) -> Result:
+    """Open the database, run the action on it, and return the result."""
     from models.engine import is_out_of_room
     from pasaje.database import open_database
     from pasaje.postgres.cluster import require_existing

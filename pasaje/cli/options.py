@@ -28,12 +28,13 @@ FLAGS = {
     "base_commit": "--base",
 }
 
+TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
+
 
 def flag(name: str, meaning: str, **options: Any) -> Any:
     return typer.Option(name, help=meaning, **options)
 
 
-TeamOption = Annotated[str | None, typer.Option(help="Its token; not needed if you have one team.")]
 JsonOption = Annotated[bool, flag("--json", "Print the API's answer.")]
 
 
@@ -79,11 +80,13 @@ def scope_of(client: Client, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def listed(names: Collection[str]) -> str:
+    """List the arguments' flags in prose, as in "--a, --b and --c"."""
     *others, last = map(flag_of, names)
     return f"{', '.join(others)} and {last}"
 
 
 def only_team(client: Client) -> str:
+    """Return the token of the caller's team, and refuse if they have none or several."""
     teams = client.teams()
     if len(teams) == 1:
         return teams[0]["token"]

@@ -1,7 +1,4 @@
-"""`pasaje search`, which works through the API.
-
-`pasaje ask` and `pasaje answers`, which work through the API.
-"""
+"""The commands that search and answer through the API: search, ask and answers."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -38,13 +35,14 @@ from services.search.requests import LiteralQuery, Question
 
 commands = typer.Typer()
 
-
 WHERE, LITERAL, SEMANTIC = "Where to search (by default, the team)", "With --literal", "By meaning"
-# Both searches have the first of these, and the command line does without the second.
+# Both kinds of search take the SHARED arguments. The command line does not offer NOT_OPTIONS.
 SHARED = [one.name for one in parameters_of(Scope)] + ["query", "limit", "history"]
 NOT_OPTIONS = "after", "raw_json", "idempotency_key", "order"
 
 HistoryOption = Annotated[bool, flag("--history", "Also text that was rewritten or removed.")]
+
+ANSWERS_STATE = "query($team: ID!) { team(token: $team) { answersEnabled } prices { answer } }"
 
 
 def _own_options(request_type: type) -> list[str]:
@@ -70,13 +68,17 @@ def search(
     **given: Any,
 ) -> None:
     """Search by meaning, which costs credits, or literally."""
-    by_letter = {name: given[name] for name in _own_options(LiteralQuery)}
-    by_meaning = {name: given[name] for name in _own_options(Question)}
-    if any([*by_meaning.values(), in_order, scene] if literal else by_letter.values()):
-        others = listed([*by_meaning, "in_order", "scene"])
-        raise CommandError(f"{listed(by_letter)} go with --literal, and {others} go without it.")
+    literal_options = {name: given[name] for name in _own_options(LiteralQuery)}
+    semantic_options = {name: given[name] for name in _own_options(Question)}
+    if any([*semantic_options.values(), in_order, scene] if literal else literal_options.values()):
+        others = listed([*semantic_options, "in_order", "scene"])
+        raise CommandError(
+            f"{listed(literal_options)} go with --literal, and {others} go without it."
+        )
     client = Client.from_settings(read_settings())
-    options = by_letter | by_meaning | {"history": history, "order": in_order and "READING"}
+    options = (
+        literal_options | semantic_options | {"history": history, "order": in_order and "READING"}
+    )
     values = scope_of(client, given) | variables_of(options) | {"query": query}
     values |= {} if limit is None else {"limit": limit}
     result = (
@@ -103,7 +105,10 @@ def search(
 def when_indexed(
     client: Client, ask: Callable[..., dict[str, Any]], **values: Any
 ) -> dict[str, Any]:
-    """A team's other books would answer in place of one that has just been imported, so wait."""
+    """Call `ask`, waiting first for the team's new books, or its others would answer instead.
+
+    If it finds nothing while books are still being indexed, wait for those and ask again.
+    """
     for book in client.building(values["teamToken"]) if "teamToken" in values else []:
         follow_index(client, book)
     answer = ask(**values)
@@ -145,9 +150,6 @@ def _sum_up_matches(found: dict[str, Any]) -> None:
         say(f"Structured files were left out, and have {occurrences}. Add --structured.")
 
 
-STATE = "query($team: ID!) { team(token: $team) { answersEnabled } prices { answer } }"
-
-
 @commands.command()
 @takes(Scope, WHERE)
 def ask(
@@ -183,7 +185,7 @@ def answers(
     team = team or only_team(client)
     if enabled is not None:
         client.call("mutation", "setAnswers", "__typename", {"teamToken": team, "enabled": enabled})
-    state = client.query(STATE, team=team)
+    state = client.query(ANSWERS_STATE, team=team)
     if state["team"] is None:
         raise CommandError("You are in no such team. Check the token.")
     if (price := state["prices"]["answer"]) is None:

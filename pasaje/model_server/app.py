@@ -1,8 +1,6 @@
-"""Which threads run which model.
+"""The HTTP server of `pasaje model-server`, and the threads that run its models.
 
-OpenAI's embeddings protocol and the usual /v1/rerank, served from the bundled models.
-
-`pasaje model-server`.
+It serves OpenAI's embeddings protocol and the usual /v1/rerank from the bundled models.
 """
 
 import asyncio
@@ -38,13 +36,18 @@ LOADING_PATIENCE_SECONDS = 5
 SEARCHING_SECONDS = 3
 BATCH_NICENESS = 5  # On a busy core a batch still gets a quarter of the time.
 
+Text = Annotated[str, Field(min_length=1, max_length=100_000)]
+Texts = Annotated[list[Text], Field(min_length=1, max_length=2048)]
+
+log = logging.getLogger(__name__)
+
 
 def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Reranking:
-    """Its model is downloaded and loaded when it is first asked for."""
+class LazyReranker:
+    """The reranker, whose model is downloaded and loaded at its first use."""
 
     def __init__(self, model: Published, cache_dir: Path, encoder: Encoder) -> None:
         self._tokenizer = encoder.tokenizer if model.has_embedders_vocabulary else None
@@ -53,7 +56,10 @@ class Reranking:
         self._threads = ThreadPoolExecutor(count_cores())
 
     async def scores(self, question: str, passages: list[str]) -> list[float] | None:
-        """None while it is loading. If that fails, raises CommandError and starts over."""
+        """Score the passages, or return None while the model is loading.
+
+        If loading fails, raise CommandError. The next call tries again.
+        """
         loading = self._loading = self._loading or asyncio.create_task(in_thread(self._load))
         if not (await asyncio.wait([loading], timeout=LOADING_PATIENCE_SECONDS))[0]:
             return None
@@ -79,10 +85,11 @@ def _lower_priority() -> None:
         os.nice(BATCH_NICENESS)
 
 
-class Lanes:
-    """A lone text, as a question is, has threads of its own, so it never waits behind a book.
+class EmbeddingPools:
+    """The thread pools that embed texts.
 
-    Batches run at a low priority. They use every core, or all but one while people are searching.
+    A single text, such as a question, has its own pool, so it never waits behind a book. Batches
+    run at a low priority, on every core, or on all but one while people are searching.
     """
 
     def __init__(self, encoder: Encoder) -> None:
@@ -90,9 +97,9 @@ class Lanes:
         self._questions = ThreadPoolExecutor(max(2, self._width))
         self._all_cores = ThreadPoolExecutor(self._width, initializer=_lower_priority)
         self._all_but_one = ThreadPoolExecutor(max(1, self._width - 1), initializer=_lower_priority)
-        self._asked_at = deque([-math.inf] * 2, maxlen=2)  # The last two questions.
+        self._asked_at = deque([-math.inf] * 2, maxlen=2)  # It times the last two questions.
 
-    def _lane(self, texts: int) -> ThreadPoolExecutor:
+    def _pool_for(self, texts: int) -> ThreadPoolExecutor:
         if texts == 1:
             return self._questions
         # One lone text is no sign of a search: the worker also sends one, to check the model.
@@ -102,23 +109,17 @@ class Lanes:
     async def embed(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
         if len(texts) == 1:
             self._asked_at.append(time.monotonic())
-        share = asyncio.Semaphore(self._width + 1)  # So that batches take turns, text by text.
+        share = asyncio.Semaphore(self._width + 1)  # Batches then interleave, text by text.
 
         async def one(tokens: list[int]) -> NDArray[np.float32]:
             async with share:
-                lane = self._lane(len(texts))
-                return await asyncio.wrap_future(lane.submit(self._encoder.embed, tokens))
+                pool = self._pool_for(len(texts))
+                return await asyncio.wrap_future(pool.submit(self._encoder.embed, tokens))
 
         # The longest go first, so that no core idles at the end while another finishes one.
         order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
         vectors = await asyncio.gather(*(one(texts[at]) for at in order))
         return [vectors[at] for at in np.argsort(order)]
-
-
-log = logging.getLogger(__name__)
-
-Text = Annotated[str, Field(min_length=1, max_length=100_000)]
-Texts = Annotated[list[Text], Field(min_length=1, max_length=2048)]
 
 
 class RerankRequest(BaseModel):
@@ -140,7 +141,7 @@ class EmbeddingRequest(BaseModel):
 
 def create_app(encoder: Encoder, settings: Settings) -> Starlette:
     reranker = chosen_reranker(settings)
-    lanes, reranking = Lanes(encoder), Reranking(reranker, settings.cache_dir, encoder)
+    pools, reranking = EmbeddingPools(encoder), LazyReranker(reranker, settings.cache_dir, encoder)
 
     async def rerank(request: Request) -> Response:
         asked = RerankRequest.model_validate_json(await request.body())
@@ -166,7 +167,7 @@ def create_app(encoder: Encoder, settings: Settings) -> Starlette:
                 "index": index,
                 "embedding": _encode(vector, asked.encoding_format),
             }
-            for index, vector in enumerate(await lanes.embed(texts))
+            for index, vector in enumerate(await pools.embed(texts))
         ]
         usage = dict.fromkeys(["prompt_tokens", "total_tokens"], sum(map(len, texts)))
         about = {"model": BUNDLED_MODEL, "pasaje_revision": EMBEDDER.revision}
@@ -205,6 +206,7 @@ def _json(content: object, status: int = 200) -> Response:
 
 
 async def serve_model(settings: Settings, listener: socket.socket, *, is_child: bool) -> None:
+    """Serve the bundled models until cancelled or, in a child process, until the parent ends."""
     encoder = load_encoder(await in_thread(download, settings.cache_dir))
     async with serving(create_app(encoder, settings), listener):
         if is_child:

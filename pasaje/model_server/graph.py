@@ -10,12 +10,12 @@ from pasaje.model_server.weights import Weights
 
 FUSED = "com.microsoft"  # The domain of ONNX Runtime's fused operators.
 
-# Seven bits, not eight: without VNNI, x86 sums pairs of products in 16 bits, which saturate.
+# Weights get seven bits, since x86 without VNNI sums pairs of products in 16 bits, which saturate.
 LARGEST_WEIGHT = 63
 
 
 class EncoderGraph:
-    """From one text's summed embeddings, [1, tokens, width], to its first token's final state."""
+    """A graph from a text's summed embeddings, [1, tokens, width], to its first token's state."""
 
     def __init__(self, weights: Weights, config: dict[str, Any], *, int8: bool) -> None:
         self._weights, self._config, self._int8 = weights, config, int8

@@ -1,9 +1,4 @@
-"""An encoder of the BERT or RoBERTa family, with its tokenizer, on ONNX Runtime.
-
-Turns one text into one vector.
-
-Says how well a passage answers a question.
-"""
+"""Runs the embedding and reranking models, of the BERT or RoBERTa family, on ONNX Runtime."""
 
 import ctypes
 import json
@@ -24,11 +19,16 @@ MAX_TOKENS = 512
 SAMPLE = "The keeper lit the lamp. El faro se encendió al anochecer. 灯塔在黄昏时亮了。"
 LEAST_AGREEMENT = 0.98
 
+# The reranker is overconfident. Without this, most of its scores would be 0 or 1.
+TEMPERATURE = 4
+ROBERTA_HEAD = "classifier.dense", "classifier.out_proj"
+BERT_HEAD = "pooler.dense", "classifier"
+
 log = logging.getLogger(__name__)
 
 
 class Transformer:
-    """Safe to call from several threads; each call uses one."""
+    """A model and its tokenizer. Several threads may call it, and each call uses only its own."""
 
     def __init__(self, folder: Path, tokenizer: CompiledTokenizer | None = None) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
@@ -41,14 +41,14 @@ class Transformer:
         self._session = self._open(int8=False)
 
     def first_state(self, ids: list[int], type_ids: list[int] | None = None) -> NDArray[np.float32]:
-        """What it makes of the whole text, which comes with its special tokens."""
+        """Return the first token's final state. `ids` must include the special tokens."""
         words = self.weights.read("embeddings.word_embeddings.weight", ids)
         summed = words + (self._positions[: len(ids)] + self._types[type_ids or 0])
         (state,) = self._session.run(None, {"embeddings": summed[None]})
         return np.asarray(state[0, 0])
 
     def use_int8_if_faithful(self) -> None:
-        """Integer kernels differ by processor and go wrong silently, so compare on this one."""
+        """Switch to int8 if it agrees with float32 here. Some processors get it wrong silently."""
         sample = list(self.tokenizer.encode(SAMPLE, padding=None).ids)
         float_session, expected = self._session, self.first_state(sample)
         self._session = self._open(int8=True)
@@ -70,12 +70,14 @@ class Transformer:
 
 
 def _return_freed_memory() -> None:
-    """glibc would keep the hundreds of megabytes that building the graphs took."""
+    """Make glibc release the hundreds of megabytes that building the graphs took."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
 
 class Encoder:
+    """A model that turns one text into one vector."""
+
     def __init__(self, folder: Path, *, int8: bool) -> None:
         self._transformer = Transformer(folder)
         self.tokenizer = self._transformer.tokenizer
@@ -87,7 +89,7 @@ class Encoder:
         return list(self.tokenizer.encode(text, add_special_tokens=False, truncation=None).ids)
 
     def embed(self, tokens: list[int]) -> NDArray[np.float32]:
-        """A unit vector. A text too long for the model is averaged over equal parts, not cut."""
+        """Return a unit vector. A text too long for the model is averaged over equal parts."""
         parts = np.array_split(tokens, max(1, math.ceil(len(tokens) / (MAX_TOKENS - 2))))
         total = np.sum(
             [
@@ -108,15 +110,9 @@ def load_encoder(folder: Path) -> Encoder:
         ) from None
 
 
-# The model is sure of itself: without this, most scores would be 0 or 1, and tell nothing apart.
-TEMPERATURE = 4
-ROBERTA_HEAD, BERT_HEAD = (
-    ("classifier.dense", "classifier.out_proj"),
-    ("pooler.dense", "classifier"),
-)
-
-
 class CrossEncoder:
+    """A model that scores how well a passage answers a question."""
+
     def __init__(self, folder: Path, tokenizer: CompiledTokenizer | None) -> None:
         self._transformer = Transformer(folder, tokenizer)
         self._transformer.use_int8_if_faithful()
@@ -127,7 +123,7 @@ class CrossEncoder:
         )
 
     def relevance(self, question: str, passage: str) -> float:
-        """From 0 to 1."""
+        """Return a score from 0 to 1."""
         pair = self._transformer.tokenizer.encode(
             (question, passage), padding=None, truncation=Truncation(MAX_TOKENS)
         )

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class ModelProcess:
-    """The parent holds the socket, so the address outlives the child and no port is raced for."""
+    """The child process. The parent holds its socket, so the address survives a restart."""
 
     def __init__(self, listener: socket.socket) -> None:
         self._listener = listener
@@ -73,6 +73,7 @@ class ModelProcess:
 
 @asynccontextmanager
 async def bundled_model(settings: Settings) -> AsyncIterator[ModelProcess]:
+    """Download the embedding model if needed, and keep its server running during the block."""
     await in_thread(download, settings.cache_dir)
     with listen("127.0.0.1", 0) as listener:
         process = ModelProcess(listener)

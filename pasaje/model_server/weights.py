@@ -1,4 +1,4 @@
-"""The bundled models' files: fetched once, then read in place."""
+"""Downloads the bundled models' files once, and reads their weights in place."""
 
 import json
 import logging
@@ -14,11 +14,20 @@ from numpy.typing import NDArray
 from pasaje.errors import CommandError
 from pasaje.settings import BUNDLED_MODEL, Settings
 
+WEIGHTS, TOKENIZER = ("config.json", "model.safetensors"), "tokenizer.json"
+
+LONGEST_HEADER = 10_000_000
+NUMBER_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+
+log = logging.getLogger(__name__)
+
 
 class Published(NamedTuple):
+    """A model on the Hugging Face Hub."""
+
     name: str
-    revision: str | None  # None for the latest, when it is first fetched.
-    setting: str  # For a server that can take its place.
+    revision: str | None  # None means the latest at the first download.
+    setting: str  # This setting names a server to use instead.
     has_embedders_vocabulary: bool = False  # Then one tokenizer serves both, and saves 300 MB.
 
     @property
@@ -26,7 +35,6 @@ class Published(NamedTuple):
         return (*WEIGHTS, *([] if self.has_embedders_vocabulary else [TOKENIZER]))
 
 
-WEIGHTS, TOKENIZER = ("config.json", "model.safetensors"), "tokenizer.json"
 EMBEDDER = Published(
     BUNDLED_MODEL,
     "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
@@ -39,14 +47,9 @@ RERANKER = Published(
     has_embedders_vocabulary=True,
 )
 
-LONGEST_HEADER = 10_000_000
-NUMBER_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
-
-log = logging.getLogger(__name__)
-
 
 def chosen_reranker(settings: Settings) -> Published:
-    """With no server of its own, PASAJE_RERANK_MODEL names a cross-encoder to download."""
+    """Choose the reranker: the one in PASAJE_RERANK_MODEL if no URL is set, or the default."""
     name = None if settings.rerank_url else settings.rerank_model
     return Published(name, None, RERANKER.setting) if name and name != RERANKER.name else RERANKER
 
@@ -56,14 +59,15 @@ def folder_of(cache_dir: Path, model: Published) -> Path:
 
 
 def download(cache_dir: Path, model: Published = EMBEDDER) -> Path:
-    """The folder with the model's files. Uses the network only for those that are missing."""
+    """Download the model's missing files, and return their folder."""
     folder = folder_of(cache_dir, model)
     missing = [name for name in model.files if not (folder / name).exists()]
     if missing:
         from huggingface_hub import hf_hub_download
 
         log.info("Downloading the model %s, once", model.name)
-        token = False if os.environ.get("HF_ENDPOINT") else None  # A saved one is not the mirror's.
+        # A saved Hugging Face token must not be sent to a mirror.
+        token = False if os.environ.get("HF_ENDPOINT") else None
         try:
             for name in missing:
                 hf_hub_download(
@@ -80,7 +84,7 @@ def download(cache_dir: Path, model: Published = EMBEDDER) -> Path:
 
 
 class Weights:
-    """Reads a safetensors file: the header's length, a JSON header, and then the tensors.
+    """A safetensors file: the header's length, a JSON header, and then the tensors.
 
     The safetensors library maps the file, and so would make most of the word table resident.
     """
@@ -100,6 +104,7 @@ class Weights:
         return name in self._tensors
 
     def read(self, name: str, rows: list[int] | None = None) -> NDArray[np.float32]:
+        """Read a tensor, or only some of its rows, as float32."""
         tensor = self._tensors[name]
         (start, stop), shape = tensor["data_offsets"], tensor["shape"]
         size = (stop - start) // (1 if rows is None else shape[0])

@@ -1,6 +1,7 @@
-"""A PostgreSQL cluster in the data folder. It has no port: its socket is in a closed folder.
+"""Runs a private PostgreSQL in the data folder.
 
-Commands on one data folder share its PostgreSQL: the first starts it and the last stops it.
+It has no port, only a socket in a private folder. Commands on one data folder share the server: the
+first starts it and the last stops it.
 """
 
 import asyncio
@@ -37,7 +38,7 @@ FOLDER = "postgres"
 # PostgreSQL refuses to run as root. Debian and systemd give no account this id, so unlike
 # `nobody` it is shared with no other program.
 ID_UNDER_ROOT = 65529
-CRASH_SECONDS = 30  # For what is left of a killed server to notice, and end.
+CRASH_SECONDS = 30  # A killed server's remaining processes get this long to end.
 SOCKET = ".s.PGSQL.5432"
 LONGEST_SOCKET_FOLDER = 88  # A socket's whole path holds 103 bytes on macOS.
 SIMPLE_PATH = re.compile(r"[\w./-]+", re.ASCII)  # Postgres and asyncpg split a list of folders.
@@ -52,6 +53,10 @@ CONFIGURATION = {
     "autovacuum_naptime": "10s",
 }
 
+WATCH_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
 
 class Cluster:
     def __init__(self, programs: Path, data_dir: Path) -> None:
@@ -63,7 +68,7 @@ class Cluster:
         self._is_root = os.geteuid() == 0
 
     def url(self) -> str | None:
-        """Where it answers, if it is running."""
+        """Return the server's URL, or None if it does not answer."""
         folder = self._socket_folder()
         if folder is None:
             return None
@@ -73,11 +78,11 @@ class Cluster:
         return f"postgresql://{USER}@/postgres?host={quote(str(folder))}&port=5432"
 
     def is_alive(self) -> bool:
-        """The process that it last ran as may be a zombie, or its id may now be another's."""
+        """Say whether the server runs. Its recorded process may be a zombie, or another program."""
         try:
             process = psutil.Process(int(self._lock_line(0) or 0))
             return process.name() == "postgres" and self._folder.samefile(process.cwd())
-        except psutil.AccessDenied:  # As root is in a container, to another user's process.
+        except psutil.AccessDenied:  # In a container, even root is denied this.
             return process.status() != psutil.STATUS_ZOMBIE
         except (psutil.Error, OSError, ValueError):
             return False
@@ -108,10 +113,10 @@ class Cluster:
 
     def _launch(self, deadline: float) -> None:
         if self._is_root:
-            self._take_from_nobody()
+            self._chown_from_nobody()
         socket_folder = self._choose_socket_folder()
-        # Postgres would believe these if their process id is in use. Its shared memory still stops
-        # it from starting beside what is left of the last server.
+        # PostgreSQL would trust these lock files if their process id has been reused. Its shared
+        # memory still stops it from starting beside what is left of the last server.
         for stale in (self._folder / "postmaster.pid", socket_folder / f"{SOCKET}.lock"):
             stale.unlink(missing_ok=True)
         settings = {**CONFIGURATION, "unix_socket_directories": str(socket_folder)}
@@ -126,7 +131,7 @@ class Cluster:
             time.sleep(0.5)
 
     def _create(self) -> None:
-        """Under another name until it is whole, so an interruption leaves nothing broken."""
+        """Run initdb in another folder and rename it, so an interruption leaves nothing broken."""
         unfinished = self._folder.with_suffix(".new")
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(mode=0o700)
@@ -143,7 +148,7 @@ class Cluster:
         unfinished.rename(self._folder)
 
     def _lock_line(self, number: int) -> str | None:
-        """A folder that was copied while it ran has the original's lock, which says nothing."""
+        """Read a line of postmaster.pid, unless that file was copied from another folder."""
         with suppress(OSError, IndexError):
             lines = (self._folder / "postmaster.pid").read_text().split("\n")
             if self._folder.samefile(lines[1]):
@@ -154,14 +159,14 @@ class Cluster:
         return Path(named) if (named := self._lock_line(4)) else None
 
     def _choose_socket_folder(self) -> Path:
-        """The same after a restart, so that its URL stays right."""
+        """Choose the socket's folder. It is the same after a restart, so the URL stays valid."""
         if len(bytes(self._folder)) <= LONGEST_SOCKET_FOLDER and SIMPLE_PATH.fullmatch(
             str(self._folder)
         ):
             return self._folder
         if folder := self._outside_socket_folder():
             return folder
-        # Not under TMPDIR, which may be long too.
+        # TMPDIR is not used, since its path may be too long as well.
         folder = Path(tempfile.mkdtemp(prefix=self._socket_prefix, dir="/tmp"))
         if self._is_root:
             os.chown(folder, self._folder.stat().st_uid, self._folder.stat().st_gid)
@@ -170,7 +175,7 @@ class Cluster:
         return folder
 
     def _outside_socket_folder(self) -> Path | None:
-        """Unless another user has taken its name, or the link came with a copy of the folder."""
+        """Return the socket's folder in /tmp, unless it is another user's or another cluster's."""
         with suppress(OSError):
             folder = self._socket_link.readlink()
             is_ours = folder.stat().st_uid == self._folder.stat().st_uid
@@ -178,8 +183,8 @@ class Cluster:
                 return folder
         return None
 
-    def _take_from_nobody(self) -> None:
-        """Gives the cluster its own id. The top folder comes last, so a stop can be resumed."""
+    def _chown_from_nobody(self) -> None:
+        """Move the files from `nobody` to ID_UNDER_ROOT. The top goes last, so this can resume."""
         nobody = pwd.getpwnam("nobody").pw_uid
         if self._folder.stat().st_uid != nobody:
             return
@@ -227,19 +232,14 @@ def _as_user(user: int, group: int) -> dict[str, Any]:
     return {"user": user, "group": group, "extra_groups": []}
 
 
-WATCH_SECONDS = 1
-
-log = logging.getLogger(__name__)
-
-
 @asynccontextmanager
 async def private_postgres(settings: Settings) -> AsyncIterator[str]:
-    """Yields its URL, and keeps it running. A killed command leaves no lock behind."""
+    """Keep the server running, and yield its URL. A killed command leaves no lock behind."""
     cluster = Cluster(await POSTGRES.install(settings), make_data_dir(settings.data_dir))
-    taking_turns = FileLock(settings.data_dir / "postgres.lock", mode=0o600)
+    start_stop_lock = FileLock(settings.data_dir / "postgres.lock", mode=0o600)
 
     def ensure_running() -> str:
-        with taking_turns:
+        with start_stop_lock:
             fcntl.flock(users, fcntl.LOCK_SH)
             return cluster.url() or cluster.start()
 
@@ -250,29 +250,29 @@ async def private_postgres(settings: Settings) -> AsyncIterator[str]:
                 log.warning("PostgreSQL has stopped, and is being started again")
                 try:
                     await asyncio.to_thread(ensure_running)
-                except (CommandError, OSError) as error:  # As on a full disk. It tries again.
+                except (CommandError, OSError) as error:  # The disk may be full for now.
                     log.error("%s", error)
 
-    with _open_closed(settings.data_dir / "postgres.users") as users:
+    with _open_private(settings.data_dir / "postgres.users") as users:
         try:
             url = ensure_running()
             async with in_background(keep_running()):
                 yield url
         finally:
-            with taking_turns:
-                if _takes_alone(users):
+            with start_stop_lock:
+                if _try_exclusive_lock(users):
                     cluster.stop()
                 fcntl.flock(users, fcntl.LOCK_UN)
 
 
 @contextmanager
 def sole_server(settings: Settings) -> Iterator[None]:
-    """Any number may serve one outside database."""
+    """Refuse a second `serve` on this data folder. Any number may share an outside database."""
     if settings.database_url:
         yield
         return
-    with _open_closed(make_data_dir(settings.data_dir) / "serve.lock") as lock:
-        if not _takes_alone(lock):
+    with _open_private(make_data_dir(settings.data_dir) / "serve.lock") as lock:
+        if not _try_exclusive_lock(lock):
             raise CommandError(
                 f"Another `pasaje serve` is already running on {settings.data_dir}. "
                 "Stop it, or set PASAJE_DATA_DIR to another folder."
@@ -281,19 +281,19 @@ def sole_server(settings: Settings) -> Iterator[None]:
 
 
 def require_existing(settings: Settings) -> None:
-    """For a command that must not take a mistyped folder for an empty installation."""
+    """Refuse a data folder with no database, so a typo is not taken for a new installation."""
     if not (settings.database_url or (settings.data_dir / FOLDER).exists()):
         raise CommandError(
             f"{settings.data_dir} has no database. Check PASAJE_DATA_DIR, or run `pasaje serve`."
         )
 
 
-def _open_closed(path: Path) -> IO[bytes]:
+def _open_private(path: Path) -> IO[bytes]:
     path.touch(mode=0o600)
     return path.open("rb")
 
 
-def _takes_alone(file: IO[bytes]) -> bool:
+def _try_exclusive_lock(file: IO[bytes]) -> bool:
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

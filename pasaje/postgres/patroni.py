@@ -1,4 +1,4 @@
-"""Three PostgreSQL nodes under Patroni and etcd, on this machine's loopback."""
+"""Runs three PostgreSQL nodes under Patroni and etcd, on this machine's loopback."""
 
 import json
 import os
@@ -63,7 +63,7 @@ class Node:
 
 class Nodes:
     def __init__(self, folder: Path, first_port: int, postgres: Path, patroni: Path) -> None:
-        """`postgres` and `patroni` are the folders with those programs."""
+        """Lay out the nodes. `postgres` and `patroni` are the folders with those programs."""
         self._postgres, self._patroni = postgres, patroni
         self._passwords = _passwords(folder / "passwords.json")
         self.all = [
@@ -72,7 +72,7 @@ class Nodes:
         ]
 
     def url(self, account: str) -> str:
-        """The database's URL for the "owner", or for the "login" that has no rights."""
+        """Return the database's URL for the "owner", or for the "login" that has no rights."""
         hosts = ",".join(node.postgres for node in self.all)
         return f"postgresql://pasaje_{account}:{self._passwords[account]}@{hosts}/pasaje"
 
@@ -80,6 +80,7 @@ class Nodes:
         return next((node for node in self.all if node.is_a("primary")), None)
 
     def are_whole(self) -> bool:
+        """Say whether there is a primary and every other node is a standby in the quorum."""
         standbys = sum(node.is_a("quorum") for node in self.all)
         return standbys == NODES - 1 and self.leader() is not None
 
@@ -98,7 +99,7 @@ class Nodes:
         node.run(self._patroni / "patroni", "patroni.yml", environment=environment)
 
     def stop(self) -> None:
-        """Patroni stops PostgreSQL, and needs etcd until it has."""
+        """Stop Patroni first, since it needs etcd until it has stopped PostgreSQL."""
         for program in ("patroni", "etcd"):
             end([node.children[program] for node in self.all if program in node.children])
         end([postmaster for node in self.all if (postmaster := node.postmaster())])
@@ -154,7 +155,10 @@ def _passwords(file: Path) -> dict[str, str]:
 
 
 def _unprivileged() -> dict[str, Any]:
-    """PostgreSQL refuses to run as root, and initdb needs an account that has a name."""
+    """Return the Popen options that run a child of root as `nobody`.
+
+    PostgreSQL refuses to run as root, and initdb needs an account that has a name.
+    """
     if os.geteuid() != 0:
         return {}
     nobody = pwd.getpwnam("nobody")

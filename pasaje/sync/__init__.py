@@ -1,1 +1,1 @@
-"""`pasaje sync`: keeps a folder and a book the same, through the API."""
+"""Runs `pasaje sync`, which keeps a folder and a book the same, through the API."""

@@ -1,4 +1,4 @@
-"""The folder's side: reading its files, and changing one only while it is as it was read."""
+"""Reads the synced folder's files, and changes a file only if it is still as it was read."""
 
 import os
 import secrets
@@ -17,11 +17,11 @@ from services.text.decoding import decode
 from services.text.paths import clean_path, composed, extension, folders_of, sidecar_of
 
 IGNORE_FILE = ".pasajeignore"
-SETTLING_SECONDS, MOST_LOOKS = 0.3, 10
+SETTLING_SECONDS, MOST_LISTINGS = 0.3, 10
 
 
 class Changed(Exception):
-    """It is no longer what was read, or something else is in its way."""
+    """A file has changed since it was read, or something else is in its way."""
 
 
 class Folder:
@@ -31,17 +31,17 @@ class Folder:
         self._ignored = GitIgnoreSpec.from_lines(
             composed(decode(rules, IGNORE_FILE)[0]).splitlines()
         )
-        self.texts: dict[str, str] = {}  # By path as the book would have it.
-        self.unreadable: dict[str, str] = {}  # With why. These are left alone on both sides.
-        self.guessed: dict[str, str] = {}  # With the encoding.
+        self.texts: dict[str, str] = {}  # The keys are paths as the book would have them.
+        self.unreadable: dict[str, str] = {}  # These are skipped. The values say why.
+        self.guessed: dict[str, str] = {}  # The values are the guessed encodings.
         self._on_disk: dict[str, tuple[Path, bytes]] = {}
 
     def ignores(self, path: str) -> bool:
-        """Hidden paths too, or a book could write into .git."""
+        """Say whether a path is skipped. Hidden ones are, or a book could write into .git."""
         return bool(reason_to_skip(path) or sidecar_of(path) or self._ignored.match_file(path))
 
     def read(self, known: Collection[str]) -> None:
-        """Its text files, and whatever has one of the known paths."""
+        """Read the folder's text files, and any other file that has one of the known paths."""
         by_path = defaultdict[str, list[Path]](list)
         for file in self._settled_listing():
             path = composed(file.relative_to(self.root).as_posix())
@@ -57,7 +57,7 @@ class Folder:
                 self.unreadable[path] = "It is behind a link."
 
     def write(self, path: str, text: str, source: str | None, *, may_replace: bool) -> None:
-        """`source` is the path that the file has until now, if it has one."""
+        """Write a file. `source` is its path until now, if it has one."""
         target = self._on_disk[path][0] if path in self._on_disk else self.root / path
         if source not in (None, path) and source in self._on_disk and not may_replace:
             self._rename(source, path, target)
@@ -75,13 +75,13 @@ class Folder:
             raise Changed
         file.unlink()
         del self._on_disk[path], self.texts[path]
-        with suppress(OSError):  # Only an empty folder goes.
+        with suppress(OSError):  # Only empty folders are removed.
             for parent in reversed(folders_of(path)):
                 (self.root / parent).rmdir()
 
     def _rename(self, source: str, path: str, target: Path) -> None:
         file, data = self._on_disk[source]
-        if target.exists() and not target.samefile(file):  # To some disks, A.md is a.md.
+        if target.exists() and not target.samefile(file):  # Some disks ignore case.
             raise Changed
         target.parent.mkdir(parents=True, exist_ok=True)
         file.rename(target)
@@ -104,16 +104,16 @@ class Folder:
         return is_supported and extension(path) not in NOT_TEXTS
 
     def _settled_listing(self) -> list[Path]:
-        """An editor that saves by renaming or by truncating leaves a file gone for a moment."""
+        """List the files until two listings agree, as a file may vanish while it is saved."""
         last = None
-        for _ in range(MOST_LOOKS):
+        for _ in range(MOST_LISTINGS):
             with suppress(FileNotFoundError):
-                now = {file: _stamp(file) for file in self._files(self.root)}
+                now = {file: _size_and_mtime(file) for file in self._files(self.root)}
                 if now == last:
                     return list(now)
                 last = now
             time.sleep(SETTLING_SECONDS)
-        # Some file is being written all the time. Whatever either look saw is read.
+        # Some file is being written all the time. Whatever either listing has is read.
         return list({*(last or ()), *self._files(self.root)})
 
     def _files(self, folder: Path) -> Iterator[Path]:
@@ -126,13 +126,13 @@ class Folder:
                 yield entry
 
 
-def _stamp(file: Path) -> tuple[int, int]:
+def _size_and_mtime(file: Path) -> tuple[int, int]:
     status = file.lstat()
     return status.st_size, status.st_mtime_ns
 
 
 def write_whole(path: Path, data: bytes, was: bytes | None) -> None:
-    """By a rename, so that a kill leaves it old or new; and only while it is what it was."""
+    """Replace a file atomically, and raise Changed if its content is no longer `was`."""
     draft = path.with_name(f".pasaje-{secrets.token_hex(8)}")
     try:
         with draft.open("xb") as file:

@@ -1,3 +1,5 @@
+"""The options of `pasaje sync`."""
+
 from dataclasses import dataclass
 
 from services.text.conflicts import Side

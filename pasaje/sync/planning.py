@@ -14,14 +14,14 @@ from services.text.reconciling import Dispute, reconcile
 
 @dataclass
 class Step:
-    """One file: what each side has, and what both are to have. None is no file."""
+    """One file: what each side has, and what both are to have. None means no file."""
 
     token: str | None
     in_folder: Version | None
     in_book: Version | None
     result: Version | None
     confidential: bool = False
-    was_marked_now: bool = False  # The book made it confidential as it went in.
+    became_confidential: bool = False  # The server made it confidential during this sync.
 
     @property
     def paths(self) -> list[str]:
@@ -29,6 +29,8 @@ class Step:
 
 
 class Plan:
+    """The steps of one sync, and the files that it leaves alone as conflicting or withheld."""
+
     def __init__(
         self,
         folder: Folder,
@@ -40,11 +42,11 @@ class Plan:
         self._folder, self._book, self._files, self._state = folder, book, files, state
         self._prefer = prefer
         self.steps: list[Step] = []
-        self.conflicts = dict(folder.unreadable)  # By path, with why.
+        self.conflicts = dict(folder.unreadable)  # It maps each path to the reason.
         self.withheld: list[str] = []
 
         entries = {
-            token: one for token, one in state.files.items() if self._is_in_play(token, one.path)
+            token: one for token, one in state.files.items() if self._is_syncable(token, one.path)
         }
         tracked = {entry.path for entry in state.files.values()}
         paths = {entry.path for entry in entries.values()}
@@ -52,7 +54,7 @@ class Plan:
         self._by_digest = (
             {digest_of(text): text for text in folder.texts.values()} if changed else {}
         )
-        unknown = [one for one in files if one not in state.files and self._is_in_play(one)]
+        unknown = [one for one in files if one not in state.files and self._is_syncable(one)]
         book.fetch((token, entry.commit.token) for token, entry in changed.items())
         book.fetch(
             (token, book.head.token)
@@ -74,21 +76,24 @@ class Plan:
         self.steps += [Step(None, Version(*new), None, Version(*new)) for new in self._new.items()]
         self._hold_collisions()
 
-    def put_off_additions(self) -> bool:
-        """Those at a path that another file is leaving: one commit cannot name it twice."""
+    def defer_additions(self) -> bool:
+        """Drop the additions at a path that another file is leaving, and say if there were any.
+
+        One commit cannot name a path twice, so they need a second one.
+        """
         leaving = {step.in_book.path for step in self.steps if step.in_book}
         now = [step for step in self.steps if step.in_book or leaving.isdisjoint(step.paths)]
         is_more, self.steps = len(now) < len(self.steps), now
         return is_more
 
     def hold(self, path: str, why: str) -> bool:
-        """Leaves that file as it is on both sides. False if no step has that path."""
+        """Leave a file unchanged on both sides, as a conflict. Say whether it had a step."""
         steps = [step for step in self.steps if path not in step.paths]
         was_planned, self.steps = len(steps) < len(self.steps), steps
         self.conflicts[path] = why
         return was_planned
 
-    def _is_in_play(self, token: str, *paths: str) -> bool:
+    def _is_syncable(self, token: str, *paths: str) -> bool:
         all_paths = [*paths, *([self._files[token].path] if token in self._files else [])]
         return not any(
             self._folder.ignores(one) or one in self._folder.unreadable for one in all_paths
@@ -104,7 +109,7 @@ class Plan:
         return token not in self._files or self._files[token].since > entry.commit.number
 
     def _recognise(self, entries: dict[str, Entry], changed: dict[str, Entry]) -> dict[str, str]:
-        """Returns where each known file now is in the folder, and leaves the rest as new."""
+        """Find each known file's current path in the folder, and leave the other paths as new."""
         known = {
             token: Version(
                 entry.path,
@@ -121,7 +126,7 @@ class Plan:
         return places
 
     def _base(self, token: str, entry: Entry) -> str | None:
-        """Its text when both sides last agreed. None if that is now withheld, and changed here."""
+        """Return the text that both sides last agreed on, or None if neither can supply it."""
         here = self._by_digest.get(entry.digest)
         return self._book.text(token, entry.commit.token) if here is None else here
 
@@ -137,7 +142,7 @@ class Plan:
             text = self._book.text(token, self._book.head.token) if is_newer else base
             theirs = Version(file.path, text or "")
             if self._state.sent.get(file.path) == digest_of(theirs.text):
-                base = theirs.text  # It is the folder's own, from a sync that was killed.
+                base = theirs.text  # An interrupted sync sent this text from the folder.
         mine = Version(place, self._folder.texts[place]) if place else None
         step = Step(token, mine, theirs, None, file.confidential if file else entry.confidential)
         self._add(step, None if base is None else Version(entry.path, base))
@@ -157,7 +162,7 @@ class Plan:
             self._add(step, theirs if is_own else None)
 
     def _add(self, step: Step, base: Version | None) -> None:
-        """Gives the step its result, or holds the file as a conflict."""
+        """Give the step its result, or hold the file as a conflict."""
         path = next(iter(step.paths), "")
         file_format = format_of(path, in_script_book=self._book.is_script)
         try:
@@ -169,7 +174,7 @@ class Plan:
             self.steps.append(step)
 
     def _hold_collisions(self) -> None:
-        """Two files cannot end at one path, nor one land on a file that stays."""
+        """Hold the files that would end at the same path, or at that of a file that stays."""
         while True:
             planned = {step.token for step in self.steps}
             leaving = {step.in_folder.path for step in self.steps if step.in_folder}

@@ -1,7 +1,4 @@
-"""The book's side: its files at one commit, and their text when that is needed.
-
-What the last sync saw, in a hidden file in the folder.
-"""
+"""The book as a sync reads it, and the state that a sync saves in a hidden file in the folder."""
 
 import hashlib
 import json
@@ -15,18 +12,20 @@ from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
 from pasaje.sync.folder import Changed, write_whole
 
-FILES = """query($book: ID!, $commit: ID, $after: String) { book(token: $book) {
+FILES_QUERY = """query($book: ID!, $commit: ID, $after: String) { book(token: $book) {
     files(first: 100, after: $after, commit: $commit) {
         nodes { token path confidential commit { number } } pageInfo { hasNextPage endCursor }
 } } }"""
-COMMIT = "... on Commit { token number }"
-TEXT = "f{}: file(token: {}, commit: {}) {{ content }}"
+COMMIT_FIELDS = "... on Commit { token number }"
+TEXT_FIELD = "f{}: file(token: {}, commit: {}) {{ content }}"
 TEXTS_AT_ONCE = 20
 STRANGE_STATE = (
     "The folder was last synced with a history that this book does not have, as after restoring a "
     "backup. Nothing was changed. Delete .pasaje-sync.json and sync again: files that differ from "
     "the book's will then be reported as conflicts."
 )
+
+FILE = ".pasaje-sync.json"
 
 
 class Commit(NamedTuple):
@@ -41,6 +40,8 @@ class BookFile(NamedTuple):
 
 
 class Book:
+    """The book on the server. Its files' texts are fetched when they are needed."""
+
     def __init__(self, client: Client, token: str) -> None:
         self._client, self._token = client, token
         found = client.book(token, "kind head { token number }")
@@ -49,7 +50,7 @@ class Book:
         self._texts: dict[tuple[str, str], str | None] = {}
 
     def files(self, commit: Commit | None = None) -> dict[str, BookFile]:
-        """By token."""
+        """Return the files at a commit, by default the last, keyed by token."""
         commit = commit or self.head
         return {
             one["token"]: BookFile(one["path"], one["confidential"], one["commit"]["number"])
@@ -59,17 +60,19 @@ class Book:
     def _listed(self, commit: Commit) -> Iterator[dict[str, Any]]:
         after, has_more = None, True
         while has_more:
-            page = self._client.query(FILES, book=self._token, after=after, commit=commit.token)
+            page = self._client.query(
+                FILES_QUERY, book=self._token, after=after, commit=commit.token
+            )
             listed = page["book"]["files"]
             yield from listed["nodes"]
             after, has_more = listed["pageInfo"]["endCursor"], listed["pageInfo"]["hasNextPage"]
 
     def fetch(self, wanted: Iterable[tuple[str, str]]) -> None:
-        """Files' texts, by token and commit, in few requests."""
+        """Fetch and cache the texts of (file token, commit token) pairs, in few requests."""
         keys = [key for key in dict.fromkeys(wanted) if key not in self._texts]
         for start in range(0, len(keys), TEXTS_AT_ONCE):
             some = keys[start : start + TEXTS_AT_ONCE]
-            fields = (TEXT.format(at, *map(json.dumps, key)) for at, key in enumerate(some))
+            fields = (TEXT_FIELD.format(at, *map(json.dumps, key)) for at, key in enumerate(some))
             found = self._client.query(f"{{ {' '.join(fields)} }}").values()
             if not all(found):
                 raise CommandError(STRANGE_STATE)
@@ -77,7 +80,7 @@ class Book:
                 self._texts[key] = file["content"] and file["content"].removeprefix("\ufeff")
 
     def text(self, token: str, commit: str) -> str | None:
-        """None if it is withheld."""
+        """Return a file's text at a commit, or None if it is withheld."""
         self.fetch([(token, commit)])
         return self._texts[token, commit]
 
@@ -93,10 +96,7 @@ class Book:
     def commit(self, message: str, changes: Sequence[dict[str, Any]]) -> Commit:
         values = {"bookToken": self._token, "message": message, "changes": changes}
         base = {"baseCommit": self.head.token} if self.head.number else {}
-        return Commit(**self._client.call("mutation", "commitFiles", COMMIT, values | base))
-
-
-FILE = ".pasaje-sync.json"
+        return Commit(**self._client.call("mutation", "commitFiles", COMMIT_FIELDS, values | base))
 
 
 def digest_of(text: str) -> str:
@@ -107,25 +107,27 @@ class Entry(BaseModel):
     """A file as it was when both sides last agreed on it."""
 
     path: str
-    commit: Commit  # One at which the book had that text.
+    commit: Commit  # The book had that text at this commit.
     digest: str
     confidential: bool = False
 
 
 class Arrival(BaseModel):
-    """A change that is about to be made on disk. No entry is a deletion."""
+    """A change that is about to be made on disk. Without an entry, it is a deletion."""
 
     token: str
     entry: Entry | None
-    leaves: tuple[str, str] | None = None  # The path and digest of the file that it ends.
+    leaves: tuple[str, str] | None = None  # It removes the file with this path and digest.
 
 
 class State(BaseModel):
+    """What the last sync saw, and what an unfinished one was doing."""
+
     format: Literal[1] = 1
     book: str
-    files: dict[str, Entry] = {}  # By token.
+    files: dict[str, Entry] = {}  # The keys are file tokens.
     # These two are saved before the work is done, so that a sync that is killed can be finished.
-    sent: dict[str, str] = {}  # Digests, by path in the book.
+    sent: dict[str, str] = {}  # It maps paths in the book to digests.
     arriving: list[Arrival] = []
     _saved: bytes | None = None
 

@@ -1,8 +1,6 @@
-"""One sync. The book is changed first, then the folder, and the state is saved before each.
+"""Syncs a folder, once or for as long as it is watched, and reports what changed.
 
-Tells what a sync did.
-
-Syncs a folder once, or for as long as it is watched.
+The book is changed first and then the folder. The state is saved before each.
 """
 
 import fcntl
@@ -25,19 +23,22 @@ from pasaje.terminal import counted, say
 from services.importing.selection import is_under_skills
 from services.text.conflicts import Side
 
-ATTEMPTS = 5  # When others commit to the same files meanwhile.
+ATTEMPTS = 5  # Others may commit to the same files meanwhile.
 LOST_A_RACE = {"file_changed", "path_taken", "no_file_at_path", "lost_a_race"}
+
+POLL_MILLISECONDS = 2000
 
 
 @dataclass(frozen=True)
 class Outcome:
     book: str
-    head: Commit  # The last that it knows of.
+    head: Commit  # This is the last commit that the sync knows of.
     plan: Plan
     guessed: dict[str, str]
 
 
 def sync(client: Client, root: Path, options: Options) -> Outcome:
+    """Sync once, starting again if another commit gets in first."""
     for _ in range(ATTEMPTS - 1):
         try:
             return _sync(client, root, options)
@@ -56,7 +57,7 @@ def _sync(client: Client, root: Path, options: Options) -> Outcome:
         raise CommandError(STRANGE_STATE)
     files, folder = book.files(), Folder(root, in_script_book=book.is_script)
     folder.read({one.path for one in files.values()} | {one.path for one in state.files.values()})
-    _settle(folder, state, may_delete=not options.dry_run)
+    _finish_arrivals(folder, state, may_delete=not options.dry_run)
     if state.files and not folder.texts and not folder.unreadable and options.prefer is None:
         raise CommandError(
             f"Every file has gone from {root}. Nothing was changed. To fetch them again, pass "
@@ -69,7 +70,7 @@ def _sync(client: Client, root: Path, options: Options) -> Outcome:
 
     plan, head = Plan(folder, book, files, state, options.prefer), book.head
     if not options.dry_run:
-        is_more = plan.put_off_additions()
+        is_more = plan.defer_additions()
         commit = _send(book, plan, state, root, options.message)
         _receive(folder, plan, state, book, commit)
         head = commit if commit and commit.number == head.number + 1 else head
@@ -81,7 +82,7 @@ def _sync(client: Client, root: Path, options: Options) -> Outcome:
 
 
 def _send(book: Book, plan: Plan, state: State, root: Path, message: str) -> Commit | None:
-    """A file that the book refuses is held, and the others go."""
+    """Commit the changes to the book. A file that it refuses is held, and the rest are sent."""
     while sending := [step for step in plan.steps if step.result != step.in_book]:
         # A merged text is not in the folder yet, so it must not pass for the folder's own.
         own = (
@@ -116,6 +117,7 @@ def _changes(steps: list[Step], are_skills: bool) -> Iterator[dict[str, Any]]:
 
 
 def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commit | None) -> None:
+    """Record the plan's results in the state, and write them to the folder."""
     made = (
         {file.path: (token, file) for token, file in book.files(commit).items()} if commit else {}
     )
@@ -126,7 +128,7 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
                 if step.in_book is None:
                     state.files.pop(token, None)
                 token, file = made[step.result.path]
-                step.was_marked_now = file.confidential and not step.confidential
+                step.became_confidential = file.confidential and not step.confidential
                 step.confidential = file.confidential
             at = commit if commit and step.result != step.in_book else book.head
             entry = Entry(
@@ -136,7 +138,7 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
                 confidential=step.confidential,
             )
         if step.result == step.in_folder:
-            _enter(state, token, entry)
+            _set_entry(state, token, entry)
         else:
             moves = step.in_folder and (entry is None or entry.path != step.in_folder.path)
             leaves = (
@@ -161,12 +163,12 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
                 plan.hold(path, "It changed during the sync, or another file is in its way.")
             except OSError as error:
                 plan.hold(path, f"It cannot be written: {error.strerror}.")
-    _settle(folder, state, may_delete=True)
+    _finish_arrivals(folder, state, may_delete=True)
     state.save(folder.root)
 
 
-def _settle(folder: Folder, state: State, *, may_delete: bool) -> None:
-    """Enters the arrivals that are on disk, and deletes the files that they end."""
+def _finish_arrivals(folder: Folder, state: State, *, may_delete: bool) -> None:
+    """Record the arrivals that have reached the disk, and delete the files that they remove."""
 
     def holds(path: str, digest: str) -> bool:
         return path in folder.texts and digest_of(folder.texts[path]) == digest
@@ -184,11 +186,11 @@ def _settle(folder: Folder, state: State, *, may_delete: bool) -> None:
             with suppress(Changed, OSError):
                 folder.delete(path)
         if arrival.entry or path in filled or path not in folder.texts:
-            _enter(state, arrival.token, arrival.entry)
+            _set_entry(state, arrival.token, arrival.entry)
     state.arriving = []
 
 
-def _enter(state: State, token: str, entry: Entry | None) -> None:
+def _set_entry(state: State, token: str, entry: Entry | None) -> None:
     if entry:
         state.files[token] = entry
     else:
@@ -199,7 +201,7 @@ def report(outcome: Outcome, *, dry_run: bool) -> None:
     plan = outcome.plan
     steps = [step for step in plan.steps if not step.result == step.in_book == step.in_folder]
     for step in steps:
-        say(f"  {step.paths[0]}: {', '.join(_doings(step))}")
+        say(f"  {step.paths[0]}: {', '.join(_describe_changes(step))}")
         if step.in_folder and (guess := outcome.guessed.get(step.in_folder.path)):
             say(f"Warning: {step.in_folder.path} was read as {guess}, which is a guess.")
     for path in plan.withheld:
@@ -212,7 +214,7 @@ def report(outcome: Outcome, *, dry_run: bool) -> None:
         say("The folder and the book are the same.")
 
 
-def _doings(step: Step) -> Iterator[str]:
+def _describe_changes(step: Step) -> Iterator[str]:
     for where, now in (("in the book", step.in_book), ("here", step.in_folder)):
         if now is None or step.result is None:
             yield from [] if now is step.result else [f"{'deleted' if now else 'added'} {where}"]
@@ -221,15 +223,13 @@ def _doings(step: Step) -> Iterator[str]:
             yield f"renamed {where} from {now.path}"
         if now.text != step.result.text:
             yield f"changed {where}"
-    if step.was_marked_now:
+    if step.became_confidential:
         yield "made confidential. If it is not, unmark it"
 
 
-LOOK_MILLISECONDS = 2000
-
-
 def run(client: Client, folder: Path, options: Options, *, watch: bool) -> None:
-    with _alone_in(folder):
+    """Sync the folder and report. With `watch`, go on doing so as either side changes."""
+    with _lock_folder(folder):
         outcome = sync(client, folder, options)
         report(outcome, dry_run=options.dry_run)
         if watch:
@@ -243,17 +243,17 @@ def run(client: Client, folder: Path, options: Options, *, watch: bool) -> None:
 
 
 def _watch(client: Client, folder: Path, options: Options, last: Outcome) -> None:
-    """With no book named, it never takes a folder that was unmounted for a new one."""
+    """Sync at each change. `options` names no book, so an unmounted folder is not taken as new."""
     say("Watching. Ctrl-C stops.")
     is_due, trouble = True, ""  # It may have changed before the watch began.
     for changes in watchfiles.watch(
-        folder, watch_filter=_is_not_ours, yield_on_timeout=True, rust_timeout=LOOK_MILLISECONDS
+        folder, watch_filter=_is_not_ours, yield_on_timeout=True, rust_timeout=POLL_MILLISECONDS
     ):
         is_due = is_due or bool(changes)
         try:
             if is_due := is_due or _book_has_changed(client, last):
-                told, last = last.plan.conflicts, sync(client, folder, options)
-                if last.plan.steps or last.plan.conflicts != told:
+                reported, last = last.plan.conflicts, sync(client, folder, options)
+                if last.plan.steps or last.plan.conflicts != reported:
                     report(last, dry_run=False)
             is_due, trouble = False, ""
         except (CommandError, OSError) as error:
@@ -271,7 +271,7 @@ def _is_not_ours(_: object, path: str) -> bool:
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def _lock_folder(folder: Path) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:

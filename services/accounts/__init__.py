@@ -1,1 +1,1 @@
-"""Users, their passwords and their access tokens."""
+"""Users, and the ways in which they sign in: passwords, tokens, OAuth and single sign-on."""

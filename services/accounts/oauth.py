@@ -1,6 +1,7 @@
-"""Fetches a client ID metadata document. A stranger chooses its URL, so it must be a public one.
+"""Stores OAuth clients and what users have granted them. The protocol itself is in api/oauth.
 
-What OAuth keeps: clients, and what each person has granted them. api/oauth has the protocol.
+It also fetches client ID metadata documents. Anyone can choose a document's URL, so only public
+addresses are fetched.
 """
 
 import asyncio
@@ -28,28 +29,38 @@ from services.errors import Invalid
 from services.reasons import Reason
 from services.secrets import derive_secret, hash_secret, new_secret
 
-MAX_BYTES = 16_384
+MAX_DOCUMENT_BYTES = 16_384
 SECONDS = 5.0
-CONNECT_SECONDS = 2  # For each address, so that there is time to try another.
-SHORTEST_CACHE, LONGEST_CACHE = 60, 3600  # In seconds.
+CONNECT_SECONDS = 2  # This is per address, which leaves time to try another.
+MIN_CACHE_SECONDS, MAX_CACHE_SECONDS = 60, 3600
 
 GLOBAL_UNICAST = ip_network("2000::/3")
 NAT64 = ip_network("64:ff9b::/96")
 # Python counts these as global: protocol assignments, 6to4, and Azure's address for its own host.
 NOT_PUBLIC = [ip_network(one) for one in ("192.0.0.0/24", "2002::/16", "168.63.129.16/32")]
 
+CODE_LIFETIME = timedelta(minutes=5)
+SECRET_LIFETIME = timedelta(hours=1)
+REFRESH_GRACE = timedelta(seconds=30)  # A refresh can be repeated for this long.
+IDLE_LIFETIME = timedelta(days=90)  # This is for a grant, and a client that has had one.
+UNUSED_LIFETIME = timedelta(days=1)  # This is for any other client.
+REGISTRATIONS = Allowance(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
+
 
 class Document(NamedTuple):
+    """A client's metadata document, and how long it may be cached."""
+
     content: bytes
     fresh_for: timedelta
 
 
 def document_host(client_id: str) -> str | None:
-    """Returns the host of the client's document, or None for a client that registered."""
+    """Return the host of the client's document, or None for a client that registered."""
     return _parse(client_id).host if "://" in client_id else None
 
 
 async def fetch_document(client_id: str) -> Document:
+    """Fetch a client's metadata document, if all of its host's addresses are public."""
     url = _parse(client_id)
     with suppress(OSError, UnicodeError, httpx.HTTPError):
         async with asyncio.timeout(SECONDS):
@@ -90,7 +101,7 @@ def _parse(client_id: str) -> httpx.URL:
 
 
 async def _get_from_any(url: httpx.URL, addresses: list[str]) -> Document:
-    """Uses no proxy, which would choose an address of its own."""
+    """Try each address in turn. Use no proxy, which would choose an address of its own."""
     trusted = await asyncio.to_thread(httpx.create_ssl_context)
     timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
     async with httpx.AsyncClient(verify=trusted, trust_env=False, timeout=timeout) as http:
@@ -101,7 +112,7 @@ async def _get_from_any(url: httpx.URL, addresses: list[str]) -> Document:
 
 
 async def _get(http: httpx.AsyncClient, url: httpx.URL, address: str) -> Document:
-    """Connects to the address that was checked. The certificate must still be the name's."""
+    """Fetch from the address that was checked, verifying the certificate against the host name."""
     async with http.stream(
         "GET",
         url.copy_with(host=address),
@@ -119,23 +130,15 @@ async def _get(http: httpx.AsyncClient, url: httpx.URL, address: str) -> Documen
         content = b""
         async for chunk in response.aiter_raw():
             content += chunk
-            if len(content) > MAX_BYTES:
-                raise bad_document(f"it has more than {MAX_BYTES:,} bytes")
+            if len(content) > MAX_DOCUMENT_BYTES:
+                raise bad_document(f"it has more than {MAX_DOCUMENT_BYTES:,} bytes")
     return Document(content, _fresh_for(response.headers.get("cache-control", "").lower()))
 
 
 def _fresh_for(cache_control: str) -> timedelta:
     max_age = re.search(r"\bmax-age=([0-9]{1,10})", cache_control)
     seconds = int(max_age[1]) if max_age and not re.search("no-(cache|store)", cache_control) else 0
-    return timedelta(seconds=min(max(seconds, SHORTEST_CACHE), LONGEST_CACHE))
-
-
-CODE_LIFETIME = timedelta(minutes=5)
-SECRET_LIFETIME = timedelta(hours=1)
-REFRESH_GRACE = timedelta(seconds=30)  # In which a refresh can be repeated.
-IDLE_LIFETIME = timedelta(days=90)  # Of a grant, and of a client that has had one.
-UNUSED_LIFETIME = timedelta(days=1)  # Of any other client.
-REGISTRATIONS = Allowance(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
+    return timedelta(seconds=min(max(seconds, MIN_CACHE_SECONDS), MAX_CACHE_SECONDS))
 
 
 class Grant(NamedTuple):
@@ -144,14 +147,18 @@ class Grant(NamedTuple):
 
 
 class Renewed(NamedTuple):
+    """The secrets that a code or a refresh token was exchanged for."""
+
     access_secret: str
     refresh_secret: str
     grant: Grant
-    lifetime: timedelta  # Of the access secret.
+    lifetime: timedelta  # The access secret lasts this long.
 
 
 @dataclass(frozen=True)
 class Grants:
+    """The OAuth clients, and the grants that users have given them."""
+
     db: Database
     tokens: Tokens
     fetches_documents: bool
@@ -170,7 +177,7 @@ class Grants:
             tx.add(client)
 
     async def fetch_if_stale(self, url: str, address: str) -> Document | None:
-        """Fetches a client's metadata document, unless the stored copy is still fresh."""
+        """Fetch a client's metadata document, unless the stored copy is still fresh."""
         if not self.fetches_documents:
             raise bad_document("this server fetches none, so the client must register")
         fresh = select(OAuthClient.id).filter_by(id=url).where(OAuthClient.fresh_until > func.now())
@@ -201,7 +208,7 @@ class Grants:
     async def consent(
         self, caller: Caller, client_id: str, name: str, request: str, scope: Scope
     ) -> str:
-        """Returns the code. Until that is exchanged, nobody knows the token's secret."""
+        """Record a grant and return its code. Nobody gets the token until that is exchanged."""
         require_full_access(caller)
         code, ends = new_secret("code"), datetime.now(UTC) + CODE_LIFETIME
         async with self.db.transaction(caller) as tx:
@@ -214,22 +221,22 @@ class Grants:
         return code
 
     async def of_code(self, code: str) -> Grant | None:
-        """Also if it has been used."""
+        """Find the grant of a code, even one that has been used."""
         return await self._find(OAuthGrant.code_hash == hash_secret(code))
 
     async def of_secret(self, secret: str) -> Grant | None:
-        """An access token's, or a refresh token's, even one that has been used."""
+        """Find the grant of an access token, or of a refresh token, even a used one."""
         is_family = OAuthGrant.family_hash == hash_secret(_family(secret))
         return await self._find(is_family) or await self._find(
             AccessToken.secret_hash == hash_secret(secret)
         )
 
     async def is_grant(self, caller: Caller) -> bool:
-        """Says whether the caller's token came from OAuth."""
+        """Say whether the caller's token came from OAuth."""
         return await self._find(AccessToken.id == caller.token_id) is not None
 
     async def renew(self, token_id: str, spent: str | None, *, read_only: bool) -> Renewed | None:
-        """Exchanges the code, or the refresh token `spent`. Reusing either ends the grant.
+        """Exchange the code, or the refresh token `spent`. Reusing either ends the grant.
 
         Two processes of one assistant may refresh at once, so a quick repeat gets the same secrets.
         """
@@ -275,7 +282,7 @@ def _rotate(grant: Grant, spent: str, now: datetime) -> Renewed:
 
 
 def _repeat(grant: Grant, spent: str, now: datetime) -> Renewed | None:
-    """Returns the last refresh's answer, if that spent the same token within the grace."""
+    """Return the last refresh's result, if it spent the same token within the grace period."""
     salt, refreshed_at = grant.kept.refresh_salt, grant.kept.refreshed_at
     if not (salt and refreshed_at) or now - refreshed_at > REFRESH_GRACE:
         return None
@@ -286,12 +293,12 @@ def _repeat(grant: Grant, spent: str, now: datetime) -> Renewed | None:
 
 
 def _first_refresh_secret() -> str:
-    """Stands in for a spent one when a code is exchanged. Nobody is ever given it."""
+    """Make a stand-in for the spent token when a code is exchanged. Nobody is ever given it."""
     return f"{new_secret('refresh')}.{new_secret('r')}"
 
 
 def _successors(spent: str, salt: bytes) -> tuple[str, str]:
-    """Returns the access secret and the refresh secret that replace a refresh secret."""
+    """Derive the access secret and the refresh secret that replace a refresh secret."""
     refresh = f"{_family(spent)}.{derive_secret('r', spent, salt)}"
     return derive_secret("pasaje", spent, salt), refresh
 

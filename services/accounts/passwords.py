@@ -1,4 +1,4 @@
-"""Hashing and checking passwords, with Argon2id."""
+"""Hashes and checks passwords, with Argon2id."""
 
 import asyncio
 import functools
@@ -15,15 +15,15 @@ from models.database import Transaction
 from services.errors import Invalid
 from services.reasons import Reason
 
-SHORTEST, LONGEST = 8, 1024
+MIN_LENGTH, MAX_LENGTH = 8, 1024
 
 HASHER = PasswordHasher()
 THREADS = ThreadPoolExecutor(2)  # Each hash takes 64 MB.
 
 
 def check_length(password: str, field: str = "password") -> None:
-    if not SHORTEST <= len(password) <= LONGEST:
-        raise Invalid(Reason.PASSWORD_LENGTH, field, shortest=SHORTEST, longest=LONGEST)
+    if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
+        raise Invalid(Reason.PASSWORD_LENGTH, field, shortest=MIN_LENGTH, longest=MAX_LENGTH)
 
 
 async def hash_password(password: str) -> str:
@@ -32,7 +32,7 @@ async def hash_password(password: str) -> str:
 
 
 async def is_right(password: str, stored_hash: str | None) -> bool:
-    """Takes as long when there is no hash, so that the time does not tell who has an account."""
+    """Check a password. It takes as long without a hash, so timing reveals no account."""
     return await asyncio.wrap_future(THREADS.submit(_verify, password, stored_hash))
 
 
@@ -46,7 +46,7 @@ async def store_password(tx: Transaction, user_id: str, password_hash: str) -> N
 def _verify(password: str, stored_hash: str | None) -> bool:
     decoy = _decoy()
     try:
-        return HASHER.verify(stored_hash or decoy, _as_bytes(password[: LONGEST + 1]))
+        return HASHER.verify(stored_hash or decoy, _as_bytes(password[: MAX_LENGTH + 1]))
     except VerifyMismatchError:
         return False
 
@@ -57,5 +57,5 @@ def _decoy() -> str:
 
 
 def _as_bytes(password: str) -> bytes:
-    """Keyboards differ in how they compose ñ."""
+    """Normalize and encode a password, since keyboards differ in how they compose ñ."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")

@@ -15,7 +15,9 @@ from services.secrets import hash_secret
 
 @dataclass(frozen=True)
 class Allowance:
-    reason: Reason  # When it is used up.
+    """A rate limit: how many attempts are allowed in a period."""
+
+    reason: Reason  # This is the refusal once the attempts are used up.
     attempts: int
     period: timedelta
 
@@ -28,7 +30,10 @@ PER_ADDRESS = Allowance(Reason.TOO_MANY_SIGN_INS, 100, timedelta(minutes=15))
 
 
 async def count_attempt(db: Database, allowance: Allowance, whose: str) -> None:
-    """In a transaction of its own, so that it counts even if the attempt fails."""
+    """Count an attempt, and raise RateLimited if it is one too many.
+
+    It has its own transaction, so that it counts even if the attempt fails.
+    """
     count = func.count_attempt(allowance.key(whose), allowance.attempts, allowance.period)
     async with db.transaction(SIGNING_IN) as tx:
         wait = await tx.scalar(select(count))
@@ -37,5 +42,6 @@ async def count_attempt(db: Database, allowance: Allowance, whose: str) -> None:
 
 
 async def forgive_attempt(tx: Transaction, allowance: Allowance, whose: str) -> None:
+    """Take back the count of an attempt that succeeded."""
     counter = update(RateCounter).filter_by(key=allowance.key(whose))
     await tx.execute(counter.values(count=RateCounter.count - 1))

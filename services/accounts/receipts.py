@@ -1,4 +1,4 @@
-"""Makes a form that is sent twice act once: the second gets the answer of the first."""
+"""Makes a form that is sent twice act once: the second request gets the first one's response."""
 
 import asyncio
 import base64
@@ -17,7 +17,7 @@ from models.identities import SIGNING_IN
 from services.errors import Conflict
 from services.reasons import Reason
 
-LONGEST_WAIT = timedelta(minutes=3)  # An import may take two. Past it, the first has died.
+LONGEST_WAIT = timedelta(minutes=3)  # An import may take two. A longer request has died.
 PAUSE_SECONDS = 0.1
 
 
@@ -26,7 +26,10 @@ class Receipts:
     db: Database
 
     async def once(self, secret: bytes, act: Callable[[], Awaitable[bytes]]) -> bytes:
-        """`secret` has 32 bytes. If `act` raises, nothing is kept, and it may be tried again."""
+        """Run `act` once for a 32-byte secret, and give every repeat the same result.
+
+        If `act` raises, nothing is kept, and it may be tried again.
+        """
         key, cipher = _key_and_cipher(secret)
         if sealed := await self._claim_or_wait(key):
             return cipher.decrypt(sealed)
@@ -51,12 +54,14 @@ class Receipts:
         await self.once(secret, give)
 
     async def kept(self, secret: bytes) -> bytes | None:
+        """Return what is kept under the secret, or None."""
         key, cipher = _key_and_cipher(secret)
         async with self.db.transaction(SIGNING_IN) as tx:
             sealed = await tx.scalar(select(FormReceipt.sealed).filter_by(key=key))
         return sealed and cipher.decrypt(sealed)
 
     async def _claim_or_wait(self, key: bytes) -> bytes | None:
+        """Claim the key and return None, or wait for the response of the request that has it."""
         claim = insert(FormReceipt).values(key=key).on_conflict_do_nothing()
         is_overdue = FormReceipt.created_at < func.now() - LONGEST_WAIT
         while True:

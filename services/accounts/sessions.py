@@ -1,12 +1,9 @@
-"""Getting in with a password: joining, signing up, signing in, and changing it.
-
-Links that reset a password, or prove an address. Each works once.
-"""
+"""Signing up and signing in with a password, and the links that reset one or confirm an address."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, and_, delete, func, select, update
 
 from models.accounts import AccessToken, AccountLink, Password, RateCounter, TokenOrigin, User
 from models.database import Database, Transaction
@@ -31,6 +28,10 @@ from services.validation import clean_email
 
 LIFETIME = timedelta(days=30)
 SSO_LIFETIME = timedelta(hours=12)  # The provider does not tell us when it removes someone.
+
+RESET_LINK_LIFETIME = timedelta(hours=1)
+MAILS_PER_MAILBOX = Allowance(Reason.TOO_MANY_MAILS_TO_ADDRESS, 5, timedelta(hours=1))
+MAILS_PER_IP_ADDRESS = Allowance(Reason.TOO_MANY_MAILS, 50, timedelta(hours=1))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Sessions:
             stored = await tx.scalar(select(Password.hash).join(User).where(User.email == email))
         if await is_right(password, stored) and user:
             async with self.db.transaction(SIGNING_IN) as tx:
-                # Locked, so that a reset either waits and revokes this session, or prevents it.
+                # The lock means that a reset either waits and revokes this session, or prevents it.
                 if await _lock_password(tx, user.id) == stored:
                     await forgive_attempt(tx, PER_ADDRESS, address)
                     await forgive_attempt(tx, PER_ACCOUNT, email)
@@ -74,7 +75,7 @@ class Sessions:
             return await _open_account(tx, email, password_hash)
 
     async def join(self, secret: str, password: str, address: str) -> Session:
-        """Makes an account for an invitation's addressee and accepts it, or does neither."""
+        """Make an account for an invitation's addressee and accept it, or do neither."""
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.transaction(SIGNING_IN) as tx:
@@ -88,13 +89,13 @@ class Sessions:
         return session
 
     async def invited(self, secret: str) -> tuple[Offer, bool]:
-        """And whether its addressee has an account."""
+        """Return an invitation's offer, and whether its addressee has an account."""
         async with self.db.transaction(SIGNING_IN) as tx:
             offer = await usable(tx, secret)
             return offer, await tx.scalar(select(User.id).filter_by(email=offer.email)) is not None
 
     async def follow_link(self, secret: str, address: str) -> Session:
-        """Signs in, once, with the secret of a link that the operator made."""
+        """Sign in, once, with the secret of a link that the operator made."""
         await count_attempt(self.db, PER_ADDRESS, address)
         link = delete(AccessToken).filter_by(
             secret_hash=hash_secret(secret), name=LINK_NAME, origin=TokenOrigin.SIGN_IN
@@ -106,7 +107,7 @@ class Sessions:
         raise Unauthenticated(Reason.LINK_SPENT)
 
     async def change_password(self, caller: Caller, current: str | None, new: str) -> User:
-        """Signs out everywhere else. An account with no password yet needs no current one."""
+        """Change the password and sign out elsewhere. A first password needs no current one."""
         require_full_access(caller)
         async with self.db.transaction(SIGNING_IN) as tx:
             user = await tx.get_one(User, caller.user_id)
@@ -124,7 +125,8 @@ class Sessions:
             await store_password(tx, user.id, new_hash)
             sessions = delete(AccessToken).filter_by(user_id=user.id, origin=TokenOrigin.SIGN_IN)
             await tx.execute(sessions.where(AccessToken.id != caller.token_id))
-            await tx.set_identity(caller)  # The role above cannot tell if it still may.
+            # The sign-in role cannot tell whether the caller's token has just been revoked.
+            await tx.set_identity(caller)
             if await tx.scalar(select(func.caller_with_full_access())) != user.id:
                 raise Unauthenticated(Reason.TOKEN_JUST_REVOKED)
         return user
@@ -153,7 +155,7 @@ async def open_session(tx: Transaction, user: User, *, is_vouched: bool = False)
 
 
 async def open_sso_session(tx: Transaction, user: User) -> Session:
-    """Opens a short session, and renews the tokens that earlier ones made."""
+    """Open a short session, and renew the tokens that earlier ones made."""
     now = datetime.now(UTC)
     await tx.execute(select(func.confirm_tokens(user.id)))
     access = await add_token(
@@ -168,48 +170,46 @@ async def open_sso_session(tx: Transaction, user: User) -> Session:
     return Session(user, access)
 
 
-RESET_LINK_LIFETIME = timedelta(hours=1)
-PER_MAILBOX = Allowance(Reason.TOO_MANY_MAILS_TO_ADDRESS, 5, timedelta(hours=1))
-PER_ASKER = Allowance(Reason.TOO_MANY_MAILS, 50, timedelta(hours=1))
-
-
 @dataclass(frozen=True)
 class Links:
+    """The links that reset a password or confirm an address. Each works once."""
+
     db: Database
     sends_mail: bool
 
     async def request_reset(self, email: str, address: str, language: str) -> None:
-        """It never looks for the account, so neither its answer nor its time can tell of one."""
+        """Queue a reset mail without looking for the account, so that nothing reveals one."""
         await self._request(Letter.RESET, clean_email(email), address, language)
 
     async def request_proof(self, caller: Caller, address: str, language: str) -> None:
+        """Queue a mail that asks the caller to confirm their address."""
         require_full_access(caller)
         async with self.db.transaction(caller) as tx:
             user = await tx.get_one(User, caller.user_id)
         await self._request(Letter.PROOF, user.email, address, language)
 
     async def issue_reset(self, email: str) -> str:
-        """From the command line."""
+        """Make a reset link's secret, for the operator's command line."""
         async with self.db.transaction(OWNER) as tx:
             return await add_link(tx, await id_of(tx, email), Letter.RESET, was_mailed=False)
 
     async def check(self, secret: str, purpose: Letter) -> None:
         """Refuse a link that can no longer be used, and leave alone one that can."""
-        link = select(AccountLink).filter_by(purpose=purpose, secret_hash=hash_secret(secret))
         async with self.db.transaction(SIGNING_IN) as tx:
-            if not await tx.scalar(link.where(AccountLink.expires_at > func.now())):
+            if not await tx.scalar(select(AccountLink).where(_is_usable_link(secret, purpose))):
                 raise NotFound(Reason.LINK_UNUSABLE, "secret")
 
     async def reset(self, secret: str, password: str, address: str) -> Session:
-        """Revokes every token that someone who knew the old password could have made."""
+        """Set a new password and sign in. Revoke every token that the old one could have made."""
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.transaction(SIGNING_IN) as tx:
-            user, was_mailed = await _use(tx, secret, Letter.RESET)
+            user, was_mailed = await _use_link(tx, secret, Letter.RESET)
             await lock_tokens(tx, user.id)
             await store_password(tx, user.id, password_hash)
             await tx.execute(select(func.end_access(user.id, False)))
-            user.is_proved |= was_mailed  # Only now: a sign-in locks the password, then the user.
+            # This comes after the password, because a sign-in locks the two in that order.
+            user.is_proved |= was_mailed
             await tx.execute(
                 update(RateCounter).filter_by(key=PER_ACCOUNT.key(user.email)).values(count=0)
             )
@@ -217,10 +217,14 @@ class Links:
             return await open_session(tx, user)
 
     async def prove(self, caller: Caller, secret: str) -> User:
-        """Signed in: otherwise a mailbox's owner could be led to prove a stranger's account."""
+        """Confirm the caller's address.
+
+        It needs a session, or a mailbox's owner could be tricked into confirming a stranger's
+        account.
+        """
         require_full_access(caller)
         async with self.db.transaction(SIGNING_IN) as tx:
-            user, _ = await _use(tx, secret, Letter.PROOF)
+            user, _ = await _use_link(tx, secret, Letter.PROOF)
             if user.id != caller.user_id:
                 raise NotFound(Reason.LINK_UNUSABLE, "secret")
             user.is_proved = True
@@ -229,8 +233,8 @@ class Links:
     async def _request(self, letter: Letter, email: str, address: str, language: str) -> None:
         if not self.sends_mail:
             raise Invalid(Reason.NO_MAIL)
-        await count_attempt(self.db, PER_ASKER, address)
-        await count_attempt(self.db, PER_MAILBOX, email)
+        await count_attempt(self.db, MAILS_PER_IP_ADDRESS, address)
+        await count_attempt(self.db, MAILS_PER_MAILBOX, email)
         async with self.db.transaction(SIGNING_IN) as tx:
             await queue_mail(tx, letter, email, language)
 
@@ -243,13 +247,18 @@ async def add_link(tx: Transaction, user_id: str, purpose: Letter, *, was_mailed
     return secret
 
 
-async def _use(tx: Transaction, secret: str, purpose: Letter) -> tuple[User, bool]:
-    """And whether it was mailed. The account's other links of the kind end with it."""
-    links = delete(AccountLink).filter_by(purpose=purpose)
-    live = links.filter_by(secret_hash=hash_secret(secret)).where(
-        AccountLink.expires_at > func.now()
+def _is_usable_link(secret: str, purpose: Letter) -> ColumnElement[bool]:
+    return and_(
+        AccountLink.purpose == purpose,
+        AccountLink.secret_hash == hash_secret(secret),
+        AccountLink.expires_at > func.now(),
     )
+
+
+async def _use_link(tx: Transaction, secret: str, purpose: Letter) -> tuple[User, bool]:
+    """Spend a link and the account's others like it. Return its user, and whether it was mailed."""
+    live = delete(AccountLink).where(_is_usable_link(secret, purpose))
     if (link := await tx.scalar(live.returning(AccountLink))) is None:
         raise NotFound(Reason.LINK_UNUSABLE, "secret")
-    await tx.execute(links.filter_by(user_id=link.user_id))
+    await tx.execute(delete(AccountLink).filter_by(purpose=purpose, user_id=link.user_id))
     return await tx.get_one(User, link.user_id), link.was_mailed

@@ -1,7 +1,4 @@
-"""An OpenID Connect provider, through Authlib.
-
-Which account a person from the identity provider gets, and what a team asks of its members.
-"""
+"""Single sign-on through an OpenID Connect provider, and a team's settings for it."""
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
@@ -24,23 +21,27 @@ from services.reasons import Reason
 from services.teams.teams import JoinedTeam, joined_team
 from services.validation import check_seen, clean_email, clean_optional
 
-SECONDS = 10
+PROVIDER_TIMEOUT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
 
 class Person(NamedTuple):
+    """Someone as the identity provider describes them."""
+
     issuer: str
     subject: str
     verified_email: str | None
-    domain: str | None = None  # The address's, if the provider vouches for its organisation.
+    domain: str | None = None  # It is set if the provider vouches for the address's domain.
 
 
 class IdentityProvider:
+    """An OpenID Connect provider, reached through Authlib."""
+
     def __init__(
         self, issuer: str, client_id: str | None, secret: str | None, domains: Collection[str]
     ) -> None:
-        """`domains` are those whose people the operator says that this provider manages."""
+        """Register the client. The operator says that this provider manages `domains`."""
         from authlib.integrations.starlette_client import OAuth  # Most servers never need it.
 
         self._domains = domains
@@ -52,17 +53,18 @@ class IdentityProvider:
             client_kwargs={
                 "scope": "openid email profile",
                 "code_challenge_method": "S256",
-                "timeout": SECONDS,
+                "timeout": PROVIDER_TIMEOUT_SECONDS,
             },
         )
 
     async def begin(self, callback: str) -> dict[str, str]:
-        """The `url` to go to, and the `state`, `nonce` and `code_verifier` to keep."""
-        with _asking():
+        """Return the `url` to go to, and the `state`, `nonce` and `code_verifier` to keep."""
+        with _provider_errors_as_refusal():
             return dict(await self._client.create_authorization_url(callback))
 
     async def finish(self, callback: str, code: str, kept: Mapping[str, str]) -> Person:
-        with _asking():
+        """Exchange the code, and return who signed in. `kept` is what `begin` returned."""
+        with _provider_errors_as_refusal():
             token = await self._client.fetch_access_token(
                 callback, code=code, code_verifier=kept["code_verifier"]
             )
@@ -74,7 +76,7 @@ class IdentityProvider:
             return self._person(claims, about)
 
     def _person(self, claims: Mapping[str, Any], about: Mapping[str, Any]) -> Person:
-        """Reads an ID token's claims, and the address from them or from the userinfo `about`."""
+        """Read an ID token's claims, and the address from them or from the userinfo `about`."""
         if _verification(about) is None:
             log.warning("The identity provider sent neither email_verified nor xms_edov")
         is_verified = about["sub"] == claims["sub"] and _verification(about)
@@ -87,7 +89,7 @@ class IdentityProvider:
 
 
 def _verification(claims: Mapping[str, Any]) -> bool | None:
-    """Says whether the address is verified, or None if the claims do not tell.
+    """Say whether the address is verified, or None if the claims do not tell.
 
     Entra ID sends `xms_edov` in place of `email_verified`. Some providers send a boolean as text.
     """
@@ -96,10 +98,10 @@ def _verification(claims: Mapping[str, Any]) -> bool | None:
 
 
 @contextmanager
-def _asking() -> Iterator[None]:
+def _provider_errors_as_refusal() -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # The network's, the protocol's and a signature's share no base.
+    except Exception as error:  # Network, protocol and signature errors share no base class.
         log.warning("Single sign-on failed: %r", error)
         raise Unauthenticated(Reason.SSO_FAILED) from None
 
@@ -117,23 +119,23 @@ class SingleSignOn:
         return self.provider
 
     async def sign_in(self, person: Person, already: Caller | None) -> tuple[Session, bool]:
-        """Signs in, and says whether the account's earlier password and tokens were revoked."""
+        """Sign in, and say whether the account's earlier password and tokens were revoked."""
         async with self.db.transaction(SIGNING_IN) as tx:
             await lock(tx, f"identity of {person.subject!a}")
             known = await tx.get(Identity, (person.issuer, person.subject))
             user = (
                 await tx.get_one(User, known.user_id) if known else await self._account(tx, person)
             )
-            has_ended = not known and await _join(tx, person, user, already)
+            was_revoked = not known and await _link_identity(tx, person, user, already)
             identities = update(Identity).filter_by(user_id=user.id)
             await tx.execute(identities.values(domain=person.domain))
             session = await open_sso_session(tx, user)
             await tx.set_identity(session.caller)
             await tx.execute(select(func.join_by_domain(self.limits.max_user_teams)))
-        return session, has_ended
+        return session, was_revoked
 
     async def awaiting(self, caller: Caller) -> list[str]:
-        """The names of the caller's teams that this token does not reach for want of it."""
+        """Name the caller's teams that require single sign-on and so refuse this token."""
         async with self.db.transaction(caller) as tx:
             return list(await tx.scalars(select(func.teams_awaiting_sso())))
 
@@ -165,6 +167,7 @@ class SingleSignOn:
         return joined
 
     async def _account(self, tx: Transaction, person: Person) -> User:
+        """Find the account with the person's verified address, or make one if they may join."""
         if person.verified_email is None:
             raise Forbidden(Reason.SSO_ADDRESS_UNVERIFIED)
         email = clean_email(person.verified_email)
@@ -179,8 +182,14 @@ class SingleSignOn:
         return user
 
 
-async def _join(tx: Transaction, person: Person, user: User, already: Caller | None) -> bool:
-    """Whoever can invite can make an account for any address, and may still hold its password."""
+async def _link_identity(
+    tx: Transaction, person: Person, user: User, already: Caller | None
+) -> bool:
+    """Link the identity to an account, and say whether its password and tokens were revoked.
+
+    They are unless the account is known to be this person's: anyone who can invite can make an
+    account for any address, and may still hold its password.
+    """
     await lock_tokens(tx, user.id)
     if await tx.scalar(select(Identity).filter_by(user_id=user.id, issuer=person.issuer)):
         raise Conflict(Reason.SSO_OTHER_IDENTITY, email=user.email)

@@ -27,6 +27,8 @@ TOKENS = Listing(AccessToken, AccessToken.user_id, AccessToken.id, newest_first=
 
 @dataclass(frozen=True)
 class Scope:
+    """How much a token may do."""
+
     full_access: bool = False
     read_only: bool = False
     book_ids: Sequence[str] | None = None
@@ -47,19 +49,20 @@ class Tokens:
     limits: Limits
 
     async def authenticate(self, secret: str) -> Caller:
-        """Counts towards the user's rate limit."""
+        """Return the caller with this secret, and count the request towards their rate limit."""
         arguments = {"hash": hash_secret(secret), "rate_limit": self.limits.rate_limit}
         found = await AUTHENTICATE.rows(self.db.autocommit(NOBODY), **arguments)
         if not found:
             raise Unauthenticated(Reason.TOKEN_INVALID)
-        *caller, is_resting, wait = found[0]
+        *caller, needs_sso, wait = found[0]
         if wait:
             raise RateLimited(Reason.TOO_MANY_REQUESTS, wait)
-        if is_resting:
+        if needs_sso:
             raise Forbidden(Reason.TOKEN_RESTING)
         return Caller(*caller)
 
     async def admit_anonymous(self, address: str) -> None:
+        """Count a request that has no token towards its IP address's rate limit."""
         if self.limits.rate_limit:
             allowance = Allowance(
                 Reason.TOO_MANY_ANONYMOUS_REQUESTS, self.limits.rate_limit, timedelta(minutes=1)
@@ -79,7 +82,7 @@ class Tokens:
             return await add_token(tx, caller.user_id, name, TokenOrigin.API, scope, expires_at)
 
     async def check_scope(self, tx: Transaction, caller: Caller, scope: Scope) -> None:
-        """Before a token is added in the same transaction."""
+        """Lock the caller's tokens and check the scope's books, before a token is added."""
         await lock_tokens(tx, caller.user_id)
         if scope.book_ids is not None:
             await self._check_books(tx, scope.book_ids)
@@ -90,7 +93,7 @@ class Tokens:
             return (await TOKENS.pages(tx, [caller.user_id], request, self.limits))[caller.user_id]
 
     async def revoke(self, caller: Caller, token_id: str) -> None:
-        """Any token may revoke itself, which is how one signs out."""
+        """Revoke one of the caller's tokens. Any token may revoke itself, to sign out."""
         if token_id != caller.token_id:
             require_full_access(caller)
         async with self.db.transaction(caller) as tx:
@@ -108,7 +111,7 @@ class Tokens:
 
 
 async def lock_tokens(tx: Transaction, user_id: str) -> None:
-    """So that a token cannot be made behind the back of a reset."""
+    """Lock a user's tokens, so that none is made while a reset is revoking them."""
     await lock(tx, f"tokens of {user_id}")
 
 
@@ -124,7 +127,7 @@ async def add_token(
     is_vouched: bool = False,
     confirmed_at: datetime | None = None,
 ) -> NewToken:
-    """Stores a new token. If a caller makes it, a trigger copies the vouching of their own."""
+    """Store a new token. If a caller makes it, a trigger copies whether theirs is vouched for."""
     secret = new_secret("pasaje")
     token = AccessToken(
         id=new_token("at"),

@@ -1,7 +1,4 @@
-"""Users, and what the operator does to them from the command line.
-
-Disabling an account, and deleting one.
-"""
+"""Users' accounts: creating, changing, disabling and deleting them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -51,7 +48,7 @@ class Users:
     async def set_language(
         self, caller: Caller, language: str, *, unless_set: bool = False
     ) -> None:
-        """That of their mail."""
+        """Set the language of the caller's mail."""
         require_full_access(caller)
         if language not in LANGUAGES:
             raise Invalid(Reason.UNKNOWN_LANGUAGE, "language")
@@ -60,7 +57,7 @@ class Users:
             user.language = (unless_set and user.language) or language
 
     async def create(self, email: str, *, is_operator: bool = False) -> str:
-        """Returns the secret of the user's first token."""
+        """Make an account from the command line, and return the secret of its first token."""
         email = clean_email(email)
         async with self.db.transaction(OWNER) as tx:
             user = await add_user(tx, email)
@@ -74,7 +71,7 @@ class Users:
             return await _command_line_token(tx, await id_of(tx, email))
 
     async def issue_link(self, email: str) -> str:
-        """A secret to sign in with, once. As a token it reaches no book, and so no team."""
+        """Make a secret that signs in once. As a token it reaches no book, and so no team."""
         async with self.db.transaction(OWNER) as tx:
             user_id, ends = await id_of(tx, email), datetime.now(UTC) + LINK_LIFETIME
             nothing = Scope(read_only=True, book_ids=[])
@@ -82,7 +79,7 @@ class Users:
             return link.secret
 
     async def reset_password(self, email: str, password: str) -> None:
-        """Revokes every token that someone who knew the old password could have made."""
+        """Set a new password, and revoke every token that the old one could have made."""
         password_hash = await hash_password(password)
         async with self.db.transaction(OWNER) as tx:
             user_id = await id_of(tx, email)
@@ -98,7 +95,7 @@ class Users:
 
 
 async def add_user(tx: Transaction, email: str) -> User | None:
-    """None if the address has an account."""
+    """Add a user, or return None if the address already has an account."""
     user = insert(User).values(id=new_token("us"), email=email).on_conflict_do_nothing()
     return await tx.scalar(user.returning(User))
 
@@ -116,10 +113,12 @@ async def _command_line_token(tx: Transaction, user_id: str) -> str:
 
 @dataclass(frozen=True)
 class Closing:
+    """The disabling and deletion of accounts."""
+
     db: Database
 
     async def set_disabled(self, caller: Caller, email: str, *, disabled: bool) -> None:
-        """Its tokens end, and it gets no more. Its teams and its work stay."""
+        """Disable or enable an account. Disabling revokes its tokens. Its teams and work stay."""
         if not caller.is_operator:
             raise Forbidden(Reason.OPERATORS_ONLY)
         email = clean_email(email)
@@ -137,7 +136,7 @@ class Closing:
             )
 
     async def delete(self, caller: Caller, email: str) -> None:
-        """The caller's own, whose address they give to show that they mean it."""
+        """Delete the caller's own account. They give its address to confirm."""
         require_full_access(caller)
         async with self.db.transaction(caller) as tx:
             if (await tx.get_one(User, caller.user_id)).email != clean_email(email):

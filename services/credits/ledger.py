@@ -1,8 +1,6 @@
-"""Idempotency keys: a repeat of a request makes no second ledger entry.
+"""The ledger of credits: grants, charges, idempotency keys and the check of balances.
 
-The ledger. Its trigger keeps the balance, spends what expires first and holds members' caps.
-
-Checks every balance against its ledger, for the operator's command line.
+The ledger's trigger keeps the balance, spends first what expires first, and enforces members' caps.
 """
 
 import hashlib
@@ -36,77 +34,32 @@ from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
 from services.validation import check_future, clean_label
 
-FIELD = "idempotencyKey"
+KEY_FIELD = "idempotencyKey"
 
-_HAS_LAPSED = func.key_has_lapsed(IdempotencyKey.created_at)
-_WHOSE: dict[str, object] = {
+_KEY_HAS_EXPIRED = func.key_has_lapsed(IdempotencyKey.created_at)
+_KEY_COLUMNS: dict[str, object] = {
     "team_id": bindparam("team"),
     "user_id": bindparam("user"),
     "key": bindparam("name"),
 }
-_FRESH = {
+_CLAIM_COLUMNS = {
     "arguments_hash": bindparam("hash"),
     "entry_id": bindparam("entry"),
     "created_at": func.now(),
 }
-EARLIER = Statement(
+EARLIER_ENTRY = Statement(
     select(IdempotencyKey.entry_id, IdempotencyKey.arguments_hash, IdempotencyKey.hits)
-    .filter_by(**_WHOSE)
-    .where(~_HAS_LAPSED)
+    .filter_by(**_KEY_COLUMNS)
+    .where(~_KEY_HAS_EXPIRED)
 )
-_INSERT = insert(IdempotencyKey).values(**_WHOSE, **_FRESH)
-CLAIM = Statement(
-    _INSERT.on_conflict_do_update(
+_INSERT_KEY = insert(IdempotencyKey).values(**_KEY_COLUMNS, **_CLAIM_COLUMNS)
+CLAIM_KEY = Statement(
+    _INSERT_KEY.on_conflict_do_update(
         constraint="idempotency_keys_pkey",
-        set_={name: _INSERT.excluded[name] for name in _FRESH},
-        where=_HAS_LAPSED,
+        set_={name: _INSERT_KEY.excluded[name] for name in _CLAIM_COLUMNS},
+        where=_KEY_HAS_EXPIRED,
     ).returning(IdempotencyKey.entry_id)
 )
-
-
-@dataclass(frozen=True)
-class RetryKey:
-    name: str
-    arguments_hash: bytes
-    hits: int | None = None  # For a search that came with no key.
-
-    @classmethod
-    def of(cls, key: str | None, *arguments: object) -> "RetryKey | None":
-        if key is None:
-            return None
-        return cls(clean_label(key, FIELD), _hashed(arguments))
-
-    @classmethod
-    def for_further_hits(cls, hits: int, *arguments: object) -> "RetryKey":
-        """A client's key is trimmed, so none can start with this space."""
-        return cls(f" {_hashed(arguments).hex()[:32]}", b"", hits)
-
-    async def earlier_entry(self, tx: Runner, caller: Caller, team_id: str) -> str | None:
-        """The ledger entry that this request has already made, if any."""
-        for entry_id, arguments_hash, hits in await EARLIER.rows(
-            tx, team=team_id, user=caller.user_id, name=self.name
-        ):
-            if self.hits is not None and self.hits <= hits:
-                return None
-            if arguments_hash != self.arguments_hash:
-                raise Conflict(Reason.IDEMPOTENCY_KEY_REUSED, FIELD)
-            return str(entry_id)
-        return None
-
-    async def claim(self, tx: Runner, caller: Caller, team_id: str, entry_id: str) -> str:
-        """The entry that the key stands for: this one, unless another request got there first.
-
-        A repeat that arrives with the first waits here until the first commits or fails.
-        """
-        whose = {"team": team_id, "user": caller.user_id, "name": self.name}
-        if await CLAIM.value(tx, **whose, hash=self.arguments_hash, entry=entry_id):
-            return entry_id
-        return await self.earlier_entry(tx, caller, team_id) or entry_id
-
-
-def _hashed(arguments: object) -> bytes:
-    return hashlib.sha256(json.dumps(arguments).encode()).digest()
-
 
 LARGEST_BALANCE = 2**31 - 1  # GraphQL's Int holds no more.
 LEDGER = Listing(LedgerEntry, LedgerEntry.team_id, LedgerEntry.number, newest_first=True)
@@ -124,17 +77,85 @@ CHARGE = Statement(insert(LedgerEntry).values(_ENTRY).inline().returning(_LEAVES
 _IS_NEW = func.is_new_search(
     _ENTRY["team_id"], bindparam("name"), bindparam("hits"), _ENTRY["id"], type_=Boolean
 )
-# One statement, since most searches come with no key. It gives no row for further hits.
+# Most searches have no key, and take just this statement. It returns no row for further hits.
 CHARGE_IF_NEW = Statement(
     insert(LedgerEntry)
     .from_select(list(_ENTRY), select(*_ENTRY.values()).where(_IS_NEW))
     .returning(_LEAVES_ENOUGH)
 )
 
+# This is one statement, so that it sees a consistent snapshot of a ledger that is in use.
+LEDGER_TOTALS = text(
+    """
+    WITH entries AS (
+        SELECT team_id, number, amount,
+               balance_after <> sum(amount) OVER running
+                   OR number <> row_number() OVER running AS off
+        FROM ledger_entries WINDOW running AS (PARTITION BY team_id ORDER BY number)
+    ), ledgers AS (
+        SELECT team_id, sum(amount) AS total, count(*) AS length,
+               min(number) FILTER (WHERE off) AS first_off
+        FROM entries GROUP BY team_id
+    )
+    SELECT id, credit_balance, coalesce(total, 0), ledger_length - coalesce(length, 0), first_off,
+           (SELECT coalesce(sum(remaining), 0) FROM expiring_credits WHERE team_id = teams.id)
+    FROM teams LEFT JOIN ledgers ON ledgers.team_id = teams.id ORDER BY id
+    """
+)
+
+
+@dataclass(frozen=True)
+class RetryKey:
+    """An idempotency key, by which a repeat of a request makes no second ledger entry."""
+
+    name: str
+    arguments_hash: bytes
+    hits: int | None = None  # This is set only for a search that came with no key.
+
+    @classmethod
+    def of(cls, key: str | None, *arguments: object) -> "RetryKey | None":
+        if key is None:
+            return None
+        return cls(clean_label(key, KEY_FIELD), _hashed(arguments))
+
+    @classmethod
+    def for_further_hits(cls, hits: int, *arguments: object) -> "RetryKey":
+        """Make the key by which asking the same search for more hits is free.
+
+        Its name starts with a space. Clients' keys are trimmed, so none can collide with it.
+        """
+        return cls(f" {_hashed(arguments).hex()[:32]}", b"", hits)
+
+    async def earlier_entry(self, tx: Runner, caller: Caller, team_id: str) -> str | None:
+        """Return the ledger entry that this request has already made, if any."""
+        for entry_id, arguments_hash, hits in await EARLIER_ENTRY.rows(
+            tx, team=team_id, user=caller.user_id, name=self.name
+        ):
+            if self.hits is not None and self.hits <= hits:
+                return None
+            if arguments_hash != self.arguments_hash:
+                raise Conflict(Reason.IDEMPOTENCY_KEY_REUSED, KEY_FIELD)
+            return str(entry_id)
+        return None
+
+    async def claim(self, tx: Runner, caller: Caller, team_id: str, entry_id: str) -> str:
+        """Claim the key for `entry_id` and return that, or the entry of an earlier request.
+
+        A repeat that arrives with the first waits here until the first commits or fails.
+        """
+        whose = {"team": team_id, "user": caller.user_id, "name": self.name}
+        if await CLAIM_KEY.value(tx, **whose, hash=self.arguments_hash, entry=entry_id):
+            return entry_id
+        return await self.earlier_entry(tx, caller, team_id) or entry_id
+
+
+def _hashed(arguments: object) -> bytes:
+    return hashlib.sha256(json.dumps(arguments).encode()).digest()
+
 
 class Charge(NamedTuple):
-    credits: int  # The price, or nothing for a repeat.
-    leaves_enough: bool  # For another, as far as is known.
+    credits: int  # This is the price, or 0 for a repeat.
+    leaves_enough: bool  # As far as is known, another such charge would succeed.
 
 
 @dataclass(frozen=True)
@@ -169,12 +190,12 @@ class Ledger:
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[LedgerEntry]]:
-        """By team, for those that the caller manages."""
+        """Return a page of entries for each of the teams that the caller manages."""
         async with self.db.transaction(caller) as tx:
             return await LEDGER.pages(tx, await managed(tx, team_ids), request, self.limits)
 
     async def expiring(self, caller: Caller, team_id: str) -> Sequence[ExpiringCredits]:
-        """Soonest first. None unless the caller manages the team."""
+        """List the credits that will expire, soonest first, if the caller manages the team."""
         parts = (
             select(ExpiringCredits).filter_by(team_id=team_id).order_by(ExpiringCredits.expires_at)
         )
@@ -183,15 +204,15 @@ class Ledger:
 
 
 async def settle(tx: Transaction, team_ids: Collection[str]) -> None:
-    """Posts the expiries that are due. Whatever reads a team calls this first."""
+    """Post the expiries and allowances that are due. Whatever reads a team calls this first."""
     await tx.execute(select(func.settle_credits(literal(list(team_ids), ARRAY(TokenType())))))
 
 
 async def check_affordable(
     tx: Runner, caller: Caller, team_id: str, price: int, key: RetryKey | None
 ) -> None:
-    """Spares the model a search that `charge` would refuse."""
-    # The key is read last: if a twin of this request has spent the credits, it is there by then.
+    """Refuse early what `charge` would refuse, to spare the model the work."""
+    # The key is read last: if a repeat of this request has spent the credits, it is there by then.
     obstacle = await OBSTACLE.value(tx, team=team_id, price=price) if price else None
     is_repeat = (
         key is not None
@@ -211,7 +232,7 @@ async def charge(
     key: RetryKey | None,
     kind: EntryKind = EntryKind.SEARCH,
 ) -> Charge:
-    """It is durable once this returns."""
+    """Charge a team, unless the request is a repeat. The charge is durable once this returns."""
     if price == 0:
         return Charge(0, leaves_enough=False)
     entry_id = new_token("le")
@@ -232,7 +253,7 @@ async def charge(
 
 
 async def charge_for_synopsis(tx: Transaction, team_id: str, book_id: str, price: int) -> None:
-    """As the worker. It is the team's, and counts towards no member's cap."""
+    """Charge a team for a synopsis, as the worker. It counts towards no member's cap."""
     entry = {"team_id": team_id, "book_id": book_id, "kind": EntryKind.SYNOPSIS, "amount": -price}
     too_few = InsufficientCredits(Reason.TOO_FEW_CREDITS_FOR_SYNOPSIS, price=price)
     if price:
@@ -241,6 +262,7 @@ async def charge_for_synopsis(tx: Transaction, team_id: str, book_id: str, price
 
 
 def _obstacles(price: int) -> dict[str, Refusal]:
+    """Map each constraint that can stop a charge to its refusal."""
     return {
         "ledger_entries_team_id_fkey": no_such_team(),
         "idempotency_keys_team_id_fkey": no_such_team(),
@@ -266,7 +288,7 @@ async def _grant(
         if caller and key:
             entry_id = await key.claim(tx, caller, grant.team_id, new_id)
         if entry_id == new_id:
-            check_future(grant.expires_at)  # Only now: a repeat may come after it has passed.
+            check_future(grant.expires_at)  # A repeat skips this, as the time may have passed.
             await tx.execute(
                 insert(LedgerEntry)
                 .values(
@@ -280,30 +302,10 @@ async def _grant(
     return (await tx.scalars(select(LedgerEntry).filter_by(id=entry_id))).one()
 
 
-# One statement, so that it sees one moment of a ledger that is in use.
-FIGURES = text(
-    """
-    WITH entries AS (
-        SELECT team_id, number, amount,
-               balance_after <> sum(amount) OVER running
-                   OR number <> row_number() OVER running AS off
-        FROM ledger_entries WINDOW running AS (PARTITION BY team_id ORDER BY number)
-    ), ledgers AS (
-        SELECT team_id, sum(amount) AS total, count(*) AS length,
-               min(number) FILTER (WHERE off) AS first_off
-        FROM entries GROUP BY team_id
-    )
-    SELECT id, credit_balance, coalesce(total, 0), ledger_length - coalesce(length, 0), first_off,
-           (SELECT coalesce(sum(remaining), 0) FROM expiring_credits WHERE team_id = teams.id)
-    FROM teams LEFT JOIN ledgers ON ledgers.team_id = teams.id ORDER BY id
-    """
-)
-
-
 async def verify_ledgers(db: Database) -> tuple[int, list[str]]:
-    """How many teams there are, and what is wrong."""
+    """Check every balance against its ledger. Return the number of teams, and the faults."""
     async with db.transaction(OWNER) as tx:
-        teams = (await tx.execute(FIGURES)).all()
+        teams = (await tx.execute(LEDGER_TOTALS)).all()
     faults = []
     for team_id, balance, total, missing, first_off, expiring in teams:
         if balance != total:

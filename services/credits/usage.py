@@ -1,7 +1,4 @@
-"""What a team's searches, answers and synopses have cost, by day, member or book.
-
-A team's monthly allowance, and the balance at which its admins are warned.
-"""
+"""What a team has spent, by day, member or book, and its allowance and low-balance warning."""
 
 import enum
 from collections import Counter
@@ -50,7 +47,7 @@ class UsageRequest:
 
 @dataclass(frozen=True)
 class Spending:
-    """The dimensions that were not asked for are None."""
+    """One row of a usage report. The dimensions that were not asked for are None."""
 
     day: date | None
     user_id: str | None
@@ -69,11 +66,9 @@ class Usage:
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], usage: UsageRequest, request: PageRequest
     ) -> dict[str, Page[Spending]]:
-        """By team, for those that the caller manages."""
-        size, list_name = (
-            request.size(self.limits),
-            f"usage by {sorted(by.name for by in usage.by)}",
-        )
+        """Return a page of spending for each of the teams that the caller manages."""
+        size = request.size(self.limits)
+        list_name = f"usage by {sorted(by.name for by in usage.by)}"
         after = position_of(request.after, list_name, str) if request.after is not None else None
         async with self.db.transaction(caller) as tx:
             found: dict[str, dict[str, Spending]] = {
@@ -114,13 +109,15 @@ def _totals(team_ids: list[str], usage: UsageRequest, after: str | None, most: i
 
 @dataclass(frozen=True)
 class Budget:
+    """A team's monthly allowance, and the balance at which its admins are warned."""
+
     db: Database
 
     async def allowance(self, caller: Caller, team_id: str) -> int | None:
         return (await self.allowances(caller, [team_id])).get(team_id)
 
     async def allowances(self, caller: Caller, team_ids: Collection[str]) -> dict[str, int]:
-        """Of those that have one, if the caller manages them."""
+        """Return the allowances of the teams that have one and that the caller manages."""
         found = select(Allowance.team_id, Allowance.credits).where(
             Allowance.team_id.in_(team_ids), Allowance.credits > 0
         )
@@ -128,7 +125,7 @@ class Budget:
             return dict((await tx.execute(found)).all())
 
     async def set_allowance(self, caller: Caller, team_id: str, credits: int) -> None:
-        """A rise is granted at once. A cut, or 0 for none, holds from the next month."""
+        """Set the allowance. A rise is granted at once, and a cut (0 for none) from next month."""
         async with self.db.transaction(caller) as tx:
             if not caller.is_operator:
                 await permissions_in(tx, caller, team_id)
@@ -142,13 +139,13 @@ class Budget:
     async def set_warning(self, caller: Caller, team_id: str, below: int) -> None:
         async with self.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, team_id)).require(Role.ADMIN)
-            _check(below, "warnBelow")
+            _check_range(below, "warnBelow")
             await tx.execute(update(Team).filter_by(id=team_id).values(warn_below=below))
 
 
 async def _set_allowance(tx: Transaction, team_id: str, credits: int) -> None:
-    """The database grants it when the balance is next read or spent."""
-    _check(credits, "credits")
+    """Store the allowance. The database grants it when the balance is next read or spent."""
+    _check_range(credits, "credits")
     row = insert(Allowance).values(team_id=team_id, credits=credits)
     with explained(allowances_team_id_fkey=no_such_team()):
         await tx.execute(
@@ -156,6 +153,6 @@ async def _set_allowance(tx: Transaction, team_id: str, credits: int) -> None:
         )
 
 
-def _check(credits: int, field: str) -> None:
+def _check_range(credits: int, field: str) -> None:
     if not 0 <= credits <= LARGEST_BALANCE:
         raise Invalid(Reason.OUT_OF_RANGE, field, least=0, most=LARGEST_BALANCE)

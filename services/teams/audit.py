@@ -1,4 +1,4 @@
-"""Reading the audit log. The database's triggers write it."""
+"""Reads the audit log, which the database's triggers write."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ EVENTS = Listing(AuditEvent, AuditEvent.team_id, AuditEvent.id, newest_first=Tru
 
 @dataclass(frozen=True)
 class AuditFilter:
-    action: str | None = None  # Or the start of one, such as `file`.
+    action: str | None = None  # A prefix, such as `file`, matches too.
     actor_id: str | None = None
     first_day: date | None = None
     last_day: date | None = None
@@ -54,7 +54,7 @@ class AuditLog:
         request: PageRequest,
         only: AuditFilter = EVERYTHING,
     ) -> dict[str, Page[AuditEvent]]:
-        """By team, for those that the caller manages."""
+        """Return a page of events for each of the teams that the caller manages."""
         async with self.db.transaction(caller) as tx:
             mine = await managed(tx, team_ids)
             return await EVENTS.pages(tx, mine, request, self.limits, *only.conditions())

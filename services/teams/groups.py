@@ -1,4 +1,4 @@
-"""Named sets of members, to which restricted books can be given. For owners and admins."""
+"""Groups of members, to which owners and admins can give restricted books."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -48,10 +48,10 @@ class Groups:
         user_ids: Collection[str] | None,
         seen: tuple[str, set[str]] | None = None,
     ) -> Group:
-        """With no `group_id` it is a new one. With no `user_ids` its members stay."""
+        """Save a group. Without `group_id` it is new, and without `user_ids` its members stay."""
         name = clean_label(name, "name")
         async with self.db.transaction(caller) as tx:
-            await _begin(tx, caller, team_id)
+            await _lock_as_admin(tx, caller, team_id)
             group = (
                 await _find(tx, team_id, group_id)
                 if group_id
@@ -79,7 +79,7 @@ class Groups:
 
     async def delete(self, caller: Caller, team_id: str, group_id: str) -> None:
         async with self.db.transaction(caller) as tx:
-            await _begin(tx, caller, team_id)
+            await _lock_as_admin(tx, caller, team_id)
             await tx.delete(await _find(tx, team_id, group_id))
 
 
@@ -87,7 +87,7 @@ def no_such_group(field: str = "groupToken") -> NotFound:
     return NotFound(Reason.NO_SUCH_GROUP, field)
 
 
-async def _begin(tx: Transaction, caller: Caller, team_id: str) -> None:
+async def _lock_as_admin(tx: Transaction, caller: Caller, team_id: str) -> None:
     await lock_members(tx, team_id)
     (await permissions_in(tx, caller, team_id)).require(Role.ADMIN)
 

@@ -45,6 +45,8 @@ class Offer(NamedTuple):
 
 
 class Invited(NamedTuple):
+    """The outcome of one line in a list of people to invite."""
+
     line: int
     text: str
     invitation: Invitation | None = None
@@ -67,7 +69,7 @@ class Invitations:
         expires_at: datetime | None,
         language: str = "en",
     ) -> tuple[Invitation, str]:
-        """The invitation and its secret, which cannot be had again. It replaces an earlier one."""
+        """Invite someone, replacing any earlier invitation. Its secret is returned only here."""
         email, secret = clean_addressee(email), new_secret("invitation")
         check_future(expires_at)
         async with self.db.transaction(caller) as tx:
@@ -95,14 +97,14 @@ class Invitations:
             )
             tx.add(invitation)
             if self.sends_mail:
-                await self._count_mail(tx, caller)
+                await self._check_daily_limit(tx, caller)
                 await queue_mail(tx, Letter.INVITATION, invitation.id, language)
         return invitation, secret
 
     async def create_many(
         self, caller: Caller, team_id: str, people: str, role: Role, language: str
     ) -> list[Invited]:
-        """Each by itself, so that a bad line stops no other. A line may name its own role."""
+        """Invite each line separately, so a bad one stops no other. A line may name a role."""
         async with self.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, team_id)).require(max(role, Role.ADMIN))
         clean_label(people, "people", LONGEST_LIST)
@@ -125,7 +127,7 @@ class Invitations:
     async def resend(
         self, caller: Caller, team_id: str, invitation_id: str, language: str
     ) -> Invitation:
-        """Mail it again if it has failed, or try at once if it waits."""
+        """Mail an invitation again if its mail has failed, or try at once if it is waiting."""
         async with self.db.transaction(caller) as tx:
             permissions = await permissions_in(tx, caller, team_id)
             permissions.require(Role.ADMIN)
@@ -139,11 +141,11 @@ class Invitations:
             if invitation.mail_status is MailStatus.SENT:
                 raise Conflict(Reason.INVITATION_SENT, email=invitation.email)
             await tx.execute(select(func.resend_invitation(invitation_id, language)))
-            await self._count_mail(tx, caller)
+            await self._check_daily_limit(tx, caller)
             return await tx.scalar(found.execution_options(populate_existing=True)) or invitation
 
-    async def _count_mail(self, tx: Transaction, caller: Caller) -> None:
-        """The audit log has those of the last day, in every team that the caller manages."""
+    async def _check_daily_limit(self, tx: Transaction, caller: Caller) -> None:
+        """Enforce the daily limit, by the audit logs of the teams that the caller manages."""
         sent = (
             select(func.count())
             .select_from(AuditEvent)
@@ -181,26 +183,28 @@ class Invitations:
     async def pages(
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[Invitation]]:
-        """The open ones, by team, for those that the caller manages."""
+        """Return a page of open invitations for each of the teams that the caller manages."""
         async with self.db.transaction(caller) as tx:
             team_ids, is_open = await managed(tx, team_ids), Invitation.expires_at > func.now()
             return await INVITATIONS.pages(tx, team_ids, request, self.limits, is_open)
 
 
 async def describe(tx: Transaction, secret: str) -> Offer | None:
+    """Return the offer of the invitation with this secret, or None if it cannot be used."""
     for email, team, role, *rest in await tx.execute(OFFER, {"hash": hash_secret(secret)}):
         return Offer(email, team, Role[role], *rest)
     return None
 
 
 async def usable(tx: Transaction, secret: str) -> Offer:
+    """Return the offer of the invitation with this secret, and refuse if it cannot be used."""
     if (offer := await describe(tx, secret)) is None:
         raise no_such_invitation()
     return offer
 
 
 async def use_invitation(tx: Transaction, secret: str) -> str:
-    """The team that the transaction's caller has joined."""
+    """Accept an invitation as the transaction's caller, and return the team's id."""
     with explained(memberships_pkey=Conflict(Reason.ALREADY_JOINED)):
         team_id: str | None = await tx.scalar(select(func.accept_invitation(hash_secret(secret))))
     if team_id is None:

@@ -1,7 +1,4 @@
-"""Teams.
-
-Who is in a team, with what role and what cap.
-"""
+"""Teams, and their members' roles and weekly caps."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -29,6 +26,8 @@ from services.reasons import Reason
 from services.validation import check_seen, clean_label
 
 MEMBERSHIPS = Listing(Membership, Membership.user_id, Membership.team_id)
+
+MEMBERS = Listing(Membership, Membership.team_id, Membership.user_id)
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Teams:
         return page.mapped(lambda joined: teams.get(joined.team_id))
 
     async def only(self, caller: Caller) -> Team:
-        """For a caller who names none."""
+        """Return the caller's team, and refuse if they have none or several."""
         teams = [one.team for one in (await self.mine(caller, PageRequest())).items.values()]
         if not teams:
             raise Invalid(Reason.IN_NO_TEAM)
@@ -88,12 +87,12 @@ class Teams:
         return joined
 
     async def delete(self, caller: Caller, team_id: str) -> None:
-        """With its books, its ledger and its audit log."""
+        """Delete a team, with its books, its ledger and its audit log."""
         async with self.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, team_id)).require(Role.OWNER)
             await lift_time_limit(tx)
             books = select(BookIndex.book_id).filter_by(team_id=team_id).order_by(BookIndex.book_id)
-            await tx.execute(books.with_for_update())  # Lets the commits under way finish.
+            await tx.execute(books.with_for_update())  # This waits for the commits under way.
             await tx.execute(delete(Team).filter_by(id=team_id))
 
 
@@ -123,11 +122,10 @@ async def _joined_teams(
     return {team.id: JoinedTeam(team, Permissions(caller, role)) for team, role in rows}
 
 
-MEMBERS = Listing(Membership, Membership.team_id, Membership.user_id)
-
-
 @dataclass(frozen=True)
 class Cap:
+    """A member's weekly limit on credits."""
+
     weekly_credits: int | None  # None lifts it.
 
 
@@ -148,7 +146,10 @@ class Members:
     async def spent_this_week(
         self, caller: Caller, keys: Collection[tuple[str, str]]
     ) -> dict[tuple[str, str], int | None]:
-        """By team and user. None unless it is the caller's own, or the caller manages the team."""
+        """Return the credits spent this week, by (team, user).
+
+        A value is None unless it is the caller's own, or the caller manages the team.
+        """
         key = Membership.team_id, Membership.user_id
         async with self.db.transaction(caller) as tx:
             rows = await tx.execute(
@@ -158,12 +159,12 @@ class Members:
 
     async def remove(self, caller: Caller, team_id: str, user_id: str) -> JoinedTeam:
         async with self.db.transaction(caller) as tx:
-            joined, role = await _find(tx, caller, team_id, user_id)
+            joined, role = await _lock_and_find_member(tx, caller, team_id, user_id)
             if user_id == caller.user_id:
                 require_full_access(caller)
             else:
                 joined.permissions.require(max(role, Role.ADMIN))
-            await _keeping_an_owner(
+            await _execute_keeping_an_owner(
                 tx, delete(Membership).filter_by(team_id=team_id, user_id=user_id)
             )
         return joined
@@ -178,9 +179,9 @@ class Members:
         cap: Cap | None = None,
         seen: tuple[Role, Cap] | None = None,
     ) -> JoinedTeam:
-        """Both, or neither. What is not given stays."""
+        """Change a member's role, cap or both, in one transaction. What is not given stays."""
         async with self.db.transaction(caller) as tx:
-            joined, old_role = await _find(tx, caller, team_id, user_id)
+            joined, old_role = await _lock_and_find_member(tx, caller, team_id, user_id)
             joined.permissions.require(max(old_role, role, Role.ADMIN) if role else Role.ADMIN)
             member = update(Membership).filter_by(team_id=team_id, user_id=user_id)
             if seen and role:
@@ -192,19 +193,19 @@ class Members:
                 joined.permissions.require(Role.OWNER)
             if cap and (cap.weekly_credits or 0) < 0:
                 raise Invalid(Reason.NEGATIVE_CAP, "weeklyCredits")
-            if cap:  # First: a caller who steps down could no longer set it.
+            if cap:  # The cap comes first, since a caller who steps down could no longer set it.
                 await tx.execute(member.values(weekly_cap=cap.weekly_credits))
             if role:
-                await _keeping_an_owner(tx, member.values(role=role))
+                await _execute_keeping_an_owner(tx, member.values(role=role))
             return await joined_team(tx, caller, team_id)
 
 
 async def lock_members(tx: Transaction, team_id: str) -> None:
-    """Changes to a team's members take turns, so each is judged by the roles that the last left."""
+    """Lock a team's members, so each change is checked against the roles that the last one left."""
     await lock(tx, f"members of {team_id!a}")
 
 
-async def _find(
+async def _lock_and_find_member(
     tx: Transaction, caller: Caller, team_id: str, user_id: str
 ) -> tuple[JoinedTeam, Role]:
     await lock_members(tx, team_id)
@@ -215,7 +216,7 @@ async def _find(
     return joined, role
 
 
-async def _keeping_an_owner(tx: Transaction, change: Executable) -> None:
+async def _execute_keeping_an_owner(tx: Transaction, change: Executable) -> None:
     last = Conflict(Reason.LAST_OWNER)
     with explained(teams_keep_an_owner=last):
         await tx.execute(change)
