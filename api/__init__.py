@@ -1,1 +1,1 @@
-"""The doors. They translate requests into service calls and decide nothing."""
+"""The interfaces: GraphQL, MCP and the console. They only turn requests into service calls."""

@@ -1,4 +1,4 @@
-"""The routes."""
+"""Builds the Starlette application from the routes of every interface."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -18,7 +18,7 @@ from api.graphql.http import GraphQLOverHttp
 from api.graphql.websocket import GraphQLOverWebSocket
 from api.mcp.server import McpOverHttp
 from api.oauth import oauth_routes
-from api.observing import Observed
+from api.observing import RequestLogMiddleware
 from services.registry import Services
 
 
@@ -26,6 +26,8 @@ from services.registry import Services
 async def running_app(
     services: Services, is_ready: Callable[[], Awaitable[bool]], origins: Sequence[str]
 ) -> AsyncIterator[Starlette]:
+    """Build the application, and keep MCP's session manager running while it is in use."""
+
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
@@ -39,7 +41,7 @@ async def running_app(
         CORSMiddleware,
         allow_origins=origins,
         allow_methods=["GET", "POST"],
-        # Clients add their own, and none of them carries authority but a token.
+        # Clients add headers of their own. Only the token's header grants any access.
         allow_headers=["*"],
         expose_headers=["Content-Disposition", "Retry-After", "WWW-Authenticate", "X-Request-Id"],
         max_age=7200,
@@ -56,7 +58,7 @@ async def running_app(
             Route("/readyz", readyz),
             *console_routes(services),
         ],
-        middleware=[cors, Middleware(Observed)],
+        middleware=[cors, Middleware(RequestLogMiddleware)],
     )
     try:
         async with mcp.sessions.run():

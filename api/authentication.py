@@ -1,3 +1,5 @@
+"""Finds out who a request is from: its caller and its network address."""
+
 import ipaddress
 from contextlib import suppress
 
@@ -10,7 +12,10 @@ from services.reasons import Reason
 
 
 async def authenticate(tokens: Tokens, header: str | None, address: str) -> Caller | None:
-    """No Authorization header is no caller; a bad one is a refusal. All count towards a limit."""
+    """Return the caller of an Authorization header, or None if there is no header.
+
+    A bad header is refused. A missing or bad one counts towards the address's rate limit.
+    """
     if not header:
         await tokens.admit_anonymous(address)
         return None
@@ -23,18 +28,19 @@ async def authenticate(tokens: Tokens, header: str | None, address: str) -> Call
 
 
 async def required_caller(tokens: Tokens, connection: HTTPConnection) -> Caller:
+    """Authenticate a request, and refuse it if it has no token."""
     header = connection.headers.get("authorization")
-    return known(await authenticate(tokens, header, client_address(connection)))
+    return require_signed_in(await authenticate(tokens, header, client_address(connection)))
 
 
-def known(caller: Caller | None) -> Caller:
+def require_signed_in(caller: Caller | None) -> Caller:
     if caller is None:
         raise Unauthenticated(Reason.TOKEN_MISSING)
     return caller
 
 
 def client_address(connection: HTTPConnection) -> str:
-    """One IPv6 customer holds a whole /64, so that counts as one address."""
+    """Return the address for rate limits. An IPv6 /64 is one customer, so it counts as one."""
     host = connection.client.host if connection.client else ""
     with suppress(ValueError):
         address = ipaddress.IPv6Address(host)

@@ -19,8 +19,10 @@ from services.reasons import Reason
 JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 
 
-@dataclass(frozen=True, repr=False)  # An error may quote a variable.
+@dataclass(frozen=True, repr=False)  # An error may quote a variable, so repr hides the data.
 class SentFile:
+    """A file that came in a multipart GraphQL request."""
+
     data: bytes
 
 
@@ -40,8 +42,8 @@ async def _chunks(request: Request, limits: Limits, caller_is_known: bool) -> As
         yield chunk
 
 
-def replaying(body: bytes, receive: Receive) -> Receive:
-    """For a library that wants to read the body itself."""
+def replay_body(body: bytes, receive: Receive) -> Receive:
+    """Return a `receive` that gives the body again, for a library that reads it itself."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive_again() -> Message:
@@ -64,7 +66,9 @@ async def read_json_body(request: Request, limits: Limits, *, caller_is_known: b
 
 
 def check_values(body: str, limits: Limits) -> None:
-    if _most_values(body) > limits.max_body_values:  # Prose has commas too: look again without it.
+    """Refuse JSON that has too many values, without parsing it."""
+    if _most_values(body) > limits.max_body_values:
+        # Prose has commas too, so count again without the strings.
         bare, strings = JSON_STRING.subn("", body, count=2 * limits.max_body_values + 2)
         values = max(_most_values(bare), strings // 2)
         limits.check("max_body_values", values, Reason.TOO_MANY_BODY_VALUES)
@@ -73,8 +77,8 @@ def check_values(body: str, limits: Limits) -> None:
 async def read_form(request: Request, limits: Limits, *, caller_is_known: bool) -> FormData:
     body = await read_body(request, limits, caller_is_known=caller_is_known)
     try:
-        return await Request(request.scope, replaying(body, request.receive)).form(
-            max_files=limits.max_body_values,  # An import names its own, lower limit.
+        return await Request(request.scope, replay_body(body, request.receive)).form(
+            max_files=limits.max_body_values,  # An import checks its own, lower limit.
             max_fields=limits.max_body_values,
             max_part_size=limits.max_body_bytes,
         )
@@ -90,4 +94,5 @@ def parse_json(text: str | bytes, part: str) -> Any:
 
 
 def _most_values(text: str) -> int:
+    """Return an upper bound on the number of values nested in a JSON text."""
     return sum(map(text.count, ",[{"))

@@ -1,4 +1,4 @@
-"""GET /books/{book}/export: a download does not fit in a GraphQL answer."""
+"""Serves GET /books/{book}/export, since a download does not fit in a GraphQL answer."""
 
 from urllib.parse import quote
 

@@ -1,4 +1,4 @@
-"""English, Spanish or Chinese, as the caller prefers."""
+"""Chooses English, Spanish or Chinese from an Accept-Language header."""
 
 import re
 

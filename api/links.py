@@ -1,4 +1,4 @@
-"""The addresses of the console's reader."""
+"""Builds the addresses of the console's reader, and finds links to paragraphs in text."""
 
 import re
 from collections.abc import Iterator
@@ -9,17 +9,18 @@ from starlette.requests import HTTPConnection
 
 from services.registry import Services
 
+CITATION = r"\[\[§(?P<number>\d{1,9})@(?P<file>\w+)(?::(?P<commit>\d{1,9}))?\]\]"
+READER_URL = r"(?P<url>/books/\w+/files/\w+\?[\w=&%+.~-]{0,4000}?\bat=(?P<at>\d{1,9})(?:#p\d+)?)"
+
 
 def site(services: Services, connection: HTTPConnection) -> str:
-    """The address at which people reach this server, with no slash at its end."""
+    """Return the address at which people reach this server, with no slash at its end."""
     return services.public_url or str(connection.base_url).rstrip("/")
 
 
-CITATION = r"\[\[§(?P<number>\d{1,9})@(?P<file>\w+)(?::(?P<commit>\d{1,9}))?\]\]"
-READER = r"(?P<url>/books/\w+/files/\w+\?[\w=&%+.~-]{0,4000}?\bat=(?P<at>\d{1,9})(?:#p\d+)?)"
-
-
 class ParagraphLink(NamedTuple):
+    """A link to a paragraph, and its span in the text where it was found."""
+
     start: int
     stop: int
     url: str
@@ -35,13 +36,13 @@ def reader_url(book_id: str, file_id: str, paragraph: int | None = None, **more:
 
 
 def cited_url(book_id: str, file_id: str, paragraph: int, commit_number: int) -> str:
-    """It leads to that paragraph of that commit, wherever it is by then."""
+    """Return an address that follows a paragraph from that commit to wherever it is now."""
     return reader_url(book_id, file_id, paragraph, **{"from": str(commit_number)})
 
 
 def paragraph_links(text: str, site: str) -> Iterator[ParagraphLink]:
     """Find the citations in a text, and this server's addresses of paragraphs."""
-    for found in re.finditer(f"{CITATION}|{re.escape(site)}{READER}", text, re.ASCII):
+    for found in re.finditer(f"{CITATION}|{re.escape(site)}{READER_URL}", text, re.ASCII):
         query = urlencode({"from": found["commit"] or "", "at": found["number"]})
         url = found["url"] or f"/files/{found['file']}?{query}"
         yield ParagraphLink(*found.span(), url, int(found["at"] or found["number"]))

@@ -1,4 +1,4 @@
-"""Prometheus's door. It is an application apart, so that the public port cannot lead to it."""
+"""Serves Prometheus's metrics, as a separate application that the public port cannot reach."""
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.applications import Starlette

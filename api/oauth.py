@@ -1,8 +1,7 @@
-"""What a client may ask for: its scopes and its redirects, however it became known.
+"""The OAuth 2.1 authorization server for MCP clients, built on the MCP SDK's handlers.
 
-Gives the MCP SDK's authorization server what it needs of the services.
-
-OAuth 2.1 for MCP, by the SDK's handlers. Each request has its own, as its site may vary.
+The handlers are made for each request, since the site's address may vary. The same rules for scopes
+and redirects apply to registered clients and to those known by a metadata document.
 """
 
 import re
@@ -27,7 +26,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from api.authentication import client_address
-from api.body import read_body, replaying
+from api.body import read_body, replay_body
 from api.links import site
 from api.refusals import STATUS, refusal_headers
 from models.base import new_token
@@ -39,21 +38,30 @@ SCOPES = ["read", "write"]
 OFFLINE = "offline_access"  # It asks for a refresh token, which every grant has.
 ALL_SCOPES = [*SCOPES, OFFLINE]
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-# A browser would act on these itself. Any other but HTTP is an application's own.
+# A browser acts on these schemes itself. Any other, except HTTP(S), belongs to an application.
 BROWSERS_SCHEMES = {"javascript", "vbscript", "data", "blob", "file", "about", "ftp", "ws", "wss"}
 REDIRECT_RULE = "goes to HTTPS, to loopback or to an application, and has no fragment"
 
+CODE_CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
+
+RESOURCE_METADATA = "/.well-known/oauth-protected-resource/mcp"
+REGISTRATION_OPTIONS = ClientRegistrationOptions(
+    enabled=True, valid_scopes=ALL_SCOPES, default_scopes=SCOPES
+)
+
 
 class Client(OAuthClientInformationFull):
+    """An OAuth client, with Pasaje's rules for scopes and redirects."""
+
     def validate_scope(self, requested_scope: str | None) -> list[str] | None:
-        """A client may ask for more than it registered, as it does after a 403."""
+        """Accept any known scope. After a 403, a client asks for more than it registered."""
         scopes = (requested_scope or "").split()
         if not set(scopes) <= set(ALL_SCOPES):
             raise InvalidScopeError(f"The scopes are {', '.join(ALL_SCOPES)}")
         return scopes or None
 
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
-        """A program on the person's computer listens on whichever port is free (RFC 8252, 7.3)."""
+        """Accept any port on loopback, where a program takes a free one (RFC 8252, 7.3)."""
         registered = map(_without_port, self.redirect_uris or [])
         if redirect_uri and is_loopback(redirect_uri) and _without_port(redirect_uri) in registered:
             return redirect_uri
@@ -61,10 +69,13 @@ class Client(OAuthClientInformationFull):
 
 
 class DocumentClient(Client):
+    """A client that is described by a metadata document at its own URL."""
+
     token_endpoint_auth_methods_supported: tuple[str, ...] = ()
 
 
-def client_in_document(url: str, content: bytes) -> Client:
+def parse_client_document(url: str, content: bytes) -> Client:
+    """Parse a client's metadata document, and refuse one that breaks a rule."""
     try:
         client = DocumentClient.model_validate_json(content)
     except ValidationError as error:
@@ -88,7 +99,7 @@ def client_in_document(url: str, content: bytes) -> Client:
 
 
 def wants_to_write(asked: Collection[str] | None, default: Collection[str]) -> bool:
-    """A request that names neither reading nor writing takes the default, or else both."""
+    """Say whether writing is asked for. With neither scope named, use the default, or both."""
     named = set(SCOPES).intersection(asked or ()) or set(SCOPES).intersection(default)
     return "write" in (named or SCOPES)
 
@@ -112,20 +123,21 @@ def _without_port(url: AnyUrl) -> tuple[str | None, ...]:
     return url.scheme, *user, url.host, url.path or "/", url.query, url.fragment
 
 
-CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
-
-
 @dataclass(frozen=True)
 class Provider(
     sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.RefreshToken, sdk.AccessToken]
 ):
-    """For one request. A `subject` here is the id of the grant's access token."""
+    """The SDK's access to the services, for one request.
+
+    A `subject` here is the id of the grant's access token.
+    """
 
     grants: Grants
     site: str
     address: str
 
-    def is_ours(self, resource: object) -> bool:
+    def is_our_resource(self, resource: object) -> bool:
+        """Say whether a `resource` parameter names this server. A missing one does."""
         named = str(resource or self.site).rstrip("/").lower()
         return named in (self.site.lower(), f"{self.site.lower()}/mcp")
 
@@ -134,11 +146,14 @@ class Provider(
         return Client.model_validate_json(registration) if registration else None
 
     async def update_document(self, client_id: str) -> None:
-        """Only an authorization calls this, so a grant outlasts an outage of the client's site."""
+        """Fetch the client's metadata document, if it has one and the stored copy is stale.
+
+        Only authorization calls this, so a grant outlasts an outage of the client's site.
+        """
         if document_host(client_id) is None:
             return
         if document := await self.grants.fetch_if_stale(client_id, self.address):
-            registration = client_in_document(client_id, document.content).model_dump_json()
+            registration = parse_client_document(client_id, document.content).model_dump_json()
             await self.grants.keep_document(client_id, registration, document.fresh_for)
 
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
@@ -153,10 +168,10 @@ class Provider(
     async def authorize(
         self, client: OAuthClientInformationFull, params: sdk.AuthorizationParams
     ) -> str:
-        """Nothing is stored until the person consents."""
-        if not self.is_ours(params.resource):
+        """Return the consent page's address. Nothing is stored until the person consents."""
+        if not self.is_our_resource(params.resource):
             raise sdk.AuthorizeError("invalid_target", f"The resource is {self.site}/mcp")
-        if not CHALLENGE.fullmatch(params.code_challenge):
+        if not CODE_CHALLENGE.fullmatch(params.code_challenge):
             raise sdk.AuthorizeError("invalid_request", "code_challenge is not an S256 hash")
         query = {"client": client.client_id, "request": params.model_dump_json()}
         return f"{self.site}/consent?{urlencode(query)}"
@@ -168,19 +183,21 @@ class Provider(
             return None
         asked = sdk.AuthorizationParams.model_validate_json(grant.kept.request).model_dump()
         return sdk.AuthorizationCode.model_validate(
-            asked | _about(grant) | {"code": authorization_code}
+            asked | _token_fields(grant) | {"code": authorization_code}
         )
 
     async def load_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: str
     ) -> sdk.RefreshToken | None:
         grant = await self.grants.of_secret(refresh_token)
-        return grant and sdk.RefreshToken.model_validate(_about(grant) | {"token": refresh_token})
+        return grant and sdk.RefreshToken.model_validate(
+            _token_fields(grant) | {"token": refresh_token}
+        )
 
     async def load_access_token(self, token: str) -> sdk.AccessToken | None:
-        """Only for revoking it: /mcp checks this token as it does any other."""
+        """Load a token so that it can be revoked. /mcp checks it as it does any other token."""
         grant = await self.grants.of_secret(token)
-        return grant and sdk.AccessToken.model_validate(_about(grant) | {"token": token})
+        return grant and sdk.AccessToken.model_validate(_token_fields(grant) | {"token": token})
 
     async def exchange_authorization_code(
         self, client: OAuthClientInformationFull, authorization_code: sdk.AuthorizationCode
@@ -198,8 +215,10 @@ class Provider(
     async def revoke_token(self, token: sdk.AccessToken | sdk.RefreshToken) -> None:
         await self.grants.end(token.subject or "")
 
-    async def _renew(self, token_id: str | None, spent: str | None, may_write: bool) -> OAuthToken:
-        new = await self.grants.renew(token_id or "", spent, read_only=not may_write)
+    async def _renew(
+        self, token_id: str | None, used_secret: str | None, may_write: bool
+    ) -> OAuthToken:
+        new = await self.grants.renew(token_id or "", used_secret, read_only=not may_write)
         if new is None:
             raise sdk.TokenError("invalid_grant", "It was used before, so its grant has ended")
         asked = sdk.AuthorizationParams.model_validate_json(new.grant.kept.request).scopes or []
@@ -242,7 +261,7 @@ def _basic_credentials(request: Request) -> tuple[str, str]:
     return unquote(client_id), unquote(secret)
 
 
-def _about(grant: Grant) -> dict[str, object]:
+def _token_fields(grant: Grant) -> dict[str, object]:
     assert grant.token.expires_at
     return {
         "subject": grant.token.id,
@@ -256,19 +275,14 @@ def _scopes(may_write: bool) -> list[str]:
     return SCOPES if may_write else ["read"]
 
 
-RESOURCE_METADATA = "/.well-known/oauth-protected-resource/mcp"
-REGISTRATION = ClientRegistrationOptions(
-    enabled=True, valid_scopes=ALL_SCOPES, default_scopes=SCOPES
-)
-
 Endpoint = Callable[[Provider, Request], Awaitable[Response]]
 
 
 def oauth_routes(services: Services) -> list[Route]:
     endpoints: list[tuple[str, Endpoint, list[str]]] = [
-        (RESOURCE_METADATA, _resource, ["GET"]),
-        (RESOURCE_METADATA.removesuffix("/mcp"), _resource, ["GET"]),
-        ("/.well-known/oauth-authorization-server", _issuer, ["GET"]),
+        (RESOURCE_METADATA, _resource_metadata, ["GET"]),
+        (RESOURCE_METADATA.removesuffix("/mcp"), _resource_metadata, ["GET"]),
+        ("/.well-known/oauth-authorization-server", _server_metadata, ["GET"]),
         ("/register", _register, ["POST"]),
         ("/authorize", _authorize, ["GET", "POST"]),
         ("/token", _token, ["POST"]),
@@ -285,8 +299,8 @@ async def _answer(services: Services, endpoint: Endpoint, request: Request) -> R
     try:
         await services.tokens.admit_anonymous(provider.address)
         body = await read_body(request, services.limits, caller_is_known=False)
-        return await endpoint(provider, Request(request.scope, replaying(body, request.receive)))
-    except (ClientDisconnect, ValidationError):  # The second is a Host that no URL can have.
+        return await endpoint(provider, Request(request.scope, replay_body(body, request.receive)))
+    except (ClientDisconnect, ValidationError):  # An invalid Host header fails validation.
         return _error("invalid_request", "The request cannot be read", 400)
     except Exception as error:
         if (refusal := as_refusal(error)) is None:
@@ -302,7 +316,7 @@ def _error(name: str, description: str, status: int) -> Response:
     return JSONResponse({"error": name, "error_description": description}, status)
 
 
-async def _resource(provider: Provider, _: Request) -> Response:
+async def _resource_metadata(provider: Provider, _: Request) -> Response:
     return JSONResponse(
         {
             "resource": f"{provider.site}/mcp",
@@ -314,9 +328,9 @@ async def _resource(provider: Provider, _: Request) -> Response:
     )
 
 
-async def _issuer(provider: Provider, _: Request) -> Response:
+async def _server_metadata(provider: Provider, _: Request) -> Response:
     metadata = build_metadata(
-        AnyHttpUrl(provider.site), None, REGISTRATION, RevocationOptions(enabled=True)
+        AnyHttpUrl(provider.site), None, REGISTRATION_OPTIONS, RevocationOptions(enabled=True)
     )
     metadata.client_id_metadata_document_supported = provider.grants.fetches_documents
     metadata.authorization_response_iss_parameter_supported = True
@@ -327,7 +341,7 @@ async def _issuer(provider: Provider, _: Request) -> Response:
 
 
 async def _register(provider: Provider, request: Request) -> Response:
-    return await RegistrationHandler(provider, REGISTRATION).handle(request)
+    return await RegistrationHandler(provider, REGISTRATION_OPTIONS).handle(request)
 
 
 async def _authorize(provider: Provider, request: Request) -> Response:
@@ -342,7 +356,7 @@ async def _authorize(provider: Provider, request: Request) -> Response:
 
 
 async def _token(provider: Provider, request: Request) -> Response:
-    if not provider.is_ours((await request.form()).get("resource")):
+    if not provider.is_our_resource((await request.form()).get("resource")):
         return _error("invalid_target", f"The resource is {provider.site}/mcp", 400)
     handler = TokenHandler(provider, HashedSecretAuthenticator(provider))
     response: Response = await handler.handle(request)

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def report_failure(cause: BaseException | None) -> dict[str, Any]:
-    """Logs it, and returns all that the caller is told."""
+    """Log an unexpected failure, and return the error that the caller is shown."""
     log.error("Request %s failed", request_id.get(), exc_info=cause)
     return {
         "message": f"The server failed. Give its operator the request id {request_id.get()}.",
@@ -27,7 +27,7 @@ def report_failure(cause: BaseException | None) -> dict[str, Any]:
     }
 
 
-class Observed:
+class RequestLogMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -47,20 +47,20 @@ class Observed:
         except Exception as error:
             if status or scope["type"] != "http":
                 raise
-            await _failure(error)(scope, receive, send_with_id)
+            await _failure_response(error)(scope, receive, send_with_id)
         finally:
             if status:
                 _record(scope, status, time.perf_counter() - started)
 
 
-def _failure(error: Exception) -> Response:
+def _failure_response(error: Exception) -> Response:
     if refusal := as_refusal(error):
         return refusal_response(refusal)
     return JSONResponse({"errors": [report_failure(error)]}, status_code=500)
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    """By the route's pattern: an address can hold a question or a secret."""
+    """Time and log a request by its route's pattern, since a URL can hold a question or secret."""
     route = getattr(scope.get("route"), "path", "")
     if route not in PROBES:
         metrics.REQUESTS.labels(route, status).observe(seconds)

@@ -1,4 +1,4 @@
-"""A refusal in HTTP's terms."""
+"""Turns a refusal into an HTTP status, headers and body."""
 
 from typing import Any
 
@@ -32,12 +32,12 @@ def refusal_headers(refusal: Refusal) -> dict[str, str]:
 
 
 def refusal_data(refusal: Refusal) -> dict[str, Any]:
-    """What every door tells a program."""
+    """Return the machine-readable part of a refusal, which is the same in GraphQL and MCP."""
     wait = {"retryAfter": refusal.retry_after} if isinstance(refusal, RateLimited) else {}
     return {"code": refusal.code.value, **refusal.why.as_data(), **wait}
 
 
 def refusal_response(refusal: Refusal) -> Response:
-    """In the form that GraphQL gives its errors, so that a client reads them all alike."""
+    """Answer in the form of GraphQL's errors, so that a client reads all errors alike."""
     error = {"message": str(refusal), "extensions": refusal_data(refusal)}
     return JSONResponse({"errors": [error]}, STATUS[refusal.code], refusal_headers(refusal))

@@ -1,4 +1,4 @@
-"""Apart, so that logging can read it without loading the API."""
+"""The id of the current request. It is here so that logging can read it without loading the API."""
 
 from contextvars import ContextVar
 

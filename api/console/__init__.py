@@ -1,1 +1,1 @@
-"""The door for people: pages rendered on the server."""
+"""The web console: pages that are rendered on the server."""

@@ -1,8 +1,7 @@
-"""One request from a browser: who it is from, and the ways to answer it.
+"""A browser's request, and the steps that every console page goes through.
 
-A form that is sent twice, by a double click or a reload, acts once and is answered alike.
-
-What every page goes through: the session, the CSRF check, repeats, refusals and headers.
+`Context` is what a page's handler is given. `Action` wraps the handler: it checks the session and
+the CSRF token, runs a repeated form only once, shows refusals, and sets the security headers.
 """
 
 import hashlib
@@ -22,7 +21,7 @@ from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from api.authentication import client_address, known
+from api.authentication import client_address, require_signed_in
 from api.body import read_form
 from api.console.forms import Fields, Refill
 from api.console.rendering import environment
@@ -49,22 +48,34 @@ from services.teams.teams import JoinedTeam
 from services.text.folding import Folding
 from services.text.house_rules import Shelf
 
-SESSION, VISITOR, TEAM, NOTICE = (
-    f"pasaje_{name}" for name in ("session", "visitor", "team", "notice")
-)
+SESSION_COOKIE, VISITOR_COOKIE = "pasaje_session", "pasaje_visitor"
+TEAM_COOKIE, NOTICE_COOKIE = "pasaje_team", "pasaje_notice"
 PAGE_ITEMS, LONGEST_FIND = 50, 200
 LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+SECURITY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 Item = TypeVar("Item")
 Fetch = Callable[[Caller, Sequence[str], PageRequest], Awaitable[Mapping[str, Page[Item]]]]
 
 
 class NeedsConfirmation(Exception):
+    """Stops a form's handler, so that the user is asked a question from confirm.html first."""
+
     def __init__(self, question: str, **details: object) -> None:
         self.question, self.details = question, details
 
 
 class Context:
+    """One request from a browser. `context["book"]` is the path parameter `book`."""
+
     def __init__(self, services: Services, request: Request) -> None:
         self.services, self.request = services, request
         self.address, self.site = client_address(request), site(services, request)
@@ -73,15 +84,15 @@ class Context:
         self.signed_in: Caller | None = None
         self.team: JoinedTeam | None = None
         self.refusal: Refusal | None = None
-        self.titles: dict[str, str] = {}  # By file, for those that the page names.
-        self._visitor = request.cookies.get(VISITOR) or secrets.token_urlsafe()
+        self.titles: dict[str, str] = {}  # These are the titles of the page's files, by id.
+        self._visitor = request.cookies.get(VISITOR_COOKIE) or secrets.token_urlsafe()
 
     def __getitem__(self, path_parameter: str) -> str:
         return str(self.request.path_params[path_parameter])
 
     @property
     def caller(self) -> Caller:
-        return known(self.signed_in)
+        return require_signed_in(self.signed_in)
 
     @property
     def page(self) -> PageRequest:
@@ -93,8 +104,8 @@ class Context:
         return Deadline(self.services.limits, self.request.is_disconnected)
 
     def mac(self, message: str) -> bytes:
-        """Only this browser's cookie can make it, and no other site can read that."""
-        key = self.request.cookies[SESSION] if self.signed_in else self._visitor
+        """Sign a message with this browser's cookie, which no other site can read."""
+        key = self.request.cookies[SESSION_COOKIE] if self.signed_in else self._visitor
         return hmac.digest(key.encode(), message.encode(), hashlib.sha256)
 
     def signature(self, message: str) -> str:
@@ -103,7 +114,8 @@ class Context:
     def has_signed(self, message: str, signature: str) -> bool:
         return hmac.compare_digest(self.signature(message).encode(), signature.encode())
 
-    async def joined(self, team_id: str | None = None) -> JoinedTeam:
+    async def joined_team(self, team_id: str | None = None) -> JoinedTeam:
+        """Load the caller's team, by default the one in the path, and make it the page's."""
         team_id = team_id or self["team"]
         self.team = await self.services.teams.find(self.caller, team_id)
         if self.team is None:
@@ -111,12 +123,13 @@ class Context:
         return self.team
 
     async def book(self) -> Book:
+        """Load the book in the path, and make its team the page's."""
         book = await self.services.library.book(self.caller, self["book"])
-        await self.joined(book.team_id)
+        await self.joined_team(book.team_id)
         return book
 
     async def file(self, file_id: str | None = None) -> FileVersion:
-        """Its last version, with no text."""
+        """Load the last version of one of the book's files, without its text."""
         file_id = file_id or self["file"]
         version = await self.services.files.last_version(self.caller, file_id)
         if version is None or version.book_id != self["book"]:
@@ -128,25 +141,26 @@ class Context:
             self.titles |= await self.services.labels.titles(self.caller, wanted)
 
     async def head(self, book: Book) -> str | None:
+        """Return the id of the book's last commit, if it has one."""
         commit = await self.services.library.head(self.caller, book)
         return commit.id if commit else None
 
-    async def bound_files(self, book: Book) -> set[str]:
-        """Find the mandatory rules, if the caller is a writer, who may not change them."""
+    async def locked_rule_ids(self, book: Book) -> set[str]:
+        """Return the ids of the book's mandatory rules, unless the caller may change them."""
         if book.kind is not BookKind.KNOWLEDGE or self.has_role(Role.ADMIN):
             return set()
         rules = await self.services.knowledge.entries(self.caller, book.team_id, Shelf.RULES)
         return {one.version.file_id for one in rules if one.said and one.said.is_mandatory}
 
     def matching(self, items: Iterable[Item], text: Callable[[Item], str]) -> list[Item]:
-        """Keep those that have each word of the query's `find`, in any case and accents."""
+        """Keep the items that have each word of the query's `find`, in any case and accents."""
         fold = Folding(loose=True).plain
         words = fold(self.query["find"][:LONGEST_FIND]).split()
         if not words:
             return list(items)
         return [one for one in items if all(map(fold(text(one)).__contains__, words))]
 
-    def listed(
+    def page_of_list(
         self,
         items: Iterable[Item],
         text: Callable[[Item], str],
@@ -165,11 +179,11 @@ class Context:
         return [item async for page in pages for item in page.items.values()]
 
     def has_role(self, role: Role) -> bool:
-        """For leaving out of a page what the services would refuse."""
+        """Say whether the caller has a role, so that a page can hide what would be refused."""
         return self.team is not None and self.team.permissions.role >= role
 
     def require(self, role: Role) -> None:
-        """For a page that would be empty without it. Its services check for themselves."""
+        """Refuse a page that would be empty without the role. The services check for themselves."""
         assert self.team
         self.team.permissions.require(role)
 
@@ -187,7 +201,7 @@ class Context:
     async def whole_lists(
         self, fetch: Fetch[Item], parent_ids: Sequence[str]
     ) -> dict[str, list[Item]]:
-        """In one call, but for the rare list that is longer than a page."""
+        """Fetch each parent's whole list. It takes one call unless a list is longer than a page."""
         request = PageRequest(self.services.limits.max_page_items)
         lists: dict[str, list[Item]] = {parent_id: [] for parent_id in parent_ids}
         for parent_id, first in (await fetch(self.caller, parent_ids, request)).items():
@@ -198,47 +212,49 @@ class Context:
         return lists
 
     def confirm(self, question: str, **details: object) -> None:
-        """Shows that question of confirm.html, unless the form has come back from it."""
+        """Show that question of confirm.html, unless the form has already been confirmed."""
         if "confirmed" not in self.form:
             raise NeedsConfirmation(question, **details)
 
     def url(self, **changes: object) -> str:
-        """This page's, with some of its query changed."""
+        """Return this page's relative URL, with some of its query changed."""
         query = {**dict(self.query.pairs()), **changes}
         return "?" + urlencode({name: value for name, value in query.items() if value})
 
     @property
     def view(self) -> str:
-        """The query that says which part of a list is shown, for its forms to come back to."""
+        """Return the query for the part of a list that is shown, for its forms to return to."""
         return self.url().removesuffix("?")
 
     def render(self, template: str, **values: Any) -> Response:
         refill = Refill(self.request.url.path, self.form, self.refusal)
         page = environment(self.language).get_template(f"{template}.html")
         html = page.render(
-            context=self, refill=refill, notice=self.request.cookies.get(NOTICE), **values
+            context=self, refill=refill, notice=self.request.cookies.get(NOTICE_COOKIE), **values
         )
         response = HTMLResponse(html, STATUS[self.refusal.code] if self.refusal else 200)
-        if NOTICE in self.request.cookies:
-            response.delete_cookie(NOTICE)
-        if VISITOR not in self.request.cookies:
-            self.set_cookie(response, VISITOR, self._visitor)
-        if self.team and self.request.cookies.get(TEAM) != self.team.team.id:
-            self.set_cookie(response, TEAM, self.team.team.id)
+        if NOTICE_COOKIE in self.request.cookies:
+            response.delete_cookie(NOTICE_COOKIE)
+        if VISITOR_COOKIE not in self.request.cookies:
+            self.set_cookie(response, VISITOR_COOKIE, self._visitor)
+        if self.team and self.request.cookies.get(TEAM_COOKIE) != self.team.team.id:
+            self.set_cookie(response, TEAM_COOKIE, self.team.team.id)
         return response
 
-    def go(self, url: str, notice: str | None = None) -> Response:
-        """`notice` names one of those in base.html."""
+    def redirect(self, url: str, notice: str | None = None) -> Response:
+        """Redirect to a URL. `notice` names one of the notices in base.html."""
         response = RedirectResponse(url, 303)
         if notice:
-            self.set_cookie(response, NOTICE, notice)
+            self.set_cookie(response, NOTICE_COOKIE, notice)
         return response
 
-    async def go_signed_in(self, url: str, session: Session, notice: str | None = None) -> Response:
-        """An address on another site leads home instead."""
+    async def redirect_signed_in(
+        self, url: str, session: Session, notice: str | None = None
+    ) -> Response:
+        """Set the session's cookie and redirect. A URL on another site leads home instead."""
         await self.services.users.set_language(session.caller, self.language, unless_set=True)
-        response = self.go(url if LOCAL_PATH.fullmatch(url) else "/", notice)
-        self.set_cookie(response, SESSION, session.access.secret)
+        response = self.redirect(url if LOCAL_PATH.fullmatch(url) else "/", notice)
+        self.set_cookie(response, SESSION_COOKIE, session.access.secret)
         return response
 
     def set_cookie(
@@ -248,8 +264,15 @@ class Context:
         response.set_cookie(name, value, seconds, httponly=True, samesite="lax", secure=is_secure)
 
 
-async def once(context: Context, handler: Callable[[Context], Awaitable[Response]]) -> Response:
-    """Each showing of a form has its own `once`, and what is typed counts too."""
+Handler = Callable[[Context], Awaitable[Response]]
+SomeHandler = TypeVar("SomeHandler", bound=Handler)
+
+
+async def run_once(context: Context, handler: Handler) -> Response:
+    """Run a form's handler once, and give a double click or a reload the same response.
+
+    A repeat has the same fields and files, including the `once` that each rendering of a form gets.
+    """
 
     async def answer() -> bytes:
         response = await handler(context)
@@ -267,27 +290,15 @@ async def once(context: Context, handler: Callable[[Context], Awaitable[Response
     return response
 
 
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
-
-Handler = Callable[[Context], Awaitable[Response]]
-SomeHandler = TypeVar("SomeHandler", bound=Handler)
-
-
 @dataclass(frozen=True)
 class Action:
+    """A route of the console: a page, or the target of a form."""
+
     method: str
     path: str
     handler: Handler
     is_public: bool
-    form_page: Handler | None = None  # Shown again, with what was typed, after a refusal.
+    form_page: Handler | None = None  # A refusal shows this again, with what was typed.
 
     async def answer(self, services: Services, request: Request) -> Response:
         context = Context(services, request)
@@ -296,15 +307,15 @@ class Action:
         except ClientDisconnect:
             response = Response(status_code=400)
         except Exception as error:
-            response = _failure(context, error)
-        for name, value in HEADERS.items():
+            response = _failure_page(context, error)
+        for name, value in SECURITY_HEADERS.items():
             response.headers.setdefault(name, value)
         return response
 
     async def _respond(self, context: Context) -> Response:
-        await _identify(context)
+        await _authenticate(context)
         if not (context.signed_in or self.is_public):
-            return await _turn_away(context)
+            return await _ask_to_sign_in(context)
         if self.method == "GET":
             with one_reading():
                 return await self.handler(context)
@@ -312,9 +323,9 @@ class Action:
         try:
             if not context.has_signed("form", context.form["csrf"]):
                 raise Forbidden(Reason.FORM_EXPIRED)
-            return await (
-                once(context, self.handler) if context.form["once"] else self.handler(context)
-            )
+            if context.form["once"]:
+                return await run_once(context, self.handler)
+            return await self.handler(context)
         except NeedsConfirmation as needed:
             return context.render("confirm", question=needed.question, **needed.details)
         except Exception as error:
@@ -325,6 +336,8 @@ class Action:
 
 
 class Pages(list[Action]):
+    """A module's routes, which `get` and `post` register as decorators."""
+
     def get(self, path: str, *, public: bool = False) -> Callable[[SomeHandler], SomeHandler]:
         return self._add("GET", path, public, None)
 
@@ -343,22 +356,22 @@ class Pages(list[Action]):
         return register
 
 
-async def _identify(context: Context) -> None:
-    if secret := context.request.cookies.get(SESSION):
+async def _authenticate(context: Context) -> None:
+    if secret := context.request.cookies.get(SESSION_COOKIE):
         with suppress(Unauthenticated):
             context.signed_in = await context.services.tokens.authenticate(secret)
     if context.signed_in is None:
         await context.services.tokens.admit_anonymous(context.address)
 
 
-async def _turn_away(context: Context) -> Response:
-    """To sign in, unless that would lose what was typed."""
+async def _ask_to_sign_in(context: Context) -> Response:
+    """Redirect to the sign-in page, unless that would lose what was typed."""
     if context.request.method == "POST":
         with suppress(Refusal):
             context.form = await _read_form(context)
         if context.form.prose():
             raise Unauthenticated(Reason.TOKEN_MISSING)
-    return context.go(_sign_in_url(context.request))
+    return context.redirect(_sign_in_url(context.request))
 
 
 def _sign_in_url(request: Request) -> str:
@@ -374,7 +387,7 @@ async def _read_form(context: Context) -> Fields:
     return Fields(await read_form(request, limits, caller_is_known=bool(context.signed_in)))
 
 
-def _failure(context: Context, error: Exception) -> Response:
+def _failure_page(context: Context, error: Exception) -> Response:
     context.refusal = as_refusal(error)
     if context.refusal is None:
         report_failure(error)

@@ -1,4 +1,7 @@
-"""What was sent in a form or a query, and showing it again if it was refused."""
+"""Reads the fields of a form or a query, and fills a refused form in again.
+
+A hidden field named `<name>Shown` holds the value that the page showed for the field `<name>`.
+"""
 
 import enum
 import re
@@ -14,7 +17,7 @@ from services.arguments import REQUIRED, Parameter, Request, build, parameters_o
 from services.errors import Invalid, Message, Refusal
 from services.reasons import Reason
 
-OUTDATED = (Reason.CHANGED_MEANWHILE, Reason.DRAFT_CHANGED, Reason.NAME_CHANGED)
+OUTDATED_REASONS = (Reason.CHANGED_MEANWHILE, Reason.DRAFT_CHANGED, Reason.NAME_CHANGED)
 # A control is named after its argument, in camel case, except for these.
 CONTROLS = {
     "whole_word": "whole",
@@ -32,6 +35,8 @@ Choice = TypeVar("Choice", bound=enum.Enum)
 
 
 class Fields:
+    """The fields of a form or a query. A missing one reads as an empty string."""
+
     def __init__(self, given: ImmutableMultiDict[str, Any]) -> None:
         self._given = given
 
@@ -48,17 +53,18 @@ class Fields:
         return [line.strip() for line in self[name].splitlines() if line.strip()]
 
     def is_changed(self, name: str) -> bool:
-        """From what the page showed, so that an old page does not undo what others did since."""
+        """Say whether the user changed a field, so that an old page undoes nobody's later work."""
         return name in self and self[name] != self[f"{name}Shown"]
 
     def shown(self, name: str) -> str | None:
+        """Return the value that the page showed for a field, if the form sent it."""
         return next(iter(self.all(f"{name}Shown")), None)
 
     def pairs(self) -> list[tuple[str, str]]:
         return [(name, value) for name in self._given for value in self.all(name)]
 
     def prose(self) -> list[str]:
-        """What would be hard to type again."""
+        """Return the long texts that the user changed, which would be hard to type again."""
         names = filter(PROSE_FIELD.fullmatch, self._given)
         return [self[name] for name in names if self[name].strip() and self.is_changed(name)]
 
@@ -109,31 +115,36 @@ class Fields:
 
 
 class Refill:
-    """For templates. Of the forms on a page, the one that was refused gets back what was typed."""
+    """Gives the refused form on a page its typed values and its refusal. Templates use it."""
 
     def __init__(self, action: str, typed: Fields, refusal: Refusal | None) -> None:
         self._action, self._typed, self._unshown = action, typed, refusal
         self._refusal, self._has_its_form = refusal, False
         self.once = secrets.token_hex(12)
-        self.action = ""  # Of the form that is being rendered.
+        self.action = ""  # This is the action of the form that is being rendered.
 
     def enter(self, action: str) -> str:
+        """Note which form is being rendered. It returns "" so that a template prints nothing."""
         self.action = action
         self._has_its_form |= self.applies
         return ""
 
     def homeless_prose(self) -> list[str]:
-        """What was typed in a form that this page no longer has."""
+        """Return the long texts that were typed in a form that this page no longer has."""
         return self._typed.prose() if self._refusal and not self._has_its_form else []
 
     def first_shown(self, name: str, present: object) -> object:
-        """What the form began from. Once the reader is told that it has changed, what it is now."""
-        is_told = self._refusal is not None and self._refusal.why.reason in OUTDATED
-        is_this = self._refusal is not None and name == f"{self._refusal.field}Shown"
-        return present if is_told and is_this else self.value(name, present)
+        """Return the value that the form began from.
+
+        Once a refusal has told the user that the value has changed, return the present one.
+        """
+        is_outdated = self._refusal is not None and self._refusal.why.reason in OUTDATED_REASONS
+        is_this_field = self._refusal is not None and name == f"{self._refusal.field}Shown"
+        return present if is_outdated and is_this_field else self.value(name, present)
 
     @property
     def applies(self) -> bool:
+        """Say whether the form that is being rendered is the one that was refused."""
         return self._refusal is not None and self.action == self._action
 
     def value(self, name: str, default: object) -> object:
@@ -143,10 +154,11 @@ class Refill:
         return value in self._typed.all(name) if self.applies else default
 
     def refusal_of(self, *names: str) -> Message | None:
-        """If it is about one of these fields; or, with none, about this form."""
+        """Take the refusal if it is about one of these fields or, with none, about this form."""
         is_here = self._unshown and self.applies and (not names or self._unshown.field in names)
         return self.unshown() if is_here else None
 
     def unshown(self) -> Message | None:
+        """Take the refusal's message if the page has not shown it yet, so that it appears once."""
         refusal, self._unshown = self._unshown, None
         return refusal.why if refusal else None

@@ -1,3 +1,5 @@
+"""Collects the routes of the console's pages."""
+
 from functools import partial
 
 from starlette.responses import Response
@@ -25,9 +27,8 @@ from services.reasons import Reason
 from services.registry import Services
 
 MODULES = (
-    *(accounts, teams, search, books, books, editor, reader, reader, history, names),
-    *(scenes, confidential, teams, credits, tokens, teams, tokens, knowledge),
-    *(accounts, accounts, teams, knowledge, names, search, books),
+    *(accounts, teams, search, books, editor, reader, history, names),
+    *(scenes, confidential, credits, tokens, knowledge),
 )
 ACTIONS = [action for module in MODULES for action in module.pages]
 
@@ -37,7 +38,7 @@ async def no_such_page(_: Context) -> Response:
 
 
 def console_routes(services: Services) -> list[BaseRoute]:
-    """They come last: they take any GET that is left."""
+    """Return the console's routes. Mount them last, since they take any GET that is left."""
     actions = [*ACTIONS, Action("GET", "/{anything:path}", no_such_page, is_public=True)]
     return [
         Mount("/static", StaticFiles(packages=[("api.console", "static")])),

@@ -1,6 +1,6 @@
-"""Measures an operation before it runs, and stops at the first limit that it passes.
+"""Parses, validates and measures a GraphQL request before any field runs.
 
-Parses and checks a request whole, before any field runs. Cheap checks come first.
+Cheap checks come first, and the first limit that is passed stops the request.
 """
 
 import functools
@@ -44,9 +44,9 @@ from services.limits import Limits
 from services.paging import PageRequest
 from services.reasons import Reason
 
-SCHEMA_POINTS = 20_000  # For `__schema`. Other fields declare a cost, or take 1.
+SCHEMA_POINTS = 20_000  # This is the cost of `__schema`. Others declare one, or cost 1.
 MUTATION_POINTS = 1000
-UNPAGED_ITEMS = 10  # What a list with no page size is taken to hold.
+UNPAGED_ITEMS = 10  # A list with no page size is assumed to hold this many.
 META_FIELDS = {"__schema": SchemaMetaFieldDef, "__type": TypeMetaFieldDef}
 
 REASONS = {
@@ -55,6 +55,11 @@ REASONS = {
     "max_query_points": Reason.QUERY_TOO_COSTLY,
     "max_paid_searches": Reason.TOO_MANY_PAID_SEARCHES,
 }
+
+LONGEST_CACHED_QUERY = 4000  # A longer query may have a book's text in it.
+DEEPEST_BRACKETS = 50  # The parser recurses, so depth is checked before parsing.
+OPENING_BRACKETS = (TokenKind.BRACE_L, TokenKind.BRACKET_L)
+CLOSING_BRACKETS = (TokenKind.BRACE_R, TokenKind.BRACKET_R)
 
 
 def _cost(field: GraphQLField | None) -> int:
@@ -65,8 +70,8 @@ def _cost(field: GraphQLField | None) -> int:
     return (declared and declared.metadata.get("cost")) or 1
 
 
-class Meter:
-    """Expects a valid document. Fragments count each time that they are used."""
+class QueryMeter:
+    """Checks a valid operation's size and cost. A fragment counts each time that it is used."""
 
     def __init__(
         self,
@@ -119,9 +124,8 @@ class Meter:
     ) -> None:
         name = node.name.value
         parent_name = parent.name if parent else ""
-        if not parent_name.startswith(
-            "__"
-        ):  # Tools' introspection runs deep, and has its own rule.
+        # Introspection queries are deep, and validation has a separate rule for them.
+        if not parent_name.startswith("__"):
             self._limits.check("max_query_levels", level, Reason.QUERY_TOO_DEEP)
         self._add("max_query_aliases", node.alias is not None)
         self._add("max_paid_searches", level == 1 and name in (*PAID_FIELDS, "checkQuestion"))
@@ -133,6 +137,7 @@ class Meter:
             self._walk(node.selection_set, get_named_type(field.type), times * each, level + 1)
 
     def _items(self, node: FieldNode, field: GraphQLField) -> int:
+        """Return how many items a field is expected to give."""
         if "first" in field.args:
             given = {argument.name.value: argument.value for argument in node.arguments or ()}
             first = (
@@ -152,12 +157,6 @@ class Meter:
         self._limits.check(limit, self._totals[limit], REASONS[limit])
 
 
-LONGEST_TO_KEEP = 4000  # A longer query may have a book's text written into it.
-DEEPEST_BRACKETS = 50  # The parser recurses.
-OPENING = (TokenKind.BRACE_L, TokenKind.BRACKET_L)
-CLOSING = (TokenKind.BRACE_R, TokenKind.BRACKET_R)
-
-
 @dataclass(frozen=True)
 class GraphQLRequest:
     query: str
@@ -167,30 +166,38 @@ class GraphQLRequest:
 
 @dataclass(frozen=True)
 class Admitted:
+    """A parsed request that has passed every check."""
+
     document: DocumentNode
     operation: OperationDefinitionNode
 
 
 class Admission:
+    """Decides whether a request may run, and caches the documents that were valid."""
+
     def __init__(self, limits: Limits) -> None:
         self._schema, self._limits = schema._schema, limits
-        self._remembered = functools.lru_cache(maxsize=256)(self._valid_document)
+        self._cached_document = functools.lru_cache(maxsize=256)(self._valid_document)
 
     def admit(self, request: GraphQLRequest) -> Admitted:
-        """Raises a GraphQLError, or a Refusal that names a limit."""
-        read = self._remembered if len(request.query) <= LONGEST_TO_KEEP else self._valid_document
+        """Parse and check a request. Raise a GraphQLError, or a Refusal that names a limit."""
+        read = (
+            self._cached_document
+            if len(request.query) <= LONGEST_CACHED_QUERY
+            else self._valid_document
+        )
         document = read(request.query)
         operation = get_operation_ast(document, request.operation_name)
         if operation is None:
             raise GraphQLError("`operationName` must name one of the query's operations.")
-        Meter(self._schema, document, request.variables, self._limits).check(operation)
+        QueryMeter(self._schema, document, request.variables, self._limits).check(operation)
         return Admitted(document, operation)
 
     def _valid_document(self, query: str) -> DocumentNode:
         self._limits.check("max_query_characters", len(query), Reason.OPERATION_TOO_LONG)
         self._check_tokens(query)
         document = parse(query)
-        visit(document, SelectionCounter(self._limits))  # Validation compares fields in pairs.
+        visit(document, SelectionCounter(self._limits))
         if errors := validate(self._schema, document, max_errors=1):
             raise errors[0]
         return document
@@ -199,13 +206,15 @@ class Admission:
         lexer, count, depth = Lexer(Source(query)), 0, 0
         while (kind := lexer.advance().kind) is not TokenKind.EOF:
             count += 1
-            depth += (kind in OPENING) - (kind in CLOSING)
+            depth += (kind in OPENING_BRACKETS) - (kind in CLOSING_BRACKETS)
             self._limits.check("max_query_tokens", count, Reason.TOO_MANY_QUERY_TOKENS)
             if depth > max(DEEPEST_BRACKETS, self._limits.max_query_levels):
                 self._limits.check("max_query_levels", depth, Reason.QUERY_TOO_DEEP)
 
 
 class SelectionCounter(Visitor):
+    """Limits fields and their repeats before validation, which compares fields in pairs."""
+
     def __init__(self, limits: Limits) -> None:
         super().__init__()
         self._limits, self._count = limits, 0

@@ -10,7 +10,7 @@ from graphql import DocumentNode
 from starlette.requests import HTTPConnection, Request
 from strawberry.dataloader import DataLoader
 
-from api.authentication import known
+from api.authentication import require_signed_in
 from api.language import preferred_language
 from models.identities import Caller
 from services.deadline import Deadline
@@ -34,22 +34,26 @@ class Context:
 
     @property
     def caller(self) -> Caller:
-        return known(self.signed_in)
+        return require_signed_in(self.signed_in)
 
     @property
     def language(self) -> str:
         return preferred_language(self.connection.headers.get("accept-language", ""))
 
     async def hung_up(self) -> bool:
+        """Say whether the HTTP client has disconnected."""
         return isinstance(self.connection, Request) and await self.connection.is_disconnected()
 
     @cached_property
     def deadline(self) -> Deadline:
-        """One for all of the request's fields."""
+        """Return the deadline that all of the request's fields share."""
         return Deadline(self.services.limits, self.hung_up)
 
-    def counted(self, text: str) -> str:
-        """The cost of a query cannot know how long its texts are."""
+    def count_text(self, text: str) -> str:
+        """Count a text towards the answer's size limit, and return it.
+
+        A query's cost is worked out before it runs, and cannot include the length of its texts.
+        """
         self.characters_answered += len(text)
         self.services.limits.check(
             "max_answer_characters", self.characters_answered, Reason.ANSWER_TOO_LARGE
@@ -63,7 +67,7 @@ class Context:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Value | None:
-        """Fields that ask the same of different keys share one call of `fetch`."""
+        """Load one key's value. Fields that differ only in the key share one call of `fetch`."""
 
         async def fetch_all(keys: list[Key]) -> list[Value | None]:
             found = await fetch(self.caller, list(dict.fromkeys(keys)), *args, **kwargs)
@@ -71,7 +75,7 @@ class Context:
 
         call = (fetch, args, *kwargs.items())
         if call not in self._loaders:
-            # No cache: a field after a mutation must see what it did.
+            # Nothing is cached, since a field after a mutation must see what it did.
             self._loaders[call] = DataLoader(fetch_all, cache=False)
         value: Value | None = await self._loaders[call].load(key)
         return value

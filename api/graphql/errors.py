@@ -1,4 +1,7 @@
-"""Refusals become data or a code. Anything else is logged and masked."""
+"""GraphQL's errors, and the result types that many mutations share.
+
+A refusal becomes a UserError, or an error with a code. Anything else is logged and masked.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -92,7 +95,7 @@ class UserError:
 
 
 class RefusalsAsData(FieldExtension):
-    """For a field whose type is a union with UserError."""
+    """Returns a refusal as a UserError, from a field whose type is a union with it."""
 
     async def resolve_async(
         self, next_: AsyncExtensionResolver, source: Any, info: strawberry.Info, **arguments: Any
@@ -106,23 +109,23 @@ class RefusalsAsData(FieldExtension):
 
 
 def refusable(description: str, cost: int | None = None) -> Callable[[Resolver], Resolver]:
-    """Declares a query or mutation that returns something or a UserError."""
+    """Declare a query or mutation that returns its result or a UserError."""
     return resolved(description, cost=cost, extensions=[RefusalsAsData()])
 
 
-def present(error: GraphQLError) -> None:
-    """Rewrites an error that came up as a request ran, for the caller to see."""
+def rewrite_error(error: GraphQLError) -> None:
+    """Rewrite an error from execution into what the caller may see."""
     cause = error.original_error
     if refusal := as_refusal(cause):
         error.message, error.extensions = str(refusal), refusal_data(refusal)
     elif isinstance(cause, GraphQLError | None):
         pass  # An argument is at fault, and the message says how.
-    elif error.path or not error.nodes:  # Otherwise it is a variable.
-        told = report_failure(cause)
-        error.message, error.extensions = told["message"], told["extensions"]
+    elif error.path or not error.nodes:  # Otherwise a variable is at fault.
+        masked = report_failure(cause)
+        error.message, error.extensions = masked["message"], masked["extensions"]
 
 
-def as_error(cause: Refusal | GraphQLError) -> GraphQLError:
+def as_graphql_error(cause: Refusal | GraphQLError) -> GraphQLError:
     if isinstance(cause, GraphQLError):
         return cause
     return GraphQLError(str(cause), extensions=refusal_data(cause))

@@ -1,4 +1,4 @@
-"""Where execution differs from Strawberry's: paid fields run last, and text takes a short cut."""
+"""Changes Strawberry's execution: paid fields run last, and plain values skip serialization."""
 
 from inspect import isawaitable
 from typing import Any
@@ -7,12 +7,12 @@ from graphql import GRAPHQL_MAX_INT, GraphQLInt, GraphQLList, GraphQLNonNull, Gr
 from strawberry.resolvers import is_default_resolver
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
-PAID_FIELDS = "semanticSearch", "answer"  # Of Query.
+PAID_FIELDS = "semanticSearch", "answer"  # These fields of Query cost credits.
 
 
 class Executor(StrawberryGraphQLCoreExecutionContext):
     def execute_field(self, kind: Any, source: Any, selections: Any, *more: Any) -> Any:
-        """Most of a search's answer is attributes that are complete as they are."""
+        """Return a plain attribute directly if it can. Most of a search's answer is those."""
         field = kind.fields.get(selections[0].node.name.value)
         if field and is_default_resolver(field.resolve):
             value = field.resolve(source)
@@ -21,7 +21,7 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
         return super().execute_field(kind, source, selections, *more)
 
     def execute_fields(self, kind: Any, source: Any, path: Any, fields: Any, *more: Any) -> Any:
-        """A failure beside a paid field can null `data`, and the answer that was paid for."""
+        """Run paid fields last, since another's failure can null `data` and lose a paid answer."""
         execute = super().execute_fields
         paid = {} if path else {key: one for key, one in fields.items() if _is_paid(one)}
         if not 0 < len(paid) < len(fields):
@@ -38,7 +38,7 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
 
 
 def _is_complete(kind: Any, value: Any) -> bool:
-    """Whether it is text, a whole number that GraphQL can hold, or a list of either."""
+    """Say whether a value is text, an integer that GraphQL can hold, or a list of either."""
     kind = _nullable(kind)
     if type(value) is list and isinstance(kind, GraphQLList):
         kinds, item = set(map(type, value)), _nullable(kind.of_type)

@@ -1,7 +1,4 @@
-"""Short ways to declare a field with its description.
-
-Relay connections, paged forwards.
-"""
+"""Helpers that declare described fields, inputs and enums, and Relay connections."""
 
 from collections.abc import Callable, Collection
 from enum import Enum
@@ -9,7 +6,13 @@ from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar, cast
 
 import strawberry
-from graphql import FieldNode, FragmentDefinitionNode, FragmentSpreadNode, InlineFragmentNode
+from graphql import (
+    FieldNode,
+    FragmentDefinitionNode,
+    FragmentSpreadNode,
+    InlineFragmentNode,
+    SelectionNode,
+)
 from strawberry.types.field import StrawberryField
 
 from services.arguments import REQUIRED, Function, Parameter, parameters_of, with_parameters
@@ -17,8 +20,15 @@ from services.paging import Page, PageRequest
 
 Resolver = TypeVar("Resolver")
 Input = TypeVar("Input")
+Item = TypeVar("Item")
+Row = TypeVar("Row")
 
 FOR_CACHES = "For client caches. Arguments take `token`."
+
+First = Annotated[int | None, strawberry.argument(description="Items a page: 20 if not given.")]
+After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
+
+_INPUT_TYPES: dict[type, type] = {}  # The first input made for each request type.
 
 
 def described(description: str, cost: int | None = None, **options: Any) -> Any:
@@ -27,14 +37,17 @@ def described(description: str, cost: int | None = None, **options: Any) -> Any:
 
 
 def resolved(description: str, **options: Any) -> Callable[[Resolver], Resolver]:
-    """A field that the decorated method works out."""
+    """Declare a field whose value the decorated method returns."""
     return cast(Callable[[Resolver], Resolver], described(description, **options))
 
 
 def field_of(
     kind: Any, description: str, cost: int | None = None
 ) -> Callable[[Resolver], Resolver]:
-    """GraphQL's `extend type`: of two types that name each other, the later gives both fields."""
+    """Add the decorated function as a field of `kind`, like GraphQL's `extend type`.
+
+    Where two types refer to each other, the later module adds the earlier type's field this way.
+    """
 
     def extend(resolver: Resolver) -> Resolver:
         field = described(description, cost, resolver=resolver)
@@ -43,9 +56,6 @@ def field_of(
         return resolver
 
     return extend
-
-
-_INPUT_TYPES: dict[type, type] = {}  # The first input made for each request type.
 
 
 def input_for(
@@ -85,7 +95,7 @@ def _annotation(parameter: Parameter) -> Any:
 
 
 class Column(StrawberryField):
-    """Has no resolver, for each call of which Strawberry would build an Info and its arguments."""
+    """A field with no resolver, which saves Strawberry building an Info for each value."""
 
     read: Callable[[Any], Any]
 
@@ -94,7 +104,7 @@ class Column(StrawberryField):
 
 
 def column(name: str, description: str) -> Any:
-    """A field that reads an attribute of the object's `row`."""
+    """Declare a field that reads an attribute of the object's `row`."""
     field = Column(description=description)
     field.read, field.init = attrgetter(name), False
     return field
@@ -108,17 +118,10 @@ class Node:
 def describe_enum(
     kind: type[Enum], description: str, name: str | None = None, **values: str
 ) -> None:
-    """Puts an enum of the services in the schema. Every value needs its description."""
+    """Add one of the services' enums to the schema. Every value needs a description."""
     registered: Any = strawberry.enum(kind, name=name, description=description)
     for value in registered.__strawberry_definition__.values:
         value.description = values[value.name]
-
-
-Item = TypeVar("Item")
-Row = TypeVar("Row")
-
-First = Annotated[int | None, strawberry.argument(description="Items a page: 20 if not given.")]
-After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
 
 
 @strawberry.type(description="Where a page stands in its list.")
@@ -146,25 +149,24 @@ class Connection(Generic[Item]):
 def page_request(
     info: strawberry.Info[Any, Any], first: int | None, after: str | None
 ) -> PageRequest:
-    """A list is counted only if `totalCount` is asked of it."""
+    """Make a page request, which counts the list only if the query selects `totalCount`."""
     raw = info._raw_info
 
-    def asks(node: FieldNode | InlineFragmentNode | FragmentDefinitionNode) -> bool:
-        return any(
-            one.name.value == "totalCount"
-            if isinstance(one, FieldNode)
-            else asks(
-                raw.fragments[one.name.value]
-                if isinstance(one, FragmentSpreadNode)
-                else cast(InlineFragmentNode, one)
-            )
-            for one in (node.selection_set.selections if node.selection_set else ())
-        )
+    def selects_count(node: FieldNode | InlineFragmentNode | FragmentDefinitionNode) -> bool:
+        return any(map(is_count, node.selection_set.selections if node.selection_set else ()))
 
-    return PageRequest(first, after, counted=any(map(asks, raw.field_nodes)))
+    def is_count(selection: SelectionNode) -> bool:
+        if isinstance(selection, FieldNode):
+            return selection.name.value == "totalCount"
+        if isinstance(selection, FragmentSpreadNode):
+            return selects_count(raw.fragments[selection.name.value])
+        return selects_count(cast(InlineFragmentNode, selection))
+
+    return PageRequest(first, after, counted=any(map(selects_count, raw.field_nodes)))
 
 
 def connection(page: Page[Row] | None, node: Callable[[Row], Item]) -> Connection[Item]:
+    """Turn a page into a connection. None becomes an empty one."""
     page = page or Page({}, has_next=False)
     edges = [Edge(cursor=cursor, node=node(item)) for cursor, item in page.items.items()]
     return Connection(

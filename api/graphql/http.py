@@ -1,8 +1,7 @@
-"""Requests with files, as the GraphQL multipart request specification has them.
+"""Serves GraphQL over HTTP, and an explorer page for browsers.
 
-Apollo's automatic persisted queries: a client sends a hash, and the text only if asked.
-
-GraphQL over HTTP, as its specification has it, with a page for browsers.
+It follows the GraphQL over HTTP and multipart request specifications, and supports Apollo's
+automatic persisted queries.
 """
 
 import functools
@@ -20,11 +19,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from strawberry.http.ides import get_graphql_ide_html
 
-from api.authentication import authenticate, client_address, known
+from api.authentication import authenticate, client_address, require_signed_in
 from api.body import SentFile, check_values, parse_json, read_form, read_json_body
 from api.graphql.admission import Admission, GraphQLRequest
 from api.graphql.context import Context
-from api.graphql.errors import as_error
+from api.graphql.errors import as_graphql_error
 from api.graphql.schema import schema
 from api.refusals import STATUS, refusal_headers
 from services.errors import Invalid, Refusal
@@ -32,12 +31,19 @@ from services.limits import MB, Limits
 from services.reasons import Reason
 from services.registry import Services
 
+JSON = "application/json"
+GRAPHQL_JSON = "application/graphql-response+json"
+
+LONGEST_PERSISTED_QUERY = 50_000  # A longer query is answered and not kept.
+
 
 async def read_multipart(request: Request, limits: Limits) -> Any:
     """Return the operation, with each file in the variable that the map gives it."""
     form = await read_form(request, limits, caller_is_known=True)
     try:
-        given, places = (_json(form.get(part), part, limits) for part in ("operations", "map"))
+        given, places = (
+            _parse_part(form.get(part), part, limits) for part in ("operations", "map")
+        )
         if not isinstance(places, dict):
             raise Invalid(Reason.NOT_JSON, part="map")
         for part, paths in places.items():
@@ -45,21 +51,21 @@ async def read_multipart(request: Request, limits: Limits) -> Any:
                 raise Invalid(Reason.BAD_FILE_MAP, part=part[:100])
             sent = SentFile(await file.read())
             for path in paths:
-                _put(given, str(path), sent, part)
+                _put_file(given, str(path), sent, part)
         return given
     finally:
         await form.close()
 
 
-def _json(text: object, part: str, limits: Limits) -> Any:
+def _parse_part(text: object, part: str, limits: Limits) -> Any:
     if not isinstance(text, str):
         raise Invalid(Reason.NOT_JSON, part=part)
     check_values(text, limits)
     return parse_json(text, part)
 
 
-def _put(given: Any, path: str, sent: SentFile, part: str) -> None:
-    """A path is like `variables.input.files.0.file`, and leads to a null."""
+def _put_file(given: Any, path: str, sent: SentFile, part: str) -> None:
+    """Put a file in place of the null at a path such as `variables.input.files.0.file`."""
     holder, key, value = None, None, given
     try:
         for step in path.split("."):
@@ -72,17 +78,17 @@ def _put(given: Any, path: str, sent: SentFile, part: str) -> None:
     holder[key] = sent
 
 
-LONGEST = 50_000  # A longer one is answered and not kept.
-
-
 class PersistedQueries:
-    """Each process has its own, since a miss costs only a second request."""
+    """Queries by their hash. A client sends the hash, and the text only if asked.
+
+    Each process has its own cache, since a miss costs only a second request.
+    """
 
     def __init__(self) -> None:
         self._texts = LRUCache[str, str](4 * MB, getsizeof=lambda text: len(text) + 200)
 
-    def completed(self, given: Any) -> Any:
-        """The request with its `query`. Raises the GraphQLError that makes a client send it."""
+    def with_query(self, given: Any) -> Any:
+        """Fill in the request's `query`, or raise the GraphQLError that makes a client send it."""
         match given:
             case {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": str(digest)}}}:
                 return given | {"query": self._text(digest.lower(), given.get("query"))}
@@ -94,17 +100,13 @@ class PersistedQueries:
         if isinstance(query, str):
             if hashlib.sha256(query.encode(errors="replace")).hexdigest() != digest:
                 raise Invalid(Reason.BAD_PERSISTED_QUERY)
-            if len(query) <= LONGEST:
+            if len(query) <= LONGEST_PERSISTED_QUERY:
                 self._texts[digest] = query
         elif query is None and (query := self._texts.get(digest)) is None:
             raise GraphQLError(
                 "PersistedQueryNotFound", extensions={"code": "PERSISTED_QUERY_NOT_FOUND"}
             )
         return query
-
-
-JSON = "application/json"
-GRAPHQL_JSON = "application/graphql-response+json"
 
 
 class GraphQLOverHttp:
@@ -115,8 +117,8 @@ class GraphQLOverHttp:
     async def answer(self, request: Request) -> Response:
         is_post = request.method == "POST"
         if not is_post and not request.query_params.keys() & {"query", "extensions"}:
-            return HTMLResponse(_ide("graphiql" in request.query_params))
-        # This also keeps out forms on other sites: they can send neither JSON nor a token.
+            return HTMLResponse(_explorer_page("graphiql" in request.query_params))
+        # These checks also keep out other sites' forms, which can send neither JSON nor a token.
         kinds, header = _media_types(request, "content-type"), request.headers.get("authorization")
         has_files = is_post and kinds == ["multipart/form-data"] and bool(header)
         if is_post and kinds != [JSON] and not has_files:
@@ -125,7 +127,7 @@ class GraphQLOverHttp:
             address = client_address(request)
             caller = await authenticate(self._services.tokens, header, address)
             if has_files:
-                known(caller)
+                require_signed_in(caller)
                 given = await read_multipart(request, self._services.limits)
             elif is_post:
                 body = await read_json_body(
@@ -135,8 +137,8 @@ class GraphQLOverHttp:
                 del body  # It is as large as the files in it, and the work may be long.
             else:
                 given = _url_parameters(request)
-            asked = graphql_request(self._persisted.completed(given))
-        except GraphQLError as unknown:  # Apollo looks for it only in an answer that succeeds.
+            asked = parse_request(self._persisted.with_query(given))
+        except GraphQLError as unknown:  # Apollo looks for this error only in a 200 response.
             return _respond(request, {"errors": [unknown.formatted]}, 200)
         except Refusal as refusal:
             return _refuse(request, refusal, STATUS[refusal.code])
@@ -150,11 +152,11 @@ class GraphQLOverHttp:
         try:
             admitted = self._admission.admit(asked)
         except (GraphQLError, Refusal) as error:
-            return _request_errors(request, [as_error(error)])
+            return _request_errors(request, [as_graphql_error(error)])
         kind = admitted.operation.operation
         if kind is OperationType.SUBSCRIPTION:
-            wrong_door = Invalid(Reason.SUBSCRIPTION_NEEDS_WEBSOCKET)
-            return _request_errors(request, [as_error(wrong_door)])
+            refusal = Invalid(Reason.SUBSCRIPTION_NEEDS_WEBSOCKET)
+            return _request_errors(request, [as_graphql_error(refusal)])
         if kind is OperationType.MUTATION and request.method != "POST":
             return _refuse(request, Invalid(Reason.MUTATION_NEEDS_POST), 405)
         context.document = admitted.document
@@ -169,14 +171,15 @@ class GraphQLOverHttp:
 
 
 @functools.cache
-def _ide(is_graphiql: bool) -> str:
+def _explorer_page(is_graphiql: bool) -> str:
     if is_graphiql:
         return get_graphql_ide_html("graphiql")
     page = Path(__file__).with_name("explorer.html").read_text("utf-8")
     return page.replace("{schema}", html.escape(str(schema)))
 
 
-def graphql_request(given: Any) -> GraphQLRequest:
+def parse_request(given: Any) -> GraphQLRequest:
+    """Check the types of a decoded request's parameters, and return it."""
     if not isinstance(given, dict) or not isinstance(given.get("query"), str):
         raise Invalid(Reason.NOT_A_GRAPHQL_REQUEST)
     for name, kind in (("operationName", str), ("variables", dict), ("extensions", dict)):
@@ -206,18 +209,21 @@ def _media_types(request: Request, header: str) -> list[str]:
 
 
 def _reply_type(request: Request) -> str:
-    known = (kind for kind in _media_types(request, "accept") if kind in (JSON, GRAPHQL_JSON))
-    return next(known, JSON)
+    accepted = (kind for kind in _media_types(request, "accept") if kind in (JSON, GRAPHQL_JSON))
+    return next(accepted, JSON)
 
 
 def _request_errors(request: Request, errors: list[GraphQLError]) -> Response:
-    """Clients of the older media type take any status but 200 for a failure of the network."""
+    """Answer a request that could not run.
+
+    The older media type gets a 200, since its clients take any other status for a network failure.
+    """
     status = 400 if _reply_type(request) == GRAPHQL_JSON else 200
     return _respond(request, {"errors": [error.formatted for error in errors]}, status)
 
 
 def _refuse(request: Request, refusal: Refusal, status: int) -> Response:
-    response = _respond(request, {"errors": [as_error(refusal).formatted]}, status)
+    response = _respond(request, {"errors": [as_graphql_error(refusal).formatted]}, status)
     response.headers.update(refusal_headers(refusal))
     if status == 405:
         response.headers["Allow"] = "POST"

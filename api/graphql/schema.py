@@ -7,7 +7,7 @@ from graphql import GraphQLError
 from strawberry.extensions import SchemaExtension
 from strawberry.types import ExecutionContext
 
-from api.graphql.errors import present
+from api.graphql.errors import rewrite_error
 from api.graphql.execution import Executor
 from api.graphql.types.accounts import (
     AccountMutations,
@@ -84,7 +84,7 @@ class Mutation(
 
 
 class AlreadyAdmitted(SchemaExtension):
-    """Spares Strawberry parsing and validating what the door has."""
+    """Gives Strawberry the document that `Admission` has already parsed and validated."""
 
     def on_operation(self) -> Iterator[None]:
         self.execution_context.graphql_document = self.execution_context.context.document
@@ -96,9 +96,9 @@ class Schema(strawberry.Schema):
     def process_errors(
         self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None
     ) -> None:
-        """In place of Strawberry's own, which would log the request's text."""
+        """Rewrite errors for the caller. Strawberry's own method would log the request's text."""
         for error in errors:
-            present(error)
+            rewrite_error(error)
 
 
 schema = Schema(

@@ -1,4 +1,4 @@
-"""Subscriptions, over graphql-transport-ws."""
+"""Serves subscriptions over a WebSocket, with the graphql-transport-ws protocol."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -20,8 +20,8 @@ from api.authentication import authenticate, client_address
 from api.body import parse_json
 from api.graphql.admission import Admission
 from api.graphql.context import Context
-from api.graphql.errors import as_error
-from api.graphql.http import graphql_request
+from api.graphql.errors import as_graphql_error
+from api.graphql.http import parse_request
 from api.graphql.schema import schema
 from services.errors import Forbidden, Invalid, RateLimited, Refusal
 from services.reasons import Reason
@@ -30,19 +30,21 @@ from services.registry import Services
 
 @dataclass
 class Socket:
+    """A WebSocket connection, and the parameters that the client opened it with."""
+
     connection: Request | WebSocket
     connection_params: dict[str, Any] | None = None  # Strawberry sets it from `connection_init`.
 
     @property
     def authorization(self) -> str | None:
-        """Browsers cannot set a socket's headers, so it may come in `connection_init`."""
+        """Return the header from `connection_init` if it is there, as browsers cannot set one."""
         given = {name.lower(): value for name, value in (self.connection_params or {}).items()}
         header = given.get("authorization") or self.connection.headers.get("authorization")
         return header if isinstance(header, str) else None
 
 
 @dataclass(frozen=True)
-class Subscriptions:
+class CheckedSchema:
     """Stands in for the schema, so that each subscription is checked as a request would be."""
 
     services: Services
@@ -61,15 +63,15 @@ class Subscriptions:
 
     async def _results(self, given: dict[str, Any], socket: Socket) -> AsyncGenerator[Any, None]:
         try:
-            context, asked = await self.context(socket), graphql_request(given)
+            context, asked = await self.context(socket), parse_request(given)
             admitted = self.admission.admit(asked)
             if admitted.operation.operation is not OperationType.SUBSCRIPTION:
                 raise Invalid(Reason.OPERATION_NEEDS_HTTP)
         except (GraphQLError, Refusal) as error:
-            # A plain copy: Strawberry would close the whole socket for a syntax error.
-            told = as_error(error)
+            # Send a plain copy, since Strawberry would close the socket for a syntax error.
+            original = as_graphql_error(error)
             yield PreExecutionError(
-                data=None, errors=[GraphQLError(told.message, extensions=told.extensions)]
+                data=None, errors=[GraphQLError(original.message, extensions=original.extensions)]
             )
             return
         context.document = admitted.document
@@ -83,9 +85,9 @@ class Subscriptions:
 
 class GraphQLOverWebSocket(GraphQL[Socket, None]):
     def __init__(self, services: Services, admission: Admission, origins: Sequence[str]) -> None:
-        self._subscriptions = Subscriptions(services, admission)
+        self._checked_schema = CheckedSchema(services, admission)
         super().__init__(
-            cast(BaseSchema, self._subscriptions),
+            cast(BaseSchema, self._checked_schema),
             subscription_protocols=[GRAPHQL_TRANSPORT_WS_PROTOCOL],
             connection_init_wait_timeout=timedelta(seconds=10),
             allowed_origins=origins,
@@ -98,14 +100,17 @@ class GraphQLOverWebSocket(GraphQL[Socket, None]):
 
     async def on_ws_connect(self, context: Socket) -> None:
         try:
-            _ = (await self._subscriptions.context(context)).caller
+            _ = (await self._checked_schema.context(context)).caller
         except (RateLimited, Forbidden):
             pass  # Each subscription is checked again, and can say why it is refused.
         except Refusal:
             raise ConnectionRejectionError from None
 
     def decode_json(self, data: str | bytes) -> object:
-        """Strawberry closes the socket properly on a message with no type, but not on a list."""
+        """Parse a message, and turn a malformed one into an empty object.
+
+        Strawberry closes the socket properly on a message with no type, but not on a list.
+        """
         try:
             message = parse_json(cast(str, data), "message")
         except Invalid:

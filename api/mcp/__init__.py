@@ -1,1 +1,1 @@
-"""The door for AI assistants."""
+"""The MCP server, which is the interface for AI assistants."""

@@ -1,7 +1,4 @@
-"""Replies about a whole book's names and echoes, for the tools that report on a book.
-
-The tools about whole books.
-"""
+"""The tools that list, create and report on whole books."""
 
 from typing import Annotated, Any, Literal
 
@@ -32,12 +29,14 @@ from services.search.mentions import Appearance, NameMentions
 from services.text.characters import unwrap
 from services.text.names import Suggestion
 
-NAMES, ECHOES = 40, 20  # On a page.
+NAMES_A_PAGE, ECHOES_A_PAGE = 40, 20
 LONGEST_PASSAGE = 400
+
+tools = Toolbox()
 
 
 async def names_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
-    request = _request(call, NAMES, cursor)
+    request = _page_request(call, NAMES_A_PAGE, cursor)
     table = await call.services.mentions.table(call.caller, book_id, request, call.deadline)
     if not table.rows.total:
         return Reply(
@@ -45,84 +44,85 @@ async def names_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
         )
     paths = [chapter.path for chapter in table.chapters]
     lines = ["Chapters: " + ", ".join(f"{n} {path}" for n, path in enumerate(paths, 1))]
-    names = list(map(_mentions, table.rows.items.values()))
+    names = list(map(_mentions_data, table.rows.items.values()))
     for row, one in zip(table.rows.items.values(), names, strict=True):
         lines.append(
-            f"\n{_described(row.name, one['kind'])} [{row.name.id}]. Mentions: {row.total}"
+            f"\n{_name_line(row.name, one['kind'])} [{row.name.id}]. Mentions: {row.total}"
         )
         if row.total:
             counts = " ".join(f"{n}:{count}" for n, count in enumerate(row.counts, 1) if count)
             lines.append(f"First {one['first']}, last {one['last']}. By chapter: {counts}")
-    return Reply(lines, {"chapters": paths, "names": names}).continued(table.rows)
+    return Reply(lines, {"chapters": paths, "names": names}).with_cursor(table.rows)
 
 
 async def suggestions_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
     page = await call.services.names.suggestions(
-        call.caller, book_id, _request(call, NAMES, cursor)
+        call.caller, book_id, _page_request(call, NAMES_A_PAGE, cursor)
     )
     lines, names = [], []
     for one in page.items.values():
         kind = "PLACE" if one.is_place else "CHARACTER"
-        lines.append(f"{_described(one, kind)}. About {one.mentions} mentions.")
-        names.append(_fields(one, kind) | {"mentions": one.mentions})
+        lines.append(f"{_name_line(one, kind)}. About {one.mentions} mentions.")
+        names.append(_name_data(one, kind) | {"mentions": one.mentions})
     advice = "These are guesses. Mend them, and store the true ones with put_synopses(names=…)."
-    return Reply([advice, *lines] if lines else ["There are none."], {"names": names}).continued(
+    return Reply([advice, *lines] if lines else ["There are none."], {"names": names}).with_cursor(
         page
     )
 
 
 async def echoes_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
-    request = _request(call, ECHOES, cursor)
+    request = _page_request(call, ECHOES_A_PAGE, cursor)
     page = await call.services.echoes.page(call.caller, Scope(book_id), request, call.deadline)
     lines = [f"Pairs of indexed passages that nearly repeat each other: {page.total}."]
     echoes = []
     for earlier, later, similarity in page.items.values():
-        lines += f"\nSimilarity {similarity:.2f}", _line(earlier), _line(later)
-        both = {"earlier": _passage(earlier), "later": _passage(later)}
+        lines += f"\nSimilarity {similarity:.2f}", _passage_line(earlier), _passage_line(later)
+        both = {"earlier": _passage_data(earlier), "later": _passage_data(later)}
         echoes.append(both | {"similarity": round(similarity, 4)})
-    return Reply(lines, {"total_count": page.total, "echoes": echoes}).continued(page)
+    return Reply(lines, {"total_count": page.total, "echoes": echoes}).with_cursor(page)
 
 
 async def similar_reply(call: Call, file_id: str, paragraph: int, limit: int) -> Reply:
     found = await call.services.echoes.similar(call.caller, file_id, paragraph, limit)
-    lines = ["\nThe passages most like it:", *map(_line, found.hits)]
-    return Reply(lines, {"similar": [_passage(hit) | {"score": hit.score} for hit in found.hits]})
+    lines = ["\nThe passages most like it:", *map(_passage_line, found.hits)]
+    return Reply(
+        lines, {"similar": [_passage_data(hit) | {"score": hit.score} for hit in found.hits]}
+    )
 
 
-def _request(call: Call, most: int, cursor: str | None) -> PageRequest:
+def _page_request(call: Call, most: int, cursor: str | None) -> PageRequest:
     return PageRequest(min(most, call.services.limits.max_page_items), cursor)
 
 
-def _described(name: Name | Suggestion, kind: str) -> str:
+def _name_line(name: Name | Suggestion, kind: str) -> str:
+    """Write a name with its kind, its aliases and the phrases that it excludes."""
     lists = {"also": name.aliases, "not": name.excluding}
     notes = [f"{label}: {', '.join(phrases)}" for label, phrases in lists.items() if phrases]
     return f"{name.name} ({'; '.join([kind, *notes])})"
 
 
-def _fields(name: Name | Suggestion, kind: str) -> dict[str, Any]:
+def _name_data(name: Name | Suggestion, kind: str) -> dict[str, Any]:
     return {"name": name.name, "kind": kind, "aliases": name.aliases, "excluding": name.excluding}
 
 
-def _mentions(row: NameMentions) -> dict[str, Any]:
+def _mentions_data(row: NameMentions) -> dict[str, Any]:
     about = {"token": row.name.id, "total": row.total, "counts": row.counts}
-    ends = {"first": _cited(row.first), "last": _cited(row.last)}
-    return _fields(row.name, row.name.kind.value) | about | ends
+    ends = {"first": _citation_of(row.first), "last": _citation_of(row.last)}
+    return _name_data(row.name, row.name.kind.value) | about | ends
 
 
-def _cited(found: Appearance | None) -> str | None:
+def _citation_of(found: Appearance | None) -> str | None:
     return citation(found.chapter.file_id, found.paragraph, found.chapter.since) if found else None
 
 
-def _passage(hit: Hit) -> dict[str, Any]:
+def _passage_data(hit: Hit) -> dict[str, Any]:
     text = unwrap(hit.quote) or hit.excerpt(LONGEST_PASSAGE)
     return {"citation": hit.citation, "path": hit.path, "paragraph": hit.paragraph, "text": text}
 
 
-def _line(hit: Hit) -> str:
-    return "{citation} {path}: {text}".format(**_passage(hit))
+def _passage_line(hit: Hit) -> str:
+    return "{citation} {path}: {text}".format(**_passage_data(hit))
 
-
-tools = Toolbox()
 
 REPORTS = {"names": names_reply, "suggested_names": suggestions_reply, "echoes": echoes_reply}
 
@@ -148,9 +148,9 @@ async def list_books(call: Call, cursor: Cursor = None) -> Reply:
         lines.append(f"{book.id} {book.title!r} ({book.kind.value}{where})")
     if not page.items:
         lines.append("There are no books yet. create_book makes one.")
-    books = list(map(_about, page.items.values()))
+    books = list(map(_book_data, page.items.values()))
     data = {"search_price": prices.search, "precise_price": prices.precise}
-    return Reply(lines, {"teams": teams, "books": books, **data}).continued(page)
+    return Reply(lines, {"teams": teams, "books": books, **data}).with_cursor(page)
 
 
 @tools.add(Effect.ADDS)
@@ -168,7 +168,7 @@ async def create_book(
         NewBook, given | {"team_token": await chosen_team(call, team_token), "kind": kind}
     )
     book = await call.services.commits.create_book(call.caller, new)
-    return Reply([f"Created {book.id} {book.title!r}."], _about(book))
+    return Reply([f"Created {book.id} {book.title!r}."], _book_data(book))
 
 
 @tools.add(Effect.READS)
@@ -179,7 +179,7 @@ async def get_book(call: Call, book_token: BookToken) -> Reply:
     book = await services.library.book(caller, book_token)
     index = await services.indexes.status(caller, book.id)
     head = await services.library.head(caller, book)
-    data = _about(book) | {
+    data = _book_data(book) | {
         "words": (await services.statistics.of_book(caller, book.id)).words,
         "commits": book.head_number,
         "last_commit": head.id if head else None,
@@ -193,7 +193,7 @@ async def get_book(call: Call, book_token: BookToken) -> Reply:
 async def get_book_structure(call: Call, book_token: BookToken, cursor: Cursor = None) -> Reply:
     """A book's files in reading order, with their titles, tokens and word counts."""
     book = await call.services.library.book(call.caller, book_token)
-    reply = await _files(call, book, cursor)
+    reply = await _files_reply(call, book, cursor)
     return reply if cursor else await with_mandatory_rules(call, book.team_id, reply)
 
 
@@ -214,12 +214,12 @@ async def get_writing_stats(
         return await REPORTS[show](call, book_token, cursor)
     book = await call.services.library.book(call.caller, book_token)
     counts = await call.services.statistics.of_book(call.caller, book.id)
-    lines, data = await _files(call, book, cursor)
+    lines, data = await _files_reply(call, book, cursor)
     total = f"Words: {counts.words}. Characters: {counts.characters}. Commits: {book.head_number}."
     return Reply([total, *lines], {**counts._asdict(), "commits": book.head_number, **data})
 
 
-async def _files(call: Call, book: Book, cursor: str | None) -> Reply:
+async def _files_reply(call: Call, book: Book, cursor: str | None) -> Reply:
     services, caller = call.services, call.caller
     page = await services.files.page(caller, book.id, full_page(call, cursor), None)
     versions = {(version.file_id, version.since): version for version in page.items.values()}
@@ -235,10 +235,10 @@ async def _files(call: Call, book: Book, cursor: str | None) -> Reply:
             {"path": version.path, "file_token": version.file_id, "title": title}
             | {"words": words, "confidential": words is None}
         )
-    return Reply(lines or ["The book has no files yet."], {"files": files}).continued(page)
+    return Reply(lines or ["The book has no files yet."], {"files": files}).with_cursor(page)
 
 
-def _about(book: Book) -> dict[str, Any]:
+def _book_data(book: Book) -> dict[str, Any]:
     return {
         "book_token": book.id,
         "team_token": book.team_id,

@@ -28,7 +28,7 @@ async def list_notes(call: Call, book_token: BookToken, cursor: Cursor = None) -
     remarks = await _remarks(call, pages[book.id].items.values())
     notes = [{"note_token": note_id, **note} for note_id, note in remarks.items()]
     lines = [f"{note['note_token']} {_line(note)}" for note in notes] or ["The book has no notes."]
-    return Reply(lines, {"notes": notes}).continued(pages[book.id])
+    return Reply(lines, {"notes": notes}).with_cursor(pages[book.id])
 
 
 @tools.add(Effect.ADDS)
@@ -65,8 +65,12 @@ async def list_comments(
     service, caller = call.services.threads, call.caller
     book = await call.services.library.book(caller, book_token)
     page = await service.of_book(caller, book.id, PageRequest(after=cursor), resolved)
-    said = await service.comments(caller, [one.id for one in page.items.values()], full_page(call))
-    remarks = await _remarks(call, [one for found in said.values() for one in found.items.values()])
+    comment_pages = await service.comments(
+        caller, [one.id for one in page.items.values()], full_page(call)
+    )
+    remarks = await _remarks(
+        call, [one for found in comment_pages.values() for one in found.items.values()]
+    )
     lines, threads = [], []
     for thread in page.items.values():
         cited = (
@@ -74,14 +78,14 @@ async def list_comments(
             if thread.is_gone
             else citation(thread.file_id, thread.paragraph, thread.written_in)
         )
-        comments = [remarks[comment.id] for comment in said[thread.id].items.values()]
+        comments = [remarks[comment.id] for comment in comment_pages[thread.id].items.values()]
         lines.append(f"{thread.id} {thread.path} {cited or '(its text is gone)'}: {thread.quote!r}")
         lines += [f"  {_line(comment)}" for comment in comments]
         threads.append(
             {"thread_token": thread.id, "path": thread.path, "citation": cited}
             | {"quote": thread.quote, "comments": comments}
         )
-    return Reply(lines or ["There are no such threads."], {"threads": threads}).continued(page)
+    return Reply(lines or ["There are no such threads."], {"threads": threads}).with_cursor(page)
 
 
 @tools.add(Effect.ADDS)
@@ -124,6 +128,7 @@ async def resolve_comment(
 
 
 async def _remarks(call: Call, rows: Collection[Note | Comment]) -> dict[str, dict[str, Any]]:
+    """Return the data of notes or comments, by id."""
     users = await call.services.users.by_id(call.caller, {row.author_id for row in rows})
     emails = {user_id: user.email for user_id, user in users.items()}
     return {

@@ -1,4 +1,4 @@
-"""The tools that look back over a book's commits, and take one back."""
+"""The tools that list a book's commits, show what they changed, and undo one."""
 
 import asyncio
 from typing import Annotated, Any
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox
-from api.mcp.writing import committed
+from api.mcp.writing import commit_reply
 from services.books.files import no_such_file
 from services.books.history import FileChange
 from services.commits.requests import WriteRequest
@@ -16,8 +16,10 @@ from services.text.characters import unwrap
 
 tools = Toolbox()
 
-FILES_A_PAGE, CONTEXT, LONGEST_SHOWN = 10, 60, 1000
-MARKS = {ChangeKind.ADDED: "{{+{}+}}", ChangeKind.REMOVED: "[-{}-]"}
+FILES_A_PAGE = 10
+# A long run of words keeps this many characters at each end.
+KEPT_OF_UNCHANGED, KEPT_OF_CHANGED = 60, 1000
+DIFF_MARKERS = {ChangeKind.ADDED: "{{+{}+}}", ChangeKind.REMOVED: "[-{}-]"}
 
 OnlyFile = Annotated[str | None, Field(description="Only this file, by its present path.")]
 
@@ -45,7 +47,7 @@ async def list_commits(
             {"commit": one.id, "number": one.number, "time": one.created_at.isoformat()}
             | {"author": author, "through": one.through, "message": one.message}
         )
-    return Reply(lines or ["The book has no commits."], {"commits": commits}).continued(page)
+    return Reply(lines or ["The book has no commits."], {"commits": commits}).with_cursor(page)
 
 
 @tools.add(Effect.READS)
@@ -75,7 +77,7 @@ async def get_diff(
             caller, change, PageRequest(after=only and cursor)
         )
         shown = await asyncio.to_thread(
-            list, map(_line, paragraphs.items.values() if paragraphs else ())
+            list, map(_diff_line, paragraphs.items.values() if paragraphs else ())
         )
         lines += _heading(change), *(shown if paragraphs else ["  It is confidential."])
         if only and paragraphs:
@@ -86,7 +88,7 @@ async def get_diff(
             {"path": change.file.path, "kind": change.kind.value, "changes": shown}
             | {"confidential": not paragraphs, "has_more": bool(paragraphs and paragraphs.has_next)}
         )
-    return Reply(lines or ["Nothing differs."], {"files": changed}).continued(page)
+    return Reply(lines or ["Nothing differs."], {"files": changed}).with_cursor(page)
 
 
 @tools.add(Effect.REPLACES)
@@ -104,7 +106,7 @@ async def undo_commit(
         call.caller, WriteRequest(book_token), commit, skip_conflicts=skip_conflicts
     )
     return (
-        committed(outcome.commit)
+        commit_reply(outcome.commit)
         if outcome.commit
         else Reply(["There was nothing to undo."], {"commit": None})
     )
@@ -124,11 +126,11 @@ def _heading(change: FileChange) -> str:
     return f"{moved}{change.file.path} ({change.kind.value.lower()})"
 
 
-def _line(change: ParagraphChange) -> str:
+def _diff_line(change: ParagraphChange) -> str:
     parts = []
     for kind, text in change.segments():
-        most = LONGEST_SHOWN if kind in MARKS else CONTEXT
+        most = KEPT_OF_CHANGED if kind in DIFF_MARKERS else KEPT_OF_UNCHANGED
         short = text if len(text) <= 2 * most else f"{text[:most]} … {text[-most:]}"
-        parts.append(MARKS.get(kind, "{}").format(short))
+        parts.append(DIFF_MARKERS.get(kind, "{}").format(short))
     moved = f" (moved from §{change.old_number})" if change.kind is ChangeKind.MOVED else ""
     return f"  §{change.new_number or change.old_number}{moved} {unwrap(''.join(parts))}"

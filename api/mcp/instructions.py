@@ -1,4 +1,4 @@
-"""Apart from the server, so that `pasaje mcp` can give them without loading it."""
+"""The server's instructions. They are here so that `pasaje mcp` need not load the server."""
 
 INSTRUCTIONS = """\
 Pasaje holds versioned books: manuscripts, and teams' knowledge bases. Start with list_books.

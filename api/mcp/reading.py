@@ -1,3 +1,5 @@
+"""The tools that read a file, a chapter or a cited passage."""
+
 import asyncio
 import itertools
 from typing import Annotated
@@ -29,6 +31,7 @@ async def read_file(
 
 
 async def _page(call: Call, file: OpenFile, page: int) -> tuple[Reply, Span]:
+    """Return the reply for one page of a file, and that page's span in the file."""
     span, total = await call.services.file_pages.read(call.caller, file, page)
     header = f"{file.version.path} ({file.version.file_id}), base_commit={file.commit_id}"
     if total > 1:
@@ -102,12 +105,12 @@ async def read_passage(
     lines += [f"\n§{number} {text}" for number, text in texts.items()]
     paragraphs = [{"paragraph": number, "text": text} for number, text in texts.items()]
     where = {"book_token": version.book_id, "path": version.path, "base_commit": found.commit_id}
-    fate = {
+    citations_data = {
         "citation": citation(version.file_id, paragraph, version.since),
         "present_citation": present,
         "present_text": now.text if now and now.text != found.cited.text else None,
     }
-    data = where | {"paragraphs": paragraphs, "paragraph_count": total} | fate
+    data = where | {"paragraphs": paragraphs, "paragraph_count": total} | citations_data
     if not (similar and now):
         return Reply(lines, data)
     more = await similar_reply(call, now.version.file_id, now.paragraph, similar)

@@ -1,4 +1,4 @@
-"""The two tools that ChatGPT's research needs. It takes their names, and JSON as their text."""
+"""The `search` and `fetch` tools. ChatGPT's research needs these names, and JSON as their text."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from api.links import cited_url
 from api.mcp.scenes import cited_scene, scene_reply
-from api.mcp.searching import LONGEST_HIT, summary
+from api.mcp.searching import LONGEST_HIT, search_summary
 from api.mcp.tools import Call, Effect, Reply, Toolbox
 from services.books.scope import Scope
 from services.errors import NotFound, Refusal
@@ -21,10 +21,11 @@ from services.text.headings import breadcrumb
 tools = Toolbox()
 
 RESULTS = 20
-CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
+# This is looser than api.links.CITATION: `fetch` also takes one without its brackets or its §.
+LOOSE_CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
 
 
-@tools.add(Effect.READS)  # Research calls only the tools that say so.
+@tools.add(Effect.READS)  # Research calls only read-only tools, though this one costs credits.
 async def search(
     call: Call,
     query: Annotated[
@@ -41,12 +42,12 @@ async def search(
         question = Question(Scope(team_id=team.id), query, share, group_by=HitGroup.SCENE)
         try:
             found = await services.semantic.ask(call.caller, question, call.hung_up)
-        except Refusal as refusal:  # What the other teams have paid for is still given.
+        except Refusal as refusal:  # The other teams' paid results are still returned.
             refusals.append(refusal)
             notes.append(f"{team.name}: {refusal}")
         else:
             hits += found.hits
-            notes.append(f"{team.name}: {summary(found)}")
+            notes.append(f"{team.name}: {search_summary(found)}")
     if refusals and not hits:
         raise refusals[0]
     if teams.next_cursor:
@@ -73,7 +74,7 @@ async def fetch(
     id: Annotated[str, Field(description="From search, or any citation.")],
 ) -> Reply:
     """Free. The whole scene or section that a result of search is in."""
-    if not (cited := CITATION.fullmatch(id.strip())):
+    if not (cited := LOOSE_CITATION.fullmatch(id.strip())):
         raise NotFound(Reason.NO_SUCH_FILE, "id")
     found = await call.services.citations.follow(call.caller, cited[2], None, int(cited[1]))
     scene, place = await cited_scene(call, found)

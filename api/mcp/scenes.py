@@ -18,7 +18,7 @@ from services.text.chunks import weight
 
 tools = Toolbox()
 
-REPLY_WEIGHT = 30_000  # Han counts 3.
+MOST_REPLY_WEIGHT = 30_000  # In a weight, a Han character counts 3.
 MOST_PARAGRAPHS = 100  # A synopsis can make a scene of any length.
 
 
@@ -72,7 +72,7 @@ async def get_scenes(
     scenes: list[dict[str, Any]] = []
     for scene in page.items.values():
         shown = await scene_reply(call, scene, scene.numbers[0])
-        if scenes and sum(map(weight, lines + shown.lines)) > REPLY_WEIGHT:
+        if scenes and sum(map(weight, lines + shown.lines)) > MOST_REPLY_WEIGHT:
             page = Page.cut(page.items, len(scenes))
             break
         lines += "", *shown.lines
@@ -83,7 +83,7 @@ async def get_scenes(
         "total": progress.scenes,
         "scenes": scenes,
     }
-    return Reply(lines, data).continued(page)
+    return Reply(lines, data).with_cursor(page)
 
 
 @tools.add(Effect.REPLACES)
@@ -139,13 +139,14 @@ async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, CitedParag
 
 
 async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:
-    part, told = scene.near(paragraph, MOST_PARAGRAPHS), scene.synopsis
+    """Show a scene with its synopsis. Of a long scene, show the part around `paragraph`."""
+    part, synopsis = scene.near(paragraph, MOST_PARAGRAPHS), scene.synopsis
     texts = await call.services.scenes.paragraphs_in(call.caller, part)
     numbered = list(zip(part.numbers, texts, strict=False))
     lines = [f"Scene: {scene.path} §{scene.numbers[0]}–{scene.numbers[-1]} ({scene.file_id})"]
-    if told:
-        kind = "Stale synopsis" if told.stale else "Synopsis"
-        lines.append(f"{kind} ({told.id}): {unwrap(told.text)}")
+    if synopsis:
+        kind = "Stale synopsis" if synopsis.stale else "Synopsis"
+        lines.append(f"{kind} ({synopsis.id}): {unwrap(synopsis.text)}")
     lines += [f"§{number} {unwrap(text)}" for number, text in numbered]
     if part.numbers != scene.numbers:
         lines.append("It is long: read_passage gives the rest.")
@@ -158,9 +159,9 @@ async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:
             "first_paragraph": scene.numbers[0],
             "last_paragraph": scene.numbers[-1],
             "heading": scene.heading,
-            "synopsis": told.text if told else None,
-            "synopsis_token": told.id if told else None,
-            "stale": bool(told and told.stale),
+            "synopsis": synopsis.text if synopsis else None,
+            "synopsis_token": synopsis.id if synopsis else None,
+            "stale": bool(synopsis and synopsis.stale),
             "paragraphs": [{"paragraph": number, "text": text} for number, text in numbered],
         },
     )

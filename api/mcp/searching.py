@@ -1,3 +1,5 @@
+"""The tools for literal and semantic search."""
+
 import asyncio
 import itertools
 from dataclasses import asdict
@@ -47,14 +49,14 @@ GroupBy = Annotated[
     Literal["scene", "file", "none"], Field(description="One result for each, with its other hits.")
 ]
 
-# The arguments that the tools do without, for one book and for a team.
+# The tools for one book, and those for a team, leave out these arguments.
 NOT_FOR_A_BOOK = "team_token", "book_kinds", "raw_json", "order"
 NOT_FOR_A_TEAM = *NOT_FOR_A_BOOK, "book_token", *ONE_BOOK_ONLY, "mentions"
 
 FILES_NAMED = 30
 AROUND_A_MENTION = 40
 GROUPS = {"scene": HitGroup.SCENE, "file": HitGroup.FILE, "none": None}
-# So that twenty results can be read. Lengths are weights, in which a Han character counts 3.
+# These keep twenty results readable. Lengths are weights, in which a Han character counts 3.
 LONGEST_HIT, LONGEST_OTHER, OTHERS_QUOTED = 700, 160, 2
 
 
@@ -66,7 +68,7 @@ async def search_content(call: Call, book_token: BookToken, **given: Any) -> Rep
     Use it for names, exact wording and "everywhere that" questions. If you do not know the words
     that the passage uses, use semantic_search."""
     query = request_of(LiteralQuery, given | {"book_token": book_token})
-    return await (_mentions if query.mentions else _find)(call, query)
+    return await (_mentions_reply if query.mentions else _literal_reply)(call, query)
 
 
 @tools.add(Effect.SPENDS)
@@ -95,7 +97,7 @@ async def semantic_search(
 
     For a character's arc, pass with_name, group_by="file" and in_reading_order."""
     given |= {"book_token": book_token, "rephrasings": rephrasings}
-    return await _ask(call, _question(given, in_reading_order, group_by), with_scenes)
+    return await _semantic_reply(call, _question(given, in_reading_order, group_by), with_scenes)
 
 
 @tools.add(Effect.READS)
@@ -103,7 +105,7 @@ async def semantic_search(
 async def search_team_content(call: Call, team_token: TeamToken = None, **given: Any) -> Reply:
     """Free. search_content over all of a team's books."""
     given["team_token"] = await chosen_team(call, team_token)
-    return await _find(call, request_of(LiteralQuery, given))
+    return await _literal_reply(call, request_of(LiteralQuery, given))
 
 
 @tools.add(Effect.SPENDS)
@@ -121,7 +123,7 @@ async def semantic_search_team(
     rephrasings too: use it for house rules and past decisions, or when you do not know which
     book has the passage."""
     given |= {"team_token": await chosen_team(call, team_token), "rephrasings": rephrasings}
-    return await _ask(call, _question(given, in_reading_order, group_by), with_scenes)
+    return await _semantic_reply(call, _question(given, in_reading_order, group_by), with_scenes)
 
 
 @tools.add(Effect.ADDS)
@@ -138,7 +140,7 @@ def _question(given: dict[str, Any], in_reading_order: bool, group_by: str) -> Q
     return request_of(Question, given, order=order, group_by=GROUPS[group_by])
 
 
-async def _find(call: Call, query: LiteralQuery) -> Reply:
+async def _literal_reply(call: Call, query: LiteralQuery) -> Reply:
     found = await call.services.literal.find(call.caller, query, call.deadline)
     total, quoted = found.count, [file.file_id for file in found.files if file.matches]
     labels = await call.services.labels.of_files(call.caller, quoted)
@@ -157,7 +159,7 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
     matches = []
     for file in found.files:
         where = f" in {file.book_id}" if query.scope.team_id else ""
-        where += "".join(f" ({note})" for note in _worded(labels.get(file.file_id)))
+        where += "".join(f" ({note})" for note in _label_notes(labels.get(file.file_id)))
         where += "" if file.current else " (no longer in the book)"
         for at in (match.occurrence for match in file.matches):
             lines += (
@@ -183,8 +185,8 @@ async def _find(call: Call, query: LiteralQuery) -> Reply:
     return Reply(lines, data)
 
 
-async def _mentions(call: Call, query: LiteralQuery) -> Reply:
-    """Give one short line for each, under its file. The counts come with the first page only."""
+async def _mentions_reply(call: Call, query: LiteralQuery) -> Reply:
+    """Give one short line for each mention. The counts by file come with the first page only."""
     found = await call.services.literal.find(call.caller, query, call.deadline)
     spellings = ", ".join(f"{text} ({count})" for text, count in found.spellings.items())
     lines = [f"Mentions: {found.count}" + (f", as {spellings}." if found.count else ".")]
@@ -193,7 +195,7 @@ async def _mentions(call: Call, query: LiteralQuery) -> Reply:
     for file in (file for file in found.files if file.matches):
         age = "" if file.current else ", no longer in the book"
         lines.append(f"\n{file.path} (cite as [[§N@{file.file_id}:{file.since}]]{age})")
-        lines += (f"§{m.occurrence.paragraph} {_around(m.occurrence)}" for m in file.matches)
+        lines += (f"§{m.occurrence.paragraph} {_in_context(m.occurrence)}" for m in file.matches)
     data = {"total_count": found.count, "message": "\n".join(lines)}
     if not found.has_next:
         return Reply(lines, data)
@@ -201,7 +203,8 @@ async def _mentions(call: Call, query: LiteralQuery) -> Reply:
     return Reply([*lines, more], data | {"next_cursor": found.end_cursor})
 
 
-def _around(at: Occurrence) -> str:
+def _in_context(at: Occurrence) -> str:
+    """Return an occurrence with a little of the text on each side, on one line."""
     start, end = map(Utf16(at.text).index, (at.start, at.end))
     before = unwrap("\n".join([*at.before[-1:], at.text[:end]]))
     after = unwrap("\n".join([f"_{at.text[end:]}", *at.after[:1]]))[1:]
@@ -209,9 +212,9 @@ def _around(at: Occurrence) -> str:
     return before[start - end - room :] + after[:room]
 
 
-async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
+async def _semantic_reply(call: Call, question: Question, with_scenes: int) -> Reply:
     found = await call.services.semantic.ask(call.caller, question, call.hung_up)
-    lines = [summary(found)]
+    lines = [search_summary(found)]
     if found.hits and not question.rephrasings:
         lines.append("If none of these answers it, search again with three rephrasings.")
     services, caller = call.services, call.caller
@@ -231,18 +234,18 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     hits = []
     for hit in found.hits:
         book_title = books[hit.book_id].title if hit.book_id in books else None
-        notes = [f"score {hit.score:.2f}", *_worded(labels.get(hit.file_id))]
+        notes = [f"score {hit.score:.2f}", *_label_notes(labels.get(hit.file_id))]
         if question.scope.team_id:
             notes.append(f"in {hit.book_id}")
-        lines += "", f"{hit.citation} {hit.path} ({', '.join(notes + _age(hit))})"
+        lines += "", f"{hit.citation} {hit.path} ({', '.join(notes + _history_notes(hit))})"
         lines += _hit_lines(hit, book_title, titles.get(hit.file_id))
         hits.append(
-            _hit(hit)
+            _hit_data(hit)
             | {"book_title": book_title, "file_title": titles.get(hit.file_id)}
-            | {"others": [_hit(other) for other in hit.others]}
+            | {"others": [_hit_data(other) for other in hit.others]}
             | _front_matter(labels.get(hit.file_id))
         )
-    scenes = await _scenes(call, found.hits, with_scenes)
+    scenes = await _scene_replies(call, found.hits, with_scenes)
     if found.question_id:
         lines.append(
             f"\nThe team keeps this question, without who asked. "
@@ -270,7 +273,8 @@ async def _ask(call: Call, question: Question, with_scenes: int) -> Reply:
     )
 
 
-async def _scenes(call: Call, hits: list[Hit], most: int) -> list[Reply]:
+async def _scene_replies(call: Call, hits: list[Hit], most: int) -> list[Reply]:
+    """Return a reply for each scene that one of the `most` best hits is in."""
     best = sorted(hits, key=lambda hit: -hit.score)[:most]
     places = {(hit.file_id, hit.id): hit.paragraph for hit in best}
     around = await call.services.scenes.around(call.caller, places) if places else {}
@@ -278,7 +282,8 @@ async def _scenes(call: Call, hits: list[Hit], most: int) -> list[Reply]:
     return [await scene_reply(call, scene, number) for scene, number in scenes.items()]
 
 
-def summary(found: SearchResult) -> str:
+def search_summary(found: SearchResult) -> str:
+    """Say what a search found and charged, or why it did not run."""
     index = found.index
     progress = f"{index.paragraphs_done:,} of {index.paragraphs_total:,} paragraphs"
     if index.failure and not found.hits:
@@ -293,20 +298,23 @@ def summary(found: SearchResult) -> str:
         )
     if not found.hits:
         return "There is no text to search there. Nothing was charged."
-    said = f"Passages: {len(found.hits)}. Credits charged: {found.charged}."
+    totals = f"Passages: {len(found.hits)}. Credits charged: {found.charged}."
     if index.state is IndexState.READY:
-        return said
-    return f"{said} The index is catching up ({progress}), so recent text may be missing."
+        return totals
+    return f"{totals} The index is catching up ({progress}), so recent text may be missing."
 
 
 def _hit_lines(hit: Hit, book_title: str | None, file_title: str | None) -> list[str]:
-    """Long text is cut around its best part. Others give their headings only where those change."""
+    """Write a hit, cut around its best part, and then the other hits of its group.
+
+    Those give their headings only where they differ from the hit before.
+    """
     block = hit.block
     lines = [f"Under: {' › '.join(breadcrumb([book_title, file_title, *block.headings_above]))}"]
     lines += [f"Introduced by: {block.lead_in}"] if block.lead_in else []
     lines.append(hit.excerpt(LONGEST_HIT))
     for above, other in itertools.pairwise([hit, *hit.others[:OTHERS_QUOTED]]):
-        notes = _age(other)
+        notes = _history_notes(other)
         if other.block.headings != above.block.headings:
             notes.append(f"under: {' › '.join(other.block.headings) or 'no heading'}")
         if other.block.lead_in:
@@ -318,11 +326,11 @@ def _hit_lines(hit: Hit, book_title: str | None, file_title: str | None) -> list
     return lines
 
 
-def _age(hit: Hit) -> list[str]:
+def _history_notes(hit: Hit) -> list[str]:
     return [] if hit.current else [f"no longer in the book; last in commit {hit.commit_id}"]
 
 
-def _hit(hit: Hit) -> dict[str, Any]:
+def _hit_data(hit: Hit) -> dict[str, Any]:
     return {
         "citation": hit.citation,
         "book_token": hit.book_id,
@@ -344,5 +352,5 @@ def _front_matter(labels: Labels | None) -> dict[str, Any]:
     return {"front_matter": asdict(labels)} if labels else {}
 
 
-def _worded(labels: Labels | None) -> list[str]:
+def _label_notes(labels: Labels | None) -> list[str]:
     return labels.worded() if labels else []

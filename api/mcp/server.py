@@ -1,8 +1,6 @@
-"""A refusal for an assistant: with the tools' names for arguments, and the tool to call next.
+"""Serves the tools over MCP's stateless streamable HTTP, with GraphQL's tokens and limits.
 
-Runs tools for the SDK's server. A failure is a tool error that says what to do next.
-
-MCP's streamable HTTP, stateless, with the same tokens and limits as GraphQL.
+A refusal becomes a tool error that uses the tools' names for arguments and says what to call next.
 """
 
 import json
@@ -21,7 +19,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from api.authentication import required_caller
-from api.body import read_json_body, replaying
+from api.body import read_json_body, replay_body
 from api.links import site
 from api.mcp import (
     books,
@@ -36,7 +34,7 @@ from api.mcp import (
     writing,
 )
 from api.mcp.instructions import INSTRUCTIONS
-from api.mcp.tools import TOOL_NAMES, Call, Reply
+from api.mcp.tools import ARGUMENT_NAMES, Call, Reply
 from api.oauth import RESOURCE_METADATA, SCOPES
 from api.observing import report_failure
 from api.refusals import refusal_data, refusal_response
@@ -65,28 +63,26 @@ NEXT_STEPS = {
 }
 MOST_CLASHES = 10
 
+MODULES = searching, research, books, reading, scenes, writing, history, comments, teams
+TOOLS = {tool.listing.name: tool for module in MODULES for tool in module.tools}
+
 
 class ToolMessageFormatter(MessageFormatter):
+    """Words a refusal with the tools' names for its arguments."""
+
     def __getitem__(self, argument: str) -> str:
-        return TOOL_NAMES.get(argument) or to_snake(argument)
+        return ARGUMENT_NAMES.get(argument) or to_snake(argument)
 
 
-def explained(refusal: Refusal) -> str:
-    said = ToolMessageFormatter().format_message(refusal.why, refusal.field)
-    lines = [f"{said} {NEXT_STEPS.get(refusal.why.reason, '')}".strip()]
+def explain_refusal(refusal: Refusal) -> str:
+    """Word a refusal for an assistant, with the next step and any conflicting paragraphs."""
+    message = ToolMessageFormatter().format_message(refusal.why, refusal.field)
+    lines = [f"{message} {NEXT_STEPS.get(refusal.why.reason, '')}".strip()]
     for path, clashes in refusal.clashes.items() if isinstance(refusal, MergeConflict) else ():
         for paragraph, *texts in clashes[:MOST_CLASHES]:
             base, theirs, yours = (text or "(deleted)" for text in texts)
             lines.append(f"{path} §{paragraph}\n  Was: {base}\n  Now: {theirs}\n  Yours: {yours}")
     return "\n".join(lines)
-
-
-READING = searching, research, books, reading, scenes
-TOOLS = {
-    tool.listing.name: tool
-    for module in (*READING, writing, writing, history, comments, teams)
-    for tool in module.tools
-}
 
 
 def create_server(services: Services) -> Server[Any]:
@@ -106,8 +102,9 @@ def create_server(services: Services) -> Server[Any]:
                 raise Invalid(Reason.NO_SUCH_TOOL, tools=", ".join(TOOLS))
             return _result(await TOOLS[params.name].run(call, params.arguments or {}))
         except Exception as error:
-            refusal = request.scope["refusal"] = as_refusal(error)  # For the HTTP status.
-            message = explained(refusal) if refusal else report_failure(error)["message"]
+            # McpOverHttp reads the refusal from the scope to choose the HTTP status.
+            refusal = request.scope["refusal"] = as_refusal(error)
+            message = explain_refusal(refusal) if refusal else report_failure(error)["message"]
             data = {**(refusal_data(refusal) if refusal else {"code": None}), "message": message}
             return _result(Reply([message], data), is_error=True)
 
@@ -130,6 +127,8 @@ def _result(reply: Reply, *, is_error: bool = False) -> types.CallToolResult:
 
 
 class McpOverHttp:
+    """The ASGI application at /mcp. It authenticates a request and passes it to the SDK."""
+
     def __init__(self, services: Services, origins: Sequence[str]) -> None:
         self._services, self._origins = services, origins
         self.sessions = StreamableHTTPSessionManager(
@@ -147,14 +146,14 @@ class McpOverHttp:
                 caller = await required_caller(self._services.tokens, request)
                 body = await read_json_body(request, self._services.limits, caller_is_known=True)
             except Refusal as refusal:
-                await self._refused(request, refusal)(scope, receive, send)
+                await self._refusal_response(request, refusal)(scope, receive, send)
                 return
-            # Row security then keeps confidential files from the assistant, whoever's token it has.
+            # Row security then hides confidential files, whichever token the assistant has.
             scope["caller"] = caller.narrowed()
             await self._answer(request, body, send)
 
     async def _answer(self, request: Request, body: str, send: Send) -> None:
-        """Sends the SDK's response, or a 403 in its place if the tool needed another scope."""
+        """Send the SDK's response, or a 403 in its place if the tool needed another scope."""
         lacks_scope = False
 
         async def unless_replaced(message: Message) -> None:
@@ -164,34 +163,37 @@ class McpOverHttp:
             if not lacks_scope:
                 await send(message)
 
-        receive = replaying(body.encode(), request.receive)
+        receive = replay_body(body.encode(), request.receive)
         await self.sessions.handle_request(request.scope, receive, unless_replaced)
         if lacks_scope:
             await self._insufficient_scope(request, body)(request.scope, receive, send)
 
     async def _lacks_scope(self, request: Request) -> bool:
-        """Only an OAuth client can ask for more. A token made by hand keeps the tool's error."""
+        """Say whether a read-only OAuth grant was refused a write.
+
+        Only an OAuth client can ask for more, so a token made by hand gets the tool's error.
+        """
         refusal: Refusal | None = request.scope.get("refusal")
         if refusal is None or refusal.why.reason is not Reason.TOKEN_READ_ONLY:
             return False
         return await self._services.grants.is_grant(request.scope["caller"])
 
     def _insufficient_scope(self, request: Request, body: str) -> Response:
-        """A client that is not granted more shows the JSON-RPC error."""
+        """Make the 403. A client that is not granted more shows its JSON-RPC error."""
         refusal = request.scope["refusal"]
         error = {"code": INVALID_REQUEST, "message": str(refusal), "data": refusal_data(refusal)}
         reply = {"jsonrpc": "2.0", "id": json.loads(body)["id"], "error": error}
-        challenge = f'Bearer error="insufficient_scope", {self._directions(request)}'
+        challenge = f'Bearer error="insufficient_scope", {self._challenge_parameters(request)}'
         return JSONResponse(reply, 403, {"WWW-Authenticate": challenge})
 
-    def _refused(self, request: Request, refusal: Refusal) -> Response:
-        """A 401 tells a client where to start OAuth."""
+    def _refusal_response(self, request: Request, refusal: Refusal) -> Response:
+        """Make a refusal's response. A 401 also tells the client where to start OAuth."""
         response = refusal_response(refusal)
         if "WWW-Authenticate" in response.headers:
-            response.headers["WWW-Authenticate"] += f", {self._directions(request)}"
+            response.headers["WWW-Authenticate"] += f", {self._challenge_parameters(request)}"
         return response
 
-    def _directions(self, request: Request) -> str:
+    def _challenge_parameters(self, request: Request) -> str:
         metadata = quote(site(self._services, request) + RESOURCE_METADATA, safe=":/[]")
         return f'resource_metadata="{metadata}", scope="{" ".join(SCOPES)}"'
 

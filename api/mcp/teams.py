@@ -1,4 +1,4 @@
-"""The tools about what a team has ruled and settled."""
+"""The tools for a team's rules, memories and skills."""
 
 from typing import Annotated, Any, Literal
 
@@ -32,9 +32,9 @@ async def list_team_rules(
     page = await call.services.knowledge.page(
         call.caller, team_id, shelf, PageRequest(after=cursor), with_retired=False
     )
-    entries = [_entry(entry, shelf) for entry in page.items.values()]
+    entries = [_entry_data(entry, shelf) for entry in page.items.values()]
     lines = list(map(_line, entries)) or [f"The team has no {show} that you can see."]
-    return Reply(lines, {show: entries}).continued(page)
+    return Reply(lines, {show: entries}).with_cursor(page)
 
 
 @tools.add(Effect.ADDS)
@@ -49,13 +49,16 @@ async def propose_memory(
 ) -> Reply:
     """Proposes a decision for the team to remember. A person must accept it in the console."""
     new = NewEntry(await chosen_team(call, team_token), title, text, book_token)
-    data = _entry(await call.services.knowledge.propose_memory(call.caller, new), Shelf.MEMORIES)
+    data = _entry_data(
+        await call.services.knowledge.propose_memory(call.caller, new), Shelf.MEMORIES
+    )
     return Reply([f"Proposed, as {data['path']}. It settles nothing until it is accepted."], data)
 
 
 async def with_mandatory_rules(call: Call, team_id: str, reply: Reply) -> Reply:
+    """Add the team's mandatory rules to a reply, if it has any."""
     entries = await call.services.knowledge.entries(call.caller, team_id, Shelf.RULES)
-    rules = [_entry(entry, Shelf.RULES) for entry in entries if entry.binds]
+    rules = [_entry_data(entry, Shelf.RULES) for entry in entries if entry.binds]
     if not rules:
         return reply
     shown = rules[:RULES_WITH_A_BOOK]
@@ -66,7 +69,7 @@ async def with_mandatory_rules(call: Call, team_id: str, reply: Reply) -> Reply:
     return Reply([*reply.lines, *lines], reply.data | data)
 
 
-def _entry(entry: Entry, shelf: Shelf) -> dict[str, Any]:
+def _entry_data(entry: Entry, shelf: Shelf) -> dict[str, Any]:
     version, said = entry.version, entry.said
     data = {"title": entry.title, "book_token": version.book_id, "path": version.path}
     if said is None:
@@ -80,7 +83,7 @@ def _entry(entry: Entry, shelf: Shelf) -> dict[str, Any]:
     text = said.text if said.is_whole else f"{said.text}… (read_file has the rest)"
     return data | {
         "standing": standing,
-        "text": said.description or "" if shelf is Shelf.SKILLS else text,
+        "text": (said.description or "") if shelf is Shelf.SKILLS else text,
         "citation": citation(version.file_id, said.first_paragraph, version.since),
     }
 

@@ -34,14 +34,16 @@ TeamToken = Annotated[
 ]
 
 
-# The arguments that tools call by another name.
-TOOL_NAMES = {"after": "cursor", "message": "commit_message"}
-# A misspelt base_commit must not pass for none.
+# The tools call these arguments by another name.
+ARGUMENT_NAMES = {"after": "cursor", "message": "commit_message"}
+# Unknown arguments are refused, so that a misspelt base_commit is not taken for a missing one.
 STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 @dataclass(frozen=True)
 class Call:
+    """The context of one tool call."""
+
     services: Services
     caller: Caller
     hung_up: Callable[[], Awaitable[bool]]
@@ -53,10 +55,13 @@ class Call:
 
 
 class Reply(NamedTuple):
+    """A tool's result, as lines of text for the model and as structured data."""
+
     lines: list[str]
     data: dict[str, Any]
 
-    def continued(self, page: Page[Any]) -> "Reply":
+    def with_cursor(self, page: Page[Any]) -> "Reply":
+        """Add the next page's cursor to the reply, if there is a next page."""
         if (cursor := page.next_cursor) is None:
             return self
         more = f"There is more: call again with cursor={cursor}"
@@ -64,29 +69,31 @@ class Reply(NamedTuple):
 
 
 class Effect(enum.Enum):
+    """What a tool does, which decides its read-only and destructive hints."""
+
     READS = enum.auto()
     SPENDS = enum.auto()  # It changes nothing but the balance.
     ADDS = enum.auto()
     REPLACES = enum.auto()
 
 
-Answer = TypeVar("Answer", bound=Callable[..., Awaitable[Reply]])
+ToolFunction = TypeVar("ToolFunction", bound=Callable[..., Awaitable[Reply]])
 
 
 class Tool:
-    """Its name, description and arguments are its function's, after the `Call`."""
+    """A tool, whose name, description and arguments (after the `Call`) are its function's."""
 
-    def __init__(self, answer: Callable[..., Awaitable[Reply]], effect: Effect) -> None:
-        self._answer = answer
-        self._signature = func_metadata(answer, skip_names=["call"], structured_output=False)
+    def __init__(self, function: Callable[..., Awaitable[Reply]], effect: Effect) -> None:
+        self._function = function
+        self._signature = func_metadata(function, skip_names=["call"], structured_output=False)
         self._signature.arg_model.model_config.update(STRICT)
         self._signature.arg_model.model_rebuild(force=True)
-        title = answer.__name__.replace("_", " ").capitalize()
+        title = function.__name__.replace("_", " ").capitalize()
         self.listing = types.Tool(
-            name=answer.__name__,
+            name=function.__name__,
             title=title,
-            description=" ".join((answer.__doc__ or "").split()),
-            input_schema=_flat(self._signature.arg_model.model_json_schema()),
+            description=" ".join((function.__doc__ or "").split()),
+            input_schema=_flatten_schema(self._signature.arg_model.model_json_schema()),
             annotations=types.ToolAnnotations(
                 title=title,
                 read_only_hint=effect is Effect.READS,
@@ -108,14 +115,16 @@ class Tool:
             raise Invalid(
                 Reason.BAD_TOOL_ARGUMENTS, cause=" ".join(faults), arguments=names
             ) from None
-        return await self._answer(call, **arguments)
+        return await self._function(call, **arguments)
 
 
 class Toolbox(list[Tool]):
-    def add(self, effect: Effect) -> Callable[[Answer], Answer]:
-        def register(answer: Answer) -> Answer:
-            self.append(Tool(answer, effect))
-            return answer
+    """A module's tools, which `add` registers as a decorator."""
+
+    def add(self, effect: Effect) -> Callable[[ToolFunction], ToolFunction]:
+        def register(function: ToolFunction) -> ToolFunction:
+            self.append(Tool(function, effect))
+            return function
 
         return register
 
@@ -125,7 +134,7 @@ def takes(
 ) -> Callable[[Function], Function]:
     """Give a tool these requests' arguments, which it receives as `**given`."""
     added = {
-        TOOL_NAMES.get(one.name, one.name): _field(one, defaults.get(one.name, one.default))
+        ARGUMENT_NAMES.get(one.name, one.name): _field(one, defaults.get(one.name, one.default))
         for request_type in request_types
         for one in parameters_of(request_type, omit)
     }
@@ -134,12 +143,12 @@ def takes(
 
 def request_of(request_type: type[Request], given: Mapping[str, Any], **fixed: Any) -> Request:
     """Make a request from the arguments that `takes` gave a tool."""
-    renamed = {name: given.get(tools_name) for name, tools_name in TOOL_NAMES.items()}
+    renamed = {name: given.get(tools_name) for name, tools_name in ARGUMENT_NAMES.items()}
     return build(request_type, {**given, **renamed}, **fixed)
 
 
 def model_of(request_type: Any) -> Any:
-    """Describe a request that is an item of a list."""
+    """Make a pydantic model of a request type, for an argument that is a list of them."""
     fields: dict[str, Any] = {
         one.name: _field(one, ... if one.default is REQUIRED else one.default)
         for one in parameters_of(request_type)
@@ -154,13 +163,13 @@ def _field(parameter: Parameter, default: Any) -> tuple[Any, Any]:
     return Annotated[parameter.annotation(kind), Field(description=parameter.description)], default
 
 
-def _flat(schema: dict[str, Any], models: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Some models refuse `anyOf`, `$ref` and `additionalProperties`."""
+def _flatten_schema(schema: dict[str, Any], models: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Remove `anyOf`, `$ref` and `additionalProperties`, which some models refuse in a schema."""
     properties, models = {}, models or schema.get("$defs", {})
     for name, field in schema["properties"].items():
         merged = {**field.get("anyOf", [{}])[0], **field}
         if reference := merged.get("items", {}).get("$ref"):
-            merged["items"] = _flat(models[reference.rpartition("/")[2]], models)
+            merged["items"] = _flatten_schema(models[reference.rpartition("/")[2]], models)
         properties[name] = {
             key: value
             for key, value in merged.items()
@@ -170,8 +179,10 @@ def _flat(schema: dict[str, Any], models: dict[str, Any] | None = None) -> dict[
 
 
 def full_page(call: Call, cursor: str | None = None) -> PageRequest:
+    """Return a request for the largest page that is allowed."""
     return PageRequest(call.services.limits.max_page_items, cursor)
 
 
 async def chosen_team(call: Call, team_token: str | None) -> str:
+    """Return the given team's id, or else that of the caller's only team."""
     return team_token or (await call.services.teams.only(call.caller)).id

@@ -1,7 +1,4 @@
-"""The tools that make commits.
-
-The tools that replace strings, and say what they did.
-"""
+"""The tools that change files, each in one commit."""
 
 from typing import Annotated, Any
 
@@ -31,13 +28,25 @@ tools = Toolbox()
 
 Content = Annotated[str, Field(description="The file's whole text.")]
 
+Edit: Any = model_of(StringEdit)
+
+LONGEST_SHOWN = 300
+NEAR_MISSES = {
+    NearMiss.IN_A_WORD: "inside a longer word",
+    NearMiss.OTHER_CASE: "in another letter case",
+    NearMiss.OTHER_ACCENTS: "with other accents or script",
+    NearMiss.IN_AN_ADDRESS: "in a link's address",
+    NearMiss.FORMATTING: "with other punctuation or markup",
+    NearMiss.EXCLUDED: "inside an excluded phrase",
+}
+
 
 @tools.add(Effect.ADDS)
 @takes(WriteRequest, omit=("base_commit", "merge"))
 async def create_file(call: Call, path: FilePath, content: Content = "", **given: Any) -> Reply:
     """Adds a file, with any folders in its path. It refuses to replace one."""
     write = request_of(WriteRequest, given)
-    return committed(
+    return commit_reply(
         await call.services.operations.create(call.caller, write, Change(path, content))
     )
 
@@ -48,7 +57,7 @@ async def write_file(call: Call, path: FilePath, content: Content, **given: Any)
     """Replaces a file's whole text. Of a long file, read every page first, and send them all.
     For a part of it, use edit_file."""
     write = request_of(WriteRequest, given)
-    return committed(await call.services.operations.rewrite(call.caller, write, path, content))
+    return commit_reply(await call.services.operations.rewrite(call.caller, write, path, content))
 
 
 @tools.add(Effect.ADDS)
@@ -61,7 +70,7 @@ async def append_to_file(
 ) -> Reply:
     """Adds text to the end of a file."""
     write = request_of(WriteRequest, given)
-    return committed(await call.services.operations.append(call.caller, write, path, content))
+    return commit_reply(await call.services.operations.append(call.caller, write, path, content))
 
 
 @tools.add(Effect.REPLACES)
@@ -85,29 +94,18 @@ async def move_file(
 
 async def _commit(call: Call, given: dict[str, Any], change: Change, message: str) -> Reply:
     write = request_of(WriteRequest, given, message=given["commit_message"] or message)
-    return committed(await call.services.commits.commit(call.caller, write, [change]))
+    return commit_reply(await call.services.commits.commit(call.caller, write, [change]))
 
 
-def committed(commit: Commit) -> Reply:
-    """Not named a base commit: it may cover edits by the author that the assistant has not read."""
+def commit_reply(commit: Commit) -> Reply:
+    """Report a new commit.
+
+    The reply does not call it a base commit: it may include edits that the assistant has not read.
+    """
     return Reply(
         [f"Done, in commit {commit.id}: {commit.message}"],
         {"commit": commit.id, "commit_message": commit.message},
     )
-
-
-LONGEST_SHOWN = 300
-NEAR_MISSES = {
-    NearMiss.IN_A_WORD: "inside a longer word",
-    NearMiss.OTHER_CASE: "in another letter case",
-    NearMiss.OTHER_ACCENTS: "with other accents or script",
-    NearMiss.IN_AN_ADDRESS: "in a link's address",
-    NearMiss.FORMATTING: "with other punctuation or markup",
-    NearMiss.EXCLUDED: "inside an excluded phrase",
-}
-
-
-Edit: Any = model_of(StringEdit)
 
 
 @tools.add(Effect.REPLACES)
@@ -115,7 +113,9 @@ Edit: Any = model_of(StringEdit)
 async def edit_file(call: Call, **given: Any) -> Reply:
     """Replaces a string in one file, and shows the change. If the string occurs more than once,
     give its paragraph or quote more around it."""
-    return await _apply(call, request_of(WriteRequest, given), [request_of(StringEdit, given)])
+    return await _apply_edits(
+        call, request_of(WriteRequest, given), [request_of(StringEdit, given)]
+    )
 
 
 @tools.add(Effect.REPLACES)
@@ -129,7 +129,7 @@ async def edit_files(
 ) -> Reply:
     """Several of edit_file's edits, in any files, as one commit. If one fails, none is made."""
     wanted = [request_of(StringEdit, vars(one)) for one in edits]
-    return await _apply(call, request_of(WriteRequest, given), wanted)
+    return await _apply_edits(call, request_of(WriteRequest, given), wanted)
 
 
 @tools.add(Effect.REPLACES)
@@ -163,34 +163,34 @@ async def find_and_replace(call: Call, cursor: Cursor = None, **given: Any) -> R
     changes = [
         f"{version.path} {citation(version.file_id, spot.paragraph, version.since)} "
         + unwrap(f"{spot.before}⟦{spot.found}⟧{spot.after}")
-        + ("" if spot.replacement == replacement else f" (becomes {_cut(spot.replacement)!r})")
+        + ("" if spot.replacement == replacement else f" (becomes {_shorten(spot.replacement)!r})")
         + f" #{one.id}"
         for one in page.items.values()
         for version, spot in [one]
     ]
-    return Reply([*lines, *changes], {**data, "changes": changes}).continued(page)
+    return Reply([*lines, *changes], {**data, "changes": changes}).with_cursor(page)
 
 
-async def _apply(call: Call, write: WriteRequest, edits: list[StringEdit]) -> Reply:
+async def _apply_edits(call: Call, write: WriteRequest, edits: list[StringEdit]) -> Reply:
     commit, applied = await call.services.string_edits.apply(
         call.caller, write, edits, call.deadline
     )
-    lines, data = committed(commit)
+    lines, data = commit_reply(commit)
     for one in applied:
-        lines.append(f"{one.version.path}: changed {one.count}. {_left(one)}")
-        lines += [f"  {change}" for change in _changes(one)]
-    return Reply(lines, {**data, "edits": list(map(_about, applied))})
+        lines.append(f"{one.version.path}: changed {one.count}. {_matches_left(one)}")
+        lines += [f"  {change}" for change in _change_lines(one)]
+    return Reply(lines, {**data, "edits": list(map(_edit_data, applied))})
 
 
-def _changes(one: Applied) -> list[str]:
-    new = f"{{+{_cut(one.edit.new)}+}}"
+def _change_lines(one: Applied) -> list[str]:
+    new = f"{{+{_shorten(one.edit.new)}+}}"
     return [
-        f"§{at.paragraph} {unwrap(f'{at.before}[-{_cut(at.found)}-]{new}{at.after}')}"
+        f"§{at.paragraph} {unwrap(f'{at.before}[-{_shorten(at.found)}-]{new}{at.after}')}"
         for at in one.places
     ]
 
 
-def _left(one: Applied) -> str:
+def _matches_left(one: Applied) -> str:
     where = ", ".join(f"§{number}" for number in one.paragraphs_left)
     return (
         f"Other matches left as they were: {one.left}, in {where}."
@@ -199,16 +199,16 @@ def _left(one: Applied) -> str:
     )
 
 
-def _cut(text: str) -> str:
+def _shorten(text: str) -> str:
     return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…"
 
 
-def _about(one: Applied) -> dict[str, Any]:
+def _edit_data(one: Applied) -> dict[str, Any]:
     return {
         "path": one.version.path,
         "changed": one.count,
         "paragraphs": [place.paragraph for place in one.places],
-        "changes": _changes(one),
+        "changes": _change_lines(one),
         "matches_left": one.left,
         "paragraphs_left": one.paragraphs_left,
     }

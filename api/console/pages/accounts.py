@@ -1,9 +1,4 @@
-"""Getting in and out.
-
-A forgotten password, the proof of an address, and closing an account.
-
-To the identity provider and back. The browser keeps what ties the two together.
-"""
+"""The pages for signing in and out, single sign-on, and recovering and managing an account."""
 
 import hmac
 from datetime import timedelta
@@ -11,7 +6,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.responses import Response
 
-from api.console.context import SESSION, Context, Pages
+from api.console.context import SESSION_COOKIE, Context, Pages
 from api.console.pages.credits import operator_page
 from api.console.pages.teams import MEMBERS, members_page
 from models.accounts import User
@@ -20,6 +15,9 @@ from services.jobs import Letter
 from services.reasons import Reason
 
 pages = Pages()
+
+# The cookie ties the identity provider's callback to the browser that began the sign-in.
+SSO_COOKIE, SSO_CALLBACK = "pasaje_sso", "/sso/callback"
 
 
 @pages.get("/sign-in", public=True)
@@ -33,19 +31,19 @@ async def sign_in(context: Context) -> Response:
     session = await context.services.sessions.sign_in(
         form["email"], form["password"], context.address
     )
-    return await context.go_signed_in(form["next"], session)
+    return await context.redirect_signed_in(form["next"], session)
 
 
 @pages.get("/sign-in/{secret}", public=True)
 async def link_page(context: Context) -> Response:
-    """A chat or a mail filter opens a link to preview it, so opening spends nothing."""
+    """Show a button that uses the link. Opening must not use it up, as mail filters open links."""
     return context.render("sign_in_link")
 
 
 @pages.post("/sign-in/{secret}", link_page, public=True)
 async def follow_link(context: Context) -> Response:
     session = await context.services.sessions.follow_link(context["secret"], context.address)
-    return await context.go_signed_in("/", session)
+    return await context.redirect_signed_in("/", session)
 
 
 @pages.post("/sign-up", sign_in_page, public=True)
@@ -54,14 +52,14 @@ async def sign_up(context: Context) -> Response:
     session = await context.services.sessions.sign_up(
         form["email"], form["password"], context.address
     )
-    return await context.go_signed_in("/", session)
+    return await context.redirect_signed_in("/", session)
 
 
 @pages.post("/sign-out", None)
 async def sign_out(context: Context) -> Response:
     await context.services.tokens.revoke(context.caller, context.caller.token_id)
-    response = context.go("/sign-in")
-    response.delete_cookie(SESSION)
+    response = context.redirect("/sign-in")
+    response.delete_cookie(SESSION_COOKIE)
     return response
 
 
@@ -79,9 +77,9 @@ async def accept_invitation(context: Context) -> Response:
     services, secret = context.services, context["secret"]
     if "password" in context.form:
         session = await services.sessions.join(secret, context.form["password"], context.address)
-        return await context.go_signed_in("/", session)
+        return await context.redirect_signed_in("/", session)
     joined = await services.invitations.accept(context.caller, secret)
-    return context.go(f"/teams/{joined.team.id}", "joined")
+    return context.redirect(f"/teams/{joined.team.id}", "joined")
 
 
 @pages.get("/account")
@@ -93,14 +91,14 @@ async def account_page(context: Context) -> Response:
 async def set_name(context: Context) -> Response:
     await context.services.users.rename(context.caller, context.form["displayName"])
     await context.services.users.set_language(context.caller, context.form["language"])
-    return context.go("/account", "saved")
+    return context.redirect("/account", "saved")
 
 
 @pages.post("/account/password", account_page)
 async def change_password(context: Context) -> Response:
     current, new = context.form["currentPassword"], context.form["newPassword"]
     await context.services.sessions.change_password(context.caller, current, new)
-    return context.go("/account", "password")
+    return context.redirect("/account", "password")
 
 
 async def own_user(context: Context) -> User:
@@ -120,7 +118,7 @@ async def request_reset(context: Context) -> Response:
     await context.services.links.request_reset(
         context.form["email"], context.address, context.language
     )
-    return context.go("/sign-in", "reset_sent")
+    return context.redirect("/sign-in", "reset_sent")
 
 
 @pages.get("/reset/{secret}", public=True)
@@ -134,13 +132,13 @@ async def reset(context: Context) -> Response:
     session = await context.services.links.reset(
         context["secret"], context.form["password"], context.address
     )
-    return await context.go_signed_in("/teams", session, "password")
+    return await context.redirect_signed_in("/teams", session, "password")
 
 
 @pages.post("/account/proof", account_page)
 async def request_proof(context: Context) -> Response:
     await context.services.links.request_proof(context.caller, context.address, context.language)
-    return context.go("/account", "proof_sent")
+    return context.redirect("/account", "proof_sent")
 
 
 @pages.get("/proof/{secret}")
@@ -152,14 +150,14 @@ async def proof_page(context: Context) -> Response:
 @pages.post("/proof/{secret}", proof_page)
 async def prove(context: Context) -> Response:
     await context.services.links.prove(context.caller, context["secret"])
-    return context.go("/account", "saved")
+    return context.redirect("/account", "saved")
 
 
 @pages.post("/account/delete", account_page)
 async def delete_account(context: Context) -> Response:
     await context.services.closing.delete(context.caller, context.form["email"])
-    response = context.go("/sign-in", "deleted")
-    response.delete_cookie(SESSION)
+    response = context.redirect("/sign-in", "deleted")
+    response.delete_cookie(SESSION_COOKIE)
     return response
 
 
@@ -169,62 +167,56 @@ async def set_disabled(context: Context) -> Response:
     await context.services.closing.set_disabled(
         context.caller, context.form["email"], disabled=disabled
     )
-    return context.go("/operator", "saved")
-
-
-ATTEMPT, CALLBACK = "pasaje_sso", "/sso/callback"
+    return context.redirect("/operator", "saved")
 
 
 @pages.get("/sso", public=True)
-async def begin(context: Context) -> Response:
+async def begin_sso(context: Context) -> Response:
     try:
-        kept = await context.services.single_sign_on.required_provider().begin(
-            context.site + CALLBACK
+        attempt = await context.services.single_sign_on.required_provider().begin(
+            context.site + SSO_CALLBACK
         )
     except Refusal as refusal:
-        return _refused(context, refusal)
-    response = context.go(kept.pop("url"))
-    kept["next"] = context.query["next"][:2000]
-    context.set_cookie(response, ATTEMPT, urlencode(kept), timedelta(minutes=15))
+        return _sso_refused(context, refusal)
+    response = context.redirect(attempt.pop("url"))
+    attempt["next"] = context.query["next"][:2000]
+    context.set_cookie(response, SSO_COOKIE, urlencode(attempt), timedelta(minutes=15))
     return response
 
 
-@pages.get(CALLBACK, public=True)
-async def finish(context: Context) -> Response:
+@pages.get(SSO_CALLBACK, public=True)
+async def finish_sso(context: Context) -> Response:
     service, query = context.services.single_sign_on, context.query
-    kept = dict(parse_qsl(context.request.cookies.get(ATTEMPT, "")))
-    is_ours = "state" in kept and hmac.compare_digest(
-        kept["state"].encode(), query["state"].encode()
+    attempt = dict(parse_qsl(context.request.cookies.get(SSO_COOKIE, "")))
+    state_matches = "state" in attempt and hmac.compare_digest(
+        attempt["state"].encode(), query["state"].encode()
     )
-    if not (is_ours and query["code"]):
-        return _refused(context, Unauthenticated(Reason.SSO_FAILED))
+    if not (state_matches and query["code"]):
+        return _sso_refused(context, Unauthenticated(Reason.SSO_FAILED))
     try:
         person = await service.required_provider().finish(
-            context.site + CALLBACK, query["code"], kept
+            context.site + SSO_CALLBACK, query["code"], attempt
         )
-        session, has_ended = await service.sign_in(person, context.signed_in)
+        session, password_ended = await service.sign_in(person, context.signed_in)
     except Refusal as refusal:
-        return _refused(context, refusal)
-    url, notice = (
-        (kept.get("next", "/teams"), "password_ended")
-        if has_ended
-        else (kept.get("next", "/"), None)
-    )
-    response = await context.go_signed_in(url, session, notice)
-    response.delete_cookie(ATTEMPT)
+        return _sso_refused(context, refusal)
+    url = attempt.get("next", "/teams" if password_ended else "/")
+    notice = "password_ended" if password_ended else None
+    response = await context.redirect_signed_in(url, session, notice)
+    response.delete_cookie(SSO_COOKIE)
     return response
 
 
 @pages.post("/teams/{team}/sso", members_page)
-async def set_for_team(context: Context) -> Response:
+async def set_team_sso(context: Context) -> Response:
     form = context.form
     seen = bool(form["requiredShown"]), form["domainShown"] or None
     await context.services.single_sign_on.set_for_team(
         context.caller, context["team"], form["domain"], required="required" in form, seen=seen
     )
-    return context.go(MEMBERS.format(team=context["team"]), "saved")
+    return context.redirect(MEMBERS.format(team=context["team"]), "saved")
 
 
-def _refused(context: Context, refusal: Refusal) -> Response:
+def _sso_refused(context: Context, refusal: Refusal) -> Response:
     context.refusal = refusal
     return context.render("sign_in")

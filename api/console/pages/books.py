@@ -1,7 +1,4 @@
-"""A book's table of contents, and renaming and moving its files and folders.
-
-A team's books, and one book's deleted files, notes and settings.
-"""
+"""The pages for a team's books, and for one book's contents, notes, settings and uploads."""
 
 import posixpath
 import secrets
@@ -33,7 +30,7 @@ async def book_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
     files, words = await services.files.in_order(caller, book.id), dict[str, int]()
 
-    async def describe(versions: list[FileVersion]) -> None:
+    async def load_titles_and_words(versions: list[FileVersion]) -> None:
         for start in range(0, len(versions), FILES_A_QUERY):
             keys = [(one.file_id, one.since) for one in versions[start : start + FILES_A_QUERY]]
             await context.load_titles(file_id for file_id, _ in keys)
@@ -44,21 +41,23 @@ async def book_page(context: Context) -> Response:
         return context.titles.get(file.file_id, file.path)
 
     if is_rearranged := bool(context.query["find"] or context.query["order"]):
-        await describe(files)
+        await load_titles_and_words(files)
     orders = {
         "title": lambda file: title(file).casefold(),
         "longest": lambda file: -words.get(file.file_id, 0),
         "changed": lambda file: -file.since,
     }
-    page = context.listed(files, lambda file: f"{title(file)} {file.path}", orders, FILES_A_PAGE)
+    page = context.page_of_list(
+        files, lambda file: f"{title(file)} {file.path}", orders, FILES_A_PAGE
+    )
     if not is_rearranged:
-        await describe(list(page.items.values()))
+        await load_titles_and_words(list(page.items.values()))
     notes = await context.whole_list(services.notes.pages, book.id)
     drafts = await context.whole_list(services.drafts.pages, book.id)
     remarks = await open_threads(
         context, book, PageRequest(min(THREADS_SHOWN, context.page.size(services.limits))), notes
     )
-    bound = await context.bound_files(book)
+    bound = await context.locked_rule_ids(book)
     return context.render(
         "book",
         book=book,
@@ -80,7 +79,7 @@ async def book_page(context: Context) -> Response:
 
 @pages.get("/books/{book}/move")
 async def move_page(context: Context) -> Response:
-    """A folder's path ends in a slash."""
+    """Show the form that moves or renames a file, or a folder, whose path ends in a slash."""
     book, path = await context.book(), context.query["path"] or context.form["path"]
     context.require(Role.WRITER)
     paths = [one.path for one in await context.services.files.in_order(context.caller, book.id)]
@@ -110,28 +109,28 @@ async def move(context: Context) -> Response:
         name += f".{extension(path)}" if extension(path) else ""
     target = posixpath.join(form["folder"].strip().strip("/"), name)
     if target == path.removesuffix("/"):
-        return context.go(url, "unchanged")
+        return context.redirect(url, "unchanged")
     if not path.endswith("/"):
         write = WriteRequest(book, f"Move {path} to {target}", form["base"], merge=True)
         await services.commits.commit(caller, write, [Change(path, new_path=target)])
-        return context.go(url, "saved")
+        return context.redirect(url, "saved")
     write = WriteRequest(book, None, form["base"], merge=True)
     outcome = await services.operations.move_folder(caller, write, path, target)
     if outcome.skipped:
         return context.render("skipped", skipped=outcome.skipped, onward=url)
-    return context.go(url, "saved")
+    return context.redirect(url, "saved")
 
 
 @pages.get("/teams/{team}/books")
 async def books_page(context: Context) -> Response:
-    services, caller, team = context.services, context.caller, (await context.joined()).team
+    services, caller, team = context.services, context.caller, (await context.joined_team()).team
     order = (
         context.query.choice("order", BookOrder) if context.query["order"] else BookOrder.CREATED
     )
-    shelves = await services.library.book_pages(
+    by_team = await services.library.book_pages(
         caller, [team.id], context.page, order, context.query["named"]
     )
-    page = shelves[team.id]
+    page = by_team[team.id]
     ids = [book.id for book in page.items.values()]
     counts = await services.statistics.of_books(caller, ids)
     return context.render(
@@ -143,7 +142,7 @@ async def books_page(context: Context) -> Response:
 async def create_book(context: Context) -> Response:
     new = context.form.request(NewBook, team_id=context["team"])
     book = await context.services.commits.create_book(context.caller, new)
-    return context.go(f"/books/{book.id}/upload")
+    return context.redirect(f"/books/{book.id}/upload")
 
 
 @pages.get("/books/{book}/deleted")
@@ -151,7 +150,9 @@ async def deleted_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
     files = await context.whole_list(services.files.deleted, book.id)
     files.sort(key=lambda file: -(file.until or 0))
-    page = context.listed(files, lambda file: file.path, {"name": lambda file: file.reading_order})
+    page = context.page_of_list(
+        files, lambda file: file.path, {"name": lambda file: file.reading_order}
+    )
     numbers = [number for one in page.items.values() for number in (one.since, one.until or 0)]
     commits = await services.library.commits(caller, [(book.id, number) for number in numbers])
     by_number = {commit.number: commit for commit in commits.values()}
@@ -168,15 +169,14 @@ async def progress(context: Context) -> Response:
 
 @pages.post("/books/{book}/progress", book_page)
 async def retry_index(context: Context) -> Response:
-    return context.go(
-        f"/books/{(await context.services.indexes.retry(context.caller, context['book'])).id}"
-    )
+    book = await context.services.indexes.retry(context.caller, context["book"])
+    return context.redirect(f"/books/{book.id}")
 
 
 @pages.post("/books/{book}/notes", book_page)
 async def add_note(context: Context) -> Response:
     note = await context.services.notes.add(context.caller, context["book"], context.form["body"])
-    return context.go(f"/books/{note.book_id}#notes")
+    return context.redirect(f"/books/{note.book_id}#notes")
 
 
 @pages.post("/books/{book}/notes/{note}/delete", book_page)
@@ -184,7 +184,7 @@ async def delete_note(context: Context) -> Response:
     back = f"/books/{(await context.book()).id}#notes"
     context.confirm("delete note", back=back)
     await context.services.notes.delete(context.caller, context["note"])
-    return context.go(back, "deleted")
+    return context.redirect(back, "deleted")
 
 
 @pages.get("/books/{book}/download")
@@ -207,7 +207,7 @@ async def settings_page(context: Context) -> Response:
     return context.render(
         "book_settings",
         book=book,
-        # One who was named and is an admin now stays ticked, for when they are no longer.
+        # A named member who is now an admin stays ticked, in case they stop being one.
         choices=[
             users[one.user_id] for one in members if one.role < Role.ADMIN or one.user_id in named
         ],
@@ -221,15 +221,15 @@ async def rename_book(context: Context) -> Response:
     book = await context.services.book_administration.rename(
         context.caller, context["book"], context.form["title"], context.form.shown("title")
     )
-    return context.go(f"/books/{book.id}/settings", "saved")
+    return context.redirect(f"/books/{book.id}/settings", "saved")
 
 
 @pages.post("/books/{book}/access", settings_page)
 async def set_access(context: Context) -> Response:
     form, restricted = context.form, "restricted" in context.form
-    shown = form.shown("restricted")  # "open", or "restricted" and the tokens ticked.
+    shown = form.shown("restricted")  # It is "open", or "restricted" and the ticked tokens.
     state, *named = (shown or "open").split()
-    # Those who are still ticked do not stop a book from being opened.
+    # When a book is opened to the team, any members and groups still ticked are ignored.
     is_opened = state == "restricted" and not restricted
     user_ids, group_ids = (
         [] if is_opened else form.all(name) for name in ("userTokens", "groupTokens")
@@ -243,7 +243,7 @@ async def set_access(context: Context) -> Response:
         seen=seen,
         group_ids=group_ids,
     )
-    return context.go(f"/books/{book.id}/settings", "saved")
+    return context.redirect(f"/books/{book.id}/settings", "saved")
 
 
 @pages.post("/books/{book}/delete", settings_page)
@@ -251,7 +251,7 @@ async def delete_book(context: Context) -> Response:
     book = await context.book()
     context.confirm("delete book", name=book.title, back=f"/books/{book.id}/settings")
     await context.services.book_administration.delete(context.caller, book.id)
-    return context.go(f"/teams/{book.team_id}/books", "deleted")
+    return context.redirect(f"/teams/{book.team_id}/books", "deleted")
 
 
 @pages.get("/books/{book}/upload")
@@ -266,29 +266,30 @@ async def upload_page(context: Context) -> Response:
 async def upload(context: Context) -> Response:
     services, form, book = context.services, context.form, await context.book()
     uploads = [Upload(file.filename or "", await file.read()) for file in form.files("files")]
-    marked = [*form.all("marked"), *form.lines("confidential")]
-    options = form.request(ImportOptions, kind=None, confidential=marked)
+    confidential = [*form.all("marked"), *form.lines("confidential")]
+    options = form.request(ImportOptions, kind=None, confidential=confidential)
     update = form.request(UpdateOptions, prune=False)
     imported = await services.imports.into_book(context.caller, book.id, uploads, options, update)
     report = {
         "has_changed": imported.outcome.commit is not None,
-        **{"taken": imported.taken, "left": imported.left},
+        "taken": imported.taken,
+        "left": imported.left,
         "lines": list(map(vars, imported.report)),
     }
     key = secrets.token_hex(12)
-    await services.receipts.keep(_secret(context, key), to_json(report).encode())
-    return context.go(f"/books/{book.id}/upload/{key}")
+    await services.receipts.keep(_report_secret(context, key), to_json(report).encode())
+    return context.redirect(f"/books/{book.id}/upload/{key}")
 
 
 @pages.get("/books/{book}/upload/{report}")
 async def report_page(context: Context) -> Response:
-    """A report is kept for a day, and only the browser that uploaded can open it."""
+    """Show an import's report. It is kept for a day, for the browser that uploaded only."""
     services, book = context.services, await context.book()
-    if (kept := await services.receipts.kept(_secret(context, context["report"]))) is None:
-        return context.go(f"/books/{book.id}/history")
+    if (kept := await services.receipts.kept(_report_secret(context, context["report"]))) is None:
+        return context.redirect(f"/books/{book.id}/history")
     index = await services.indexes.status(context.caller, book.id)
     return context.render("import_report", book=book, report=from_json(kept), index=index)
 
 
-def _secret(context: Context, key: str) -> bytes:
+def _report_secret(context: Context, key: str) -> bytes:
     return context.mac(f"report {context['book']} {key}")

@@ -1,3 +1,5 @@
+"""The pages that list confidential files, mark and unmark a file, and erase one."""
+
 from functools import partial
 
 from starlette.responses import Response
@@ -13,13 +15,13 @@ pages = Pages()
 
 @pages.get("/teams/{team}/confidential")
 async def confidential_page(context: Context) -> Response:
-    services, team = context.services, (await context.joined()).team
+    services, team = context.services, (await context.joined_team()).team
     files = await context.every_item(partial(services.confidential.page, context.caller, team.id))
     orders = {
         "name": lambda file: file.version.reading_order,
         "read": lambda file: -sum(reader.reads for reader in file.readers),
     }
-    page = context.listed(files, lambda file: file.version.path, orders)
+    page = context.page_of_list(files, lambda file: file.version.path, orders)
     book_ids = {file.version.book_id for file in page.items.values()}
     return context.render(
         "confidential", page=page, books=await services.library.books(context.caller, book_ids)
@@ -29,23 +31,25 @@ async def confidential_page(context: Context) -> Response:
 @pages.post(f"{FILE}/confidential", book_page)
 async def set_confidential(context: Context) -> Response:
     book, version, form = await context.book(), await context.file(), context.form
-    marks = "confidential" in form
+    is_marking = "confidential" in form
     context.confirm(
-        "mark" if marks else "open history" if "withHistory" in form else "unmark",
+        "mark" if is_marking else "open history" if "withHistory" in form else "unmark",
         name=version.path,
         back=f"/books/{book.id}",
-        namesakes=[one for one in await _namesakes(context, version) if marks and not one.marked],
+        namesakes=[
+            one for one in await _namesakes(context, version) if is_marking and not one.marked
+        ],
     )
     await context.services.commits.set_confidential(
         context.caller,
         book.id,
         None,
         version.file_id,
-        marks,
+        is_marking,
         with_history="withHistory" in form,
         also=form.all("also"),
     )
-    return context.go(f"/books/{book.id}", "marked" if marks else "unmarked")
+    return context.redirect(f"/books/{book.id}", "marked" if is_marking else "unmarked")
 
 
 @pages.get(f"{FILE}/purge")
@@ -64,10 +68,11 @@ async def purge(context: Context) -> Response:
     book = await context.services.purging.purge(
         context.caller, context["book"], path, context["file"], context.form.all("also")
     )
-    return context.go(f"/books/{book.id}", "purged")
+    return context.redirect(f"/books/{book.id}", "purged")
 
 
 async def _namesakes(context: Context, version: FileVersion) -> list[FileVersion]:
+    """Return the other files that have had this file's path."""
     place = version.book_id, version.path
     found = await context.services.files.namesakes(context.caller, [place])
     return [one for one in found[place] if one.file_id != version.file_id]

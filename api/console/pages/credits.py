@@ -1,7 +1,4 @@
-"""The stacked bars of the credits page.
-
-The ledger as CSV.
-"""
+"""The credits page with its usage chart and CSV ledger, and the operator's page."""
 
 import csv
 import io
@@ -24,18 +21,35 @@ from services.credits.usage import Dimension, Spending, UsageRequest
 from services.errors import DatabaseUnavailable, Forbidden
 from services.reasons import Reason
 
-COLOURS = 6  # As in the style sheet. Members past the last share it.
+pages = Pages()
+
+COLOURS = 6  # The style sheet has this many. Any further members share the last.
+
+# In English, the CSV's columns and kinds have the API's own names.
+CSV_COLUMNS = (
+    *(N_("time"), N_("kind"), N_("amount"), N_("balance_after")),
+    *(N_("member"), N_("book"), N_("expires"), N_("token")),
+)
+CSV_KINDS = N_("GRANT"), N_("SEARCH"), N_("EXPIRY"), N_("SYNOPSIS"), N_("ANSWER")
+FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+CREDITS = "/teams/{team}/credits"
+CHART_DAYS = 30
 
 
 class Bar(NamedTuple):
+    """One member's part of one day's column in the chart."""
+
     column: int
     spending: Spending
     colour: int
-    top: float  # From 0 to 100, downwards.
+    top: float  # It runs from 0 at the top of the chart to 100.
     height: float
 
 
 class UsageChart:
+    """A stacked bar chart of the credits that each member spent each day."""
+
     def __init__(self, days: Sequence[date], spending: Sequence[Spending]) -> None:
         self.days, self._spending = days, spending
         by_member, by_day = Counter[str | None](), Counter[date | None]()
@@ -62,25 +76,16 @@ class UsageChart:
             )
 
 
-# In English, these are the API's own names.
-COLUMNS = (
-    *(N_("time"), N_("kind"), N_("amount"), N_("balance_after")),
-    *(N_("member"), N_("book"), N_("expires"), N_("token")),
-)
-KINDS = N_("GRANT"), N_("SEARCH"), N_("EXPIRY"), N_("SYNOPSIS"), N_("ANSWER")
-FORMULA_STARTS = tuple("=+-@＝＋－＠")
-
-
 async def ledger_csv(context: Context, team_id: str) -> AsyncIterator[str]:
     services, caller = context.services, context.caller
     translate = translations(context.language).gettext
-    # Without the mark, Excel does not read it as UTF-8.
-    yield "\ufeff" + _lines([map(translate, COLUMNS)])
+    # Without the byte order mark, Excel does not read the file as UTF-8.
+    yield "\ufeff" + _csv_lines([map(translate, CSV_COLUMNS)])
     async for page in context.pages(services.ledger.pages, team_id):
         entries = page.items.values()
         users = await services.users.by_id(caller, {one.user_id or "" for one in entries})
         books = await services.library.books(caller, {one.book_id or "" for one in entries})
-        yield _lines(
+        yield _csv_lines(
             (
                 *(entry.created_at.isoformat(timespec="seconds"), translate(entry.kind.value)),
                 *(entry.amount, entry.balance_after),
@@ -95,28 +100,24 @@ async def ledger_csv(context: Context, team_id: str) -> AsyncIterator[str]:
         )
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> str:
+def _csv_lines(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        map(_escape_formula, row) for row in rows
+    )
     return text.getvalue()
 
 
-def _as_text(cell: object) -> object:
-    """So that a spreadsheet does not run a title as a formula."""
+def _escape_formula(cell: object) -> object:
+    """Escape a cell that a spreadsheet would run as a formula."""
     return (
         f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
     )
 
 
-pages = Pages()
-
-CREDITS = "/teams/{team}/credits"
-CHART_DAYS = 30
-
-
 @pages.get(CREDITS)
 async def credits_page(context: Context) -> Response:
-    services, caller, team = context.services, context.caller, (await context.joined()).team
+    services, caller, team = context.services, context.caller, (await context.joined_team()).team
     context.require(Role.ADMIN)
     today = datetime.now(UTC).date()
     days = [today - timedelta(days=back) for back in reversed(range(CHART_DAYS))]
@@ -137,13 +138,13 @@ async def credits_page(context: Context) -> Response:
         users=await services.users.by_id(caller, user_ids),
         books=await services.library.books(caller, book_ids),
         allowance=await services.budget.allowance(caller, team.id),
-        key=_retry_key(context),
+        key=_idempotency_key(context),
     )
 
 
 @pages.get(f"{CREDITS}.csv")
 async def ledger_file(context: Context) -> Response:
-    team = (await context.joined()).team
+    team = (await context.joined_team()).team
     context.require(Role.ADMIN)
     headers = download_headers(f"{team.name}.csv")
     return StreamingResponse(ledger_csv(context, team.id), headers=headers, media_type="text/csv")
@@ -152,39 +153,39 @@ async def ledger_file(context: Context) -> Response:
 @pages.post(CREDITS, credits_page)
 async def grant_here(context: Context) -> Response:
     await _grant(context, context["team"])
-    return context.go(context.request.url.path, "granted")
+    return context.redirect(context.request.url.path, "granted")
 
 
 @pages.get("/operator")
 async def operator_page(context: Context) -> Response:
-    """An operator need not be in a team to grant to it."""
+    """Show the operator's forms. An operator can grant credits to a team without being in it."""
     if not context.caller.is_operator:
         raise Forbidden(Reason.OPERATORS_ONLY)
-    return context.render("operator", key=_retry_key(context))
+    return context.render("operator", key=_idempotency_key(context))
 
 
 @pages.post("/operator", operator_page)
 async def grant_anywhere(context: Context) -> Response:
     await _grant(context, context.form["teamToken"].strip())
-    return context.go("/operator", "granted")
+    return context.redirect("/operator", "granted")
 
 
 @pages.post("/operator/allowance", operator_page)
 async def set_allowance(context: Context) -> Response:
     team_id, credits = context.form["teamToken"].strip(), context.form.number("credits") or 0
     await context.services.budget.set_allowance(context.caller, team_id, credits)
-    return context.go("/operator", "saved")
+    return context.redirect("/operator", "saved")
 
 
 @pages.post(f"{CREDITS}/warning", credits_page)
 async def set_warning(context: Context) -> Response:
     below = context.form.number("warnBelow") or 0
     await context.services.budget.set_warning(context.caller, context["team"], below)
-    return context.go(CREDITS.format(team=context["team"]), "saved")
+    return context.redirect(CREDITS.format(team=context["team"]), "saved")
 
 
-def _retry_key(context: Context) -> str:
-    """A grant whose answer was lost may have been made, so its form keeps its key."""
+def _idempotency_key(context: Context) -> str:
+    """Return a grant form's idempotency key. It stays the same if the grant may have been made."""
     is_in_doubt = isinstance(context.refusal, DatabaseUnavailable)
     return context.form["key"] if is_in_doubt else secrets.token_hex(8)
 

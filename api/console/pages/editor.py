@@ -1,4 +1,4 @@
-"""Writing and deleting a file."""
+"""The editor, and the forms that create, save and delete a file."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from api.console.context import Context, Pages
 from api.console.forms import Fields
-from api.console.pages.reader import FILE, as_text, numbers_on, page_of, reader_page
+from api.console.pages.reader import FILE, numbers_on, page_of, reader_page, text_values
 from api.links import reader_url
 from models.books import Book, Draft
 from models.teams import Role
@@ -29,11 +29,13 @@ pages = Pages()
 
 @pages.get("/books/{book}/new")
 async def new_file_page(context: Context) -> Response:
-    """With `draft`, it opens one that has no file yet."""
+    """Show the form for a new file. `draft` in the query opens a draft that has no file yet."""
     book = await context.book()
     context.require(Role.WRITER)
-    draft = await _draft(context, context.query["draft"])
-    return context.render("new_file", book=book, draft=draft, text=await _text_of(context, draft))
+    draft = await _find_draft(context, context.query["draft"])
+    return context.render(
+        "new_file", book=book, draft=draft, text=await _draft_text(context, draft)
+    )
 
 
 @pages.post("/books/{book}/new", new_file_page)
@@ -42,36 +44,37 @@ async def create_file(context: Context) -> Response:
     if "preview" in form:
         return await _preview(context, form["path"].strip() or "new.md")
     text = LINE_ENDING.sub("\n", form["content"])
-    mark = True if "confidential" in form else False if "open" in form else None
-    change = Change(form["path"].strip(), text, confidential=mark)
+    confidential = True if "confidential" in form else False if "open" in form else None
+    change = Change(form["path"].strip(), text, confidential=confidential)
     await services.operations.create(context.caller, WriteRequest(book.id), change)
-    draft = await _draft(context, form["draft"])
+    draft = await _find_draft(context, form["draft"])
     if draft and draft.version == form.number("draftVersion"):
         await services.drafts.discard(context.caller, book.id, draft.path, draft.version)
-    return context.go(f"/books/{book.id}", "saved")
+    return context.redirect(f"/books/{book.id}", "saved")
 
 
 @pages.get(f"{FILE}/edit")
 async def editor_page(context: Context) -> Response:
     services, book, refusal = context.services, await context.book(), context.refusal
     context.require(Role.WRITER)
-    if not refusal and context["file"] in await context.bound_files(book):
+    if not refusal and context["file"] in await context.locked_rule_ids(book):
         raise Forbidden(Reason.MANDATORY_RULE, path=(await context.file()).path)
-    draft, base = await _draft(context, context["file"]), context.form["base"]
-    is_apart = False  # The draft is of a version that is now confidential, so it cannot be merged.
+    draft, base = await _find_draft(context, context["file"]), context.form["base"]
+    # A draft is shown apart if its base version is now confidential, since it cannot be merged.
+    is_apart = False
     if draft and not base:
         key = book.id, draft.base_number
         base = (await services.library.commits(context.caller, [key]))[key].id
-        began_as = (
+        base_version = (
             await services.files.find(context.caller, book.id, context["file"], base)
         ).version
-        if is_apart := began_as.confidential and not context.has_role(Role.ADMIN):
+        if is_apart := base_version.confidential and not context.has_role(Role.ADMIN):
             base = ""
-    file = await _open(context, base)
+    file = await _open_file(context, base)
     if draft is None and refusal and refusal.why.reason is Reason.DRAFT_CHANGED:
-        draft = await _draft(context, file.version.path)  # It was begun before the file was.
+        draft = await _find_draft(context, file.version.path)  # The draft is older than the file.
     clashes = chain(*refusal.clashes.values()) if isinstance(refusal, MergeConflict) else ()
-    draft_text, line = await _text_of(context, draft), context.query.number("line") or 1
+    draft_text, line = await _draft_text(context, draft), context.query.number("line") or 1
     if number := context.query.number("at"):
         opened = replace(file, content=draft_text) if draft and not is_apart else file
         line = await services.paragraphs.line_of(opened, number)
@@ -84,7 +87,7 @@ async def editor_page(context: Context) -> Response:
         draft=draft,
         is_apart=is_apart,
         draft_text=draft_text,
-        clashes={_name_of(clash): clash for clash in clashes},
+        clashes={_conflict_field(clash): clash for clash in clashes},
     )
 
 
@@ -93,11 +96,11 @@ async def save(context: Context) -> Response:
     drafts, caller, form = context.services.drafts, context.caller, context.form
     if "preview" in form:
         return await _preview(context, (await context.file()).path)
-    file = await _open(context, form["base"])
+    file = await _open_file(context, form["base"])
     book_id, path, new_path = file.book.id, file.version.path, form["newPath"].strip()
     writing = Writing(
         path,
-        _as_the_file_has_it(form["content"], file.content),
+        _restore_line_endings(form["content"], file.content),
         file.commit_id,
         "" if new_path == path else new_path,
         form["message"].strip(),
@@ -105,19 +108,21 @@ async def save(context: Context) -> Response:
     )
     if "draft" in form:
         await drafts.save(caller, book_id, writing)
-        return context.go(f"{context.request.url.path}?line={form.number('line') or 1}", "draft")
-    commit_it = partial(drafts.commit_writing, caller, book_id, writing, revive="revive" in form)
+        return context.redirect(
+            f"{context.request.url.path}?line={form.number('line') or 1}", "draft"
+        )
+    try_commit = partial(drafts.commit_writing, caller, book_id, writing, revive="revive" in form)
     try:
-        commit = await commit_it()
+        commit = await try_commit()
     except MergeConflict as conflict:
-        chosen = list(_chosen(form, chain(*conflict.clashes.values())))
+        chosen = list(_chosen_resolutions(form, chain(*conflict.clashes.values())))
         if len(chosen) < sum(map(len, conflict.clashes.values())):
             raise
-        commit = await commit_it(chosen)
+        commit = await try_commit(chosen)
     notice = "unchanged" if commit is None else "saved" if file.version.until is None else "merged"
-    number = await _paragraph_in_hand(context, file.book, path)
+    number = await _paragraph_at_cursor(context, file.book, path)
     place = reader_url(book_id, file.version.file_id, number if number > 1 else None)
-    return context.go(place, notice)
+    return context.redirect(place, notice)
 
 
 async def _preview(context: Context, path: str) -> Response:
@@ -126,18 +131,17 @@ async def _preview(context: Context, path: str) -> Response:
     context.require(Role.WRITER)
     size = len(text.encode()) - text.count("\r\n")
     context.services.limits.check("max_file_bytes", size, Reason.FILE_TOO_LARGE, path=path)
-    page = page_of(number := await _paragraph_in_hand(context, book, path))
+    number = await _paragraph_at_cursor(context, book, path)
+    page = page_of(number)
     excerpt = await context.services.paragraphs.parsed(book, path, text, numbers_on(page))
-    shown = await as_text(context, excerpt, page, path)
+    shown = await text_values(context, excerpt, page, path)
     return context.render("preview", book=book, chosen=number, marks=lambda _: (), **shown)
 
 
-async def _paragraph_in_hand(context: Context, book: Book, path: str) -> int:
+async def _paragraph_at_cursor(context: Context, book: Book, path: str) -> int:
     """Find the § that the editor's cursor was in."""
-    layout, line = (
-        Layout(context.form["content"], format_in(book, path)),
-        context.form.number("line"),
-    )
+    layout = Layout(context.form["content"], format_in(book, path))
+    line = context.form.number("line")
     return await context.services.paragraphs.at_line(book, layout, line or 1)
 
 
@@ -146,10 +150,10 @@ async def discard_draft(context: Context) -> Response:
     book, version = await context.book(), await context.file()
     editor = f"{reader_url(book.id, version.file_id)}/edit"
     context.confirm("discard draft", back=editor)
-    if draft := await _draft(context, version.file_id):
+    if draft := await _find_draft(context, version.file_id):
         seen = context.form.number("version")
         await context.services.drafts.discard(context.caller, book.id, draft.path, seen)
-    return context.go(f"/books/{book.id}" if version.until else editor, "deleted")
+    return context.redirect(f"/books/{book.id}" if version.until else editor, "deleted")
 
 
 @pages.post(f"{FILE}/delete", reader_page)
@@ -160,17 +164,17 @@ async def delete_file(context: Context) -> Response:
     await context.services.commits.commit(
         context.caller, WriteRequest(book.id, message, context.form["base"]), [change]
     )
-    return context.go(f"/books/{book.id}", "deleted")
+    return context.redirect(f"/books/{book.id}", "deleted")
 
 
-async def _open(context: Context, commit_id: str) -> OpenFile:
+async def _open_file(context: Context, commit_id: str) -> OpenFile:
     return await context.services.files.open(
         context.caller, context["book"], file_id=context["file"], commit_id=commit_id or None
     )
 
 
-async def _draft(context: Context, token: str) -> Draft | None:
-    """By its own token, its file's or its path."""
+async def _find_draft(context: Context, token: str) -> Draft | None:
+    """Find the caller's draft by its own token, its file's token or, with no file, its path."""
     if not token:
         return None
     drafts = await context.whole_list(context.services.drafts.pages, context["book"])
@@ -179,25 +183,26 @@ async def _draft(context: Context, token: str) -> Draft | None:
     )
 
 
-async def _text_of(context: Context, draft: Draft | None) -> str:
+async def _draft_text(context: Context, draft: Draft | None) -> str:
     texts = await context.services.drafts.texts(context.caller, [draft.id]) if draft else {}
     return "".join(texts.values())
 
 
-def _as_the_file_has_it(typed: str, content: str) -> str:
-    """Browsers send every line ending as CRLF."""
+def _restore_line_endings(typed: str, content: str) -> str:
+    """Give typed text the file's line endings, since browsers send every one as CRLF."""
     found = LINE_ENDING.search(content)
     text, old = (LINE_ENDING.sub(found[0] if found else "\n", one) for one in (typed, content))
     return content if text == old else text
 
 
-def _name_of(clash: Clash) -> str:
-    """Of its field. A choice holds only for the text of theirs that it was made against."""
+def _conflict_field(clash: Clash) -> str:
+    """Name a conflict's form field. A choice holds only while the other side's text is the same."""
     return f"keep-{clash.paragraph}-{hashlib.sha256(repr(clash.theirs).encode()).hexdigest()[:12]}"
 
 
-def _chosen(form: Fields, clashes: Iterable[Clash]) -> Iterator[Resolution]:
+def _chosen_resolutions(form: Fields, clashes: Iterable[Clash]) -> Iterator[Resolution]:
+    """Yield a resolution for each conflict that the form has settled."""
     for clash in clashes:
         sides = {"mine": [clash.mine], "theirs": [clash.theirs], "both": [clash.theirs, clash.mine]}
-        if kept := sides.get(form[_name_of(clash)]):
+        if kept := sides.get(form[_conflict_field(clash)]):
             yield Resolution(clash.paragraph, clash.theirs, "\n\n".join(filter(None, kept)) or None)

@@ -1,4 +1,4 @@
-"""Commits, what each changed, and going back."""
+"""The pages that list commits, show what one changed, and restore or undo it."""
 
 import asyncio
 from functools import partial
@@ -26,7 +26,7 @@ async def history_page(context: Context) -> Response:
     if context.query["find"]:
         commits = await context.whole_list(services.library.commit_pages, book.id)
         shown = partial(commit_message, translations(context.language).gettext)
-        page = context.listed(commits, lambda commit: shown(commit.message[:200]), {})
+        page = context.page_of_list(commits, lambda commit: shown(commit.message[:200]), {})
     else:
         page = await services.library.commit_page(caller, book.id, context.page)
     users = await services.users.by_id(caller, {one.author_id for one in page.items.values()})
@@ -43,12 +43,8 @@ async def history_page(context: Context) -> Response:
 
 @pages.get(f"{FILE}/history")
 async def file_history_page(context: Context) -> Response:
-    services, caller, book, file = (
-        context.services,
-        context.caller,
-        await context.book(),
-        await context.file(),
-    )
+    services, caller = context.services, context.caller
+    book, file = await context.book(), await context.file()
     page = await services.history.commits_of_file(caller, file.file_id, context.page)
     users = await services.users.by_id(caller, {commit.author_id for commit in page.items.values()})
     await context.load_titles([file.file_id])
@@ -68,14 +64,14 @@ async def file_history_page(context: Context) -> Response:
 
 @pages.get("/books/{book}/commits/{commit}")
 async def commit_page(context: Context) -> Response:
-    """With `file`, it pages through that one's paragraphs, and otherwise through the files."""
+    """Show a commit, paged by file or, with `file` in the query, by that file's paragraphs."""
     services, caller, book = context.services, context.caller, await context.book()
     commit = await services.library.commit(caller, book.id, context["commit"])
     only = context.query["file"] or None
     files = PageRequest(1) if only else PageRequest(FILES_A_PAGE, context.page.after)
     page = await services.history.changed_files(caller, book.id, None, commit.id, files, only)
     request = context.page if only else PageRequest()
-    changes = [(one, await _by_word(context, one, request)) for one in page.items.values()]
+    changes = [(one, await _word_diffs(context, one, request)) for one in page.items.values()]
     await context.load_titles(one.file.file_id for one in page.items.values())
     users = await services.users.by_id(caller, [commit.author_id])
     return context.render(
@@ -107,7 +103,7 @@ async def restore(context: Context) -> Response:
         outcome = await services.restoring.book(
             caller, WriteRequest(book.id, base_commit_id=seen), commit.id
         )
-    return _show(context, book.id, outcome)
+    return _show_outcome(context, book.id, outcome)
 
 
 @pages.post("/books/{book}/commits/{commit}/undo", commit_page)
@@ -119,20 +115,23 @@ async def undo(context: Context) -> Response:
     outcome = await services.restoring.undo(
         caller, WriteRequest(book.id), commit.id, skip_conflicts=skips
     )
-    return _show(context, book.id, outcome, "undone")
+    return _show_outcome(context, book.id, outcome, "undone")
 
 
-async def _by_word(
+async def _word_diffs(
     context: Context, change: FileChange, request: PageRequest
 ) -> Page[tuple[ParagraphChange, list[Segment]]] | None:
+    """Return a page of changed paragraphs with their word diffs, or None if it is confidential."""
     page = await context.services.history.changed_paragraphs(context.caller, change, request)
     if page is None:
         return None
     return await asyncio.to_thread(lambda: page.mapped(lambda one: (one, one.segments())))
 
 
-def _show(context: Context, book_id: str, outcome: Outcome, notice: str = "restored") -> Response:
+def _show_outcome(
+    context: Context, book_id: str, outcome: Outcome, notice: str = "restored"
+) -> Response:
     url = f"/books/{book_id}" + (f"/commits/{outcome.commit.id}" if outcome.commit else "/history")
     if outcome.skipped:
         return context.render("skipped", skipped=outcome.skipped, onward=url)
-    return context.go(url, notice if outcome.commit else "unchanged")
+    return context.redirect(url, notice if outcome.commit else "unchanged")

@@ -1,7 +1,4 @@
-"""A team's rules, memories and skills.
-
-What the knowledge base lacks.
-"""
+"""The pages for a team's rules, memories and skills, and for the gaps in its knowledge base."""
 
 from starlette.responses import Response
 
@@ -16,11 +13,12 @@ from services.text.house_rules import Shelf
 pages = Pages()
 
 KNOWLEDGE = "/teams/{team}/knowledge"
+GAPS = "/teams/{team}/gaps"
 
 
 @pages.get(KNOWLEDGE)
 async def knowledge_page(context: Context) -> Response:
-    team, entries = (await context.joined()).team, context.services.knowledge.entries
+    team, entries = (await context.joined_team()).team, context.services.knowledge.entries
     shelves = {shelf.value: await entries(context.caller, team.id, shelf) for shelf in Shelf}
     count = sum(map(len, shelves.values()))
     for name, found in shelves.items():
@@ -34,8 +32,10 @@ async def knowledge_page(context: Context) -> Response:
 @pages.post(f"{KNOWLEDGE}/rules", knowledge_page)
 async def add_rule(context: Context) -> Response:
     mandatory = "mandatory" in context.form
-    await context.services.knowledge.add_rule(context.caller, _new(context), mandatory=mandatory)
-    return _back(context)
+    await context.services.knowledge.add_rule(
+        context.caller, _new_entry(context), mandatory=mandatory
+    )
+    return _back_to_knowledge(context)
 
 
 @pages.post(f"{KNOWLEDGE}/rules/{{file}}", knowledge_page)
@@ -48,40 +48,37 @@ async def set_rule(context: Context) -> Response:
         mandatory=None if standing == "retired" else standing == "mandatory",
         retired=standing == "retired",
     )
-    return _back(context)
+    return _back_to_knowledge(context)
 
 
 @pages.post(f"{KNOWLEDGE}/memories", knowledge_page)
 async def add_memory(context: Context) -> Response:
-    """A person's own is settled at once."""
+    """Add a memory and accept it at once, since a person wrote it."""
     knowledge = context.services.knowledge
-    version = (await knowledge.propose_memory(context.caller, _new(context))).version
+    version = (await knowledge.propose_memory(context.caller, _new_entry(context))).version
     await knowledge.accept_memory(context.caller, version.file_id, version.since)
-    return _back(context)
+    return _back_to_knowledge(context)
 
 
 @pages.post(f"{KNOWLEDGE}/memories/{{file}}", knowledge_page)
 async def accept_memory(context: Context) -> Response:
     seen = context.form.number("version")
     await context.services.knowledge.accept_memory(context.caller, context["file"], seen)
-    return _back(context)
+    return _back_to_knowledge(context)
 
 
-def _new(context: Context) -> NewEntry:
+def _new_entry(context: Context) -> NewEntry:
     text = context.form["body"].replace("\r\n", "\n")
     return NewEntry(context["team"], context.form["title"], text, context.form["bookToken"] or None)
 
 
-def _back(context: Context) -> Response:
-    return context.go(KNOWLEDGE.format(team=context["team"]) + context.view, "saved")
-
-
-GAPS = "/teams/{team}/gaps"
+def _back_to_knowledge(context: Context) -> Response:
+    return context.redirect(KNOWLEDGE.format(team=context["team"]) + context.view, "saved")
 
 
 @pages.get(GAPS)
 async def gaps_page(context: Context) -> Response:
-    gaps, caller, team = context.services.gaps, context.caller, (await context.joined()).team
+    gaps, caller, team = context.services.gaps, context.caller, (await context.joined_team()).team
     context.require(Role.ADMIN)
     unjudged, unfound = (
         PageRequest(context.page.first, context.query[name] or None)
@@ -100,39 +97,39 @@ async def gaps_page(context: Context) -> Response:
 
 @pages.post(GAPS, gaps_page)
 async def keep_questions(context: Context) -> Response:
-    team, days = (await context.joined()).team, context.form.number("days") or 0
+    team, days = (await context.joined_team()).team, context.form.number("days") or 0
     seen, back = context.form.number("daysShown"), GAPS.format(team=team.id)
     if seen and not days:
         context.confirm("erase questions", back=back)
     await context.services.gaps.keep_for(context.caller, team.id, days, seen)
-    return context.go(back, "saved")
+    return context.redirect(back, "saved")
 
 
 @pages.post(f"{GAPS}/{{question}}/check", gaps_page)
 async def check_again(context: Context) -> Response:
-    # A double click drops this request, and the second one waits for its result.
+    # A double click disconnects this request. It must finish, as the second waits for its result.
     check = await context.services.gaps.check_again(
         context.caller, context["team"], context["question"], never_hangs_up
     )
     notice = {None: "searched", Verdict.COVERED: "covered"}.get(check.verdict, "uncovered")
-    return context.go(GAPS.format(team=context["team"]), notice)
+    return context.redirect(GAPS.format(team=context["team"]), notice)
 
 
 @pages.post(f"{GAPS}/{{question}}/dismiss", gaps_page)
 async def dismiss(context: Context) -> Response:
     await context.services.gaps.dismiss(context.caller, context["team"], context["question"])
-    return context.go(GAPS.format(team=context["team"]), "dismissed")
+    return context.redirect(GAPS.format(team=context["team"]), "dismissed")
 
 
 @pages.post(f"{GAPS}/{{question}}/confirm", gaps_page)
-async def call_it_a_gap(context: Context) -> Response:
-    team = (await context.joined()).team
+async def confirm_gap(context: Context) -> Response:
+    team = (await context.joined_team()).team
     await context.services.gaps.mark_unanswered(context.caller, context["question"])
-    return context.go(GAPS.format(team=team.id), "saved")
+    return context.redirect(GAPS.format(team=team.id), "saved")
 
 
 @pages.post("/teams/{team}/unanswered", None)
 async def mark_unanswered(context: Context) -> Response:
-    team = (await context.joined()).team
+    team = (await context.joined_team()).team
     await context.services.gaps.mark_unanswered(context.caller, context.form["question"])
-    return context.go(f"/teams/{team.id}", "reported")
+    return context.redirect(f"/teams/{team.id}", "reported")

@@ -1,7 +1,4 @@
-"""A book's characters and places: who appears where, one name, and suggestions.
-
-Find and replace, and renaming one of the book's names. The preview is what asks first.
-"""
+"""The pages for a book's characters and places, and for find and replace."""
 
 import math
 from urllib.parse import urlencode
@@ -22,11 +19,11 @@ from services.text.replacing import Pair, Substitution
 
 pages = Pages()
 
-NAMES, NAME, SUGGESTED = (
-    f"/books/{{book}}/{page}" for page in ("names", "name", "suggested-names")
-)
-COLUMNS = 150  # Chapters on a page.
-SHADES = 4
+NAMES = "/books/{book}/names"
+NAME = "/books/{book}/name"
+SUGGESTED = "/books/{book}/suggested-names"
+CHAPTERS_A_PAGE = 150
+SHADES = 4  # The table shades a cell by its number of mentions.
 
 
 @pages.get(NAMES)
@@ -34,7 +31,7 @@ async def names_page(context: Context) -> Response:
     services, book = context.services, await context.book()
     table = await services.mentions.table(context.caller, book.id, context.page, context.deadline)
     first = max(0, min(context.query.number("column") or 0, len(table.chapters) - 1))
-    columns = range(first, min(first + COLUMNS, len(table.chapters)))
+    columns = range(first, min(first + CHAPTERS_A_PAGE, len(table.chapters)))
     most = max((max(row.counts, default=0) for row in table.rows.items.values()), default=0)
     shown = [table.chapters[at].file_id for at in columns] if table.rows.items else []
     return context.render(
@@ -42,7 +39,7 @@ async def names_page(context: Context) -> Response:
         book=book,
         table=table,
         columns=columns,
-        earlier=max(0, first - COLUMNS),
+        earlier=max(0, first - CHAPTERS_A_PAGE),
         titles=await services.labels.titles(context.caller, shown),
         shade=lambda count: math.ceil(SHADES * math.sqrt(count / most)),
         mentions_url=lambda name, chapter=None: _mentions_url(book, name, chapter),
@@ -51,7 +48,7 @@ async def names_page(context: Context) -> Response:
 
 @pages.get(NAME)
 async def name_page(context: Context) -> Response:
-    """With no name, it has the form for a new one."""
+    """Show one name or, with none in the query, the form for a new one."""
     book, found, titles = await context.book(), None, {}
     if asked := context.form["was"] or context.query["name"]:
         try:
@@ -79,7 +76,9 @@ async def save_name(context: Context) -> Response:
         form["name"], form.choice("kind", NameKind), *lists, form["replacesShown"] or None
     )
     (name,) = await context.services.names.put(context.caller, book.id, [entry])
-    return context.go(f"{NAME.format(book=book.id)}?{urlencode({'name': name.name})}", "saved")
+    return context.redirect(
+        f"{NAME.format(book=book.id)}?{urlencode({'name': name.name})}", "saved"
+    )
 
 
 @pages.post(f"{NAME}/remove", name_page)
@@ -87,7 +86,7 @@ async def remove_name(context: Context) -> Response:
     book = await context.book()
     context.confirm("remove name", name=context.form["was"], back=NAMES.format(book=book.id))
     await context.services.names.remove(context.caller, book.id, context.form["token"])
-    return context.go(NAMES.format(book=book.id), "deleted")
+    return context.redirect(NAMES.format(book=book.id), "deleted")
 
 
 @pages.get(SUGGESTED)
@@ -103,7 +102,7 @@ async def suggestions_page(context: Context) -> Response:
 
 @pages.post(SUGGESTED, suggestions_page)
 async def confirm_names(context: Context) -> Response:
-    """The ticked ones become names of their own, or further aliases of one that the book has."""
+    """Store the ticked suggestions as new names, or as aliases of a name that the book has."""
     form, book, entries = context.form, await context.book(), []
     for row in form.all("chosen"):
         name, aliases = form[f"name{row}"], form.lines(f"aliases{row}")
@@ -113,7 +112,7 @@ async def confirm_names(context: Context) -> Response:
         else:
             entries.append(NewName(name, form.choice(f"kind{row}", NameKind), aliases, excluding))
     await context.services.names.put(context.caller, book.id, entries)
-    return context.go(NAMES.format(book=book.id), "saved" if entries else "unchanged")
+    return context.redirect(NAMES.format(book=book.id), "saved" if entries else "unchanged")
 
 
 def _mentions_url(book: Book, name: str, chapter: Chapter | None = None) -> str:
@@ -138,26 +137,27 @@ async def replace_page(context: Context) -> Response:
     except Refusal as refusal:
         context.refusal, context.form = refusal, asked
     return context.render(
-        "replace", book=book, name=name, preview=preview, page=page, previewed=_asked(asked)
+        "replace", book=book, name=name, preview=preview, page=page, previewed=_replace_query(asked)
     )
 
 
 @pages.post("/books/{book}/replace", replace_page)
 async def replace(context: Context) -> Response:
-    """A form that has been changed since its preview gets another."""
+    """Apply a previewed replacement. A form that has changed since is previewed again instead."""
     form = context.form
-    if _asked(form) != form["previewed"] or not (wanted := _substitution(form)):
-        return context.go(f"?{_asked(form)}")
+    if _replace_query(form) != form["previewed"] or not (wanted := _substitution(form)):
+        return context.redirect(f"?{_replace_query(form)}")
     if "apply" not in form:  # What has been ticked stays so on the preview's other pages.
         kept = urlencode({"skip": form.all("skip"), "after": form["turn"]}, doseq=True)
-        return context.go(f"?{_asked(form)}&{kept}")
+        return context.redirect(f"?{_replace_query(form)}&{kept}")
     commit = (await _replace(context, form, wanted, preview=False)).commit
     if commit is None:
-        return context.go(context.request.url.path, "unchanged")
-    return context.go(f"/books/{commit.book_id}/commits/{commit.id}", "replaced")
+        return context.redirect(context.request.url.path, "unchanged")
+    return context.redirect(f"/books/{commit.book_id}/commits/{commit.id}", "replaced")
 
 
-def _asked(fields: Fields) -> str:
+def _replace_query(fields: Fields) -> str:
+    """Encode what is to be replaced as a query string."""
     names = "name", "old", "new", "find", "replacement", "whole", "case", "exact"
     asked: dict[str, object] = {name: fields.all(name) for name in names}
     for name in ("alternatives", "excluding"):
@@ -166,7 +166,7 @@ def _asked(fields: Fields) -> str:
 
 
 def _substitution(fields: Fields) -> Substitution | None:
-    """Return None if there is nothing to find yet."""
+    """Read the substitution from the fields, or return None if there is nothing to find yet."""
     if fields["name"]:
         forms = zip(fields.all("old"), map(str.strip, fields.all("new")), strict=False)
         pairs = [Pair(old, new) for old, new in forms if new and new != old]
@@ -177,7 +177,7 @@ def _substitution(fields: Fields) -> Substitution | None:
 async def _replace(
     context: Context, fields: Fields, wanted: Substitution, *, preview: bool
 ) -> Replacement:
-    """A preview lists the ticked occurrences too, so that they can be unticked."""
+    """Preview or apply a replacement. A preview lists skipped matches too, to be unticked."""
     write = WriteRequest(context["book"], base_commit_id=fields["base"] or None)
     name, skip = fields["name"] or None, [] if preview else fields.all("skip")
     request = ReplaceRequest(write, wanted, name, skip, preview)

@@ -1,7 +1,4 @@
-"""A file, a hundred paragraphs at a time, with its comments.
-
-A book's open comments, and the forms in the reader.
-"""
+"""The reader, which shows a file a hundred paragraphs at a time, and the pages for comments."""
 
 import itertools
 import math
@@ -33,36 +30,40 @@ from services.text.structure import Block
 pages = Pages()
 
 FILE = "/books/{book}/files/{file}"
-PARAGRAPHS = 100
+THREAD = f"{FILE}/threads/{{thread}}"
+PARAGRAPHS_A_PAGE = 100
+LONGEST_QUOTE = 2000
 LONGEST_MARK, MOST_MARKS = 400, 50
-MOST_CONTENTS = 500
+MOST_CONTENTS_ENTRIES = 500
 
 
 @pages.get("/files/{file}")
 async def citation_page(context: Context) -> Response:
-    """A citation names no book."""
+    """Find the book of a cited file, which a citation does not name, and open the reader."""
     versions = await context.services.files.last_versions(context.caller, [context["file"]])
     if (file := versions.get(context["file"])) is None:
         raise no_such_version()
     number, pinned = context.query.number("at") or 1, {"from": context.query["from"]}
-    return context.go(reader_url(file.book_id, file.file_id, number, **pinned))
+    return context.redirect(reader_url(file.book_id, file.file_id, number, **pinned))
 
 
 @pages.get(FILE)
 async def reader_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
-    if context.query["from"] and (moved := await _where_it_is_now(context)):
-        return context.go(moved)
+    if context.query["from"] and (moved := await _present_url(context)):
+        return context.redirect(moved)
     # A comment that was refused is shown again beside the text that it was about.
     commit_id = context.query["commit"] or context.form["commit"] or None
     file = await services.files.find(caller, book.id, context["file"], commit_id)
     if file.version.erased:
-        return context.go(f"{reader_url(book.id, file.version.file_id)}/history")
+        return context.redirect(f"{reader_url(book.id, file.version.file_id)}/history")
     chosen = context.query.number("at") or context.form.number("paragraph")
     page = max(1, context.query.number("page") or page_of(chosen or 1))
     excerpt = await services.paragraphs.of(caller, file.version, numbers_on(page))
     if number := _section_named(context.query["section"], excerpt.outline):
-        return context.go(reader_url(book.id, file.version.file_id, number, commit=commit_id or ""))
+        return context.redirect(
+            reader_url(book.id, file.version.file_id, number, commit=commit_id or "")
+        )
     if page > (count := max(1, page_of(excerpt.total))):
         excerpt = await services.paragraphs.of(caller, file.version, numbers_on(page := count))
     is_present = file.version.until is None
@@ -78,10 +79,10 @@ async def reader_page(context: Context) -> Response:
         book=book,
         file=file,
         is_present=is_present,
-        may_change=may_write and file.version.file_id not in await context.bound_files(book),
+        may_change=may_write and file.version.file_id not in await context.locked_rule_ids(book),
         draft=next((one for one in drafts if one.file_id == file.version.file_id), None),
-        earlier=None if is_present else await _earlier(context, file.version),
-        contents=_contents(excerpt.outline),
+        earlier=None if is_present else await _earlier_version(context, file.version),
+        contents=_table_of_contents(excerpt.outline),
         page_of=page_of,
         chosen=chosen,
         marks=partial(_occurrences, context.query["mark"][:LONGEST_MARK]),
@@ -90,14 +91,14 @@ async def reader_page(context: Context) -> Response:
         first_number=numbers_on(page)[0],
         page_count=count,
         neighbours=neighbours,
-        **await as_text(
+        **await text_values(
             context, excerpt, page, file.version.path, None if is_present else file.commit_id
         ),
-        **await _remarks(context, file.version),
+        **await _thread_values(context, file.version),
     )
 
 
-async def as_text(
+async def text_values(
     context: Context, excerpt: Excerpt, page: int, path: str, commit_id: str | None = None
 ) -> dict[str, Any]:
     """Give text.html what it needs of a page of paragraphs."""
@@ -105,14 +106,14 @@ async def as_text(
     if any(links_to_files(block.elements) for block in excerpt.blocks.values()):
         files = await context.services.paragraphs.link_targets_in(context.caller, book_id)
     return {
-        "stretches": _stretches(excerpt.blocks),
+        "stretches": _split_at_tables(excerpt.blocks),
         "links": Links(files, context.request.path_params.get("file", ""), path, commit_id),
         "front_matter": excerpt.front_matter if page == 1 else "",
         "fields": front_matter.fields(excerpt.front_matter) if page == 1 else {},
     }
 
 
-async def _earlier(context: Context, version: FileVersion) -> tuple[Commit, bool]:
+async def _earlier_version(context: Context, version: FileVersion) -> tuple[Commit, bool]:
     """Find the commit that made a version, and whether the book still has its file."""
     key = version.book_id, version.since
     commits = await context.services.library.commits(context.caller, [key])
@@ -120,11 +121,11 @@ async def _earlier(context: Context, version: FileVersion) -> tuple[Commit, bool
 
 
 def page_of(paragraph: int) -> int:
-    return math.ceil(paragraph / PARAGRAPHS)
+    return math.ceil(paragraph / PARAGRAPHS_A_PAGE)
 
 
 def numbers_on(page: int) -> range:
-    return range((page - 1) * PARAGRAPHS + 1, page * PARAGRAPHS + 1)
+    return range((page - 1) * PARAGRAPHS_A_PAGE + 1, page * PARAGRAPHS_A_PAGE + 1)
 
 
 def _section_named(name: str, outline: list[Section]) -> int | None:
@@ -132,16 +133,16 @@ def _section_named(name: str, outline: list[Section]) -> int | None:
     return next(found, None) if name else None
 
 
-def _contents(outline: list[Section]) -> list[Section]:
-    """A long outline loses its deepest levels."""
+def _table_of_contents(outline: list[Section]) -> list[Section]:
+    """Make a table of contents from an outline. A long one loses its deepest levels."""
     deepest = max((section.level for section in outline), default=1)
-    while len(outline) > MOST_CONTENTS and deepest > 1:
+    while len(outline) > MOST_CONTENTS_ENTRIES and deepest > 1:
         outline, deepest = [section for section in outline if section.level < deepest], deepest - 1
-    return outline[:MOST_CONTENTS] if len(outline) > 1 else []
+    return outline[:MOST_CONTENTS_ENTRIES] if len(outline) > 1 else []
 
 
-def _stretches(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[int, Block]]]]:
-    """Cut the paragraphs where a table starts or ends, and say of each stretch if it is one."""
+def _split_at_tables(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[int, Block]]]]:
+    """Group paragraphs into runs of table rows and runs of others, and say which are tables."""
     stretches: list[tuple[bool, list[tuple[int, Block]]]] = [(False, [])]
     for number, block in blocks.items():
         if block.elements:
@@ -153,15 +154,16 @@ def _stretches(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[int, Blo
     return stretches if blocks else []
 
 
-async def _where_it_is_now(context: Context) -> str | None:
-    """A link names a paragraph as it stood at a commit. One that is gone is shown there.
+async def _present_url(context: Context) -> str | None:
+    """Return the present URL of a linked paragraph, or None if its file has not changed.
 
-    The address keeps a commit in it, so that it can be copied and still be followed.
+    A link names a paragraph as it stood at a commit, and one that is gone is shown at that commit.
+    The URL keeps a commit in it, so that it can be copied and still be followed.
     """
     at, number = context.query["from"], context.query.number("at") or 1
-    file_id, commit_id = (
-        (f"{context['file']}:{at}", None) if at.isdecimal() else (context["file"], at)
-    )
+    # `from` is a commit's number or its token.
+    file_id = f"{context['file']}:{at}" if at.isdecimal() else context["file"]
+    commit_id = None if at.isdecimal() else at
     found = await context.services.citations.follow(context.caller, file_id, commit_id, number)
     if found.present is found.cited:
         return None
@@ -176,6 +178,7 @@ async def _where_it_is_now(context: Context) -> str | None:
 
 
 def _occurrences(words: str, text: str) -> list[Span]:
+    """Find the spans of a text to highlight for the query's `mark`."""
     if not words.strip():
         return []
     pattern = r"\s+".join(map(re.escape, words.split()))
@@ -183,8 +186,8 @@ def _occurrences(words: str, text: str) -> list[Span]:
     return [one.span() for one in found]
 
 
-async def _remarks(context: Context, version: FileVersion) -> dict[str, Any]:
-    """Anchors point into the last commit, so an earlier version shows none."""
+async def _thread_values(context: Context, version: FileVersion) -> dict[str, Any]:
+    """Load a file's threads. An earlier version has none, as anchors point into the last commit."""
     service, by_paragraph = context.services.threads, defaultdict[int | None, list[Thread]](list)
     fetch = partial(service.of_files, resolved=None)
     threads = [] if version.until else await context.whole_list(fetch, version.file_id)
@@ -194,9 +197,6 @@ async def _remarks(context: Context, version: FileVersion) -> dict[str, Any]:
     authors = {one.author_id for thread in comments.values() for one in thread}
     users = await context.services.users.by_id(context.caller, authors)
     return {"threads": by_paragraph, "comments": comments, "users": users}
-
-
-THREAD, LONGEST_QUOTE = f"{FILE}/threads/{{thread}}", 2000
 
 
 @pages.get("/books/{book}/comments")
@@ -214,22 +214,21 @@ async def open_threads(
     ids = [thread.id for thread in threads.items.values()]
     comments = await context.whole_lists(services.threads.comments, ids) if ids else {}
     await context.load_titles(thread.file_id for thread in threads.items.values())
-    authors = {one.author_id for one in chain(*comments.values())} | {
-        one.author_id for one in notes
-    }
+    authors = {one.author_id for one in chain(*comments.values())}
+    authors |= {one.author_id for one in notes}
     users = await services.users.by_id(caller, authors)
     return {"threads": threads, "comments": comments, "users": users}
 
 
 @pages.get(THREAD)
 async def thread_page(context: Context) -> Response:
-    """It leads to the thread's paragraph, for as long as that is in the book."""
+    """Redirect to the thread's paragraph, or show the thread alone if its text is gone."""
     services, book = context.services, await context.book()
     thread = await services.threads.one(context.caller, context["thread"])
     if thread.book_id != book.id:
         raise NotFound(Reason.NO_SUCH_THREAD, "threadToken")
     if not thread.is_gone:
-        return _back_to(context, thread)
+        return _redirect_to_thread(context, thread)
     comments = await context.whole_list(services.threads.comments, thread.id)
     users = await services.users.by_id(context.caller, {one.author_id for one in comments})
     return context.render("thread", book=book, thread=thread, comments=comments, users=users)
@@ -253,7 +252,7 @@ async def start_thread(context: Context) -> Response:
         commit_id=file.commit_id,
         occurrence=form.number("occurrence"),
     )
-    return _back_to(
+    return _redirect_to_thread(
         context, await services.threads.start(context.caller, file.book.id, quote, form["body"])
     )
 
@@ -261,13 +260,15 @@ async def start_thread(context: Context) -> Response:
 @pages.post(THREAD, reader_page)
 async def reply(context: Context) -> Response:
     threads, body = context.services.threads, context.form["body"]
-    return _back_to(context, await threads.reply(context.caller, context["thread"], body))
+    return _redirect_to_thread(
+        context, await threads.reply(context.caller, context["thread"], body)
+    )
 
 
 @pages.post(f"{THREAD}/resolved", reader_page)
 async def resolve(context: Context) -> Response:
     threads, resolved = context.services.threads, "resolved" in context.form
-    return _back_to(
+    return _redirect_to_thread(
         context, await threads.set_resolved(context.caller, context["thread"], resolved=resolved)
     )
 
@@ -278,12 +279,12 @@ async def delete_comment(context: Context) -> Response:
     back = reader_url(book.id, context["file"], paragraph) if paragraph else f"/books/{book.id}"
     context.confirm("delete comment", back=back)
     await context.services.threads.delete_comment(context.caller, context["comment"])
-    return context.go(back, "deleted")
+    return context.redirect(back, "deleted")
 
 
-def _back_to(context: Context, thread: Thread) -> Response:
+def _redirect_to_thread(context: Context, thread: Thread) -> Response:
     if thread.is_gone:
-        return context.go(f"{reader_url(thread.book_id, thread.file_id)}/threads/{thread.id}")
-    return context.go(
+        return context.redirect(f"{reader_url(thread.book_id, thread.file_id)}/threads/{thread.id}")
+    return context.redirect(
         cited_url(thread.book_id, thread.file_id, thread.paragraph, thread.written_in)
     )

@@ -1,4 +1,4 @@
-"""The corkboard: a card for each scene, with its synopsis. One form holds all of a page's."""
+"""The corkboard, which has a card for each scene. One form saves all the synopses on a page."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,14 +16,14 @@ from services.scenes.synopses import NewSynopsis, clean_text
 pages = Pages()
 
 BOARD = "/books/{book}/scenes"
-CARDS = 24
+CARDS_A_PAGE = 24
 PARAGRAPHS_SHOWN = 60
 
 
 @pages.get(BOARD)
 async def board_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
-    request = PageRequest(min(CARDS, services.limits.max_page_items), context.page.after)
+    request = PageRequest(min(CARDS_A_PAGE, services.limits.max_page_items), context.page.after)
     commit_id, page = await services.scenes.page_at_commit(
         caller, book.id, request, needing_synopsis=bool(context.query["needing"])
     )
@@ -52,9 +52,9 @@ async def progress(context: Context) -> Response:
 
 
 async def unsaved_page(context: Context) -> Response:
-    """Just the cards that were changed, beside what others have written there since."""
+    """Show the cards of a refused form, beside what others have written there since."""
     book, cards = await context.book(), []
-    for number, mine in _changed(context.form).items():
+    for number, mine in _changed_cards(context.form).items():
         present: Sequence[Synopsis] = []
         with suppress(Refusal):
             overlapped = context.services.synopses.overlapped
@@ -66,28 +66,28 @@ async def unsaved_page(context: Context) -> Response:
 
 @pages.post(BOARD, unsaved_page)
 async def save(context: Context) -> Response:
-    changed = _changed(context.form).values()
+    changed = _changed_cards(context.form).values()
     written = [one for one in changed if one.text]
     cleared = [one for one in changed if not one.text and one.replaces]
     if written or cleared:
         await context.services.synopses.put(
             context.caller, context["book"], written, context.form["commit"], cleared=cleared
         )
-    return context.go(_board_url(context, (await context.book()).id), "saved")
+    return context.redirect(_board_url(context, (await context.book()).id), "saved")
 
 
 @pages.post(f"{BOARD}/remove", board_page)
 async def remove(context: Context) -> Response:
     synopses = context.services.synopses
     book = await synopses.remove(context.caller, context["book"], context.form["synopsis"])
-    return context.go(_board_url(context, book.id), "saved")
+    return context.redirect(_board_url(context, book.id), "saved")
 
 
 @pages.post(f"{BOARD}/automatic", board_page)
 async def set_automatic(context: Context) -> Response:
     service, enabled = context.services.auto_synopses, "enabled" in context.form
     book = await service.set_enabled(context.caller, context["book"], enabled=enabled)
-    return context.go(_board_url(context, book.id))
+    return context.redirect(_board_url(context, book.id))
 
 
 def _board_url(context: Context, book_id: str) -> str:
@@ -97,10 +97,10 @@ def _board_url(context: Context, book_id: str) -> str:
     return f"/books/{book_id}/scenes?{query}".rstrip("?")
 
 
-def _changed(form: Fields) -> dict[int, NewSynopsis]:
-    """By the card's number."""
+def _changed_cards(form: Fields) -> dict[int, NewSynopsis]:
+    """Return the synopses that the user changed or confirmed, by their card's number."""
     cards = {}
-    for number in range(CARDS):
+    for number in range(CARDS_A_PAGE):
         text, shown = (clean_text(form[f"text{number}{ending}"]) for ending in ("", "Shown"))
         if text != shown or f"right{number}" in form:
             first, last = (form.number(f"{end}{number}") or 0 for end in ("first", "last"))

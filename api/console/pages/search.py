@@ -1,9 +1,7 @@
-"""The home page.
+"""The search page, which is a team's home page, and the pages of echoes and similar passages.
 
-The form is posted, and leads to a page of results whose address holds an idempotency key, so that
-reloading it is free. The key is signed, so that a link from elsewhere spends nothing.
-
-Passages that nearly repeat each other, and those most like one paragraph.
+The search form is posted, and leads to a page of results whose address holds an idempotency key, so
+that reloading it is free. The key is signed, so that a link from elsewhere spends nothing.
 """
 
 import secrets
@@ -37,18 +35,28 @@ from services.text.structure import Block
 
 pages = Pages()
 
-FOR_WORDS = (
+LITERAL_OPTIONS = (
     *("allWords", "excluding", "mentions", "whole", "case", "exact", "loose"),
     *("alternatives", "fuzzy", "structured"),
 )
-OPTIONS = "history", "precise", "beforePath", "fromPath", "throughPath", "withName", *FOR_WORDS
-ASKED = "query", "by", "auto", "book", *OPTIONS
+OPTIONS = (
+    "history",
+    "precise",
+    "beforePath",
+    "fromPath",
+    "throughPath",
+    "withName",
+    *LITERAL_OPTIONS,
+)
+SEARCH_FIELDS = "query", "by", "auto", "book", *OPTIONS
 KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
-HITS = 10
-LONGEST_NAME, LONGEST_FULL_NAME = 2, 5  # In words, or pairs of Han characters.
-ARC = f"by_file=on&in_order=on&hits={MOST_HITS}"  # The best hit of each chapter, in order.
+HITS_A_PAGE = 10
+SIMILAR_HITS = 10
+LONGEST_NAME, LONGEST_FULL_NAME = 2, 5  # They count words, or pairs of Han characters.
+# A character's arc is the best hit of each chapter, in reading order.
+ARC_QUERY = f"by_file=on&in_order=on&hits={MOST_HITS}"
 
-# By hit: its scene, the part of it that is shown, and that part's paragraphs.
+# This maps a hit's id to its scene, the part that is shown, and that part's paragraphs.
 ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
 
 
@@ -63,13 +71,14 @@ async def search_page(context: Context) -> Response:
             found = await context.services.literal.find_nearest(caller, query, context.deadline)
             if not (found.count or found.left_out or query.mentions):
                 offer = await _count_loosely(context, found.query)
-        elif _is_paid_for(context) and asked["by"] == "answer":
+        elif _has_signed_key(context) and asked["by"] == "answer":
             answer = await context.services.answers.ask(caller, _question(context, scope), hung_up)
-        elif _is_paid_for(context):
+        elif _has_signed_key(context):
             result = await context.services.semantic.ask(caller, _question(context, scope), hung_up)
     except Refusal as refusal:
         context.refusal, context.form = refusal, asked
-    team = (await context.joined()).team  # Only now, for the balance that the search has left.
+    # The team is loaded after the search, so that the page shows the new balance.
+    team = (await context.joined_team()).team
     books = await context.whole_list(context.services.library.book_pages, team.id)
     hits = list(answer.sources or answer.nearest) if answer else result.hits if result else []
     file_ids = [hit.file_id for hit in hits]
@@ -85,6 +94,7 @@ async def search_page(context: Context) -> Response:
     in_books &= {hit.book_id for hit in hits} | {
         one.book_id for one in (found.files if found else ()) if one.matches
     }
+    may_have_more = result and len(hits) == _hits_wanted(context) < MOST_HITS
     return context.render(
         "search",
         offer=offer,
@@ -97,23 +107,21 @@ async def search_page(context: Context) -> Response:
         result=answer.found if answer else result,
         hits=hits,
         found=found,
-        link=_link,
-        matched=_matched,
+        link=_hit_url,
+        matched=_matched_text,
         earlier_link=await _earlier_links(context, found.files if found else []),
-        chapters=[(one.path, _label(context, one)) for one in chapters],
+        chapters=[(one.path, _chapter_label(context, one)) for one in chapters],
         options=OPTIONS,
         names=sorted(name.name for name in names),
         extents=await context.services.statistics.extents(caller, in_books) if in_books else {},
         scenes=scenes,
         links=await _links(context, hits, scenes),
-        more_hits=len(hits) + HITS
-        if result and len(hits) == _hits_wanted(context) < MOST_HITS
-        else None,
+        more_hits=len(hits) + HITS_A_PAGE if may_have_more else None,
     )
 
 
 def _scope(context: Context, asked: Fields) -> Scope:
-    """A part that was chosen for one book is dropped when all the books are searched."""
+    """Read what to search. A range within one book is dropped when all the books are searched."""
     if not asked["book"]:
         return Scope(team_id=context["team"])
     part = (
@@ -123,12 +131,12 @@ def _scope(context: Context, asked: Fields) -> Scope:
     return Scope(asked["book"], None, (), None, (), *part)
 
 
-def _label(context: Context, file: FileVersion) -> str:
+def _chapter_label(context: Context, file: FileVersion) -> str:
     title = context.titles.get(file.file_id)
     return f"{title[:60]} ({file.path})" if title else file.path
 
 
-def _link(book_id: str, file_id: str, paragraph: int, commit: str | int, mark: str) -> str:
+def _hit_url(book_id: str, file_id: str, paragraph: int, commit: str | int, mark: str) -> str:
     marked = {"from": str(commit), "mark": mark[:LONGEST_MARK]}
     return reader_url(book_id, file_id, paragraph, **marked)
 
@@ -136,29 +144,29 @@ def _link(book_id: str, file_id: str, paragraph: int, commit: str | int, mark: s
 async def _earlier_links(
     context: Context, files: list[FileMatches]
 ) -> Callable[[FileMatches, Occurrence], str]:
-    """Return what makes the address of an earlier match, in the last commit that had it."""
+    """Return a function that links to a match in earlier text, at the last commit that had it."""
     keys = [(file.book_id, file.since) for file in files if file.matches and not file.current]
     commits = await context.services.library.commits(context.caller, keys) if keys else {}
 
     def link(file: FileMatches, at: Occurrence) -> str:
-        commit, mark = commits.get((file.book_id, file.since)), _matched(at)[:LONGEST_MARK]
+        commit, mark = commits.get((file.book_id, file.since)), _matched_text(at)[:LONGEST_MARK]
         where = {"commit": commit.id if commit else "", "mark": mark}
         return reader_url(file.book_id, file.file_id, at.paragraph, **where)
 
     return link
 
 
-def _matched(occurrence: Occurrence) -> str:
+def _matched_text(occurrence: Occurrence) -> str:
     index = Utf16(occurrence.text).index
     return occurrence.text[index(occurrence.start) : index(occurrence.end)]
 
 
 def _hits_wanted(context: Context) -> int:
-    return min(context.query.number("hits") or HITS, MOST_HITS)
+    return min(context.query.number("hits") or HITS_A_PAGE, MOST_HITS)
 
 
 async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict[int, Links]:
-    """By hit, for it and for all that is shown with it."""
+    """Return what resolves the links in each hit, and in all that is shown with it, by hit id."""
     linking = set[str]()
     for hit in hits:
         blocks = [one.block for one in (hit, *hit.others)]
@@ -190,28 +198,31 @@ async def search(context: Context) -> Response:
     typed = context.form["query"].strip()
     for link in paragraph_links(typed, context.site):
         if (link.start, link.stop) == (0, len(typed)):
-            return context.go(link.url)
+            return context.redirect(link.url)
     by = "answer" if "ask" in context.form else "meaning" if "again" in context.form else ""
     is_auto = context.form["by"] == "auto"
-    by = by or (await _fitting_search(context, typed) if is_auto else context.form["by"])
+    by = by or (await _choose_search(context, typed) if is_auto else context.form["by"])
     chosen = {"by": by, "auto": "on" if is_auto else ""}
     asked = Fields(QueryParams({**dict(context.form.pairs()), **chosen}))
-    query = _asked(asked)
+    query = _search_query(asked)
     if by != "words":
         key = f"{int(time.time())}-{secrets.token_hex(8)}"
-        signature = context.signature(_to_sign(context, asked, key))
+        signature = context.signature(_message_to_sign(context, asked, key))
         query += "&" + urlencode({"key": key, "signed": signature})
-        query += f"&{ARC}" if context.form["arc"] else ""
-    return context.go(f"?{query}")
+        query += f"&{ARC_QUERY}" if context.form["arc"] else ""
+    return context.redirect(f"?{query}")
 
 
-async def _fitting_search(context: Context, typed: str) -> str:
-    """Take exact words for a quotation, for a name that the books have, or for want of credits."""
-    team, price = (await context.joined()).team, context.services.semantic.prices.search
+async def _choose_search(context: Context, typed: str) -> str:
+    """Choose between a search by "words" and one by "meaning".
+
+    Words suit a quotation, a name that the books have, a literal option, or a lack of credits.
+    """
+    team, price = (await context.joined_team()).team, context.services.semantic.prices.search
     if (
         unquoted(typed)
         or team.credit_balance < price
-        or any(map(context.form.__getitem__, FOR_WORDS))
+        or any(map(context.form.__getitem__, LITERAL_OPTIONS))
     ):
         return "words"
     size = len(HAN_RUN.sub(" ", typed).split()) + sum(map(len, HAN_RUN.findall(typed))) / 2
@@ -229,18 +240,19 @@ async def _fitting_search(context: Context, typed: str) -> str:
     return "words" if found.count else "meaning"
 
 
-def _asked(fields: Fields) -> str:
-    return urlencode({name: fields[name] for name in ASKED if fields[name]})
+def _search_query(fields: Fields) -> str:
+    return urlencode({name: fields[name] for name in SEARCH_FIELDS if fields[name]})
 
 
-def _to_sign(context: Context, fields: Fields, key: str) -> str:
-    return f"{context['team']} {_asked(fields)} {key}"
+def _message_to_sign(context: Context, fields: Fields, key: str) -> str:
+    return f"{context['team']} {_search_query(fields)} {key}"
 
 
-def _is_paid_for(context: Context) -> bool:
+def _has_signed_key(context: Context) -> bool:
+    """Say whether the URL has a recent key that this browser signed, and so may spend credits."""
     key = context.query["key"]
     return (
-        context.has_signed(_to_sign(context, context.query, key), context.query["signed"])
+        context.has_signed(_message_to_sign(context, context.query, key), context.query["signed"])
         and time.time() - int(key.partition("-")[0]) < KEY_SECONDS
     )
 
@@ -265,14 +277,11 @@ def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
 
 
 async def _count_loosely(context: Context, query: LiteralQuery) -> int:
-    """How much a search that has found nothing would find with `loose`."""
+    """Count what a search that found nothing would find with `loose`."""
     if query.loose:
         return 0
     wider = replace(query, limit=1, exact=False, loose=True)
     return (await context.services.literal.find(context.caller, wider, context.deadline)).count
-
-
-SIMILAR = 10
 
 
 @pages.get("/books/{book}/echoes")
@@ -294,7 +303,9 @@ async def similar_page(context: Context) -> Response:
     commit, paragraph = context.query.number("from"), context.query.number("at") or 1
     file_id = f"{version.file_id}:{commit}" if commit else version.file_id
     try:
-        found = await context.services.echoes.similar(context.caller, file_id, paragraph, SIMILAR)
+        found = await context.services.echoes.similar(
+            context.caller, file_id, paragraph, SIMILAR_HITS
+        )
     except Refusal as refusal:
         if refusal.why.reason is not Reason.NOT_INDEXED:
             raise

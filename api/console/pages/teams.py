@@ -1,11 +1,11 @@
-"""Choosing, making, renaming and deleting a team."""
+"""The pages for teams, and for a team's members, invitations, groups and audit log."""
 
 from dataclasses import replace
 from itertools import chain
 
 from starlette.responses import Response
 
-from api.console.context import TEAM, Context, Pages
+from api.console.context import TEAM_COOKIE, Context, Pages
 from models.books import Book
 from models.teams import Membership, Role
 from services.paging import Page, PageRequest
@@ -18,13 +18,14 @@ from services.text.decoding import decode
 pages = Pages()
 
 MEMBERS = "/teams/{team}/members"
+GROUPS = "/teams/{team}/groups"
 
 
 @pages.get(MEMBERS)
 async def members_page(context: Context, link: str | None = None) -> Response:
-    services, caller, team = context.services, context.caller, (await context.joined()).team
+    services, caller, team = context.services, context.caller, (await context.joined_team()).team
     if context.query["find"] or context.query["order"]:
-        page = await _arranged(context, team.id)
+        page = await _filtered_members(context, team.id)
     else:
         counted = replace(context.page, counted=True)
         page = await services.members.page(caller, team.id, counted)
@@ -43,14 +44,14 @@ async def members_page(context: Context, link: str | None = None) -> Response:
     )
 
 
-async def _arranged(context: Context, team_id: str) -> Page[Membership]:
+async def _filtered_members(context: Context, team_id: str) -> Page[Membership]:
     """Search and sort all the members."""
     services, caller = context.services, context.caller
     members = await context.whole_list(services.members.pages, team_id)
     users = await services.users.by_id(caller, [member.user_id for member in members])
     keys = [(team_id, user_id) for user_id in users if context.query["order"] == "spent"]
     spent = await services.members.spent_this_week(caller, keys) if keys else {}
-    return context.listed(
+    return context.page_of_list(
         (member for member in members if member.user_id in users),
         lambda member: f"{users[member.user_id].name or ''} {users[member.user_id].email}",
         {
@@ -72,7 +73,7 @@ async def invite(context: Context) -> Response:
 
 @pages.post("/teams/{team}/invitation-list", members_page)
 async def invite_many(context: Context) -> Response:
-    team, form = (await context.joined()).team, context.form
+    team, form = (await context.joined_team()).team, context.form
     texts = [
         decode(await file.read(4 * LONGEST_LIST + 4), file.filename or "")[0]
         for file in form.files("files")
@@ -86,28 +87,25 @@ async def invite_many(context: Context) -> Response:
 
 @pages.post("/teams/{team}/invitations/{invitation}/resend", members_page)
 async def resend_invitation(context: Context) -> Response:
-    team = (await context.joined()).team
+    team = (await context.joined_team()).team
     await context.services.invitations.resend(
         context.caller, team.id, context["invitation"], context.language
     )
-    return context.go(MEMBERS.format(team=team.id), "resent")
+    return context.redirect(MEMBERS.format(team=team.id), "resent")
 
 
 @pages.post("/teams/{team}/invitations/{invitation}/revoke", members_page)
 async def revoke_invitation(context: Context) -> Response:
-    team = (await context.joined()).team
+    team = (await context.joined_team()).team
     context.confirm("revoke invitation", back=MEMBERS.format(team=team.id))
     await context.services.invitations.revoke(context.caller, team.id, context["invitation"])
-    return context.go(MEMBERS.format(team=team.id), "revoked")
+    return context.redirect(MEMBERS.format(team=team.id), "revoked")
 
 
 @pages.post(f"{MEMBERS}/{{user}}", members_page)
 async def change_member(context: Context) -> Response:
-    members, joined, form = context.services.members, await context.joined(), context.form
-    whose, back = (
-        (context.caller, joined.team.id, context["user"]),
-        MEMBERS.format(team=joined.team.id) + context.view,
-    )
+    members, joined, form = context.services.members, await context.joined_team(), context.form
+    back = MEMBERS.format(team=joined.team.id) + context.view
     role = form.choice("role", Role) if form.is_changed("role") else None
     if role and context["user"] == context.caller.user_id and role < joined.permissions.role:
         context.confirm("step down", back=back)
@@ -117,24 +115,26 @@ async def change_member(context: Context) -> Response:
         if form.shown("role")
         else None
     )
-    await members.change(*whose, role=role, cap=cap, seen=seen)
-    return context.go(back, "saved")
+    await members.change(
+        context.caller, joined.team.id, context["user"], role=role, cap=cap, seen=seen
+    )
+    return context.redirect(back, "saved")
 
 
 @pages.post(f"{MEMBERS}/{{user}}/remove", members_page)
 async def remove_member(context: Context) -> Response:
-    team, user_id = (await context.joined()).team, context["user"]
+    team, user_id = (await context.joined_team()).team, context["user"]
     back, is_self = MEMBERS.format(team=team.id) + context.view, user_id == context.caller.user_id
     if is_self:
         context.confirm("leave", name=team.name, back=back)
     elif user := await context.services.users.find(context.caller, user_id):
         context.confirm("remove member", name=user.email, back=back)
     await context.services.members.remove(context.caller, team.id, user_id)
-    return context.go("/teams" if is_self else back, "saved")
+    return context.redirect("/teams" if is_self else back, "saved")
 
 
 async def _restricted_books(context: Context, team_id: str) -> list[tuple[Book, list[str]]]:
-    """Each with the groups and the addresses that are named to see it."""
+    """Return each restricted book, with the group names and addresses that have access to it."""
     services, caller = context.services, context.caller
     books = [
         one
@@ -159,10 +159,13 @@ async def _restricted_books(context: Context, team_id: str) -> list[tuple[Book, 
 
 @pages.get("/")
 async def home(context: Context) -> Response:
+    """Redirect to the team that was last opened, or else the first, or else the list of teams."""
     teams, caller = context.services.teams, context.caller
-    last = await teams.by_id(caller, [context.request.cookies.get(TEAM, "")])
+    last = await teams.by_id(caller, [context.request.cookies.get(TEAM_COOKIE, "")])
     found = last or (await teams.mine(caller, PageRequest(1))).items
-    return context.go(next((f"/teams/{joined.team.id}" for joined in found.values()), "/teams"))
+    return context.redirect(
+        next((f"/teams/{joined.team.id}" for joined in found.values()), "/teams")
+    )
 
 
 @pages.get("/teams")
@@ -177,7 +180,7 @@ async def teams_page(context: Context) -> Response:
 @pages.post("/teams", teams_page)
 async def create_team(context: Context) -> Response:
     joined = await context.services.teams.create(context.caller, context.form["name"])
-    return context.go(f"/teams/{joined.team.id}")
+    return context.redirect(f"/teams/{joined.team.id}")
 
 
 @pages.post("/teams/{team}/name", members_page)
@@ -185,33 +188,32 @@ async def rename_team(context: Context) -> Response:
     await context.services.teams.rename(
         context.caller, context["team"], context.form["name"], context.form.shown("name")
     )
-    return context.go(f"/teams/{context['team']}/members", "saved")
+    return context.redirect(f"/teams/{context['team']}/members", "saved")
 
 
 @pages.post("/teams/{team}/answers", members_page)
 async def set_answers(context: Context) -> Response:
     enabled = bool(context.form["enabled"])
     await context.services.answers.set_enabled(context.caller, context["team"], enabled=enabled)
-    return context.go(f"/teams/{context['team']}/members", "saved")
+    return context.redirect(f"/teams/{context['team']}/members", "saved")
 
 
 @pages.post("/teams/{team}/delete", members_page)
 async def delete_team(context: Context) -> Response:
-    team = (await context.joined()).team
+    team = (await context.joined_team()).team
     context.confirm("delete team", name=team.name, back=f"/teams/{team.id}/members")
     await context.services.teams.delete(context.caller, team.id)
-    return context.go("/teams", "deleted")
-
-
-GROUPS = "/teams/{team}/groups"
+    return context.redirect("/teams", "deleted")
 
 
 @pages.get(GROUPS)
 async def groups_page(context: Context) -> Response:
-    team, service = (await context.joined()).team, context.services.groups
+    team, service = (await context.joined_team()).team, context.services.groups
     context.require(Role.ADMIN)
     groups = await context.whole_list(service.pages, team.id)
-    page = context.listed(groups, lambda one: one.name, {"name": lambda one: one.name.casefold()})
+    page = context.page_of_list(
+        groups, lambda one: one.name, {"name": lambda one: one.name.casefold()}
+    )
     ids = [group.id for group in page.items.values()]
     members = await service.members(context.caller, ids, PageRequest(1, counted=True))
     return context.render("groups", page=page, members=members)
@@ -222,12 +224,12 @@ async def create_group(context: Context) -> Response:
     group = await context.services.groups.save(
         context.caller, context["team"], None, context.form["name"], []
     )
-    return context.go(f"/teams/{group.team_id}/groups/{group.id}")
+    return context.redirect(f"/teams/{group.team_id}/groups/{group.id}")
 
 
 @pages.get(f"{GROUPS}/{{group}}")
 async def group_page(context: Context) -> Response:
-    services, team = context.services, (await context.joined()).team
+    services, team = context.services, (await context.joined_team()).team
     context.require(Role.ADMIN)
     groups = {one.id: one for one in await context.whole_list(services.groups.pages, team.id)}
     if (group := groups.get(context["group"])) is None:
@@ -244,25 +246,25 @@ async def group_page(context: Context) -> Response:
 
 @pages.post(f"{GROUPS}/{{group}}", group_page)
 async def save_group(context: Context) -> Response:
-    form, which = context.form, (context["team"], context["group"])
+    form, team_id, group_id = context.form, context["team"], context["group"]
     seen = form["nameShown"], set(form["userTokensShown"].split())
     await context.services.groups.save(
-        context.caller, *which, form["name"], form.all("userTokens"), seen
+        context.caller, team_id, group_id, form["name"], form.all("userTokens"), seen
     )
-    return context.go(GROUPS.format(team=context["team"]), "saved")
+    return context.redirect(GROUPS.format(team=context["team"]), "saved")
 
 
 @pages.post(f"{GROUPS}/{{group}}/delete", groups_page)
 async def delete_group(context: Context) -> Response:
-    back = GROUPS.format(team=(await context.joined()).team.id)
+    back = GROUPS.format(team=(await context.joined_team()).team.id)
     context.confirm("delete group", back=back)
     await context.services.groups.delete(context.caller, context["team"], context["group"])
-    return context.go(back, "deleted")
+    return context.redirect(back, "deleted")
 
 
 @pages.get("/teams/{team}/audit")
 async def audit_page(context: Context) -> Response:
-    services, caller, team = context.services, context.caller, (await context.joined()).team
+    services, caller, team = context.services, context.caller, (await context.joined_team()).team
     context.require(Role.ADMIN)
     asked = context.query
     only = AuditFilter(asked["action"], asked["actor"], asked.day("from"), asked.day("to"))
@@ -271,10 +273,8 @@ async def audit_page(context: Context) -> Response:
     subjects = {event.subject for event in page.items.values() if event.subject}
     actors = {event.actor_id for event in page.items.values() if event.actor_id}
     users = await services.users.by_id(caller, {*members, *actors, *subjects})
-    books, files = (
-        await services.library.books(caller, subjects),
-        await services.files.last_versions(caller, subjects),
-    )
+    books = await services.library.books(caller, subjects)
+    files = await services.files.last_versions(caller, subjects)
     books |= await services.library.books(caller, {version.book_id for version in files.values()})
     await context.load_titles(files)
     names = {

@@ -1,4 +1,4 @@
-"""Where a person lets an assistant in. /authorize sends them here."""
+"""The page of access tokens, and the OAuth consent page that /authorize redirects to."""
 
 import json
 from contextlib import suppress
@@ -8,7 +8,7 @@ from mcp.server.auth.provider import AuthorizationParams, construct_redirect_uri
 from mcp.shared.auth import InvalidRedirectUriError
 from starlette.responses import Response
 
-from api.console.context import HEADERS, Context, Pages
+from api.console.context import SECURITY_HEADERS, Context, Pages
 from api.console.forms import Fields
 from api.console.pages.accounts import own_user
 from api.oauth import Client, Provider, is_loopback, wants_to_write
@@ -22,18 +22,21 @@ pages = Pages()
 
 SCOPES = {"read": Scope(read_only=True), "write": Scope(), "full": Scope(full_access=True)}
 
+# A browser applies `form-action` to the redirects after a form, which here lead to the client.
+CONSENT_POLICY = SECURITY_HEADERS["Content-Security-Policy"].replace("form-action 'self'; ", "")
+
 
 @pages.get("/tokens")
 async def tokens_page(context: Context, secret: str | None = None) -> Response:
     tokens = await context.every_item(partial(context.services.tokens.mine, context.caller))
     return context.render(
         "tokens",
-        page=context.listed(
+        page=context.page_of_list(
             tokens, lambda one: one.name, {"name": lambda one: one.name.casefold()}
         ),
         books=await every_book(context),
         secret=secret,
-        configurations=_configurations(context.site, secret or "pasaje_…"),
+        configurations=_mcp_configurations(context.site, secret or "pasaje_…"),
     )
 
 
@@ -52,7 +55,7 @@ async def create_token(context: Context) -> Response:
 async def revoke_token(context: Context) -> Response:
     context.confirm("revoke token", back="/tokens")
     await context.services.tokens.revoke(context.caller, context["token"])
-    return context.go("/tokens", "revoked")
+    return context.redirect("/tokens", "revoked")
 
 
 async def every_book(context: Context) -> dict[str, Book]:
@@ -60,7 +63,8 @@ async def every_book(context: Context) -> dict[str, Book]:
     return {book.id: book for book in await context.every_item(fetch)}
 
 
-def _configurations(url: str, secret: str) -> list[str]:
+def _mcp_configurations(url: str, secret: str) -> list[str]:
+    """Return an MCP client's JSON configuration for HTTP, and for stdio."""
     over_http = {
         "type": "http",
         "url": f"{url}/mcp",
@@ -77,18 +81,14 @@ def _configurations(url: str, secret: str) -> list[str]:
     ]
 
 
-# A browser holds the redirect that answers a form, and any after it, to the page's `form-action`.
-POLICY = HEADERS["Content-Security-Policy"].replace("form-action 'self'; ", "")
-
-
 @pages.get("/consent")
 async def consent_page(context: Context) -> Response:
     fields = context.form if "client" in context.form else context.query
-    client, asked = await _request(context, fields)
+    client, asked = await _authorization_request(context, fields)
     response = context.render(
         "consent",
         fields=fields,
-        name=_name(client),
+        name=_client_name(client),
         redirect=asked.redirect_uri,
         is_local=is_loopback(asked.redirect_uri),
         publisher=document_host(client.client_id),
@@ -96,31 +96,33 @@ async def consent_page(context: Context) -> Response:
         books=await every_book(context),
         user=await own_user(context),
     )
-    response.headers["Content-Security-Policy"] = POLICY
+    response.headers["Content-Security-Policy"] = CONSENT_POLICY
     return response
 
 
 @pages.post("/consent", consent_page)
 async def consent(context: Context) -> Response:
     form = context.form
-    client, asked = await _request(context, form)
+    client, asked = await _authorization_request(context, form)
     answer = {"error": "access_denied"}
     if "allow" in form:
         may_write = form["access"] == "write" and _wants_to_write(client, asked)
         scope = Scope(read_only=not may_write, book_ids=form.all("bookTokens") or None)
         answer = {
             "code": await context.services.grants.consent(
-                context.caller, form["client"], _name(client), asked.model_dump_json(), scope
+                context.caller, form["client"], _client_name(client), asked.model_dump_json(), scope
             )
         }
     redirect = str(asked.redirect_uri)
-    return context.go(
+    return context.redirect(
         construct_redirect_uri(redirect, state=asked.state, iss=context.site, **answer)
     )
 
 
-async def _request(context: Context, fields: Fields) -> tuple[Client, AuthorizationParams]:
-    """It has come through the browser, so its redirect is checked again."""
+async def _authorization_request(
+    context: Context, fields: Fields
+) -> tuple[Client, AuthorizationParams]:
+    """Read the authorization request, and check its redirect again: it came through the browser."""
     provider = Provider(context.services.grants, context.site, context.address)
     await provider.update_document(fields["client"])
     if client := await provider.get_client(fields["client"]):
@@ -135,5 +137,5 @@ def _wants_to_write(client: Client, asked: AuthorizationParams) -> bool:
     return wants_to_write(asked.scopes, (client.scope or "").split())
 
 
-def _name(client: Client) -> str:
+def _client_name(client: Client) -> str:
     return "".join(filter(str.isprintable, client.client_name or "")).strip()[:100] or "MCP"

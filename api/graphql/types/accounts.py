@@ -1,7 +1,4 @@
-"""Getting in, and access tokens.
-
-Getting back into an account, proving its address, and closing it.
-"""
+"""Signing in, access tokens, and recovering, proving and closing an account."""
 
 from datetime import datetime
 from typing import Annotated

@@ -1,7 +1,4 @@
-"""Answers: a verdict, a few sentences and their sources.
-
-What a knowledge base lacks.
-"""
+"""Answers to questions, and the gaps that unanswered questions show in a knowledge base."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -55,7 +52,7 @@ describe_enum(
 
 @input_for(AnswerRequest, description="A question for a book, or for all of a team's.")
 class AnswerInput:
-    def asked(self, characters_answered: int = 0) -> Question:
+    def as_question(self, characters_answered: int = 0) -> Question:
         return build(AnswerRequest, vars(self)).as_search(characters_answered)
 
 
@@ -144,7 +141,7 @@ class AnswerQueries:
     )
     async def answer(self, info: Info, input: AnswerInput) -> AnswerResult:
         context = info.context
-        question = input.asked(context.characters_answered)
+        question = input.as_question(context.characters_answered)
         row = await context.services.answers.ask(context.caller, question, context.hung_up)
         return Answer(row=row, question=question.text)
 

@@ -1,3 +1,5 @@
+"""Books, files, commits and citations, and the queries that read them."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -104,7 +106,7 @@ class File(Node):
         if (excerpt := await self._excerpt(info, range(0))) is None:
             return None
         for section in excerpt.outline:
-            info.context.counted(section.title)
+            info.context.count_text(section.title)
         return [OutlineEntry(row=section) for section in excerpt.outline]
 
     @resolved("From its front matter, or else its first heading, at the last commit.")
@@ -158,9 +160,10 @@ class File(Node):
 
     async def _content(self, info: Info) -> str | None:
         text = await info.context.load(info.context.services.files.contents, content_key(self.row))
-        return text and info.context.counted(text)
+        return text and info.context.count_text(text)
 
     async def _excerpt(self, info: Info, numbers: range) -> Excerpt | None:
+        """Read paragraphs from the index, or else parse the file. Return None if it is withheld."""
         service = info.context.services.paragraphs
         if found := await info.context.load(service.indexed, self.row, numbers):
             return found
@@ -182,7 +185,7 @@ class Commit(Node):
 
     @resolved("Never confidential.")
     def message(self, info: Info) -> str:
-        return info.context.counted(self.row.message)
+        return info.context.count_text(self.row.message)
 
     @resolved("Who made it.")
     async def author(self, info: Info) -> User | None:
@@ -231,7 +234,7 @@ class Book(Node):
 
     @resolved("The file at a path, or null.")
     async def file(self, info: Info, path: str, commit: AtCommit = None) -> File | None:
-        number = await self._number(info, commit)
+        number = await self._commit_number(info, commit)
         row = await info.context.load(
             info.context.services.files.at_path, self.row.id, path, number
         )
@@ -241,7 +244,7 @@ class Book(Node):
     async def files(
         self, info: Info, first: First = None, after: After = None, commit: AtCommit = None
     ) -> Connection[File]:
-        fetch, number = info.context.services.files.pages, await self._number(info, commit)
+        fetch, number = info.context.services.files.pages, await self._commit_number(info, commit)
         page = await info.context.load(fetch, self.row.id, page_request(info, first, after), number)
         return connection(page, lambda row: File(row=row))
 
@@ -337,7 +340,7 @@ class Book(Node):
         )
         return connection(page, lambda row: Thread(row=row))
 
-    async def _number(self, info: Info, commit: ID | None) -> int | None:
+    async def _commit_number(self, info: Info, commit: ID | None) -> int | None:
         if commit is None:
             return None
         fetch = info.context.services.files.commit_numbers

@@ -39,7 +39,7 @@ class Remark(Node):
 
     @resolved("What it says.")
     def body(self, info: Info) -> str:
-        return info.context.counted(self.row.body)
+        return info.context.count_text(self.row.body)
 
     @resolved("Who wrote it.")
     async def author(self, info: Info) -> User | None:
@@ -76,7 +76,7 @@ class Thread(Node):
 
     @resolved("The text as it was when the thread began.")
     def quote(self, info: Info) -> str:
-        return info.context.counted(self.row.quote)
+        return info.context.count_text(self.row.quote)
 
     @resolved("Where that text is now, through edits and renames. Null when it is gone.")
     def anchor(self) -> Anchor | None:

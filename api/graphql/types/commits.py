@@ -1,9 +1,4 @@
-"""The mutations that change books.
-
-The mutations that work a commit out from the book as it stands.
-
-The mutations with which owners and admins manage a whole book.
-"""
+"""The mutations that change a book: its files, its settings and its synopses."""
 
 from typing import Annotated
 
@@ -43,7 +38,7 @@ class ResolutionInput:
     text: str | None = described("What the paragraph is to be. Null deletes it.")
 
 
-def write_of(input: object) -> WriteRequest:
+def write_request_of(input: object) -> WriteRequest:
     return build(WriteRequest, vars(input))
 
 
@@ -106,7 +101,7 @@ class BookMutations:
     async def commit_files(self, info: Info, input: CommitFilesInput) -> CommitResult:
         changes = [change.change() for change in input.changes]
         row = await info.context.services.commits.commit(
-            info.context.caller, write_of(input), changes
+            info.context.caller, write_request_of(input), changes
         )
         return Commit(row=row)
 
@@ -198,14 +193,16 @@ class EditingMutations:
     async def append_to_file(self, info: Info, input: AppendToFileInput) -> CommitResult:
         operations, caller = info.context.services.operations, info.context.caller
         return Commit(
-            row=await operations.append(caller, write_of(input), input.path, input.content)
+            row=await operations.append(caller, write_request_of(input), input.path, input.content)
         )
 
     @refusable("Moves every file under a folder, in one commit.")
     async def move_folder(self, info: Info, input: MoveFolderInput) -> BookChangeResult:
         operations, caller = info.context.services.operations, info.context.caller
         return BookChange.of(
-            await operations.move_folder(caller, write_of(input), input.path, input.new_path)
+            await operations.move_folder(
+                caller, write_request_of(input), input.path, input.new_path
+            )
         )
 
     @refusable("Gives a file its earlier text, in a new commit. A deleted one comes back.")
@@ -213,21 +210,21 @@ class EditingMutations:
         restoring, caller = info.context.services.restoring, info.context.caller
         return BookChange.of(
             await restoring.file(
-                caller, write_of(input), input.file_token, input.commit, input.new_path
+                caller, write_request_of(input), input.file_token, input.commit, input.new_path
             )
         )
 
     @refusable("Makes every file what it was, in a new commit, and deletes those added since.")
     async def restore_book(self, info: Info, input: RestoreBookInput) -> BookChangeResult:
         restoring, caller = info.context.services.restoring, info.context.caller
-        return BookChange.of(await restoring.book(caller, write_of(input), input.commit))
+        return BookChange.of(await restoring.book(caller, write_request_of(input), input.commit))
 
     @refusable("Takes back one commit, in a new one, and keeps what was done since. It merges.")
     async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
         restoring, caller = info.context.services.restoring, info.context.caller
         return BookChange.of(
             await restoring.undo(
-                caller, write_of(input), input.commit, skip_conflicts=input.skip_conflicts
+                caller, write_request_of(input), input.commit, skip_conflicts=input.skip_conflicts
             )
         )
 

@@ -1,3 +1,5 @@
+"""The credit ledger, usage, grants and prices."""
+
 from datetime import date, datetime
 from typing import Annotated
 

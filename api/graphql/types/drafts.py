@@ -1,3 +1,5 @@
+"""Drafts, and the mutations that save and discard them."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -31,7 +33,7 @@ class Draft(Node):
     @resolved("As it was saved.", cost=10)
     async def content(self, info: Info) -> str | None:
         text = await info.context.load(info.context.services.drafts.texts, self.row.id)
-        return text and info.context.counted(text)
+        return text and info.context.count_text(text)
 
     @resolved("The commit that it started from. Null if the book had none.")
     async def base_commit(self, info: Info) -> ID | None:

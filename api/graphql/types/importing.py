@@ -1,3 +1,5 @@
+"""The mutations that import files, and their reports."""
+
 import asyncio
 import base64
 from typing import Annotated

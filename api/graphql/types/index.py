@@ -1,3 +1,5 @@
+"""The status of a book's semantic index."""
+
 import strawberry
 
 from api.graphql.fields import column, describe_enum, resolved

@@ -25,7 +25,7 @@ from services.paging import Page, PageRequest
 from services.text.house_rules import Shelf
 
 WithRetired = Annotated[bool, strawberry.argument(description="Also those that are retired.")]
-SEEN = (
+VERSION_READ = (
     "The `version` that was read. CONFLICT if the file has changed since. "
     "Needed once the file has been changed, unless this token changed it last."
 )
@@ -46,7 +46,7 @@ class KnowledgeEntry:
 
     @resolved("What follows the front matter, within the file's first 8,000 bytes.")
     def text(self, info: Info) -> str | None:
-        return info.context.counted(self.row.said.text) if self.row.said else None
+        return info.context.count_text(self.row.said.text) if self.row.said else None
 
     @resolved("Whether its `status` is retired, deprecated, superseded or archived.")
     def retired(self) -> bool:
@@ -140,7 +140,7 @@ class CreateRuleInput(ProposeMemoryInput):
 @strawberry.input(description="A proposed memory.")
 class AcceptMemoryInput:
     file_token: ID = described("Its file.")
-    version: int | None = described(SEEN, default=None)
+    version: int | None = described(VERSION_READ, default=None)
 
 
 @strawberry.input(description="A rule's standing. What is not given stays.")

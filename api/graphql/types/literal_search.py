@@ -1,4 +1,4 @@
-"""Literal search as a connection, which Relay can page."""
+"""Literal search, as the `searchContent` query and as connections that Relay can page."""
 
 from typing import Annotated, Any
 
@@ -20,7 +20,7 @@ from api.graphql.fields import (
     takes,
 )
 from api.graphql.types.books import Book
-from api.graphql.types.paragraphs import ABOUT, FrontMatter, front_matter_of
+from api.graphql.types.paragraphs import FRONT_MATTER, FrontMatter, front_matter_of
 from api.graphql.types.teams import Team
 from services.arguments import build, parameters_of
 from services.books.citations import citation
@@ -71,7 +71,7 @@ class ContentMatch:
     before: list[str] = column("occurrence.before", "Up to two lines, in reading order.")
     after: list[str] = column("occurrence.after", "Up to two lines, in reading order.")
 
-    @resolved(ABOUT)
+    @resolved(FRONT_MATTER)
     async def front_matter(self, info: Info) -> FrontMatter | None:
         return await front_matter_of(info, self.file_token)
 

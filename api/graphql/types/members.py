@@ -1,3 +1,5 @@
+"""Groups of members, and the mutations for invitations."""
+
 from datetime import datetime
 from typing import Annotated
 

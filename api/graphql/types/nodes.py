@@ -1,3 +1,5 @@
+"""Relay's `node` query, which finds an object by its id."""
+
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -15,7 +17,7 @@ from api.graphql.types.members import Group
 from api.graphql.types.teams import Invitation, load_team
 from api.graphql.types.users import load_user
 
-# By the start of an id.
+# Both tables are keyed by the prefix of an id.
 LOADERS: dict[str, Callable[[Info, str], Awaitable[Node | None]]] = {
     "bk": load_book,
     "tm": load_team,

@@ -1,4 +1,4 @@
-"""What differs between two commits."""
+"""The parts of a file (paragraphs, outline, scenes and front matter), and diffs between commits."""
 
 import asyncio
 from collections.abc import Sequence
@@ -44,8 +44,24 @@ describe_enum(
     HIDDEN="It has a § number and shows nothing: front matter, an aside, a table's rule.",
 )
 
+
+describe_enum(
+    ChangeKind,
+    "What happened to a file, a paragraph or some words.",
+    SAME="Words that are in both.",
+    ADDED="It is only in the later one.",
+    REMOVED="It is only in the earlier one.",
+    EDITED="Its text differs, and perhaps its place.",
+    MOVED="Its place differs, and its text does not.",
+)
+
 HEADINGS = "The headings above it, outermost first, as plain text."
 LEAD_IN = "The sentence or parent item that introduces its list or table."
+FRONT_MATTER = "What its file's front matter says now, if it has a title, tags or a status."
+
+NeedingSynopsis = Annotated[
+    bool, strawberry.argument(description="Only those with no synopsis, or a stale one.")
+]
 
 
 @strawberry.type(description="A numbered paragraph.")
@@ -59,7 +75,7 @@ class Paragraph:
 
     @resolved("As written, trimmed.")
     def text(self, info: Info) -> str:
-        return info.context.counted(self.row.text)
+        return info.context.count_text(self.row.text)
 
     @resolved(HEADINGS)
     def headings(self) -> list[str]:
@@ -99,12 +115,7 @@ async def html_of(
     if links_to_files(block.elements):
         files = await info.context.load(info.context.services.paragraphs.link_targets, book_id)
     links = Links(files or BookFiles(book_id, {}), file_id, path, commit_id)
-    return info.context.counted(to_html(block.text, block.elements, links, marks))
-
-
-NeedingSynopsis = Annotated[
-    bool, strawberry.argument(description="Only those with no synopsis, or a stale one.")
-]
+    return info.context.count_text(to_html(block.text, block.elements, links, marks))
 
 
 @strawberry.type(description="A run of whole paragraphs in one file, at the last commit.")
@@ -124,19 +135,19 @@ class Scene:
     @resolved("Its paragraphs as written, with a blank line between them.")
     async def text(self, info: Info) -> str:
         paragraphs = await info.context.load(info.context.services.scenes.paragraphs, self.row)
-        return info.context.counted("\n\n".join(paragraphs or ()))
+        return info.context.count_text("\n\n".join(paragraphs or ()))
 
     @classmethod
     def of(cls, row: scenes.Scene) -> "Scene":
-        told = row.synopsis
+        synopsis = row.synopsis
         return cls(
             row=row,
             first_paragraph=row.numbers[0],
             last_paragraph=row.numbers[-1],
-            synopsis=told.text if told else None,
-            synopsis_token=ID(told.id) if told else None,
-            stale=bool(told and told.stale),
-            by_model=bool(told and told.by_model),
+            synopsis=synopsis.text if synopsis else None,
+            synopsis_token=ID(synopsis.id) if synopsis else None,
+            stale=bool(synopsis and synopsis.stale),
+            by_model=bool(synopsis and synopsis.by_model),
         )
 
 
@@ -167,9 +178,6 @@ class SynopsisProgress:
         return str(self.row.pause) if self.row.pause else None
 
 
-ABOUT = "What its file's front matter says now, if it has a title, tags or a status."
-
-
 @strawberry.type(description="From the YAML at the top of a Markdown file.")
 class FrontMatter:
     row: strawberry.Private[Labels]
@@ -182,17 +190,6 @@ class FrontMatter:
 async def front_matter_of(info: Info, file_id: str) -> FrontMatter | None:
     row = await info.context.load(info.context.services.labels.of_files, file_id)
     return FrontMatter(row=row) if row else None
-
-
-describe_enum(
-    ChangeKind,
-    "What happened to a file, a paragraph or some words.",
-    SAME="Words that are in both.",
-    ADDED="It is only in the later one.",
-    REMOVED="It is only in the earlier one.",
-    EDITED="Its text differs, and perhaps its place.",
-    MOVED="Its place differs, and its text does not.",
-)
 
 
 @strawberry.type(description="Words that stayed, came or went.")
@@ -213,7 +210,7 @@ class ParagraphChange:
 
     @resolved("Its text, word by word; Chinese goes by the character.")
     async def segments(self, info: Info) -> list[Segment]:
-        info.context.counted(self.row.old_text + self.row.new_text)
+        info.context.count_text(self.row.old_text + self.row.new_text)
         return [Segment(row=row) for row in await asyncio.to_thread(self.row.segments)]
 
 

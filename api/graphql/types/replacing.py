@@ -1,7 +1,4 @@
-"""Find and replace.
-
-Replacing strings in files.
-"""
+"""Find and replace across a book, and string edits in single files."""
 
 from typing import Annotated
 
@@ -22,7 +19,7 @@ from api.graphql.fields import (
     resolved,
 )
 from api.graphql.types.books import Commit
-from api.graphql.types.commits import CommitResult, write_of
+from api.graphql.types.commits import CommitResult, write_request_of
 from api.graphql.types.literal_search import FileMatchCount
 from services.arguments import build
 from services.commits import replacing
@@ -168,7 +165,7 @@ class StringEditMutations:
         apply = info.context.services.string_edits.apply
         commit, _ = await apply(
             info.context.caller,
-            write_of(input),
+            write_request_of(input),
             [build(StringEdit, vars(input))],
             info.context.deadline,
         )
@@ -176,11 +173,9 @@ class StringEditMutations:
 
     @refusable("Replaces several strings in one commit, or none, and says where.")
     async def edit_files(self, info: Info, input: EditFilesInput) -> FileEditsResult:
-        apply, edits = (
-            info.context.services.string_edits.apply,
-            [build(StringEdit, vars(one)) for one in input.edits],
-        )
+        apply = info.context.services.string_edits.apply
+        edits = [build(StringEdit, vars(one)) for one in input.edits]
         commit, applied = await apply(
-            info.context.caller, write_of(input), edits, info.context.deadline
+            info.context.caller, write_request_of(input), edits, info.context.deadline
         )
         return FileEdits(commit=Commit(row=commit), edits=[AppliedEdit(row=one) for one in applied])

@@ -1,4 +1,4 @@
-"""Passages that are like each other."""
+"""Semantic search, and passages that are like each other."""
 
 import hashlib
 from typing import Annotated
@@ -24,7 +24,7 @@ from api.graphql.fields import (
 from api.graphql.types.books import Book
 from api.graphql.types.index import IndexStatus
 from api.graphql.types.paragraphs import (
-    ABOUT,
+    FRONT_MATTER,
     HEADINGS,
     LEAD_IN,
     FrontMatter,
@@ -53,6 +53,8 @@ describe_enum(
     SCENE="Their scene. A heading starts one, so in a handbook it is a section or part of one.",
     FILE="Their file.",
 )
+
+ScopePath = Annotated[str | None, strawberry.argument(description="As in a search.")]
 
 
 @input_for(Question, description="A question, or what you remember of a passage.")
@@ -125,11 +127,11 @@ class SemanticHit:
 
     @resolved("The whole paragraph as written, trimmed. An inline picture's data is left out.")
     def passage(self, info: Info) -> str:
-        return info.context.counted(self.row.passage)
+        return info.context.count_text(self.row.passage)
 
     @resolved("As it was ranked: with no markup or asides, and a table's row with column names.")
     def prose(self, info: Info) -> str:
-        return info.context.counted(self.row.prose)
+        return info.context.count_text(self.row.prose)
 
     @resolved("Null for text that the last commit no longer has.", cost=100)
     async def scene(self, info: Info) -> Scene | None:
@@ -137,7 +139,7 @@ class SemanticHit:
         row = await info.context.load(around, (self.row.file_id, self.row.id))
         return Scene.of(row) if row else None
 
-    @resolved(ABOUT)
+    @resolved(FRONT_MATTER)
     async def front_matter(self, info: Info) -> FrontMatter | None:
         return await front_matter_of(info, self.row.file_id)
 
@@ -200,9 +202,6 @@ class SemanticSearchQueries:
         return SemanticHits.of(found, question.text)
 
 
-Path = Annotated[str | None, strawberry.argument(description="As in a search.")]
-
-
 @strawberry.type(description="Two paragraphs that nearly repeat each other, in whole or in part.")
 class Echo:
     row: strawberry.Private[service.Echo]
@@ -228,8 +227,8 @@ async def echoes(
     info: Info,
     first: First = None,
     after: After = None,
-    from_path: Path = None,
-    through_path: Path = None,
+    from_path: ScopePath = None,
+    through_path: ScopePath = None,
 ) -> Connection[Echo]:
     scope = Scope(root.row.id, from_path=from_path, through_path=through_path)
     request = page_request(info, first, after)

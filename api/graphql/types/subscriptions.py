@@ -1,4 +1,4 @@
-"""What a client can be told as it happens. Each ends in NOT_FOUND when access to the book does."""
+"""The subscriptions. One that watches a book ends in NOT_FOUND when access to the book ends."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -15,7 +15,9 @@ from api.graphql.types.comments import Comment, Thread
 from api.graphql.types.index import IndexStatus
 
 BookToken = Annotated[ID, strawberry.argument(description="The book.")]
-Seen = Annotated[ID | None, strawberry.argument(description="The last commit seen, to miss none.")]
+LastCommitSeen = Annotated[
+    ID | None, strawberry.argument(description="The last commit seen, to miss none.")
+]
 
 
 @strawberry.type(description="A new comment.")
@@ -40,7 +42,7 @@ class Subscription:
 
     @resolved("Each of a book's commits, in order.", is_subscription=True)
     async def commit_added(
-        self, info: Info, book_token: BookToken, after: Seen = None
+        self, info: Info, book_token: BookToken, after: LastCommitSeen = None
     ) -> AsyncGenerator[Commit, None]:
         commits = info.context.services.watching.commits(info.context.caller, book_token, after)
         async with aclosing(commits):
@@ -67,6 +69,6 @@ class Subscription:
     ) -> AsyncGenerator[AnswerProgress, None]:
         services, caller = info.context.services, info.context.caller
         with services.watching.counted(caller):
-            async with aclosing(services.answers.follow(caller, input.asked())) as steps:
+            async with aclosing(services.answers.follow(caller, input.as_question())) as steps:
                 async for row in steps:
-                    yield AnswerProgress(row=row, question=input.asked().text)
+                    yield AnswerProgress(row=row, question=input.as_question().text)

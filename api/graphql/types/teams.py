@@ -1,7 +1,4 @@
-"""The mutations that make and run teams.
-
-A team's budget, and how its members sign in.
-"""
+"""Teams, their members and invitations, and the mutations that manage a team and its budget."""
 
 from datetime import date, datetime
 from typing import Annotated

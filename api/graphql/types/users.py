@@ -1,3 +1,5 @@
+"""Users, the `viewer` query, and the events of the audit log."""
+
 import asyncio
 from datetime import datetime
 
