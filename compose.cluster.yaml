@@ -1,4 +1,4 @@
-# One of three hosts. Run it on each, with the .env that docs/operations.md describes.
+# One of three hosts. Run it on each, with the .env that docs/running/cluster.md describes.
 name: pasaje
 
 x-node: &node

@@ -1,1 +1,1 @@
-"""Measurements, each beside a peer in the same run. docs/performance.md has the commands."""
+"""Measurements, each beside a peer in the same run. See docs/changing/performance.md."""

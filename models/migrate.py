@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from alembic import command, op
+from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
-from sqlalchemy.util import await_
 
 from models import hosting
 from models.engine import open_engine
@@ -50,8 +49,3 @@ async def migrate(url: str, revision: str = "head") -> None:
             await hosting.settle_grants(driver, earlier)
     finally:
         await engine.dispose()
-
-
-def run_script(sql: str) -> None:
-    """Run several SQL statements in a migration, where `op.execute` takes only one."""
-    await_(op.get_bind().connection.driver_connection.execute(sql))  # type: ignore[union-attr]

@@ -33,7 +33,9 @@ SKIPPED_STATEMENTS = re.compile(
     rb"^(SET transaction_timeout = 0|CREATE SCHEMA public);$", re.MULTILINE
 )
 VECTOR_TYPE = re.compile(rb"\S+\.halfvec\b")
-SERVER_SPECIFIC_GRANTS = re.compile(rb"^.* (DEFAULT ACL|ACL - SCHEMA) .*$", re.MULTILINE)
+SERVER_SPECIFIC = re.compile(
+    rb"^.* (DEFAULT ACL|ACL - SCHEMA|COMMENT - (SCHEMA|EXTENSION)) .*$", re.MULTILINE
+)
 COUNT_TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
 
 
@@ -96,18 +98,18 @@ async def _prepare(url: str) -> str:
         except asyncpg.InsufficientPrivilegeError as error:
             raise CommandError(
                 f"The database is not ready: {cause_of(error)}. Have a superuser run "
-                "the SQL in docs/operations.md first."
+                "the SQL in docs/running/operations.md first."
             ) from None
         return str(await connection.fetchval(hosting.VECTOR_SCHEMA))
 
 
 async def _load(settings: Settings, source: Path, url: str, vector_schema: str) -> None:
     """Pipe the dump's SQL to psql, adapted to this server. A truncated script never commits."""
-    whole = ("--single-transaction", "--no-owner", "--no-comments", "--file=-", str(source))
+    whole = ("--single-transaction", "--no-owner", "--file=-", str(source))
     contents = await run_program(settings, "pg_restore", "--list", str(source))
     strictly = ("--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--output={os.devnull}", "--quiet")
     async with (
-        _temporary_file(SERVER_SPECIFIC_GRANTS.sub(b"", contents)) as wanted,
+        _temporary_file(SERVER_SPECIFIC.sub(b"", contents)) as wanted,
         _running(settings, "pg_restore", f"--use-list={wanted}", *whole) as script,
         _running(settings, "psql", *strictly, url=url) as psql,
     ):

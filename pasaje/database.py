@@ -134,7 +134,7 @@ async def bring_up_to_date(url: str) -> None:
         raise CommandError(
             f"The database could not be migrated, and is unchanged: {cause}. Pasaje needs a "
             "database of its own. Unless its owner is a superuser, have one run the SQL in "
-            "docs/operations.md first."
+            "docs/running/operations.md first."
         ) from None
 
 
@@ -148,7 +148,7 @@ async def check_row_security(db: Database) -> None:
         raise CommandError(
             f"Requests cannot use the database: {cause}. Check that PASAJE_LOGIN_URL and "
             "PASAJE_POOL_URL, if they are set, lead to the database of PASAJE_DATABASE_URL, as a "
-            "role that docs/operations.md describes."
+            "role that docs/running/operations.md describes."
         ) from None
     if not reaches_vector:
         raise CommandError(

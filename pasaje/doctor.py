@@ -23,6 +23,8 @@ from services.indexing.model import PROBE
 from services.mail import Deferred, MailQueue, Smtp, read_mail_queue
 from services.model_client import EmbeddingClient, ModelError
 
+MAIL_PAGE = "docs/running/mail-and-sign-on.md"
+
 LEAST_FREE_BYTES = 2**30  # The write-ahead log alone may take half of this.
 STUCK_SECONDS = 600
 
@@ -77,7 +79,11 @@ class Doctor:
 async def _policies(db: Database) -> str:
     await check_row_security(db)
     role, has_rights = await pool_login(db)
-    login = "which has rights of its own (docs/operations.md)" if has_rights else "with no rights"
+    login = (
+        "which has rights of its own (docs/running/operations.md)"
+        if has_rights
+        else "with no rights"
+    )
     return f"row security holds on every table; the pool logs in as {role}, {login}"
 
 
@@ -103,7 +109,7 @@ async def _indexing(db: Database) -> str:
 
 async def _mail(settings: Settings, db: Database | None) -> str:
     """Check the mail server, and the queue too, as a refusal to relay shows only on sending."""
-    advice = "Check PASAJE_SMTP_URL, PASAJE_MAIL_FROM and what the server allows (docs/teams.md)."
+    advice = f"Check PASAJE_SMTP_URL, PASAJE_MAIL_FROM and what the server allows ({MAIL_PAGE})."
     if settings.smtp_url and settings.mail_from:
         try:
             await Smtp(settings.smtp_url.get_secret_value(), settings.mail_from).check()
@@ -120,7 +126,7 @@ async def _mail(settings: Settings, db: Database | None) -> str:
             "`pasaje worker`, with PASAJE_SMTP_URL set."
         )
     if not settings.smtp_url:
-        return "there is no mail server; to send mail, set PASAJE_SMTP_URL (docs/teams.md)"
+        return f"there is no mail server; to send mail, set PASAJE_SMTP_URL ({MAIL_PAGE})"
     refused = f"; it refused {queue.refused:,} of the open invitations, as with “{queue.refusal}”"
     return f"the mail server accepts the sender{refused if queue.refused else ''}"
 
@@ -145,7 +151,7 @@ async def _model(settings: Settings) -> str:
 async def _chat(settings: Settings) -> str:
     """Send the longest request that an answer would, to reveal too small a context window."""
     if not settings.chat_url:
-        return "there is no chat model; for answers, set PASAJE_CHAT_URL (docs/answers.md)"
+        return "there is no chat model; for answers, set PASAJE_CHAT_URL (docs/using/answers.md)"
     client = ChatClient(settings.chat_url, settings.chat_model, revealed(settings.chat_api_key))
     async with aclosing(client):
         try:

@@ -8,7 +8,7 @@ REQUESTS = Histogram(
     "pasaje_request_seconds", "HTTP requests.", ["route", "status"], buckets=LATENCY_BUCKETS
 )
 SEARCHES = Histogram(
-    "pasaje_search_seconds", "Searches, through any door.", ["kind"], buckets=LATENCY_BUCKETS
+    "pasaje_search_seconds", "Searches, through any interface.", ["kind"], buckets=LATENCY_BUCKETS
 )
 MODEL_CALLS = Histogram(
     "pasaje_model_call_seconds",

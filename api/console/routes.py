@@ -11,24 +11,27 @@ from api.console.pages import (
     accounts,
     books,
     confidential,
+    consent,
     credits,
     editor,
     history,
     knowledge,
     names,
     reader,
+    replacing,
     scenes,
     search,
     teams,
     tokens,
+    uploads,
 )
 from services.errors import NotFound
 from services.reasons import Reason
 from services.registry import Services
 
 MODULES = (
-    *(accounts, teams, search, books, editor, reader, history, names),
-    *(scenes, confidential, credits, tokens, knowledge),
+    *(accounts, teams, search, books, uploads, editor, reader, history, names, replacing),
+    *(scenes, confidential, credits, tokens, consent, knowledge),
 )
 ACTIONS = [action for module in MODULES for action in module.pages]
 

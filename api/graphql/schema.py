@@ -16,25 +16,26 @@ from api.graphql.types.accounts import (
     RecoveryQueries,
 )
 from api.graphql.types.answers import AnswerMutations, AnswerQueries, GapMutations
-from api.graphql.types.books import BookQueries, CitationQueries
-from api.graphql.types.comments import CommentMutations
-from api.graphql.types.commits import (
+from api.graphql.types.book_mutations import (
     BookAdministrationMutations,
     BookMutations,
     EditingMutations,
-    SynopsisMutations,
 )
+from api.graphql.types.books import BookQueries, CitationQueries
+from api.graphql.types.comments import CommentMutations
 from api.graphql.types.credits import CreditMutations, PriceQueries
 from api.graphql.types.drafts import DraftMutations
+from api.graphql.types.groups import GroupMutations
 from api.graphql.types.importing import ImportMutations
+from api.graphql.types.invitations import InvitationMutations
 from api.graphql.types.knowledge import KnowledgeMutations
 from api.graphql.types.literal_search import LiteralSearchQueries
-from api.graphql.types.members import GroupMutations, InvitationMutations
 from api.graphql.types.names import NameMutations
 from api.graphql.types.nodes import NodeQueries
 from api.graphql.types.replacing import ReplacingMutations, StringEditMutations
 from api.graphql.types.semantic_search import EchoQueries, SemanticSearchQueries
 from api.graphql.types.subscriptions import Subscription
+from api.graphql.types.synopses import SynopsisMutations
 from api.graphql.types.teams import TeamMutations, TeamPolicyMutations, TeamQueries
 from api.graphql.types.users import UserQueries
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from api.mcp.teams import with_mandatory_rules
+from api.mcp.knowledge import with_mandatory_rules
 from api.mcp.tools import (
     BookToken,
     Call,

@@ -25,12 +25,12 @@ from api.mcp import (
     books,
     comments,
     history,
+    knowledge,
     prompts,
     reading,
     research,
     scenes,
     searching,
-    teams,
     writing,
 )
 from api.mcp.instructions import INSTRUCTIONS
@@ -63,7 +63,7 @@ NEXT_STEPS = {
 }
 MOST_CLASHES = 10
 
-MODULES = searching, research, books, reading, scenes, writing, history, comments, teams
+MODULES = searching, research, books, reading, scenes, writing, history, comments, knowledge
 TOOLS = {tool.listing.name: tool for module in MODULES for tool in module.tools}
 
 

@@ -39,12 +39,12 @@ from services.model_client import Vector
 from services.reasons import Reason
 from services.search.hits import Hit, cite, files_in, in_groups, one_for_each_paragraph, with_others
 from services.search.loading import IndexLoader
-from services.search.measuring import Measuring, ModelChanged
 from services.search.memory_index import Selection
 from services.search.mentions import Mentions
 from services.search.ranking import Candidate
 from services.search.requests import MOST_HITS, HitOrder, Question
 from services.search.reranker import CANDIDATES, Reranker, excerpt, in_context
+from services.search.scoring import Measuring, ModelChanged
 from services.text.characters import unwrap
 from services.text.chunks import model_text
 from services.text.folding import Script

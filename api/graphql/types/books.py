@@ -21,17 +21,11 @@ from api.graphql.fields import (
     resolved,
 )
 from api.graphql.types.comments import Note, Resolved, Thread
+from api.graphql.types.diffs import FileChange
 from api.graphql.types.drafts import Draft
 from api.graphql.types.index import IndexStatus
-from api.graphql.types.paragraphs import (
-    FileChange,
-    NeedingSynopsis,
-    OutlineEntry,
-    Paragraph,
-    Scene,
-    SynopsisProgress,
-    UnplacedSynopsis,
-)
+from api.graphql.types.paragraphs import OutlineEntry, Paragraph
+from api.graphql.types.scenes import NeedingSynopsis, Scene, SynopsisProgress, UnplacedSynopsis
 from api.graphql.types.users import User, connection_of_users, load_user
 from models import books
 from models.books import FileVersion

@@ -12,8 +12,8 @@ from api.body import SentFile
 from api.graphql.context import Info
 from api.graphql.errors import UserError, refusable
 from api.graphql.fields import column, describe_enum, described, input_for, resolved
+from api.graphql.types.book_mutations import BookChange
 from api.graphql.types.books import Book
-from api.graphql.types.commits import BookChange
 from services.arguments import build
 from services.errors import Invalid
 from services.importing import manuscript

@@ -13,7 +13,7 @@ from api.graphql.types.books import Commit, File, load_book
 from api.graphql.types.comments import Comment, Note, Thread
 from api.graphql.types.credits import LedgerEntry
 from api.graphql.types.drafts import Draft
-from api.graphql.types.members import Group
+from api.graphql.types.groups import Group
 from api.graphql.types.teams import Invitation, load_team
 from api.graphql.types.users import load_user
 

@@ -1,31 +1,18 @@
-"""The parts of a file (paragraphs, outline, scenes and front matter), and diffs between commits."""
+"""The parts of a file: its paragraphs, its outline and its front matter."""
 
-import asyncio
 from collections.abc import Sequence
-from typing import Annotated
 
 import strawberry
-from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.fields import (
-    After,
-    Connection,
-    First,
     column,
-    connection,
     describe_enum,
     described,
-    page_request,
     resolved,
 )
-from models.annotations import Synopsis
 from models.books import FileVersion
-from services.books import history, paragraphs
-from services.scenes import scenes
-from services.scenes.automatic import Progress
-from services.text import alignment
-from services.text.alignment import ChangeKind
+from services.books import paragraphs
 from services.text.chunks import Span
 from services.text.front_matter import Labels
 from services.text.html import BookFiles, Links, links_to_files, to_html
@@ -45,23 +32,9 @@ describe_enum(
 )
 
 
-describe_enum(
-    ChangeKind,
-    "What happened to a file, a paragraph or some words.",
-    SAME="Words that are in both.",
-    ADDED="It is only in the later one.",
-    REMOVED="It is only in the earlier one.",
-    EDITED="Its text differs, and perhaps its place.",
-    MOVED="Its place differs, and its text does not.",
-)
-
 HEADINGS = "The headings above it, outermost first, as plain text."
 LEAD_IN = "The sentence or parent item that introduces its list or table."
 FRONT_MATTER = "What its file's front matter says now, if it has a title, tags or a status."
-
-NeedingSynopsis = Annotated[
-    bool, strawberry.argument(description="Only those with no synopsis, or a stale one.")
-]
 
 
 @strawberry.type(description="A numbered paragraph.")
@@ -118,66 +91,6 @@ async def html_of(
     return info.context.count_text(to_html(block.text, block.elements, links, marks))
 
 
-@strawberry.type(description="A run of whole paragraphs in one file, at the last commit.")
-class Scene:
-    row: strawberry.Private[scenes.Scene]
-
-    file_token: ID = column("file_id", "The file.")
-    path: str = column("path", "The file's path.")
-    heading: str | None = column("heading", "The one that it comes under.")
-    first_paragraph: int = described("Its first § number.")
-    last_paragraph: int = described("Its last § number.")
-    synopsis: str | None = described("Plain text. It helps searches, and is no part of the book.")
-    synopsis_token: ID | None = described("Starts with sy_. Each new synopsis has its own.")
-    stale: bool = described("Its text has changed enough that the synopsis may be wrong.")
-    by_model: bool = described("The server's chat model wrote the synopsis.")
-
-    @resolved("Its paragraphs as written, with a blank line between them.")
-    async def text(self, info: Info) -> str:
-        paragraphs = await info.context.load(info.context.services.scenes.paragraphs, self.row)
-        return info.context.count_text("\n\n".join(paragraphs or ()))
-
-    @classmethod
-    def of(cls, row: scenes.Scene) -> "Scene":
-        synopsis = row.synopsis
-        return cls(
-            row=row,
-            first_paragraph=row.numbers[0],
-            last_paragraph=row.numbers[-1],
-            synopsis=synopsis.text if synopsis else None,
-            synopsis_token=ID(synopsis.id) if synopsis else None,
-            stale=bool(synopsis and synopsis.stale),
-            by_model=bool(synopsis and synopsis.by_model),
-        )
-
-
-@strawberry.type(description="A person's synopsis whose text was cut or joined to another scene's.")
-class UnplacedSynopsis:
-    row: strawberry.Private[Synopsis]
-
-    token: ID = column("id", "Starts with sy_. `removeSynopsis` takes it.")
-    file_token: ID = column("file_id", "The file that it was in, which may have been deleted.")
-    text: str = column("text", "Plain text.")
-
-
-@strawberry.type(description="How much of a book is described, and what the rest would cost.")
-class SynopsisProgress:
-    row: strawberry.Private[Progress]
-
-    total: int = column("scenes", "Its scenes that are more than a heading.")
-    described: int = column("described", "Those of them with a synopsis that is not stale.")
-    left_to_model: int = column(
-        "left_to_model", "Those that the chat model would describe. It replaces no person's."
-    )
-    price: int | None = column("price", "Credits for each. Null where no chat model is set.")
-    cost: int | None = column("cost", "Credits for all that are left to the model.")
-    auto: bool = column("enabled", "Whether the chat model is turned on for the book.")
-
-    @resolved("Why it is waiting. It goes on by itself when it can.")
-    def pause(self) -> str | None:
-        return str(self.row.pause) if self.row.pause else None
-
-
 @strawberry.type(description="From the YAML at the top of a Markdown file.")
 class FrontMatter:
     row: strawberry.Private[Labels]
@@ -190,49 +103,3 @@ class FrontMatter:
 async def front_matter_of(info: Info, file_id: str) -> FrontMatter | None:
     row = await info.context.load(info.context.services.labels.of_files, file_id)
     return FrontMatter(row=row) if row else None
-
-
-@strawberry.type(description="Words that stayed, came or went.")
-class Segment:
-    row: strawberry.Private[alignment.Segment]
-
-    kind: ChangeKind = column("kind", "SAME, ADDED or REMOVED.")
-    text: str = column("text", "With its spaces.")
-
-
-@strawberry.type(description="A paragraph that differs.")
-class ParagraphChange:
-    row: strawberry.Private[alignment.ParagraphChange]
-
-    kind: ChangeKind = column("kind", "Anything but SAME.")
-    old_number: int | None = column("old_number", "Its § before. Null if it was added.")
-    new_number: int | None = column("new_number", "Its § after. Null if it was removed.")
-
-    @resolved("Its text, word by word; Chinese goes by the character.")
-    async def segments(self, info: Info) -> list[Segment]:
-        info.context.count_text(self.row.old_text + self.row.new_text)
-        return [Segment(row=row) for row in await asyncio.to_thread(self.row.segments)]
-
-
-@strawberry.type(description="A file that differs.")
-class FileChange:
-    row: strawberry.Private[history.FileChange]
-
-    kind: ChangeKind = column("kind", "Anything but SAME.")
-    file_token: ID = column("file.file_id", "The file.")
-    path: str = column("file.path", "Its path after, or before if it was removed.")
-
-    @resolved("Its path before. Null if it was added.")
-    def old_path(self) -> str | None:
-        return self.row.old.path if self.row.old else None
-
-    @resolved(
-        "In the later text's order. Null if either text is confidential, whoever asks.", cost=500
-    )
-    async def paragraph_changes(
-        self, info: Info, first: First = None, after: After = None
-    ) -> Connection[ParagraphChange] | None:
-        page = await info.context.services.history.changed_paragraphs(
-            info.context.caller, self.row, page_request(info, first, after)
-        )
-        return connection(page, lambda row: ParagraphChange(row=row)) if page else None

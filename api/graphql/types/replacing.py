@@ -18,8 +18,8 @@ from api.graphql.fields import (
     page_request,
     resolved,
 )
+from api.graphql.types.book_mutations import CommitResult, write_request_of
 from api.graphql.types.books import Commit
-from api.graphql.types.commits import CommitResult, write_request_of
 from api.graphql.types.literal_search import FileMatchCount
 from services.arguments import build
 from services.commits import replacing

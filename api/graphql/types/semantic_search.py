@@ -28,10 +28,10 @@ from api.graphql.types.paragraphs import (
     HEADINGS,
     LEAD_IN,
     FrontMatter,
-    Scene,
     front_matter_of,
     html_of,
 )
+from api.graphql.types.scenes import Scene
 from services.arguments import build
 from services.books.scope import Scope
 from services.indexing.status import unfinished

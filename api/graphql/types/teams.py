@@ -22,9 +22,10 @@ from api.graphql.fields import (
     page_request,
     resolved,
 )
+from api.graphql.types.audit import AuditEvent
 from api.graphql.types.books import Book
 from api.graphql.types.credits import LedgerEntry, Usage
-from api.graphql.types.users import AuditEvent, User, load_user
+from api.graphql.types.users import User, load_user
 from models import teams
 from models.teams import MailStatus, Membership, Role
 from services.books.books import BookOrder

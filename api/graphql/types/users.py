@@ -1,14 +1,13 @@
-"""Users, the `viewer` query, and the events of the audit log."""
+"""Users, and the `viewer` query."""
 
 import asyncio
-from datetime import datetime
 
 import strawberry
 from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.fields import Connection, Node, column, connection, resolved
-from models import accounts, teams
+from models import accounts
 from services.paging import Page
 
 
@@ -41,18 +40,3 @@ class UserQueries:
     async def viewer(self, info: Info) -> User | None:
         caller = info.context.signed_in
         return await load_user(info, caller.user_id if caller else None)
-
-
-@strawberry.type(description="Something that was done in a team.")
-class AuditEvent:
-    row: strawberry.Private[teams.AuditEvent]
-
-    action: str = column("action", "Such as `member.joined` or `file.read`.")
-    subject: ID | None = column("subject", "The token of what was acted on.")
-    subject_name: str | None = column("subject_name", "Its name, if its book has been deleted.")
-    detail: str | None = column("detail", "For people: the role, amount or title concerned.")
-    created_at: datetime = column("created_at", "When it was done.")
-
-    @resolved("Who did it. Null for the operator's command line.")
-    async def actor(self, info: Info) -> User | None:
-        return await load_user(info, self.row.actor_id)

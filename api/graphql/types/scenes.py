@@ -1,0 +1,80 @@
+"""Scenes, their synopses, and how many have one."""
+
+from typing import Annotated
+
+import strawberry
+from strawberry import ID
+
+from api.graphql.context import Info
+from api.graphql.fields import (
+    column,
+    described,
+    resolved,
+)
+from models.annotations import Synopsis
+from services.scenes import scenes
+from services.scenes.automatic import Progress
+
+NeedingSynopsis = Annotated[
+    bool, strawberry.argument(description="Only those with no synopsis, or a stale one.")
+]
+
+
+@strawberry.type(description="A run of whole paragraphs in one file, at the last commit.")
+class Scene:
+    row: strawberry.Private[scenes.Scene]
+
+    file_token: ID = column("file_id", "The file.")
+    path: str = column("path", "The file's path.")
+    heading: str | None = column("heading", "The one that it comes under.")
+    first_paragraph: int = described("Its first § number.")
+    last_paragraph: int = described("Its last § number.")
+    synopsis: str | None = described("Plain text. It helps searches, and is no part of the book.")
+    synopsis_token: ID | None = described("Starts with sy_. Each new synopsis has its own.")
+    stale: bool = described("Its text has changed enough that the synopsis may be wrong.")
+    by_model: bool = described("The server's chat model wrote the synopsis.")
+
+    @resolved("Its paragraphs as written, with a blank line between them.")
+    async def text(self, info: Info) -> str:
+        paragraphs = await info.context.load(info.context.services.scenes.paragraphs, self.row)
+        return info.context.count_text("\n\n".join(paragraphs or ()))
+
+    @classmethod
+    def of(cls, row: scenes.Scene) -> "Scene":
+        synopsis = row.synopsis
+        return cls(
+            row=row,
+            first_paragraph=row.numbers[0],
+            last_paragraph=row.numbers[-1],
+            synopsis=synopsis.text if synopsis else None,
+            synopsis_token=ID(synopsis.id) if synopsis else None,
+            stale=bool(synopsis and synopsis.stale),
+            by_model=bool(synopsis and synopsis.by_model),
+        )
+
+
+@strawberry.type(description="A person's synopsis whose text was cut or joined to another scene's.")
+class UnplacedSynopsis:
+    row: strawberry.Private[Synopsis]
+
+    token: ID = column("id", "Starts with sy_. `removeSynopsis` takes it.")
+    file_token: ID = column("file_id", "The file that it was in, which may have been deleted.")
+    text: str = column("text", "Plain text.")
+
+
+@strawberry.type(description="How much of a book is described, and what the rest would cost.")
+class SynopsisProgress:
+    row: strawberry.Private[Progress]
+
+    total: int = column("scenes", "Its scenes that are more than a heading.")
+    described: int = column("described", "Those of them with a synopsis that is not stale.")
+    left_to_model: int = column(
+        "left_to_model", "Those that the chat model would describe. It replaces no person's."
+    )
+    price: int | None = column("price", "Credits for each. Null where no chat model is set.")
+    cost: int | None = column("cost", "Credits for all that are left to the model.")
+    auto: bool = column("enabled", "Whether the chat model is turned on for the book.")
+
+    @resolved("Why it is waiting. It goes on by itself when it can.")
+    def pause(self) -> str | None:
+        return str(self.row.pause) if self.row.pause else None

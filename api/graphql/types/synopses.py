@@ -1,0 +1,69 @@
+"""The mutations that write and remove synopses."""
+
+import strawberry
+from strawberry import ID
+
+from api.graphql.context import Info
+from api.graphql.errors import refusable
+from api.graphql.fields import described
+from api.graphql.types.book_mutations import BookResult
+from api.graphql.types.books import Book
+from services.scenes.synopses import NewSynopsis
+
+
+@strawberry.input(description="What happens in some paragraphs. They become one scene.")
+class SynopsisInput:
+    path: str = described("The file.")
+    first_paragraph: int = described("The first § number.")
+    last_paragraph: int = described("The last § number.")
+    text: str = described("Up to 2,000 characters.")
+    replaces: list[ID] | None = described(
+        "The `synopsisToken` of each synopsis that it replaces. Overlapping any other is a "
+        "CONFLICT, unless this is left out and the same access token wrote that one.",
+        default=None,
+    )
+
+
+@strawberry.input(description="Synopses for a book.")
+class PutSynopsesInput:
+    book_token: ID = described("The book.")
+    commit: ID | None = described(
+        "The commit whose § numbers these are. By default, the last.", default=None
+    )
+    synopses: list[SynopsisInput] = described("Up to 100.")
+
+
+@strawberry.input(description="A synopsis to remove.")
+class RemoveSynopsisInput:
+    book_token: ID = described("The book.")
+    synopsis_token: ID = described("The synopsis.")
+
+
+@strawberry.input(description="Whether the server's chat model describes a book's scenes.")
+class SetAutoSynopsesInput:
+    book_token: ID = described("The book.")
+    enabled: bool = described(
+        "Sends the book's open text to the model. `Book.synopsisProgress` has the cost."
+    )
+
+
+@strawberry.type
+class SynopsisMutations:
+    @refusable("For writers and above. All are stored, or none is. It makes no commit.")
+    async def put_synopses(self, info: Info, input: PutSynopsesInput) -> BookResult:
+        synopses = [
+            NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text, one.replaces)
+            for one in input.synopses
+        ]
+        put = info.context.services.synopses.put
+        return Book(row=await put(info.context.caller, input.book_token, synopses, input.commit))
+
+    @refusable("For writers and above.")
+    async def remove_synopsis(self, info: Info, input: RemoveSynopsisInput) -> BookResult:
+        remove = info.context.services.synopses.remove
+        return Book(row=await remove(info.context.caller, input.book_token, input.synopsis_token))
+
+    @refusable("For owners and admins. Turning it on is INVALID where no chat model is set.")
+    async def set_auto_synopses(self, info: Info, input: SetAutoSynopsesInput) -> BookResult:
+        service, caller = info.context.services.auto_synopses, info.context.caller
+        return Book(row=await service.set_enabled(caller, input.book_token, enabled=input.enabled))
