@@ -1,7 +1,8 @@
-"""A reason with its values, and the way to put the two in words."""
+"""Messages, which are reasons with their values, and the refusals that carry them."""
 
 import enum
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from string import Formatter
@@ -9,9 +10,13 @@ from typing import Any
 
 from services.reasons import Reason
 
+FOR_PROGRAMS = re.compile(r"\[\[(.*?)\]\]")
+
 
 @dataclass(frozen=True)
 class Message:
+    """A reason, with the values that its text quotes."""
+
     reason: Reason
     values: Mapping[str, Any]  # Numbers, text, and other messages.
 
@@ -20,7 +25,7 @@ class Message:
         return cls(reason, {name: _encodable(value) for name, value in values.items()})
 
     def as_data(self) -> dict[str, Any]:
-        """Its `reason` and `values`, as the doors give them to programs."""
+        """Return the `reason` and `values` that programs are given."""
         return dict(json.loads(to_json(self)))
 
     @property
@@ -32,18 +37,19 @@ class Message:
 
 
 class MessageFormatter(Formatter):
-    """The API's English. A door with other words, or other names for arguments, extends it."""
+    """Formats messages in the API's English. MCP and the console extend it."""
 
     def format_message(self, message: Message, field: str | None = None) -> str:
-        spelled = {"arg": self, "field": self[field or ""]}
-        said = self.vformat(self.wording(message.reason), (), {**message.values, **spelled})
+        arguments = {"arg": self, "field": self[field or ""]}
+        text = self.vformat(self.wording(message.reason), (), {**message.values, **arguments})
         advice = message.values.get("advice")  # Any message may end with another.
-        return f"{said} {self.format_message(advice)}" if advice else said
+        return f"{text} {self.format_message(advice)}" if advice else text
 
     def wording(self, reason: Reason) -> str:
-        return reason.value
+        return FOR_PROGRAMS.sub(r"\1", reason.value)
 
     def __getitem__(self, argument: str) -> str:
+        """Spell an argument's name, for `{arg[name]}`."""
         return f"`{argument}`"
 
     def format_field(self, value: Any, format_spec: str) -> Any:
@@ -51,26 +57,29 @@ class MessageFormatter(Formatter):
             return "".join(map(self.format_message, value if isinstance(value, list) else [value]))
         if format_spec == "s":  # The ending of a plural.
             return "" if value == 1 else "s"
+        if format_spec == "bytes":
+            return f"{value:,} bytes"
         return super().format_field(value, format_spec)
 
 
 def to_json(data: object) -> str:
-    """Of anything that JSON can hold, with messages in it."""
+    """Encode data that may have messages in it."""
     return json.dumps(
         data, ensure_ascii=False, default=lambda one: {"reason": one.name, "values": one.values}
     )
 
 
 def from_json(text: str | bytes) -> Any:
-    return json.loads(text, object_hook=_read)
+    """Decode what `to_json` made, with its messages."""
+    return json.loads(text, object_hook=_as_message)
 
 
 def _encodable(value: object) -> object:
-    """A caller's text may have half of a surrogate pair."""
+    """Replace any half of a surrogate pair, which a caller's text may have."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _read(data: dict[str, Any]) -> object:
+def _as_message(data: dict[str, Any]) -> object:
     is_message = data.keys() == {"reason", "values"}
     return Message(Reason[data["reason"].upper()], data["values"]) if is_message else data
 
@@ -90,7 +99,7 @@ class ErrorCode(enum.Enum):
 
 
 class Refusal(Exception):
-    """A failure that the caller can act on. It says what happened, and each door words that."""
+    """A failure that the caller can act on, with its message and the argument at fault."""
 
     code: ErrorCode
 

@@ -1,4 +1,4 @@
-"""The console's catalogs."""
+"""Loads the console's translations from its .po catalogs."""
 
 import functools
 import io
@@ -13,7 +13,7 @@ from services.jobs import LANGUAGES
 
 @functools.cache
 def translations(language: str) -> NullTranslations:
-    """Compiled as it is first needed, so that there is no build step."""
+    """Compile a language's catalog when it is first needed, so that there is no build step."""
     if language == LANGUAGES[0]:
         return NullTranslations()
     compiled = io.BytesIO()
@@ -23,5 +23,5 @@ def translations(language: str) -> NullTranslations:
 
 
 def N_(message: str) -> str:
-    """Marks a message for the catalog, to be translated where it is shown."""
+    """Mark a message for the catalog, to be translated where it is shown."""
     return message

@@ -1,7 +1,4 @@
-"""Puts in the reader's language what Pasaje has recorded in English.
-
-The templates' environment, and the filters that turn values into markup.
-"""
+"""The templates' environment, and the filters that turn values into translated text or markup."""
 
 import functools
 import itertools
@@ -19,13 +16,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from markupsafe import Markup, escape
 
 from api.console.language import N_, translations
-from api.console.wording import WORDING
+from api.console.wording import ConsoleMessageFormatter
 from api.links import cited_url, paragraph_links, reader_url
 from models.teams import AuditEvent, Role
 from services.books.citations import citation
-from services.errors import MessageFormatter
-from services.limits import MB
-from services.reasons import Reason
 from services.text.characters import HAN_RUN, Utf16, unwrap
 from services.text.chunks import Span
 from services.text.elements import INLINE, Run, first_branch, runs_in
@@ -36,9 +30,9 @@ from services.text.structure import Block, read_alone
 
 Translate = Callable[[str], str]
 
-# Each has an extension, which tells these from a message of someone's own.
+# A list of files. Their extensions tell Pasaje's commit messages from those that people write.
 FILES = r"(?P<name>(?:[^,]+\.\w+, )*[^,]+\.\w+…?)"
-MESSAGES = {
+COMMIT_MESSAGES = {
     re.compile(pattern): wording
     for pattern, wording in {
         "Create the book": N_("Made the book"),
@@ -63,58 +57,47 @@ MESSAGES = {
     }.items()
 }
 LONGEST_MESSAGE = 500
-TERMS = {
+OPENING_LENGTH = 160
+AUDIT_TERMS = {
     **{"OWNER": N_("Owner"), "ADMIN": N_("Admin"), "WRITER": N_("Writer"), "EDITOR": N_("Editor")},
     **{"full access": N_("Full access"), "read-only": N_("Reads")},
     **{"scoped": N_("Reads and writes"), "required": N_("Required"), "optional": N_("Optional")},
 }
 # The details of these actions hold Pasaje's own words. Any other's may be a title or a name.
-WITH_TERMS = ("member.joined", "member.left", "member.re", "member.role", "invitation", "token")
+TERM_ACTIONS = ("member.joined", "member.left", "member.re", "member.role", "invitation", "token")
 SEPARATOR = re.compile(r"(, | → )")
 DELETED_ADDRESS = re.compile(r"us_\w+@deleted\.invalid")
 
 
 def commit_message(translate: Translate, message: str) -> str:
-    """One that a person wrote stays as it is."""
-    for pattern, wording in MESSAGES.items() if len(message) <= LONGEST_MESSAGE else ():
+    """Translate a commit message that Pasaje wrote. One that a person wrote stays as it is."""
+    for pattern, wording in COMMIT_MESSAGES.items() if len(message) <= LONGEST_MESSAGE else ():
         if found := pattern.fullmatch(message):
             return translate(wording).format_map(found.groupdict())
     return message
 
 
 def person(translate: Translate, name: str) -> str:
+    """Replace the placeholder address of a deleted account with words that say so."""
     return DELETED_ADDRESS.sub(translate(N_("a deleted account")), name)
 
 
 def audit_detail(translate: Translate, event: AuditEvent) -> str:
+    """Translate the roles and other terms in an audit event's detail."""
     detail = event.detail or ""
-    if event.action.startswith((*WITH_TERMS, "team.sso")):
+    if event.action.startswith((*TERM_ACTIONS, "team.sso")):
         parts = SEPARATOR.split(detail.replace(" as ", ", "))
-        detail = "".join(translate(TERMS[part]) if part in TERMS else part for part in parts)
+        detail = "".join(
+            translate(AUDIT_TERMS[part]) if part in AUDIT_TERMS else part for part in parts
+        )
     elif event.action.startswith("group.member"):
         detail = detail.replace(" in ", " · ", 1)
     return person(translate, detail)
 
 
-OPENING = 160
-
-
-class ConsoleVoice(MessageFormatter):
-    def __init__(self, language: str) -> None:
-        self._language = language
-
-    def wording(self, reason: Reason) -> str:
-        return translations(self._language).gettext(WORDING[reason])
-
-    def format_field(self, value: Any, format_spec: str) -> Any:
-        if isinstance(value, int | float):
-            amount = value / MB if format_spec == "MB" else value
-            return format_decimal(amount, locale=self._language)
-        return super().format_field(value, format_spec)
-
-
 @functools.cache
 def environment(language: str) -> Environment:
+    """Build the Jinja environment for one language."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -126,14 +109,14 @@ def environment(language: str) -> Environment:
     )
     templates.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
 
-    locale, say = Locale.parse(language), templates.globals["gettext"]
+    locale, jinja_gettext = Locale.parse(language), templates.globals["gettext"]
     translate = translations(language).gettext
     plain = functools.cache(lambda message: Markup(translate(message)) % {})
 
     @pass_context
     def gettext(context: Any, message: str, **values: object) -> object:
-        """Most messages have no values, and are made only once."""
-        return context.call(say, message, **values) if values else plain(message)
+        """Translate a message. Most have no values, and those are cached."""
+        return context.call(jinja_gettext, message, **values) if values else plain(message)
 
     def day(value: date) -> str:
         return format_date(value, locale=locale)
@@ -149,10 +132,10 @@ def environment(language: str) -> Environment:
         "day": day,
         "moment": moment,
         "number": number,
-        "worded": ConsoleVoice(language).format_message,
+        "worded": ConsoleMessageFormatter(language).format_message,
     }
     templates.filters |= {"typeset": typeset, "cells": cells, "snippet": snippet, "unwrap": unwrap}
-    templates.filters |= {"opening": opening, "script": script, "breadcrumb": breadcrumb}
+    templates.filters |= {"opening": opening, "script": lang_attribute, "breadcrumb": breadcrumb}
     templates.globals["_"] = gettext
     templates.filters |= {
         "commit_message": functools.partial(commit_message, translate),
@@ -166,17 +149,17 @@ def environment(language: str) -> Environment:
 
 
 def typeset(block: Block, links: Links | None = None, marks: Sequence[Span] = ()) -> Markup:
-    """The page has the first level of heading for itself."""
+    """Render a block as HTML. Its headings start at h2, since the page has the h1."""
     return Markup(to_html(block.text, block.elements, links, marks, top_heading=2))
 
 
 def cells(block: Block, links: Links, marks: Sequence[Span]) -> Markup:
-    """A table's row without the table around it."""
+    """Render a table's row without the table around it."""
     return Markup(to_html(block.text, first_branch(block.elements)[1].children, links, marks))
 
 
 def snippet(line: str, path: str, span: Span | None = None) -> Markup:
-    """A line of a literal match as it is read, unless the match is in its markup."""
+    """Render the line of a literal match, or show its source if the match is in its markup."""
     marks = [(Utf16(line).index(span[0]), Utf16(line).index(span[1]))] if span else []
     elements = read_alone(line, format_of(path, in_script_book=False)).elements
     around = [element for element in first_branch(elements) if element.tag not in INLINE]
@@ -188,13 +171,13 @@ def snippet(line: str, path: str, span: Span | None = None) -> Markup:
 
 
 def opening(blocks: Sequence[Block]) -> str:
-    """A scene's first words, as plain text."""
-    words = " ".join(unwrap(block.prose[:OPENING]) for block in blocks[:5] if block.prose)
-    return words if len(words) < OPENING else f"{words[:OPENING]}…"
+    """Return a scene's first words, as plain text."""
+    words = " ".join(unwrap(block.prose[:OPENING_LENGTH]) for block in blocks[:5] if block.prose)
+    return words if len(words) < OPENING_LENGTH else f"{words[:OPENING_LENGTH]}…"
 
 
-def script(text: str) -> Markup:
-    """A `lang` attribute for Chinese, which needs it for its glyphs and line breaks."""
+def lang_attribute(text: str) -> Markup:
+    """Return a `lang` attribute if the text is Chinese, whose glyphs and line breaks need one."""
     start = text[:80]
     return Markup(' lang="zh"' if 2 * sum(map(len, HAN_RUN.findall(start))) > len(start) else "")
 

@@ -217,7 +217,7 @@ def test_a_search_without_credits_keeps_the_question_and_exact_words_still_work(
     team = pasaje.team(owner, credits=0)
     owner.indexed(owner.new_book(team, {"a.md": "😀 Fog."}))
     page = admin.get(f"/teams/{team}").press("Search", query="fog", by="meaning")
-    assert ("too few credits" in page.text(".refusal"), page.value("query")) == (True, "fog")
+    assert ("the team has fewer" in page.text(".refusal"), page.value("query")) == (True, "fog")
     assert page.press("Search", by="auto").text("mark") == "Fog"
 
 
@@ -330,7 +330,8 @@ def test_restoring_from_a_files_versions_leaves_other_files_alone(owner, admin, 
 def test_an_editor_comments_in_the_reader(member, book):
     page = visitor_of(member("EDITOR")).get(f"/books/{book}").follow("a.md").follow("§2")
     page = page.press("Add the comment", quote="mist", body="Which fog?")
-    assert (page.text(".field .refusal")[:11], page.value("body")) == ("Those words", "Which fog?")
+    assert "does not have the quoted text" in page.text(".field .refusal")
+    assert page.value("body") == "Which fog?"
     page = page.press("Add the comment", quote="").press("Reply", body="That one.").press("Resolve")
     assert page.text(".thread summary") == "Resolved Ana saw the fog. It lifted."
     assert page.text(".remark p") == "Which fog? | That one."

@@ -96,7 +96,7 @@ def test_the_price_is_shown_before_an_admin_turns_the_model_on(postgres, model):
         assert "In all: 8. The team has: 5." in board(owner, book).text(".notice")
         assert not board(owner.add(team, pasaje.user(), "WRITER"), book).html.select(".notice form")
         board(owner, book).press("Turn the model on")
-        until(lambda: "too few credits" in board(owner, book).text(".progress"))
+        until(lambda: "the team has fewer" in board(owner, book).text(".progress"))
         assert "A synopsis" in visitor_of(owner).get(f"/teams/{team}/credits").text("table")
         assert "Turn the model on" in board(owner, book).press("Turn the model off").text()
 

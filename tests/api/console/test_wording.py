@@ -8,7 +8,8 @@ from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_dir
 from babel.messages.pofile import read_po
 
 from api.console.language import LANGUAGES
-from api.console.wording import WORDING
+from api.console.wording import OVERRIDES, ConsoleMessageFormatter, adapted_text, console_text
+from services.errors import Message
 from services.reasons import Reason
 from tests.support.browsing import visitor_of
 from tests.support.project import ROOT
@@ -21,12 +22,62 @@ def values_in(text):
 
 
 def placeholders(text):
-    return set(re.findall(r"%\(\w+\)s|\{[^}]*\}", str(text)))
+    """The ending of an English plural, `{count:s}`, has no place in a translation."""
+    return {one for one in re.findall(r"%\(\w+\)s|\{[^}]*\}", str(text)) if not one.endswith(":s}")}
 
 
 def test_every_reason_has_a_wording_that_quotes_only_its_values():
-    assert set(Reason) - WORDING.keys() == set()
-    assert [one for one in Reason if values_in(WORDING[one]) - values_in(one.value)] == []
+    assert [one for one in Reason if not console_text(one)] == []
+    assert [one for one in Reason if values_in(console_text(one)) - values_in(one.value)] == []
+
+
+def test_no_wording_in_the_console_is_meant_for_programs():
+    for_programs = (
+        r"\[\[|\]\]|\{(arg|field|setting|cause|token|commit)|`|--\w|\bcommit|\b[a-z]+[A-Z]"
+    )
+    assert [one for one in Reason if re.search(for_programs, console_text(one))] == []
+
+
+def test_no_override_repeats_what_its_reason_already_says():
+    assert [one for one, text in OVERRIDES.items() if adapted_text(one) == text] == []
+
+
+@pytest.mark.parametrize(
+    ("reason", "values", "for_programs", "in_the_console"),
+    [
+        (
+            Reason.NO_FILE_AT_PATH,
+            {"path": "a.md"},
+            "There is no file at 'a.md'. Check the path.",
+            "There is no file at “a.md”.",
+        ),
+        (
+            Reason.IMPORT_TOO_LARGE,
+            {"amount": 2**20 + 1, "limit": 2**20, "setting": "PASAJE_X"},
+            "The import has 1,048,577 bytes, and the limit is 1,048,576 bytes (PASAJE_X). "
+            "Import it in parts.",
+            "The import has 1.1 MB, and the limit is 1 MB. Import it in parts.",
+        ),
+        (
+            Reason.NO_CHANGES,
+            {},
+            "A commit needs at least one change.",
+            "A revision needs at least one change.",
+        ),
+        (Reason.HIDDEN, {}, "left out: it is hidden", "It is hidden."),
+        (Reason.IMAGES_DROPPED, {"count": 2000}, "2,000 images dropped", "2,000 images dropped."),
+        (
+            Reason.MUTATION_NEEDS_POST,
+            {},
+            "Send a mutation with POST.",
+            "The request is not one that the server takes.",
+        ),
+    ],
+)
+def test_one_text_serves_programs_and_the_console(reason, values, for_programs, in_the_console):
+    message = Message.of(reason, **values)
+    assert str(message) == for_programs
+    assert ConsoleMessageFormatter("en").format_message(message) == in_the_console
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])
@@ -39,7 +90,7 @@ def test_every_message_is_translated_with_the_same_placeholders(language):
     wanted = {message if isinstance(message, str) else message[0] for _, _, message, *_ in found}
     with (ROOT / f"api/console/locales/{language}.po").open("rb") as file:
         catalog = [message for message in read_po(file) if message.id]
-    assert wanted > set(WORDING.values())
+    wanted |= set(map(console_text, Reason))
     assert {one.id[0] if one.pluralizable else one.id for one in catalog} == wanted
     for message in catalog:
         assert (bool(message.string), placeholders(message.string)) == (
@@ -89,7 +140,7 @@ def test_a_limit_is_worded_with_its_size(owner, team):
         f"/books/{owner.new_book(team)}/upload"
     )
     refusal = page.press("Subir", files={"a.txt": b"a" * (10 * 2**20 + 1)}).text("#refusal")
-    assert refusal == "a.txt pasa del límite de 10 MB. Divídelo en varios archivos."
+    assert refusal == "«a.txt» ocupa 10,1 MB, y el límite es 10 MB. Divídelo en varios archivos."
 
 
 def test_why_an_index_fails_is_in_spanish(owner, team, model):

@@ -27,7 +27,7 @@ def test_not_found_says_what_was_read_and_a_failure_keeps_the_question(owner, te
     assert page.text(".answer + h2") == "The nearest passages"
     with chat.reading("Hm."):
         page = page.press("Ask", query="tide", in_outage=True)
-    assert ("nothing was charged" in page.text("#refusal"), page.value("query")) == (True, "tide")
+    assert ("Nothing was charged" in page.text("#refusal"), page.value("query")) == (True, "tide")
 
 
 def test_an_admin_is_led_to_turn_answers_on_and_a_writer_is_told_who_can(pasaje, owner):

@@ -49,7 +49,9 @@ def test_an_admin_uploads_a_knowledge_base_and_a_writer_finds_a_rule_but_not_the
     admin.get_by_label("Knowledge base").check()
     press(admin, "Make the book")
     press(admin, "Upload")
-    expect(admin.get_by_role("alert")).to_have_text("Choose at least one file.")
+    expect(admin.get_by_role("alert")).to_have_text(
+        "There is nothing to import. Send at least one file."
+    )
     admin.get_by_label("Or a folder").set_input_files(tmp_path / "house")
     admin.get_by_label("deals/fees.md").check()
     with model.holding("numbers"):
