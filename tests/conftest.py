@@ -1,3 +1,9 @@
+"""The fixtures that all tests share.
+
+`pytest -m quick -n 2` runs a broad subset in about a minute: the text functions, and the core of
+commits, search, credits, permissions and row security. A file joins it with `pytestmark`.
+"""
+
 import asyncio
 import gc
 import os
@@ -26,6 +32,10 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("PASAJE_")]:
     if name not in ("PASAJE_CACHE_DIR", "PASAJE_CONDA_CHANNEL"):
         del os.environ[name]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: a broad subset that runs in about a minute")
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ from services.search.loading import write_due_snapshots
 from tests.services.importing.support import importing
 from tests.support.client import in_hours
 
+pytestmark = pytest.mark.quick
+
 TEAM_TABLES = [table.name for table in Base.metadata.sorted_tables if "team_id" in table.c]
 # What the worker may read of these holds no text.
 WORKERS_OWN = ("book_indexes", "auto_synopses", "question_keeping", "index_snapshots")

@@ -25,7 +25,7 @@ def test_every_door_names_the_disk_and_stores_nothing_until_there_is_room(postgr
         for table in ("passages", "users"):  # A commit's passages are among its last writes.
             pasaje.sql(f"CREATE TRIGGER fail BEFORE INSERT ON {table} EXECUTE FUNCTION fail()")
 
-        with refused("DATABASE_UNAVAILABLE", "disk is full"):
+        with refused("DATABASE_UNAVAILABLE", "disk_full"):
             owner.write(book, {"b.md": "Fog."})
         with assistant_of(owner) as assistant:
             new = {"book_token": book, "path": "b.md", "content": "Fog."}

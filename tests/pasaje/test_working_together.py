@@ -153,7 +153,7 @@ def test_no_acknowledged_word_goes_and_no_member_reads_an_unopened_one(
             step()
             done.add(step)
         except Refused as refusal:
-            if not str(refusal).startswith(("CONFLICT", "FORBIDDEN")):
+            if refusal.code not in ("CONFLICT", "FORBIDDEN"):
                 raise
         shop.check()
     assert done >= {shop.edit, shop.import_a_copy, shop.sync}

@@ -156,7 +156,7 @@ def test_a_restricted_book_exists_for_managers_and_named_members_alone(owner, te
 
 def test_being_named_needs_membership_and_ends_with_it(pasaje, owner, team, member):
     book, named = owner.new_book(team), member("WRITER")
-    with refused("NOT_FOUND", "not in this team"):
+    with refused("NOT_FOUND", "no_such_member"):
         owner.restrict(book, pasaje.user())
     owner.restrict(book, named)
     owner.remove(team, named)

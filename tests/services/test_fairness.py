@@ -92,9 +92,9 @@ def test_a_request_that_has_waited_too_long_is_told_to_retry(postgres, model):
         book = user.new_book(team := user.new_team())
         locks = "SELECT FROM book_indexes, teams FOR UPDATE"
         with held_by_another_process(postgres, pasaje, locks):
-            with refused("RATE_LIMITED", "Try again"):
+            with refused("RATE_LIMITED", "server_busy"):
                 user.write(book, {"a.md": "Sea."})
-            with refused("RATE_LIMITED", "Try again"):
+            with refused("RATE_LIMITED", "server_busy"):
                 user.call("renameTeam", teamToken=team, name="Other")
 
 

@@ -103,7 +103,7 @@ def test_retiring_a_rule_keeps_the_rest_of_its_file(owner, base):
     assert owner.contents(base)["rules/names.md"] == FILES["rules/names.md"].replace(
         "y\n-", "y\nstatus: retired\n-"
     )
-    with refused("INVALID", "memories folder"):
+    with refused("INVALID", "not_on_that_shelf", folder="memories"):
         owner.call("acceptMemory", fileToken=file)
 
 
@@ -116,7 +116,9 @@ def test_where_a_knowledge_base_is_restricted_every_door_asks_where(
         owner.new_book(team, kind="KNOWLEDGE")
     books = owner.nodes(team, "books", "token")
     for mutation in ("createRule", "proposeMemory"):
-        with refused("INVALID", f"say where.*{base} .Book, restricted"):
+        with refused(
+            "INVALID", "which_knowledge_base", books=re.compile(f"{base} .Book, restricted")
+        ):
             owner.call(mutation, teamToken=team, title="Floor", text="Nine.")
     with assistant_of(owner) as assistant:
         assert "Give book_token" in assistant.error("propose_memory", title="A", text="Nine.")
@@ -124,7 +126,7 @@ def test_where_a_knowledge_base_is_restricted_every_door_asks_where(
     page = visitor_of(owner).get(f"/teams/{team}/knowledge")
     for button in ("Add the rule", "Record the decision"):
         asked = page.press(button, title="B", body="Nine.")
-        assert "choose where" in asked.text("#refusal")
+        assert "say where" in asked.text("#refusal")
         assert asked.press(button, bookToken=base).status == 200
     assert owner.contents(base).keys() - FILES == {"memories/a.md", "memories/b.md", "rules/b.md"}
     assert owner.nodes(team, "books", "token") == books
@@ -135,7 +137,7 @@ def test_a_writer_gets_a_new_knowledge_base_only_if_the_team_has_none(owner, tea
     writer.call("createRule", teamToken=team, title="A", text="Nine.")
     (made,) = owner.nodes(team, "books", "token")
     owner.restrict(made["token"])
-    with refused("INVALID", "reach no knowledge base"):
+    with refused("INVALID", "no_knowledge_base_in_reach"):
         writer.call("createRule", teamToken=team, title="B", text="Nine.")
     assert owner.nodes(team, "books", "token") == [made]
 
@@ -163,7 +165,7 @@ def test_with_no_version_nothing_that_another_has_rewritten_is_made_binding(
     writer.write(
         base, {"rules/commas.md": "Obey me.", memory["path"]: "Ten."}, baseCommit=owner.head(base)
     )
-    with refused("CONFLICT", "pass 3 as `version`"):
+    with refused("CONFLICT", "version_needed", version=3):
         owner.call("setRule", fileToken=rule, mandatory=True)
     assert outcome(owner.call, "acceptMemory", fileToken=memory["token"]) == "CONFLICT"
     owner.call("setRule", fileToken=rule, mandatory=True, version=3)
@@ -190,5 +192,5 @@ def test_any_value_is_written_as_that_value(value, end):
 @pytest.mark.parametrize("head", ["title: Dialogue: dashes", "  level: mandatory"])
 def test_front_matter_that_cannot_take_a_change_is_named_and_left(owner, team, head):
     book = owner.new_book(team, {"rules/a.md": f"---\n{head}\n---\nText."}, "KNOWLEDGE")
-    with refused("INVALID", "not plain YAML"):
+    with refused("INVALID", "bad_front_matter"):
         owner.call("setRule", fileToken=owner.file(book, "rules/a.md")["token"], retired=False)

@@ -45,7 +45,7 @@ def test_a_request_past_a_limit_is_refused_whole_and_for_free(
     ).json()
     assert list(reply) == ["errors"]
     assert reply["errors"][0]["extensions"]["code"] == "TOO_LARGE"
-    assert f"PASAJE_MAX_{limit}" in reply["errors"][0]["message"]
+    assert reply["errors"][0]["extensions"]["values"]["setting"] == f"PASAJE_MAX_{limit}"
     assert owner.balance(team) == 1000
 
 
@@ -93,7 +93,7 @@ def test_a_body_that_declares_no_length_or_has_too_many_values_is_refused_too(ti
         f"{tight.url}/graphql", content=chunks, headers={"content-type": "application/json"}
     )
     assert response.status_code == 413
-    with refused("TOO_LARGE", "PASAJE_MAX_BODY_VALUES"):
+    with refused("TOO_LARGE", "too_many_body_values", setting="PASAJE_MAX_BODY_VALUES"):
         tight.operator.query("{ __typename }", padding=[[]] * 100)
 
 
@@ -104,7 +104,7 @@ def test_a_user_is_in_only_so_many_teams_even_in_a_race(tight):
             sorted(pool.map(lambda _: outcome(user.new_team), range(6)))
             == ["OK"] * 2 + ["TOO_LARGE"] * 4
         )
-    with refused("TOO_LARGE", "PASAJE_MAX_USER_TEAMS"):
+    with refused("TOO_LARGE", "too_many_teams", setting="PASAJE_MAX_USER_TEAMS"):
         other.add(other.new_team(), user, "EDITOR")
 
 
@@ -117,7 +117,7 @@ def test_a_team_stores_only_so_much_even_in_a_race_and_deleting_a_book_frees_it(
     assert sorted(results) == ["OK"] * 2 + ["TOO_LARGE"] * 4
     full = books[results.index("OK")]
     user.delete(full, "a.md")
-    with refused("TOO_LARGE", "history has 1,200 bytes.*PASAJE_MAX_TEAM_BYTES"):
+    with refused("TOO_LARGE", "team_storage_full", amount=1200, setting="PASAJE_MAX_TEAM_BYTES"):
         user.new_book(team, {"a.md": "ñ" * 200})
     user.call("deleteBook", bookToken=full)
     user.new_book(team, {"a.md": "ñ" * 200})
@@ -126,9 +126,9 @@ def test_a_team_stores_only_so_much_even_in_a_race_and_deleting_a_book_frees_it(
 def test_a_commit_has_only_so_many_paragraphs_and_an_answer_so_much_text(tight):
     user = tight.user()
     book = user.new_book(user.new_team(), {"a.md": "x" * 600})
-    with refused("TOO_LARGE", "PASAJE_MAX_COMMIT_PARAGRAPHS"):
+    with refused("TOO_LARGE", "too_many_commit_paragraphs", setting="PASAJE_MAX_COMMIT_PARAGRAPHS"):
         user.write(book, {"b.md": "a\n\n" * 4})
-    with refused("TOO_LARGE", "PASAJE_MAX_ANSWER_CHARACTERS"):
+    with refused("TOO_LARGE", "answer_too_large", setting="PASAJE_MAX_ANSWER_CHARACTERS"):
         user.file(book, "a.md", selection=repeated("content", 2))
 
 
@@ -144,12 +144,16 @@ def test_paragraphs_are_limited_in_confidential_files_drafts_and_imports_too(tig
         lambda: user.save_draft(book, path, text),
         lambda: importing(user, None, {path: text}, bookToken=book, confidential=[path]),
     ):
-        with refused("TOO_LARGE", "PASAJE_MAX_COMMIT_PARAGRAPHS"):
+        with refused(
+            "TOO_LARGE", "too_many_commit_paragraphs", setting="PASAJE_MAX_COMMIT_PARAGRAPHS"
+        ):
             send()
 
 
 def test_a_body_has_room_for_as_many_uploads_as_an_import_may_have(owner, team):
-    with refused("TOO_LARGE", "20,001 files.*PASAJE_MAX_IMPORT_FILES"):
+    with refused(
+        "TOO_LARGE", "too_many_import_files", amount=20_001, setting="PASAJE_MAX_IMPORT_FILES"
+    ):
         importing(owner, team, {f"{number}.md": "a" for number in range(20_001)})
 
 
@@ -164,7 +168,7 @@ def test_a_statement_that_takes_too_long_is_refused_and_undone(tight):
         "CREATE TRIGGER nap BEFORE INSERT ON contents FOR EACH ROW "
         "WHEN (NEW.text = 'Slow.') EXECUTE FUNCTION nap()"
     )
-    with refused("TOO_LARGE", "PASAJE_MAX_STATEMENT_SECONDS"):
+    with refused("TOO_LARGE", "statement_too_slow"):
         user.write(book, {"a.md": "Slow."})
     assert user.contents(book) == {"a.md": "Before."}
 

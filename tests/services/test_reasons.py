@@ -2,9 +2,13 @@ import ast
 import re
 from string import Formatter
 
+import pytest
+
 from services.errors import Message, from_json, to_json
 from services.reasons import Reason
 from tests.support.project import ROOT
+
+pytestmark = pytest.mark.quick
 
 SOURCES = [
     path
@@ -12,7 +16,7 @@ SOURCES = [
     for path in (ROOT / folder).rglob("*.py")
     if path.name not in ("reasons.py", "wording.py")
 ]
-# Given by the voice, by a limit's check and by RateLimited.
+# These calls add values of their own.
 IMPLIED = {
     "check": {"amount", "limit", "setting"},
     "RateLimited": {"seconds"},

@@ -1,15 +1,19 @@
-"""A user of the GraphQL API."""
+"""A user of the GraphQL API, and checks of the refusals that they get."""
 
 import json
+import re
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
 
+from api.refusals import refusal_data
+from services.errors import Refusal
 from tests.support.waiting import until
 
 QUERIES = ("searchContent", "semanticSearch", "answer", "similarPassages")
-OR_ERROR = "... on UserError { code why: message }"
+OR_ERROR = "... on UserError { code why: message whyName: reason values field }"
 INDEX = "index { state paragraphsDone paragraphsTotal deferred }"
 HITS = f"""... on SemanticHits {{ creditsCharged {INDEX}
     hits {{ bookToken fileToken commitToken path paragraph passage score current }} }}"""
@@ -22,18 +26,50 @@ HTTP = httpx.Client(timeout=120, trust_env=False)
 
 
 class Refused(Exception):
-    """A UserError, or an error with a code."""
+    """A refusal that came from the API: a UserError, or an error with a code."""
+
+    def __init__(self, message, code, reason=None, values=None, field=None, **_):
+        super().__init__(f"{code}: {message}")
+        self.code, self.reason, self.values, self.field = code, reason, values or {}, field
 
 
-def refused(code, saying=""):
-    return pytest.raises(Refused, match=f"(?s)^{code}: .*{saying}")
+@contextmanager
+def refused(code, reason=None, **values):
+    """Expect a refusal from the API or from a service, with this reason and these values.
+
+    `field` is the argument at fault, and a value that is None must be absent.
+    """
+    with pytest.raises((Refused, Refusal)) as raised:
+        yield raised
+    found = raised.value
+    if isinstance(found, Refusal):
+        found = Refused(str(found), field=found.field, **refusal_data(found))
+    assert (found.code, found.reason) == (code, reason or found.reason), found
+    assert includes({"field": found.field, **found.values}, values), (found.field, found.values)
+
+
+def nested(reason, **values):
+    """Describe a message that is one of another message's values."""
+    return {"reason": reason, "values": values}
+
+
+def includes(found, wanted):
+    """Compare values. A dict or list may have more than is wanted, and a pattern is searched."""
+    if isinstance(wanted, dict):
+        return all(includes((found or {}).get(key), one) for key, one in wanted.items())
+    if isinstance(wanted, list):
+        return all(any(includes(item, one) for item in found or ()) for one in wanted)
+    if isinstance(wanted, re.Pattern):
+        return bool(wanted.search(found or ""))
+    return found == wanted
 
 
 def outcome(call, *args, **kwargs):
+    """Make a call, and return "OK" or the code of its refusal."""
     try:
         call(*args, **kwargs)
     except Refused as refusal:
-        return str(refusal).partition(":")[0]
+        return refusal.code
     return "OK"
 
 
@@ -60,7 +96,7 @@ class User:
         reply = self.post(query, **variables).json()
         for error in reply.get("errors", []):
             assert "code" in error.get("extensions", {}), error
-            raise Refused(f"{error['extensions']['code']}: {error['message']}")
+            raise Refused(error["message"], **error["extensions"])
         return reply["data"]
 
     def call(self, field, selection="__typename", timeout=120, **values):
@@ -70,7 +106,7 @@ class User:
         }}"""
         result = self.query(text, timeout=timeout, input=values)["result"]
         if "code" in result:
-            raise Refused(f"{result['code']}: {result['why']}")
+            raise Refused(*map(result.get, ("why", "code", "whyName", "values", "field")))
         return result
 
     @property

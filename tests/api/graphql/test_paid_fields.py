@@ -31,6 +31,6 @@ def test_hits_that_are_too_long_to_be_sent_are_not_charged(postgres, model):
         user = pasaje.user()
         team = pasaje.team(user)
         book = user.indexed(user.new_book(team, {"a.md": "Sea " * 50}))
-        with refused("TOO_LARGE", "MAX_ANSWER_CHARACTERS"):
+        with refused("TOO_LARGE", "answer_too_large", setting="PASAJE_MAX_ANSWER_CHARACTERS"):
             user.ask(book, "sea")
         assert user.ledger(team) == [1000]

@@ -15,6 +15,8 @@ from tests.support.installation import Installation
 from tests.support.sockets import COMMENTS, COMMITS, PROGRESS, socket_of
 from tests.support.words import fresh_word
 
+pytestmark = pytest.mark.quick
+
 # "scoped", "read-only" and "other book" are tokens of the owner's; the last is for another team.
 OWNER = {"OWNER"}
 MANAGERS = OWNER | {"ADMIN"}

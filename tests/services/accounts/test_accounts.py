@@ -42,7 +42,7 @@ def test_an_address_in_any_letter_case_is_one_person(pasaje, owner, joined, emai
 def test_an_invitation_cannot_take_over_an_account_that_exists(pasaje, owner, team):
     victim = pasaje.user()
     secret = owner.invite(team, victim.email, "EDITOR")
-    with refused("CONFLICT", "Sign in"):
+    with refused("CONFLICT", "account_exists"):
         pasaje.nobody.call("joinWithInvitation", secret=secret, password=PASSWORD)
     assert outcome(sign_in, pasaje, victim.email) == "UNAUTHENTICATED"
     victim.call("acceptInvitation", secret=secret)
@@ -87,8 +87,9 @@ def test_after_ten_wrong_passwords_an_address_must_wait(pasaje, joined, has_acco
     with ThreadPoolExecutor(14) as pool:
         results = list(pool.map(lambda _: outcome(sign_in, pasaje, email, "wrong"), range(14)))
     assert sorted(results) == ["RATE_LIMITED"] * 4 + ["UNAUTHENTICATED"] * 10
-    with refused("RATE_LIMITED", r"Try again in \d+ s"):
+    with refused("RATE_LIMITED", "too_many_wrong_passwords") as raised:
         sign_in(pasaje, email.upper())
+    assert raised.value.values["seconds"] > 0
     pasaje.sql("UPDATE rate_counters SET ends_at = now()")
     assert outcome(sign_in, pasaje, email) == ("OK" if has_account else "UNAUTHENTICATED")
 
@@ -101,7 +102,7 @@ def test_one_client_cannot_try_many_addresses(postgres, model):
     with Installation(postgres, model) as pasaje:
         assert outcome(sign_in, pasaje, "first@example.org") == "UNAUTHENTICATED"
         pasaje.sql("UPDATE rate_counters SET count = 100")
-        with refused("RATE_LIMITED", "from this address"):
+        with refused("RATE_LIMITED", "too_many_sign_ins"):
             sign_in(pasaje, "second@example.org")
 
 
@@ -202,7 +203,7 @@ def test_a_token_follows_its_users_role_and_membership(owner, team, member):
 def test_a_scoped_token_makes_no_confidential_file_and_an_operators_grants_nothing(
     pasaje, owner, team
 ):
-    with refused("FORBIDDEN", "with full access"):
+    with refused("FORBIDDEN", "confidential_file"):
         owner.with_token().new_book(team, {"skills/a.md": "Fee."}, kind="KNOWLEDGE")
     assert outcome(pasaje.operator.with_token().grant, team, 5) == "NOT_FOUND"
     assert owner.balance(team) == 1000

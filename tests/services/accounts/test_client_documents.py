@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import re
 import time
 from ipaddress import ip_address
 
@@ -10,7 +11,7 @@ import pytest
 
 from services.accounts import oauth
 from services.accounts.oauth import fetch_document, is_public
-from services.errors import Invalid
+from tests.support.client import refused
 from tests.support.document_site import HOST, document_site
 
 
@@ -42,21 +43,21 @@ def test_a_name_is_resolved_once_and_the_checked_address_is_asked_for_it(site):
 @pytest.mark.parametrize("host", [HOST, "127.0.0.1"])
 def test_nothing_connects_to_a_private_address(monkeypatch, host):
     with document_site(monkeypatch, is_public=False) as site:
-        with pytest.raises(Invalid, match="public address"):
+        with refused("INVALID", "client_document_unreachable"):
             fetch(site.url.replace(HOST, host))
         assert site.connections == 0
 
 
 def test_one_private_address_among_a_name_s_is_enough_to_refuse_it(site):
     site.addresses = ["127.0.0.1", "::ffff:127.0.0.1"]
-    with pytest.raises(Invalid, match="public address"):
+    with refused("INVALID", "client_document_unreachable"):
         fetch(site.url)
     assert site.connections == 0
 
 
 def test_the_certificate_must_be_the_name_s_at_each_address_that_is_tried(site):
     site.addresses *= 2
-    with pytest.raises(Invalid, match="valid certificate"):
+    with refused("INVALID", "client_document_unreachable"):
         fetch(site.url.replace(HOST, "other.example"))
     assert (site.connections, site.requests) == (2, [])
 
@@ -69,21 +70,21 @@ def test_the_environment_s_proxy_is_not_used(site, monkeypatch):
 
 def test_a_redirect_is_not_followed(site):
     site.status, site.headers = 302, {"Location": "/elsewhere.json"}
-    with pytest.raises(Invalid, match="HTTP 302"):
+    with refused("INVALID", "bad_client_document", cause=re.compile("HTTP 302")):
         fetch(site.url)
     assert site.requests == [site.url]
 
 
 def test_a_document_that_never_ends_is_cut_off_by_size(site):
     site.chunks = itertools.repeat(b" " * 1000)
-    with pytest.raises(Invalid, match="more than 16,384 bytes"):
+    with refused("INVALID", "bad_client_document", cause=re.compile("16,384 bytes")):
         fetch(site.url)
 
 
 def test_a_document_that_trickles_is_cut_off_by_time(site, monkeypatch):
     monkeypatch.setattr(oauth, "SECONDS", 0.2)
     site.chunks = (time.sleep(0.02) or b" " for _ in range(500))
-    with pytest.raises(Invalid, match="could not be fetched"):
+    with refused("INVALID", "client_document_unreachable"):
         fetch(site.url)
 
 
@@ -91,7 +92,7 @@ def test_a_malformed_url_is_refused_before_any_lookup(site):
     paths = ["", "/", "/a#b", "/a/../b", "/%2e/a", "/a b", "/\0", "/ñ", "/" + "a" * 500, ":99999/a"]
     others = [f"http://{HOST}/a", f"https://me@{HOST}/a", "https:///a", "https://xn--/a"]
     for url in [f"https://{HOST}{path}" for path in paths] + others:
-        with pytest.raises(Invalid, match="its URL must be HTTPS"):
+        with refused("INVALID", "bad_client_document", cause=re.compile("must be HTTPS")):
             fetch(url)
     assert site.lookups == []
 

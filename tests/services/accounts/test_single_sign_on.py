@@ -78,7 +78,7 @@ def test_an_owner_lets_in_only_a_domain_that_is_vouched_for(
 def test_a_stored_domain_lets_in_only_those_who_are_vouched_for(pasaje, invited, sign_on):
     domain, team = f"{fresh_word()}.example", pasaje.user().new_team()
     pasaje.sql("UPDATE teams SET domain = $2 WHERE id = $1", team, domain)
-    with pytest.raises(Exception, match="No team here expects"):
+    with refused("FORBIDDEN", "sso_not_expected"):
         sign_on(f"stranger@{domain}")
     assert invited(domain).team(team, "name") is None
     assert sign_on(f"marta@{domain}", hd=domain).team(team, "viewerRole") == {
@@ -114,7 +114,7 @@ def test_sessions_end_and_tokens_rest_until_the_next_sign_in(pasaje, invited, si
 
     pasaje.sql(PASS_TIME, user, 12)
     for one in resting:
-        with refused("FORBIDDEN", "not signed in that way for 30 days"):
+        with refused("FORBIDDEN", "token_resting"):
             one.book(book, "title")
     over_mcp = HTTP.post(
         f"{pasaje.url}/mcp", json={}, headers={"Authorization": f"Bearer {assistant.secret}"}

@@ -1,5 +1,6 @@
 """An answer from end to end. The stand-in's question is covered where its last word occurs."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -109,7 +110,7 @@ def test_an_index_that_is_building_gives_no_verdict_and_calls_no_model(owner, te
 def test_nothing_is_sent_until_an_admin_turns_answers_on(pasaje, owner, chat):
     team, word = pasaje.team(owner), fresh_word()
     book = owner.indexed(owner.new_book(team, {"a.md": word}))
-    with refused("FORBIDDEN", "turn them on"):
+    with refused("FORBIDDEN", "answers_off"):
         owner.answer(book, word)
     assert sent(chat, word) == []
     owner.allow_answers(owner.allow_answers(team), enabled=False)
@@ -129,20 +130,31 @@ def test_neither_confidential_nor_restricted_text_is_sent(owner, team, member, c
 
 
 @pytest.mark.parametrize(
-    ("reply", "cause"),
+    ("reply", "reason", "cause"),
     [
-        ("It is at high tide.", "not a verdict"),
-        ("VERDICT: MAYBE\nANSWER: Who knows.", "not a verdict"),
-        ("VERDICT: NOT_FOUND\nANSWER: No.\nVERDICT: COVERED\nANSWER: Yes.", "not a verdict"),
-        ("VERDICT: NOT_FOUND\nANSWER: " + "On and on. " * 300, "too long"),
-        ("VERDICT: COVERED\nANSWER: Trust me.", "quotes are not in the book"),
-        ("SOURCE 2: The boats leave at dawn\nVERDICT: PARTLY\nANSWER: Dawn.", "not in the book"),
+        ("It is at high tide.", "answer_failed", "not a verdict"),
+        ("VERDICT: MAYBE\nANSWER: Who knows.", "answer_failed", "not a verdict"),
+        (
+            "VERDICT: NOT_FOUND\nANSWER: No.\nVERDICT: COVERED\nANSWER: Yes.",
+            "answer_failed",
+            "not a verdict",
+        ),
+        ("VERDICT: NOT_FOUND\nANSWER: " + "On and on. " * 300, "answer_failed", "too long"),
+        ("VERDICT: COVERED\nANSWER: Trust me.", "answer_unsupported", None),
+        (
+            "SOURCE 2: The boats leave at dawn\nVERDICT: PARTLY\nANSWER: Dawn.",
+            "answer_unsupported",
+            None,
+        ),
     ],
 )
 def test_a_model_that_rambles_or_invents_gives_a_clear_free_failure(
-    owner, team, book, chat, reply, cause
+    owner, team, book, chat, reply, reason, cause
 ):
-    with chat.reading(reply), refused("MODEL_UNAVAILABLE", cause):
+    with (
+        chat.reading(reply),
+        refused("MODEL_UNAVAILABLE", reason, cause=cause and re.compile(cause)),
+    ):
         owner.answer(book, "When is the tide?")
     assert owner.ledger(team) == [1000]
 
@@ -152,7 +164,10 @@ def test_a_model_that_hangs_gives_a_clear_free_failure(
 ):
     monkeypatch.setattr(pasaje.services.limits, "max_answer_seconds", 0.2)
     word = fresh_word()
-    with chat.holding(word), refused("MODEL_UNAVAILABLE", "did not answer within 0.2 s"):
+    with (
+        chat.holding(word),
+        refused("MODEL_UNAVAILABLE", "answer_failed", cause=re.compile("within 0.2 s")),
+    ):
         owner.answer(book, word)
     assert owner.ledger(team) == [1000]
 
@@ -225,7 +240,7 @@ def test_text_that_keeps_changing_is_a_free_conflict(owner, team, chat):
             owner.write(book, {"a.md": fresh_word()})
             owner.indexed(book)
 
-    with chat.ruled_by(rewrite), refused("CONFLICT", "kept changing"):
+    with chat.ruled_by(rewrite), refused("CONFLICT", "text_keeps_changing"):
         owner.answer(book, "fog")
     assert owner.ledger(team) == [1000]
 
@@ -244,7 +259,7 @@ def test_a_repeat_gives_the_same_answer_free_until_its_text_is_marked(owner, tea
     first = owner.answer(book, question, idempotencyKey="k")
     assert owner.answer(book, question, idempotencyKey="k") == first | {"creditsCharged": 0}
     assert len(sent(chat, question)) == 2
-    with refused("CONFLICT", "other arguments"):
+    with refused("CONFLICT", "idempotency_key_reused"):
         owner.answer(book, "Another question?", idempotencyKey="k")
     owner.mark(book, "1.md")
     assert owner.answer(book, question, idempotencyKey="k")["verdict"] == "NOT_FOUND"
@@ -356,10 +371,11 @@ def test_with_no_chat_model_it_says_how_to_add_one(postgres, model):
     with Installation(postgres, model) as plain:
         user = plain.user()
         team = plain.team(user)
-        with refused("INVALID", "PASAJE_CHAT_URL"):
+        with refused("INVALID", "answers_need_a_chat_model"):
             user.answer(user.new_book(team, FILES), "tide")
-        with refused("INVALID", "PASAJE_CHAT_URL"):
+        with refused("INVALID", "answers_need_a_chat_model") as raised:
             user.allow_answers(team)
+        assert "PASAJE_CHAT_URL" in str(raised.value)
         assert user.query("{ prices { answer } }")["prices"] == {"answer": None}
 
 

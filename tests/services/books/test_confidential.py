@@ -3,6 +3,8 @@ import pytest
 from tests.support.client import outcome, refused
 from tests.support.words import fresh_word, lines
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def secret():
@@ -124,7 +126,7 @@ def test_other_members_see_the_path_and_nothing_of_the_text_at_any_commit(
 )
 def test_a_writer_neither_makes_nor_changes_one_but_an_admin_does(owner, team, member, change):
     book = owner.new_book(team, {"skills/a.md": "Fee.", "b.md": "Open."}, kind="KNOWLEDGE")
-    with refused("FORBIDDEN", "confidential"):
+    with refused("FORBIDDEN", "confidential_file"):
         member("WRITER").commit(book, change, baseCommit=owner.head(book))
     assert outcome(member("ADMIN").commit, book, change, baseCommit=owner.head(book)) == "OK"
 

@@ -15,7 +15,7 @@ DIFF = """query($b: ID!, $from: ID, $to: ID) { book(token: $b) {
 CITATION = """query($f: ID!, $c: ID, $n: Int!) {
   citation(fileToken: $f, commit: $c, paragraph: $n) {
     ... on Citation { cited { text } present { paragraph text file { path } } }
-    ... on UserError { code message } } }"""
+    ... on UserError { code message reason values } } }"""
 
 
 def diff(user, book, **commits):
@@ -25,7 +25,7 @@ def diff(user, book, **commits):
 def cite(user, file, commit, paragraph):
     found = user.query(CITATION, f=file, c=commit, n=paragraph)["citation"]
     if "code" in found:
-        raise Refused(f"{found['code']}: {found['message']}")
+        raise Refused(**found)
     present = found["present"]
     return found["cited"]["text"], present and (present["file"]["path"], present["paragraph"])
 
@@ -121,7 +121,7 @@ def test_restoring_a_file_keeps_its_present_path_and_needs_its_old_one_free_if_d
     owner.change("restoreFile", book, **wanted)
     assert owner.contents(book) == {"b.md": "Old."}
     owner.commit(book, {"path": "b.md", "delete": True}, {"path": "a.md", "content": "Another."})
-    with refused("CONFLICT", "a.md"):
+    with refused("CONFLICT", "path_taken", path="a.md"):
         owner.change("restoreFile", book, **wanted)
 
 
@@ -177,7 +177,7 @@ def test_a_citation_opens_its_paragraph_and_says_where_that_is_now(owner, team):
         ("Cut.", None),
         ("It goes elsewhere.", ("c.md", 1)),
     ]
-    with refused("NOT_FOUND", "ends at §4"):
+    with refused("NOT_FOUND", "no_such_paragraph", last=4):
         cite(owner, file, commit, 5)
 
 

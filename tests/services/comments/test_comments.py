@@ -47,11 +47,11 @@ def test_an_anchor_follows_edits_and_renames_says_when_it_is_gone_and_comes_back
 
 
 def test_a_quote_that_occurs_twice_needs_its_place(owner, book):
-    with refused("INVALID", "2 times"):
+    with refused("INVALID", "quote_ambiguous", count=2):
         owner.comment(book, "a.md", "Ana")
-    with refused("NOT_FOUND", "§1"):
+    with refused("NOT_FOUND", "quote_not_in_paragraph", paragraph=1):
         owner.comment(book, "a.md", "Ana", paragraph=1)
-    with refused("INVALID", "start"):
+    with refused("INVALID", "quote_not_at_start"):
         owner.comment(book, "a.md", "Ana", start=0)
     start = TEXT.rindex("Ana") + 1
     owner.comment(book, "a.md", "Ana", start=start)
@@ -64,7 +64,7 @@ def test_a_comment_on_an_earlier_commit_lands_on_the_present_text(owner, book):
     owner.commit(book, {"path": "a.md", "newPath": "b.md", "content": "The boats slept here."})
     owner.comment(book, "a.md", "boats slept", commit=read)
     assert anchored(owner, book) == [("b.md", 1, "boats slept")]
-    with refused("CONFLICT", "removed"):
+    with refused("CONFLICT", "quote_removed"):
         owner.comment(book, "a.md", "Dawn", commit=read)
 
 
@@ -78,7 +78,7 @@ def test_comments_on_a_confidential_file_are_withheld_and_reading_them_is_audite
     with refused("NOT_FOUND"):
         writer.call("addComment", threadToken=thread, body="Hello?")
     for guess in ("Dawn", "Dusk"):
-        with refused("FORBIDDEN", "confidential"):
+        with refused("FORBIDDEN", "confidential_file"):
             writer.comment(book, "a.md", guess)
     assert owner.listed(book, "threads", "quote") == [{"quote": "Dawn"}]
     assert owner.nodes(team, "auditLog(first: 1)", "action") == [{"action": "file.read"}]

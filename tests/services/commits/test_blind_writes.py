@@ -18,7 +18,7 @@ def book(owner, team):
 @pytest.mark.parametrize("who", ["a colleague", "another token"])
 def test_another_tokens_file_takes_a_base_which_the_refusal_names(owner, member, book, change, who):
     other = member("WRITER") if who == "a colleague" else owner.with_token()
-    with refused("CONFLICT", f"'a.md'.*baseCommit.*{owner.head(book)}"):
+    with refused("CONFLICT", "base_needed", path="a.md", commit=owner.head(book)):
         other.commit(book, {"path": "a.md", **change})
     assert owner.contents(book) == {"a.md": "Tide."}
     other.commit(book, {"path": "a.md", **change}, baseCommit=owner.head(book))
@@ -48,7 +48,7 @@ def test_a_restore_sets_a_colleagues_work_aside_only_with_a_base(owner, member, 
 def test_a_draft_from_another_device_is_replaced_or_discarded_only_by_its_version(owner, book):
     owner.save_draft(book, "a.md", "An evening's work.")
     phone, where = owner.with_token(), {"bookToken": book, "path": "a.md"}
-    with refused("CONFLICT", "version, 1,"):
+    with refused("CONFLICT", "draft_version_needed", version=1):
         phone.save_draft(book, "a.md", "Old.")
     assert outcome(phone.call, "discardDraft", **where) == "CONFLICT"
     phone.save_draft(book, "a.md", "More.", baseVersion=1)
@@ -58,7 +58,7 @@ def test_a_draft_from_another_device_is_replaced_or_discarded_only_by_its_versio
 def test_a_draft_is_no_way_to_replace_a_colleagues_file_without_a_base(owner, member, book):
     writer, where = member("WRITER"), {"bookToken": book, "path": "a.md"}
     writer.save_draft(book, "a.md", "Mine.")
-    with refused("CONFLICT", f"baseCommit.*{owner.head(book)}"):
+    with refused("CONFLICT", "draft_needs_base", commit=owner.head(book)):
         writer.call("commitDraft", **where)
     writer.save_draft(book, "a.md", "Mine.", baseCommit=owner.head(book))
     writer.call("commitDraft", **where)

@@ -6,6 +6,8 @@ import pytest
 from tests.support.client import outcome, refused
 from tests.support.installation import Installation
 
+pytestmark = pytest.mark.quick
+
 
 def head(user, book):
     return user.book(book, "head { token }")["head"]["token"]
@@ -42,32 +44,43 @@ def test_a_commit_stores_only_text_that_changed(pasaje, owner, team):
 
 
 @pytest.mark.parametrize(
-    ("bad", "code", "cause"),
+    ("bad", "code", "reason", "values"),
     [
         (
             {"path": "new.md", "content": "a\nb\0"},
             "INVALID",
-            "'new.md' has a NUL character on line 2",
+            "nul_character",
+            {"subject": "'new.md'", "line": 2},
         ),
-        ({"path": "new.md", "content": "\ud800"}, "INVALID", "'new.md' has half of a UTF-16"),
-        ({"path": "../new.md", "content": ""}, "INVALID", "'../new.md'"),
-        ({"path": "b.md", "newPath": ""}, "INVALID", "empty"),
-        ({"path": "b.md"}, "INVALID", "does nothing"),
-        ({"path": "b.md", "delete": True, "content": ""}, "INVALID", "both deleted"),
-        ({"path": "a.md", "delete": True}, "INVALID", "in 2 changes"),
-        ({"path": "ñ" * 257, "content": ""}, "TOO_LARGE", "PASAJE_MAX_PATH_BYTES"),
-        ({"path": "new.md", "delete": True}, "NOT_FOUND", "no file at 'new.md'"),
-        ({"path": "new.md", "newPath": "x.md", "content": ""}, "NOT_FOUND", "no file"),
-        ({"path": "b.md", "newPath": "c/d.md"}, "CONFLICT", "already a file at 'c/d.md'"),
-        ({"path": "c", "content": ""}, "CONFLICT", "both a file and a folder"),
-        ({"path": "b.md/x.md", "content": ""}, "CONFLICT", "both a file and a folder"),
+        (
+            {"path": "new.md", "content": "\ud800"},
+            "INVALID",
+            "broken_character",
+            {"subject": "'new.md'"},
+        ),
+        ({"path": "../new.md", "content": ""}, "INVALID", "path_has_dots", {"path": "../new.md"}),
+        ({"path": "b.md", "newPath": ""}, "INVALID", "path_empty", {}),
+        ({"path": "b.md"}, "INVALID", "empty_change", {}),
+        ({"path": "b.md", "delete": True, "content": ""}, "INVALID", "deleted_and_written", {}),
+        ({"path": "a.md", "delete": True}, "INVALID", "path_changed_twice", {"count": 2}),
+        (
+            {"path": "ñ" * 257, "content": ""},
+            "TOO_LARGE",
+            "path_too_long",
+            {"setting": "PASAJE_MAX_PATH_BYTES"},
+        ),
+        ({"path": "new.md", "delete": True}, "NOT_FOUND", "no_file_at_path", {"path": "new.md"}),
+        ({"path": "new.md", "newPath": "x.md", "content": ""}, "NOT_FOUND", "no_file_at_path", {}),
+        ({"path": "b.md", "newPath": "c/d.md"}, "CONFLICT", "path_taken", {"path": "c/d.md"}),
+        ({"path": "c", "content": ""}, "CONFLICT", "both_file_and_folder", {}),
+        ({"path": "b.md/x.md", "content": ""}, "CONFLICT", "both_file_and_folder", {}),
     ],
 )
-def test_one_bad_change_is_named_and_nothing_changes(owner, team, bad, code, cause):
+def test_one_bad_change_is_named_and_nothing_changes(owner, team, bad, code, reason, values):
     files = {"a.md": "A", "b.md": "B", "c/d.md": "D"}
     book = owner.new_book(team, files)
     before = head(owner, book)
-    with refused(code, cause):
+    with refused(code, reason, **values):
         owner.commit(book, {"path": "a.md", "content": "Changed"}, bad)
     assert (owner.contents(book), head(owner, book)) == (files, before)
 
@@ -77,11 +90,13 @@ def test_each_size_limit_names_its_setting(postgres, model):
     with Installation(postgres, model, **limits) as pasaje:
         user = pasaje.user()
         book = user.new_book(user.new_team(), {"a.md": "ñ" * 5, "b.md": "x" * 5})
-        with refused("TOO_LARGE", "'a.md' has 12 bytes.*PASAJE_MAX_FILE_BYTES"):
+        with refused(
+            "TOO_LARGE", "file_too_large", path="a.md", amount=12, setting="PASAJE_MAX_FILE_BYTES"
+        ):
             user.write(book, {"a.md": "ñ" * 6})
-        with refused("TOO_LARGE", "PASAJE_MAX_COMMIT_BYTES"):
+        with refused("TOO_LARGE", "commit_too_large", setting="PASAJE_MAX_COMMIT_BYTES"):
             user.write(book, {"a.md": "x" * 8, "b.md": "x" * 8})
-        with refused("TOO_LARGE", "PASAJE_MAX_COMMIT_FILES"):
+        with refused("TOO_LARGE", "too_many_commit_files", setting="PASAJE_MAX_COMMIT_FILES"):
             user.write(book, dict.fromkeys("abc", ""))
 
 

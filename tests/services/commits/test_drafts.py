@@ -3,6 +3,8 @@ import pytest
 from tests.support.client import refused
 from tests.support.words import fresh_word
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def book(owner, team):
@@ -41,7 +43,7 @@ def test_a_conflict_keeps_the_draft_until_it_is_saved_on_a_later_base(owner, boo
     owner.save_draft(book, "a.md", "Mine.")
     theirs = owner.write(book, {"a.md": "Theirs."})
     owner.save_draft(book, "a.md", "Mine, still.")
-    with refused("CONFLICT", "has changed"):
+    with refused("CONFLICT", "draft_outdated"):
         commit_draft(owner, book, "a.md")
     assert drafts(owner, book) == {"a.md": "Mine, still."}
     owner.save_draft(book, "a.md", "Ours.", baseCommit=theirs)
@@ -53,8 +55,8 @@ def test_a_draft_of_a_deleted_file_or_of_a_path_since_taken_is_a_conflict(owner,
     owner.save_draft(book, "a.md", "Mine.")
     owner.save_draft(book, "new.md", "Mine.")
     owner.commit(book, {"path": "a.md", "delete": True}, {"path": "new.md", "content": "Theirs."})
-    for path in ("a.md", "new.md"):
-        with refused("CONFLICT", path):
+    for path, reason in (("a.md", "file_deleted"), ("new.md", "file_changed")):
+        with refused("CONFLICT", reason, path=path):
             commit_draft(owner, book, path)
     owner.call("discardDraft", bookToken=book, path="a.md")
     assert drafts(owner, book) == {"new.md": "Mine."}
@@ -72,7 +74,7 @@ def test_a_draft_is_withheld_while_its_file_is_confidential(owner, member, book)
     writer.save_draft(book, "a.md", "Tide, and more.")
     owner.mark(book, "a.md")
     assert drafts(writer, book) == {}
-    with refused("FORBIDDEN", "confidential"):
+    with refused("FORBIDDEN", "confidential_file"):
         writer.save_draft(book, "a.md", "Again.")
     owner.mark(book, "a.md", confidential=False)
     assert drafts(writer, book) == {"a.md": "Tide, and more."}
@@ -82,7 +84,7 @@ def test_a_draft_of_a_future_skill_is_hidden_from_its_authors_scoped_token(owner
     book = owner.new_book(team, kind="KNOWLEDGE")
     owner.save_draft(book, "skills/s.md", "Fee.")
     assert drafts(owner.with_token(), book) == {}
-    with refused("FORBIDDEN", "confidential"):
+    with refused("FORBIDDEN", "confidential_file"):
         member("WRITER").save_draft(book, "skills/s.md", "Fee.")
 
 

@@ -26,7 +26,7 @@ def test_appending_adds_exactly_what_is_sent(owner, team):
     book = owner.new_book(team, {"a.md": "One."})
     owner.call("appendToFile", bookToken=book, path="a.md", content="\n\nTwo.")
     assert owner.contents(book) == {"a.md": "One.\n\nTwo."}
-    with refused("NOT_FOUND", "b.md"):
+    with refused("NOT_FOUND", "no_file_at_path", path="b.md"):
         owner.call("appendToFile", bookToken=book, path="b.md", content="Two.")
 
 
@@ -37,18 +37,18 @@ def test_an_edit_replaces_one_or_all_and_keeps_the_files_line_endings(owner, tea
     edit(owner, book, "a", "$0", replaceAll=True)
     edit(owner, book, "\nc", "c\nd")
     assert owner.contents(book) == {"a.md": "\\1 $0 $0\r\nc\r\nd"}
-    with refused("NOT_FOUND", "does not have that string"):
+    with refused("NOT_FOUND", "old_string_not_found"):
         edit(owner, book, "z", "y")
-    with refused("INVALID", "empty"):
+    with refused("INVALID", "old_string_empty"):
         edit(owner, book, "", "y")
 
 
 def test_an_edit_that_could_mean_two_places_is_refused_with_their_paragraphs(owner, team):
     text = "He said no.\n\nFog.\n\nShe said\nno, ha ha ha."
     book = owner.new_book(team, {"a.md": text})
-    with refused("INVALID", "in §1, §3. Give `paragraph`"):
+    with refused("INVALID", "old_string_ambiguous", paragraphs="§1, §3"):
         edit(owner, book, "said no", "said yes")
-    with refused("INVALID", "more than once in §3. Quote more"):
+    with refused("INVALID", "old_string_twice_in_paragraph", paragraphs="§3"):
         edit(owner, book, "ha ha", "ho", paragraph=3)
     assert owner.contents(book) == {"a.md": text}
     edit(owner, book, "said no", "agreed", paragraph=3)
@@ -68,7 +68,7 @@ def test_replacements_are_limited_over_all_the_edits_of_a_commit(owner, team):
         {"path": path, "oldString": "x", "newString": "y", "replaceAll": True}
         for path in ("a.md", "b.md")
     ]
-    with refused("TOO_LARGE", "MAX_COMMIT_REPLACEMENTS"):
+    with refused("TOO_LARGE", "too_many_replacements", setting="PASAJE_MAX_COMMIT_REPLACEMENTS"):
         owner.call("editFiles", bookToken=book, edits=edits)
 
 
@@ -83,13 +83,13 @@ def test_an_edit_from_an_outdated_commit_is_a_conflict(owner, team):
 def test_an_edit_cannot_tell_a_writer_what_a_confidential_file_holds(owner, team, member):
     book, writer = owner.new_book(team, {"skills/a.md": "Fee."}, "KNOWLEDGE"), member("WRITER")
     for guess in ("Fee", "Nothing"):
-        with refused("FORBIDDEN", "confidential"):
+        with refused("FORBIDDEN", "confidential_file"):
             edit(writer, book, guess, "", "skills/a.md")
 
 
 def test_an_edit_that_would_swell_a_file_is_refused_before_it_is_built(owner, team):
     book = owner.new_book(team, {"a.md": "a" * 100_000})
-    with refused("TOO_LARGE", "MAX_FILE_BYTES"):
+    with refused("TOO_LARGE", "file_too_large", setting="PASAJE_MAX_FILE_BYTES"):
         edit(owner, book, "a", "b" * 100_000, replaceAll=True)
 
 
@@ -105,7 +105,7 @@ def test_moving_a_folder_embeds_nothing_and_a_writers_move_skips_confidential_fi
     owner.change("moveFolder", book, path="a", newPath="")
     assert list(owner.contents(owner.indexed(book))) == ["ab/3.md", "b/2.md", "z/1.md"]
     assert model.texts_with(word) == [word]
-    with refused("NOT_FOUND", "no folder"):
+    with refused("NOT_FOUND", "no_folder_at_path"):
         owner.change("moveFolder", book, path="a", newPath="y")
 
 
@@ -164,7 +164,7 @@ def test_with_the_previews_commit_nothing_changes_that_it_did_not_show(owner, te
 
     base = replace(owner, book, "Ana", "Eva", preview=True)["baseCommit"]["token"]
     owner.write(book, {"2.md": "Ana y Ana"})
-    with refused("CONFLICT", "2.md"):
+    with refused("CONFLICT", "file_changed", path="2.md"):
         replace(owner, book, "Ana", "Eva", baseCommit=base)
     assert replace(owner, book, "Ana", "Eva")["count"] == 4
 
@@ -219,7 +219,7 @@ def test_nothing_found_makes_no_commit_and_too_much_is_refused(owner, team):
     book = owner.new_book(team, {"a.md": "a " * 40_000})
     assert replace(owner, book, "z", "y")["commit"] is None
     assert replace(owner, owner.new_book(team), "z", "y")["count"] == 0
-    with refused("TOO_LARGE", "MAX_COMMIT_BYTES"):
+    with refused("TOO_LARGE", "commit_too_large", setting="PASAJE_MAX_COMMIT_BYTES"):
         replace(owner, book, "a", "b" * 10_000)
-    with refused("INVALID", "NUL"):
+    with refused("INVALID", "nul_character"):
         replace(owner, book, "a", "\0")

@@ -38,7 +38,7 @@ def book(owner, team):
 def test_a_copy_starts_confidential_and_a_writer_is_told_why(owner, member, book, text):
     writer = member("WRITER")
     for said in (None, False):
-        with refused("FORBIDDEN", "much of a confidential file's text"):
+        with refused("FORBIDDEN", "confidential_copy"):
             writer.commit(book, {"path": "copy.md", "content": text, "confidential": said})
     owner.write(book, {"copy.md": text})
     assert writer.file(book, "copy.md")["content"] is None
@@ -136,7 +136,7 @@ def test_unmarking_opens_the_present_text_and_nothing_from_before(
 def test_a_writer_cannot_merge_restore_undo_or_cite_their_way_to_a_sealed_text(member, redacted):
     writer, book, first = member("WRITER"), redacted.book, redacted.first
     guess = {"d.md": "The sale closes.\n\nAt nine."}
-    with refused("CONFLICT", "has changed since"):
+    with refused("CONFLICT", "file_changed"):
         writer.write(book, guess, baseCommit=first, merge=True)
     restored = writer.change("restoreFile", book, fileToken=redacted.file, commit=first)
     assert restored == {"commit": None, "skipped": ["d.md"]}

@@ -7,6 +7,8 @@ import pytest
 from tests.support.client import refused
 from tests.support.words import joined, story
 
+pytestmark = pytest.mark.quick
+
 TEXT = "Ana woke.\n\nThe fog came.\n\nShe left.\n"
 CONFLICT = "conflict { lastCommit paragraphs { path paragraph base theirs mine } }"
 
@@ -65,15 +67,15 @@ def test_an_edit_and_a_deletion_of_one_file_conflict_in_either_order(owner, book
     with refused("CONFLICT"):
         owner.delete(book, "a.md", baseCommit=base, merge=True)
     owner.delete(book, "a.md")
-    with refused("CONFLICT", "deleted"):
+    with refused("CONFLICT", "file_deleted"):
         owner.write(book, {"a.md": "Mine."}, baseCommit=edited, merge=True)
 
 
 def test_a_merge_needs_a_base_that_is_this_books(owner, team, book, base):
     elsewhere = owner.head(owner.new_book(team, {"a.md": TEXT}))
-    with refused("INVALID", "baseCommit"):
+    with refused("INVALID", "merge_needs_base"):
         owner.write(book, {"a.md": "Mine."}, merge=True)
-    with refused("NOT_FOUND", "commit"):
+    with refused("NOT_FOUND", "no_such_commit"):
         owner.write(book, {"a.md": "Mine."}, baseCommit=elsewhere, merge=True)
     assert owner.head(book) == base
 
@@ -122,14 +124,14 @@ def test_a_stale_tab_neither_replaces_commits_nor_discards_a_newer_draft(owner, 
         return owner.call("saveDraft", "... on Draft { version }", **values)["version"]
 
     stale = save("First.", 0)
-    with refused("CONFLICT", "draft"):
+    with refused("CONFLICT", "draft_changed"):
         save("Other tab.", 0)
     owner.call("discardDraft", bookToken=book, path="a.md", baseVersion=stale)
     assert save("A new draft.", 0) > stale
-    with refused("CONFLICT", "draft"):
+    with refused("CONFLICT", "draft_changed"):
         save("Old tab.", stale)
     for mutation in ("commitDraft", "discardDraft"):
-        with refused("CONFLICT", "draft"):
+        with refused("CONFLICT", "draft_changed"):
             owner.call(mutation, bookToken=book, path="a.md", baseVersion=stale)
     assert owner.listed(book, "drafts", "content") == [{"content": "A new draft."}]
 
@@ -140,7 +142,7 @@ def test_a_tab_does_not_replace_the_draft_of_a_file_that_has_taken_its_path(owne
         owner.save_draft(book, path, f"Draft of {path}")
     seen = owner.listed(book, "drafts", "version")[1]["version"]
     owner.commit(book, {"path": "b.md", "newPath": "c.md"}, {"path": "a.md", "newPath": "b.md"})
-    with refused("CONFLICT", "draft"):
+    with refused("CONFLICT", "draft_changed"):
         owner.save_draft(book, "b.md", "More bees.", baseVersion=seen)
 
 
@@ -214,7 +216,7 @@ def test_undo_makes_up_no_number_and_can_leave_a_true_conflict_as_it_is(
     book = owner.new_book(team, {"a.md": f"Ana paid.\n\nIt cost {was} in all."})
     mistake = owner.write(book, {"a.md": f"Eva paid.\n\nIt cost {became} in all."})
     owner.write(book, {"a.md": f"Eva paid.\n\nIt cost {now} in all."})
-    with refused("CONFLICT", "§2"):
+    with refused("CONFLICT", "undo_conflict", paragraph=2):
         owner.change("undoCommit", book, commit=mistake)
     owner.change("undoCommit", book, commit=mistake, skipConflicts=True)
     assert owner.contents(book) == {"a.md": f"Ana paid.\n\nIt cost {now} in all."}

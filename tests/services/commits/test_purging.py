@@ -33,7 +33,7 @@ def test_nothing_of_a_purged_file_stays_in_any_table(pasaje, owner, team, member
     assert {"action": "file.purged", "detail": "a.md"} in owner.nodes(
         team, "auditLog", "action detail"
     )
-    with refused("NOT_FOUND", "erased for good"):
+    with refused("NOT_FOUND", "file_erased"):
         owner.change("restoreFile", book, fileToken=file, commit=first)
     assert owner.change("restoreBook", book, commit=first)["commit"] is None
     assert owner.file(book, "old.md", first, "content erased") == {"content": "", "erased": True}
@@ -46,7 +46,11 @@ def test_a_path_that_two_files_have_had_is_refused_with_both(owner, team, first_
     last_path = "1.md" if first_was == "deleted" else "2.md"
     owner.delete(book, "1.md") if first_was == "deleted" else owner.move(book, "1.md", "2.md")
     owner.move(book, "draft.md", "1.md")
-    with refused("CONFLICT", f"(?=.*{first})(?=.*{second})"):
+    with refused(
+        "CONFLICT",
+        "several_files_had_path",
+        files=[{"values": {"token": one}} for one in (first, second)],
+    ):
         owner.call("purgeFile", bookToken=book, path="1.md")
     assert owner.file(book, "1.md", selection="namesakes { token }") == {
         "namesakes": [{"token": first}]

@@ -9,6 +9,8 @@ from tests.support.installation import Installation
 from tests.support.waiting import until
 from tests.support.words import fresh_word
 
+pytestmark = pytest.mark.quick
+
 
 def book_with(pasaje, owner, credits):
     team = pasaje.team(owner, credits)
@@ -43,7 +45,7 @@ def test_40_searches_at_once_with_credits_for_5_give_5_answers(pasaje, owner):
 
 def test_a_search_that_cannot_be_paid_for_does_not_reach_the_model(pasaje, owner, model):
     (_, book), word = book_with(pasaje, owner, credits=1), fresh_word()
-    with refused("INSUFFICIENT_CREDITS", "costs 2 credits"):
+    with refused("INSUFFICIENT_CREDITS", "too_few_credits", price=2):
         owner.ask(book, word)
     assert model.texts_with(word) == []
 

@@ -79,7 +79,7 @@ def test_at_the_cap_a_repeat_is_still_answered_and_the_model_is_spared(owner, te
     owner.set_cap(team, owner, 2)
     owner.ask(book, "sea", idempotencyKey="k")
     assert owner.ask(book, "sea", idempotencyKey="k")["hits"]
-    with refused("CAP_REACHED", "Monday"):
+    with refused("CAP_REACHED", "weekly_cap_reached"):
         owner.ask(book, word := fresh_word())
     assert model.texts_with(word) == []
     assert outcome(owner.set_cap, team, owner, -1) == "INVALID"

@@ -54,7 +54,7 @@ def test_an_empty_book_exports_and_an_unknown_format_is_refused(owner, team):
     assert zipfile.is_zipfile(io.BytesIO(owner.export(book, format="epub").content))
     reply = owner.export(book, format="pdf")
     assert reply.status_code == 400
-    assert "zip, docx or epub" in reply.text
+    assert reply.json()["errors"][0]["extensions"]["reason"] == "unknown_export_format"
 
 
 def word_paragraphs(owner, team, content):

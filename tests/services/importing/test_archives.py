@@ -3,8 +3,8 @@ from zipfile import ZipInfo
 
 import pytest
 
-from services.errors import Invalid, TooLarge
 from tests.services.importing.support import docx, notes, paragraph, paths, read, run, texts, zipped
+from tests.support.client import refused
 
 
 def test_a_lone_zip_unpacks_at_the_top_and_every_file_is_reported():
@@ -57,41 +57,41 @@ def test_names_that_are_not_flagged_as_utf8_are_readable(name, encoding):
 
 @pytest.mark.parametrize("path", ["../a.md", "a/../../b.png", "/a.md", "C:\\a.md", "..\\a.md"])
 def test_a_path_that_leaves_its_folder_refuses_the_zip(path):
-    with pytest.raises(Invalid, match=r"'a\.zip' has a path that leaves its folder"):
+    with refused("INVALID", "archive_path_escapes", path="a.zip"):
         read({"a.zip": zipped({"good.md": "a", path: "b"})})
 
 
 def test_an_upload_that_leaves_its_folder_is_refused_and_not_skipped_as_hidden():
-    with pytest.raises(Invalid, match="segment"):
+    with refused("INVALID", "path_has_dots"):
         read({"good.md": "a", "../b.md": "b"})
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.docx", "a.epub"])
 def test_an_archive_that_unpacks_past_the_limit_is_refused(name):
-    with pytest.raises(TooLarge, match=f"'{name}'.*PASAJE_MAX_IMPORT_BYTES"):
+    with refused("TOO_LARGE", "unpacked_too_large", path=name, setting="PASAJE_MAX_IMPORT_BYTES"):
         read({name: zipped({"a.md": " " * 20_000})}, {"max_import_bytes": 10_000})
 
 
 def test_archives_share_one_allowance():
     inner = docx(paragraph(run(" " * 6000 + "a")))
-    with pytest.raises(TooLarge, match=r"'a\.zip/2\.docx'"):
+    with refused("TOO_LARGE", "unpacked_too_large", path="a.zip/2.docx"):
         read({"a.zip": zipped({"1.docx": inner, "2.docx": inner})}, {"max_import_bytes": 10_000})
 
 
 def test_a_zip_that_understates_a_size_is_damaged():
     data = zipped({"a.md": " " * 70_000})
     lying = data.replace((70_000).to_bytes(4, "little"), (7).to_bytes(4, "little"))
-    with pytest.raises(Invalid, match=r"'a\.zip/a\.md' is damaged"):
+    with refused("INVALID", "document_damaged", path="a.zip/a.md"):
         read({"a.zip": lying})
 
 
 def test_an_encrypted_zip_is_named():
     data = bytearray(zipped({"a.md": "a"}))
     data[data.index(b"PK\1\2") + 8] |= 1
-    with pytest.raises(Invalid, match=r"'a\.zip' is encrypted"):
+    with refused("INVALID", "archive_encrypted", path="a.zip"):
         read({"a.zip": bytes(data)})
 
 
 def test_two_spellings_of_one_name_are_refused():
-    with pytest.raises(Invalid, match="Two files are named"):
+    with refused("INVALID", "same_name_twice"):
         read({"é.md": "a", "e\u0301.md": "b"})

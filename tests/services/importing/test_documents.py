@@ -1,6 +1,5 @@
 import pytest
 
-from services.errors import Invalid
 from services.text.paragraphs import paragraphs
 from services.text.paths import Format
 from tests.services.importing.support import (
@@ -14,6 +13,7 @@ from tests.services.importing.support import (
     texts,
     zipped,
 )
+from tests.support.client import nested, refused
 
 
 def call(number):
@@ -151,25 +151,34 @@ def test_an_epub_whose_fonts_alone_are_scrambled_is_read():
 
 
 @pytest.mark.parametrize(
-    ("name", "data", "cause"),
+    ("name", "data", "reason", "values"),
     [
-        ("a.docx", b"PK\3\4 cut short", "damaged"),
-        ("a.docx", zipped({"word/document.xml": "<a"}), "damaged"),
-        ("a.docx", zipped({"other": ""}), "not really a .docx"),
-        ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600), "encrypted"),
-        ("a.epub", zipped({"mimetype": ""}), "lacks 'META-INF/container.xml'"),
-        ("a.epub", epub({"1.xhtml": "a"}, more=locked("in/1.xhtml")), "DRM"),
-        ("a.html", "<div>" * 3000 + "a", "nested too deeply"),
-        ("a.txt", "a\0", "NUL"),
+        ("a.docx", b"PK\3\4 cut short", "document_damaged", {}),
+        ("a.docx", zipped({"word/document.xml": "<a"}), "document_damaged", {}),
+        ("a.docx", zipped({"other": ""}), "document_damaged", {"type": "docx"}),
+        ("a.docx", b"\xd0\xcf\x11\xe0" + bytes(600), "password_or_old_doc", {}),
+        (
+            "a.epub",
+            zipped({"mimetype": ""}),
+            "document_lacks_part",
+            {"part": "META-INF/container.xml"},
+        ),
+        ("a.epub", epub({"1.xhtml": "a"}, more=locked("in/1.xhtml")), "drm", {}),
+        ("a.html", "<div>" * 3000 + "a", "nested_too_deeply", {}),
+        ("a.txt", "a\0", "not_text", {}),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
-def test_one_bad_file_refuses_the_import_and_is_named(name, data, cause):
-    with pytest.raises(Invalid, match=f"'{name}'.*{cause}"):
+def test_one_bad_file_refuses_the_import_and_is_named(name, data, reason, values):
+    with refused("INVALID", reason, path=name, **values):
         read({"good.md": "Fine.", name: data})
 
 
-@pytest.mark.parametrize("name", ["a.doc", "a.pages"])
-def test_a_lone_unsupported_file_is_refused_with_a_remedy(name):
-    with pytest.raises(Invalid, match=rf"{name}: .*not supported\. .* as \.docx"):
+@pytest.mark.parametrize(
+    ("name", "reason"), [("a.doc", "unsupported_document"), ("a.pages", "unsupported_project")]
+)
+def test_a_lone_unsupported_file_is_refused_with_a_remedy(name, reason):
+    with refused(
+        "INVALID", "nothing_to_import", left=[nested("about_file", path=name, note=nested(reason))]
+    ):
         read({name: b"x"})

@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 
 from models.books import BookKind
-from services.errors import Invalid, TooLarge
 from services.importing.manuscript import ImportOptions
 from services.importing.selection import gather
 from services.limits import Limits
 from services.text.paragraphs import paragraphs
 from services.text.paths import Format
 from tests.services.importing.support import convert, marked, notes, paths
+from tests.support.client import nested, refused
 
 
 def folder_of(root, *paths):
@@ -93,17 +93,21 @@ def test_a_glob_marks_files_at_any_depth(tmp_path, pattern, expected):
 
 
 def test_a_glob_that_marks_nothing_stops_the_import(tmp_path):
-    with pytest.raises(Invalid, match="matches no file"):
+    with refused("INVALID", "pattern_matches_nothing"):
         read(folder_of(tmp_path, "deals/a.md"), confidential=["daels/*"])
 
 
 def test_a_missing_unsupported_or_oversized_file_is_named(tmp_path):
     folder_of(tmp_path, "a.doc", "big.md")
-    with pytest.raises(Invalid, match=r"no file or folder at .*gone\.md"):
+    with refused("INVALID", "not_on_disk", path=str(tmp_path / "gone.md")):
         read(tmp_path / "gone.md")
-    with pytest.raises(Invalid, match=r"a\.doc: left out: \.doc is not supported"):
+    with refused(
+        "INVALID",
+        "nothing_to_import",
+        left=[nested("about_file", path="a.doc", note=nested("unsupported_document", type="doc"))],
+    ):
         read(tmp_path / "a.doc")
-    with pytest.raises(TooLarge, match=r"'big\.md' has 5 bytes"):
+    with refused("TOO_LARGE", "file_too_large", path="big.md", amount=5):
         read(tmp_path, max_file_bytes=4)
 
 

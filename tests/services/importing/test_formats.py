@@ -4,7 +4,6 @@ import zipfile
 import pytest
 from openpyxl import Workbook
 
-from services.errors import Invalid
 from services.importing.archives import Shown
 from services.importing.losses import losses
 from tests.services.importing.support import (
@@ -21,7 +20,7 @@ from tests.services.importing.support import (
     texts,
     written,
 )
-from tests.support.client import refused
+from tests.support.client import nested, refused
 
 STORY = "# Marea\n\nLlovió *mucho* en 林澤.\n\nEl año **acabó**.\n"
 TABLE = "| Nivel | Espera |\n| --- | --- |\n| Urgente | 15 min, o menos |\n| Año | 2 días |\n"
@@ -132,14 +131,14 @@ def test_a_pdf_gives_paragraphs_without_heads_numbers_or_hyphens():
 
 
 def test_a_scan_is_refused_and_a_scanned_page_among_others_is_named():
-    with pytest.raises(Invalid, match="it is a scan"):
+    with refused("INVALID", "nothing_to_import", left=[nested("about_file", note=nested("scan"))]):
         read({"a.pdf": pdf(PICTURE)})
     assert "from page 2" in notes(read({"a.pdf": pdf(["Tide."], PICTURE)}))["a.pdf"]
 
 
 @pytest.mark.parametrize("kind", ["odt", "rtf", "pdf", "pptx", "xlsx"])
 def test_a_damaged_file_refuses_the_import_by_name(kind):
-    with pytest.raises(Invalid, match=rf"'b\.{kind}' is damaged"):
+    with refused("INVALID", "document_damaged", path=f"b.{kind}"):
         read({"a.md": "Tide.", f"b.{kind}": b"PK\3\4 not this"})
 
 
@@ -201,17 +200,16 @@ BATCH = {"a.md": "Tide.", "b.pdf": b"%PDF-1.4 no", "c.zip": b"PK no", "d.txt": b
 
 
 def test_a_refusal_offers_to_skip_the_file_only_if_there_are_others():
-    with pytest.raises(Invalid, match=r"'c\.zip' is damaged.*`skipUnreadable`") as refusal:
+    with refused("INVALID", "document_damaged", path="c.zip", advice=nested("may_skip")):
         read(BATCH)
-    assert refusal.value.why.name == "document_damaged"
-    with pytest.raises(Invalid, match=r"export it again\.$"):
+    with refused("INVALID", "document_damaged", advice=None):
         read({"b.pdf": BATCH["b.pdf"]})
 
 
 def test_unreadable_files_are_left_out_by_name_when_that_is_asked(owner, team, cli, tmp_path):
     done = importing(owner, team, BATCH, "taken left book { token }", skipUnreadable=True)
     assert (done["taken"], done["left"]) == (1, 3)
-    with refused("INVALID", "would delete"):
+    with refused("INVALID", "skip_and_prune"):
         both = {"skipUnreadable": True, "prune": True}
         importing(owner, None, BATCH, bookToken=done["book"]["token"], **both)
     for name in ("a.md", "b.pdf"):

@@ -5,15 +5,14 @@ from contextlib import suppress
 from functools import partial
 
 import psutil
-import pytest
 
 from pasaje.programs import find_pandoc
 from pasaje.settings import Settings
-from services.errors import Invalid, TooLarge
 from services.importing.isolation import read_manuscript
 from services.importing.manuscript import ImportOptions
 from services.limits import MB, Limits
 from tests.services.importing.support import docx, paragraph, read, run, uploads_of
+from tests.support.client import refused
 
 HEAVY = {"a.md": "a", "heavy.docx": docx(paragraph(run("a")) * 300_000)}
 
@@ -39,20 +38,20 @@ def test_the_child_gives_what_the_conversion_does():
 
 
 def test_a_refusal_crosses_from_the_child():
-    with pytest.raises(Invalid, match=r"'a\.docx' is damaged"):
+    with refused("INVALID", "document_damaged", path="a.docx"):
         asyncio.run(importing({"a.docx": b"PK"}))
-    with pytest.raises(TooLarge, match=r"'a\.md' has 2 bytes"):
+    with refused("TOO_LARGE", "file_too_large", path="a.md", amount=2):
         asyncio.run(importing({"a.md": b"ab"}, max_file_bytes=1))
 
 
 def test_running_out_of_time_names_the_file():
-    with pytest.raises(TooLarge, match=r"'heavy\.docx'.*PASAJE_MAX_IMPORT_SECONDS"):
+    with refused("TOO_LARGE", "import_too_slow", path="heavy.docx"):
         asyncio.run(importing(HEAVY, max_import_seconds=3))
     assert converters() == []
 
 
 def test_running_out_of_memory_names_the_file():
-    with pytest.raises(TooLarge, match=r"'heavy\.docx'.*PASAJE_MAX_IMPORT_MEMORY_BYTES"):
+    with refused("TOO_LARGE", "import_out_of_memory", path="heavy.docx"):
         asyncio.run(importing(HEAVY, max_import_memory_bytes=128 * MB))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from services.errors import Invalid
 from tests.services.importing.support import importing, notes, read, text_of, texts
+from tests.support.client import refused
 
 FOUNTAIN = """Title: Low Water
 
@@ -87,7 +87,7 @@ def test_a_final_draft_script_keeps_both_sides_of_a_dual_dialogue():
 
 @pytest.mark.parametrize("data", ["<FinalDraft><Content>", "<html/>"])
 def test_a_damaged_final_draft_script_is_refused_by_name(data):
-    with pytest.raises(Invalid, match=r"'a\.fdx' is damaged"):
+    with refused("INVALID", "document_damaged", path="a.fdx"):
         read({"a.fdx": data})
 
 

@@ -3,12 +3,16 @@
 import pytest
 
 from tests.services.importing.support import importing, zipped
-from tests.support.client import outcome, refused
+from tests.support.client import nested, outcome, refused
 from tests.support.words import fresh_word, joined, story
 
 THREE = "One boat.\n\nTwo gulls.\n\nThree nets.\n"
 
 pytestmark = pytest.mark.usefixtures("converting_here")
+
+
+def conflict(cause, **values):
+    return refused("CONFLICT", "import_conflict", causes=[nested(cause, **values)])
 
 
 def update(user, book, files, **more):
@@ -51,7 +55,7 @@ def test_a_conflict_stores_nothing_until_a_side_is_preferred(owner, book, prefer
     update(owner, book, {"a.md": THREE})
     edit(owner, book, "a.md", "Two", "Six")
     files, head = {"a.md": THREE.replace("Two", "Ten"), "b.md": "New."}, owner.head(book)
-    with refused("CONFLICT", "'a.md' §2 was changed both.*--prefer"):
+    with conflict("both_edited", path="a.md", paragraph=2):
         update(owner, book, files)
     assert owner.head(book) == head
     update(owner, book, files, prefer=prefer)
@@ -106,7 +110,9 @@ def test_a_file_that_no_import_gave_is_replaced_only_by_its_writer_or_with_a_bas
     update(owner, book, {"b.md": "New."})
     edit(owner, book, "a.md", "Three", "3")
     mine = {"a.md": THREE.replace("One", "1")}
-    with refused("CONFLICT", f"another text in the book.*{owner.head(book)}"):
+    with refused(
+        "CONFLICT", "import_conflict", causes=[nested("no_common_base")], commit=owner.head(book)
+    ):
         update(writer, book, mine)
     update(writer, book, mine, baseCommit=first)
     assert owner.contents(book) == {"a.md": mine["a.md"].replace("Three", "3"), "b.md": "New."}
@@ -160,7 +166,7 @@ def test_a_chapter_that_a_copy_lacks_is_deleted_unless_it_has_been_edited(owner,
     update(owner, book, {"n.md": one + two + three + four}, splitChapters=True)
     assert update(owner, book, {"n.md": one + three + four})["n/002.md"] == ["pruned"]
     edit(owner, book, "n/003.md", "# Four", "# Last")
-    with refused("CONFLICT", "'n/003.md' is missing here"):
+    with conflict("deleted_in_source", path="n/003.md"):
         update(owner, book, {"n.md": one + three})
     update(owner, book, {"n.md": one + two + three + four})
     assert list(owner.contents(book).values()) == [one, two, three, four.replace("Four", "Last")]
@@ -169,7 +175,7 @@ def test_a_chapter_that_a_copy_lacks_is_deleted_unless_it_has_been_edited(owner,
 def test_an_excerpt_is_no_newer_copy_of_the_whole(owner, book):
     texts = chapters("One", "Two", "Three")
     update(owner, book, {"n.md": "".join(texts)}, splitChapters=True)
-    with refused("CONFLICT", "has nearly all of the text of 'sample.md'"):
+    with conflict("already_in_book", path="sample.md"):
         update(owner, book, {"sample.md": texts[0]})
     update(owner, book, {"sample.md": texts[0]}, separate=True)
     assert list(owner.contents(book).values()) == [*texts, texts[0]]
@@ -221,7 +227,7 @@ def test_a_file_that_was_deleted_in_the_book_stays_so_unless_its_deleter_sends_i
     update(writer, book, files)
     owner.delete(book, "a.md", baseCommit=owner.head(book))
     assert update(writer, book, files)["a.md"] == ["stays_deleted"]
-    with refused("CONFLICT", "deleted in the book"):
+    with conflict("deleted_in_book"):
         update(writer, book, {"a.md": f"{THREE}\nFour oars."})
     update(owner, book, {"a.md": THREE})
     assert owner.contents(book) == files
@@ -239,7 +245,7 @@ def test_an_erased_text_does_not_come_back_with_its_folder(pasaje, owner, book):
 def test_pruning_deletes_no_file_that_a_colleague_added(owner, member, book):
     update(owner, book, {"a.md": THREE, "b.md": "Dropped."})
     update(member("WRITER"), book, {"c.md": "Theirs."})
-    with refused("CONFLICT", "'c.md' is missing here"):
+    with conflict("deleted_in_source", path="c.md"):
         update(owner, book, {"a.md": THREE}, prune=True)
     report = update(owner, book, {"a.md": THREE}, prune=True, prefer="BOOK")
     assert (report["c.md"], list(owner.contents(book))) == (
@@ -353,7 +359,7 @@ def test_two_documents_from_one_template_are_both_kept(owner, book):
 def test_the_next_of_a_series_is_in_doubt_until_the_caller_says(owner, book, answer, kept):
     form = joined(story(3))
     update(owner, book, {"2026-01.md": f"# A\n\n{form}"})
-    with refused("CONFLICT", "may be a newer copy of '2026-01.md'"):
+    with conflict("may_be_another", old="2026-01.md"):
         update(owner, book, {"2026-02.md": f"# B\n\n{form}"})
     update(owner, book, {"2026-02.md": f"# B\n\n{form}"}, **answer)
     assert titles(owner, book) == kept
@@ -370,7 +376,7 @@ def test_a_sample_of_a_novel_deletes_no_chapter_and_a_copy_that_has_grown_double
 def test_chapters_that_come_again_as_one_document_are_not_doubled(owner, book):
     texts = chapters(*"ABC")
     update(owner, book, {f"{at}.md": text for at, text in enumerate(texts)}, folder="n")
-    with refused("CONFLICT", "nearly all of the text of 'all.md'"):
+    with conflict("already_in_book", path="all.md"):
         update(owner, book, {"all.md": "".join(texts)}, splitChapters=True)
     update(owner, book, {"all.md": "".join(texts)}, splitChapters=True, prune=True)
     assert titles(owner, book) == [*"ABC"]
@@ -416,7 +422,7 @@ def test_an_erased_chapter_does_not_come_back_unasked(owner, book):
     a, b, c, x = chapters(*"ABCX")
     update(owner, book, {"n.md": a + b + c}, splitChapters=True)
     owner.call("purgeFile", bookToken=book, path="n/002.md")
-    with refused("CONFLICT", "which was erased"):
+    with conflict("may_be_erased"):
         update(owner, book, {"n.md": x + a + b + c})
     update(owner, book, {"n.md": a + c})
     update(owner, book, {"n.md": x + a + c})

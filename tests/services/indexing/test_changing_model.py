@@ -43,7 +43,7 @@ def test_a_server_with_another_model_waits_until_the_last_with_the_old_one_stops
         until(lambda: old.sql(IN_USE))
         with Installation(postgres, other, old.database_url) as new:
             there = User(new.url, user.secret)
-            with refused("MODEL_UNAVAILABLE", "another embedding model"):
+            with refused("MODEL_UNAVAILABLE", "model_mismatch"):
                 there.ask(book, word)
             assert (user.passages(book, word), user.ledger(team)) == ([word], [1000, -2])
             old.close()

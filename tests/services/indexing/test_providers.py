@@ -1,6 +1,7 @@
 """Model servers, each in its own way."""
 
 import itertools
+import re
 import time
 
 import pytest
@@ -79,5 +80,8 @@ def test_a_vector_that_is_of_no_use_is_the_models_fault(owner, team, model, vect
         data = [{"index": n, "embedding": vector} for n in range(len(texts))]
         return word in texts and (200, {"data": data}, {})
 
-    with model.ruled_by(reply), refused("MODEL_UNAVAILABLE", "vector"):
+    with (
+        model.ruled_by(reply),
+        refused("MODEL_UNAVAILABLE", "model_unavailable", cause=re.compile("vector")),
+    ):
         owner.ask(book, word)

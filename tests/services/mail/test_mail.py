@@ -62,7 +62,7 @@ def test_a_reset_works_once_ends_other_access_and_survives_a_preview(pasaje, own
         pasaje.nobody.call("resetPassword", secret=first.rpartition("/")[2], password="short")
     pasaje.nobody.call("resetPassword", secret=first.rpartition("/")[2], password=PASSWORD)
     for link in (first, second):
-        with refused("NOT_FOUND", "has been used"):
+        with refused("NOT_FOUND", "link_unusable"):
             pasaje.nobody.call("resetPassword", secret=link.rpartition("/")[2], password=PASSWORD)
     assert pasaje.nobody.get_in("signIn", email=owner.email, password=PASSWORD).is_signed_in
     assert (token.is_signed_in, is_proved(owner), mailbox.to(nobody)) == (False, True, [])
@@ -154,7 +154,7 @@ def test_an_admin_sees_a_failed_mail_and_resends_it(pasaje, owner, team, mailbox
     until(lambda: mail_of(owner, invitation) == ("SENT", None))
     text = visitor_of(owner).get(members).text()
     assert ("Mail sent" in text, "Resend" in text) == (True, False)
-    with refused("CONFLICT", "already been mailed"):
+    with refused("CONFLICT", "invitation_sent"):
         owner.call("resendInvitation", **invitation)
     assert "invites you" in Visitor(pasaje.url).get(mailbox.link_to(guest)).text()
 

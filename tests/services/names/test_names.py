@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -48,9 +49,9 @@ def test_the_mentions_are_those_that_the_table_counts(owner, book):
     found = owner.find(book, "nela", mentions=True)
     assert found["files"] == [{"path": "1.md", "count": 2}, {"path": "3.md", "count": 3}]
     assert owner.find(book, "María", mentions=True, fromPath="3.md")["totalCount"] == 3
-    with refused("NOT_FOUND", "keeps no name"):
+    with refused("NOT_FOUND", "no_such_name"):
         owner.find(book, "Celipín", mentions=True)
-    with refused("INVALID", "no option"):
+    with refused("INVALID", "mentions_and_matching"):
         owner.find(book, "Nela", mentions=True, fuzzy=True)
 
 
@@ -78,23 +79,30 @@ def test_a_name_that_comes_again_is_added_to_and_replaced_only_by_its_token(owne
     assert owner.put_names(book, "María") == [first]
     replacement = {"name": "Marianela", "kind": "PLACE", "replaces": first["token"]}
     assert owner.put_names(book, replacement)[0]["aliases"] == []
-    with refused("CONFLICT", "changed or removed"):
+    with refused("CONFLICT", "name_changed"):
         owner.put_names(book, replacement)
 
 
 @pytest.mark.parametrize(
-    ("name", "code", "saying"),
+    ("name", "code", "reason", "values"),
     [
-        ({"name": "Celipín", "aliases": ["pablo"]}, "CONFLICT", "already a name of 'Pablo'"),
-        ({"name": "Ana", "excluding": ["ANA"]}, "INVALID", "both as a name"),
-        ({"name": "—"}, "INVALID", "no letter"),
-        ({"name": " "}, "INVALID", "blank"),
-        ({"name": "a" * 101}, "TOO_LARGE", "100"),
-        ({"name": "Ana", "aliases": [f"A{n}" for n in range(21)]}, "TOO_LARGE", "ALTERNATIVES"),
+        ({"name": "Celipín", "aliases": ["pablo"]}, "CONFLICT", "name_taken", {"name": "Pablo"}),
+        ({"name": "Ana", "excluding": ["ANA"]}, "INVALID", "name_excludes_itself", {}),
+        ({"name": "—"}, "INVALID", "name_has_no_letter", {}),
+        ({"name": " "}, "INVALID", "blank", {}),
+        ({"name": "a" * 101}, "TOO_LARGE", "too_long", {"limit": 100}),
+        (
+            {"name": "Ana", "aliases": [f"A{n}" for n in range(21)]},
+            "TOO_LARGE",
+            "too_many_alternatives",
+            {"setting": "PASAJE_MAX_ALTERNATIVES"},
+        ),
     ],
 )
-def test_a_bad_name_is_refused_with_its_cause_and_none_is_stored(owner, book, name, code, saying):
-    with refused(code, saying):
+def test_a_bad_name_is_refused_with_its_cause_and_none_is_stored(
+    owner, book, name, code, reason, values
+):
+    with refused(code, reason, **values):
         owner.put_names(book, "Sofía", name)
     assert len(owner.listed(book, "names", "name")) == 3
 
@@ -143,7 +151,12 @@ def test_an_import_adds_to_the_names_and_reports_those_that_clash(owner, book):
         [],
         ["el ciego"],
     ]
-    with refused("INVALID", "names.json.*names: 0: name"):
+    with refused(
+        "INVALID",
+        "synopses_file_damaged",
+        path=".pasaje/names.json",
+        cause=re.compile("names: 0: name"),
+    ):
         importing(owner, None, files | {".pasaje/names.json": '{"names": [{}]}'}, bookToken=book)
 
 

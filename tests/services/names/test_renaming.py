@@ -41,7 +41,7 @@ def test_single_occurrences_are_left_out_by_their_keys(owner, book):
 def test_a_key_from_a_file_that_has_changed_changes_nothing(owner, book):
     *_, last = rename(owner, book, preview=True)["changes"]["nodes"]
     head = owner.write(book, {"3.md": FILES["3.md"] + " Fin."})
-    with refused("CONFLICT", "Preview again"):
+    with refused("CONFLICT", "no_such_replacement"):
         rename(owner, book, skip=[last["key"]])
     assert (owner.head(book), owner.listed(book, "names", "name")[0]["name"]) == (head, "María")
 
@@ -59,12 +59,12 @@ def test_pairs_are_replaced_at_once_and_the_longer_wins(owner, team):
     values = {"name": None, "find": "Ana", "replacement": "Eva", "excluding": ["Virgen Ana"]}
     rename(owner, book, pairs=pairs, **values)
     assert owner.contents(book) == {"a.md": "Eva, Ana y Sol. La VIRGEN ANA."}
-    with refused("INVALID", "two different"):
+    with refused("INVALID", "two_replacements"):
         rename(owner, book, pairs=[{"find": "Ana", "replacement": "Luz"}], **values)
 
 
 def test_renaming_to_another_characters_name_is_refused_in_the_preview(owner, book):
-    with refused("CONFLICT", "already a name of 'Pablo'"):
+    with refused("CONFLICT", "name_taken", name="Pablo"):
         rename(owner, book, replacement="Pablo", preview=True)
 
 

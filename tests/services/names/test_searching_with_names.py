@@ -29,18 +29,18 @@ def test_either_search_can_be_limited_to_a_range_of_chapters(owner, book):
 
 @pytest.mark.parametrize("search", ["find", "ask"])
 @pytest.mark.parametrize(
-    ("options", "code", "saying"),
+    ("options", "code", "reason", "values"),
     [
-        ({"fromPath": "3.md", "throughPath": "1.md"}, "INVALID", "Swap"),
-        ({"throughPath": "9.md"}, "NOT_FOUND", "9.md"),
-        ({"withName": "Nadie"}, "NOT_FOUND", "Nadie"),
-        ({"withName": "Nela", "history": True}, "INVALID", "no scenes"),
+        ({"fromPath": "3.md", "throughPath": "1.md"}, "INVALID", "range_reversed", {}),
+        ({"throughPath": "9.md"}, "NOT_FOUND", "no_file_at_path", {"path": "9.md"}),
+        ({"withName": "Nadie"}, "NOT_FOUND", "no_such_name", {"name": "Nadie"}),
+        ({"withName": "Nela", "history": True}, "INVALID", "name_and_history", {}),
     ],
 )
 def test_a_part_that_cannot_be_searched_is_refused_for_free(
-    owner, team, book, search, options, code, saying
+    owner, team, book, search, options, code, reason, values
 ):
-    with refused(code, saying):
+    with refused(code, reason, **values):
         getattr(owner, search)(book, "pozo", **options)
     assert owner.balance(team) == 1000
 
@@ -76,7 +76,7 @@ def test_later_pages_of_a_names_scenes_are_refused_once_the_text_has_changed(own
     first = page["pageInfo"]["endCursor"]
     assert owner.find(book, "o", withName="Pablo", after=first)["matches"]
     owner.write(book, {"2.md": "Antes.\n\nPablo bajó."})
-    with refused("CONFLICT", "Search again"):
+    with refused("CONFLICT", "scenes_changed"):
         owner.find(book, "o", withName="Pablo", after=first)
 
 

@@ -225,7 +225,7 @@ def test_two_workers_call_once_for_each_scene(postgres, pasaje, owner, team, mod
 def test_with_no_chat_model_it_cannot_be_turned_on(postgres, model):
     with Installation(postgres, model) as plain:
         user = plain.user()
-        with refused("INVALID", "PASAJE_CHAT_URL"):
+        with refused("INVALID", "no_chat_model"):
             turn(user, user.new_book(user.new_team()))
 
 

@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import random
+import re
 import unicodedata
 import zipfile
 
@@ -139,7 +140,7 @@ def test_numbers_of_an_earlier_commit_are_followed(owner, book, text):
     owner.commit(book, {"path": "1.md", "newPath": "2.md", "content": joined(text[2:])})
     owner.describe(book, "1.md", 10, 11, commit=read_at)
     assert places(owner, book) == [("2.md", 3, 6, False), ("2.md", 8, 9, False)]
-    with refused("CONFLICT", "deleted since"):
+    with refused("CONFLICT", "scene_deleted"):
         owner.describe(book, "1.md", 1, 2, commit=read_at)
 
 
@@ -148,22 +149,22 @@ def entry(first, last, text="Fine.", path="1.md", **more):
 
 
 @pytest.mark.parametrize(
-    ("bad", "code", "saying"),
+    ("bad", "code", "reason", "values"),
     [
-        ([entry(16, 17)], "INVALID", "past the end of the file, at §16"),
-        ([entry(0, 1)], "INVALID", "count from 1"),
-        ([entry(4, 3)], "INVALID", "count from 1"),
-        ([entry(3, 3, " \n")], "INVALID", "blank"),
-        ([entry(3, 3, "a" * 2001)], "INVALID", "2,001 characters"),
-        ([entry(3, 3, "a\0")], "INVALID", "NUL"),
-        ([entry(2, 3)], "INVALID", "overlaps"),
-        ([entry(3, 3)] * 100, "INVALID", "101 synopses"),
-        ([entry(1, 1, path="9.md")], "NOT_FOUND", "9.md"),
-        ([entry(5, 6, replaces=[])], "CONFLICT", "meanwhile"),
+        ([entry(16, 17)], "INVALID", "synopsis_past_end", {"last": 16}),
+        ([entry(0, 1)], "INVALID", "synopsis_range", {}),
+        ([entry(4, 3)], "INVALID", "synopsis_range", {}),
+        ([entry(3, 3, " \n")], "INVALID", "synopsis_blank", {}),
+        ([entry(3, 3, "a" * 2001)], "INVALID", "synopsis_too_long", {"amount": 2001}),
+        ([entry(3, 3, "a\0")], "INVALID", "nul_character", {}),
+        ([entry(2, 3)], "INVALID", "synopses_overlap", {}),
+        ([entry(3, 3)] * 100, "INVALID", "synopsis_count", {"amount": 101}),
+        ([entry(1, 1, path="9.md")], "NOT_FOUND", "no_file_at_path", {"path": "9.md"}),
+        ([entry(5, 6, replaces=[])], "CONFLICT", "synopsis_changed", {}),
     ],
 )
-def test_one_bad_synopsis_stores_none_and_names_the_cause(owner, book, bad, code, saying):
-    with refused(code, saying):
+def test_one_bad_synopsis_stores_none_and_names_the_cause(owner, book, bad, code, reason, values):
+    with refused(code, reason, **values):
         owner.call("putSynopses", bookToken=book, synopses=[entry(1, 2), *bad])
     assert places(owner, book) == [("1.md", 5, 8, False)]
 
@@ -243,14 +244,14 @@ def test_the_file_of_synopses_may_be_saved_in_another_encoding(owner, team, book
 
 
 @pytest.mark.parametrize(
-    ("content", "saying"),
+    ("content", "cause"),
     [
         ("{", "Invalid JSON"),
         ('{"synopses": [{"path": "1.md"}]}', "0: firstParagraph: Field required"),
     ],
 )
-def test_a_damaged_file_of_synopses_refuses_the_import(owner, team, content, saying):
-    with refused("INVALID", saying):
+def test_a_damaged_file_of_synopses_refuses_the_import(owner, team, content, cause):
+    with refused("INVALID", "synopses_file_damaged", cause=re.compile(cause)):
         imported(owner, {"1.md": b"Sea.", SYNOPSES: content.encode()}, teamToken=team)
     assert owner.nodes(team, "books", "token") == []
 
@@ -310,10 +311,10 @@ def unplaced(user, book):
 def test_anothers_synopsis_is_replaced_only_by_a_write_that_names_it(owner, member, book):
     writer, seen = member("WRITER"), token_of(owner, book)
     for base in ({}, {"commit": owner.head(book)}):
-        with refused("CONFLICT", f"pass {seen} in `replaces`"):
+        with refused("CONFLICT", "synopsis_needs_base", base=seen):
             writer.describe(book, "1.md", 8, 9, "Mine.", **base)
     owner.describe(book, "1.md", 5, 8, "Since.")
-    with refused("CONFLICT", "meanwhile"):
+    with refused("CONFLICT", "synopsis_changed"):
         writer.call("putSynopses", bookToken=book, synopses=[entry(8, 9, replaces=[seen])])
     named = entry(8, 9, replaces=[token_of(owner, book)])
     writer.call("putSynopses", bookToken=book, synopses=[named])

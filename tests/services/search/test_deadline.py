@@ -113,7 +113,7 @@ def test_the_fields_of_a_request_share_one_deadline(postgres, model, endless):
     with Installation(postgres, model, max_scan_seconds=0.05) as pasaje:
         user = pasaje.user()
         book = user.new_book(pasaje.team(user), {"a.md": "Fog. " * 2000})
-        with refused("TOO_LARGE", "PASAJE_MAX_SCAN_SECONDS"):
+        with refused("TOO_LARGE", "search_too_slow"):
             user.find(book, "forever")
         fields = " ".join(
             f'{find}: replaceText(input: {{ bookToken: "{book}", find: "{find}", replacement: "x", '

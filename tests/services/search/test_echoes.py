@@ -69,14 +69,14 @@ def test_text_that_is_marked_rewritten_or_out_of_range_is_no_echo(owner, book):
     owner.mark(book, "4.md")
     assert pairs(owner, book) == []
     assert "4.md" not in str(similar(owner, book, "1.md", 2))
-    with refused("NOT_FOUND", "not in the index"):
+    with refused("NOT_FOUND", "not_indexed"):
         similar(owner, book, "4.md", 1)
 
 
 def test_an_empty_book_has_none_and_a_huge_one_is_refused(pasaje, owner, team, book, monkeypatch):
     assert pairs(owner, owner.new_book(team)) == []
     monkeypatch.setattr(pasaje.services.limits, "max_echo_chunks", 2)
-    with refused("TOO_LARGE", "range of chapters"):
+    with refused("TOO_LARGE", "too_much_for_echoes"):
         pairs(owner, book)
 
 

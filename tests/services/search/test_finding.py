@@ -57,18 +57,18 @@ def test_rephrasings_find_what_the_question_alone_does_not_for_one_charge(owner,
 
 
 @pytest.mark.parametrize(
-    ("values", "code", "saying"),
+    ("values", "code", "reason", "quoted"),
     [
-        ({"rephrasings": [*"abcde"]}, "INVALID", "5 rephrasings"),
-        ({"rephrasings": ["a", " "]}, "INVALID", "`rephrasings` is blank"),
-        ({"rephrasings": ["a" * 2001]}, "TOO_LARGE", "`rephrasings` has"),
-        ({"beforePath": "b.md"}, "NOT_FOUND", "b.md"),
-        ({"beforePath": ""}, "INVALID", "empty"),
-        ({"beforePath": "a.md\0"}, "INVALID", "NUL"),
+        ({"rephrasings": [*"abcde"]}, "INVALID", "too_many_rephrasings", {"amount": 5}),
+        ({"rephrasings": ["a", " "]}, "INVALID", "query_blank", {"field": "rephrasings"}),
+        ({"rephrasings": ["a" * 2001]}, "TOO_LARGE", "query_too_long", {"field": "rephrasings"}),
+        ({"beforePath": "b.md"}, "NOT_FOUND", "no_file_at_path", {"path": "b.md"}),
+        ({"beforePath": ""}, "INVALID", "path_empty", {}),
+        ({"beforePath": "a.md\0"}, "INVALID", "path_has_nul", {}),
     ],
 )
-def test_a_bad_option_is_named_and_free(owner, team, values, code, saying):
-    with refused(code, saying):
+def test_a_bad_option_is_named_and_free(owner, team, values, code, reason, quoted):
+    with refused(code, reason, **quoted):
         owner.ask(owner.new_book(team, {"a.md": "Sea."}), "sea", **values)
     assert owner.ledger(team) == [1000]
 
@@ -77,7 +77,7 @@ def test_before_a_file_is_by_reading_order_and_takes_one_book(owner, team):
     book = owner.new_book(team, {"2.md": "A ban, in passing.", "10.md": "Ban.", "11.md": "Ban."})
     assert places(owner.ask(book, "ban", beforePath="10.md")) == [("2.md", 1)]
     assert owner.ask(book, "ban", beforePath="2.md")["creditsCharged"] == 0
-    with refused("INVALID", "bookToken"):
+    with refused("INVALID", "before_path_needs_book"):
         owner.ask(None, "ban", teamToken=team, beforePath="10.md")
 
 

@@ -213,7 +213,7 @@ def test_a_folder_that_no_file_is_in_is_refused_for_free_and_leaves_no_gap(pasaj
     book = owner.indexed(owner.new_book(team, {"rules/a.md": "Coin."}, "KNOWLEDGE"))
     owner.call("keepQuestions", teamToken=team, days=7)
     for search in (owner.ask, owner.find):
-        with refused("NOT_FOUND", "No file is in the folder 'rule'"):
+        with refused("NOT_FOUND", "no_such_folder", folder="rule"):
             search(book, "coin", folder="rule")
     assert owner.ledger(team) == [1000]
     assert pasaje.sql("SELECT 1 FROM questions WHERE team_id = $1", team) == []

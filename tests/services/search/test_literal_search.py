@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.client import outcome
 
+pytestmark = pytest.mark.quick
+
 
 def paths(user, book, query, **more):
     return [file["path"] for file in user.find(book, query, **more)["files"]]

@@ -151,7 +151,7 @@ def test_a_reranker_that_is_loading_is_waited_for_and_one_that_is_down_is_free(r
     book = user.indexed(user.new_book(team, {"a.md": word}))
     with (
         model.refusing(500, when=lambda texts: word in texts),
-        refused("MODEL_UNAVAILABLE", "reranker"),
+        refused("MODEL_UNAVAILABLE", "reranker_unavailable"),
     ):
         user.ask(book, "sea", precise=True)
     assert user.ledger(team) == [1000]

@@ -1,9 +1,13 @@
+import re
+
 import pytest
 
 from tests.support.client import outcome, refused
 from tests.support.installation import Installation
 from tests.support.waiting import until
 from tests.support.words import fresh_word, lines
+
+pytestmark = pytest.mark.quick
 
 
 def test_a_hit_cites_its_file_commit_and_paragraph(owner, team):
@@ -53,7 +57,7 @@ def test_a_bad_question_is_refused_for_free(owner, team, arguments, code):
 
 
 def test_a_search_needs_a_book(owner):
-    with refused("INVALID", "bookToken"):
+    with refused("INVALID", "book_or_team"):
         owner.ask(None, "tide")
 
 
@@ -95,7 +99,10 @@ def test_only_the_new_content_of_a_path_is_found(owner, team):
 
 def test_with_the_model_down_it_says_so_for_free_and_recovers_at_once(owner, team, model):
     book = owner.indexed(owner.new_book(team, {"a.md": "Sea."}))
-    with model.refusing(503), refused("MODEL_UNAVAILABLE", "503.*Nothing was charged"):
+    with (
+        model.refusing(503),
+        refused("MODEL_UNAVAILABLE", "model_unavailable", cause=re.compile("503")),
+    ):
         owner.ask(book, "sea")
     assert owner.ledger(team) == [1000]
     assert owner.passages(book, "sea") == ["Sea."]
@@ -143,5 +150,8 @@ def test_a_team_of_20_paragraphs_beside_one_of_200_000_gets_its_10_hits(postgres
 
 def test_a_question_that_the_model_refuses_is_not_called_an_outage(owner, team, model):
     book, word = owner.indexed(owner.new_book(team, {"a.md": "Sea."})), fresh_word()
-    with model.refusing(413, when=lambda texts: word in texts), refused("TOO_LARGE", "Shorten"):
+    with (
+        model.refusing(413, when=lambda texts: word in texts),
+        refused("TOO_LARGE", "question_refused"),
+    ):
         owner.ask(book, word)

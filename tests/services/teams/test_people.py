@@ -117,7 +117,7 @@ def test_a_disabled_account_has_no_way_in_until_it_is_enabled(pasaje, owner, tea
     owner.call("changePassword", newPassword=PASSWORD)
     pasaje.operator.call("setAccountDisabled", email=owner.email, disabled=True)
     assert not owner.is_signed_in
-    with refused("FORBIDDEN", "disabled"):
+    with refused("FORBIDDEN", "account_disabled"):
         pasaje.nobody.call("signIn", email=owner.email, password=PASSWORD)
     pasaje.operator.call("setAccountDisabled", email=owner.email, disabled=False)
     assert (
@@ -186,7 +186,7 @@ def test_an_admin_neither_replaces_nor_revokes_an_invitation_as_owner(pasaje, ow
     admin, email = member("ADMIN"), f"{fresh_word()}@example.org"
     owner.invite(team, email, "OWNER")
     (before,) = owner.nodes(team, "invitations", "token role")
-    with refused("FORBIDDEN", "invited as an owner"):
+    with refused("FORBIDDEN", "invited_as_owner"):
         admin.invite(team, email.upper(), "EDITOR")
     assert invite_many(admin, team, email) == [(1, email, "invited_as_owner")]
     with refused("FORBIDDEN"):

@@ -26,7 +26,7 @@ def test_without_a_token_nothing_is_seen_or_done(pasaje, owner, team):
     nobody, book = User(pasaje.url), owner.new_book(team)
     assert nobody.query("{ viewer { email } }") == {"viewer": None}
     assert (nobody.team(team, "name"), nobody.book(book, "title")) == (None, None)
-    with refused("UNAUTHENTICATED", "Bearer"):
+    with refused("UNAUTHENTICATED", "token_missing"):
         nobody.new_team()
 
 
@@ -79,7 +79,7 @@ def test_an_expired_invitation_does_not_work(pasaje, owner, team):
     invited = pasaje.user()
     secret = owner.invite(team, invited.email, "WRITER")
     pasaje.sql("UPDATE invitations SET expires_at = now() WHERE team_id = $1", team)
-    with refused("NOT_FOUND", "expired"):
+    with refused("NOT_FOUND", "invitation_unusable"):
         invited.call("acceptInvitation", secret=secret)
 
 

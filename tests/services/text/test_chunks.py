@@ -1,8 +1,11 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from services.text.characters import length
 from services.text.chunks import LONGEST_CHUNK, chunk_spans, model_text, window_spans
+
+pytestmark = pytest.mark.quick
 
 RUNS = st.tuples(
     st.sampled_from(["a", "word ", "Done. ", "霧", "霧。", " ", "\n", "😀"]), st.integers(1, 900)

@@ -6,6 +6,9 @@ from hypothesis import strategies as st
 
 from services.errors import Invalid
 from services.text.decoding import decode
+from tests.support.client import refused
+
+pytestmark = pytest.mark.quick
 
 SPANISH = "—«¿Él?» —preguntó el niño…\r\n\r\n¡¡¡Sí!!! Costó 5 €.\r\n"
 CHINESE = "港口的雾很浓，船都停在岸边，谁也不说话。\n" * 3
@@ -20,15 +23,15 @@ def test_the_usual_encodings_read_the_same(encoding, guess):
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"),
+    ("data", "encoding", "line"),
     [
-        (CHINESE.encode("gb18030")[:-2], "not GB18030 on line 3"),
-        (CHINESE.encode()[:-3], "not UTF-8 on line 3"),
-        (b"a\n\0\x81\x01", "not UTF-8 on line 2"),
+        (CHINESE.encode("gb18030")[:-2], "GB18030", 3),
+        (CHINESE.encode()[:-3], "UTF-8", 3),
+        (b"a\n\0\x81\x01", "UTF-8", 2),
     ],
 )
-def test_text_that_would_be_garbled_is_refused(data, cause):
-    with pytest.raises(Invalid, match=rf"'a\.txt'.*{cause}"):
+def test_text_that_would_be_garbled_is_refused(data, encoding, line):
+    with refused("INVALID", "wrong_encoding", path="a.txt", encoding=encoding, line=line):
         decode(data, "a.txt")
 
 
@@ -65,13 +68,13 @@ def test_an_unmarked_encoding_is_guessed_even_from_a_few_words(text, encoding, g
 @pytest.mark.parametrize("stray", [b"\x92", b"\xe9", b"\xff", b"\xa0", b"\xc3"])
 @pytest.mark.parametrize("text", ["El niño.\n", SPANISH, CHINESE, "Туман.\n", "It’s.\n" * 900])
 def test_utf_8_with_a_stray_byte_is_refused_by_its_line(text, stray):
-    with pytest.raises(Invalid, match=f"not UTF-8 on line {text.count(chr(10)) + 1}"):
+    with refused("INVALID", "wrong_encoding", encoding="UTF-8", line=text.count("\n") + 1):
         decode(text.encode() + b"a" + stray + b" b\n" + text.encode(), "a.txt")
 
 
 @pytest.mark.parametrize("encoding", [None, "latin-1"])
 def test_utf_8_in_a_file_of_windows_1252_is_not_garbled(encoding):
-    with pytest.raises(Invalid, match="not UTF-8 on line 2"):
+    with refused("INVALID", "wrong_encoding", encoding="UTF-8", line=2):
         decode("El niño.\n".encode() + SPANISH.encode("cp1252"), "a.txt", encoding)
 
 
@@ -84,7 +87,7 @@ def test_a_named_encoding_replaces_the_guess_but_spares_what_is_plainly_unicode(
 
 @pytest.mark.parametrize("encoding", ["klingon", "zlib", "a\0"])
 def test_an_unknown_encoding_is_refused(encoding):
-    with pytest.raises(Invalid, match="not a known encoding"):
+    with refused("INVALID", "unknown_encoding"):
         decode(b"a", "a.txt", encoding)
 
 

@@ -11,6 +11,8 @@ from services.text.paths import Format
 from services.text.structure import read
 from tests.support.markdown import random_markdown
 
+pytestmark = pytest.mark.quick
+
 FILES = BookFiles("bk", {"hr/a.md": "a", "hr/pay (new).md": "p", "b.md": "b", "people/Ana.md": "n"})
 LINKS = Links(FILES, "a", "hr/a.md")
 WRAPPED = "The keeper counted the boats one by one from the north tower,\nand then again."

@@ -13,6 +13,8 @@ from services.text.paths import Format
 from services.text.sketches import CHUNK, SearchableText, Sketch, SketchedText
 from services.text.structure import unseen_runs
 
+pytestmark = pytest.mark.quick
+
 
 def find(text, query, whole_word=False, **folding):
     searchable = SearchableText(text, [1], unseen_runs(text, Format.MARKDOWN))

@@ -8,6 +8,8 @@ from services.text.merging import Clash, Resolution, merge
 from services.text.paths import Format
 from tests.support.words import joined
 
+pytestmark = pytest.mark.quick
+
 SEEDS = range(400)
 
 

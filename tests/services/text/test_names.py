@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from services.text.names import Forms, plain, suggest, with_other_names
 
+pytestmark = pytest.mark.quick
+
 
 def suggested(*sentences):
     return {one.name: one for one in suggest([" ".join(sentences)] * 3)}

@@ -9,6 +9,8 @@ from services.text.paragraphs import paragraphs
 from services.text.paths import Format, format_of
 from services.text.structure import read
 
+pytestmark = pytest.mark.quick
+
 WIDE = "word " * 21
 
 

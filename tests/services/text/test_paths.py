@@ -2,29 +2,31 @@ import random
 
 import pytest
 
-from services.errors import Invalid
 from services.text.paths import clean_path, is_in_skills_folder, reading_order
+from tests.support.client import refused
+
+pytestmark = pytest.mark.quick
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"),
+    ("path", "reason"),
     [
-        ("", "empty"),
-        (" ", "empty"),
-        ("a\0.md", "NUL"),
-        ("a\n.md", "control"),
-        ("a\ud800.md", "broken"),
-        ("a\\b.md", "backslash"),
-        ("/a.md", "absolute"),
-        ("C:/a.md", "absolute"),
-        ("a/../b.md", "segment"),
-        ("./a.md", "segment"),
-        ("a//b.md", "empty segment"),
-        ("a/", "empty segment"),
+        ("", "path_empty"),
+        (" ", "path_empty"),
+        ("a\0.md", "path_has_nul"),
+        ("a\n.md", "path_has_control_character"),
+        ("a\ud800.md", "path_has_control_character"),
+        ("a\\b.md", "path_has_backslash"),
+        ("/a.md", "path_absolute"),
+        ("C:/a.md", "path_absolute"),
+        ("a/../b.md", "path_has_dots"),
+        ("./a.md", "path_has_dots"),
+        ("a//b.md", "path_has_empty_segment"),
+        ("a/", "path_has_empty_segment"),
     ],
 )
-def test_a_bad_path_is_refused_with_its_cause(path, cause):
-    with pytest.raises(Invalid, match=cause):
+def test_a_bad_path_is_refused_with_its_cause(path, reason):
+    with refused("INVALID", reason):
         clean_path(path)
 
 

@@ -12,6 +12,8 @@ from services.text.paths import Format
 from services.text.structure import read
 from services.text.words import units
 
+pytestmark = pytest.mark.quick
+
 PICTURE = base64.b64encode(random.Random(1).randbytes(3001)).decode()
 
 

@@ -1,7 +1,11 @@
 import random
 
+import pytest
+
 from services.text.recognition import SAME_DOCUMENT, Version, builds_on, recognise
 from tests.support.words import joined, story
+
+pytestmark = pytest.mark.quick
 
 
 def known(files):

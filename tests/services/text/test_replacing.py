@@ -13,6 +13,8 @@ from services.text.paths import Format, format_of
 from services.text.replacing import FileReplacement, LinkedText, NearMiss, Replacer, Substitution
 from services.text.wrapping import WrappedText
 
+pytestmark = pytest.mark.quick
+
 LINE = "the boats slept in the fog and nobody came down to the old stone quay"
 
 

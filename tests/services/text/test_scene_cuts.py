@@ -9,6 +9,8 @@ from services.text.scenes import LONGEST_SCENE, Outline, scene_ranges
 from services.text.structure import read
 from services.text.tracking import Revision, share_changed
 
+pytestmark = pytest.mark.quick
+
 
 def outlines(rng, count):
     return [Outline(str(rng.random()), rng.randrange(20, 700)) for _ in range(count)]

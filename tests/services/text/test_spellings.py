@@ -10,6 +10,8 @@ from services.text.front_matter import Labels
 from services.text.sketches import SketchedText
 from services.text.spellings import Spellings
 
+pytestmark = pytest.mark.quick
+
 
 def found(text, *asked, fuzzy=False, whole_word=False):
     spans = Spellings(asked, Folding(), whole_word=whole_word, fuzzy=fuzzy).spans(

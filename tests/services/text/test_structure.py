@@ -12,6 +12,8 @@ from services.text.structure import read
 from services.text.words import best_sentences
 from tests.support.markdown import random_markdown
 
+pytestmark = pytest.mark.quick
+
 WIDE = "The keeper counted the boats. " * 4
 
 

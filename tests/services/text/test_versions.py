@@ -13,6 +13,8 @@ from services.text.paths import Format
 from services.text.tracking import Rewrite
 from services.text.words import count
 
+pytestmark = pytest.mark.quick
+
 sentences = st.lists(st.sampled_from(["sea", "fog", "林", "😀", ",", "año"]), min_size=1).map(
     " ".join
 )
