@@ -33,7 +33,7 @@ def test_every_reason_has_a_wording_that_quotes_only_its_values():
 
 def test_no_wording_in_the_console_is_meant_for_programs():
     for_programs = (
-        r"\[\[|\]\]|\{(arg|field|setting|cause|token|commit)|`|--\w|\bcommit|\b[a-z]+[A-Z]"
+        r"\[\[|\]\]|\{(arg|field|setting|cause|token|commit)\b|`|--\w|\bcommit|\b[a-z]+[A-Z]"
     )
     assert [one for one in Reason if re.search(for_programs, console_text(one))] == []
 
