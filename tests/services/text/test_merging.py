@@ -9,6 +9,8 @@ from services.text.merging import merge
 from services.text.paths import Format
 from tests.support.words import joined
 
+pytestmark = pytest.mark.quick
+
 SEEDS = range(400)
 
 
