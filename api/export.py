@@ -17,7 +17,7 @@ async def export_book(services: Services, request: Request) -> Response:
         caller = await required_caller(services.tokens, request)
         book_id, commit_id = request.path_params["book"], request.query_params.get("commit")
         kind = request.query_params.get("format") or "zip"
-        return export_response(await services.exporting.export(caller, book_id, commit_id, kind))
+        return export_response(await services.exporter.export(caller, book_id, commit_id, kind))
     except Refusal as refusal:
         return refusal_response(refusal)
 

@@ -229,7 +229,7 @@ class Trial:
                     time.sleep(0 if self.is_short else 5)
                     fault()
                     back = time.monotonic()
-                    wait_for("three nodes", self.nodes.are_whole)
+                    wait_for("three nodes", self.nodes.have_full_quorum)
                     print(f"  three nodes again {time.monotonic() - back:.1f} s later", flush=True)
                 work_done.set()
                 for one in working:

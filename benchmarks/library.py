@@ -21,10 +21,10 @@ from models.database import Database
 from models.identities import OWNER
 from services.books.scope import Scope
 from services.indexing.status import books_in
-from services.search.hits import cite
-from services.search.loading import CHANGED_PASSAGES, Loaded, load
+from services.search.hits import fetch_hits
+from services.search.loading import CHANGED_PASSAGES, LoadedIndex, load
 from services.search.memory_index import Selection, stored_vectors
-from services.search.ranking import Measured, Ranking, score_words
+from services.search.ranking import BookScores, Ranking, score_words
 
 TABLES = (
     "books",
@@ -94,13 +94,13 @@ def by_words(team: str, api: Api, text: str) -> None:
 class Unrounded(NamedTuple):
     """A book's index, with its vectors as they are stored."""
 
-    loaded: Loaded
+    loaded: LoadedIndex
     vectors: np.ndarray
 
-    def measured(self, text: str, vector: np.ndarray) -> Measured:
+    def measured(self, text: str, vector: np.ndarray) -> BookScores:
         book, index = self.loaded, self.loaded.index
         eligible = index.eligible(Selection(), history=False)
-        measured = Measured(book.book_id, index, book.arrangement, book.sections, eligible, text)
+        measured = BookScores(book.book_id, index, book.arrangement, book.sections, eligible, text)
         measured.cosines = index.by_passage(self.vectors @ vector)
         return measured
 
@@ -119,7 +119,7 @@ async def exact_hits(stack: Stack, team: str, questions: list[str]) -> list[set[
         for text, vector in zip(questions, vectors, strict=True):
             score_words(measured := [book.measured(text, vector) for book in books])
             best = Ranking([[one] for one in measured], len(books)).best(10)
-            found.append({(hit.file_id, hit.paragraph) for hit in await cite(tx, team, best)})
+            found.append({(hit.file_id, hit.paragraph) for hit in await fetch_hits(tx, team, best)})
     return found
 
 

@@ -31,7 +31,7 @@ from sqlalchemy.orm import Mapped, column_property, mapped_column
 from models.accounts import AccessToken, MadeWithToken, User
 from models.base import Base, CreatedAt, Token, TokenType, Utf8
 from models.kinds import BookKind
-from models.teams import held_by_member, part_of_group, team_key
+from models.teams import part_of_group, part_of_membership, team_key
 
 
 class Book(Base):
@@ -58,7 +58,7 @@ class BookMember(Base):
     """A member who may see a restricted book, as owners and admins always may."""
 
     __tablename__ = "book_members"
-    __table_args__ = (part_of_book(), held_by_member("user_id"))
+    __table_args__ = (part_of_book(), part_of_membership("user_id"))
 
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
@@ -229,7 +229,7 @@ class FileVersion(Base):
         return f"{self.file_id}@{self.since}"
 
     @classmethod
-    def standing_at(cls, commit_number: int | None) -> ColumnElement[bool]:
+    def current_at(cls, commit_number: int | None) -> ColumnElement[bool]:
         """Build the condition for the versions current at a commit, by default the last."""
         if commit_number is None:
             return cls.until.is_(None)

@@ -22,12 +22,12 @@ from models.engine import (
     TRIAL_WRITE,
     Connection,
     DatabaseDown,
-    answering,
-    blaming_a_full_disk,
     connect,
+    detect_full_disk,
+    is_disk_full_error,
     is_full,
-    is_out_of_room,
     open_engine,
+    response_timeout,
     split_hosts,
 )
 from models.identities import (
@@ -42,7 +42,7 @@ from models.identities import (
 )
 from models.queues import FairQueue, Overloaded, Work, work_queues
 
-LOOK_SECONDS = 2
+PROBE_SECONDS = 2
 # Its commit waits for a synchronous standby, as any write's would. It touches no table.
 TRIAL_COMMIT = """
     SELECT pg_logical_emit_message(true, 'pasaje', '')
@@ -62,13 +62,13 @@ class Transaction(AsyncSession):
         self.sync_session.bind = connection
         self.driver = _driver(connection)
         # After an error has rolled this transaction back, these run in a new one.
-        self.if_undone: list[Callable[[Transaction], Awaitable[object]]] = []
+        self.after_rollback: list[Callable[[Transaction], Awaitable[object]]] = []
         self._session_settings = session_settings
 
     async def set_identity(self, who: Identity, *, after: str = "") -> None:
         """Act as `who` from now on. The SQL in `after` is run first, in the same round trip."""
         await self._send_pending()
-        async with answering(self.driver, CONNECT_SECONDS):
+        async with response_timeout(self.driver, CONNECT_SECONDS):
             await self.driver.execute(after + set_identity_sql(who, self._session_settings))
 
     async def fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
@@ -152,7 +152,7 @@ class Database:
     @asynccontextmanager
     async def transaction(self, who: Identity, *, keep: bool = True) -> AsyncIterator[Transaction]:
         """Open a transaction as `who`. It commits unless the block raises or `keep` is false."""
-        with blaming_a_full_disk(self._folder):
+        with detect_full_disk(self._folder):
             async with self._places.turn(who.queue_key), self._transaction(who, keep) as tx:
                 yield tx
 
@@ -193,7 +193,7 @@ class Database:
     ) -> list[asyncpg.Record]:
         if not self._has_pooler:
             with (
-                blaming_a_full_disk(self._folder),
+                detect_full_disk(self._folder),
                 suppress(asyncpg.DivisionByZeroError, asyncpg.InsufficientPrivilegeError),
             ):
                 async with self._places.turn(who.queue_key):
@@ -206,13 +206,13 @@ class Database:
     async def _fetch(self, sql: str, *arguments: object) -> list[asyncpg.Record]:
         connection = await self._connection()
         try:
-            async with answering(driver := _driver(connection), self._longest_statement):
+            async with response_timeout(driver := _driver(connection), self._longest_statement):
                 return await driver.fetch(sql, *arguments)
         finally:
             self._idle.append(connection)
 
     @asynccontextmanager
-    async def lasting_connection(self) -> AsyncIterator[Connection]:
+    async def direct_connection(self) -> AsyncIterator[Connection]:
         """Connect as the worker, past any pooler, for LISTEN and locks that outlast a commit."""
         connection = await connect(self._direct_url, f"SET ROLE {WORKER.role}")
         try:
@@ -229,20 +229,20 @@ class Database:
         while len(hosts) > 1:
             with suppress(Exception):  # Requests and /readyz report an outage.
                 async with AsyncExitStack() as stack:
-                    async with asyncio.timeout(LOOK_SECONDS):
-                        connection = await stack.enter_async_context(self.lasting_connection())
+                    async with asyncio.timeout(PROBE_SECONDS):
+                        connection = await stack.enter_async_context(self.direct_connection())
                     while True:
-                        await asyncio.sleep(LOOK_SECONDS / 4)
-                        async with answering(connection, LOOK_SECONDS):
+                        await asyncio.sleep(PROBE_SECONDS / 4)
+                        async with response_timeout(connection, PROBE_SECONDS):
                             await connection.execute("SELECT")
-            await asyncio.sleep(LOOK_SECONDS / 4)
+            await asyncio.sleep(PROBE_SECONDS / 4)
 
     async def health(self) -> Health:
         """Check that the database answers and can still write."""
         if self._folder and is_full(self._folder):
             return Health.DISK_FULL
         try:
-            async with asyncio.timeout(LOOK_SECONDS), self.transaction(NOBODY) as tx:
+            async with asyncio.timeout(PROBE_SECONDS), self.transaction(NOBODY) as tx:
                 await tx.driver.execute(f"{TRIAL_WRITE}; {TRIAL_COMMIT}")
         except (asyncpg.ConfigurationLimitExceededError, asyncpg.InsufficientPrivilegeError):
             pass  # Its operator allows no temporary file, or no message in the log.
@@ -254,7 +254,7 @@ class Database:
             asyncpg.PostgresError,
             asyncpg.InterfaceError,
         ) as error:
-            return Health.DISK_FULL if is_out_of_room(error) else Health.UNREACHABLE
+            return Health.DISK_FULL if is_disk_full_error(error) else Health.UNREACHABLE
         return Health.WELL
 
     async def close(self) -> None:
@@ -265,7 +265,7 @@ class Database:
 async def _undo(tx: Transaction, who: Identity) -> None:
     """Roll back, and then run the `if_undone` steps in a new transaction."""
     await tx.driver.execute("ROLLBACK")
-    if steps := list(tx.if_undone):
+    if steps := list(tx.after_rollback):
         await tx.close()
         await tx.set_identity(who, after="BEGIN;")
         for step in steps:

@@ -171,7 +171,7 @@ async def connect(url: str, setup: str | None = None, *, is_pooler: bool = False
             url, statement_cache_size=0 if is_pooler else STATEMENTS_KEPT
         )
         if setup:
-            async with answering(connection, CONNECT_SECONDS):
+            async with response_timeout(connection, CONNECT_SECONDS):
                 await connection.execute(setup)
         return connection
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
@@ -179,7 +179,7 @@ async def connect(url: str, setup: str | None = None, *, is_pooler: bool = False
 
 
 @asynccontextmanager
-async def answering(connection: Connection, seconds: float | None) -> AsyncIterator[None]:
+async def response_timeout(connection: Connection, seconds: float | None) -> AsyncIterator[None]:
     """Close the connection and raise DatabaseDown if the block takes longer than `seconds`."""
     try:
         async with asyncio.timeout(seconds):
@@ -233,7 +233,7 @@ def is_outage(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def explained(**by_constraint: Exception) -> Iterator[None]:
+def constraint_errors(**by_constraint: Exception) -> Iterator[None]:
     """Raise the given error when the constraint, or the trigger's rule, of that name is broken."""
     try:
         yield
@@ -252,7 +252,7 @@ def is_full(folder: Path) -> bool:
     return shutil.disk_usage(folder).free < LEAST_FREE_BYTES
 
 
-def is_out_of_room(error: BaseException | None) -> bool:
+def is_disk_full_error(error: BaseException | None) -> bool:
     """Say whether a full disk caused the error, in the database or in a temporary file."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -260,7 +260,7 @@ def is_out_of_room(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def blaming_a_full_disk(folder: Path | None) -> Iterator[None]:
+def detect_full_disk(folder: Path | None) -> Iterator[None]:
     """Turn an outage into StoppedByFullDisk if the database's disk is full."""
     try:
         yield

@@ -6,7 +6,7 @@ import asyncpg
 from sqlalchemy import text
 
 from models.database import Database
-from models.engine import Connection, DatabaseDown, answering, connect
+from models.engine import Connection, DatabaseDown, connect, response_timeout
 from models.identities import NOBODY, SIGNING_IN, WORKER
 
 POOLER_ROUNDS = 5
@@ -113,7 +113,7 @@ async def shares_sessions(url: str) -> bool:
             second = await new_client()
             backends: dict[Connection, set[int]] = {first: set(), second: set()}
             for client in (first, first, second, second) * POOLER_ROUNDS:
-                async with answering(client, POOLER_SECONDS):
+                async with response_timeout(client, POOLER_SECONDS):
                     backends[client].add(await client.fetchval(BACKEND_PID))
         except (DatabaseDown, OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
             # A session pooler may have no second session free. Other faults are named on use.
@@ -121,7 +121,7 @@ async def shares_sessions(url: str) -> bool:
     return backends[first] == backends[second] or any(len(one) > 1 for one in backends.values())
 
 
-async def make_room(connection: Connection) -> None:
+async def create_roles_and_extension(connection: Connection) -> None:
     """Create pgvector and the roles, before the first migration or a restore."""
     await connection.execute(MAKE_ROLES)
     await connection.execute(KEEP_OTHERS_CONNECTING)
@@ -132,7 +132,7 @@ async def relations(connection: Connection) -> list[int]:
     return [oid for (oid,) in await connection.fetch(RELATIONS)]
 
 
-async def settle_grants(connection: Connection, earlier: list[int]) -> None:
+async def adjust_grants(connection: Connection, earlier: list[int]) -> None:
     """Let Pasaje's roles use pgvector, and revoke what other roles were granted by default.
 
     Grants on the `earlier` relations may be deliberate, so they stay.

@@ -42,10 +42,10 @@ async def migrate(url: str, revision: str = "head") -> None:
             await connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("migrate"))))
             driver: Any = (await connection.get_raw_connection()).driver_connection
             if await driver.fetchval("SELECT to_regclass('alembic_version')") is None:
-                await hosting.make_room(driver)
+                await hosting.create_roles_and_extension(driver)
             await driver.execute(SET_UP, await hosting.search_path(driver))
             earlier = await hosting.relations(driver)
             await connection.run_sync(lambda sync: command.upgrade(alembic_config(sync), revision))
-            await hosting.settle_grants(driver, earlier)
+            await hosting.adjust_grants(driver, earlier)
     finally:
         await engine.dispose()

@@ -68,7 +68,7 @@ class Membership(Base):
     created_at: Mapped[CreatedAt]
 
 
-def held_by_member(user_column: str) -> ForeignKeyConstraint:
+def part_of_membership(user_column: str) -> ForeignKeyConstraint:
     """Make a foreign key that deletes the row when its user leaves the team."""
     return ForeignKeyConstraint(
         ["team_id", user_column], [Membership.team_id, Membership.user_id], ondelete="CASCADE"
@@ -94,7 +94,7 @@ class Invitation(Base):
     """An invitation to a team. Accepting or revoking it deletes it."""
 
     __tablename__ = "invitations"
-    __table_args__ = (held_by_member("invited_by"),)
+    __table_args__ = (part_of_membership("invited_by"),)
 
     team_id: Mapped[Token] = team_key()
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
@@ -125,7 +125,7 @@ def part_of_group() -> ForeignKeyConstraint:
 
 class GroupMember(Base):
     __tablename__ = "group_members"
-    __table_args__ = (part_of_group(), held_by_member("user_id"))
+    __table_args__ = (part_of_group(), part_of_membership("user_id"))
 
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     group_id: Mapped[Token] = mapped_column(primary_key=True)

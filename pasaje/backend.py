@@ -11,7 +11,7 @@ from pasaje.database import check_row_security, open_database
 from pasaje.http import listen, serving
 from pasaje.lifetime import forever, in_background
 from pasaje.model_server.process import ModelProcess, bundled_model
-from pasaje.settings import Settings, revealed
+from pasaje.settings import Settings, secret_value
 from services.chat import ChatClient
 from services.cleanup import keep_sweeping
 from services.indexing.model import Model, Prefixes
@@ -42,11 +42,11 @@ class Backend:
 def chat_client(settings: Settings) -> ChatClient | None:
     if not settings.chat_url:
         return None
-    return ChatClient(settings.chat_url, settings.chat_model, revealed(settings.chat_api_key))
+    return ChatClient(settings.chat_url, settings.chat_model, secret_value(settings.chat_api_key))
 
 
 @asynccontextmanager
-async def working_backend(
+async def running_backend(
     settings: Settings, *, with_worker: bool = True, may_replace_model: bool
 ) -> AsyncIterator[Backend]:
     """Run the database, the embedding model, the metrics server and, if asked, the workers."""
@@ -64,7 +64,7 @@ async def working_backend(
             bundled = await stack.enter_async_context(bundled_model(settings))
             url = f"{bundled.url}/v1"
         client = EmbeddingClient(
-            url, settings.embedding_model, revealed(settings.embedding_api_key)
+            url, settings.embedding_model, secret_value(settings.embedding_api_key)
         )
         stack.push_async_callback(client.aclose)
         prefixes = Prefixes(settings.embedding_query_prefix, settings.embedding_passage_prefix)
@@ -101,6 +101,6 @@ async def working_backend(
 
 async def work(settings: Settings) -> None:
     """Run `pasaje worker` until it is cancelled."""
-    async with working_backend(settings, may_replace_model=False):
+    async with running_backend(settings, may_replace_model=False):
         log.info("Waiting for books to index")
         await forever()

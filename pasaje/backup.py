@@ -80,7 +80,7 @@ async def restore(settings: Settings, source: Path) -> None:
         await _load(settings, source, url, await _prepare(url))
         await bring_up_to_date(url)
         async with connected(url) as connection:
-            await hosting.settle_grants(connection, [])
+            await hosting.adjust_grants(connection, [])
             await connection.execute("ANALYZE")
 
 
@@ -93,7 +93,7 @@ async def _prepare(url: str) -> str:
                 "to a new folder, or PASAJE_DATABASE_URL to an empty database."
             )
         try:
-            await hosting.make_room(connection)
+            await hosting.create_roles_and_extension(connection)
             await connection.execute(ROLES_SCRIPT.read_text("utf-8"))
         except asyncpg.InsufficientPrivilegeError as error:
             raise CommandError(

@@ -20,7 +20,7 @@ from pasaje.errors import CommandError
 from pasaje.settings import Settings
 from services.loopback import is_loopback
 
-FILE = "local.json"
+LOCAL_ACCESS_FILE = "local.json"
 
 # These are the GraphQL selections that the commands ask for.
 OR_ERROR = """... on UserError {
@@ -61,9 +61,9 @@ class LocalAccess(BaseModel):
     token: str | None = None
 
 
-def recall(settings: Settings) -> LocalAccess:
+def read_local_access(settings: Settings) -> LocalAccess:
     """Read the saved local access, or return the defaults if there is none."""
-    path = settings.data_dir / FILE
+    path = settings.data_dir / LOCAL_ACCESS_FILE
     try:
         return LocalAccess.model_validate_json(path.read_bytes())
     except (FileNotFoundError, PermissionError):
@@ -74,14 +74,14 @@ def recall(settings: Settings) -> LocalAccess:
         ) from None
 
 
-def remember(settings: Settings, **changes: str) -> None:
+def save_local_access(settings: Settings, **changes: str) -> None:
     """Update the saved local access. The file is replaced whole, and only its owner can read it."""
-    access = recall(settings).model_copy(update=changes)
+    access = read_local_access(settings).model_copy(update=changes)
     with tempfile.NamedTemporaryFile(
         "w", dir=make_data_dir(settings.data_dir), delete=False
     ) as draft:
         draft.write(access.model_dump_json(indent=2))
-    Path(draft.name).replace(settings.data_dir / FILE)
+    Path(draft.name).replace(settings.data_dir / LOCAL_ACCESS_FILE)
 
 
 class Refused(CommandError):
@@ -106,7 +106,7 @@ class Client:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Client":
-        local = recall(settings)
+        local = read_local_access(settings)
         url = (settings.url or local.url).removesuffix("/graphql")
         # The local owner's token goes to the local server alone.
         token = local.token if url == local.url else None

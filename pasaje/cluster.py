@@ -66,7 +66,7 @@ class LocalCluster:
         self._run("worker", "worker")
         for port in filter(None, (self._model_port, *self.api_ports)):
             self._wait_for(f"The server on port {port}", partial(is_ready, port))
-        self._wait_for("A standby", self.nodes.are_whole)
+        self._wait_for("A standby", self.nodes.have_full_quorum)
 
     def stop(self) -> None:
         end(list(self._children.values()))

@@ -141,7 +141,7 @@ async def bring_up_to_date(url: str) -> None:
 async def check_row_security(db: Database) -> None:
     """Refuse a database in which requests would bypass row security, or could not work."""
     try:
-        async with db.lasting_connection():
+        async with db.direct_connection():
             unguarded, reaches_vector = await unguarded_tables(db), await can_use_vectors(db)
     except (DatabaseDown, DBAPIError, asyncpg.PostgresError) as error:
         cause = cause_of(error)

@@ -14,7 +14,7 @@ from pasaje.lifetime import in_thread
 from pasaje.model_server.weights import EMBEDDER, folder_of
 from pasaje.postgres.cluster import require_existing
 from pasaje.programs import find_pandoc
-from pasaje.settings import Settings, revealed
+from pasaje.settings import Settings, secret_value
 from services.answers import prompts
 from services.chat import ChatClient
 from services.credits.ledger import verify_ledgers
@@ -134,7 +134,7 @@ async def _mail(settings: Settings, db: Database | None) -> str:
 async def _model(settings: Settings) -> str:
     if settings.embedding_url is None:
         return await in_thread(_bundled_model, settings)
-    key = revealed(settings.embedding_api_key)
+    key = secret_value(settings.embedding_api_key)
     async with aclosing(
         EmbeddingClient(settings.embedding_url, settings.embedding_model, key)
     ) as client:
@@ -152,7 +152,7 @@ async def _chat(settings: Settings) -> str:
     """Send the longest request that an answer would, to reveal too small a context window."""
     if not settings.chat_url:
         return "there is no chat model; for answers, set PASAJE_CHAT_URL (docs/using/answers.md)"
-    client = ChatClient(settings.chat_url, settings.chat_model, revealed(settings.chat_api_key))
+    client = ChatClient(settings.chat_url, settings.chat_model, secret_value(settings.chat_api_key))
     async with aclosing(client):
         try:
             request = prompts.trial_request(settings.max_answer_tokens)

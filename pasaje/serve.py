@@ -11,11 +11,11 @@ from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 from api.app import running_app
-from pasaje.backend import Backend, working_backend
+from pasaje.backend import Backend, running_backend
 from pasaje.http import local_url, serving
 from pasaje.lifetime import forever, in_background
 from pasaje.programs import find_pandoc
-from pasaje.settings import Settings, revealed
+from pasaje.settings import Settings, secret_value
 from services.accounts.single_sign_on import IdentityProvider
 from services.model_client import ModelServer
 from services.registry import Services
@@ -35,7 +35,7 @@ async def _reranker(settings: Settings, backend: Backend) -> AsyncIterator[Reran
     if not url:
         yield None
         return
-    server = ModelServer(url, settings.rerank_model, revealed(settings.rerank_api_key))
+    server = ModelServer(url, settings.rerank_model, secret_value(settings.rerank_api_key))
     async with aclosing(server):
         yield Reranker(server)
 
@@ -43,7 +43,7 @@ async def _reranker(settings: Settings, backend: Backend) -> AsyncIterator[Reran
 def _identity_provider(settings: Settings) -> IdentityProvider | None:
     if not settings.oidc_issuer:
         return None
-    client = settings.oidc_client_id, revealed(settings.oidc_client_secret)
+    client = settings.oidc_client_id, secret_value(settings.oidc_client_secret)
     return IdentityProvider(settings.oidc_issuer, *client, settings.oidc_domains)
 
 
@@ -53,7 +53,7 @@ async def running_api(
 ) -> AsyncIterator[Services]:
     """Run the backend and serve the API during the block, and yield the services."""
     async with (
-        working_backend(settings, with_worker=with_worker, may_replace_model=True) as backend,
+        running_backend(settings, with_worker=with_worker, may_replace_model=True) as backend,
         _reranker(settings, backend) as reranker,
     ):
         precise_price = (

@@ -177,7 +177,7 @@ class Settings(BaseSettings, Limits):
     token: Bearer | None = None
 
 
-def revealed(secret: SecretStr | None) -> str | None:
+def secret_value(secret: SecretStr | None) -> str | None:
     return secret.get_secret_value() if secret else None
 
 

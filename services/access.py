@@ -68,7 +68,7 @@ async def permissions_in(tx: Transaction, caller: Caller, team_id: str) -> Permi
     return Permissions(caller, role)
 
 
-async def managed(tx: Transaction, team_ids: Collection[str]) -> list[str]:
+async def managed_teams(tx: Transaction, team_ids: Collection[str]) -> list[str]:
     """Return those of the teams in which the caller acts as an owner or admin."""
     mine = await tx.scalar(select(func.my_teams(literal(Role.ADMIN, RoleType))))
     return list(set(mine or []).intersection(team_ids))

@@ -20,7 +20,7 @@ from models.database import Database, Transaction
 from models.identities import Caller
 from models.teams import Role
 from services.access import permissions_in, require_writing_token, visible_book
-from services.books.books import room_for
+from services.books.books import within_storage_limit
 from services.books.contents import audit_reads, read_content, read_contents, text_of
 from services.books.edits import Edit
 from services.books.files import commit_number, file_at, format_in, latest_version
@@ -36,7 +36,7 @@ from services.text.layout import Layout
 from services.text.matching import Phrase
 from services.text.sketches import SketchedText
 from services.text.structure import read
-from services.text.tracking import Rewrite
+from services.text.tracking import SpanTracker
 from services.validation import clean_label
 
 LONGEST_BODY = 20_000
@@ -79,7 +79,7 @@ class Notes:
             require_commenter(caller)
             key = {"team_id": book.team_id, "book_id": book.id, "id": new_token("nt")}
             note = Note(**key, author_id=caller.user_id, body=body)
-            async with room_for(tx, book.team_id, len(body.encode()), self.limits):
+            async with within_storage_limit(tx, book.team_id, len(body.encode()), self.limits):
                 tx.add(note)
             await tx.refresh(note)
         return note
@@ -91,7 +91,7 @@ class Notes:
             require_commenter(caller)
             if note.author_id != caller.user_id:
                 raise Forbidden(Reason.NOT_THE_AUTHOR)
-            async with room_for(tx, note.team_id, len(body.encode()), self.limits):
+            async with within_storage_limit(tx, note.team_id, len(body.encode()), self.limits):
                 note.body = body
         return note
 
@@ -227,7 +227,7 @@ def anchor(thread: Thread, layout: Layout, span: Span, written_in: int) -> None:
 
 
 def _move_threads(threads: list[Thread], old: Layout, new: Layout, written_in: int) -> None:
-    rewrite = Rewrite(old, new)
+    rewrite = SpanTracker(old, new)
     for thread in threads:
         span: Span | None
         if thread.written_in == written_in:  # Restored, or only renamed.
@@ -265,7 +265,7 @@ class Threads:
             now = await latest_version(tx, read.file_id) or read
             if span and now is not read:
                 new = Layout(await read_content(tx, permissions, now), format_in(book, now.path))
-                span, layout = await asyncio.to_thread(Rewrite(layout, new).follow, span), new
+                span, layout = await asyncio.to_thread(SpanTracker(layout, new).follow, span), new
             if span is None or now.until is not None:
                 raise Conflict(Reason.QUOTE_REMOVED, "quote")
             thread = Thread(
@@ -359,7 +359,7 @@ class Threads:
     async def _add_comment(
         self, tx: Transaction, caller: Caller, thread: Thread, body: str
     ) -> None:
-        async with room_for(tx, thread.team_id, len(body.encode()), self.limits):
+        async with within_storage_limit(tx, thread.team_id, len(body.encode()), self.limits):
             tx.add(
                 Comment(
                     team_id=thread.team_id,

@@ -9,7 +9,7 @@ from typing import TypeVar
 from services.errors import TooLarge
 from services.limits import Limits
 from services.reasons import Reason
-from services.text.matching import Check
+from services.text.matching import DeadlineCheck
 
 Result = TypeVar("Result")
 
@@ -38,7 +38,7 @@ class Deadline:
         if await self._hung_up():
             raise self._refusal()
 
-    async def run(self, scan: Callable[[Check], Result], *, timed: bool = True) -> Result:
+    async def run(self, scan: Callable[[DeadlineCheck], Result], *, timed: bool = True) -> Result:
         """Run the scan in a thread, and stop it when time is up or the caller has left.
 
         Work that has a limit on its size is not `timed`.
@@ -52,7 +52,7 @@ class Deadline:
             self._is_abandoned |= running.cancel()
         return running.result()
 
-    async def run_resumable(self, scan: Callable[[Check], Result]) -> Result:
+    async def run_resumable(self, scan: Callable[[DeadlineCheck], Result]) -> Result:
         """Try the scan on the event loop. If it is not quick, call it again in a thread."""
         until = time.perf_counter() + QUICK_SECONDS
 
@@ -64,7 +64,7 @@ class Deadline:
             return scan(check_quick)
         return await self.run(scan)
 
-    def _check(self, timed: bool) -> Check:
+    def _check(self, timed: bool) -> DeadlineCheck:
         """Make the check for the thread that calls this."""
         last = time.thread_time()
 

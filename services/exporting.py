@@ -26,7 +26,7 @@ from services.books.contents import (
     read_contents,
 )
 from services.books.files import commit_at, commit_number, format_in, tree_at
-from services.books.locking import reading
+from services.books.locking import queued_read
 from services.errors import Invalid, TooLarge
 from services.limits import Limits
 from services.names import export_names
@@ -196,7 +196,7 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Exporting:
+class Exporter:
     db: Database
     limits: Limits
     find_pandoc: FindPandoc
@@ -215,7 +215,7 @@ class Exporting:
         return Export(f"{snapshot.book.title}.{kind}", MEDIA_TYPES[kind], chunks)
 
     async def _snapshot(self, caller: Caller, book_id: str, commit_id: str | None) -> Snapshot:
-        async with reading(self.db, caller, book_id=book_id) as tx:
+        async with queued_read(self.db, caller, book_id=book_id) as tx:
             book = await visible_book(tx, book_id)
             number = await commit_number(tx, book.id, commit_id, "commit") or book.head_number
             made = (await commit_at(tx, book, number) if number else book).created_at

@@ -11,7 +11,7 @@ from asyncpg import (
 )
 from sqlalchemy.orm.exc import StaleDataError
 
-from models.engine import is_out_of_room, is_outage, sqlstate
+from models.engine import is_disk_full_error, is_outage, sqlstate
 from models.queues import Overloaded
 from services.errors import Conflict, DatabaseUnavailable, Forbidden, RateLimited, Refusal, TooLarge
 from services.reasons import Reason
@@ -33,7 +33,7 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
     """
     if isinstance(error, Refusal):
         return error
-    if is_out_of_room(error):
+    if is_disk_full_error(error):
         log.error("A request was refused because a disk is full. Run `pasaje doctor`")
         return DatabaseUnavailable(Reason.DISK_FULL)
     if is_outage(error):

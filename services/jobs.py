@@ -39,7 +39,7 @@ async def keep_taking_jobs(
 
 
 async def _take_jobs(db: Database, entrypoint: str, handle: Handler, at_once: int) -> None:
-    async with db.lasting_connection() as connection:
+    async with db.direct_connection() as connection:
         queue = QueueManager(Queries.from_asyncpg_connection(connection))
 
         @queue.entrypoint(entrypoint)
@@ -63,7 +63,7 @@ async def _take_jobs(db: Database, entrypoint: str, handle: Handler, at_once: in
             await asyncio.wait([running])
 
 
-class Letter(enum.StrEnum):
+class MailKind(enum.StrEnum):
     """A kind of mail. The comments say what `about` holds when it is queued."""
 
     INVITATION = "invitation"  # It holds an invitation's id.
@@ -72,11 +72,11 @@ class Letter(enum.StrEnum):
     LOW_BALANCE = "low_balance"  # It holds a team's id and an admin's.
 
 
-async def queue_mail(tx: Transaction, letter: Letter, about: str, language: str) -> None:
+async def queue_mail(tx: Transaction, letter: MailKind, about: str, language: str) -> None:
     """Queue a mail, which is sent if and only if the transaction commits.
 
     `language` is for a reader who has set none. Invitations go last, so that a long list of them
     delays no reset.
     """
-    urgency = int(letter is not Letter.INVITATION)
+    urgency = int(letter is not MailKind.INVITATION)
     await tx.execute(select(func.queue_mail(letter.value, about, language, urgency)))

@@ -15,7 +15,7 @@ from models.kinds import BookKind
 from models.queues import Work
 from models.teams import Role
 from services.access import no_such_book, permissions_in, require_full_access, visible_book
-from services.books.contents import open_text, read_content
+from services.books.contents import content_subquery, read_content
 from services.books.files import file_at, latest_version, no_such_version, version_at
 from services.commits.changes import Change
 from services.commits.commits import Commits
@@ -32,7 +32,7 @@ from services.validation import clean_label
 LONGEST_TEXT = 20_000
 # A new file is named after its title, so a commit's message does not give its path.
 NOUNS = {Shelf.RULES: "rule", Shelf.MEMORIES: "memory"}
-HEAD = open_text(FileVersion, func.substr(Content.text, 1, LONGEST + 1, type_=LargeBinary))
+HEAD = content_subquery(FileVersion, func.substr(Content.text, 1, LONGEST + 1, type_=LargeBinary))
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Knowledge:
             select(FileVersion, HEAD)
             .join(Book, Book.id == FileVersion.book_id)
             .where(Book.team_id == team_id, Book.kind == BookKind.KNOWLEDGE)
-            .where(FileVersion.standing_at(None), FileVersion.path.icontains(f"{shelf.value}/"))
+            .where(FileVersion.current_at(None), FileVersion.path.icontains(f"{shelf.value}/"))
             .order_by(FileVersion.book_id, FileVersion.reading_order)
         )
         async with db.turn(Work.READ, team_id):

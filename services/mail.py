@@ -24,10 +24,10 @@ from models.database import Database, Transaction
 from models.identities import SIGNING_IN, WORKER
 from models.teams import Invitation, MailStatus, Role
 from services.accounts.sessions import add_link
-from services.jobs import Letter, keep_taking_jobs
+from services.jobs import MailKind, keep_taking_jobs
 from services.loopback import is_loopback
 from services.secrets import hash_secret, new_secret
-from services.teams.invitations import describe
+from services.teams.invitations import find_offer
 from services.validation import is_mailable
 
 ROLE_NAMES = {
@@ -37,7 +37,7 @@ ROLE_NAMES = {
 }
 # The first line of each mail is its subject.
 LETTERS = {
-    Letter.INVITATION: {
+    MailKind.INVITATION: {
         "en": "Join “{team}” on Pasaje\n"
         "{inviter} invites you to the team “{team}”, as {role}. This link works once:",
         "es": "Únete a «{team}» en Pasaje\n"
@@ -45,7 +45,7 @@ LETTERS = {
         "zh": "加入 Pasaje 上的“{team}”\n"
         "{inviter} 邀请你以{role}身份加入团队“{team}”。此链接只能使用一次：",
     },
-    Letter.RESET: {
+    MailKind.RESET: {
         "en": "Choose a new password for Pasaje\n"
         "If you did not ask for this, ignore it. The link works once, within an hour:",
         "es": "Elige una contraseña nueva para Pasaje\n"
@@ -53,7 +53,7 @@ LETTERS = {
         "zh": "设置 Pasaje 的新密码\n"
         "如果不是你本人申请的，请忽略此邮件。链接一小时内有效，只能使用一次：",
     },
-    Letter.PROOF: {
+    MailKind.PROOF: {
         "en": "Confirm your address for Pasaje\n"
         "If you made no account, ignore this. Otherwise, open the link within an hour:",
         "es": "Confirma tu dirección en Pasaje\n"
@@ -61,7 +61,7 @@ LETTERS = {
         "zh": "确认你在 Pasaje 的邮箱地址\n"
         "如果你没有注册账号，请忽略此邮件。否则请在一小时内打开链接：",
     },
-    Letter.LOW_BALANCE: {
+    MailKind.LOW_BALANCE: {
         "en": "“{team}” is running out of credits\n"
         "Credits left: {balance}. Without them, search by meaning stops. Exact words stay free.",
         "es": "«{team}» se está quedando sin créditos\n"
@@ -96,8 +96,8 @@ ADDRESS_OR_LINK = re.compile(r"(?<!\S)\S*(@|://)\S*")
 ENTRYPOINT = "send_mail"
 JOBS_AT_ONCE = 2
 LONGEST_PAUSE_SECONDS = 300
-LONGEST_WAIT = timedelta(days=7)
-BALANCE_SECONDS = 10
+GIVE_UP_AFTER = timedelta(days=7)
+BALANCE_POLL_SECONDS = 10
 LOW_BALANCE_DETAILS = text("SELECT * FROM describe_warning(:team, :admin)")
 # The queue's log keeps the reason for each retry.
 QUEUE_STATE = text("""
@@ -112,7 +112,9 @@ QUEUE_STATE = text("""
 log = logging.getLogger(__name__)
 
 
-def worded(letter: Letter, language: str, link: str, values: dict[str, object]) -> tuple[str, str]:
+def compose_mail(
+    letter: MailKind, language: str, link: str, values: dict[str, object]
+) -> tuple[str, str]:
     """Write a mail's subject and body. Values stay on one line, so none can pose as other text."""
     said = {
         name: ROLE_NAMES[language][value - 1]
@@ -251,19 +253,19 @@ class Mailer:
                     await tx.execute(select(func.queue_warnings()))
             except Exception as error:
                 log.warning("Balances could not be checked: %r", error)
-            await asyncio.sleep(BALANCE_SECONDS)
+            await asyncio.sleep(BALANCE_POLL_SECONDS)
 
     async def _work(self, job: Job, _: asyncio.Event) -> None:
         kind, about, language = json.loads(job.payload or b"")
         try:
-            await self._attempt(Letter(kind), about, language, job.created)
+            await self._attempt(MailKind(kind), about, language, job.created)
         except Exception as error:
             pause = min(LONGEST_PAUSE_SECONDS, 2 ** min(job.attempts, 10))
             reason = str(error) if isinstance(error, Deferred) else repr(error)
             log.warning("A mail (%s) waits %d s: %s", kind, pause, reason)
             raise RetryRequested(timedelta(seconds=pause), reason) from None
 
-    async def _attempt(self, letter: Letter, about: str, language: str, since: datetime) -> None:
+    async def _attempt(self, letter: MailKind, about: str, language: str, since: datetime) -> None:
         """Try once, and record how it ended. An error means that the mail still waits."""
         try:
             status, failure = await self._send(letter, about, language), None
@@ -271,15 +273,17 @@ class Mailer:
             log.error("A mail (%s) was refused for good: %s", letter, error)
             status, failure = MailStatus.FAILED, str(error)
         except Deferred as error:
-            if datetime.now(UTC) - since < LONGEST_WAIT:
+            if datetime.now(UTC) - since < GIVE_UP_AFTER:
                 raise
-            log.error("A mail (%s) is given up after %d days: %s", letter, LONGEST_WAIT.days, error)
+            log.error(
+                "A mail (%s) is given up after %d days: %s", letter, GIVE_UP_AFTER.days, error
+            )
             status, failure = MailStatus.FAILED, None  # The set-up is not for a team to see.
-        if status and letter is Letter.INVITATION:
+        if status and letter is MailKind.INVITATION:
             async with self.db.transaction(SIGNING_IN) as tx:
                 await tx.execute(_unsent(about).values(mail_status=status, mail_failure=failure))
 
-    async def _send(self, letter: Letter, about: str, language: str) -> MailStatus | None:
+    async def _send(self, letter: MailKind, about: str, language: str) -> MailStatus | None:
         """Send a mail and return its status, or None if there is no longer anything to send."""
         async with self.db.transaction(SIGNING_IN) as tx:
             if (mail := await _prepare(tx, letter, about)) is None:
@@ -288,7 +292,9 @@ class Mailer:
         if not is_mailable(mail.to) or (reader and reader.is_disabled):
             return MailStatus.FAILED
         language = (reader and reader.language) or language
-        await self.smtp.send(mail.to, *worded(letter, language, self.site + mail.path, mail.values))
+        await self.smtp.send(
+            mail.to, *compose_mail(letter, language, self.site + mail.path, mail.values)
+        )
         return MailStatus.SENT
 
 
@@ -308,14 +314,14 @@ def _unsent(invitation_id: str) -> Update:
     return change.execution_options(synchronize_session=False)  # This role cannot read the key.
 
 
-async def _prepare(tx: Transaction, letter: Letter, about: str) -> Mail | None:
+async def _prepare(tx: Transaction, letter: MailKind, about: str) -> Mail | None:
     """Make a mail's link and values, or return None if there is no longer anything to send."""
-    if letter is Letter.INVITATION:
+    if letter is MailKind.INVITATION:
         secret = new_secret("invitation")
         await tx.execute(_unsent(about).values(mailed_hash=hash_secret(secret)))
-        offer = await describe(tx, secret)
+        offer = await find_offer(tx, secret)
         return offer and Mail(offer.email, f"/invitations/{secret}", offer._asdict())
-    if letter is Letter.LOW_BALANCE:
+    if letter is MailKind.LOW_BALANCE:
         team_id, admin_id = about.split()
         for to, team, balance in await tx.execute(
             LOW_BALANCE_DETAILS, {"team": team_id, "admin": admin_id}

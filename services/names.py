@@ -19,14 +19,14 @@ from models.index import PROSE, Passage
 from models.queues import Work
 from models.teams import Role
 from services.access import visible_book
-from services.books.books import room_for
+from services.books.books import within_storage_limit
 from services.books.locking import LockedBook, locked_book
 from services.errors import Conflict, Invalid, Message, NotFound, Refusal
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
 from services.text.characters import unwrap
-from services.text.names import Forms, Suggestion, plain, suggest, told_apart
+from services.text.names import Forms, Suggestion, plain, suggest, with_namesakes_excluded
 from services.text.structure import ParagraphKind
 from services.validation import check_alternatives, clean_label, read_sidecar
 
@@ -94,7 +94,7 @@ class Names:
             )
             .join(FileVersion, FileVersion.file_id == Passage.file_id)
             .where(Passage.team_id == names.book.team_id, Passage.book_id == book_id)
-            .where(Passage.until.is_(None), FileVersion.standing_at(None))
+            .where(Passage.until.is_(None), FileVersion.current_at(None))
             .where(Passage.kind.not_in([ParagraphKind.HEADING, ParagraphKind.CODE]))
             .subquery()
         ).c
@@ -142,7 +142,7 @@ class NameList:
     def forms(self) -> dict[str, Forms]:
         """Return each name's forms by id. Each also excludes the other names' longer forms."""
         own = (Forms(tuple(one.phrases), tuple(one.excluding)) for one in self.by_id.values())
-        return dict(zip(self.by_id, told_apart(tuple(own)), strict=True))
+        return dict(zip(self.by_id, with_namesakes_excluded(tuple(own)), strict=True))
 
     def take(self, name_id: str) -> Name:
         """Remove a name from the list, and return it."""
@@ -197,7 +197,7 @@ class NameList:
         gone = [name for name_id, name in self._stored.items() if name_id not in self.by_id]
         new = [name for name_id, name in self.by_id.items() if name_id not in self._stored]
         tx, key = locked.tx, {"team_id": self.book.team_id, "book_id": self.book.id}
-        async with room_for(tx, self.book.team_id, _size(new), limits, _size(gone)):
+        async with within_storage_limit(tx, self.book.team_id, _size(new), limits, _size(gone)):
             await tx.execute(
                 delete(Name).filter_by(**key).where(Name.id.in_(one.id for one in gone))
             )

@@ -6,7 +6,7 @@ from services.accounts.receipts import Receipts
 from services.accounts.sessions import Links, Sessions
 from services.accounts.single_sign_on import IdentityProvider, SingleSignOn
 from services.accounts.tokens import Tokens
-from services.accounts.users import Closing, Users
+from services.accounts.users import AccountClosure, Users
 from services.answers.answers import Answers
 from services.answers.gaps import Gaps
 from services.books.books import BookAdministration, Library, Statistics
@@ -19,13 +19,13 @@ from services.chat import ChatClient
 from services.comments import Notes, Threads
 from services.commits.commits import Commits
 from services.commits.drafts import Drafts
-from services.commits.operations import FileOperations, Purging
-from services.commits.replacing import Replacing
-from services.commits.restoring import Restoring
+from services.commits.operations import FileOperations, Purger
+from services.commits.replacing import FindAndReplace
+from services.commits.restoring import Restorer
 from services.commits.string_edits import StringEdits
 from services.credits.ledger import Ledger
 from services.credits.usage import Budget, Usage
-from services.exporting import Exporting
+from services.exporting import Exporter
 from services.importing.imports import Imports
 from services.indexing.model import Model
 from services.indexing.status import Indexes
@@ -46,7 +46,7 @@ from services.search.mentions import Mentions
 from services.search.reranker import Reranker
 from services.search.semantic import Prices, SemanticSearch
 from services.search.texts import Texts
-from services.subscriptions import Watching
+from services.subscriptions import BookWatcher
 from services.teams.audit import AuditLog
 from services.teams.groups import Groups
 from services.teams.invitations import Invitations
@@ -79,7 +79,7 @@ class Services:
         self.sessions = Sessions(db, open_sign_up)
         self.links = Links(db, sends_mail)
         self.single_sign_on = SingleSignOn(db, limits, provider, open_sign_up)
-        self.closing = Closing(db)
+        self.account_closure = AccountClosure(db)
         self.groups = Groups(db, limits)
         self.budget = Budget(db)
         self.receipts = Receipts(db)
@@ -98,16 +98,16 @@ class Services:
         self.commits = Commits(db, limits, index_on_commit)
         self.operations = FileOperations(self.commits)
         self.string_edits = StringEdits(self.commits)
-        self.restoring = Restoring(self.commits)
-        self.replacing = Replacing(self.commits)
+        self.restorer = Restorer(self.commits)
+        self.replacing = FindAndReplace(self.commits)
         self.knowledge = Knowledge(self.commits)
-        self.purging = Purging(self.commits)
+        self.purger = Purger(self.commits)
         self.drafts = Drafts(self.commits)
         self.nodes = Nodes(db)
         self.history = History(db, limits)
         self.citations = Citations(db)
         self.statistics = Statistics(db)
-        self.exporting = Exporting(db, limits, find_pandoc)
+        self.exporter = Exporter(db, limits, find_pandoc)
         self.imports = Imports(self.commits, find_pandoc)
         self.notes = Notes(db, limits)
         self.threads = Threads(db, limits)
@@ -115,7 +115,7 @@ class Services:
         self.synopses = Synopses(db, limits)
         self.auto_synopses = AutomaticSynopses(db, synopsis_price)
         self.indexes = Indexes(db)
-        self.watching = Watching(db, self.indexes, limits)
+        self.book_watcher = BookWatcher(db, self.indexes, limits)
         cache = Cache(limits.max_cache_bytes, limits.max_cache_disk_bytes)
         self.labels = FileLabels(db)
         self.names, texts = Names(db, limits), Texts(db, cache)

@@ -33,7 +33,7 @@ COMMENT_LOOKBACK = timedelta(minutes=2)
 Seen = TypeVar("Seen")
 
 
-class Watching:
+class BookWatcher:
     def __init__(self, db: Database, indexes: Indexes, limits: Limits) -> None:
         self._db, self._indexes, self._limits = db, indexes, limits
         self._open = Counter[str]()

@@ -23,7 +23,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from api.authentication import client_address, require_signed_in
 from api.body import read_form
-from api.console.forms import Fields, Refill
+from api.console.forms import Fields, FormRefill
 from api.console.rendering import environment
 from api.language import preferred_language
 from api.links import site
@@ -35,8 +35,8 @@ from models.identities import Caller
 from models.kinds import BookKind
 from models.teams import Role
 from services.access import no_such_team
-from services.accounts.sessions import LIFETIME, Session
-from services.books.contents import one_reading
+from services.accounts.sessions import SESSION_LIFETIME, Session
+from services.books.contents import audit_once
 from services.books.files import no_such_version
 from services.deadline import Deadline
 from services.errors import Forbidden, Refusal, Unauthenticated
@@ -227,7 +227,7 @@ class Context:
         return self.url().removesuffix("?")
 
     def render(self, template: str, **values: Any) -> Response:
-        refill = Refill(self.request.url.path, self.form, self.refusal)
+        refill = FormRefill(self.request.url.path, self.form, self.refusal)
         page = environment(self.language).get_template(f"{template}.html")
         html = page.render(
             context=self, refill=refill, notice=self.request.cookies.get(NOTICE_COOKIE), **values
@@ -258,7 +258,7 @@ class Context:
         return response
 
     def set_cookie(
-        self, response: Response, name: str, value: str, lasts: timedelta = LIFETIME
+        self, response: Response, name: str, value: str, lasts: timedelta = SESSION_LIFETIME
     ) -> None:
         is_secure, seconds = self.site.startswith("https:"), int(lasts.total_seconds())
         response.set_cookie(name, value, seconds, httponly=True, samesite="lax", secure=is_secure)
@@ -317,7 +317,7 @@ class Action:
         if not (context.signed_in or self.is_public):
             return await _ask_to_sign_in(context)
         if self.method == "GET":
-            with one_reading():
+            with audit_once():
                 return await self.handler(context)
         context.form = await _read_form(context)
         try:

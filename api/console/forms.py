@@ -114,7 +114,7 @@ class Fields:
             raise Invalid(reason, name) from None
 
 
-class Refill:
+class FormRefill:
     """Gives the refused form on a page its typed values and its refusal. Templates use it."""
 
     def __init__(self, action: str, typed: Fields, refusal: Refusal | None) -> None:
@@ -129,11 +129,11 @@ class Refill:
         self._has_its_form |= self.applies
         return ""
 
-    def homeless_prose(self) -> list[str]:
+    def unsaved_prose(self) -> list[str]:
         """Return the long texts that were typed in a form that this page no longer has."""
         return self._typed.prose() if self._refusal and not self._has_its_form else []
 
-    def first_shown(self, name: str, present: object) -> object:
+    def original_value(self, name: str, present: object) -> object:
         """Return the value that the form began from.
 
         Once a refusal has told the user that the value has changed, return the present one.

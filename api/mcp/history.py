@@ -102,7 +102,7 @@ async def undo_commit(
 ) -> Reply:
     """Takes back what one commit did, as a new commit, and keeps all that was done since. It
     refuses if someone has since changed the same words."""
-    outcome = await call.services.restoring.undo(
+    outcome = await call.services.restorer.undo(
         call.caller, WriteRequest(book_token), commit, skip_conflicts=skip_conflicts
     )
     return (

@@ -26,7 +26,7 @@ from services.search.hits import Hit
 from services.search.requests import HitGroup, HitOrder, LiteralQuery, Question
 from services.search.semantic import SearchResult
 from services.text.characters import Utf16, unwrap
-from services.text.chunks import characters_weighing
+from services.text.chunks import characters_for_weight
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
 from services.text.sketches import Occurrence
@@ -208,7 +208,7 @@ def _in_context(at: Occurrence) -> str:
     start, end = map(Utf16(at.text).index, (at.start, at.end))
     before = unwrap("\n".join([*at.before[-1:], at.text[:end]]))
     after = unwrap("\n".join([f"_{at.text[end:]}", *at.after[:1]]))[1:]
-    room = characters_weighing(at.text, AROUND_A_MENTION)
+    room = characters_for_weight(at.text, AROUND_A_MENTION)
     return before[start - end - room :] + after[:room]
 
 

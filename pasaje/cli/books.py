@@ -42,7 +42,7 @@ def import_book(
     **given: Any,
 ) -> None:
     """Make a book from files, or update one, and print its token."""
-    from services.importing.selection import gather
+    from services.importing.selection import read_uploads
 
     update = {one.name: given[one.name] for one in parameters_of(UpdateOptions)}
     if (book and title) or (not book and any(update.values())):
@@ -52,7 +52,7 @@ def import_book(
     kind = BookKind(client.book(book, "kind")["kind"]) if book else given["kind"]
     if kind and given["kind"] not in (None, kind):
         raise CommandError(f"This book is a {kind.name}, and that cannot change. Leave out --kind.")
-    uploads, options, left = gather(path, build(ImportOptions, given, kind=kind), settings)
+    uploads, options, left = read_uploads(path, build(ImportOptions, given, kind=kind), settings)
     values = variables_of(vars(options) | update | {"kind": not book and kind})
     values["files"] = [
         {"path": one.path, "base64": base64.b64encode(one.data).decode()} for one in uploads

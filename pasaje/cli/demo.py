@@ -8,7 +8,7 @@ from pathlib import Path
 from models.identities import Caller
 from models.kinds import BookKind
 from pasaje.cli.search import when_indexed
-from pasaje.client import FILE, Client, recall, remember
+from pasaje.client import LOCAL_ACCESS_FILE, Client, read_local_access, save_local_access
 from pasaje.errors import CommandError
 from pasaje.lifetime import in_thread
 from pasaje.settings import Settings
@@ -16,7 +16,7 @@ from pasaje.terminal import follow_index, program, say, show_hit
 from services.credits.ledger import Grant
 from services.errors import NotFound, Unauthenticated
 from services.importing.manuscript import ImportOptions
-from services.importing.selection import gather
+from services.importing.selection import read_uploads
 from services.paging import PageRequest
 from services.registry import Services
 
@@ -33,10 +33,10 @@ async def run_demo(settings: Settings, services: Services) -> None:
 
 async def _prepare(settings: Settings, services: Services) -> str | None:
     """Set up the local owner and return a sign-in link's secret, or None if there is no owner."""
-    secret = await _owners_token(services, recall(settings).token)
+    secret = await _owners_token(services, read_local_access(settings).token)
     if secret is None:
         return None
-    remember(settings, token=secret)
+    save_local_access(settings, token=secret)
     owner = await services.tokens.authenticate(secret)
     if not (await services.teams.mine(owner, PageRequest())).items:
         await _add_samples(settings, services, owner)
@@ -47,7 +47,9 @@ async def _add_samples(settings: Settings, services: Services, owner: Caller) ->
     team_id = (await services.teams.create(owner, "My team")).team.id
     await services.ledger.grant(owner, Grant(team_id, CREDITS))
     for title, kind in ((MANUSCRIPT, BookKind.MANUSCRIPT), ("House rules", BookKind.KNOWLEDGE)):
-        uploads, options, _ = gather(SAMPLES / kind.value.lower(), ImportOptions(kind), settings)
+        uploads, options, _ = read_uploads(
+            SAMPLES / kind.value.lower(), ImportOptions(kind), settings
+        )
         await services.imports.as_new_book(owner, team_id, title, uploads, options)
 
 
@@ -64,7 +66,7 @@ async def _owners_token(services: Services, saved: str | None) -> str | None:
 
 
 def _show(settings: Settings, link: str | None) -> None:
-    local = recall(settings)
+    local = read_local_access(settings)
     if local.token:
         try:
             _ask(Client(local.url, local.token))
@@ -76,7 +78,11 @@ def _show(settings: Settings, link: str | None) -> None:
     print(f"GraphQL: {local.url}/graphql")
     if local.token:
         header = json.dumps({"Authorization": f"Bearer {local.token}"})
-        where = header if sys.stdout.isatty() else f"the bearer token in {settings.data_dir / FILE}"
+        where = (
+            header
+            if sys.stdout.isatty()
+            else f"the bearer token in {settings.data_dir / LOCAL_ACCESS_FILE}"
+        )
         print(f"  Under Headers, put {where}")
     print(f"Import your own book, from another terminal:\n  {program()} import path/to/book.txt")
     print("Ctrl-C stops the server.", flush=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from pasaje.client import recall
+from pasaje.client import read_local_access
 from pasaje.errors import CommandError
 from pasaje.lifetime import run
 from pasaje.settings import read_settings
@@ -31,7 +31,7 @@ def on_database(
     action: Callable[["Database"], Awaitable[Result]], *, may_be_new: bool = False
 ) -> Result:
     """Open the database, run the action on it, and return the result."""
-    from models.engine import is_out_of_room
+    from models.engine import is_disk_full_error
     from pasaje.database import open_database
     from pasaje.postgres.cluster import require_existing
 
@@ -46,7 +46,7 @@ def on_database(
     try:
         return run(act())
     except Exception as error:
-        if is_out_of_room(error):
+        if is_disk_full_error(error):
             raise CommandError("The database's disk is full. Make room there.") from None
         raise
 
@@ -90,7 +90,9 @@ def issue_reset_link(email: str) -> None:
 
 def _print_link(page: str, secret: str) -> None:
     settings = read_settings()
-    print(f"{settings.public_url or settings.url or recall(settings).url}/{page}/{secret}")
+    print(
+        f"{settings.public_url or settings.url or read_local_access(settings).url}/{page}/{secret}"
+    )
 
 
 @users.command("disable")
@@ -98,9 +100,11 @@ def disable_user(
     email: str, undo: Annotated[bool, typer.Option("--undo", help="Enable it again.")] = False
 ) -> None:
     """Revoke an account's tokens, and stop it from signing in."""
-    from services.accounts.users import Closing
+    from services.accounts.users import AccountClosure
 
-    on_database(lambda db: Closing(db).set_disabled_from_command_line(email, disabled=not undo))
+    on_database(
+        lambda db: AccountClosure(db).set_disabled_from_command_line(email, disabled=not undo)
+    )
     say(f"{email} is {'enabled' if undo else 'disabled'}.")
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pasaje.client import remember
+from pasaje.client import save_local_access
 from pasaje.lifetime import interrupt_once, run
 from pasaje.logs import start_logging
 from pasaje.settings import Settings, read_settings
@@ -31,16 +31,16 @@ def serve(
 ) -> None:
     """Run the API and the worker, with PostgreSQL and the model unless their URLs are set."""
     from pasaje.http import listen, local_url
-    from pasaje.postgres.cluster import sole_server
+    from pasaje.postgres.cluster import serve_lock
 
     settings = _server_settings()
     # These come first, so that a refusal is quick and costs no download.
-    with sole_server(settings), listen(host, port) as listener, suppress(CancelledError):
+    with serve_lock(settings), listen(host, port) as listener, suppress(CancelledError):
         from pasaje.cli.demo import run_demo
         from pasaje.serve import serve
 
         if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
-            remember(settings, url=local_url(listener))
+            save_local_access(settings, url=local_url(listener))
         run(serve(settings, listener, run_demo if demo else None, with_worker=worker))
 
 

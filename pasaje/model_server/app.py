@@ -29,7 +29,7 @@ from pasaje.errors import CommandError
 from pasaje.http import local_url, serving
 from pasaje.lifetime import forever, in_thread
 from pasaje.model_server.models import CrossEncoder, Encoder, load_encoder
-from pasaje.model_server.weights import EMBEDDER, Published, chosen_reranker, download
+from pasaje.model_server.weights import EMBEDDER, HubModel, chosen_reranker, download
 from pasaje.settings import BUNDLED_MODEL, Settings
 
 LOADING_PATIENCE_SECONDS = 5
@@ -49,7 +49,7 @@ def count_cores() -> int:
 class LazyReranker:
     """The reranker, whose model is downloaded and loaded at its first use."""
 
-    def __init__(self, model: Published, cache_dir: Path, encoder: Encoder) -> None:
+    def __init__(self, model: HubModel, cache_dir: Path, encoder: Encoder) -> None:
         self._tokenizer = encoder.tokenizer if model.has_embedders_vocabulary else None
         self._model, self._cache_dir = model, cache_dir
         self._loading: asyncio.Task[CrossEncoder] | None = None

@@ -22,7 +22,7 @@ NUMBER_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 log = logging.getLogger(__name__)
 
 
-class Published(NamedTuple):
+class HubModel(NamedTuple):
     """A model on the Hugging Face Hub."""
 
     name: str
@@ -35,12 +35,12 @@ class Published(NamedTuple):
         return (*WEIGHTS, *([] if self.has_embedders_vocabulary else [TOKENIZER]))
 
 
-EMBEDDER = Published(
+EMBEDDER = HubModel(
     BUNDLED_MODEL,
     "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
     "PASAJE_EMBEDDING_URL",
 )
-RERANKER = Published(
+RERANKER = HubModel(
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
     "1427fd652930e4ba29e8149678df786c240d8825",
     "PASAJE_RERANK_URL",
@@ -48,17 +48,17 @@ RERANKER = Published(
 )
 
 
-def chosen_reranker(settings: Settings) -> Published:
+def chosen_reranker(settings: Settings) -> HubModel:
     """Choose the reranker: the one in PASAJE_RERANK_MODEL if no URL is set, or the default."""
     name = None if settings.rerank_url else settings.rerank_model
-    return Published(name, None, RERANKER.setting) if name and name != RERANKER.name else RERANKER
+    return HubModel(name, None, RERANKER.setting) if name and name != RERANKER.name else RERANKER
 
 
-def folder_of(cache_dir: Path, model: Published) -> Path:
+def folder_of(cache_dir: Path, model: HubModel) -> Path:
     return cache_dir / "models" / (model.revision or quote(model.name, safe=""))
 
 
-def download(cache_dir: Path, model: Published = EMBEDDER) -> Path:
+def download(cache_dir: Path, model: HubModel = EMBEDDER) -> Path:
     """Download the model's missing files, and return their folder."""
     folder = folder_of(cache_dir, model)
     missing = [name for name in model.files if not (folder / name).exists()]

@@ -266,7 +266,7 @@ async def private_postgres(settings: Settings) -> AsyncIterator[str]:
 
 
 @contextmanager
-def sole_server(settings: Settings) -> Iterator[None]:
+def serve_lock(settings: Settings) -> Iterator[None]:
     """Refuse a second `serve` on this data folder. Any number may share an outside database."""
     if settings.database_url:
         yield

@@ -79,7 +79,7 @@ class Nodes:
     def leader(self) -> Node | None:
         return next((node for node in self.all if node.is_a("primary")), None)
 
-    def are_whole(self) -> bool:
+    def have_full_quorum(self) -> bool:
         """Say whether there is a primary and every other node is a standby in the quorum."""
         standbys = sum(node.is_a("quorum") for node in self.all)
         return standbys == NODES - 1 and self.leader() is not None

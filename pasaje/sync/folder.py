@@ -66,7 +66,7 @@ class Folder:
         target.parent.mkdir(parents=True, exist_ok=True)
         if self.texts.get(path) != text:
             was = self._on_disk[path][1] if path in self._on_disk else None
-            write_whole(target, text.encode(), was)
+            write_atomically(target, text.encode(), was)
             self.texts[path], self._on_disk[path] = text, (target, text.encode())
 
     def delete(self, path: str) -> None:
@@ -131,7 +131,7 @@ def _size_and_mtime(file: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def write_whole(path: Path, data: bytes, was: bytes | None) -> None:
+def write_atomically(path: Path, data: bytes, was: bytes | None) -> None:
     """Replace a file atomically, and raise Changed if its content is no longer `was`."""
     draft = path.with_name(f".pasaje-{secrets.token_hex(8)}")
     try:

@@ -9,7 +9,7 @@ from pasaje.terminal import both_texts
 from services.text.conflicts import Side
 from services.text.paths import format_of
 from services.text.recognition import Version, recognise
-from services.text.reconciling import Dispute, reconcile
+from services.text.reconciling import FileConflict, reconcile
 
 
 @dataclass
@@ -167,7 +167,7 @@ class Plan:
         file_format = format_of(path, in_script_book=self._book.is_script)
         try:
             step.result = reconcile(base, step.in_folder, step.in_book, file_format, self._prefer)
-        except Dispute as dispute:
+        except FileConflict as dispute:
             shown = (both_texts(one.paragraph, one.mine, one.theirs) for one in dispute.clashes)
             self.conflicts[dispute.path] = "\n".join([str(dispute).strip(), *shown])
         else:

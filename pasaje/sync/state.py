@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
-from pasaje.sync.folder import Changed, write_whole
+from pasaje.sync.folder import Changed, write_atomically
 
 FILES_QUERY = """query($book: ID!, $commit: ID, $after: String) { book(token: $book) {
     files(first: 100, after: $after, commit: $commit) {
@@ -19,13 +19,13 @@ FILES_QUERY = """query($book: ID!, $commit: ID, $after: String) { book(token: $b
 COMMIT_FIELDS = "... on Commit { token number }"
 TEXT_FIELD = "f{}: file(token: {}, commit: {}) {{ content }}"
 TEXTS_AT_ONCE = 20
-STRANGE_STATE = (
+UNKNOWN_HISTORY_MESSAGE = (
     "The folder was last synced with a history that this book does not have, as after restoring a "
     "backup. Nothing was changed. Delete .pasaje-sync.json and sync again: files that differ from "
     "the book's will then be reported as conflicts."
 )
 
-FILE = ".pasaje-sync.json"
+STATE_FILE = ".pasaje-sync.json"
 
 
 class Commit(NamedTuple):
@@ -75,7 +75,7 @@ class Book:
             fields = (TEXT_FIELD.format(at, *map(json.dumps, key)) for at, key in enumerate(some))
             found = self._client.query(f"{{ {' '.join(fields)} }}").values()
             if not all(found):
-                raise CommandError(STRANGE_STATE)
+                raise CommandError(UNKNOWN_HISTORY_MESSAGE)
             for key, file in zip(some, found, strict=True):
                 self._texts[key] = file["content"] and file["content"].removeprefix("\ufeff")
 
@@ -133,7 +133,7 @@ class State(BaseModel):
 
     @classmethod
     def of(cls, folder: Path, book: str | None) -> "State":
-        path = folder / FILE
+        path = folder / STATE_FILE
         if not path.exists():
             if book is None:
                 raise CommandError(f"{folder} has not been synced yet. Name a book with --book.")
@@ -154,11 +154,11 @@ class State(BaseModel):
         return state
 
     def save(self, folder: Path) -> None:
-        content, path = self.model_dump_json().encode(), folder / FILE
+        content, path = self.model_dump_json().encode(), folder / STATE_FILE
         if content == self._saved and path.exists():
             return
         try:
-            write_whole(path, content, self._saved)
+            write_atomically(path, content, self._saved)
         except (Changed, FileNotFoundError):
             raise CommandError(f"{folder} was unmounted or replaced during the sync.") from None
         self._saved = content

@@ -18,7 +18,15 @@ from pasaje.errors import CommandError
 from pasaje.sync.folder import Changed, Folder
 from pasaje.sync.options import Options
 from pasaje.sync.planning import Plan, Step
-from pasaje.sync.state import STRANGE_STATE, Arrival, Book, Commit, Entry, State, digest_of
+from pasaje.sync.state import (
+    UNKNOWN_HISTORY_MESSAGE,
+    Arrival,
+    Book,
+    Commit,
+    Entry,
+    State,
+    digest_of,
+)
 from pasaje.terminal import counted, say
 from services.importing.selection import is_under_skills
 from services.text.conflicts import Side
@@ -54,7 +62,7 @@ def _sync(client: Client, root: Path, options: Options) -> Outcome:
     if state.files and not book.has(
         max((one.commit for one in state.files.values()), key=lambda one: one.number)
     ):
-        raise CommandError(STRANGE_STATE)
+        raise CommandError(UNKNOWN_HISTORY_MESSAGE)
     files, folder = book.files(), Folder(root, in_script_book=book.is_script)
     folder.read({one.path for one in files.values()} | {one.path for one in state.files.values()})
     _finish_arrivals(folder, state, may_delete=not options.dry_run)

@@ -23,14 +23,14 @@ from models.accounts import DOCUMENT_URL, AccessToken, OAuthClient, OAuthGrant, 
 from models.database import Database
 from models.identities import SIGNING_IN, Caller
 from services.access import require_full_access
-from services.accounts.rate_limits import Allowance, count_attempt
+from services.accounts.rate_limits import RateLimit, count_attempt
 from services.accounts.tokens import Scope, Tokens, add_token
 from services.errors import Invalid
 from services.reasons import Reason
 from services.secrets import derive_secret, hash_secret, new_secret
 
 MAX_DOCUMENT_BYTES = 16_384
-SECONDS = 5.0
+FETCH_TIMEOUT_SECONDS = 5.0
 CONNECT_SECONDS = 2  # This is per address, which leaves time to try another.
 MIN_CACHE_SECONDS, MAX_CACHE_SECONDS = 60, 3600
 
@@ -44,7 +44,7 @@ SECRET_LIFETIME = timedelta(hours=1)
 REFRESH_GRACE = timedelta(seconds=30)  # A refresh can be repeated for this long.
 IDLE_LIFETIME = timedelta(days=90)  # This is for a grant, and a client that has had one.
 UNUSED_LIFETIME = timedelta(days=1)  # This is for any other client.
-REGISTRATIONS = Allowance(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
+REGISTRATIONS = RateLimit(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
 
 
 class Document(NamedTuple):
@@ -63,7 +63,7 @@ async def fetch_document(client_id: str) -> Document:
     """Fetch a client's metadata document, if all of its host's addresses are public."""
     url = _parse(client_id)
     with suppress(OSError, UnicodeError, httpx.HTTPError):
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(FETCH_TIMEOUT_SECONDS):
             addresses = await resolve(url.raw_host.decode())
             if addresses and all(is_public(ip_address(address)) for address in addresses):
                 return await _get_from_any(url, addresses)

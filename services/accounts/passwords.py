@@ -31,7 +31,7 @@ async def hash_password(password: str) -> str:
     return await asyncio.wrap_future(THREADS.submit(HASHER.hash, _as_bytes(password)))
 
 
-async def is_right(password: str, stored_hash: str | None) -> bool:
+async def verify_password(password: str, stored_hash: str | None) -> bool:
     """Check a password. It takes as long without a hash, so timing reveals no account."""
     return await asyncio.wrap_future(THREADS.submit(_verify, password, stored_hash))
 

@@ -14,7 +14,7 @@ from services.secrets import hash_secret
 
 
 @dataclass(frozen=True)
-class Allowance:
+class RateLimit:
     """A rate limit: how many attempts are allowed in a period."""
 
     reason: Reason  # This is the refusal once the attempts are used up.
@@ -25,11 +25,11 @@ class Allowance:
         return hash_secret(f"{self.reason.name} {whose}")
 
 
-PER_ACCOUNT = Allowance(Reason.TOO_MANY_WRONG_PASSWORDS, 10, timedelta(minutes=15))
-PER_ADDRESS = Allowance(Reason.TOO_MANY_SIGN_INS, 100, timedelta(minutes=15))
+PER_ACCOUNT = RateLimit(Reason.TOO_MANY_WRONG_PASSWORDS, 10, timedelta(minutes=15))
+PER_ADDRESS = RateLimit(Reason.TOO_MANY_SIGN_INS, 100, timedelta(minutes=15))
 
 
-async def count_attempt(db: Database, allowance: Allowance, whose: str) -> None:
+async def count_attempt(db: Database, allowance: RateLimit, whose: str) -> None:
     """Count an attempt, and raise RateLimited if it is one too many.
 
     It has its own transaction, so that it counts even if the attempt fails.
@@ -41,7 +41,7 @@ async def count_attempt(db: Database, allowance: Allowance, whose: str) -> None:
         raise RateLimited(allowance.reason, wait)
 
 
-async def forgive_attempt(tx: Transaction, allowance: Allowance, whose: str) -> None:
+async def forgive_attempt(tx: Transaction, allowance: RateLimit, whose: str) -> None:
     """Take back the count of an attempt that succeeded."""
     counter = update(RateCounter).filter_by(key=allowance.key(whose))
     await tx.execute(counter.values(count=RateCounter.count - 1))

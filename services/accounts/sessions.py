@@ -9,29 +9,29 @@ from models.accounts import AccessToken, AccountLink, Password, RateCounter, Tok
 from models.database import Database, Transaction
 from models.identities import OWNER, SIGNING_IN, Caller
 from services.access import require_full_access
-from services.accounts.passwords import check_length, hash_password, is_right, store_password
+from services.accounts.passwords import check_length, hash_password, store_password, verify_password
 from services.accounts.rate_limits import (
     PER_ACCOUNT,
     PER_ADDRESS,
-    Allowance,
+    RateLimit,
     count_attempt,
     forgive_attempt,
 )
 from services.accounts.tokens import NewToken, add_token, lock_tokens
-from services.accounts.users import LINK_NAME, add_user, id_of
+from services.accounts.users import LINK_NAME, add_user, user_id_of
 from services.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
-from services.jobs import Letter, queue_mail
+from services.jobs import MailKind, queue_mail
 from services.reasons import Reason
 from services.secrets import hash_secret, new_secret
-from services.teams.invitations import Offer, usable, use_invitation
+from services.teams.invitations import Offer, require_offer, use_invitation
 from services.validation import clean_email
 
-LIFETIME = timedelta(days=30)
+SESSION_LIFETIME = timedelta(days=30)
 SSO_LIFETIME = timedelta(hours=12)  # The provider does not tell us when it removes someone.
 
 RESET_LINK_LIFETIME = timedelta(hours=1)
-MAILS_PER_MAILBOX = Allowance(Reason.TOO_MANY_MAILS_TO_ADDRESS, 5, timedelta(hours=1))
-MAILS_PER_IP_ADDRESS = Allowance(Reason.TOO_MANY_MAILS, 50, timedelta(hours=1))
+MAILS_PER_MAILBOX = RateLimit(Reason.TOO_MANY_MAILS_TO_ADDRESS, 5, timedelta(hours=1))
+MAILS_PER_IP_ADDRESS = RateLimit(Reason.TOO_MANY_MAILS, 50, timedelta(hours=1))
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Sessions:
         async with self.db.transaction(SIGNING_IN) as tx:
             user = await tx.scalar(select(User).filter_by(email=email))
             stored = await tx.scalar(select(Password.hash).join(User).where(User.email == email))
-        if await is_right(password, stored) and user:
+        if await verify_password(password, stored) and user:
             async with self.db.transaction(SIGNING_IN) as tx:
                 # The lock means that a reset either waits and revokes this session, or prevents it.
                 if await _lock_password(tx, user.id) == stored:
@@ -79,7 +79,7 @@ class Sessions:
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.transaction(SIGNING_IN) as tx:
-            offer = await usable(tx, secret)
+            offer = await require_offer(tx, secret)
             if offer.requires_sso:
                 raise Forbidden(Reason.TEAM_REQUIRES_SSO)
             session = await _open_account(tx, offer.email, password_hash)
@@ -91,7 +91,7 @@ class Sessions:
     async def invited(self, secret: str) -> tuple[Offer, bool]:
         """Return an invitation's offer, and whether its addressee has an account."""
         async with self.db.transaction(SIGNING_IN) as tx:
-            offer = await usable(tx, secret)
+            offer = await require_offer(tx, secret)
             return offer, await tx.scalar(select(User.id).filter_by(email=offer.email)) is not None
 
     async def follow_link(self, secret: str, address: str) -> Session:
@@ -115,7 +115,7 @@ class Sessions:
         check_length(new, "newPassword")
         await count_attempt(self.db, PER_ACCOUNT, user.email)
         wrong = Invalid(Reason.WRONG_CURRENT_PASSWORD, "currentPassword")
-        if stored and not await is_right(current or "", stored):
+        if stored and not await verify_password(current or "", stored):
             raise wrong
         new_hash = await hash_password(new)
         async with self.db.transaction(SIGNING_IN) as tx:
@@ -145,7 +145,7 @@ async def _open_account(tx: Transaction, email: str, password_hash: str) -> Sess
 
 
 async def open_session(tx: Transaction, user: User, *, is_vouched: bool = False) -> Session:
-    ends = datetime.now(UTC) + LIFETIME
+    ends = datetime.now(UTC) + SESSION_LIFETIME
     return Session(
         user,
         await add_token(
@@ -179,21 +179,21 @@ class Links:
 
     async def request_reset(self, email: str, address: str, language: str) -> None:
         """Queue a reset mail without looking for the account, so that nothing reveals one."""
-        await self._request(Letter.RESET, clean_email(email), address, language)
+        await self._request(MailKind.RESET, clean_email(email), address, language)
 
     async def request_proof(self, caller: Caller, address: str, language: str) -> None:
         """Queue a mail that asks the caller to confirm their address."""
         require_full_access(caller)
         async with self.db.transaction(caller) as tx:
             user = await tx.get_one(User, caller.user_id)
-        await self._request(Letter.PROOF, user.email, address, language)
+        await self._request(MailKind.PROOF, user.email, address, language)
 
     async def issue_reset(self, email: str) -> str:
         """Make a reset link's secret, for the operator's command line."""
         async with self.db.transaction(OWNER) as tx:
-            return await add_link(tx, await id_of(tx, email), Letter.RESET, was_mailed=False)
+            return await add_link(tx, await user_id_of(tx, email), MailKind.RESET, was_mailed=False)
 
-    async def check(self, secret: str, purpose: Letter) -> None:
+    async def check(self, secret: str, purpose: MailKind) -> None:
         """Refuse a link that can no longer be used, and leave alone one that can."""
         async with self.db.transaction(SIGNING_IN) as tx:
             if not await tx.scalar(select(AccountLink).where(_is_usable_link(secret, purpose))):
@@ -204,7 +204,7 @@ class Links:
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.transaction(SIGNING_IN) as tx:
-            user, was_mailed = await _use_link(tx, secret, Letter.RESET)
+            user, was_mailed = await _use_link(tx, secret, MailKind.RESET)
             await lock_tokens(tx, user.id)
             await store_password(tx, user.id, password_hash)
             await tx.execute(select(func.end_access(user.id, False)))
@@ -224,13 +224,13 @@ class Links:
         """
         require_full_access(caller)
         async with self.db.transaction(SIGNING_IN) as tx:
-            user, _ = await _use_link(tx, secret, Letter.PROOF)
+            user, _ = await _use_link(tx, secret, MailKind.PROOF)
             if user.id != caller.user_id:
                 raise NotFound(Reason.LINK_UNUSABLE, "secret")
             user.is_proved = True
         return user
 
-    async def _request(self, letter: Letter, email: str, address: str, language: str) -> None:
+    async def _request(self, letter: MailKind, email: str, address: str, language: str) -> None:
         if not self.sends_mail:
             raise Invalid(Reason.NO_MAIL)
         await count_attempt(self.db, MAILS_PER_IP_ADDRESS, address)
@@ -239,7 +239,7 @@ class Links:
             await queue_mail(tx, letter, email, language)
 
 
-async def add_link(tx: Transaction, user_id: str, purpose: Letter, *, was_mailed: bool) -> str:
+async def add_link(tx: Transaction, user_id: str, purpose: MailKind, *, was_mailed: bool) -> str:
     secret = new_secret(purpose)
     link = AccountLink(secret_hash=hash_secret(secret), user_id=user_id, purpose=purpose)
     link.was_mailed, link.expires_at = was_mailed, datetime.now(UTC) + RESET_LINK_LIFETIME
@@ -247,7 +247,7 @@ async def add_link(tx: Transaction, user_id: str, purpose: Letter, *, was_mailed
     return secret
 
 
-def _is_usable_link(secret: str, purpose: Letter) -> ColumnElement[bool]:
+def _is_usable_link(secret: str, purpose: MailKind) -> ColumnElement[bool]:
     return and_(
         AccountLink.purpose == purpose,
         AccountLink.secret_hash == hash_secret(secret),
@@ -255,7 +255,7 @@ def _is_usable_link(secret: str, purpose: Letter) -> ColumnElement[bool]:
     )
 
 
-async def _use_link(tx: Transaction, secret: str, purpose: Letter) -> tuple[User, bool]:
+async def _use_link(tx: Transaction, secret: str, purpose: MailKind) -> tuple[User, bool]:
     """Spend a link and the account's others like it. Return its user, and whether it was mailed."""
     live = delete(AccountLink).where(_is_usable_link(secret, purpose))
     if (link := await tx.scalar(live.returning(AccountLink))) is None:

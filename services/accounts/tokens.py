@@ -10,10 +10,10 @@ from models.accounts import AccessToken, TokenOrigin
 from models.base import new_token
 from models.books import Book
 from models.database import Database, Statement, Transaction, lock
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import NOBODY, Caller
 from services.access import no_such_book, require_full_access
-from services.accounts.rate_limits import Allowance, count_attempt
+from services.accounts.rate_limits import RateLimit, count_attempt
 from services.errors import Forbidden, Invalid, NotFound, RateLimited, Unauthenticated
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -64,7 +64,7 @@ class Tokens:
     async def admit_anonymous(self, address: str) -> None:
         """Count a request that has no token towards its IP address's rate limit."""
         if self.limits.rate_limit:
-            allowance = Allowance(
+            allowance = RateLimit(
                 Reason.TOO_MANY_ANONYMOUS_REQUESTS, self.limits.rate_limit, timedelta(minutes=1)
             )
             await count_attempt(self.db, allowance, address)
@@ -144,7 +144,7 @@ async def add_token(
         confirmed_at=confirmed_at,
     )
     tx.add(token)
-    with explained(users_is_disabled=Forbidden(Reason.ACCOUNT_DISABLED)):
+    with constraint_errors(users_is_disabled=Forbidden(Reason.ACCOUNT_DISABLED)):
         await tx.flush()
     await tx.refresh(token)
     return NewToken(token, secret)

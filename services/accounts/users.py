@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from models.accounts import AccessToken, RateCounter, TokenOrigin, User
 from models.base import new_token
 from models.database import Database, Transaction, lift_time_limit
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import OWNER, Caller
 from services.access import require_full_access
 from services.accounts.passwords import hash_password, store_password
@@ -68,12 +68,12 @@ class Users:
 
     async def issue_token(self, email: str) -> str:
         async with self.db.transaction(OWNER) as tx:
-            return await _command_line_token(tx, await id_of(tx, email))
+            return await _command_line_token(tx, await user_id_of(tx, email))
 
     async def issue_link(self, email: str) -> str:
         """Make a secret that signs in once. As a token it reaches no book, and so no team."""
         async with self.db.transaction(OWNER) as tx:
-            user_id, ends = await id_of(tx, email), datetime.now(UTC) + LINK_LIFETIME
+            user_id, ends = await user_id_of(tx, email), datetime.now(UTC) + LINK_LIFETIME
             nothing = Scope(read_only=True, book_ids=[])
             link = await add_token(tx, user_id, LINK_NAME, TokenOrigin.SIGN_IN, nothing, ends)
             return link.secret
@@ -82,7 +82,7 @@ class Users:
         """Set a new password, and revoke every token that the old one could have made."""
         password_hash = await hash_password(password)
         async with self.db.transaction(OWNER) as tx:
-            user_id = await id_of(tx, email)
+            user_id = await user_id_of(tx, email)
             await lock_tokens(tx, user_id)
             await store_password(tx, user_id, password_hash)
             tokens = delete(AccessToken).filter_by(user_id=user_id)
@@ -100,7 +100,7 @@ async def add_user(tx: Transaction, email: str) -> User | None:
     return await tx.scalar(user.returning(User))
 
 
-async def id_of(tx: Transaction, email: str) -> str:
+async def user_id_of(tx: Transaction, email: str) -> str:
     user_id = await tx.scalar(select(User.id).filter_by(email=clean_email(email)))
     if user_id is None:
         raise NotFound(Reason.NO_SUCH_ACCOUNT, email=email)
@@ -112,7 +112,7 @@ async def _command_line_token(tx: Transaction, user_id: str) -> str:
 
 
 @dataclass(frozen=True)
-class Closing:
+class AccountClosure:
     """The disabling and deletion of accounts."""
 
     db: Database
@@ -132,7 +132,7 @@ class Closing:
     async def set_disabled_from_command_line(self, email: str, *, disabled: bool) -> None:
         async with self.db.transaction(OWNER) as tx:
             await tx.execute(
-                update(User).filter_by(id=await id_of(tx, email)).values(is_disabled=disabled)
+                update(User).filter_by(id=await user_id_of(tx, email)).values(is_disabled=disabled)
             )
 
     async def delete(self, caller: Caller, email: str) -> None:
@@ -142,5 +142,5 @@ class Closing:
             if (await tx.get_one(User, caller.user_id)).email != clean_email(email):
                 raise Invalid(Reason.NOT_YOUR_ADDRESS, "email")
             await lift_time_limit(tx)
-            with explained(teams_keep_an_owner=Conflict(Reason.LAST_OWNER_OF_A_TEAM)):
+            with constraint_errors(teams_keep_an_owner=Conflict(Reason.LAST_OWNER_OF_A_TEAM)):
                 await tx.execute(select(func.delete_account()))

@@ -23,7 +23,7 @@ from models.teams import EntryKind, Role, Team
 from services import metrics
 from services.access import no_such_book, no_such_team
 from services.answers import prompts
-from services.answers.prompts import verified
+from services.answers.prompts import verify_quotes
 from services.books.books import Library
 from services.books.scope import Scope
 from services.chat import ChatClient, WindowTooSmall
@@ -32,7 +32,7 @@ from services.errors import Conflict, Forbidden, Invalid, ModelUnavailable, Refu
 from services.indexing.status import unfinished
 from services.model_client import ModelError
 from services.reasons import Reason
-from services.search.hits import Hit, cite
+from services.search.hits import Hit, fetch_hits
 from services.search.labels import FileLabels
 from services.search.requests import HitGroup, Question
 from services.search.semantic import Asked, SearchResult, SemanticSearch, keep_question
@@ -238,7 +238,7 @@ class Answers:
         tx = self.db.autocommit(caller)
         team_id = await self._require_enabled(caller, question.scope)
         await check_affordable(tx, caller, team_id, self.price, _retry_key(question))
-        samples = await cite(tx, team_id, [hit.as_candidate() for hit in hits])
+        samples = await fetch_hits(tx, team_id, [hit.as_candidate() for hit in hits])
         request = prompts.rewording_request(question.text, samples)
         seconds = REWORDING_SHARE * self.limits.max_answer_seconds
         with suppress(ModelError):
@@ -256,10 +256,10 @@ class Answers:
             self.labels.of_files(caller, {hit.file_id for hit in found.hits}),
         )
         titles = {book_id: book.title for book_id, book in books.items()}
-        places = prompts.choose(found.hits, titles, labels, self.limits.max_answer_tokens)
+        places = prompts.choose_excerpts(found.hits, titles, labels, self.limits.max_answer_tokens)
         read = _without_others([hit for place in places for hit, _ in place.paragraphs])
         reply = await self._reply(prompts.reading_request(question.text, places))
-        sources = [] if reply.verdict is Verdict.NOT_FOUND else verified(reply.quotes, read)
+        sources = [] if reply.verdict is Verdict.NOT_FOUND else verify_quotes(reply.quotes, read)
         if reply.verdict is not Verdict.NOT_FOUND and not sources:
             raise ModelUnavailable(Reason.ANSWER_UNSUPPORTED)
         nearest = replace(found, hits=_without_others(found.hits[:NEAREST]))
@@ -284,7 +284,9 @@ class Answers:
         """
         hits = {hit.id: hit for hit in (*answer.samples, *answer.read, *answer.nearest)}
         candidates = [hit.as_candidate() for hit in hits.values()]
-        now = {hit.id: hit for hit in await cite(self.db.autocommit(caller), team_id, candidates)}
+        now = {
+            hit.id: hit for hit in await fetch_hits(self.db.autocommit(caller), team_id, candidates)
+        }
         gone = {
             hit.id
             for hit in hits.values()

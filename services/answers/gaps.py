@@ -17,14 +17,14 @@ from models.kinds import BookKind
 from models.questions import FoundFile, KeptQuestion, QuestionKeeping, Verdict, VerdictType
 from models.queues import Work
 from models.teams import Role
-from services.access import managed, permissions_in
+from services.access import managed_teams, permissions_in
 from services.answers.answers import Answers
 from services.books.scope import Scope
 from services.errors import Invalid, NotFound
 from services.limits import Limits
 from services.paging import Page, PageRequest
 from services.reasons import Reason
-from services.search.hits import Hit, cite
+from services.search.hits import Hit, fetch_hits
 from services.search.ranking import Candidate
 from services.search.requests import Question
 from services.teams.teams import joined_team
@@ -175,11 +175,11 @@ class Gaps:
     async def page(self, caller: Caller, team_id: str, request: PageRequest) -> Page[Gap] | None:
         """List the questions found to be uncovered, in groups. Only an admin gets a page."""
         async with self.db.transaction(caller) as tx:
-            if not await managed(tx, [team_id]):
+            if not await managed_teams(tx, [team_id]):
                 return None
             questions = await _most_asked(tx, team_id, judged=True)
         async with self.db.turn(Work.RANK, team_id):
-            gaps = await asyncio.to_thread(grouped, questions)
+            gaps = await asyncio.to_thread(group_into_gaps, questions)
         page = Page.of_list("gaps", gaps.__getitem__, len(gaps), request, self.limits)
         shown = [one for gap in page.items.values() for one in gap.questions]
         with_hit = await self._with_best_hits(caller, team_id, shown)
@@ -190,7 +190,7 @@ class Gaps:
     ) -> Page[AskedQuestion] | None:
         """List the questions that have no verdict yet. Only an admin gets a page."""
         async with self.db.transaction(caller) as tx:
-            if not await managed(tx, [team_id]):
+            if not await managed_teams(tx, [team_id]):
                 return None
             asked = await _most_asked(tx, team_id, judged=False)
         page = Page.of_list("unjudged", asked.__getitem__, len(asked), request, self.limits)
@@ -205,7 +205,7 @@ class Gaps:
             for row in (question.latest for question in questions)
             if row.passage_id
         }
-        cited = await cite(self.db.autocommit(caller), team_id, list(candidates.values()))
+        cited = await fetch_hits(self.db.autocommit(caller), team_id, list(candidates.values()))
         hits = {hit.id: hit for hit in cited if hit.current}
 
         def with_hit(question: AskedQuestion) -> AskedQuestion:
@@ -228,11 +228,11 @@ class Gaps:
             .join(Book, Book.id == FileVersion.book_id)
             .join(QuestionKeeping, QuestionKeeping.team_id == Book.team_id)
             .where(Book.team_id == team_id, Book.kind == BookKind.KNOWLEDGE)
-            .where(FileVersion.standing_at(None), ~FileVersion.confidential, ~found.exists())
+            .where(FileVersion.current_at(None), ~FileVersion.confidential, ~found.exists())
             .order_by(FileVersion.book_id, FileVersion.reading_order)
         )
         async with self.db.transaction(caller) as tx:
-            if not await managed(tx, [team_id]):
+            if not await managed_teams(tx, [team_id]):
                 return None
             unfound = list(await tx.scalars(files))
         return Page.of_list("never found", unfound.__getitem__, len(unfound), request, self.limits)
@@ -267,7 +267,7 @@ async def _change(tx: Transaction, team_id: str, text: str, **values: object) ->
     await tx.execute(rows.values(values), execution_options={"synchronize_session": False})
 
 
-def grouped(questions: Sequence[AskedQuestion]) -> list[Gap]:
+def group_into_gaps(questions: Sequence[AskedQuestion]) -> list[Gap]:
     """Group similar questions, each around the most asked one left, so that no group drifts."""
     gaps = []
     for model_id in {question.latest.model_id for question in questions}:

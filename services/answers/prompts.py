@@ -13,7 +13,7 @@ from models.questions import Verdict
 from services.model_client import ModelError
 from services.search.hits import Hit
 from services.text.characters import unwrap
-from services.text.chunks import Span, characters_weighing, weight
+from services.text.chunks import Span, characters_for_weight, weight
 from services.text.folding import DASHES, DOUBLE_QUOTES, SINGLE_QUOTES, Folding
 from services.text.front_matter import Labels
 from services.text.headings import breadcrumb
@@ -92,7 +92,7 @@ class Excerpt(NamedTuple):
     paragraphs: list[tuple[Hit, str]]  # In reading order, each with the text that is sent.
 
 
-def choose(
+def choose_excerpts(
     hits: Sequence[Hit], books: Mapping[str, str], labels: Mapping[str, Labels], tokens: int
 ) -> list[Excerpt]:
     """Take the hits' scenes, best first, and list them in reading order.
@@ -120,7 +120,7 @@ def _title(hit: Hit, book: str | None, labels: Labels | None) -> str:
     notes += labels.worded() if labels else []
     names = " › ".join(breadcrumb([book, hit.path, *hit.block.headings_above]))
     title = one_line(f"{names} ({'; '.join(notes)})" if notes else names)
-    return title[: characters_weighing(title, LONGEST_TITLE)]
+    return title[: characters_for_weight(title, LONGEST_TITLE)]
 
 
 def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:
@@ -210,7 +210,7 @@ def _asked(question: str) -> str:
     return one_line(unwrap(question))
 
 
-def verified(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
+def verify_quotes(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
     """List the paragraphs that really contain their quotes, each with the quote's span.
 
     A quote under a wrong number goes to the paragraph that has it, if only one has.

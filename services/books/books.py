@@ -20,7 +20,7 @@ from models.database import Database, Runner, Statement, Transaction, lift_time_
 from models.identities import Caller
 from models.index import Passage
 from models.teams import Group, Membership, Role, Team
-from services.access import managed, no_such_book, no_such_member, no_such_team, visible_book
+from services.access import managed_teams, no_such_book, no_such_member, no_such_team, visible_book
 from services.books.files import no_such_commit
 from services.books.locking import locked_book
 from services.books.scope import Scope
@@ -236,7 +236,7 @@ class BookAdministration:
         """List the members given access to each of these books that the caller manages."""
         async with self.db.transaction(caller) as tx:
             books = (await tx.scalars(select(Book).where(Book.id.in_(book_ids)))).all()
-            teams = await managed(tx, [book.team_id for book in books])
+            teams = await managed_teams(tx, [book.team_id for book in books])
             mine = [book.id for book in books if book.team_id in teams]
             return await NAMED_MEMBERS.pages(tx, mine, request, self.limits)
 
@@ -269,7 +269,7 @@ class Statistics:
         present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
         totals = (
             select(FileVersion.book_id, *WORD_TOTALS)
-            .where(FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None), *present)
+            .where(FileVersion.book_id.in_(book_ids), FileVersion.current_at(None), *present)
             .group_by(FileVersion.book_id)
         )
         async with self.db.transaction(caller) as tx:
@@ -302,7 +302,7 @@ class Statistics:
         last = select(func.max(Passage.number)).where(*present).scalar_subquery()
         files = (
             select(FileVersion.book_id, FileVersion.file_id, func.coalesce(last, 0))
-            .where(FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None))
+            .where(FileVersion.book_id.in_(book_ids), FileVersion.current_at(None))
             .order_by(FileVersion.reading_order)
         )
         starts, lengths = [], Counter[str]()
@@ -314,7 +314,7 @@ class Statistics:
 
 
 @asynccontextmanager
-async def room_for(
+async def within_storage_limit(
     tx: Transaction, team_id: str, size: int, limits: Limits, freed: int = 0
 ) -> AsyncIterator[None]:
     """Refuse a write of `size` bytes that would exceed the team's storage limit.

@@ -19,14 +19,14 @@ from services.books.files import (
     commit_number,
     latest_version,
     split,
-    unpinned,
+    split_cited_file,
     version_at,
 )
 from services.books.paragraphs import indexed_excerpts
 from services.errors import NotFound
 from services.reasons import Reason
 from services.text.alignment import Alignment
-from services.text.words import holder_of
+from services.text.words import best_match_index
 
 MOST_STEPS = 20
 # A shorter paragraph may recur by chance, so its copy must come in the commit that removed it.
@@ -61,7 +61,7 @@ class Citations:
     ) -> Citation:
         """Read the cited paragraph, and find where it is in the book now."""
         async with self.db.transaction(caller) as tx:
-            file_id, pinned = unpinned(file_id)
+            file_id, pinned = split_cited_file(file_id)
             latest = await latest_version(tx, file_id)
             if latest is None:
                 raise NotFound(Reason.NO_SUCH_FILE, "fileToken")
@@ -155,7 +155,7 @@ class ParagraphTracer:
         has_a_clue = or_(false(), *(func.strpos(Passage.text, word) > 0 for word in clues[:CLUES]))
         arrivals = self._added_since(cited).where(has_a_clue).order_by(Passage.since)
         found = (await self._tx.execute(arrivals.limit(MOST_COMPARED))).all()
-        at = await asyncio.to_thread(holder_of, cited.text, [one.text for one in found])
+        at = await asyncio.to_thread(best_match_index, cited.text, [one.text for one in found])
         return None if at is None else await self._place(*found[at])
 
     def _added_since(self, cited: CitedParagraph) -> Select[str, int, str]:

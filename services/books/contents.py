@@ -54,7 +54,7 @@ CONFIDENTIAL_CHAINS = Statement(text("SELECT * FROM read_confidential(:files, :n
 _LOGGED = ContextVar[set[str] | None]("logged", default=None)
 
 
-def may_lean(text: bytes, depth: int, later: bytes) -> bool:
+def may_use_as_dictionary(text: bytes, depth: int, later: bytes) -> bool:
     """Say whether a text may be compressed with the later one as its dictionary.
 
     `depth` texts already depend on this one. A full chain ends in a text that is stored alone.
@@ -90,7 +90,7 @@ def content_key(version: FileVersion | ImportedFile) -> ContentKey:
     return version.team_id, version.book_id, version.file_id, version.written_in
 
 
-def open_text(version: object, column: SQLColumnExpression[Any]) -> ScalarSelect[Any]:
+def content_subquery(version: object, column: SQLColumnExpression[Any]) -> ScalarSelect[Any]:
     """Build a subquery for a column of the content that a row names. It is null if confidential."""
     same = (getattr(Content, name) == getattr(version, name) for name in KEY_COLUMNS)
     return select(column).where(*same).correlate_except(Content).scalar_subquery()
@@ -174,7 +174,7 @@ async def audit_reads(tx: Transaction, file_ids: Collection[str]) -> None:
 
 
 @contextmanager
-def one_reading() -> Iterator[None]:
+def audit_once() -> Iterator[None]:
     """Audit a file once in this block, though a page also reads its comments and drafts."""
     token = _LOGGED.set(set())
     try:
@@ -190,7 +190,7 @@ def _note_as_logged(tx: Transaction, file_ids: Collection[str]) -> None:
     """
     if (logged := _LOGGED.get()) is not None:
         logged.update(file_ids)
-    tx.if_undone.append(partial(_audit, file_ids))
+    tx.after_rollback.append(partial(_audit, file_ids))
 
 
 async def _audit(file_ids: Collection[str], tx: Transaction) -> None:
@@ -206,7 +206,7 @@ async def open_sizes(tx: Transaction, keys: Collection[ContentKey]) -> dict[Cont
     if not keys:
         return {}
     wanted = _as_table(keys)
-    size = open_text(wanted.c, func.coalesce(Content.unpacked_bytes, Content.bytes))
+    size = content_subquery(wanted.c, func.coalesce(Content.unpacked_bytes, Content.bytes))
     rows = await tx.execute(select(*wanted.c, size))
     return {tuple(key): size for *key, size in rows if size is not None}
 

@@ -22,7 +22,9 @@ class Edit:
     asks_to_be_open: bool = False  # The change said that it is not confidential.
     opens_history: bool = False  # Its earlier versions stop being confidential too.
     siblings: frozenset[str] = frozenset()  # Paths of the files that came from the same document.
-    why_marked: Reason | None = None  # Set if it becomes confidential without being asked to.
+    confidential_reason: Reason | None = (
+        None  # Set if it becomes confidential without being asked to.
+    )
 
     @property
     def known(self) -> FileVersion | None:
@@ -42,18 +44,18 @@ class Edit:
         return self.before is None or self.rewrites or self.path != self.before.path
 
     @property
-    def was_marked(self) -> bool:
+    def was_confidential(self) -> bool:
         return self.known is not None and self.known.marked
 
     @property
-    def flips_mark(self) -> bool:
+    def changes_confidentiality(self) -> bool:
         """Whether it changes whether an existing file is confidential."""
-        return self.known is not None and self.was_marked != self.confidential
+        return self.known is not None and self.was_confidential != self.confidential
 
     @property
     def opens(self) -> bool:
         """Whether it lets the team read text that was confidential."""
-        return not self.confidential and (self.was_marked or self.opens_history)
+        return not self.confidential and (self.was_confidential or self.opens_history)
 
     @property
     def named(self) -> str:

@@ -108,12 +108,12 @@ class Files:
         self, caller: Caller, file_id: str, commit_id: str | None
     ) -> FileVersion | None:
         async with self.db.transaction(caller) as tx:
-            file_id, pinned = unpinned(file_id)
+            file_id, pinned = split_cited_file(file_id)
             latest = await latest_version(tx, file_id)
             if latest is None:
                 return None
             number = await commit_number(tx, latest.book_id, commit_id, "commit") or pinned
-            return await tx.scalar(_latest(file_id).where(FileVersion.standing_at(number)))
+            return await tx.scalar(_latest(file_id).where(FileVersion.current_at(number)))
 
     async def page(
         self, caller: Caller, book_id: str, request: PageRequest, number: int | None
@@ -124,7 +124,7 @@ class Files:
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest, number: int | None
     ) -> dict[str, Page[FileVersion]]:
         async with self.db.transaction(caller) as tx:
-            is_there = FileVersion.standing_at(number)
+            is_there = FileVersion.current_at(number)
             return await FILES.pages(tx, book_ids, request, self.limits, is_there)
 
     async def in_order(self, caller: Caller, book_id: str) -> list[FileVersion]:
@@ -163,7 +163,7 @@ class Files:
     ) -> dict[Place, list[FileVersion]]:
         """List the last version of each file that was ever at each path, unless it is erased."""
         async with self.db.transaction(caller) as tx:
-            found = await files_that_had(tx, places)
+            found = await files_ever_at(tx, places)
         return {place: [one for one in found[place] if not one.erased] for place in places}
 
     async def has_sealed_history(self, caller: Caller, file_id: str) -> bool:
@@ -221,7 +221,7 @@ async def _find_file(
     return FoundFile(book, version, (await commit_at(tx, book, number)).id)
 
 
-def unpinned(cited: str) -> tuple[str, int | None]:
+def split_cited_file(cited: str) -> tuple[str, int | None]:
     """Split what follows @ in a citation into a file's token and a commit's number, if any."""
     pinned = PINNED.fullmatch(cited)
     return (pinned[1], int(pinned[2])) if pinned else (cited, None)
@@ -281,7 +281,7 @@ async def maybe_file_at(
 
 async def version_at(tx: Transaction, book: Book, file_id: str, number: int | None) -> FileVersion:
     version = await tx.scalar(
-        _latest(file_id).filter_by(book_id=book.id).where(FileVersion.standing_at(number))
+        _latest(file_id).filter_by(book_id=book.id).where(FileVersion.current_at(number))
     )
     if version is None:
         raise no_such_version()
@@ -314,7 +314,7 @@ async def find_version(
     return version
 
 
-async def files_that_had(
+async def files_ever_at(
     tx: Transaction, places: Collection[Place]
 ) -> defaultdict[Place, list[FileVersion]]:
     """List the last version of each file that was ever at each path, oldest file first."""
@@ -339,12 +339,12 @@ def _at_path(book_ids: Sequence[str], path: str, commit_number: int | None) -> S
     return select(FileVersion).where(
         FileVersion.book_id.in_(book_ids),
         FileVersion.path == wanted,
-        FileVersion.standing_at(commit_number),
+        FileVersion.current_at(commit_number),
     )
 
 
 def _files_at(book_id: str, number: int | None) -> Select[FileVersion]:
-    return select(FileVersion).filter_by(book_id=book_id).where(FileVersion.standing_at(number))
+    return select(FileVersion).filter_by(book_id=book_id).where(FileVersion.current_at(number))
 
 
 def _latest(file_id: str) -> Select[FileVersion]:

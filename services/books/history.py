@@ -130,7 +130,7 @@ class History:
 async def _only_in(tx: Transaction, book: Book, number: int, other: int) -> dict[str, FileVersion]:
     """Return the versions that commit `number` has and commit `other` lacks, by file id."""
     versions = select(FileVersion).filter_by(team_id=book.team_id, book_id=book.id)
-    only_there = FileVersion.standing_at(number), ~FileVersion.standing_at(other)
+    only_there = FileVersion.current_at(number), ~FileVersion.current_at(other)
     return {version.file_id: version for version in await tx.scalars(versions.where(*only_there))}
 
 

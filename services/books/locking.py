@@ -80,7 +80,7 @@ async def _take_lock(
 
 
 @asynccontextmanager
-async def reading(
+async def queued_read(
     db: Database, caller: Caller, *, book_id: str = "", file_id: str = ""
 ) -> AsyncIterator[Transaction]:
     """Open a transaction for a long read, after waiting in the team's queue.

@@ -25,7 +25,7 @@ from models.identities import Caller
 from models.index import Passage
 from models.queues import Work
 from services.access import permissions_in, visible_book
-from services.books.contents import check_answer_size, content_key, open_text, read_content
+from services.books.contents import check_answer_size, content_key, content_subquery, read_content
 from services.books.files import OpenFile, format_in
 from services.limits import Limits
 from services.text import front_matter
@@ -113,7 +113,7 @@ class Paragraphs:
     async def link_targets(self, caller: Caller, book_ids: Collection[str]) -> dict[str, BookFiles]:
         """Return each book's present files, for resolving the links between them."""
         present = select(FileVersion.book_id, FileVersion.path, FileVersion.file_id).where(
-            FileVersion.book_id.in_(book_ids), FileVersion.standing_at(None)
+            FileVersion.book_id.in_(book_ids), FileVersion.current_at(None)
         )
         found = {book_id: dict[str, str]() for book_id in book_ids}
         if book_ids:
@@ -167,10 +167,10 @@ _PRESENT = (
 # One statement, so that the version is still the present one when its passages are read.
 EXCERPTS = (
     select(FileVersion.file_id, FileVersion.since, FileVersion.path)
-    .add_columns(_PRESENT, open_text(FileVersion, _HEAD).label("head"))
+    .add_columns(_PRESENT, content_subquery(FileVersion, _HEAD).label("head"))
     .join_from(FileVersion, _PRESENT, _PRESENT.c.outdated.is_not(True))
     .where(FileVersion.file_id == any_(bindparam("files", type_=ARRAY(TokenType()))))
-    .where(FileVersion.standing_at(None), ~FileVersion.confidential)
+    .where(FileVersion.current_at(None), ~FileVersion.confidential)
 )
 
 

@@ -100,7 +100,7 @@ class MergeConflict(Conflict):
         super().__init__(reason, field, commit=commit_id, **values)
 
 
-async def check_not_blind(held: LockedBook, edits: Sequence[Edit]) -> None:
+async def check_write_without_base(held: LockedBook, edits: Sequence[Edit]) -> None:
     """Refuse a write with no base commit that replaces or deletes what another token wrote."""
     replaced = [edit.before for edit in edits if edit.before and edit.rewrites]
     if others := await written_by_others(held.tx, held.book, held.permissions.caller, replaced):

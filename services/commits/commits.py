@@ -21,19 +21,19 @@ from models.kinds import BookKind
 from models.queues import Work
 from models.teams import Role
 from services.access import Permissions, permissions_in
-from services.books.books import room_for
+from services.books.books import within_storage_limit
 from services.books.contents import content_key, read_open_contents
 from services.books.edits import Edit
 from services.books.files import find_version, has_sealed_history, tree_at
 from services.books.locking import LockedBook, locked_book
 from services.comments import anchor_unsealed, move_anchors
-from services.commits.changes import Change, check_not_blind, clean_changes
+from services.commits.changes import Change, check_write_without_base, clean_changes
 from services.commits.confidential import (
     add_fingerprints,
+    mark_confidential_edits,
     needs_an_admin,
     refusal_of,
     trim_fingerprints,
-    with_marks,
     without_confidential,
 )
 from services.commits.planning import check_paths_are_free, plan
@@ -100,7 +100,7 @@ class Outcome:
         return {edit.file_id: edit for edit in self.edits}
 
     def skips(self, edit: Edit) -> bool:
-        return (edit.supersedes or edit.flips_mark) and edit.file_id not in self.made
+        return (edit.supersedes or edit.changes_confidentiality) and edit.file_id not in self.made
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Committer(LockedBook):
         """Commit whole texts that a caller sends, which may be based on an older commit."""
         base = await self.number_of(base_commit_id)
         edits = await self.plan(changes, base)
-        changes_nothing = not any(edit.supersedes or edit.flips_mark for edit in edits)
+        changes_nothing = not any(edit.supersedes or edit.changes_confidentiality for edit in edits)
         if base and changes_nothing and (first := await self._sent_before(base, message, changes)):
             return first
         return await self.record(message, edits, is_blind=base_commit_id is None)
@@ -148,13 +148,13 @@ class Committer(LockedBook):
         self, message: str, edits: Sequence[Edit], *, is_blind: bool = False
     ) -> Commit:
         """Check planned edits and commit them. Only an admin may change a confidential file."""
-        edits = await with_marks(self, edits)
+        edits = await mark_confidential_edits(self, edits)
         if not self.permissions.handles_confidential:
             for edit in filter(needs_an_admin, edits):
                 raise refusal_of(self.book, edit)
         await check_binding(self, edits)
         if is_blind:  # This comes last, since a base would not lift the other refusals.
-            await check_not_blind(self, edits)
+            await check_write_without_base(self, edits)
         return await self._write(message, edits)
 
     async def record_permitted(
@@ -164,7 +164,9 @@ class Committer(LockedBook):
 
         `withheld` has the paths of files that were left out already.
         """
-        edits = await with_marks(self, [one for one in edits if one.supersedes or one.flips_mark])
+        edits = await mark_confidential_edits(
+            self, [one for one in edits if one.supersedes or one.changes_confidentiality]
+        )
         skipped: list[Edit] = []
         if not self.permissions.handles_confidential:
             edits, skipped = without_confidential(edits, withheld)
@@ -181,7 +183,9 @@ class Committer(LockedBook):
 
         await check_paths_are_free(tx, book, edits)
         commit = await add_commit(tx, book, self.permissions.caller.user_id, message)
-        async with room_for(tx, book.team_id, size, self.limits, await freed_by(tx, edits)):
+        async with within_storage_limit(
+            tx, book.team_id, size, self.limits, await freed_by(tx, edits)
+        ):
             await set_marks(tx, book, edits)
             await write_versions(tx, book, [edit for edit in edits if edit.supersedes])
             await trim_fingerprints(tx, book, edits)
@@ -304,7 +308,7 @@ class Commits:
                 )
                 if edit.opens:
                     await committer.record(f"Unmark {version.path}", [edit])
-                elif edit.flips_mark:
+                elif edit.changes_confidentiality:
                     await committer.mark(edit)
             await tx.refresh(versions[0])
         return versions[0]

@@ -53,9 +53,9 @@ class Addition(NamedTuple):
 async def add_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
     """Store the shingles of the files that are confidential after these edits."""
     for edit in edits:
-        if edit.flips_mark:
+        if edit.changes_confidentiality:
             await _add_history(tx, book, edit)
-        if edit.path and (edit.content is not None or edit.flips_mark):
+        if edit.path and (edit.content is not None or edit.changes_confidentiality):
             await _update_fingerprint(
                 tx, book, edit.file_id, await edit.new_text(tx), are_secret=True
             )
@@ -177,7 +177,7 @@ def _addition(old: str, new: str, known: set[str]) -> Addition:
     )
 
 
-async def with_marks(held: LockedBook, edits: Sequence[Edit]) -> list[Edit]:
+async def mark_confidential_edits(held: LockedBook, edits: Sequence[Edit]) -> list[Edit]:
     """Return the edits, with `confidential` set on those that a path or a copy makes so."""
     tx, book, is_admin = held.tx, held.book, held.permissions.handles_confidential
     edits = list(edits)
@@ -264,7 +264,7 @@ def _with_mark(held: LockedBook, edit: Edit, why: Reason | None) -> Edit:
     may_be_open = held.permissions.handles_confidential or is_anyones_choice
     if why is None or edit.confidential or (edit.asks_to_be_open and may_be_open):
         return edit
-    return replace(edit, confidential=True, why_marked=why)
+    return replace(edit, confidential=True, confidential_reason=why)
 
 
 def needs_an_admin(edit: Edit) -> bool:
@@ -273,9 +273,9 @@ def needs_an_admin(edit: Edit) -> bool:
 
 def refusal_of(book: Book, edit: Edit) -> Forbidden:
     """Build the refusal for a caller who may not make or change a confidential file."""
-    if edit.why_marked is Reason.MARKED_AS_COPY:
+    if edit.confidential_reason is Reason.MARKED_AS_COPY:
         return Forbidden(Reason.CONFIDENTIAL_COPY, path=edit.named)
-    if edit.why_marked is Reason.MARKED_AS_SKILL and book.kind is not BookKind.KNOWLEDGE:
+    if edit.confidential_reason is Reason.MARKED_AS_SKILL and book.kind is not BookKind.KNOWLEDGE:
         return Forbidden(Reason.SKILLS_START_CONFIDENTIAL, path=edit.named)
     return Forbidden(Reason.CONFIDENTIAL_FILE, path=edit.named)
 

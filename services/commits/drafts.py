@@ -14,7 +14,7 @@ from models.database import Transaction, lock
 from models.identities import Caller
 from models.teams import Role
 from services.access import book_for
-from services.books.books import room_for
+from services.books.books import within_storage_limit
 from services.books.contents import audit_reads, content_key, read_content, read_contents
 from services.books.edits import Edit
 from services.books.files import (
@@ -28,7 +28,7 @@ from services.books.files import (
 from services.commits.changes import Change, clean_changes, written_by_others
 from services.commits.commits import LONGEST_MESSAGE, Commits, Committer
 from services.commits.confidential import SecretPlaces
-from services.commits.restoring import revived
+from services.commits.restoring import plan_undelete
 from services.errors import Conflict, NotFound
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
@@ -40,7 +40,7 @@ DRAFTS = Listing(Draft, Draft.book_id, Draft.id)
 
 
 @dataclass(frozen=True)
-class Writing:
+class EditorText:
     """A file's text as an editor sends it. A field that is None keeps the draft's value."""
 
     path: str  # At the base commit.
@@ -55,7 +55,7 @@ class Writing:
 class Drafts:
     commits: Commits
 
-    async def save(self, caller: Caller, book_id: str, writing: Writing) -> Draft:
+    async def save(self, caller: Caller, book_id: str, writing: EditorText) -> Draft:
         """Save a draft. With no base commit given, it keeps its own, or starts from the last."""
         limits = self.commits.limits
         wanted = Change(writing.path, writing.text, writing.new_path or None)
@@ -76,7 +76,7 @@ class Drafts:
                 draft.version = await _next_version(tx, draft)
                 if await _attach(tx, book, draft):
                     permissions.require_confidential(change.path)
-            async with room_for(tx, book.team_id, len(writing.text.encode()), limits):
+            async with within_storage_limit(tx, book.team_id, len(writing.text.encode()), limits):
                 draft.text, draft.saved_at = writing.text, datetime.now(UTC)
                 tx.add(draft)
             await tx.flush()
@@ -120,11 +120,11 @@ class Drafts:
             change = Change(then.path, text, draft.new_path, merge=True, resolutions=resolutions)
             return await committer.commit(message, [change], draft.base_number)
 
-    async def commit_writing(
+    async def commit_editor_text(
         self,
         caller: Caller,
         book_id: str,
-        writing: Writing,
+        writing: EditorText,
         resolutions: Sequence[Resolution] = (),
         *,
         revive: bool = False,
@@ -151,7 +151,7 @@ class Drafts:
                 await tx.delete(draft)
             last = await latest_version(tx, then.file_id) or then
             if revive and last.until is not None:
-                edits = [await revived(committer, then, last, change)]
+                edits = [await plan_undelete(committer, then, last, change)]
             else:
                 edits = [edit for edit in await committer.plan([change], base) if edit.supersedes]
             message = writing.message or f"Edit {change.new_path or last.path}"
@@ -260,7 +260,7 @@ async def _check_unchanged(committer: Committer, base: int | None, file_id: str,
     """Refuse if the file was deleted or rewritten since the base. A rename is no conflict."""
     versions = select(FileVersion).filter_by(book_id=committer.book.id, file_id=file_id)
     now, then = [
-        await committer.tx.scalar(versions.where(FileVersion.standing_at(number)))
+        await committer.tx.scalar(versions.where(FileVersion.current_at(number)))
         for number in (committer.book.head_number, base)
     ]
     if now is None:

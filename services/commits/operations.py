@@ -15,7 +15,7 @@ from models.teams import Role
 from services.books.contents import content_key, read_content, read_open_contents
 from services.books.files import (
     file_at,
-    files_that_had,
+    files_ever_at,
     find_version,
     maybe_file_at,
     no_such_file,
@@ -102,7 +102,7 @@ async def _check_read_whole(committer: Committer, version: FileVersion) -> None:
 
 
 @dataclass(frozen=True)
-class Purging:
+class Purger:
     commits: Commits
 
     async def purge(
@@ -137,7 +137,7 @@ async def _file_to_purge(
     check_storable(path, "path")
     place = book.id, composed(path)
     found = [
-        one for one in (await files_that_had(tx, [place]))[place] if file_id in (None, one.file_id)
+        one for one in (await files_ever_at(tx, [place]))[place] if file_id in (None, one.file_id)
     ]
     found = [one for one in found if not one.erased] or found[:1]
     if len(found) > 1:

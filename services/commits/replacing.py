@@ -33,8 +33,8 @@ from services.text.replacing import (
     LinkedText,
     NearMiss,
     Pair,
+    ReplacementPreview,
     Replacer,
-    Spot,
     Substitution,
 )
 from services.validation import check_alternatives, check_query, check_storable
@@ -44,7 +44,7 @@ class Replaced(NamedTuple):
     """One occurrence that is replaced, or would be."""
 
     version: FileVersion
-    spot: Spot
+    spot: ReplacementPreview
 
     @property
     def id(self) -> str:
@@ -80,7 +80,7 @@ class Replacement:
 
 
 @dataclass(frozen=True)
-class Replacing:
+class FindAndReplace:
     commits: Commits
 
     async def replace(

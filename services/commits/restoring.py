@@ -14,7 +14,7 @@ from services.books.files import commit_at, format_in, tree_at, version_at
 from services.commits.changes import (
     Change,
     MergeConflict,
-    check_not_blind,
+    check_write_without_base,
     checked_path,
     clean_changes,
 )
@@ -27,7 +27,7 @@ from services.text.merging import merge, merge_words
 
 
 @dataclass(frozen=True)
-class Restoring:
+class Restorer:
     """Restores files and books, and undoes commits.
 
     A restore discards no work that is later than its base commit. With no base, it replaces only
@@ -104,7 +104,7 @@ class Restoring:
             return await committer.record_permitted(f"Undo commit {number}", edits + revivals)
 
 
-async def revived(
+async def plan_undelete(
     committer: Committer, then: FileVersion, last: FileVersion, change: Change
 ) -> Edit:
     """Plan a deleted file's return, with the change merged into its last text.
@@ -166,7 +166,7 @@ async def _check_seen(
     """Refuse to discard work later than the base commit, or with no base, another token's work."""
     if not seen:
         may_change = committer.permissions.handles_confidential
-        await check_not_blind(
+        await check_write_without_base(
             committer, [one for one in edits if may_change or not one.confidential]
         )
     elif last_change > (await committer.number_of(seen) or 0):

@@ -20,7 +20,7 @@ from services.limits import Limits
 from services.reasons import Reason
 from services.text.chunks import Span
 from services.text.layout import Layout
-from services.text.matching import Check, occurrences, with_endings_of
+from services.text.matching import DeadlineCheck, occurrences, with_endings_of
 from services.text.paths import Format
 from services.text.sketches import SketchedText
 from services.text.wrapping import WrappedText
@@ -103,7 +103,7 @@ class EditInProgress:
         self._elsewhere: list[Span] = []  # The first few.
         self._left = 0
 
-    def find(self, replaced_before: int, check: Check) -> None:
+    def find(self, replaced_before: int, check: DeadlineCheck) -> None:
         edit, chosen = self._edit, self._chosen
         for span in occurrences(self._text, self._layout, self._old, check):
             if edit.paragraph not in (None, self._paragraph_of(span)):

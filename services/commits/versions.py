@@ -16,7 +16,7 @@ from services.books.contents import (
     Stored,
     content_key,
     in_batches,
-    may_lean,
+    may_use_as_dictionary,
     open_sizes,
     pack,
     read_stored,
@@ -44,7 +44,9 @@ async def set_marks(tx: Transaction, book: Book, edits: list[Edit]) -> None:
     threads.
     """
     number = book.head_number
-    if marked := [edit.file_id for edit in edits if edit.flips_mark and edit.confidential]:
+    if marked := [
+        edit.file_id for edit in edits if edit.changes_confidentiality and edit.confidential
+    ]:
         await lift_time_limit(tx)
         await tx.execute(
             update(File).where(File.id.in_(marked)).values(confidential=True, flipped_in=number)
@@ -69,7 +71,7 @@ async def write_versions(tx: Transaction, book: Book, edits: list[Edit]) -> None
     if old := [edit.file_id for edit in edits if edit.before]:
         await tx.execute(
             update(FileVersion)
-            .where(FileVersion.file_id.in_(old), FileVersion.standing_at(None))
+            .where(FileVersion.file_id.in_(old), FileVersion.current_at(None))
             .values(until=number)
             .execution_options(synchronize_session=False)
         )
@@ -117,7 +119,7 @@ def _repack_arguments(edit: Edit, stored: dict[ContentKey, Stored]) -> dict[str,
     restored = stored[content_key(edit.known)].data if edit.content is None else None
     present, replaced = restored or (edit.content or "").encode(), edit.before or edit.known
     earlier, depth = stored[content_key(replaced)]
-    dictionary = present if may_lean(earlier, depth, present) else None
+    dictionary = present if may_use_as_dictionary(earlier, depth, present) else None
     frame = pack(earlier, dictionary)
     is_worth_it = len(frame) < len(earlier) and unpack(frame, dictionary) == earlier
     return {

@@ -15,11 +15,11 @@ from sqlalchemy.dialects.postgresql import insert
 
 from models.base import TokenType, new_token
 from models.database import Database, Runner, Statement, Transaction
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import OWNER, Caller
 from models.teams import EntryKind, ExpiringCredits, IdempotencyKey, LedgerEntry
 from services import metrics
-from services.access import managed, no_such_team, permissions_in
+from services.access import managed_teams, no_such_team, permissions_in
 from services.errors import (
     CapReached,
     Conflict,
@@ -192,7 +192,7 @@ class Ledger:
     ) -> dict[str, Page[LedgerEntry]]:
         """Return a page of entries for each of the teams that the caller manages."""
         async with self.db.transaction(caller) as tx:
-            return await LEDGER.pages(tx, await managed(tx, team_ids), request, self.limits)
+            return await LEDGER.pages(tx, await managed_teams(tx, team_ids), request, self.limits)
 
     async def expiring(self, caller: Caller, team_id: str) -> Sequence[ExpiringCredits]:
         """List the credits that will expire, soonest first, if the caller manages the team."""
@@ -203,7 +203,7 @@ class Ledger:
             return (await tx.scalars(parts)).all()
 
 
-async def settle(tx: Transaction, team_ids: Collection[str]) -> None:
+async def settle_credits(tx: Transaction, team_ids: Collection[str]) -> None:
     """Post the expiries and allowances that are due. Whatever reads a team calls this first."""
     await tx.execute(select(func.settle_credits(literal(list(team_ids), ARRAY(TokenType())))))
 
@@ -239,7 +239,7 @@ async def charge(
     entry = {"team": team_id, "entry": entry_id, "user": caller.user_id, "book": book_id}
     entry |= {"entry_kind": kind.name}
     amounts = {"credits": -price, "payer": team_id, "price": price}
-    with explained(**_obstacles(price)):
+    with constraint_errors(**_obstacles(price)):
         if key and key.hits is not None:
             values = {"name": key.name, "hits": key.hits, **entry, **amounts}
             leaves_enough = await CHARGE_IF_NEW.value(db.autocommit(caller), **values)
@@ -257,7 +257,7 @@ async def charge_for_synopsis(tx: Transaction, team_id: str, book_id: str, price
     entry = {"team_id": team_id, "book_id": book_id, "kind": EntryKind.SYNOPSIS, "amount": -price}
     too_few = InsufficientCredits(Reason.TOO_FEW_CREDITS_FOR_SYNOPSIS, price=price)
     if price:
-        with explained(teams_balance_is_not_negative=too_few):
+        with constraint_errors(teams_balance_is_not_negative=too_few):
             await tx.execute(insert(LedgerEntry).values(id=new_token("le"), **entry).inline())
 
 
@@ -280,7 +280,7 @@ async def _grant(
     if grant.amount > LARGEST_BALANCE:
         raise too_much
     entry_id = new_id = new_token("le")
-    with explained(
+    with constraint_errors(
         teams_balance_fits=too_much,
         ledger_entries_team_id_fkey=no_such_team(),
         idempotency_keys_team_id_fkey=no_such_team(),

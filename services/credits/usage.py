@@ -12,10 +12,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from models.base import within_days
 from models.database import Database, Transaction
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import OWNER, Caller
 from models.teams import Allowance, EntryKind, LedgerEntry, Role, Team
-from services.access import managed, no_such_team, permissions_in
+from services.access import managed_teams, no_such_team, permissions_in
 from services.credits.ledger import LARGEST_BALANCE
 from services.errors import Forbidden, Invalid
 from services.limits import Limits
@@ -72,7 +72,7 @@ class Usage:
         after = position_of(request.after, list_name, str) if request.after is not None else None
         async with self.db.transaction(caller) as tx:
             found: dict[str, dict[str, Spending]] = {
-                team: {} for team in await managed(tx, team_ids)
+                team: {} for team in await managed_teams(tx, team_ids)
             }
             for team_id, key, *spending in await tx.execute(
                 _totals(list(found), usage, after, size + 1)
@@ -147,7 +147,7 @@ async def _set_allowance(tx: Transaction, team_id: str, credits: int) -> None:
     """Store the allowance. The database grants it when the balance is next read or spent."""
     _check_range(credits, "credits")
     row = insert(Allowance).values(team_id=team_id, credits=credits)
-    with explained(allowances_team_id_fkey=no_such_team()):
+    with constraint_errors(allowances_team_id_fkey=no_such_team()):
         await tx.execute(
             row.on_conflict_do_update(index_elements=["team_id"], set_={"credits": credits})
         )

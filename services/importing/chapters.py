@@ -17,7 +17,7 @@ from services.text import front_matter, markdown
 from services.text.characters import is_han, length
 from services.text.chunks import Span
 from services.text.elements import HEADINGS, Element, Prose, calls_outside_notes, find_all, runs_in
-from services.text.headings import LONGEST, is_a_sentence, value_of
+from services.text.headings import LONGEST_HEADING, is_a_sentence, value_of
 from services.text.hidden import is_inside
 from services.text.paragraphs import LINE, paragraph_spans
 from services.text.paths import Format
@@ -135,7 +135,7 @@ def _chapter_starts(text: str, parsed: Parsed) -> list[int]:
 
 def _marked_headings(text: str, parsed: Parsed) -> Iterator[Heading]:
     for (start, stop), elements in parsed:
-        if elements and elements[0].tag in HEADINGS and stop - start <= 3 * LONGEST:
+        if elements and elements[0].tag in HEADINGS and stop - start <= 3 * LONGEST_HEADING:
             title = Prose(text[start:stop], elements[:1], explained=False).text
             margin = text[max(0, start - 3) : start]
             line_start = start - len(margin) + len(margin.rstrip(" "))
@@ -155,7 +155,9 @@ def _unmarked_headings(text: str, skipped: list[Span]) -> Iterator[Heading]:
     end, above = front_matter.length(text), ""
     for whole_line, below in itertools.pairwise([*LINE.findall(text, end), ""]):
         start, end, line = end, end + len(whole_line), whole_line.strip()
-        if 0 < len(line) <= 3 * LONGEST and not is_inside(skipped, start + whole_line.index(line)):
+        if 0 < len(line) <= 3 * LONGEST_HEADING and not is_inside(
+            skipped, start + whole_line.index(line)
+        ):
             if label := _label(line):
                 # Otherwise it is a wrapped sentence that happens to start a line with "chapter 3."
                 if not above or is_han(line[0]) or _may_precede_heading(above, line):
@@ -178,7 +180,7 @@ def _reads_as_prose(line: str, below: str) -> bool:
 
 def _number_and_title(above: str, line: str, below: str) -> re.Match[str] | None:
     stands_apart = (not above or above.endswith(SENTENCE_ENDS)) and not below[:1].islower()
-    is_short = length(line, han_counts=2) <= LONGEST * 2 // 3
+    is_short = length(line, han_counts=2) <= LONGEST_HEADING * 2 // 3
     return NUMBER_AND_TITLE.fullmatch(line.strip("*_")) if stands_apart and is_short else None
 
 

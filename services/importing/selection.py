@@ -133,7 +133,7 @@ def check_size(path: str, size: int, limits: Limits, *, split_chapters: bool) ->
         limits.check(limit, size, Reason.FILE_TOO_LARGE, path=path)
 
 
-def gather(
+def read_uploads(
     source: Path, options: ImportOptions, limits: Limits
 ) -> tuple[list[Upload], ImportOptions, list[ReportLine]]:
     """Read a file or folder as uploads, with their options and a line for each file left out."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from models.base import insert_all, new_token
 from models.books import Content, FileVersion, ImportedFile
-from services.books.books import room_for
+from services.books.books import within_storage_limit
 from services.books.edits import Edit
 from services.books.files import commit_at, format_in, tree_at
 from services.commits.changes import Change, MergeConflict, clean_changes, written_by_others
@@ -25,7 +25,7 @@ from services.reasons import Reason
 from services.text.conflicts import Clash, Side
 from services.text.paths import reading_order
 from services.text.recognition import Version, is_related
-from services.text.reconciling import Dispute, carry_edits, keeps_its_words, reconcile
+from services.text.reconciling import FileConflict, carry_edits, keeps_its_words, reconcile
 
 MOST_CAUSES = 10  # A refusal's message names at most this many.
 
@@ -206,7 +206,7 @@ class Update:
             try:
                 sides = base, Version(whole.path, present), texts
                 texts = await asyncio.to_thread(carry_edits, *sides, file_format, prefer)
-            except Dispute as dispute:
+            except FileConflict as dispute:
                 self._note_conflict(dispute)
         for part, text in zip(parts, texts, strict=True):
             self._add(part, text)
@@ -217,12 +217,12 @@ class Update:
         file_format, prefer = format_in(self._committer.book, file.path), self._options.prefer
         try:
             result = await asyncio.to_thread(reconcile, base, source, book, file_format, prefer)
-        except Dispute as dispute:
+        except FileConflict as dispute:
             self._note_conflict(dispute)
             result = book
         return result and result.text
 
-    def _note_conflict(self, dispute: Dispute) -> None:
+    def _note_conflict(self, dispute: FileConflict) -> None:
         self._causes.append(dispute.why)
         if dispute.clashes:
             self._clashes[dispute.path] = dispute.clashes
@@ -291,7 +291,7 @@ async def record_import(
     if texts:
         outcome = replace(outcome, commit=outcome.commit or await committer.record(message, []))
         size = sum(len(one["text"].encode()) for one in texts)
-        async with room_for(tx, book.team_id, size, committer.limits):
+        async with within_storage_limit(tx, book.team_id, size, committer.limits):
             await tx.execute(
                 insert_all(Content, texts, written_in=-number, importer_id=user_id, **key)
             )
@@ -392,6 +392,6 @@ def _match_notes(update: Update, outcome: Outcome, source: Converted) -> Iterato
 
 def _edit_notes(edit: Edit, source: Converted) -> Iterator[Message]:
     if edit.confidential:
-        yield Message.of(edit.why_marked or Reason.MARKED)
+        yield Message.of(edit.confidential_reason or Reason.MARKED)
     if edit.before and edit.before.path != edit.path and not source.has_chapters:
         yield Message.of(Reason.RENAMED, path=edit.before.path)

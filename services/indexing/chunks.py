@@ -65,7 +65,7 @@ def is_refused(book_id: str) -> ColumnElement[bool]:
     return and_(Chunk.book_id == book_id, Chunk.model_id == CURRENT_MODEL, text(WAS_REFUSED))
 
 
-def replacing(model_id: object, embedding: object) -> dict[str, object]:
+def new_vector_values(model_id: object, embedding: object) -> dict[str, object]:
     """Return the column values that give a chunk a new vector and keep its previous one."""
     return {
         "model_id": model_id,
@@ -87,7 +87,9 @@ async def store_vectors(
         .filter_by(team_id=team_id, book_id=book_id)
         .filter_by(passage_id=bindparam("passage"), start=bindparam("first"), stop=bindparam("end"))
         .values(
-            replacing(bindparam("model"), cast(cast(bindparam("vector"), ARRAY(REAL)), HALFVEC))
+            new_vector_values(
+                bindparam("model"), cast(cast(bindparam("vector"), ARRAY(REAL)), HALFVEC)
+            )
         )
     )
     if rows := [
@@ -97,13 +99,15 @@ async def store_vectors(
         await (await tx.connection()).execute(store, rows)
 
 
-async def take_back_earlier(tx: Transaction, book_id: str) -> None:
+async def restore_earlier_vectors(tx: Transaction, book_id: str) -> None:
     """Restore the chunks' earlier vectors, if their model is the current one again."""
     chunks = _with_earlier(book_id).where(Chunk.earlier_model_id == CURRENT_MODEL)
-    await tx.execute(chunks.values(replacing(Chunk.earlier_model_id, Chunk.earlier_embedding)))
+    await tx.execute(
+        chunks.values(new_vector_values(Chunk.earlier_model_id, Chunk.earlier_embedding))
+    )
 
 
-async def drop_earlier(tx: Transaction, book_id: str) -> None:
+async def drop_earlier_vectors(tx: Transaction, book_id: str) -> None:
     dropped = {"earlier_model_id": None, "earlier_embedding": None, "revision": Chunk.revision}
     await tx.execute(_with_earlier(book_id).values(dropped))
 
@@ -126,7 +130,7 @@ async def reuse_vectors(
         update(Chunk)
         .filter_by(team_id=team_id, book_id=book_id)
         .where(which, Chunk.model_id != CURRENT_MODEL, has_twin)
-        .values(replacing(CURRENT_MODEL, twins.limit(1).scalar_subquery()))
+        .values(new_vector_values(CURRENT_MODEL, twins.limit(1).scalar_subquery()))
         .returning(Chunk.passage_id, Chunk.start, Chunk.stop)
         .execution_options(synchronize_session=False)
     )

@@ -26,7 +26,7 @@ JOB_COUNT_AND_AGE = text("""
 """)
 
 
-class Turn(NamedTuple):
+class EmbeddingJob(NamedTuple):
     """One job's share of the work on a book, identified by a number that only rises.
 
     The queue accepts each number once, and the worker raises it under the book's lock. So a book
@@ -42,7 +42,7 @@ class Turn(NamedTuple):
         return f"{self.book_id} {self.team_id} {self.number}"
 
     @classmethod
-    def from_key(cls, key: str) -> "Turn":
+    def from_key(cls, key: str) -> "EmbeddingJob":
         book_id, team_id, number = key.split()
         return cls(book_id, team_id, int(number))
 
@@ -62,7 +62,7 @@ async def enqueue(tx: Transaction, which: ColumnElement[bool]) -> None:
     )
     books = select(ahead.scalar_subquery(), BookIndex.book_id, BookIndex.team_id, BookIndex.turn)
     priorities = {
-        Turn(book, team, turn).key: -count
+        EmbeddingJob(book, team, turn).key: -count
         for count, book, team, turn in await tx.execute(books.where(which))
     }
     await Queries.from_asyncpg_connection(tx.driver).enqueue(
@@ -79,10 +79,12 @@ async def record_index_change(tx: Transaction, book: Book, added: int, *, wanted
     index = await tx.get_one(BookIndex, (book.team_id, book.id), populate_existing=True)
     index.paragraphs += added
     index.wanted = index.wanted or wanted
-    await rearranged(tx, index, by_commit=True)
+    await record_rearrangement(tx, index, by_commit=True)
 
 
-async def rearranged(tx: Transaction, index: BookIndex, *, by_commit: bool = False) -> None:
+async def record_rearrangement(
+    tx: Transaction, index: BookIndex, *, by_commit: bool = False
+) -> None:
     """Record that paragraphs or synopses were added, removed or moved, and wake the workers."""
     index.arrangement += 1
     await queue_if_pending(tx, index)

@@ -85,7 +85,7 @@ class Model:
         self._probe = prefixes.passage + PROBE
         self._known: Identity | None = None
         self._may_replace, self._identified = may_replace, asyncio.Event()
-        self.is_odd, self._unused_since = False, math.inf
+        self.is_mismatched, self._unused_since = False, math.inf
 
     @property
     def batch_size(self) -> int:
@@ -103,7 +103,7 @@ class Model:
             try:
                 await self.identify(PROBE_SECONDS)
             except Exception as error:
-                if attempt == 0 and not self.is_odd:
+                if attempt == 0 and not self.is_mismatched:
                     log.warning("The embedding model is not available yet: %s", error)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._identified.wait(), back_off(attempt))
@@ -115,7 +115,7 @@ class Model:
             await asyncio.sleep(1)
 
     async def _hold_the_lock(self) -> None:
-        async with self._db.lasting_connection() as connection:
+        async with self._db.direct_connection() as connection:
             ended = asyncio.Event()
             connection.add_termination_listener(lambda _: ended.set())
             await connection.execute(HOLD_IN_USE)
@@ -174,7 +174,7 @@ class Model:
             await self.identify(PROBE_SECONDS)  # Raises if it refuses any text.
             raise TooLarge(Reason.QUESTION_REFUSED, "query") from None
         except ModelError as error:
-            if error.retry_after >= self.question_seconds or self.is_odd:
+            if error.retry_after >= self.question_seconds or self.is_mismatched:
                 raise
             await asyncio.sleep(max(error.retry_after, RETRY_PAUSE_SECONDS))
             return await self._embed_one(question)
@@ -202,7 +202,7 @@ class Model:
                 if current_id != NO_MODEL_YET and self._known is None:
                     await self._check_may_replace(tx)
                 model_id = await _adopt(tx, model_id, name, probe)
-        self._known, self.is_odd = Identity(model_id, probe, revision), False
+        self._known, self.is_mismatched = Identity(model_id, probe, revision), False
         self._identified.set()
         return model_id
 
@@ -210,13 +210,13 @@ class Model:
         """Raise OtherModel unless this process may replace the installation's model."""
         if not (self._may_replace and await tx.scalar(IS_UNUSED)):
             self._unused_since = math.inf
-        elif not self.is_odd or time.monotonic() - self._unused_since > ABSENCE_SECONDS:
+        elif not self.is_mismatched or time.monotonic() - self._unused_since > ABSENCE_SECONDS:
             return
         else:
             self._unused_since = min(self._unused_since, time.monotonic())
-        if not self.is_odd:
+        if not self.is_mismatched:
             log.error("%s", Message.of(Reason.MODEL_MISMATCH))
-        self.is_odd = True
+        self.is_mismatched = True
         raise OtherModel("it is not the installation's model")
 
 

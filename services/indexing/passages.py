@@ -21,7 +21,7 @@ from models.books import Book, Content, FileVersion
 from models.database import Database, Transaction
 from models.identities import WORKER
 from models.index import BookIndex, Chunk, Passage
-from services.books.contents import content_key, open_text, read_contents, text_of
+from services.books.contents import content_key, content_subquery, read_contents, text_of
 from services.books.edits import Edit
 from services.books.files import format_in
 from services.books.locking import locked_index
@@ -296,8 +296,10 @@ async def _reread(db: Database, team_id: str, book_id: str, file_id: str) -> boo
     """Parse one file again, and say whether that succeeded. A failure holds up no other file."""
     has_values = select(Passage.id).filter_by(file_id=file_id, until=None)
     has_values = has_values.where(Passage.pointer.is_not(None))
-    present = select(FileVersion.path, open_text(FileVersion, Content.text), has_values.exists())
-    present = present.where(FileVersion.file_id == file_id, FileVersion.standing_at(None))
+    present = select(
+        FileVersion.path, content_subquery(FileVersion, Content.text), has_values.exists()
+    )
+    present = present.where(FileVersion.file_id == file_id, FileVersion.current_at(None))
     try:
         async with locked_index(db, WORKER.in_team(team_id), book_id) as (tx, index):
             path, content, is_json = (await tx.execute(present)).first() or ("", None, False)

@@ -23,13 +23,13 @@ from models.index import NO_MODEL, PROSE, BookIndex, Chunk, Passage
 from services.books.locking import locked_index
 from services.errors import Message, to_json
 from services.indexing.chunks import (
-    drop_earlier,
+    drop_earlier_vectors,
     is_pending,
+    restore_earlier_vectors,
     reuse_vectors,
     store_vectors,
-    take_back_earlier,
 )
-from services.indexing.jobs import ENTRYPOINT, Turn, queue_if_pending
+from services.indexing.jobs import ENTRYPOINT, EmbeddingJob, queue_if_pending
 from services.indexing.model import PROBE_SECONDS, Model, OtherModel
 from services.indexing.status import statuses_of
 from services.jobs import keep_taking_jobs
@@ -77,7 +77,7 @@ class Embedder:
     It reads each batch just before sending it, so text that has become confidential is not sent.
     """
 
-    def __init__(self, db: Database, model: Model, turn: Turn, attempt: int) -> None:
+    def __init__(self, db: Database, model: Model, turn: EmbeddingJob, attempt: int) -> None:
         """Set up a job. `attempt` leaves out the attempts that met a rate limit."""
         self._db, self._model, self._turn, self._attempt = db, model, turn, attempt
         self._batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what fails.
@@ -90,7 +90,7 @@ class Embedder:
                 if index is None or index.turn != self._turn.number:
                     return None
                 if is_first:
-                    await take_back_earlier(tx, index.book_id)
+                    await restore_earlier_vectors(tx, index.book_id)
                     is_first = False
                 if embedded:
                     await self._store(tx, embedded)
@@ -186,7 +186,7 @@ class Embedder:
         index.turn, index.failure = index.turn + 1, None
         await queue_if_pending(tx, index)
         if index.covered_by != NO_MODEL:
-            await drop_earlier(tx, index.book_id)
+            await drop_earlier_vectors(tx, index.book_id)
         status = (await statuses_of(tx, [index.book_id]))[index.book_id]
         done, total = status.paragraphs_done, status.paragraphs_total
         log.info("Book %s: %s of %s paragraphs indexed", index.book_id, f"{done:,}", f"{total:,}")
@@ -197,15 +197,19 @@ class Worker:
     db: Database
     model: Model
     # How many of a job's attempts have met a 429, which smaller batches would only make worse.
-    _limited: LRUCache[Turn, int] = field(default_factory=lambda: LRUCache(10_000))
+    _limited: LRUCache[EmbeddingJob, int] = field(default_factory=lambda: LRUCache(10_000))
 
     async def run(self) -> None:
         await keep_taking_jobs(
-            self.db, ENTRYPOINT, self._work_unless_stopped, JOBS_AT_ONCE, lambda: self.model.is_odd
+            self.db,
+            ENTRYPOINT,
+            self._work_unless_stopped,
+            JOBS_AT_ONCE,
+            lambda: self.model.is_mismatched,
         )
 
     async def _work_unless_stopped(self, job: Job, stop: asyncio.Event) -> None:
-        turn = Turn.from_key((job.payload or b"").decode())
+        turn = EmbeddingJob.from_key((job.payload or b"").decode())
         work = asyncio.create_task(self._work(turn, job.attempts))
         stopped = asyncio.create_task(stop.wait())
         await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -216,7 +220,7 @@ class Worker:
         stop.set()
         raise RetryRequested(reason="The worker is stopping")
 
-    async def _work(self, turn: Turn, attempt: int) -> None:
+    async def _work(self, turn: EmbeddingJob, attempt: int) -> None:
         """Run a job, and ask for a retry after any failure, so that no book stays unfinished."""
         pause = back_off(attempt)
         limited = self._limited.get(turn, 0)
@@ -238,7 +242,7 @@ class Worker:
         await self._record_failure(turn, reason, attempt)
         raise RetryRequested(timedelta(seconds=pause))
 
-    async def _record_failure(self, turn: Turn, reason: Message, attempt: int) -> None:
+    async def _record_failure(self, turn: EmbeddingJob, reason: Message, attempt: int) -> None:
         """Record why indexing failed. If the book is searchable, only repeated failures count."""
         with suppress(Exception):  # The database may be what is failing.
             async with self.db.transaction(WORKER) as tx:

@@ -25,16 +25,16 @@ from models.index import PROSE
 from models.teams import Role
 from services import metrics
 from services.access import visible_book
-from services.books.locking import locked_book, locked_index, reading
+from services.books.locking import locked_book, locked_index, queued_read
 from services.chat import ChatClient
 from services.credits.ledger import charge_for_synopsis
 from services.errors import InsufficientCredits, Invalid, Message, from_json, to_json
-from services.indexing.jobs import rearranged
+from services.indexing.jobs import record_rearrangement
 from services.model_client import InputRefused, ModelError
 from services.reasons import Reason
 from services.scenes.scenes import Scene, paragraphs_of, scenes_of_book, scenes_of_file
 from services.scenes.synopses import LONGEST_SYNOPSIS, store
-from services.text.chunks import characters_weighing, weight
+from services.text.chunks import characters_for_weight, weight
 from services.text.folding import script_of
 
 CALL_SECONDS = 240
@@ -107,13 +107,13 @@ class AutomaticSynopses:
 
     async def progress(self, caller: Caller, book_id: str) -> Progress:
         scenes = needing = left_to_model = 0
-        async with reading(self.db, caller, book_id=book_id) as tx:
+        async with queued_read(self.db, caller, book_id=book_id) as tx:
             book = await visible_book(tx, book_id)
             work = await tx.get(AutoSynopses, (book.team_id, book.id))
             async for scene in scenes_of_book(tx, book.id):
-                scenes += scene.tells_something or scene.synopsis is not None
+                scenes += scene.has_narrative or scene.synopsis is not None
                 needing += scene.needs_synopsis
-                left_to_model += scene.is_for_the_model
+                left_to_model += scene.needs_automatic_synopsis
         pause = from_json(work.pause) if work and work.pause and left_to_model else None
         return Progress(scenes, scenes - needing, left_to_model, self.price, bool(work), pause)
 
@@ -146,7 +146,7 @@ def _request(material: Material) -> str:
     parts = [f"{label}:\n{text}" for label, text in background.items() if text]
     if parts:
         parts.insert(0, "Background, only for knowing who is who.")
-    scene = material.text[: characters_weighing(material.text, LONGEST_SCENE_SENT)]
+    scene = material.text[: characters_for_weight(material.text, LONGEST_SCENE_SENT)]
     return "\n\n".join([*parts, f"The scene:\n{scene}", _final_instruction(scene)])
 
 
@@ -161,7 +161,7 @@ def _final_instruction(scene: str) -> str:
 
 
 def _tail(text: str, most: int) -> str:
-    return text[max(0, len(text) - characters_weighing(text[-most:], most)) :]
+    return text[max(0, len(text) - characters_for_weight(text[-most:], most)) :]
 
 
 @dataclass(frozen=True)
@@ -284,7 +284,7 @@ class SynopsisWorker:
             )
             await store(tx, now.team_id, now.book_id, [synopsis])
             await charge_for_synopsis(tx, now.team_id, now.book_id, self.price)
-            await rearranged(tx, index)
+            await record_rearrangement(tx, index)
         metrics.CREDITS_CHARGED.inc(self.price)
 
 
@@ -295,9 +295,9 @@ async def _next_scene(tx: Transaction, work: AutoSynopses) -> Scene | NextAttemp
     )
     otherwise = NextAttempt(None)
     async for scene in scenes_of_book(tx, work.book_id, work.resume_after):
-        if scene.is_for_the_model and scene.may_grow and until_quiet > 0:
+        if scene.needs_automatic_synopsis and scene.may_grow and until_quiet > 0:
             otherwise = NextAttempt(until_quiet, pause=Message.of(Reason.SCENE_MAY_GROW))
-        elif scene.is_for_the_model:
+        elif scene.needs_automatic_synopsis:
             return scene
     # Only a pass from the start shows that nothing is left.
     pause = from_json(work.pause) if work.pause else None
@@ -307,7 +307,11 @@ async def _next_scene(tx: Transaction, work: AutoSynopses) -> Scene | NextAttemp
 
 def _still_wanted(scene: Scene, scenes: list[Scene]) -> Scene | None:
     """Find the scene again, unless it was edited, described or hidden from the worker meanwhile."""
-    same = (now for now in scenes if now.passage_ids == scene.passage_ids and now.is_for_the_model)
+    same = (
+        now
+        for now in scenes
+        if now.passage_ids == scene.passage_ids and now.needs_automatic_synopsis
+    )
     return next(same, None)
 
 

@@ -17,9 +17,9 @@ from services.errors import Message
 from services.limits import Limits
 from services.reasons import Reason
 from services.scenes.scenes import paragraphs_of, scenes_of_book
-from services.scenes.synopses import check_text, keep
+from services.scenes.synopses import check_text, store_within_limit
 from services.text.paths import SYNOPSES_PATH, composed
-from services.text.scenes import Bookmark, Finder
+from services.text.scenes import Bookmark, BookmarkFinder
 from services.validation import read_sidecar
 
 
@@ -89,7 +89,7 @@ async def import_synopses(
             outcomes[Reason.SYNOPSES_WITHHELD] += len(own)
             continue
         paragraphs = await paragraphs_in(locked.tx, locked.book, tree[file_path])
-        places = await asyncio.to_thread(_places, own, strays, Finder(paragraphs))
+        places = await asyncio.to_thread(_places, own, strays, BookmarkFinder(paragraphs))
         placed = {id(entry) for entry, _ in places}
         strays = [entry for entry in strays if id(entry) not in placed]
         outcomes.update(await _put_back(locked, tree[file_path], paragraphs, places, limits))
@@ -127,7 +127,7 @@ def _read(path: str, content: str) -> list[ExportedSynopsis]:
 
 
 def _places(
-    own: list[ExportedSynopsis], strays: list[ExportedSynopsis], finder: Finder
+    own: list[ExportedSynopsis], strays: list[ExportedSynopsis], finder: BookmarkFinder
 ) -> list[tuple[ExportedSynopsis, range]]:
     """Find each entry's paragraphs. The surest matches come first, and win where two overlap."""
     sure = [(entry, finder.by_both_ends(entry.bookmark)) for entry in own]
@@ -161,7 +161,7 @@ async def _put_back(
             new.append(_synopsis(version, entry, numbers, paragraphs[numbers[0] - 1 : numbers[-1]]))
             holders |= dict.fromkeys(numbers, new[-1])
     if new:
-        await keep(locked, new, limits)
+        await store_within_limit(locked, new, limits)
     return outcomes
 
 

@@ -17,7 +17,7 @@ from models.identities import Caller
 from models.index import PROSE, Passage
 from services.access import visible_book
 from services.books.files import commit_at
-from services.books.locking import reading
+from services.books.locking import queued_read
 from services.books.paragraphs import BLOCK_COLUMNS, json_rows, stored_block
 from services.errors import Invalid
 from services.indexing.chunks import among
@@ -52,7 +52,7 @@ FILES = select(
     )
     .where(Synopsis.file_id == FileVersion.file_id, Synopsis.first_paragraph.is_not(None))
     .label("synopses"),
-).where(FileVersion.standing_at(None))
+).where(FileVersion.current_at(None))
 
 SYNOPSES = Listing(Synopsis, Synopsis.book_id, Synopsis.id)
 
@@ -75,19 +75,19 @@ class Scene:
     numbers: range
     passage_ids: tuple[int, ...]
     heading: str | None
-    tells_something: bool  # It is more than a heading.
+    has_narrative: bool  # It is more than a heading.
     may_grow: bool  # It is short, and goes on from a described scene to the end of its file.
     synopsis: SceneSynopsis | None
 
     @property
     def needs_synopsis(self) -> bool:
-        return self.synopsis.stale if self.synopsis else self.tells_something
+        return self.synopsis.stale if self.synopsis else self.has_narrative
 
     @property
-    def is_for_the_model(self) -> bool:
+    def needs_automatic_synopsis(self) -> bool:
         """Whether it has narrative, and either no synopsis or a stale one by the chat model."""
         old = self.synopsis
-        return self.tells_something and (old is None or (old.stale and old.by_model))
+        return self.has_narrative and (old is None or (old.stale and old.by_model))
 
     def near(self, number: int, most: int) -> "Scene":
         """Narrow the scene to `most` paragraphs around the given one."""
@@ -156,7 +156,7 @@ def _scenes(files: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[Scene]:
             part = slice(numbers.start - 1, numbers.stop - 1)
             if numbers in described or any(outline.size for outline in outlines[part]):
                 narrative = [
-                    n - 1 for n in numbers if n <= len(outlines) and outlines[n - 1].tells_something
+                    n - 1 for n in numbers if n <= len(outlines) and outlines[n - 1].has_narrative
                 ]
                 size = sum(outlines[at].size for at in narrative)
                 yield Scene(  # type: ignore[misc]
@@ -164,7 +164,7 @@ def _scenes(files: Sequence[Row[*tuple[Any, ...]]]) -> Iterator[Scene]:
                     numbers=numbers,
                     passage_ids=tuple(passage_id for _, passage_id, *_ in paragraphs[part]),
                     heading=paragraphs[narrative[0] if narrative else part.start][2],
-                    tells_something=bool(narrative),
+                    has_narrative=bool(narrative),
                     may_grow=numbers == tail and size < SHORTEST_SCENE,
                     synopsis=described.get(numbers),
                 )
@@ -186,7 +186,7 @@ class Scenes:
         self, caller: Caller, book_id: str, request: PageRequest, *, needing_synopsis: bool = False
     ) -> Page[Scene]:
         size, found = request.size(self.limits), dict[str, Scene]()
-        async with reading(self.db, caller, book_id=book_id) as tx:
+        async with queued_read(self.db, caller, book_id=book_id) as tx:
             book = await visible_book(tx, book_id)
             async for scene in scenes_of_book(tx, book.id, request.after):
                 if scene.needs_synopsis or not needing_synopsis:
@@ -226,7 +226,7 @@ class Scenes:
         """Return the scene of each (file id, passage id) that the last commit has."""
         found = {}
         for file_id in {file_id for file_id, _ in places}:
-            async with reading(self.db, caller, file_id=file_id) as tx:
+            async with queued_read(self.db, caller, file_id=file_id) as tx:
                 wanted = {passage_id for file, passage_id in places if file == file_id}
                 for scene in await scenes_of_file(tx, file_id):
                     for passage_id in wanted.intersection(scene.passage_ids):
@@ -234,7 +234,7 @@ class Scenes:
         return found
 
     async def at(self, caller: Caller, file_id: str, paragraph: int) -> Scene | None:
-        async with reading(self.db, caller, file_id=file_id) as tx:
+        async with queued_read(self.db, caller, file_id=file_id) as tx:
             scenes = await scenes_of_file(tx, file_id)
         return next((scene for scene in scenes if paragraph in scene.numbers), None)
 

@@ -18,17 +18,17 @@ from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import BookIndex
 from models.teams import Role
-from services.books.books import room_for
+from services.books.books import within_storage_limit
 from services.books.files import file_at, latest_version, paragraphs_in
 from services.books.locking import LockedBook, locked_book
 from services.errors import Conflict, Invalid, NotFound
 from services.indexing.chunks import add_synopses
-from services.indexing.jobs import rearranged
+from services.indexing.jobs import record_rearrangement
 from services.limits import Limits
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
 from services.text.paths import composed
-from services.text.tracking import Revision, share_changed
+from services.text.tracking import ParagraphTracker, share_changed
 from services.validation import check_storable
 
 LONGEST_SYNOPSIS = 2000
@@ -120,7 +120,7 @@ class Synopses:
                 placed, paragraphs = await _placed(locked, version, new)
                 await _make_room(locked, dict(zip(placed, new, strict=True)), paragraphs)
                 rows += placed
-            await keep(locked, rows, self.limits)
+            await store_within_limit(locked, rows, self.limits)
         return locked.book
 
     async def overlapped(
@@ -141,11 +141,13 @@ class Synopses:
         return book
 
 
-async def keep(locked: LockedBook, synopses: Sequence[Synopsis], limits: Limits) -> None:
+async def store_within_limit(
+    locked: LockedBook, synopses: Sequence[Synopsis], limits: Limits
+) -> None:
     """Store synopses within the team's storage limit, and record the change in the index."""
     tx, book = locked.tx, locked.book
     size = sum(len(synopsis.text.encode()) for synopsis in synopses)
-    async with room_for(tx, book.team_id, size, limits):
+    async with within_storage_limit(tx, book.team_id, size, limits):
         await store(tx, book.team_id, book.id, synopses)
         await _record_change(tx, book)
 
@@ -200,7 +202,7 @@ async def _placed(
     if version.until is not None:
         latest = await latest_version(tx, version.file_id)
         now = await paragraphs_in(tx, book, latest) if latest and latest.until is None else []
-    revision, rows = Revision(then, now), []
+    revision, rows = ParagraphTracker(then, now), []
     for one in synopses:
         if not 1 <= one.first <= one.last <= len(then):
             raise Invalid(Reason.SYNOPSIS_PAST_END, "synopses", scene=one.scene, last=len(then))
@@ -276,4 +278,4 @@ async def _overlapped(tx: Transaction, new: Synopsis) -> Sequence[Synopsis]:
 
 
 async def _record_change(tx: Transaction, book: Book) -> None:
-    await rearranged(tx, await tx.get_one(BookIndex, (book.team_id, book.id)))
+    await record_rearrangement(tx, await tx.get_one(BookIndex, (book.team_id, book.id)))

@@ -14,8 +14,8 @@ from services.books.edits import Edit
 from services.books.files import paragraphs_in, split
 from services.scenes.synopses import discard, place, store, unplace
 from services.text.alignment import each_word
-from services.text.scenes import is_telling
-from services.text.tracking import Revision
+from services.text.scenes import is_body_text
+from services.text.tracking import ParagraphTracker
 
 MOST_STRAYS = 200  # The most unplaced synopses of other files that a commit looks for.
 
@@ -44,20 +44,20 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
     for edit in edits:
         if synopses := by_file.get(edit.file_id):
             old = await paragraphs_in(tx, book, edit.before)
-            revision = Revision(old, await _paragraphs_after(tx, book, edit))
+            revision = ParagraphTracker(old, await _paragraphs_after(tx, book, edit))
             before = {synopsis: synopsis.numbers for synopsis in synopses if synopsis.numbers}
-            is_confidential = edit.was_marked or edit.confidential
+            is_confidential = edit.was_confidential or edit.confidential
             await asyncio.to_thread(_follow, synopses, revision, is_confidential)
             if not is_confidential:
                 followed.append((synopses, before, revision))
 
     opened = [edit for edit in edits if not edit.confidential]
     # Nothing leaves a file that is being unmarked, since what it has lost stays confidential.
-    sources = (by_file[edit.file_id] for edit in opened if not edit.was_marked)
+    sources = (by_file[edit.file_id] for edit in opened if not edit.was_confidential)
     gone += [one for synopses in sources for one in synopses if not one.numbers]
     for edit in opened:
         if gone and edit.path:
-            revision = Revision([], await _paragraphs_after(tx, book, edit))
+            revision = ParagraphTracker([], await _paragraphs_after(tx, book, edit))
             if arrivals := await asyncio.to_thread(
                 _find_returned, gone, by_file[edit.file_id], revision
             ):
@@ -91,12 +91,12 @@ async def _paragraphs_after(tx: Transaction, book: Book, edit: Edit) -> list[str
     return await split(book, edit.path or "", await edit.new_text(tx))
 
 
-def _follow(synopses: list[Synopsis], revision: Revision, is_confidential: bool) -> None:
+def _follow(synopses: list[Synopsis], revision: ParagraphTracker, is_confidential: bool) -> None:
     """Move one file's synopses through a revision, and unplace those whose text is gone."""
     for synopsis in (one for one in synopses if one.numbers):
         numbers = revision.follow(synopsis.numbers)
         was, left = _at(synopsis.numbers, revision.old), _at(numbers, revision.new)
-        is_gone = not any(map(is_telling, left)) and any(map(is_telling, was))
+        is_gone = not any(map(is_body_text, left)) and any(map(is_body_text, was))
         # Words that leave a confidential file may be a secret, which the synopsis may repeat.
         is_redacted = is_confidential and _words(was) - _words(left)
         if numbers is None or is_gone or is_redacted:
@@ -110,28 +110,28 @@ def _follow(synopses: list[Synopsis], revision: Revision, is_confidential: bool)
 
 
 def _keep_on_rewritten_text(
-    synopses: list[Synopsis], before: dict[Synopsis, range], revision: Revision
+    synopses: list[Synopsis], before: dict[Synopsis, range], revision: ParagraphTracker
 ) -> None:
     """Give people's synopses the paragraphs that their scenes were rewritten or cut into."""
     people = [synopsis for synopsis in synopses if not synopsis.by_model]
     taken = {number for synopsis in people for number in synopsis.numbers}
     in_order = sorted(before.keys() & people, key=lambda one: before[one].start)
     for synopsis in (one for one in in_order if not one.numbers):
-        if numbers := revision.stand_in(before[synopsis], taken):
+        if numbers := revision.find_replacement(before[synopsis], taken):
             _displace(synopses, numbers, revision)
             place(synopsis, numbers, revision.new)
             taken.update(numbers)
     taken = {number for synopsis in synopses for number in synopsis.numbers}
     for synopsis in (one for one in in_order if one.numbers and one.stale):
         taken.difference_update(synopsis.numbers)
-        wider = revision.stand_in(before[synopsis], taken)
+        wider = revision.find_replacement(before[synopsis], taken)
         if wider and set(wider) > set(synopsis.numbers):
             place(synopsis, wider, revision.new)
         taken.update(synopsis.numbers)
 
 
 def _find_returned(
-    astray: list[Synopsis], present: list[Synopsis], revision: Revision
+    astray: list[Synopsis], present: list[Synopsis], revision: ParagraphTracker
 ) -> dict[Synopsis, range]:
     """Find where the file has exactly the text that each synopsis described, or was last on.
 
@@ -147,7 +147,7 @@ def _find_returned(
     return found
 
 
-def _displace(synopses: list[Synopsis], numbers: range, revision: Revision) -> None:
+def _displace(synopses: list[Synopsis], numbers: range, revision: ParagraphTracker) -> None:
     """Unplace the synopses that overlap these paragraphs."""
     for synopsis in synopses:
         held = synopsis.numbers

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 Entry = TypeVar("Entry")
 
-POLL_SECONDS = 5
+PURGE_POLL_SECONDS = 5
 # A purge is applied twice, since a running search may put back what it read.
 EVICTIONS_PER_PURGE = 2
 
@@ -198,7 +198,7 @@ class CacheInvalidator:
     async def run(self) -> None:
         seen = Counter[tuple[str, int]]()
         while True:
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(PURGE_POLL_SECONDS)
             try:
                 async with self.db.transaction(WORKER) as tx:
                     purges = (await tx.execute(select(Purge.book_id, Purge.number))).all()

@@ -18,14 +18,14 @@ from services.errors import Invalid, NotFound
 from services.indexing.status import IndexedBook, IndexStatus, books_in
 from services.paging import Page, PageRequest
 from services.reasons import Reason
-from services.search.hits import Hit, cite
-from services.search.loading import Loaded
+from services.search.hits import Hit, fetch_hits
+from services.search.loading import LoadedIndex
 from services.search.memory_index import MemoryIndex, Selection
 from services.search.postings import Mask, Numbers
 from services.search.ranking import Candidate
 from services.search.requests import MOST_HITS
 from services.search.semantic import SemanticSearch
-from services.text.matching import Check
+from services.text.matching import DeadlineCheck
 
 # Two texts of one book have a typical cosine, which differs by model. An echo has this much of
 # what is left between that and 1.
@@ -71,7 +71,7 @@ class Echoes:
             nearest = await asyncio.to_thread(
                 _nearest, book, loaded, passage_id, min(limit, MOST_HITS)
             )
-        hits = await cite(db.autocommit(caller), book.team_id, nearest)
+        hits = await fetch_hits(db.autocommit(caller), book.team_id, nearest)
         if not hits or hits[0].id != passage_id:
             raise NotFound(Reason.NOT_INDEXED, "paragraph")
         return Similar(hits[0], [hit for hit in hits[1:] if hit.current], book.status)
@@ -90,7 +90,7 @@ class Echoes:
             pairs = await deadline.run(partial(_pairs, book.id, loaded.index, chunks), timed=False)
         page = Page.of_list("echoes", pairs.__getitem__, len(pairs), request, limits)
         candidates = [one for pair in page.items.values() for one in pair]
-        cited = await cite(db.autocommit(caller), book.team_id, candidates)
+        cited = await fetch_hits(db.autocommit(caller), book.team_id, candidates)
         size = sum(len(hit.text) + len(hit.prose) for hit in cited)
         limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
         hits = {hit.id: hit for hit in cited if hit.current}
@@ -104,13 +104,13 @@ class Echoes:
 
         return page.mapped(echo)
 
-    async def _index(self, caller: Caller, scope: Scope) -> tuple[IndexedBook, Loaded]:
+    async def _index(self, caller: Caller, scope: Scope) -> tuple[IndexedBook, LoadedIndex]:
         (book,) = await books_in(self.search.db.autocommit(caller), scope)
         return book, await self.search.loader.one(caller, book)
 
 
 def _nearest(
-    book: IndexedBook, loaded: Loaded, passage_id: int | None, most: int
+    book: IndexedBook, loaded: LoadedIndex, passage_id: int | None, most: int
 ) -> list[Candidate]:
     """List the passage itself and then the nearest others, or nothing if it has no vector."""
     index = loaded.index
@@ -135,7 +135,7 @@ def _present_text(index: MemoryIndex, only: Selection) -> Mask:
     return mask
 
 
-def _comparable(loaded: Loaded, only: Selection) -> Numbers:
+def _comparable(loaded: LoadedIndex, only: Selection) -> Numbers:
     """List the positions of the chunks that are long enough to be an echo."""
     index = loaded.index
     if not len(index.chunks):
@@ -147,7 +147,7 @@ def _comparable(loaded: Loaded, only: Selection) -> Numbers:
 
 
 def _pairs(
-    book_id: str, index: MemoryIndex, chunks: Numbers, check: Check
+    book_id: str, index: MemoryIndex, chunks: Numbers, check: DeadlineCheck
 ) -> list[tuple[Candidate, Candidate]]:
     """Pair each chunk with its nearest in an earlier row, so that n copies make n - 1 pairs."""
     if not len(chunks):

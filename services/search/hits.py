@@ -22,7 +22,7 @@ from services.books.paragraphs import BLOCK_COLUMNS, stored_block
 from services.books.scope import Scope
 from services.search.ranking import Candidate
 from services.text.characters import unwrap, utf16_length
-from services.text.chunks import Span, characters_weighing, model_text
+from services.text.chunks import Span, characters_for_weight, model_text
 from services.text.elements import Prose
 from services.text.hidden import without_inline_data
 from services.text.paths import reading_order
@@ -134,7 +134,7 @@ class Hit:
 
     def excerpt(self, most: int) -> str:
         """Cut its prose to that weight, around the part that is closest to the question."""
-        room = characters_weighing(self.prose, most)
+        room = characters_for_weight(self.prose, most)
         start = max(0, min((sum(self.closest) - room) // 2, len(self.prose) - room))
         stop = start + room
         text = self.prose[start:stop]
@@ -184,7 +184,7 @@ async def files_in(tx: Runner, scope: Scope, *, history: bool) -> set[str]:
     return {file_id for file_id, path in searched if scope.admits_path(path)}
 
 
-async def cite(tx: Runner, team_id: str, candidates: Sequence[Candidate]) -> list[Hit]:
+async def fetch_hits(tx: Runner, team_id: str, candidates: Sequence[Candidate]) -> list[Hit]:
     """Fetch the candidates' hits in order, leaving out those that are gone or hidden."""
     books, ids = {one.book_id for one in candidates}, [one.passage_id for one in candidates]
     rows = {

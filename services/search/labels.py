@@ -11,7 +11,7 @@ from models.books import Content, FileVersion
 from models.database import Database, Statement
 from models.identities import Caller
 from models.index import PROSE, Passage
-from services.books.contents import open_text
+from services.books.contents import content_subquery
 from services.text import headings
 from services.text.characters import unwrap
 from services.text.front_matter import LONGEST, START, Labels
@@ -24,17 +24,17 @@ HEADS = Statement(
     select(
         FileVersion.file_id,
         FileVersion.path,
-        open_text(FileVersion, func.substr(Content.text, 1, LONGEST, type_=LargeBinary)),
+        content_subquery(FileVersion, func.substr(Content.text, 1, LONGEST, type_=LargeBinary)),
     ).where(
         FileVersion.file_id == any_(bindparam("file_ids", type_=ARRAY(TokenType()))),
-        FileVersion.standing_at(None),
+        FileVersion.current_at(None),
     )
 )
 _SHOWN = (
     select(
         Passage.file_id,
         func.split_part(Passage.headings, "\n", 1).label("heading"),
-        func.left(PROSE, headings.LONGEST + 1).label("opening"),
+        func.left(PROSE, headings.LONGEST_HEADING + 1).label("opening"),
         func.row_number()
         .over(partition_by=Passage.file_id, order_by=Passage.number)
         .label("place"),

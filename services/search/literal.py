@@ -28,7 +28,7 @@ from services.search.requests import LiteralQuery
 from services.search.texts import Match, Searchable, Texts, cache_key, is_in_a_script, is_present
 from services.text.elements import as_read
 from services.text.folding import Folding
-from services.text.matching import Check
+from services.text.matching import DeadlineCheck
 from services.text.sketches import SearchableText
 from services.text.spellings import AllWords, Spelled, Spellings, unquoted, words_of
 from services.validation import check_alternatives, check_query
@@ -37,7 +37,7 @@ LIST_NAME = "matches"
 CURSOR_POSITION = re.compile(r"(\w+) (\d{1,9}) (\d{1,18})", re.ASCII)
 
 MOST_SPELLINGS = 100
-LIST_AGAIN_AFTER = 0.05  # After a longer search, check that no file has become confidential.
+RECHECK_SECONDS = 0.05  # After a longer search, check that no file has become confidential.
 
 
 def folding_of(query: LiteralQuery) -> Folding:
@@ -113,7 +113,7 @@ class Scan:
     def add(self, files: Iterable[tuple[Record, Searchable]]) -> None:
         self._unread.extend(files)
 
-    def read(self, check: Check) -> None:
+    def read(self, check: DeadlineCheck) -> None:
         """Scan the added files. If `check` interrupts, the next call restarts the same file."""
         while self._unread:
             row, searchable = self._unread[0]
@@ -141,7 +141,7 @@ class Scan:
         return range(start, start + self._query.limit)
 
     def _matches(
-        self, row: Record, searchable: Searchable, page: range, check: Check
+        self, row: Record, searchable: Searchable, page: range, check: DeadlineCheck
     ) -> FileMatches:
         file = FileMatches(
             row["book_id"], row["file_id"], row["path"], 0, row["since"], is_present(row)
@@ -308,7 +308,7 @@ class LiteralSearch:
             async with self.db.turn(Work.SCAN, group[0]["team_id"]):
                 scan.add(await self.texts.read(caller, group, deadline, raw_json=query.raw_json))
                 await deadline.run_resumable(scan.read)
-        if time.perf_counter() - listed_at > LIST_AGAIN_AFTER:
+        if time.perf_counter() - listed_at > RECHECK_SECONDS:
             rows = await list_texts()
         still_open = {row["file_id"] for row in rows}
         shown, left_out = (

@@ -94,7 +94,7 @@ FILES_IN_ORDER = Statement(
         .join_from(Synopsis, Passage, Passage.synopsis_id == Synopsis.id)
         .where(Synopsis.file_id == FileVersion.file_id, Synopsis.first_paragraph.is_not(None))
         .label("synopses"),
-    ).where(FileVersion.book_id == bindparam("book"), FileVersion.standing_at(None))
+    ).where(FileVersion.book_id == bindparam("book"), FileVersion.current_at(None))
 )
 SYNOPSES = Statement(
     select(func.array_agg(Passage.id))
@@ -102,9 +102,9 @@ SYNOPSES = Statement(
     .where(Synopsis.team_id == bindparam("team"), Synopsis.book_id == bindparam("book"))
 )
 
-LOOK_SECONDS = 10
+SNAPSHOT_POLL_SECONDS = 10
 # A book that is being edited keeps its snapshot this long, since each is megabytes to write.
-KEPT_FOR = timedelta(minutes=10)
+SNAPSHOT_KEPT_FOR = timedelta(minutes=10)
 # Past this, packing a book would take more memory than a worker should, searched or not.
 MOST_PARAGRAPHS = 100_000
 
@@ -112,7 +112,7 @@ _IS_GOOD_ENOUGH = and_(
     IndexSnapshot.book_id == BookIndex.book_id,
     IndexSnapshot.format >= FORMAT,
     IndexSnapshot.model_id == BookIndex.covered_by,
-    (IndexSnapshot.created_at > func.now() - KEPT_FOR)
+    (IndexSnapshot.created_at > func.now() - SNAPSHOT_KEPT_FOR)
     | and_(
         IndexSnapshot.revision >= BookIndex.revision,
         IndexSnapshot.arrangement == BookIndex.arrangement,
@@ -131,7 +131,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedIndex:
     """One book's index in memory, with the counters that say how current it is."""
 
     book_id: str
@@ -147,19 +147,19 @@ class Loaded:
     def size(self) -> int:
         return self.index.size + self.arrangement.size + self.sections.size
 
-    def can_become(self, book: IndexedBook) -> bool:
+    def can_update_to(self, book: IndexedBook) -> bool:
         """Say whether reading the changed passages is enough to bring it up to date."""
         return self.model_id == book.model_id and self.erasures == book.erasures
 
     def is_current(self, book: IndexedBook) -> bool:
         return (
-            self.can_become(book)
+            self.can_update_to(book)
             and self.index.revision >= book.revision
             and self.arranged_at >= book.arrangement
         )
 
 
-def pack(loaded: Loaded) -> bytes:
+def pack(loaded: LoadedIndex) -> bytes:
     """Serialise a book's index and scenes as a series of arrays in NumPy's .npy format."""
     index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
     arrays: list[Any] = [
@@ -174,17 +174,17 @@ def pack(loaded: Loaded) -> bytes:
     return file.getvalue()
 
 
-async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, Loaded]:
+async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, LoadedIndex]:
     """Load those of the books' snapshots that can be brought up to date."""
     if not books:
         return {}
     wanted = {book.id: book for book in books}
     rows = await SNAPSHOTS.rows(tx, books=list(wanted))
     found = await asyncio.to_thread(list, map(_unpack, rows))
-    return {one.book_id: one for one in found if one.can_become(wanted[one.book_id])}
+    return {one.book_id: one for one in found if one.can_update_to(wanted[one.book_id])}
 
 
-def _unpack(row: Record) -> Loaded:
+def _unpack(row: Record) -> LoadedIndex:
     arrays = _arrays_in(row["arrays"])
     by_initial, passages, chunks, vectors, centre, order, synopses, scenes, *postings = arrays
     half = len(postings) // 2
@@ -194,7 +194,7 @@ def _unpack(row: Record) -> Loaded:
         row["revision"], passages, chunks, vectors, centre, words, pairs, vocabulary
     )
     about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
-    return Loaded(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
+    return LoadedIndex(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
 
 
 def _arrays_in(data: bytes) -> Iterator[Numbers]:
@@ -211,9 +211,9 @@ class IndexLoader:
     def __init__(self, db: Database, cache: Cache) -> None:
         self._db, self._cache = db, cache
 
-    async def some_of(
+    async def load_batch(
         self, caller: Caller, books: Sequence[IndexedBook], *, with_scenes: bool
-    ) -> tuple[list[Loaded], list[IndexedBook]]:
+    ) -> tuple[list[LoadedIndex], list[IndexedBook]]:
         """Return the cached books with one newly loaded batch, and the books still to load."""
         cached = [self._cached(book, with_scenes) for book in books]
         found = [one for one in cached if one]
@@ -225,17 +225,17 @@ class IndexLoader:
                 found += await self._load(caller, batch, with_scenes)
         return found, left[len(batch) :]
 
-    async def one(self, caller: Caller, book: IndexedBook) -> Loaded:
-        (loaded,), _ = await self.some_of(caller, [book], with_scenes=False)
+    async def one(self, caller: Caller, book: IndexedBook) -> LoadedIndex:
+        (loaded,), _ = await self.load_batch(caller, [book], with_scenes=False)
         return loaded
 
     async def _load(
         self, caller: Caller, books: Sequence[IndexedBook], with_scenes: bool
-    ) -> list[Loaded]:
+    ) -> list[LoadedIndex]:
         kept = {
             book.id: loaded
             for book in books
-            if (loaded := self._cache.get(book.id, Loaded)) and loaded.can_become(book)
+            if (loaded := self._cache.get(book.id, LoadedIndex)) and loaded.can_update_to(book)
         }
         others = [book for book in books if book.id not in kept]
         starts, found = kept | await read_snapshots(self._db.autocommit(caller), others), []
@@ -252,14 +252,16 @@ class IndexLoader:
             found.append(loaded)
         return found
 
-    def _cached(self, book: IndexedBook, with_scenes: bool) -> Loaded | None:
-        loaded = self._cache.get(book.id, Loaded)
+    def _cached(self, book: IndexedBook, with_scenes: bool) -> LoadedIndex | None:
+        loaded = self._cache.get(book.id, LoadedIndex)
         if loaded and loaded.is_current(book) and (loaded.scenes is not None or not with_scenes):
             return loaded
         return None
 
 
-async def load(db: Database, who: Identity, book: IndexedBook, old: Loaded | None) -> Loaded:
+async def load(
+    db: Database, who: Identity, book: IndexedBook, old: LoadedIndex | None
+) -> LoadedIndex:
     """Read a book's passages, or only those that have changed since an older copy."""
     async with db.transaction(who) as tx:
         rows: list[Any] = await CHANGED_PASSAGES.rows(
@@ -268,16 +270,16 @@ async def load(db: Database, who: Identity, book: IndexedBook, old: Loaded | Non
         files: list[Any] = await FILES_IN_ORDER.rows(tx, book=book.id)
         synopses = await SYNOPSES.value(tx, team=book.team_id, book=book.id)
 
-    def build() -> Loaded:
+    def build() -> LoadedIndex:
         index = old.index.updated(rows, synopses or []) if old else MemoryIndex.of(rows)
         arrangement = Arrangement(index, *in_reading_order(index, files))
         about = book.id, book.model_id, book.erasures, book.arrangement
-        return Loaded(*about, index, arrangement, Sections(index))
+        return LoadedIndex(*about, index, arrangement, Sections(index))
 
     return await asyncio.to_thread(build)
 
 
-async def add_scenes(db: Database, who: Identity, loaded: Loaded) -> Loaded:
+async def add_scenes(db: Database, who: Identity, loaded: LoadedIndex) -> LoadedIndex:
     async with db.transaction(who) as tx:
         scenes = await scenes_where(tx, FileVersion.book_id == loaded.book_id)
     return replace(loaded, scenes=await asyncio.to_thread(_scene_numbers, loaded.index, scenes))
@@ -291,7 +293,7 @@ def _scene_numbers(index: MemoryIndex, scenes: list[Scene]) -> Numbers:
 
 async def keep_writing_snapshots(db: Database) -> None:
     while True:
-        await asyncio.sleep(LOOK_SECONDS)
+        await asyncio.sleep(SNAPSHOT_POLL_SECONDS)
         try:
             await write_due_snapshots(db)
         except Exception as error:

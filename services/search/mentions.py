@@ -24,7 +24,7 @@ from services.reasons import Reason
 from services.scenes.scenes import Scene, scenes_where
 from services.search.cache import Cache
 from services.search.texts import Searchable, Texts, cache_key, is_in_a_script
-from services.text.matching import Check
+from services.text.matching import DeadlineCheck
 from services.text.names import Forms
 
 NOWHERE = array("I")
@@ -183,7 +183,7 @@ def _scan(
     texts: Sequence[tuple[Record, Searchable]],
     names: Collection[Forms],
     files: Mapping[str, dict[Forms, Sequence[int]]],
-    check: Check,
+    check: DeadlineCheck,
 ) -> None:
     """Add the names' mentions to `files`. As in a literal search, a script's JSON is skipped."""
     spellings = {forms: forms.spellings() for forms in names}

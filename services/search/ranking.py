@@ -36,7 +36,7 @@ SCALE, BEND = 1.4, 0.8
 RANKED_IN_FULL, SPARE_BOOKS = 50_000, 15
 
 
-class Measured:
+class BookScores:
     """One book's scores for one wording. It keeps no vectors, so a team need not fit in memory.
 
     With no arrangement, as in a search of history, a paragraph is its own only context.
@@ -109,7 +109,7 @@ class Candidate:
 class Ranking:
     """Ranks passages, given each book's scores for the question and for each rephrasing."""
 
-    def __init__(self, books: Sequence[Sequence[Measured]], hits: int) -> None:
+    def __init__(self, books: Sequence[Sequence[BookScores]], hits: int) -> None:
         self._books = []
         for measured in _most_promising(books, hits):
             each = np.array([_total(one, one.meaning_around, one.words_around) for one in measured])
@@ -129,10 +129,10 @@ class Ranking:
         return [_candidate(*one) for one in ranked]
 
     def _sorted(
-        self, choose: Callable[[Numbers, Measured], list[int]]
-    ) -> list[tuple[float, int, Measured]]:
+        self, choose: Callable[[Numbers, BookScores], list[int]]
+    ) -> list[tuple[float, int, BookScores]]:
         """Give each chosen passage its total, its position and the wording that suits it best."""
-        ranked: list[tuple[float, int, Measured]] = []
+        ranked: list[tuple[float, int, BookScores]] = []
         for measured, each, totals in self._books:
             chosen = choose(totals, measured[0])
             wordings = [measured[at] for at in each[:, chosen].argmax(axis=0)]
@@ -140,7 +140,7 @@ class Ranking:
         return sorted(ranked, key=lambda one: (-one[0], one[2].passages["id"][one[1]]))
 
 
-def score_words(books: Sequence[Measured]) -> None:
+def score_words(books: Sequence[BookScores]) -> None:
     """Score all the books together, for one wording: a word's rarity is over all of them."""
     shares = term_shares([book.words for book in books])
     for book, pairs in zip(books, bm25([book.pairs for book in books]), strict=True):
@@ -154,7 +154,9 @@ def score_words(books: Sequence[Measured]) -> None:
     _score_sections(books)
 
 
-def _most_promising(books: Sequence[Sequence[Measured]], hits: int) -> Sequence[Sequence[Measured]]:
+def _most_promising(
+    books: Sequence[Sequence[BookScores]], hits: int
+) -> Sequence[Sequence[BookScores]]:
     """Choose the books that are to be ranked in full."""
     if len(books) <= hits + SPARE_BOOKS:
         return books
@@ -163,13 +165,13 @@ def _most_promising(books: Sequence[Sequence[Measured]], hits: int) -> Sequence[
     return ranked[: max(hits + SPARE_BOOKS, 1 + int(passages.searchsorted(RANKED_IN_FULL)))]
 
 
-def _estimate(book: Measured) -> float:
+def _estimate(book: BookScores) -> float:
     """Score a book's best passage as if each passage were all of its own surroundings."""
     totals = _total(book, book.cosines.whole, book.by_words)
     return float(np.where(book.eligible & book.sections.may_be_hits, totals, -1).max())
 
 
-def _score_sections(books: Sequence[Measured]) -> None:
+def _score_sections(books: Sequence[BookScores]) -> None:
     """Score the words of sections and headings, relative to the best section.
 
     Any section has only a small share of a long question. The score is centred on zero, or the best
@@ -184,7 +186,7 @@ def _score_sections(books: Sequence[Measured]) -> None:
         book.section_words += HEADING_WORDS * book.sections.heading_words(book.by_words)
 
 
-def _total(book: Measured, meaning_around: Numbers, words_around: Numbers) -> Numbers:
+def _total(book: BookScores, meaning_around: Numbers, words_around: Numbers) -> Numbers:
     """Combine a book's scores into one total for each passage."""
     best, whole, trust = book.cosines.best, book.cosines.whole, book.trust
     words, pairs, sections = book.by_words, book.by_pairs, book.sections
@@ -204,7 +206,7 @@ def _total(book: Measured, meaning_around: Numbers, words_around: Numbers) -> Nu
     return totals
 
 
-def _best(totals: Numbers, book: Measured, most: int, groups: int) -> list[int]:
+def _best(totals: Numbers, book: BookScores, most: int, groups: int) -> list[int]:
     """Pick a book's best passages, looking at more and more until there are enough groups."""
     positions, pool_size = np.flatnonzero(book.eligible & book.sections.may_be_hits), most
     while True:
@@ -218,7 +220,7 @@ def _best(totals: Numbers, book: Measured, most: int, groups: int) -> list[int]:
     return list(pool[_chosen(book.groups[pool], most, groups)].tolist())
 
 
-def _members(totals: Numbers, book: Measured, groups: Collection[int], most: int) -> list[int]:
+def _members(totals: Numbers, book: BookScores, groups: Collection[int], most: int) -> list[int]:
     is_wanted = np.isin(book.groups, list(groups)) & book.eligible & book.sections.may_be_hits
     positions = np.flatnonzero(is_wanted)
     positions = positions[np.argsort(-totals[positions], kind="stable")]
@@ -232,7 +234,7 @@ def _chosen(group_of: ArrayLike, most: int, groups: int) -> list[int]:
     return sorted({*range(min(most, len(numbers))), *map(int, leaders)})
 
 
-def _candidate(total: float, at: int, book: Measured) -> Candidate:
+def _candidate(total: float, at: int, book: BookScores) -> Candidate:
     first = int(book.firsts[at])
     chunks = slice(first, first + int(book.passages["chunks"][at]))
     spans = [chunk[:2] for chunk in book.chunks[chunks].tolist()]

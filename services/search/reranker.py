@@ -23,7 +23,7 @@ from services.model_client import ModelError, ModelServer
 from services.reasons import Reason
 from services.search.hits import Hit
 from services.search.ranking import Candidate
-from services.text.chunks import characters_weighing, model_text, weight
+from services.text.chunks import characters_for_weight, model_text, weight
 
 # These are weights, in which a Han character counts 3.
 LONGEST_EXCERPT, LONGEST_SYNOPSIS, ENOUGH_TO_STAND_ALONE = 1800, 600, 700
@@ -70,10 +70,10 @@ async def in_context(tx: Runner, team_id: str, hits: Sequence[Hit]) -> list[str]
 def excerpt(hit: Hit, synopsis: str | None = None, before: Sequence[str] = ()) -> str:
     """Join a hit's best part to its synopsis, or else to the end of the paragraphs before it."""
     if synopsis:
-        lead = synopsis[: characters_weighing(synopsis, LONGEST_SYNOPSIS)]
+        lead = synopsis[: characters_for_weight(synopsis, LONGEST_SYNOPSIS)]
     else:
         lead = model_text("\n".join(before))
-        room = characters_weighing(lead, ENOUGH_TO_STAND_ALONE - weight(hit.prose))
+        room = characters_for_weight(lead, ENOUGH_TO_STAND_ALONE - weight(hit.prose))
         lead = lead[-room:] if room > 0 else ""
     return model_text(
         f"{model_text(lead)} {hit.excerpt(LONGEST_EXCERPT - weight(lead)).strip('…')}"

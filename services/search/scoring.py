@@ -14,10 +14,10 @@ from services.indexing.model import Model
 from services.indexing.status import IndexedBook
 from services.model_client import Vector
 from services.reasons import Reason
-from services.search.loading import IndexLoader, Loaded
+from services.search.loading import IndexLoader, LoadedIndex
 from services.search.memory_index import Cosines, Selection
 from services.search.postings import Mask
-from services.search.ranking import Candidate, Measured, Ranking, score_words
+from services.search.ranking import BookScores, Candidate, Ranking, score_words
 from services.search.requests import HitGroup
 from services.search.spelling import Corrections
 from services.text.folding import Script, written_in
@@ -28,7 +28,7 @@ SHORT_WORDING = 200
 MOST_WORDINGS = 5
 
 Result = TypeVar("Result")
-Batch = list[tuple[Loaded, Mask]]  # Books, each with the passages that may be hits.
+Batch = list[tuple[LoadedIndex, Mask]]  # Books, each with the passages that may be hits.
 
 
 class ModelChanged(ModelUnavailable):
@@ -37,7 +37,7 @@ class ModelChanged(ModelUnavailable):
     pass
 
 
-class Measuring:
+class Scorer:
     """Scores the books of one search. Close it to cancel the model calls that it did not need."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Measuring:
         self._db, self._model, self._wordings, self._group_by = db, model, wordings, group_by
         self.corrections, self._is_corrected = Corrections(wordings[0]), False
         self._calls: dict[str, asyncio.Task[tuple[int, Vector]]] = {}
-        self._measured: list[list[Measured]] = []
+        self._measured: list[list[BookScores]] = []
         self._ranking: Ranking | None = None
         self._team_id, self._work = "", 0
         self.script = Script.NEITHER  # The script of the last book.
@@ -87,7 +87,7 @@ class Measuring:
         """Score the books a batch at a time, so that a team's books need not all fit in memory."""
         left, self._team_id = books, books[0].team_id
         while left:
-            loaded, left = await loader.some_of(
+            loaded, left = await loader.load_batch(
                 caller, left, with_scenes=self._group_by is HitGroup.SCENE
             )
             self.script = loaded[-1].index.script
@@ -115,7 +115,7 @@ class Measuring:
         self._ranking = self._ranking or Ranking(self._measured, self._hits)
         return self._ranking
 
-    def _searched(self, books: list[Loaded], only: Selection, history: bool) -> Batch:
+    def _searched(self, books: list[LoadedIndex], only: Selection, history: bool) -> Batch:
         """Find the passages that may be hits, and look the question's words up in them."""
         masks = [(book, book.index.eligible(only, history=history)) for book in books]
         batch = [(book, eligible) for book, eligible in masks if eligible.any()]
@@ -131,7 +131,7 @@ class Measuring:
         self._is_corrected = True
         return True
 
-    def _words(self, batch: Batch, history: bool, *, is_last: bool) -> list[Measured]:
+    def _words(self, batch: Batch, history: bool, *, is_last: bool) -> list[BookScores]:
         """Measure each book against each wording, in that order."""
         measured = []
         for book, eligible in batch:
@@ -143,14 +143,14 @@ class Measuring:
             }
             about = book.book_id, index, arrangement, book.sections, eligible
             measured.append(
-                [Measured(*about, text, groups[self._group_by]) for text in self._wordings]
+                [BookScores(*about, text, groups[self._group_by]) for text in self._wordings]
             )
         self._measured += measured
         for same_wording in zip(*self._measured, strict=True) if is_last else ():
             score_words(same_wording)
         return [one for book in measured for one in book]
 
-    async def _cosines(self, books: list[Loaded]) -> list[Cosines]:
+    async def _cosines(self, books: list[LoadedIndex]) -> list[Cosines]:
         """Compare each book with each wording, in that order."""
         kinds = {(book.index.script, book.model_id) for book in books}
         calls, vectors = {kind: self.begin(*kind) for kind in kinds}, {}

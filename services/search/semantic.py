@@ -37,14 +37,21 @@ from services.indexing.status import (
 from services.limits import Limits
 from services.model_client import Vector
 from services.reasons import Reason
-from services.search.hits import Hit, cite, files_in, in_groups, one_for_each_paragraph, with_others
+from services.search.hits import (
+    Hit,
+    fetch_hits,
+    files_in,
+    in_groups,
+    one_for_each_paragraph,
+    with_others,
+)
 from services.search.loading import IndexLoader
 from services.search.memory_index import Selection
 from services.search.mentions import Mentions
 from services.search.ranking import Candidate
 from services.search.requests import MOST_HITS, HitOrder, Question
 from services.search.reranker import CANDIDATES, Reranker, excerpt, in_context
-from services.search.scoring import Measuring, ModelChanged
+from services.search.scoring import ModelChanged, Scorer
 from services.text.characters import unwrap
 from services.text.chunks import model_text
 from services.text.folding import Script
@@ -216,28 +223,28 @@ class SemanticSearch:
     ) -> SearchResult:
         scope, history = question.scope, question.history
         with closing(
-            Measuring(
+            Scorer(
                 self.db, self.model, _wordings(question), question.group_by, question.hits_wanted
             )
-        ) as measuring:
+        ) as scorer:
             if expected:
-                measuring.begin(*expected)
+                scorer.begin(*expected)
                 await asyncio.sleep(0)  # The model takes longest, so its call goes out first.
             only = await self.selection(caller, scope, history=history)
             books = await self._books_if_affordable(caller, scope, price, key)
             if not (searchable := _searchable(books)):
                 return SearchResult([], books)
-            measuring.add_other_names(searchable)
-            await measuring.measure(self.loader, caller, searchable, only, history=history)
-        hits = await self._hits(caller, question, searchable[0].team_id, measuring)
+            scorer.add_other_names(searchable)
+            await scorer.measure(self.loader, caller, searchable, only, history=history)
+        hits = await self._hits(caller, question, searchable[0].team_id, scorer)
         embedded = None
         if any(book.keeps_questions for book in searchable):
-            embedded = await measuring.begin(measuring.script, searchable[0].model_id)[0]
+            embedded = await scorer.begin(scorer.script, searchable[0].model_id)[0]
         return SearchResult(
             with_others(sorted(hits, key=lambda hit: -hit.score)),
             books,
-            corrections=_corrections_in(hits, measuring.corrections.found()),
-            script=measuring.script,
+            corrections=_corrections_in(hits, scorer.corrections.found()),
+            script=scorer.script,
             embedded=embedded,
         )
 
@@ -252,16 +259,16 @@ class SemanticSearch:
         return Selection(file_ids, passage_ids)
 
     async def _hits(
-        self, caller: Caller, question: Question, team_id: str, measuring: Measuring
+        self, caller: Caller, question: Question, team_id: str, scorer: Scorer
     ) -> list[Hit]:
-        candidates = await self._candidates(caller, question, team_id, measuring)
+        candidates = await self._candidates(caller, question, team_id, scorer)
         groups = in_groups(candidates)[: question.hits_wanted]
         if question.whole_groups:
             leaders = [group[0].group for group in groups]
-            shown = await measuring.members(leaders, MOST_OF_A_WHOLE_GROUP)
+            shown = await scorer.members(leaders, MOST_OF_A_WHOLE_GROUP)
         else:
             shown = [one for group in groups for one in group[: 1 + MOST_OTHER_HITS]]
-        hits = _in_scope(question, await cite(self.db.autocommit(caller), team_id, shown))
+        hits = _in_scope(question, await fetch_hits(self.db.autocommit(caller), team_id, shown))
         size = question.characters_answered + sum(len(h.passage) + len(h.prose) for h in hits)
         self.limits.check("max_answer_characters", size, Reason.ANSWER_TOO_LARGE)
         return hits
@@ -300,18 +307,18 @@ class SemanticSearch:
         return books
 
     async def _candidates(
-        self, caller: Caller, question: Question, team_id: str, measuring: Measuring
+        self, caller: Caller, question: Question, team_id: str, scorer: Scorer
     ) -> list[Candidate]:
         """List more candidates than will be shown, best first."""
         groups = question.hits_wanted if question.group_by else 0
         most = MOST_HITS if groups else max(question.hits_wanted, CANDIDATES * question.precise)
         if not (question.history or question.precise):
-            return await measuring.best(most, groups)
+            return await scorer.best(most, groups)
 
         tx, kept = self.db.autocommit(caller), 4 * most + 2 * groups if groups else most
         for pool_size in (4 * most, *WIDER_POOLS) if question.history else [most]:
-            candidates = await measuring.best(pool_size, 2 * groups)
-            hits = _in_scope(question, await cite(tx, team_id, candidates))
+            candidates = await scorer.best(pool_size, 2 * groups)
+            hits = _in_scope(question, await fetch_hits(tx, team_id, candidates))
             if question.history:
                 async with self.db.turn(Work.RANK, team_id):
                     hits = await asyncio.to_thread(

@@ -22,7 +22,7 @@ from models.identities import Caller
 from models.index import Passage
 from models.kinds import BookKind
 from services.books.books import ScopedStatement
-from services.books.contents import KEY_COLUMNS, ContentKey, open_text, read_open_contents
+from services.books.contents import KEY_COLUMNS, ContentKey, content_subquery, read_open_contents
 from services.books.scope import Scope
 from services.deadline import Deadline
 from services.search.cache import Cache
@@ -42,14 +42,14 @@ _FILES = (
         FileVersion.path,
         FileVersion.since,
         Book.kind,
-        open_text(FileVersion, Content.bytes).label("bytes"),
+        content_subquery(FileVersion, Content.bytes).label("bytes"),
         null().label("paragraphs"),
     )
     .join(Book, Book.id == FileVersion.book_id)
     .order_by(FileVersion.book_id, FileVersion.reading_order)
 )
 FILES = ScopedStatement(
-    _FILES.add_columns(Book.head_number.label("commit_number")).where(FileVersion.standing_at(None))
+    _FILES.add_columns(Book.head_number.label("commit_number")).where(FileVersion.current_at(None))
 )
 _COMMIT = case(
     (Book.id == bindparam("book", type_=TokenType), bindparam("commit", type_=Integer)),
@@ -87,7 +87,7 @@ EARLIER = ScopedStatement(
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParseOptions:
     """The options with which a text is parsed, which are part of its cache key."""
 
     format: Format
@@ -106,7 +106,7 @@ class EarlierParagraph(NamedTuple):
 
 
 class SearchableFile:
-    def __init__(self, content: str, reading: Reading) -> None:
+    def __init__(self, content: str, reading: ParseOptions) -> None:
         values = text_values(content) if reading.format is Format.STRUCTURED else None
         self.is_structured = values is not None
         self._values: list[tuple[int, str]] = []  # The line and the pointer of each.
@@ -131,7 +131,7 @@ class SearchableFile:
 class EarlierText:
     """The paragraphs that one commit took out of one file."""
 
-    def __init__(self, paragraphs: Sequence[EarlierParagraph], reading: Reading) -> None:
+    def __init__(self, paragraphs: Sequence[EarlierParagraph], reading: ParseOptions) -> None:
         self.is_structured = paragraphs[0].pointer is not None
         self._places = [(one.number, one.pointer) for one in paragraphs]
         content, lines = _as_paragraphs([one.text for one in paragraphs])
@@ -239,9 +239,9 @@ def _content_key(row: Record) -> ContentKey:
     return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
 
 
-def _parse_options(row: Record, raw_json: bool) -> Reading:
+def _parse_options(row: Record, raw_json: bool) -> ParseOptions:
     file_format = format_of(row["path"], in_script_book=is_in_a_script(row))
-    return Reading(file_format, raw_json and file_format is Format.STRUCTURED)
+    return ParseOptions(file_format, raw_json and file_format is Format.STRUCTURED)
 
 
 async def _earlier(

@@ -10,7 +10,7 @@ from models.base import within_days
 from models.database import Database
 from models.identities import Caller
 from models.teams import AuditEvent
-from services.access import managed
+from services.access import managed_teams
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.validation import check_storable
@@ -56,5 +56,5 @@ class AuditLog:
     ) -> dict[str, Page[AuditEvent]]:
         """Return a page of events for each of the teams that the caller manages."""
         async with self.db.transaction(caller) as tx:
-            mine = await managed(tx, team_ids)
+            mine = await managed_teams(tx, team_ids)
             return await EVENTS.pages(tx, mine, request, self.limits, *only.conditions())

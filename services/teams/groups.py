@@ -7,10 +7,10 @@ from sqlalchemy import delete, select
 
 from models.base import new_token
 from models.database import Database, Transaction
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import Caller
 from models.teams import Group, GroupMember, Membership, Role
-from services.access import managed, no_such_member, permissions_in
+from services.access import managed_teams, no_such_member, permissions_in
 from services.errors import Conflict, NotFound
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -31,7 +31,7 @@ class Groups:
         self, caller: Caller, team_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[Group]]:
         async with self.db.transaction(caller) as tx:
-            return await GROUPS.pages(tx, await managed(tx, team_ids), request, self.limits)
+            return await GROUPS.pages(tx, await managed_teams(tx, team_ids), request, self.limits)
 
     async def members(
         self, caller: Caller, group_ids: Sequence[str], request: PageRequest
@@ -67,7 +67,7 @@ class Groups:
                 raise no_such_member("userTokens")
             group.name = name
             tx.add(group)
-            with explained(groups_team_id_name_key=Conflict(Reason.GROUP_EXISTS, "name")):
+            with constraint_errors(groups_team_id_name_key=Conflict(Reason.GROUP_EXISTS, "name")):
                 await tx.flush()
             await tx.execute(
                 delete(GroupMember)

@@ -10,12 +10,12 @@ from sqlalchemy import delete, func, select, text
 from models.accounts import User
 from models.base import new_token
 from models.database import Database, Transaction
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import Caller
 from models.teams import AuditEvent, Invitation, MailStatus, Membership, Role, Team
-from services.access import managed, permissions_in, require_full_access
+from services.access import managed_teams, permissions_in, require_full_access
 from services.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
-from services.jobs import Letter, queue_mail
+from services.jobs import MailKind, queue_mail
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
 from services.reasons import Reason
@@ -98,7 +98,7 @@ class Invitations:
             tx.add(invitation)
             if self.sends_mail:
                 await self._check_daily_limit(tx, caller)
-                await queue_mail(tx, Letter.INVITATION, invitation.id, language)
+                await queue_mail(tx, MailKind.INVITATION, invitation.id, language)
         return invitation, secret
 
     async def create_many(
@@ -185,27 +185,30 @@ class Invitations:
     ) -> dict[str, Page[Invitation]]:
         """Return a page of open invitations for each of the teams that the caller manages."""
         async with self.db.transaction(caller) as tx:
-            team_ids, is_open = await managed(tx, team_ids), Invitation.expires_at > func.now()
+            team_ids, is_open = (
+                await managed_teams(tx, team_ids),
+                Invitation.expires_at > func.now(),
+            )
             return await INVITATIONS.pages(tx, team_ids, request, self.limits, is_open)
 
 
-async def describe(tx: Transaction, secret: str) -> Offer | None:
+async def find_offer(tx: Transaction, secret: str) -> Offer | None:
     """Return the offer of the invitation with this secret, or None if it cannot be used."""
     for email, team, role, *rest in await tx.execute(OFFER, {"hash": hash_secret(secret)}):
         return Offer(email, team, Role[role], *rest)
     return None
 
 
-async def usable(tx: Transaction, secret: str) -> Offer:
+async def require_offer(tx: Transaction, secret: str) -> Offer:
     """Return the offer of the invitation with this secret, and refuse if it cannot be used."""
-    if (offer := await describe(tx, secret)) is None:
+    if (offer := await find_offer(tx, secret)) is None:
         raise no_such_invitation()
     return offer
 
 
 async def use_invitation(tx: Transaction, secret: str) -> str:
     """Accept an invitation as the transaction's caller, and return the team's id."""
-    with explained(memberships_pkey=Conflict(Reason.ALREADY_JOINED)):
+    with constraint_errors(memberships_pkey=Conflict(Reason.ALREADY_JOINED)):
         team_id: str | None = await tx.scalar(select(func.accept_invitation(hash_secret(secret))))
     if team_id is None:
         raise no_such_invitation()

@@ -7,7 +7,7 @@ from sqlalchemy import Executable, delete, func, select, tuple_, update
 
 from models.base import new_token
 from models.database import Database, Transaction, lift_time_limit, lock
-from models.engine import explained
+from models.engine import constraint_errors
 from models.identities import Caller
 from models.index import BookIndex
 from models.teams import Membership, Role, Team
@@ -18,7 +18,7 @@ from services.access import (
     permissions_in,
     require_full_access,
 )
-from services.credits.ledger import settle
+from services.credits.ledger import settle_credits
 from services.errors import Conflict, Invalid
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -56,7 +56,7 @@ class Teams:
 
     async def by_id(self, caller: Caller, team_ids: Collection[str]) -> dict[str, JoinedTeam]:
         async with self.db.transaction(caller) as tx:
-            await settle(tx, team_ids)
+            await settle_credits(tx, team_ids)
             return await _joined_teams(tx, caller, team_ids)
 
     async def mine(self, caller: Caller, request: PageRequest) -> Page[JoinedTeam]:
@@ -104,7 +104,7 @@ async def check_room_for_a_team(tx: Transaction, caller: Caller, limits: Limits)
 
 
 async def joined_team(tx: Transaction, caller: Caller, team_id: str) -> JoinedTeam:
-    await settle(tx, [team_id])
+    await settle_credits(tx, [team_id])
     teams = await _joined_teams(tx, caller, [team_id])
     if not teams:
         raise no_such_team()
@@ -218,5 +218,5 @@ async def _lock_and_find_member(
 
 async def _execute_keeping_an_owner(tx: Transaction, change: Executable) -> None:
     last = Conflict(Reason.LAST_OWNER)
-    with explained(teams_keep_an_owner=last):
+    with constraint_errors(teams_keep_an_owner=last):
         await tx.execute(change)

@@ -71,7 +71,7 @@ def weight(text: str) -> int:
     return length(text, han_counts=3)
 
 
-def characters_weighing(text: str, amount: int) -> int:
+def characters_for_weight(text: str, amount: int) -> int:
     """Estimate how many characters of such a text have that weight."""
     return amount * len(text) // max(1, weight(text))
 

@@ -31,7 +31,7 @@ IN_WORDS = (
     r"|\w{0,3}d[eé]cim[oa]|\w{2,7}g[eé]sim[oa]|[uú]ltim[oa]|final)"
 )
 
-LONGEST = 120
+LONGEST_HEADING = 120
 
 # They rank below Markdown's six levels.
 PART_RANK, CHAPTER_RANK, NUMERAL_RANK = 7, 8, 9
@@ -75,12 +75,14 @@ def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> 
     """Read the heading that starts a paragraph. Digits alone count only if they open a file."""
     if not MAY_BE_A_HEADING.match(text):
         return None
-    first, *rest = (line.strip() for line in LINE_ENDING.split(text[: 4 * LONGEST], maxsplit=2))
+    first, *rest = (
+        line.strip() for line in LINE_ENDING.split(text[: 4 * LONGEST_HEADING], maxsplit=2)
+    )
     if is_plain and (marked := HASHES.fullmatch(first)):
         return Heading(
             marked["title"], len(marked["hashes"]), None if rest else marked.span("title")
         )
-    if len(first) > LONGEST:
+    if len(first) > LONGEST_HEADING:
         return None
     chapter = CHAPTER.match(first)
     rank = PART_RANK if chapter and (chapter["part"] or chapter["volume"]) else CHAPTER_RANK
@@ -118,7 +120,7 @@ def is_a_sentence(line: str) -> bool:
 
 def is_like_a_title(line: str) -> bool:
     """Say whether a line is short, and no sentence."""
-    is_short = length(line, han_counts=2) <= LONGEST * 2 // 3
+    is_short = length(line, han_counts=2) <= LONGEST_HEADING * 2 // 3
     return is_short and (line[-1].isalnum() or line.isupper())
 
 

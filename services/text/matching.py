@@ -20,7 +20,9 @@ from services.text.folding import ATTACHED, DASHES, LETTER, Folding
 from services.text.layout import Layout
 from services.text.sketches import Sketch, SketchedText, sketch_of
 
-Check = Callable[[], None]  # A scan calls it every few milliseconds. It raises to stop the scan.
+DeadlineCheck = Callable[
+    [], None
+]  # A scan calls it every few milliseconds. It raises to stop the scan.
 
 PLACES_AT_ONCE = 500
 BYTES_AT_ONCE = 2**19
@@ -66,7 +68,10 @@ class Phrase:
             self._lead, self._trail = composed[:first], composed[letter_end(composed, last + 1) :]
 
     def spans(
-        self, text: SketchedText, check: Check = never_stop, paragraphs: Sequence[int] | None = None
+        self,
+        text: SketchedText,
+        check: DeadlineCheck = never_stop,
+        paragraphs: Sequence[int] | None = None,
     ) -> Iterator[Span]:
         """Yield the matches in order. They do not overlap, and never hold part of a character.
 
@@ -104,7 +109,7 @@ class Phrase:
             return False
         return self._is_spelled_by(written)
 
-    def _cached_match(self, written: str, check: Check) -> bool:
+    def _cached_match(self, written: str, check: DeadlineCheck) -> bool:
         if (is_match := self._verdicts.get(written)) is None:
             check()
             if len(self._verdicts) >= MOST_REMEMBERED:
@@ -140,7 +145,7 @@ class Phrase:
         return bool(INVISIBLE.match(unit[0]) or MARK.match(unit.string, unit.start()))
 
     def _candidates(
-        self, text: SketchedText, check: Check, paragraphs: Sequence[int] | None
+        self, text: SketchedText, check: DeadlineCheck, paragraphs: Sequence[int] | None
     ) -> Iterator[Span]:
         if not self._sketch:
             return self._places_of_first_character(text.source, check)
@@ -153,7 +158,7 @@ class Phrase:
         )
 
     def _places_in(
-        self, sketch: Sketch, check: Check, paragraphs: Sequence[int] | None
+        self, sketch: Sketch, check: DeadlineCheck, paragraphs: Sequence[int] | None
     ) -> Iterator[Span]:
         data, needle, bounds = sketch.data, self._sketch, sketch.bounds
         places: list[int] = []
@@ -181,7 +186,7 @@ class Phrase:
         starts, lasts = sketch.offsets([places, [at + len(self._sketch) - 1 for at in places]])
         return zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
 
-    def _places_of_first_character(self, source: str, check: Check) -> Iterator[Span]:
+    def _places_of_first_character(self, source: str, check: DeadlineCheck) -> Iterator[Span]:
         """Yield empty spans as candidates for a query of only spaces, dashes and marks."""
         if not self._trail:
             return
@@ -193,7 +198,7 @@ class Phrase:
                 check()
             yield found.start(), found.start()
 
-    def _with_edges(self, source: str, start: int, stop: int, check: Check) -> Span:
+    def _with_edges(self, source: str, start: int, stop: int, check: DeadlineCheck) -> Span:
         if len(self._lead) + len(self._trail) > MOST_MARKS_AT_AN_EDGE:
             check()
         before = _step_over_edge(source, start - 1, self._lead[::-1], -1)
@@ -249,7 +254,9 @@ def with_endings_of(content: str, text: str) -> str:
     return LINE_ENDING.sub(endings.pop(), text) if len(endings) == 1 else text
 
 
-def occurrences(text: SketchedText, layout: Layout, wanted: str, check: Check) -> Iterator[Span]:
+def occurrences(
+    text: SketchedText, layout: Layout, wanted: str, check: DeadlineCheck
+) -> Iterator[Span]:
     """Find a string to replace, even with its lines broken elsewhere. Matches may overlap."""
     exact = _exact(text.source, wanted, check)
     if len(wanted) > LONGEST_WRAPPED or (wanted != wanted.strip() and wanted in text.source):
@@ -272,7 +279,7 @@ def joins_paragraphs(layout: Layout, span: Span) -> bool:
     return layout.paragraph_at(start) != layout.paragraph_at(stop - 1)
 
 
-def _exact(content: str, wanted: str, check: Check) -> Iterator[Span]:
+def _exact(content: str, wanted: str, check: DeadlineCheck) -> Iterator[Span]:
     start, count = -1, 0
     while (start := content.find(wanted, start + 1)) >= 0:
         if (count := count + 1) % PLACES_AT_ONCE == 0 or len(wanted) > LONGEST_WRAPPED:

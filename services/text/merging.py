@@ -75,7 +75,7 @@ def _splices(old: str, new: str) -> Iterator[Splice]:
         old_at, new_at = run.old + run.length, run.new + run.length
 
 
-def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side"]:
+def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["MergeSide"]:
     """Read the three versions, with paragraphs that must be merged together made into one."""
     contents = base, theirs, mine
     spans = [_spans(content, file_format) for content in contents]
@@ -90,7 +90,7 @@ def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side
         [my.origins.get(at, ("mine", at)) for at in range(len(my.new))],
     ]
     groups = [] if file_format is Format.STRUCTURED else merge_groups(their, my)
-    sides: list[Side] = []
+    sides: list[MergeSide] = []
     for version, content in enumerate(contents):
         places = dict(enumerate(zip(keys[version], spans[version], strict=True)))
         for group in groups:
@@ -99,14 +99,14 @@ def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Side
                 places[members[0]] = group[0].start, span
                 for at in members[1:]:
                     del places[at]
-        sides.append(Side(content, dict(places.values()), sides[0] if sides else None))
+        sides.append(MergeSide(content, dict(places.values()), sides[0] if sides else None))
     return sides
 
 
-class Side:
+class MergeSide:
     """One version: its paragraphs in order, with their indentation, and what lies between them."""
 
-    def __init__(self, content: str, places: dict[Key, Span], base: "Side | None") -> None:
+    def __init__(self, content: str, places: dict[Key, Span], base: "MergeSide | None") -> None:
         keys, spans = list(places), list(places.values())
         texts = [content[start:stop] for start, stop in spans]
         runs = shared_runs(list(base.texts) if base else keys, keys)
@@ -121,7 +121,7 @@ class Side:
         }
         self.head, self.tail = content[: edges[1]] if spans else "", content[edges[-2] :]
 
-    def arrivals(self, other: "Side") -> defaultdict[Key, list[Key]]:
+    def arrivals(self, other: "MergeSide") -> defaultdict[Key, list[Key]]:
         """List what this side added or moved, by the unmoved paragraph that it follows."""
         found = defaultdict[Key, list[Key]](list)
         following = set(itertools.chain(*self.followers(other).values()))
@@ -133,7 +133,7 @@ class Side:
                 found[last].append(key)
         return found
 
-    def followers(self, other: "Side") -> dict[Key, list[Key]]:
+    def followers(self, other: "MergeSide") -> dict[Key, list[Key]]:
         """List what this side added after a paragraph that the other moved, to move with it."""
         found, last = defaultdict[Key, list[Key]](list), None
         for key in self.texts:
@@ -155,13 +155,13 @@ def _spans(content: str, file_format: Format) -> list[Span]:
     return spans
 
 
-def _order(base: Side, their: Side, my: Side) -> Iterator[Key]:
+def _order(base: MergeSide, their: MergeSide, my: MergeSide) -> Iterator[Key]:
     their_followers, my_followers = their.followers(my), my.followers(their)
     for key in _without_followers(base, their, my):
         yield from (key, *their_followers.get(key, ()), *my_followers.get(key, ()))
 
 
-def _without_followers(base: Side, their: Side, my: Side) -> Iterator[Key]:
+def _without_followers(base: MergeSide, their: MergeSide, my: MergeSide) -> Iterator[Key]:
     """Yield their order, with what they deleted still in it, and my additions and moves."""
     their_arrivals, my_arrivals = their.arrivals(my), my.arrivals(their)
     skeleton: list[Key] = []
@@ -195,7 +195,9 @@ def _repeated(theirs: list[str], mine: list[str]) -> int:
     return len(theirs) if my_text.startswith(their_text) else 0
 
 
-def _joined(texts: dict[Key, str], base: Side, their: Side, my: Side) -> Iterator[str]:
+def _joined(
+    texts: dict[Key, str], base: MergeSide, their: MergeSide, my: MergeSide
+) -> Iterator[str]:
     def changed(was: str | None, theirs: str | None, mine: str | None) -> str | None:
         return mine if theirs is None or mine not in (None, was) else theirs
 

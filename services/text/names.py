@@ -86,7 +86,7 @@ def plain(phrase: str) -> str:
 
 
 @functools.lru_cache(64)
-def told_apart(names: tuple[Forms, ...]) -> tuple[Forms, ...]:
+def with_namesakes_excluded(names: tuple[Forms, ...]) -> tuple[Forms, ...]:
     """Have each name exclude the longer ones of the others, as Panza excludes Teresa Panza.
 
     Its own exclusions are put in small letters, so that they are found in any letter case.
@@ -122,7 +122,7 @@ def with_other_names(question: str, names: tuple[Forms, ...], most: int) -> list
     likely = [at for at, name in enumerate(names) if _may_have(text, name)]
     found = sorted(
         ((start, stop), _other_forms(name, phrase or ""))
-        for name in (told_apart(names)[at] for at in likely)
+        for name in (with_namesakes_excluded(names)[at] for at in likely)
         for start, stop, phrase in name.spellings(loose=True).spans(text)
     )
     apart, end = [], 0

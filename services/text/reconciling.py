@@ -17,7 +17,7 @@ from services.text.recognition import WORD, Version
 MOST_WORDS_REPHRASED = 3  # A paragraph that is shorter by more has lost something.
 
 
-class Dispute(Conflict):
+class FileConflict(Conflict):
     """The two sides have changed one file in ways that cannot both be kept."""
 
     def __init__(self, reason: Reason, clashes: Sequence[Clash] = (), **values: object) -> None:
@@ -43,19 +43,21 @@ def reconcile(
         if base is None and book is None:
             return source
         if prefer is None:
-            raise Dispute(
+            raise FileConflict(
                 Reason.DELETED_IN_BOOK if source else Reason.DELETED_IN_SOURCE, path=left.path
             )
         return source if prefer is Side.SOURCE else book
     if base is None:
         if source.text != book.text and prefer is None:
-            raise Dispute(Reason.NO_COMMON_BASE, path=source.path)
+            raise FileConflict(Reason.NO_COMMON_BASE, path=source.path)
         return book if prefer is Side.BOOK else source
     path = _path(base.path, source.path, book.path, prefer)
     texts = base.text, book.text, source.text, file_format
     text, clashes = merge(*texts)
     if clashes and prefer is None:
-        raise Dispute(Reason.BOTH_EDITED, clashes, path=source.path, paragraph=clashes[0].paragraph)
+        raise FileConflict(
+            Reason.BOTH_EDITED, clashes, path=source.path, paragraph=clashes[0].paragraph
+        )
     if clashes and prefer is Side.BOOK:
         theirs = [Resolution(clash.paragraph, clash.theirs, clash.theirs) for clash in clashes]
         text = merge(*texts, theirs).text
@@ -66,7 +68,7 @@ def _path(base: str, source: str, book: str, prefer: Side | None) -> str:
     if source == base or book in (base, source):
         return book if source == base else source
     if prefer is None:
-        raise Dispute(Reason.BOTH_RENAMED, path=source, old=base, new=book)
+        raise FileConflict(Reason.BOTH_RENAMED, path=source, old=base, new=book)
     return source if prefer is Side.SOURCE else book
 
 
@@ -95,13 +97,13 @@ def carry_edits(
     if book.text == base or (base is None and prefer is Side.SOURCE):
         return list(chapters)
     if base is None:
-        raise Dispute(Reason.NO_COMMON_BASE, path=book.path)
+        raise FileConflict(Reason.NO_COMMON_BASE, path=book.path)
     joined = "\n\n\0\n\n".join(chapter.strip("\r\n") for chapter in chapters)
     sides = book._replace(text=base), book._replace(text=joined), book
     merged = reconcile(*sides, file_format, prefer)
     texts = merged.text.split("\0") if merged else []
     if len(texts) != len(chapters):
-        raise Dispute(Reason.NO_COMMON_BASE, path=book.path)
+        raise FileConflict(Reason.NO_COMMON_BASE, path=book.path)
     return [
         chapter.replace(chapter.strip("\r\n"), text.strip("\r\n"), 1)
         for chapter, text in zip(chapters, texts, strict=True)

@@ -17,7 +17,7 @@ from services.text.elements import HIDDEN, addresses, as_read, hidden_runs
 from services.text.folding import PLAIN_QUOTES, Folding
 from services.text.layout import Layout, Splice, spliced
 from services.text.matching import (
-    Check,
+    DeadlineCheck,
     Phrase,
     is_in_a_word,
     joins_paragraphs,
@@ -99,7 +99,7 @@ class NearMiss(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Spot:
+class ReplacementPreview:
     """A match, with the text on either side and what takes its place."""
 
     start: int  # In the text that was searched.
@@ -213,7 +213,7 @@ class FileReplacement:
         return sum(len(new) - (stop - start) for (start, stop), new in self._splices)
 
     def search(
-        self, linked: LinkedText, replacer: Replacer, most: int, check: Check = never_stop
+        self, linked: LinkedText, replacer: Replacer, most: int, check: DeadlineCheck = never_stop
     ) -> None:
         """Find what is to change in `linked`, made from `text`. Stop at one more than `most`."""
         matched, is_excluded = bytearray(len(self.text)), replacer.exclusions.cover(linked, check)
@@ -251,7 +251,7 @@ class FileReplacement:
         )
         return spliced(self._content, changed)
 
-    def spots(self, wanted: slice) -> Iterator[Spot]:
+    def spots(self, wanted: slice) -> Iterator[ReplacementPreview]:
         for (start, stop), new in self._splices[wanted]:
             offset, first, end = start, 0, len(self.text)
             if self._values is not None:
@@ -263,7 +263,7 @@ class FileReplacement:
                 self.text[stop : min(end, stop + CONTEXT)],
                 new,
             )
-            yield Spot(
+            yield ReplacementPreview(
                 start,
                 self._layout.paragraph_at(offset),
                 self._layout.line_at(offset),

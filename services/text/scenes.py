@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from services.text.chunks import model_text
-from services.text.headings import LONGEST, SCENE_BREAK, heading_of
+from services.text.headings import LONGEST_HEADING, SCENE_BREAK, heading_of
 from services.text.structure import ParagraphKind
 
 # In UTF-8 bytes, of which a Han character has 3. Scenes come to about 1,800.
@@ -32,15 +32,15 @@ class Outline(NamedTuple):
     opens_section: bool = False
 
     @property
-    def tells_something(self) -> bool:
+    def has_narrative(self) -> bool:
         return self.size > 0 and self.kind != ParagraphKind.HEADING
 
 
-def is_telling(paragraph: str) -> bool:
+def is_body_text(paragraph: str) -> bool:
     """Say whether a paragraph, seen alone, is neither a heading nor a break."""
     heading = heading_of(paragraph, is_plain=True)
     return bool(paragraph) and not (
-        (heading and heading.span) or SCENE_BREAK.fullmatch(paragraph[:LONGEST])
+        (heading and heading.span) or SCENE_BREAK.fullmatch(paragraph[:LONGEST_HEADING])
     )
 
 
@@ -71,7 +71,7 @@ def _marked_cuts(paragraphs: Sequence[Outline]) -> Iterator[int]:
         elif has_begun and paragraph.kind == ParagraphKind.BREAK:
             has_begun = False
             yield at + 1
-        has_begun = has_begun or paragraph.tells_something
+        has_begun = has_begun or paragraph.has_narrative
 
 
 def _hashed_cuts(
@@ -123,7 +123,7 @@ class Bookmark(NamedTuple):
         return self.last_paragraph - self.first_paragraph
 
 
-class Finder:
+class BookmarkFinder:
     """Finds bookmarks in a file, as ranges of § numbers that are empty for what is not found."""
 
     def __init__(self, paragraphs: Sequence[str]) -> None:
@@ -139,7 +139,7 @@ class Finder:
     def by_one_end(self, mark: Bookmark) -> range:
         """Find a run whose other end was rewritten. A heading or a break is no evidence of it."""
         for words, offset in ((mark.first_words, 0), (mark.last_words, mark.span)):
-            if words and is_telling(words) and len(found := self._numbers.get(words, [])) == 1:
+            if words and is_body_text(words) and len(found := self._numbers.get(words, [])) == 1:
                 first = found[0] - offset
                 return range(max(1, first), min(self._count, first + mark.span) + 1)
         return range(0)

@@ -16,7 +16,7 @@ from services.text.folding import Folding
 from services.text.matching import (
     BLANK_LINE,
     MOST_REMEMBERED,
-    Check,
+    DeadlineCheck,
     Phrase,
     is_in_a_word,
     letter_end,
@@ -50,7 +50,7 @@ class TypoFinder:
         self._is_one_word = all(map(is_in_a_word, self._wanted))
         self._sketch = b"".join(map(sketch_of, self._wanted))
 
-    def spans(self, text: SketchedText, check: Check) -> Iterator[Span]:
+    def spans(self, text: SketchedText, check: DeadlineCheck) -> Iterator[Span]:
         """Yield the matches in order, with the longer of two first. They may overlap."""
         if not (len(self._sketch) >= SHORTEST_WITH_TYPO and len(self._wanted) <= LONGEST_WITH_TYPO):
             return
@@ -139,7 +139,7 @@ class PhraseFinder:
         self._capital = capitals[-1] if is_name and capitals else None
 
     def spans(
-        self, text: SketchedText, check: Check, paragraphs: Sequence[int] | None = None
+        self, text: SketchedText, check: DeadlineCheck, paragraphs: Sequence[int] | None = None
     ) -> Iterator[Span]:
         spans = self._phrase.spans(text, check, paragraphs)
         if self._capital is None:
@@ -162,7 +162,7 @@ class Exclusions:
             for phrase in phrases
         ]
 
-    def cover(self, text: SketchedText, check: Check) -> Callable[[int, int], bool]:
+    def cover(self, text: SketchedText, check: DeadlineCheck) -> Callable[[int, int], bool]:
         """Return a test of whether a span is inside one. Give it spans in the order of the text."""
         found = heapq.merge(*(phrase.spans(text, check) for phrase in self._phrases))
         upcoming: Span | None = 0, 0
@@ -207,7 +207,10 @@ class Spellings:
         self._typo_finders = [TypoFinder(phrase, folding) for phrase in phrases] if fuzzy else []
 
     def spans(
-        self, text: SketchedText, check: Check = never_stop, paragraphs: Sequence[int] | None = None
+        self,
+        text: SketchedText,
+        check: DeadlineCheck = never_stop,
+        paragraphs: Sequence[int] | None = None,
     ) -> Iterator[Spelled]:
         """Yield the matches. Given `paragraphs`, in order, it may leave out those elsewhere."""
         found = [
@@ -258,7 +261,7 @@ class AllWords:
             for query in queries
         }
 
-    def spans(self, text: SketchedText, check: Check) -> Iterator[Spelled]:
+    def spans(self, text: SketchedText, check: DeadlineCheck) -> Iterator[Spelled]:
         matches: dict[int, Spelled] = {}
         for query, words in self._queries.items():
             for paragraph, places in _paragraphs_with(words, text, check).items():
@@ -267,7 +270,7 @@ class AllWords:
 
 
 def _paragraphs_with(
-    words: Sequence[Spellings], text: SketchedText, check: Check
+    words: Sequence[Spellings], text: SketchedText, check: DeadlineCheck
 ) -> dict[int, list[list[Span]]]:
     """For each paragraph that has them all, list where it has each."""
     found: dict[int, list[list[Span]]] | None = None
@@ -285,7 +288,7 @@ def _paragraphs_with(
     return found or {}
 
 
-def _shortest_stretch(places: list[list[Span]], check: Check) -> Span:
+def _shortest_stretch(places: list[list[Span]], check: DeadlineCheck) -> Span:
     check()
     ordered = sorted((span, word) for word, spans in enumerate(places) for span in spans)
     last_seen: dict[int, Span] = {}

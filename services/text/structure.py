@@ -23,7 +23,7 @@ from services.text.elements import (
     runs_in,
     unmarked,
 )
-from services.text.headings import LONGEST, SCENE_BREAK, Heading, heading_of, title_after
+from services.text.headings import LONGEST_HEADING, SCENE_BREAK, Heading, heading_of, title_after
 from services.text.hidden import picture_spans, shown_spans
 from services.text.paragraphs import each_text_value, is_json, paragraph_spans
 from services.text.paths import Format
@@ -187,7 +187,7 @@ class _Sections:
     def _open(self, heading: Heading) -> None:
         kept = sum(rank < heading.rank for rank in self._ranks)
         self._ranks[kept:] = [heading.rank]
-        self._headings = (*self._headings[:kept], _shortened(heading.title, LONGEST))
+        self._headings = (*self._headings[:kept], _shortened(heading.title, LONGEST_HEADING))
 
     def _show_as_heading(self, block: Block, words: Span) -> None:
         block.kind = ParagraphKind.HEADING

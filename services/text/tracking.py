@@ -12,7 +12,7 @@ from services.text.alignment import Alignment, comparable_parts, shared_runs, sh
 from services.text.chunks import Span, model_text, weight
 from services.text.layout import Layout
 from services.text.lineage import Lineage
-from services.text.scenes import is_telling
+from services.text.scenes import is_body_text
 
 ENOUGH_LEFT = 0.5  # A range that keeps a smaller share of its characters is gone.
 DISTINCTIVE = 15  # A shorter quote that turns up elsewhere is likely to be another.
@@ -22,7 +22,7 @@ NEARBY = 5  # Changed paragraphs that are read together, as one may have been sp
 Kept = tuple[int, int, int]  # An unchanged stretch: its start and stop, and how far it has shifted.
 
 
-class Rewrite:
+class SpanTracker:
     """Two versions of a file, between which ranges of characters are followed."""
 
     def __init__(self, old: Layout, new: Layout) -> None:
@@ -129,7 +129,7 @@ def _touch(kept: Kept, span: Span) -> bool:
     return kept[0] < span[0] <= kept[1] or kept[0] <= span[1] < kept[1]
 
 
-class Revision:
+class ParagraphTracker:
     """Two versions of a file, as paragraphs. Ranges are of § numbers."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
@@ -146,19 +146,19 @@ class Revision:
         largest = max(parts, key=lambda part: sum(len(self.new[at]) for at in part), default=None)
         return range(largest[0] + 1, largest[-1] + 2) if largest else None
 
-    def stand_in(self, numbers: range, taken: Container[int]) -> range | None:
+    def find_replacement(self, numbers: range, taken: Container[int]) -> range | None:
         """Find what those paragraphs were rewritten, split or joined into, apart from `taken`."""
         heirs = {at + 1 for number in numbers for at in self._heirs.get(number - 1, ())}
         free = sorted(number for number in heirs if number not in taken)
         runs = itertools.groupby(enumerate(free), lambda pair: pair[1] - pair[0])
         parts = [[number for _, number in run] for _, run in runs]
-        telling = [part for part in parts if any(is_telling(self.new[n - 1]) for n in part)]
+        telling = [part for part in parts if any(is_body_text(self.new[n - 1]) for n in part)]
         largest = max(telling, key=len, default=None)
         return range(largest[0], largest[-1] + 1) if largest else None
 
     def find(self, paragraphs: Sequence[str]) -> range | None:
         """Find the one place where the new version has these, with or without their heading."""
-        telling = [at for at, text in enumerate(paragraphs) if is_telling(text)]
+        telling = [at for at, text in enumerate(paragraphs) if is_body_text(text)]
         body = paragraphs[telling[0] : telling[-1] + 1] if telling else []
         return self._only_place(paragraphs) or self._only_place(body)
 

@@ -87,7 +87,7 @@ class Wording:
         return shared > 0 and 2 * shared >= NEARLY_THE_SAME * (self._counts + other._counts).total()
 
 
-def holder_of(text: str, others: Sequence[str]) -> int | None:
+def best_match_index(text: str, others: Sequence[str]) -> int | None:
     """Say which of the others has most of a text's words in their order, if just one has."""
     wanted = _pairs(text)
     shared = [len(wanted & _pairs(other)) for other in others]

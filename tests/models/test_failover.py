@@ -85,7 +85,7 @@ def test_the_primary_is_found_behind_a_silent_host_and_a_standby_and_must_be_abl
 def test_a_promotion_ends_the_wait_on_a_silent_primary_which_is_never_used_again(pair, monkeypatch):
     primary, standby = pair
     url = url_of(primary, standby)
-    monkeypatch.setattr("models.database.LOOK_SECONDS", 0.6)
+    monkeypatch.setattr("models.database.PROBE_SECONDS", 0.6)
     postmaster = psutil.Process(int((primary / "postmaster.pid").read_text().split()[0]))
 
     async def fail_over():

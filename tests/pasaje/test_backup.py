@@ -37,6 +37,8 @@ def test_a_backup_taken_while_serving_restores_into_a_new_folder_once(program, p
         assert "nothing is overwritten" in program.error("backup", "copy")
         owner.url = server.url
         assert (owner.passages(book, "fee"), owner.balance(team)) == (["Sea."], 998)
+        restored = f"postgresql://pasaje@/postgres?host={program.data / 'postgres'}"
+        assert postgres.sql("SELECT obj_description('books'::regclass)", url=restored) != [(None,)]
 
 
 def test_what_is_not_a_whole_backup_is_refused_and_leaves_the_database_empty(program, postgres):

@@ -15,7 +15,7 @@ from tests.support.project import ROOT
 from tests.support.waiting import until
 
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-OPERATIONS = ROOT / "docs/operations.md"
+OPERATIONS = ROOT / "docs/running/operations.md"
 
 
 class InTurns:

@@ -11,7 +11,7 @@ from api.console.pages.credits import operator_page
 from api.console.pages.teams import MEMBERS, members_page
 from models.accounts import User
 from services.errors import Refusal, Unauthenticated
-from services.jobs import Letter
+from services.jobs import MailKind
 from services.reasons import Reason
 
 pages = Pages()
@@ -123,7 +123,7 @@ async def request_reset(context: Context) -> Response:
 
 @pages.get("/reset/{secret}", public=True)
 async def reset_page(context: Context) -> Response:
-    await context.services.links.check(context["secret"], Letter.RESET)
+    await context.services.links.check(context["secret"], MailKind.RESET)
     return context.render("reset")
 
 
@@ -143,7 +143,7 @@ async def request_proof(context: Context) -> Response:
 
 @pages.get("/proof/{secret}")
 async def proof_page(context: Context) -> Response:
-    await context.services.links.check(context["secret"], Letter.PROOF)
+    await context.services.links.check(context["secret"], MailKind.PROOF)
     return context.render("proof")
 
 
@@ -155,7 +155,7 @@ async def prove(context: Context) -> Response:
 
 @pages.post("/account/delete", account_page)
 async def delete_account(context: Context) -> Response:
-    await context.services.closing.delete(context.caller, context.form["email"])
+    await context.services.account_closure.delete(context.caller, context.form["email"])
     response = context.redirect("/sign-in", "deleted")
     response.delete_cookie(SESSION_COOKIE)
     return response
@@ -164,7 +164,7 @@ async def delete_account(context: Context) -> Response:
 @pages.post("/operator/accounts", operator_page)
 async def set_disabled(context: Context) -> Response:
     disabled = "enable" not in context.form
-    await context.services.closing.set_disabled(
+    await context.services.account_closure.set_disabled(
         context.caller, context.form["email"], disabled=disabled
     )
     return context.redirect("/operator", "saved")

@@ -189,7 +189,7 @@ async def delete_note(context: Context) -> Response:
 async def download(context: Context) -> Response:
     commit_id, kind = context.query["commit"] or None, context.query["format"] or "zip"
     return export_response(
-        await context.services.exporting.export(context.caller, context["book"], commit_id, kind)
+        await context.services.exporter.export(context.caller, context["book"], commit_id, kind)
     )
 
 

@@ -65,7 +65,7 @@ async def purge_page(context: Context) -> Response:
 @pages.post(f"{FILE}/purge", purge_page)
 async def purge(context: Context) -> Response:
     path = context.form["path"].strip()
-    book = await context.services.purging.purge(
+    book = await context.services.purger.purge(
         context.caller, context["book"], path, context["file"], context.form.all("also")
     )
     return context.redirect(f"/books/{book.id}", "purged")

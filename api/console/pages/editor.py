@@ -16,7 +16,7 @@ from models.books import Book, Draft
 from models.teams import Role
 from services.books.files import OpenFile, format_in
 from services.commits.changes import Change, MergeConflict
-from services.commits.drafts import Writing
+from services.commits.drafts import EditorText
 from services.commits.requests import WriteRequest
 from services.errors import Forbidden
 from services.reasons import Reason
@@ -98,7 +98,7 @@ async def save(context: Context) -> Response:
         return await _preview(context, (await context.file()).path)
     file = await _open_file(context, form["base"])
     book_id, path, new_path = file.book.id, file.version.path, form["newPath"].strip()
-    writing = Writing(
+    writing = EditorText(
         path,
         _restore_line_endings(form["content"], file.content),
         file.commit_id,
@@ -111,7 +111,9 @@ async def save(context: Context) -> Response:
         return context.redirect(
             f"{context.request.url.path}?line={form.number('line') or 1}", "draft"
         )
-    try_commit = partial(drafts.commit_writing, caller, book_id, writing, revive="revive" in form)
+    try_commit = partial(
+        drafts.commit_editor_text, caller, book_id, writing, revive="revive" in form
+    )
     try:
         commit = await try_commit()
     except MergeConflict as conflict:

@@ -95,12 +95,12 @@ async def restore(context: Context) -> Response:
             if await services.files.at_path(caller, [book.id], path, None):
                 raise NeedsConfirmation("restore as", name=path, **details)
         context.confirm("restore file", name=last.path, **details)
-        outcome = await services.restoring.file(
+        outcome = await services.restorer.file(
             caller, WriteRequest(book.id, base_commit_id=seen), file_id, commit.id, new_path
         )
     else:
         context.confirm("restore book", name=book.title, **details)
-        outcome = await services.restoring.book(
+        outcome = await services.restorer.book(
             caller, WriteRequest(book.id, base_commit_id=seen), commit.id
         )
     return _show_outcome(context, book.id, outcome)
@@ -112,7 +112,7 @@ async def undo(context: Context) -> Response:
     commit = await services.library.commit(caller, book.id, context["commit"])
     if not (skips := "skip" in context.form):
         context.confirm("undo", number=commit.number, back=f"/books/{book.id}/commits/{commit.id}")
-    outcome = await services.restoring.undo(
+    outcome = await services.restorer.undo(
         caller, WriteRequest(book.id), commit.id, skip_conflicts=skips
     )
     return _show_outcome(context, book.id, outcome, "undone")

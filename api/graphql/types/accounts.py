@@ -300,11 +300,11 @@ class RecoveryMutations:
 
     @refusable("For operators.")
     async def set_account_disabled(self, info: Info, input: SetAccountDisabledInput) -> DoneResult:
-        closing = info.context.services.closing
+        closing = info.context.services.account_closure
         await closing.set_disabled(info.context.caller, input.email, disabled=input.disabled)
         return Done()
 
     @refusable("For good. Its commits, comments and charges stay, without its address or name.")
     async def delete_account(self, info: Info, input: DeleteAccountInput) -> RemovedResult:
-        await info.context.services.closing.delete(info.context.caller, input.email)
+        await info.context.services.account_closure.delete(info.context.caller, input.email)
         return Removed.of(info.context.caller.user_id)

@@ -206,7 +206,7 @@ class EditingMutations:
 
     @refusable("Gives a file its earlier text, in a new commit. A deleted one comes back.")
     async def restore_file(self, info: Info, input: RestoreFileInput) -> BookChangeResult:
-        restoring, caller = info.context.services.restoring, info.context.caller
+        restoring, caller = info.context.services.restorer, info.context.caller
         return BookChange.of(
             await restoring.file(
                 caller, write_request_of(input), input.file_token, input.commit, input.new_path
@@ -215,12 +215,12 @@ class EditingMutations:
 
     @refusable("Makes every file what it was, in a new commit, and deletes those added since.")
     async def restore_book(self, info: Info, input: RestoreBookInput) -> BookChangeResult:
-        restoring, caller = info.context.services.restoring, info.context.caller
+        restoring, caller = info.context.services.restorer, info.context.caller
         return BookChange.of(await restoring.book(caller, write_request_of(input), input.commit))
 
     @refusable("Takes back one commit, in a new one, and keeps what was done since. It merges.")
     async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
-        restoring, caller = info.context.services.restoring, info.context.caller
+        restoring, caller = info.context.services.restorer, info.context.caller
         return BookChange.of(
             await restoring.undo(
                 caller, write_request_of(input), input.commit, skip_conflicts=input.skip_conflicts
@@ -298,7 +298,7 @@ class BookAdministrationMutations:
         "For owners and admins. Erases a file's text from every commit, and all made from it."
     )
     async def purge_file(self, info: Info, input: PurgeFileInput) -> BookResult:
-        purge = info.context.services.purging.purge
+        purge = info.context.services.purger.purge
         return Book(
             row=await purge(info.context.caller, input.book_token, input.path, input.file_token)
         )

@@ -10,7 +10,7 @@ from api.graphql.context import Info
 from api.graphql.errors import Removed, RemovedResult, UserError, refusable
 from api.graphql.fields import Node, column, described, resolved
 from models import books
-from services.commits.drafts import Writing
+from services.commits.drafts import EditorText
 
 BASE_VERSION = (
     "The version that the writer started from, or 0 for none. CONFLICT if it has moved on. "
@@ -73,7 +73,7 @@ class DiscardDraftInput:
 class DraftMutations:
     @refusable("For writers and above. It replaces the caller's earlier draft of that file.")
     async def save_draft(self, info: Info, input: SaveDraftInput) -> DraftResult:
-        writing = Writing(
+        writing = EditorText(
             input.path,
             input.content,
             input.base_commit,

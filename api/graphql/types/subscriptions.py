@@ -35,7 +35,7 @@ class Subscription:
     async def index_progress(
         self, info: Info, book_token: BookToken
     ) -> AsyncGenerator[IndexStatus, None]:
-        changes = info.context.services.watching.index(info.context.caller, book_token)
+        changes = info.context.services.book_watcher.index(info.context.caller, book_token)
         async with aclosing(changes):
             async for row in changes:
                 yield IndexStatus(row=row)
@@ -44,7 +44,7 @@ class Subscription:
     async def commit_added(
         self, info: Info, book_token: BookToken, after: LastCommitSeen = None
     ) -> AsyncGenerator[Commit, None]:
-        commits = info.context.services.watching.commits(info.context.caller, book_token, after)
+        commits = info.context.services.book_watcher.commits(info.context.caller, book_token, after)
         async with aclosing(commits):
             async for row in commits:
                 info.context.characters_answered = 0
@@ -54,7 +54,7 @@ class Subscription:
     async def comment_added(
         self, info: Info, book_token: BookToken
     ) -> AsyncGenerator[CommentEvent, None]:
-        comments = info.context.services.watching.comments(info.context.caller, book_token)
+        comments = info.context.services.book_watcher.comments(info.context.caller, book_token)
         async with aclosing(comments):
             async for comment, thread in comments:
                 info.context.characters_answered = 0
@@ -68,7 +68,7 @@ class Subscription:
         self, info: Info, input: AnswerInput
     ) -> AsyncGenerator[AnswerProgress, None]:
         services, caller = info.context.services, info.context.caller
-        with services.watching.counted(caller):
+        with services.book_watcher.counted(caller):
             async with aclosing(services.answers.follow(caller, input.as_question())) as steps:
                 async for row in steps:
                     yield AnswerProgress(row=row, question=input.as_question().text)

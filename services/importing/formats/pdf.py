@@ -19,7 +19,7 @@ from services.importing.formats.pdf_lines import BULLET, HYPHEN, Line, lines_of
 from services.importing.formats.pdf_tables import find_tables
 from services.reasons import Reason
 from services.text.characters import is_han
-from services.text.headings import LONGEST
+from services.text.headings import LONGEST_HEADING
 
 UNREADABLE = re.compile("[\0-\x08\x0b-\x1f\ufffd]")
 BROKEN_WORD = re.compile(rf"{HYPHEN}(?<=\w.)(?P<rest>\w+)|{HYPHEN}")
@@ -132,7 +132,9 @@ def _as_markdown(paragraphs: Sequence[Sequence[Line]], body_size: float) -> str:
     titles = {
         at: lines[0].size
         for at, lines in enumerate(paragraphs)
-        if lines[0].size > 1.15 * body_size and len(texts[at]) <= LONGEST and not lines[0].rows
+        if lines[0].size > 1.15 * body_size
+        and len(texts[at]) <= LONGEST_HEADING
+        and not lines[0].rows
     }
     levels = {size: at for at, size in enumerate(sorted(set(titles.values()), reverse=True), 1)}
     for at, text in enumerate(texts):

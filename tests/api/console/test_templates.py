@@ -7,12 +7,12 @@ import pytest
 from jinja2 import DictLoader
 
 from api.console.context import Context
-from api.console.forms import Refill
+from api.console.forms import FormRefill
 from api.console.rendering import environment
 from api.console.routes import ACTIONS
 from models.identities import OWNER
 from services.accounts.sessions import add_link
-from services.jobs import Letter
+from services.jobs import MailKind
 from tests.support.branches import EveryBranch
 from tests.support.browsing import Visitor, visitor_of
 from tests.support.client import in_hours
@@ -67,7 +67,7 @@ def ending(text):
 
 async def proof_link(db, user_id):
     async with db.transaction(OWNER) as tx:
-        return await add_link(tx, user_id, Letter.PROOF, was_mailed=True)
+        return await add_link(tx, user_id, MailKind.PROOF, was_mailed=True)
 
 
 def fill_team(pasaje, owner, writer, team):
@@ -161,7 +161,7 @@ def pages(pasaje, owner, team, member, monkeypatch, converting_here):
     rendered, render = [], Context.render
 
     def recording(context, template, **values):
-        refill = Refill(context.request.url.path, context.form, context.refusal)
+        refill = FormRefill(context.request.url.path, context.form, context.refusal)
         common = {"context": context, "refill": refill, "notice": None}
         rendered.append((f"{template}.html", common | values))
         return render(context, template, **values)

@@ -82,7 +82,7 @@ def test_a_document_that_never_ends_is_cut_off_by_size(site):
 
 
 def test_a_document_that_trickles_is_cut_off_by_time(site, monkeypatch):
-    monkeypatch.setattr(oauth, "SECONDS", 0.2)
+    monkeypatch.setattr(oauth, "FETCH_TIMEOUT_SECONDS", 0.2)
     site.chunks = (time.sleep(0.02) or b" " for _ in range(500))
     with refused("INVALID", "client_document_unreachable"):
         fetch(site.url)

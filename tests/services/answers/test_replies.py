@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from models.questions import Verdict
 from services.answers import prompts
-from services.answers.prompts import read_reply, reading_request, rephrasings_in, verified
+from services.answers.prompts import read_reply, reading_request, rephrasings_in, verify_quotes
 from services.model_client import ModelError
 from services.search.hits import Hit, with_others
 from services.text.chunks import weight
@@ -52,13 +52,13 @@ READ = [hit(number, text) for number, text in enumerate(PARAGRAPHS, 1)]
     ],
 )
 def test_a_quote_counts_only_if_a_paragraph_has_its_words_in_order(number, quote, found):
-    sources = verified([(number, quote)], READ)
+    sources = verify_quotes([(number, quote)], READ)
     assert [(one.paragraph, one.quote.replace("\r", "")) for one in sources] == found
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.text("She shut te dor.…母親把信*“ ")), max_size=12))
 def test_whatever_the_model_quotes_a_source_has_its_own_paragraphs_words(quotes):
-    sources = verified([*quotes, (4, "She shut")], READ)
+    sources = verify_quotes([*quotes, (4, "She shut")], READ)
     assert len({one.id for one in sources}) == len(sources)
     for one in sources:
         assert one.quote.strip()
@@ -100,7 +100,9 @@ def test_the_text_keeps_nothing_that_looks_like_a_citation(text, shown):
 
 def test_a_place_with_a_very_long_title_is_still_read():
     labels = {"fl": Labels("A title", ["tag" * 20] * 100, "draft")}
-    assert len(prompts.choose([hit(n, "Fog.", n) for n in range(20)], {}, labels, 1000)) > 3
+    assert (
+        len(prompts.choose_excerpts([hit(n, "Fog.", n) for n in range(20)], {}, labels, 1000)) > 3
+    )
 
 
 def test_rephrasings_are_the_first_three_numbered_lines():
@@ -116,6 +118,6 @@ def test_rephrasings_are_the_first_three_numbered_lines():
 )
 def test_the_best_hit_is_read_and_the_request_stays_within_its_budget(paragraphs, tokens):
     hits = [hit(n, letter * size, group) for n, (group, letter, size) in enumerate(paragraphs, 1)]
-    places = prompts.choose(with_others(hits), {}, {}, tokens)
+    places = prompts.choose_excerpts(with_others(hits), {}, {}, tokens)
     assert 1 in [one.id for place in places for one, _ in place.paragraphs]
     assert weight(reading_request("", places)) < tokens * prompts.WEIGHT_OF_A_TOKEN + 200

@@ -96,7 +96,7 @@ def test_the_console_purges_only_once_the_path_is_typed(owner, team):
 def test_another_process_empties_its_cache_of_the_book(
     postgres, model, pasaje, owner, team, monkeypatch, memory
 ):
-    monkeypatch.setattr("services.search.cache.POLL_SECONDS", 0.1)
+    monkeypatch.setattr("services.search.cache.PURGE_POLL_SECONDS", 0.1)
     book = owner.indexed(owner.new_book(team, {"a.md": "Key."}))
     with Installation(
         postgres, model, pasaje.database_url, with_worker=False, max_cache_bytes=memory

@@ -5,7 +5,7 @@ import pytest
 
 from models.kinds import BookKind
 from services.importing.manuscript import ImportOptions
-from services.importing.selection import gather
+from services.importing.selection import read_uploads
 from services.limits import Limits
 from services.text.paragraphs import paragraphs
 from services.text.paths import Format
@@ -21,7 +21,9 @@ def folder_of(root, *paths):
 
 
 def read(source, kind=None, confidential=(), **limits):
-    uploads, options, left = gather(source, ImportOptions(kind, confidential), Limits(**limits))
+    uploads, options, left = read_uploads(
+        source, ImportOptions(kind, confidential), Limits(**limits)
+    )
     manuscript = convert(uploads, options)
     return replace(manuscript, left=left + manuscript.left)
 
@@ -114,7 +116,7 @@ def test_a_missing_unsupported_or_oversized_file_is_named(tmp_path):
 def test_litter_from_a_mac_or_windows_is_reported_and_never_read(tmp_path):
     litter = ["._1.md", ".DS_Store", "Thumbs.db", "~$novel.docx", "__MACOSX"]
     folder_of(tmp_path, "1.md", *litter[:-1], "__MACOSX/1.md")
-    uploads, _, left = gather(tmp_path, ImportOptions(), Limits())
+    uploads, _, left = read_uploads(tmp_path, ImportOptions(), Limits())
     assert [upload.path for upload in uploads] == ["1.md"]
     assert {line.source: line.note for line in left} == dict.fromkeys(
         litter, "left out: it is system litter"

@@ -24,7 +24,7 @@ def mailbox():
 @pytest.fixture(scope="module")
 def pasaje(postgres, model, mailbox):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(mail, "BALANCE_SECONDS", 0.2)
+        patch.setattr(mail, "BALANCE_POLL_SECONDS", 0.2)
         with Installation(postgres, model, public_url=SITE, **mailbox.settings) as pasaje:
             yield pasaje
 
@@ -180,7 +180,7 @@ def test_resending_a_waiting_mail_tries_it_at_once_and_it_arrives_once(
 def test_a_mail_that_has_waited_too_long_fails_and_hides_the_set_up(
     owner, team, mailbox, monkeypatch
 ):
-    monkeypatch.setattr(mail, "LONGEST_WAIT", timedelta(0))
+    monkeypatch.setattr(mail, "GIVE_UP_AFTER", timedelta(0))
     guest = f"{fresh_word()}@example.org"
     mailbox.refusals[guest] = "550 relay not permitted"
     invitation = invite(owner, team, guest)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from services.books.scope import Scope
 from services.search.literal import matcher_for
 from services.search.requests import LiteralQuery
-from services.search.texts import Reading, SearchableFile
+from services.search.texts import ParseOptions, SearchableFile
 from services.text.matching import never_stop
 from services.text.paths import Format
 from tests.support.browsing import visitor_of
@@ -55,7 +55,7 @@ WORDS = st.sampled_from(["sea", "fog", "ﬁn", "海", "*sea*", "[fog](x)", "owl"
 )
 def test_all_words_finds_just_the_paragraphs_that_each_word_is_found_in(paragraphs, words):
     content = "\n\n".join(" ".join(["a", *one]) for one in paragraphs)
-    text = SearchableFile(content, Reading(Format.MARKDOWN, False)).text
+    text = SearchableFile(content, ParseOptions(Format.MARKDOWN, False)).text
 
     def found(query, **options):
         spans = matcher_for(LiteralQuery(Scope("bk"), query, **options)).spans(text, never_stop)
@@ -66,7 +66,7 @@ def test_all_words_finds_just_the_paragraphs_that_each_word_is_found_in(paragrap
 
 
 def test_too_many_words_are_refused(owner, team):
-    with refused("TOO_LARGE", "21 words"):
+    with refused("TOO_LARGE", "too_many_words", amount=21):
         find(owner, owner.new_book(team), " ".join(f"w{n}" for n in range(21)), allWords=True)
 
 

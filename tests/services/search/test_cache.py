@@ -46,7 +46,7 @@ def test_a_team_past_the_cache_is_not_loaded_again_and_still_sees_edits_and_mark
 ):
     loads, load = [], loading.load
     monkeypatch.setattr(loading, "load", lambda *given: loads.append(1) or load(*given))
-    monkeypatch.setattr(loading, "LOOK_SECONDS", 3600)
+    monkeypatch.setattr(loading, "SNAPSHOT_POLL_SECONDS", 3600)
     with Installation(postgres, model, max_cache_bytes=1) as pasaje:
         user = pasaje.user()
         team = pasaje.team(user)

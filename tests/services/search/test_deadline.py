@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from services.search.literal import LIST_AGAIN_AFTER
+from services.search.literal import RECHECK_SECONDS
 from services.text.matching import Phrase
 from tests.support.client import refused
 from tests.support.installation import Installation
@@ -102,7 +102,7 @@ def test_a_file_that_is_marked_while_it_is_scanned_is_left_out(owner, team, monk
         while is_on_the_event_loop():
             check()
         owner.mark(book, "a.md")
-        time.sleep(LIST_AGAIN_AFTER)
+        time.sleep(RECHECK_SECONDS)
         return spans(phrase, text, check, *part)
 
     monkeypatch.setattr(Phrase, "spans", spans_after_a_mark)

@@ -94,7 +94,7 @@ def test_an_edited_book_gets_a_new_snapshot_only_once_the_last_is_old(pasaje, ow
     owner.indexed(book)
     write_snapshots(pasaje)
     assert revisions(pasaje, book) == first
-    earlier = loading.KEPT_FOR + timedelta(seconds=1)
+    earlier = loading.SNAPSHOT_KEPT_FOR + timedelta(seconds=1)
     pasaje.sql("UPDATE index_snapshots SET created_at = created_at - $1::interval", earlier)
     write_snapshots(pasaje)
     assert revisions(pasaje, book) > first

@@ -7,7 +7,7 @@ import pytest
 from services.text.paths import Format
 from services.text.scenes import LONGEST_SCENE, Outline, scene_ranges
 from services.text.structure import read
-from services.text.tracking import Revision, share_changed
+from services.text.tracking import ParagraphTracker, share_changed
 
 pytestmark = pytest.mark.quick
 
@@ -68,13 +68,15 @@ def test_ranges_that_did_not_overlap_do_not_after_any_edit(seed):
     new = [text for text in old if rng.random() < 0.8]
     for number in range(5):
         new.insert(rng.randrange(len(new)), rng.choice([new.pop(), f"new{number}"]))
-    followed = [Revision(old, new).follow(range(start, start + 5)) for start in range(1, 31, 5)]
+    followed = [
+        ParagraphTracker(old, new).follow(range(start, start + 5)) for start in range(1, 31, 5)
+    ]
     numbers = [number for scene in followed for number in scene or ()]
     assert len(numbers) == len(set(numbers)) > 0
 
 
 def test_a_paragraph_that_moves_away_does_not_stretch_its_scene():
-    assert Revision([*"abcdef"], [*"bcdefa"]).follow(range(1, 4)) == range(1, 3)
+    assert ParagraphTracker([*"abcdef"], [*"bcdefa"]).follow(range(1, 4)) == range(1, 3)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from services.text.alignment import Alignment, ChangeKind, paragraph_changes, sh
 from services.text.characters import utf16_length
 from services.text.layout import Layout
 from services.text.paths import Format
-from services.text.tracking import Rewrite
+from services.text.tracking import SpanTracker
 from services.text.words import count
 
 pytestmark = pytest.mark.quick
@@ -63,7 +63,7 @@ def followed(old, new):
     layouts = (
         Layout(text, Format.MARKDOWN) for text in (old.replace("[", "").replace("]", ""), new)
     )
-    span = Rewrite(*layouts).follow((start, stop))
+    span = SpanTracker(*layouts).follow((start, stop))
     return span and f"{new[: span[0]]}[{new[slice(*span)]}]{new[span[1] :]}"
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from api.console.routes import ACTIONS
 from models.identities import OWNER
 from services.accounts.sessions import add_link
-from services.jobs import Letter
+from services.jobs import MailKind
 from tests.support.browsing import press, write
 from tests.support.client import in_hours
 from tests.support.installation import Installation
@@ -153,7 +153,7 @@ def test_an_answer_is_paid_for_once_through_a_double_click_back_and_a_reload(
 
 async def proof_link(db, user_id):
     async with db.transaction(OWNER) as tx:
-        return await add_link(tx, user_id, Letter.PROOF, was_mailed=True)
+        return await add_link(tx, user_id, MailKind.PROOF, was_mailed=True)
 
 
 @pytest.fixture(scope="module")
