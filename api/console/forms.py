@@ -91,7 +91,7 @@ class Fields:
         return kind[self[name]]
 
     def request(self, request_type: type[Request], **fixed: Any) -> Request:
-        """Make a request from the form. `fixed` sets the fields that it has no control for."""
+        """Build a request from the form's controls. `fixed` sets the request's other fields."""
         given = {one.name: self._argument(one) for one in parameters_of(request_type, fixed)}
         return build(request_type, given, **fixed)
 
@@ -105,6 +105,8 @@ class Fields:
             return None
         if issubclass(kind, enum.Enum):
             return self.choice(name, kind)
+        if kind not in (int, str):
+            raise TypeError(f"The console cannot read {parameter.name}, which is a {kind.__name__}")
         return self.number(name) if kind is int else self[name]
 
     def _parsed(self, name: str, parse: Callable[[str], Value], reason: Reason) -> Value | None:

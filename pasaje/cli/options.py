@@ -59,8 +59,12 @@ def _option(parameter: Parameter, heading: str | None) -> tuple[Any, Any]:
 
 
 def variables_of(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Write the options that were given as the API's variables."""
-    return {to_camel(name): _variable(value) for name, value in given.items() if value}
+    """Convert options to GraphQL variables, leaving out the options that were not given."""
+    return {
+        to_camel(name): _variable(value)
+        for name, value in given.items()
+        if value is not False and value not in (None, "", [], ())
+    }
 
 
 def _variable(value: Any) -> Any:
@@ -70,7 +74,7 @@ def _variable(value: Any) -> Any:
 
 
 def scope_of(client: Client, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Write the options that say where to search. By default, that is the caller's only team."""
+    """Convert the scope's flags to GraphQL variables. The default is the caller's only team."""
     scope = {one.name: given[one.name] for one in parameters_of(Scope)}
     if scope["book_token"]:
         return variables_of(scope | {"team_token": None})
