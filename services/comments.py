@@ -55,7 +55,7 @@ def clean_body(body: str, field: str = "body") -> str:
 
 
 def require_commenter(caller: Caller) -> None:
-    """Refuse a token that may not write. Every role may comment."""
+    """Raise unless the caller's access token may write. Members of every role may comment."""
     require_writing_token(caller)
 
 
@@ -121,10 +121,12 @@ class Quote:
 
     path: str
     text: str
-    paragraph: int | None = None  # Either of these two tells several occurrences apart.
+    # Either `paragraph` or `start` chooses among several occurrences of the text.
+    paragraph: int | None = None
     start: int | None = None
-    commit_id: str | None = None  # The one that was being read.
-    occurrence: int | None = 1  # Counted in that paragraph. With None, it must be unique.
+    commit_id: str | None = None  # The commit that the commenter was reading.
+    # Which occurrence in `paragraph` is meant, from 1. With None, there must be only one.
+    occurrence: int | None = 1
 
 
 def locate(layout: Layout, quote: Quote) -> Span:
@@ -153,7 +155,7 @@ def locate(layout: Layout, quote: Quote) -> Span:
 
 
 def _occurrences(text: str, words: str) -> list[Span]:
-    """Find the words as given, or else JSON-escaped, or else across wrapped lines."""
+    """Find `words` in `text`: as given, or else JSON-escaped, or else across wrapped lines."""
     for spelling in (words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]):
         if spans := [found.span() for found in re.finditer(re.escape(spelling), text)]:
             return spans
@@ -201,7 +203,10 @@ async def move_anchors(tx: Transaction, book: Book, edits: Sequence[Edit]) -> No
 
 
 async def anchor_unsealed(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """Anchor again the threads that commits did not move while they were sealed."""
+    """Re-anchor the threads of files whose history stops being confidential.
+
+    Commits do not move a thread while it is sealed, that is, hidden with the confidential history.
+    """
     for edit in edits:
         if not (edit.opens_history and edit.before and edit.before.until is None):
             continue
@@ -230,7 +235,7 @@ def _move_threads(threads: list[Thread], old: Layout, new: Layout, written_in: i
     rewrite = SpanTracker(old, new)
     for thread in threads:
         span: Span | None
-        if thread.written_in == written_in:  # Restored, or only renamed.
+        if thread.written_in == written_in:  # This text was restored, or the file was only renamed.
             span = _span(thread, new)
         elif thread.is_gone:
             span = rewrite.returned(thread.quote)
@@ -254,7 +259,8 @@ class Threads:
     async def start(self, caller: Caller, book_id: str, quote: Quote, body: str) -> Thread:
         body = clean_body(body)
         clean_body(quote.text, "quote")
-        # The lock stops a commit from moving the text between finding it and anchoring to it.
+        # The lock stops a commit from changing the file after the quote is located and before the
+        # thread is saved.
         async with locked_book(self.db, caller, book_id, Role.EDITOR) as locked:
             tx, book, permissions = locked.tx, locked.book, locked.permissions
             require_commenter(caller)
@@ -297,7 +303,7 @@ class Threads:
         return thread
 
     async def delete_comment(self, caller: Caller, comment_id: str) -> None:
-        """Delete a comment, and its thread too if it was the last."""
+        """Delete a comment, and its thread too if no other comment is left in the thread."""
         async with self.db.transaction(caller) as tx:
             comment = await tx.scalar(select(Comment).filter_by(id=comment_id))
             if comment is None:

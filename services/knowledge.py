@@ -1,4 +1,4 @@
-"""A team's rules, memories and skills: files in those folders of its knowledge books."""
+"""A team's rules, memories and skills, kept as files in folders of its knowledge books."""
 
 import asyncio
 import re
@@ -30,7 +30,8 @@ from services.text.house_rules import Shelf, Statement
 from services.validation import clean_label
 
 LONGEST_TEXT = 20_000
-# A new file is named after its title, so a commit's message does not give its path.
+# Commit messages use these nouns in place of a path, since a new file's path would reveal its
+# title.
 NOUNS = {Shelf.RULES: "rule", Shelf.MEMORIES: "memory"}
 HEAD = content_subquery(FileVersion, func.substr(Content.text, 1, LONGEST + 1, type_=LargeBinary))
 
@@ -40,7 +41,7 @@ class Entry:
     """A rule, a memory or a skill, with what its front matter says."""
 
     version: FileVersion
-    said: Statement | None  # None for a confidential file, whoever asks.
+    said: Statement | None  # None for a confidential file, even if the caller may read it.
 
     @property
     def title(self) -> str:
@@ -57,7 +58,8 @@ class NewEntry:
     team_id: str
     title: str
     text: str
-    book_id: str | None = None  # It may be left out unless a knowledge book is restricted.
+    # This is required only if one of the team's knowledge books is restricted.
+    book_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -118,19 +120,22 @@ class Knowledge:
         mandatory: bool | None,
         retired: bool | None,
     ) -> Entry:
-        """Change a rule's level or status, where given. `seen` is the commit number last read."""
+        """Set whether a rule is mandatory and whether it is retired. None leaves either as is.
+
+        `seen` is the commit number of the version that the caller last read.
+        """
         changes: dict[str, str | None] = {} if mandatory is None else {"level": _level(mandatory)}
         if retired is not None:
             changes["status"] = "retired" if retired else "active"
         return await self._change(caller, file_id, seen, Shelf.RULES, changes)
 
     async def accept_memory(self, caller: Caller, file_id: str, seen: int | None) -> Entry:
-        """Settle a memory in the caller's name, unless someone has settled it already."""
+        """Accept a proposed memory in the caller's name, unless someone has accepted it already."""
         async with self.commits.db.transaction(caller) as tx:
             if await latest_version(tx, file_id):
                 require_full_access(caller)
             user = await tx.get_one(User, caller.user_id)
-        # A file outlives an account, so it is not given the whole address.
+        # The file outlives the user's account, so do not write the full email address into it.
         who, today = user.name or user.email.partition("@")[0], f"{datetime.now(UTC):%F}"
         changes: dict[str, str | None] = {"status": "accepted", "date": today, "settled_by": who}
         return await self._change(caller, file_id, seen, Shelf.MEMORIES, changes)
@@ -194,7 +199,7 @@ async def _books(tx: Transaction, team_id: str) -> list[Book]:
 
 
 async def _destination(tx: Transaction, new: NewEntry) -> str | None:
-    """Choose the book for a new entry. None means that the team needs its first one."""
+    """Return the id of the book for a new entry, or None if the team has no knowledge book yet."""
     books = await _books(tx, new.team_id)
     if new.book_id:
         if new.book_id not in {book.id for book in books}:
@@ -214,7 +219,10 @@ async def _destination(tx: Transaction, new: NewEntry) -> str | None:
 
 
 async def _was_rewritten_by_another(tx: Transaction, caller: Caller, version: FileVersion) -> bool:
-    """Say whether another token last changed the file, so the caller may not have read it."""
+    """Say whether another access token last changed the file after it was created.
+
+    If so, the caller may not have read the current text.
+    """
     earlier = select(FileVersion.since).filter_by(file_id=version.file_id)
     if await tx.scalar(earlier.where(FileVersion.since < version.since).limit(1)) is None:
         return False

@@ -1,6 +1,7 @@
-"""A book's names, each with its aliases and the phrases that do not count as mentions of it.
+"""The names of a book's characters and places, with their aliases and excluded phrases.
 
-This module stores, suggests, exports and imports them.
+An excluded phrase contains a name but does not count as a mention of it. This module stores,
+suggests, exports and imports names.
 """
 
 import asyncio
@@ -40,11 +41,12 @@ MOST_REFUSALS_LISTED = 10
 @dataclass(frozen=True)
 class NewName:
     name: str
-    # With None, a new name is a character and an old one is as it was.
+    # With None, a new name becomes a character, and an existing name keeps its kind.
     kind: NameKind | None = None
     aliases: Sequence[str] = ()
     excluding: Sequence[str] = ()
-    replaces: str | None = None  # Without this, it adds to the name that the book has, if any.
+    # The id of the name to replace. Without it, an existing name that matches is extended.
+    replaces: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,10 @@ class Names:
     async def suggestions(
         self, caller: Caller, book_id: str, request: PageRequest
     ) -> Page[Suggestion]:
-        """Suggest names that the book does not keep yet. A confidential file has no passages."""
+        """Suggest names from the book's text that are not yet in its list of names.
+
+        Confidential files are not read, since they have no passages.
+        """
         names = await self.of_book(caller, book_id)
         order = FileVersion.reading_order, Passage.number
         so_far = func.sum(func.octet_length(PROSE)).over(order_by=order) - func.octet_length(PROSE)
@@ -117,7 +122,7 @@ class Names:
 
 
 class NameList:
-    """All of one book's names, in memory. A phrase belongs to one of them at most."""
+    """All of one book's names, in memory. No two names may share a spelling or an alias."""
 
     def __init__(self, book: Book, names: Sequence[Name]) -> None:
         self.book, self.by_id = book, {name.id: name for name in names}
@@ -130,17 +135,20 @@ class NameList:
         return cls(book, (await tx.scalars(names)).all())
 
     def holder_of(self, phrase: str) -> Name | None:
-        """Return the name that has this phrase as one of its forms."""
+        """Return the name that has `phrase` as its main form or as an alias, or None."""
         return self._holders.get(plain(phrase[: 2 * LONGEST_NAME]))
 
     def find(self, asked: str, field: str) -> Name:
-        """Find a name by any of its forms, or by its token."""
+        """Find a name by its id, its main form or an alias, or raise NotFound."""
         if (name := self.by_id.get(asked) or self.holder_of(asked)) is None:
             raise NotFound(Reason.NO_SUCH_NAME, field, name=asked[:LONGEST_NAME])
         return name
 
     def forms(self) -> dict[str, Forms]:
-        """Return each name's forms by id. Each also excludes the other names' longer forms."""
+        """Return the phrases to match and to exclude for each name, by the name's id.
+
+        A name also excludes other names' longer phrases that contain it.
+        """
         own = (Forms(tuple(one.phrases), tuple(one.excluding)) for one in self.by_id.values())
         return dict(zip(self.by_id, with_namesakes_excluded(tuple(own)), strict=True))
 
@@ -165,7 +173,8 @@ class NameList:
         if entry.replaces is not None and old is None:
             raise Conflict(Reason.NAME_CHANGED, "replaces")
         if old and entry.replaces is None:
-            # Where one side has a phrase as a name and the other excludes it, it is a name.
+            # If the old entry has a phrase as a name or alias and the new entry excludes it, or the
+            # reverse, the exclusion is dropped.
             had, given = (set(map(plain, one)) for one in (old.phrases, phrases))
             kept = [phrase for phrase in old.excluding if plain(phrase) not in given]
             excluding = kept + [phrase for phrase in excluding if plain(phrase) not in had]
@@ -245,7 +254,10 @@ async def export_names(tx: Transaction, book: Book) -> str | None:
 async def import_names(
     locked: LockedBook, path: str, content: str, limits: Limits
 ) -> list[Message]:
-    """Add to the book's names, and take nothing away. Say which were left out, and why."""
+    """Add the names in an exported file to the book's names, removing none.
+
+    Return messages that say how many were imported, and which were left out and why.
+    """
     entries = read_sidecar(NamesFile, path, content).names
     limits.check("max_book_names", len(entries), Reason.TOO_MANY_NAMES)
     names, left_out = await NameList.of(locked.tx, locked.book), []

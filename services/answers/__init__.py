@@ -1,1 +1,1 @@
-"""Answers written by a chat model from search hits, and the gaps that they reveal."""
+"""Answers that a chat model writes from search hits, and the questions left unanswered."""

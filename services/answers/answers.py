@@ -40,12 +40,14 @@ from services.teams.teams import JoinedTeam, joined_team
 from services.validation import check_query
 
 PLACES, NEAREST = 20, 5
-READINGS = 2  # A second attempt is made if the text changed during the first.
+READINGS = 2  # The model gets a second attempt if the book's text changed during the first.
 MOST_AT_ONCE = 64
 REWORDING_SHARE = 0.25  # Rewording gets this share of the time allowed for reading.
 WATCH_SECONDS = 0.1
-FRESH_SECONDS = 0.1  # After a subscriber's longer pause, a file may have become confidential.
-REMEMBERED_SECONDS = 23 * 3600  # The ledger remembers a key for a little longer.
+# If a subscriber pauses for longer than this, search again: a file may have become confidential.
+FRESH_SECONDS = 0.1
+# The credit ledger remembers an idempotency key a little longer than answers are cached.
+REMEMBERED_SECONDS = 23 * 3600
 REMEMBERED_CHARACTERS = 8_000_000
 
 _TEAM_OF_BOOK = select(Book.team_id).where(Book.id == bindparam("book", type_=TokenType))
@@ -65,16 +67,16 @@ class Stage(enum.Enum):
 
 @dataclass(frozen=True)
 class Answer:
-    found: SearchResult  # The last search. Its hits are the best of each scene.
-    verdict: Verdict | None = None  # None while no index is complete.
+    found: SearchResult  # The last search made, with the best hit of each scene.
+    verdict: Verdict | None = None  # None while every book's first index is still being built.
     text: str | None = None
     sources: Sequence[Hit] = ()  # Each has `quoted` set.
     rephrasings: Sequence[str] = ()
-    samples: Sequence[Hit] = ()  # The hits that the model saw as it wrote the rephrasings.
+    samples: Sequence[Hit] = ()  # The hits that the model was shown when it wrote the rephrasings.
     read: Sequence[Hit] = ()  # Each paragraph that the model was sent.
     places_read: int = 0
     charged: int = 0
-    charged_before: int = 0  # For a repeat, what the first request cost.
+    charged_before: int = 0  # For a repeated request, what the first request cost.
     question_id: str | None = None  # Set if the team has kept the question.
 
     @property
@@ -83,7 +85,7 @@ class Answer:
 
     @property
     def is_conclusive(self) -> bool:
-        """Say whether the verdict is final. Knowledge not yet indexed could still change it."""
+        """Whether the verdict is final, or knowledge not yet indexed could still change it."""
         behind = unfinished([book for book in self.found.books if book.keeps_questions])
         return self.verdict is Verdict.COVERED or not behind
 
@@ -93,7 +95,7 @@ class Progress:
     """One step of an answer. Only the last step has the answer itself."""
 
     stage: Stage
-    hits: Sequence[Hit] = ()  # The best so far.
+    hits: Sequence[Hit] = ()  # The best hits found so far.
     rephrasings: Sequence[str] = ()
     answer: Answer | None = None
 
@@ -150,7 +152,7 @@ class Answers:
     ) -> Answer:
         """Answer a question and charge for it, unless the caller disconnects first.
 
-        With `keep`, the team may keep the question.
+        With `keep`, the question is also stored if the team stores its questions.
         """
 
         async def last_step() -> Answer:
@@ -169,7 +171,10 @@ class Answers:
         return await self._charge_and_keep(caller, question, work.result(), keep=keep)
 
     async def follow(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
-        """Yield the answer step by step. Leaving after the first hits costs one search."""
+        """Yield the answer step by step.
+
+        A caller who disconnects after receiving the first hits is charged for one search.
+        """
         hits: Sequence[Hit] = ()
         try:
             async with aclosing(self._steps(caller, question)) as steps:
@@ -220,7 +225,7 @@ class Answers:
         yield Progress(Stage.DONE, answer=checked)
 
     async def _require_enabled(self, caller: Caller, scope: Scope) -> str:
-        """Return the id of the scope's team, or refuse if it cannot use answers."""
+        """Return the id of the scope's team, or raise if that team cannot use answers."""
         rows = await ENABLED.rows(
             self.db.autocommit(caller), team=scope.team_id, book=scope.book_id
         )
@@ -233,7 +238,10 @@ class Answers:
         return str(rows[0]["id"])
 
     async def _reword(self, caller: Caller, question: Question, hits: Sequence[Hit]) -> list[str]:
-        """Ask for rephrasings. Access and credits are checked again after the wait in the queue."""
+        """Ask the model to rephrase the question.
+
+        Access and credits are checked again first, since the request has waited in a queue.
+        """
         assert self.chat
         tx = self.db.autocommit(caller)
         team_id = await self._require_enabled(caller, question.scope)
@@ -278,9 +286,11 @@ class Answers:
             raise ModelUnavailable(Reason.ANSWER_FAILED, cause=str(error)) from None
 
     async def _revalidate(self, caller: Caller, team_id: str, answer: Answer) -> Answer | None:
-        """Cite its paragraphs afresh. Return None unless the caller can still read them all.
+        """Fetch an answer's paragraphs again, to check them and update their citations.
 
-        The model's sentences may repeat any paragraph that it read, and not only the sources.
+        Return None if a paragraph that the model read, or one of the nearest hits, has changed or
+        is now hidden from the caller. The answer may repeat any paragraph that the model read, and
+        not only the sources.
         """
         hits = {hit.id: hit for hit in (*answer.samples, *answer.read, *answer.nearest)}
         candidates = [hit.as_candidate() for hit in hits.values()]
@@ -305,7 +315,7 @@ class Answers:
     async def _charge_and_keep(
         self, caller: Caller, question: Question, answer: Answer, *, keep: bool
     ) -> Answer:
-        """Charge for the answer, cache it for a repeat, and keep the question if wanted."""
+        """Charge for the answer, cache it for a retry, and with `keep`, store the question."""
         if not answer.read:
             return answer
         found, key, scope = answer.found, _retry_key(question), question.scope
@@ -329,11 +339,12 @@ class Answers:
 
     async def _charge_for_hits(self, caller: Caller, question: Question) -> None:
         key, scope = _retry_key(question), question.scope
-        with suppress(Refusal):  # There is nobody left to tell.
+        with suppress(Refusal):  # The caller has disconnected, so the error cannot be reported.
             team_id = await self._require_enabled(caller, scope)
             if not (key and await key.earlier_entry(self.db.autocommit(caller), caller, team_id)):
                 price = min(self.search.prices.search, self.price)
-                # A client's key is trimmed, so none can start with this space.
+                # Clients' idempotency keys are trimmed, so a key with a leading space cannot
+                # collide with one.
                 once = key and replace(key, name=f" left {key.name}")
                 await charge(self.db, caller, team_id, scope.book_id, price, once)
 

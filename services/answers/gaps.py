@@ -32,8 +32,9 @@ from services.text.chunks import LONGEST_CHUNK
 from services.validation import check_seen
 
 LONGEST_DAYS = 365
-MOST_QUESTIONS = 2000  # Only the most asked are grouped, since every pair is compared.
-ALIKE = 0.72  # The least cosine of two similar questions, with the bundled model.
+# Only this many questions, the most asked, are grouped, since grouping compares every pair.
+MOST_QUESTIONS = 2000
+ALIKE = 0.72  # With the bundled model, two questions count as similar from this cosine upwards.
 MOST_ALIKE = 20  # The most questions in one gap.
 
 # The table has a row for each day on which a question was asked.
@@ -58,7 +59,7 @@ class AskedQuestion:
 
     latest: KeptQuestion
     times: int
-    verdict: Verdict | None  # The verdict of its last answer.
+    verdict: Verdict | None  # The verdict of the latest answer to this question.
     was_reported: bool
     best_hit: Hit | None = None
 
@@ -102,7 +103,10 @@ class Gaps:
         return (await self.days_kept(caller, [team_id])).get(team_id, 0)
 
     async def days_kept(self, caller: Caller, team_ids: Collection[str]) -> dict[str, int]:
-        """Return the days for which each team keeps questions, if it does. Any member may ask."""
+        """Return how many days each team keeps its questions, omitting teams that keep none.
+
+        Any member of a team may read this setting.
+        """
         days = select(QuestionKeeping.team_id, QuestionKeeping.days).where(
             QuestionKeeping.team_id.in_(team_ids)
         )
@@ -112,7 +116,7 @@ class Gaps:
     async def keep_for(
         self, caller: Caller, team_id: str, days: int, seen: int | None = None
     ) -> None:
-        """Set how many days the team keeps questions. 0 stops it, and erases those kept."""
+        """Set how many days the team keeps questions. 0 keeps none, and erases those stored."""
         async with self.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, team_id)).require(Role.OWNER)
             if not 0 <= days <= LONGEST_DAYS:
@@ -130,13 +134,18 @@ class Gaps:
     async def mark_unanswered(self, caller: Caller, question_id: str) -> None:
         """Report a question as unanswered.
 
-        It never says whether the question exists, since that would reveal what others asked.
+        The result never shows whether the question exists, since that would reveal what others
+        asked.
         """
         async with self.db.transaction(caller) as tx:
             await tx.execute(select(func.mark_unanswered(literal(question_id, TokenType))))
 
     async def dismiss(self, caller: Caller, team_id: str, question_id: str) -> None:
-        """Hide a question from both lists, until an answer or a person finds it uncovered again."""
+        """Hide a question from the list of gaps and from the list of unjudged questions.
+
+        The question returns if a later answer fails to cover it, or a person reports it as
+        unanswered.
+        """
         async with self.db.transaction(caller) as tx:
             text = await _text_of(tx, caller, team_id, question_id)
             await _change(tx, team_id, text, is_dismissed=True, is_unanswered=False, verdict=None)
@@ -148,7 +157,10 @@ class Gaps:
         question_id: str,
         hung_up: Callable[[], Awaitable[bool]],
     ) -> Check:
-        """Ask the knowledge books again, with an answer if those are on, or else a search."""
+        """Ask the knowledge books a stored question again, and record the result.
+
+        This requests an answer if the team has answers turned on, and otherwise runs a search.
+        """
         async with self.db.transaction(caller) as tx:
             text = await _text_of(tx, caller, team_id, question_id)
             team = (await joined_team(tx, caller, team_id)).team
@@ -173,7 +185,7 @@ class Gaps:
         return Check(verdict, best, charged, text)
 
     async def page(self, caller: Caller, team_id: str, request: PageRequest) -> Page[Gap] | None:
-        """List the questions found to be uncovered, in groups. Only an admin gets a page."""
+        """List the unanswered questions, grouped by meaning. Return None except to an admin."""
         async with self.db.transaction(caller) as tx:
             if not await managed_teams(tx, [team_id]):
                 return None
@@ -188,7 +200,7 @@ class Gaps:
     async def unjudged(
         self, caller: Caller, team_id: str, request: PageRequest
     ) -> Page[AskedQuestion] | None:
-        """List the questions that have no verdict yet. Only an admin gets a page."""
+        """List the questions that have no verdict yet. Return None except to an admin."""
         async with self.db.transaction(caller) as tx:
             if not await managed_teams(tx, [team_id]):
                 return None
@@ -199,7 +211,10 @@ class Gaps:
     async def _with_best_hits(
         self, caller: Caller, team_id: str, questions: Collection[AskedQuestion]
     ) -> Callable[[AskedQuestion], AskedQuestion]:
-        """Return a function that adds a question's best hit, unless it is gone or confidential."""
+        """Return a function that fills in a question's `best_hit`.
+
+        The hit is None if its paragraph has been removed or has become confidential.
+        """
         candidates = {
             row.passage_id: Candidate(row.book_id, row.passage_id, 0, (0, LONGEST_CHUNK), 0)
             for row in (question.latest for question in questions)
@@ -219,7 +234,10 @@ class Gaps:
     async def never_found(
         self, caller: Caller, team_id: str, request: PageRequest
     ) -> Page[FileVersion] | None:
-        """List the open files that no kept question has found. Only an admin gets a page."""
+        """List the knowledge files that no stored question has found.
+
+        Confidential files are left out. Return None except to an admin.
+        """
         found = select(FoundFile).filter_by(
             team_id=team_id, book_id=FileVersion.book_id, file_id=FileVersion.file_id
         )
@@ -239,7 +257,7 @@ class Gaps:
 
 
 async def _most_asked(tx: Transaction, team_id: str, *, judged: bool) -> list[AskedQuestion]:
-    """List the questions judged to be uncovered, or without `judged`, those with no verdict."""
+    """List the unanswered questions if `judged`, or else the questions with no verdict."""
     asked = OVER_ALL_DAYS.where(KeptQuestion.team_id == team_id).subquery().c
     is_gap = or_(asked.was_reported, asked.verdict != Verdict.COVERED)
     is_unjudged = and_(asked.verdict.is_(None), ~asked.was_reported, ~asked.was_dismissed)
@@ -262,13 +280,17 @@ async def _text_of(tx: Transaction, caller: Caller, team_id: str, question_id: s
 
 
 async def _change(tx: Transaction, team_id: str, text: str, **values: object) -> None:
-    """Change the question on each day that it was asked."""
+    """Update all the rows of a question, which has one for each day that it was asked."""
     rows = update(KeptQuestion).filter_by(team_id=team_id).where(func.lower(text) == _SAME_WORDS)
     await tx.execute(rows.values(values), execution_options={"synchronize_session": False})
 
 
 def group_into_gaps(questions: Sequence[AskedQuestion]) -> list[Gap]:
-    """Group similar questions, each around the most asked one left, so that no group drifts."""
+    """Group similar questions into gaps.
+
+    Each gap takes the most asked question not yet grouped, and the questions similar to that one.
+    Comparing with a single question keeps a gap from drifting to another topic.
+    """
     gaps = []
     for model_id in {question.latest.model_id for question in questions}:
         asked = [one for one in questions if one.latest.model_id == model_id]

@@ -1,7 +1,8 @@
 """Builds an answer's two requests to the chat model, and parses and checks the replies.
 
-The text that the model reads is chosen within a budget, and its quotes are checked against that
-text. Replies are lines and not JSON, because quotes from a novel are full of quotation marks.
+The book text sent to the model is chosen to fit a token budget, and the model's quotes are checked
+against that text. Replies are lines and not JSON, because quotes from a novel are full of quotation
+marks.
 """
 
 import re
@@ -21,9 +22,11 @@ from services.text.matching import Phrase, is_in_a_word
 from services.text.sketches import SketchedText
 from services.text.words import terms
 
-# Amounts of text are weights, in which a Han character counts 3.
-WEIGHT_OF_A_TOKEN = 3  # English has about 4 to a token, and Spanish, Chinese and code about 3.
-SMALLEST_SHARE = 900  # With less than this for each place, fewer places are read.
+# Text is measured by weight: a Han character weighs 3, and any other character 1.
+# One model token weighs about 4 in English, and about 3 in Spanish, Chinese and code.
+WEIGHT_OF_A_TOKEN = 3
+# Rather than give each scene less weight than this, send the model fewer scenes.
+SMALLEST_SHARE = 900
 SHORTEST_EXCERPT, LONGEST_TITLE = 300, 500
 LINE_OVERHEAD = 10  # The weight of a paragraph's number and line break.
 
@@ -79,14 +82,16 @@ CITATION = re.compile(r" ?\[\[§[^\[\]]*\]\]")
 NUMBERS = re.compile(r" ?\[(\d{1,6}(?:, ?\d{1,6})*)\]")
 
 LONGEST_QUOTE = 1000  # A longer quote is cut to this.
-LONGEST_SPAN = 3000  # This includes the words that the model left out of the quote.
+# The longest span that a quote may cover, including the words that the model left out.
+LONGEST_SPAN = 3000
 MOST_QUOTES_TRIED = 2 * MOST_SOURCES
 ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
-EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"  # Models add and drop these.
+# These are stripped from the ends of a quote, since models add and drop them.
+EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"
 
 
 class Excerpt(NamedTuple):
-    """A scene or a section, or the part of one that there is room for."""
+    """A scene or a section to send to the model, or as much of it as fits the budget."""
 
     title: str
     paragraphs: list[tuple[Hit, str]]  # In reading order, each with the text that is sent.
@@ -95,9 +100,9 @@ class Excerpt(NamedTuple):
 def choose_excerpts(
     hits: Sequence[Hit], books: Mapping[str, str], labels: Mapping[str, Labels], tokens: int
 ) -> list[Excerpt]:
-    """Take the hits' scenes, best first, and list them in reading order.
+    """Choose the hits' scenes that fit in `tokens`, best first, and sort them in reading order.
 
-    `books` has the books' titles. A scene may take twice an even share of the room that is left.
+    `books` maps book ids to titles. A scene may take twice an even share of the remaining budget.
     """
     room, places = tokens * WEIGHT_OF_A_TOKEN, []
     for at, hit in enumerate(hits):
@@ -124,7 +129,7 @@ def _title(hit: Hit, book: str | None, labels: Labels | None) -> str:
 
 
 def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:
-    """Take paragraphs outwards from the best one, and cut the one that exceeds the room."""
+    """Choose the paragraphs nearest to `best` that fit the weight `room`, truncating the last."""
     texts: dict[Hit, str] = {}
     lead_ins = set[str]()
     for hit in sorted((best, *best.others), key=lambda one: abs(one.paragraph - best.paragraph)):
@@ -169,7 +174,7 @@ def reading_request(question: str, places: Sequence[Excerpt]) -> str:
 
 
 def trial_request(tokens: int) -> str:
-    """Make a request of about the greatest length from filler text, to test the model."""
+    """Build a request of about `tokens` tokens of filler text, to test the chat model."""
     line = "The keeper lit the lamp at dusk, and wrote the weather and the tide in his log."
     count = tokens * WEIGHT_OF_A_TOKEN // (len(line) + LINE_OVERHEAD)
     passages = "\n".join(f"[{number}] {line}" for number in range(1, count + 1))
@@ -196,7 +201,10 @@ def read_reply(reply: str) -> Reply:
 
 
 def _without_citations(text: str, sources: set[int]) -> str:
-    """Remove whatever looks like a citation from the answer, since only sources are checked."""
+    """Remove whatever looks like a citation from the answer's text.
+
+    Only the SOURCE lines are verified, so a citation in the text could be invented.
+    """
 
     def unless_a_source(found: re.Match[str]) -> str:
         return "" if sources.issuperset(map(int, found[1].split(","))) else found[0]
@@ -213,12 +221,13 @@ def _asked(question: str) -> str:
 def verify_quotes(quotes: Sequence[tuple[int, str]], read: Sequence[Hit]) -> list[Hit]:
     """List the paragraphs that really contain their quotes, each with the quote's span.
 
-    A quote under a wrong number goes to the paragraph that has it, if only one has.
+    If the model gave a quote the wrong paragraph number, the quote is assigned to the paragraph
+    that contains it, provided that exactly one does.
     """
     sources: dict[int, Hit] = {}
     for number, quote in quotes[:MOST_QUOTES_TRIED]:
         parts = [part.strip(EDGES) for part in ELLIPSIS.split(quote[:LONGEST_QUOTE])]
-        # One word is no evidence, unless it is all that the paragraph says.
+        # A one-word quote is no evidence, unless that word is the whole paragraph.
         multiword = [part for part in parts if len(terms(part)) > 1]
         phrases = [Phrase(part, Folding()) for part in multiword or filter(terms, parts[:1])]
         possible = read if multiword else [hit for hit in read if len(terms(hit.prose[:100])) == 1]
@@ -245,7 +254,7 @@ def _span(phrases: Sequence[Phrase], prose: str) -> Span | None:
     if not spans:
         return None
     start, stop = spans[0][0], spans[-1][1]
-    # A quote has whole words, so that "disallowed" is never shown as "allowed".
+    # Widen the span to whole words, so that "disallowed" is never quoted as "allowed".
     while start > 0 and is_in_a_word(prose[start - 1]) and is_in_a_word(prose[start]):
         start -= 1
     while stop < len(prose) and is_in_a_word(prose[stop - 1]) and is_in_a_word(prose[stop]):

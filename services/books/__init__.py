@@ -1,1 +1,1 @@
-"""Books, their files and their history: reading them, and the lock that a change takes."""
+"""Reads books, their files and their history, and locks a book for changes."""

@@ -53,7 +53,7 @@ class BookOrder(enum.Enum):
     UPDATED = enum.auto()
 
     def place(self, book: Book) -> str:
-        """Return the book's sort key, which is also its cursor's position."""
+        """Return the book's sort key, which is also what a pagination cursor stores."""
         if self is BookOrder.TITLE:
             return f"{reading_order(book.title)} {book.id}"
         if self is BookOrder.UPDATED:
@@ -233,7 +233,7 @@ class BookAdministration:
     async def named_members(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[BookMember]]:
-        """List the members given access to each of these books that the caller manages."""
+        """List the members given access to each book, omitting books the caller cannot manage."""
         async with self.db.transaction(caller) as tx:
             books = (await tx.scalars(select(Book).where(Book.id.in_(book_ids)))).all()
             teams = await managed_teams(tx, [book.team_id for book in books])
@@ -246,7 +246,7 @@ def role_to_rename(caller: Caller, book: Book) -> Role:
 
 
 class Extent(NamedTuple):
-    """Where a file lies in its book, in paragraphs."""
+    """How many of a book's paragraphs come before a file, and how many the book has."""
 
     before: int
     book_length: int
@@ -279,7 +279,10 @@ class Statistics:
     async def of_versions(
         self, caller: Caller, keys: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], Counts]:
-        """Count the versions that are not confidential, keyed by file id and `since`."""
+        """Count the words and characters of file versions, keyed by (file id, `since`).
+
+        Confidential versions are left out.
+        """
         key = FileVersion.file_id, FileVersion.since
         is_in_version = (
             (Passage.file_id == FileVersion.file_id)
@@ -319,7 +322,8 @@ async def within_storage_limit(
 ) -> AsyncIterator[None]:
     """Refuse a write of `size` bytes that would exceed the team's storage limit.
 
-    It checks before the write, to refuse quickly, and again after it, in case of a race.
+    The limit is checked before the write, to refuse quickly, and again afterwards, in case a
+    concurrent write has used the space.
     """
 
     async def check(unwritten: int) -> None:
@@ -335,7 +339,7 @@ async def within_storage_limit(
 
 
 class ScopedStatement:
-    """A select involving `Book`, which runs over the books of a scope."""
+    """A SELECT that involves `Book`, restricted at run time to a `Scope`'s book or team."""
 
     def __init__(self, statement: Select[*tuple[Any, ...]]) -> None:
         self._for_book = Statement(statement.where(Book.id == TOKEN))

@@ -1,4 +1,4 @@
-"""Opens a citation as it was written, and finds what has become of its paragraph."""
+"""Reads a cited paragraph at the cited commit, and finds that paragraph in the current text."""
 
 import asyncio
 import math
@@ -29,9 +29,10 @@ from services.text.alignment import Alignment
 from services.text.words import best_match_index
 
 MOST_STEPS = 20
-# A shorter paragraph may recur by chance, so its copy must come in the commit that removed it.
+# A paragraph shorter than this may recur by chance. So a copy counts as the same paragraph only if
+# one commit both added the copy and removed the original.
 DISTINCTIVE_LENGTH = 40
-# A paragraph that holds the cited words has at least one of its few longest.
+# To narrow the search, a candidate must contain one of the cited paragraph's `CLUES` longest words.
 CLUE, CLUES = re.compile(r"\w{1,12}"), 4
 MOST_COMPARED = 2000
 
@@ -47,7 +48,7 @@ class CitedParagraph:
 class Citation:
     """A cited paragraph, as it was then and as it is now."""
 
-    commit_id: str  # The commit at which it was opened.
+    commit_id: str  # The commit at which the cited paragraph was read.
     cited: CitedParagraph
     present: CitedParagraph | None  # None if the paragraph is gone.
 
@@ -89,7 +90,7 @@ class Citations:
 
 
 def citation(file_id: str, paragraph: int | None, commit_number: int) -> str:
-    """Format a citation. The commit's number lets it be followed through later edits."""
+    """Format a citation. The commit number lets the paragraph be traced through later edits."""
     return f"[[§{paragraph}@{file_id}:{commit_number}]]"
 
 
@@ -144,13 +145,16 @@ class ParagraphTracer:
         return place
 
     async def _in_another_file(self, cited: CitedParagraph) -> CitedParagraph | None:
-        """Find its one exact copy added to another file, as when a chapter is split."""
+        """Find the cited paragraph in another file, as when a chapter has been split.
+
+        Return None unless exactly one identical paragraph has been added to another file.
+        """
         same = Passage.file_id != cited.version.file_id, Passage.text == cited.text
         found = (await self._tx.execute(self._added_since(cited).where(*same).limit(2))).all()
         return await self._place(*found[0]) if len(found) == 1 else None
 
     async def _inside_another(self, cited: CitedParagraph) -> CitedParagraph | None:
-        """Find it joined to another paragraph, or moved with a few words changed."""
+        """Find the cited text merged into another paragraph, or moved and slightly reworded."""
         clues = sorted(set(CLUE.findall(cited.text)), key=lambda word: (-len(word), word))
         has_a_clue = or_(false(), *(func.strpos(Passage.text, word) > 0 for word in clues[:CLUES]))
         arrivals = self._added_since(cited).where(has_a_clue).order_by(Passage.since)
@@ -159,7 +163,10 @@ class ParagraphTracer:
         return None if at is None else await self._place(*found[at])
 
     def _added_since(self, cited: CitedParagraph) -> Select[str, int, str]:
-        """Select the present paragraphs added since the cited version, which it may have become."""
+        """Select the current paragraphs that were added after the cited version.
+
+        These are the candidates for what the cited paragraph has become.
+        """
         arrivals = select(Passage.file_id, Passage.number, Passage.text).where(
             Passage.team_id == self._book.team_id,
             Passage.book_id == self._book.id,

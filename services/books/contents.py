@@ -55,9 +55,10 @@ _LOGGED = ContextVar[set[str] | None]("logged", default=None)
 
 
 def may_use_as_dictionary(text: bytes, depth: int, later: bytes) -> bool:
-    """Say whether a text may be compressed with the later one as its dictionary.
+    """Say whether `text` may be compressed with `later` as its zstd dictionary.
 
-    `depth` texts already depend on this one. A full chain ends in a text that is stored alone.
+    `depth` is how many earlier texts already need `text` to be decompressed. When that chain
+    reaches its length limit, `text` is compressed without a dictionary.
     """
     longest = max(SHORTEST_CHAIN, min(LONGEST_CHAIN, CHAIN_BYTES // (len(text) + 1)))
     return depth < longest and len(later) >= SHORTEST_DICTIONARY
@@ -82,7 +83,7 @@ def _dictionary(text: bytes | None) -> tuple[zstd.ZstdDict, int] | None:
 
 
 class Stored(NamedTuple):
-    data: bytes  # Unpacked.
+    data: bytes  # The decompressed text.
     depth: int
 
 
@@ -91,7 +92,10 @@ def content_key(version: FileVersion | ImportedFile) -> ContentKey:
 
 
 def content_subquery(version: object, column: SQLColumnExpression[Any]) -> ScalarSelect[Any]:
-    """Build a subquery for a column of the content that a row names. It is null if confidential."""
+    """Build a subquery for `column` of the `Content` row that `version` refers to.
+
+    The subquery gives NULL if the content is confidential.
+    """
     same = (getattr(Content, name) == getattr(version, name) for name in KEY_COLUMNS)
     return select(column).where(*same).correlate_except(Content).scalar_subquery()
 
@@ -99,7 +103,7 @@ def content_subquery(version: object, column: SQLColumnExpression[Any]) -> Scala
 async def read_open_contents(
     tx: Transaction, keys: Collection[ContentKey]
 ) -> dict[ContentKey, str]:
-    """Read texts, leaving out the confidential ones whoever asks."""
+    """Read texts, leaving out the confidential ones even if the caller may read them."""
     return _decoded(await read_stored(tx, OPEN_CHAINS, keys))
 
 
@@ -115,7 +119,10 @@ async def read_contents(tx: Transaction, keys: Collection[ContentKey]) -> dict[C
 async def read_stored(
     tx: Transaction, chains: Statement, keys: Collection[ContentKey]
 ) -> dict[ContentKey, Stored]:
-    """Fetch the texts' chains with the given statement, and unpack them."""
+    """Fetch and decompress the texts that have these keys.
+
+    The statement `chains` selects each text, and the later texts needed to decompress it.
+    """
     if not keys:
         return {}
     await tx.flush()
@@ -127,7 +134,7 @@ async def read_stored(
 
 
 def _unpacked(rows: dict[Any, Record], keys: Collection[ContentKey]) -> dict[ContentKey, Stored]:
-    """Unpack the texts, later ones first, since an earlier one's chain may pass through them."""
+    """Decompress the texts, newest first, since an older text may need a newer as dictionary."""
     found: dict[ContentKey, Stored] = {}
     for key in sorted(rows.keys() & set(keys), reverse=True):
         chain, link = [], key
@@ -153,7 +160,7 @@ async def text_of(tx: Transaction, version: FileVersion) -> str:
 
 
 async def read_content(tx: Transaction, permissions: Permissions, version: FileVersion) -> str:
-    """Read a version's text, or raise the refusal that says why the caller may not."""
+    """Read a version's text, or raise an error that says why the caller may not read it."""
     if version.erased:
         raise NotFound(Reason.FILE_ERASED, path=version.path)
     if version.marked:
@@ -175,7 +182,10 @@ async def audit_reads(tx: Transaction, file_ids: Collection[str]) -> None:
 
 @contextmanager
 def audit_once() -> Iterator[None]:
-    """Audit a file once in this block, though a page also reads its comments and drafts."""
+    """Log at most one read of each confidential file within this block.
+
+    A console page reads a file's text, comments and drafts, and each would otherwise be logged.
+    """
     token = _LOGGED.set(set())
     try:
         yield
@@ -184,9 +194,10 @@ def audit_once() -> Iterator[None]:
 
 
 def _note_as_logged(tx: Transaction, file_ids: Collection[str]) -> None:
-    """Record that reads were audited, and audit them again if the transaction rolls back.
+    """Note that reads of these files were logged, and log them again after a rollback.
 
-    A refusal rolls it back, and can still reveal what was read.
+    A refusal rolls back the transaction with its audit events, but its message can still reveal
+    what was read.
     """
     if (logged := _LOGGED.get()) is not None:
         logged.update(file_ids)
@@ -214,7 +225,7 @@ async def open_sizes(tx: Transaction, keys: Collection[ContentKey]) -> dict[Cont
 async def open_texts_in_batches(
     tx: Transaction, keys: Collection[ContentKey]
 ) -> AsyncIterator[Collection[str]]:
-    """Yield texts in batches, leaving out the confidential ones whoever asks."""
+    """Yield texts in batches, leaving out confidential ones even if the caller may read them."""
     sizes = await open_sizes(tx, keys)
     for batch in in_batches(sorted(sizes), sizes.__getitem__):
         yield (await read_open_contents(tx, batch)).values()

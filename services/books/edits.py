@@ -1,4 +1,4 @@
-"""What a commit does to one file. Comments, synopses and the index all follow these."""
+"""What a commit does to one file. Comments, synopses and the index are updated from these edits."""
 
 from dataclasses import dataclass
 
@@ -15,20 +15,25 @@ class Edit:
 
     file_id: str
     before: FileVersion | None  # None if the last commit does not have the file.
-    path: str | None  # None once deleted.
+    path: str | None  # None if the edit deletes the file.
     content: str | None  # None if the text is stored already.
     confidential: bool
-    restores: FileVersion | None = None  # An earlier version, whose content it takes again.
-    asks_to_be_open: bool = False  # The change said that it is not confidential.
-    opens_history: bool = False  # Its earlier versions stop being confidential too.
-    siblings: frozenset[str] = frozenset()  # Paths of the files that came from the same document.
+    restores: FileVersion | None = None  # The earlier version whose content this edit restores.
+    # The caller explicitly asked for the file not to be confidential.
+    asks_to_be_open: bool = False
+    opens_history: bool = False  # The file's earlier versions stop being confidential too.
+    # The paths of the other files that were split from the same imported document.
+    siblings: frozenset[str] = frozenset()
     confidential_reason: Reason | None = (
-        None  # Set if it becomes confidential without being asked to.
+        None  # Why the file becomes confidential, if the caller did not ask for that.
     )
 
     @property
     def known(self) -> FileVersion | None:
-        """The stored version whose content it keeps unless given another. None for a new file."""
+        """The version being restored, or else the current version. None for a new file.
+
+        The file takes this version's content, unless `content` is set.
+        """
         return self.restores or self.before
 
     @property
@@ -40,7 +45,10 @@ class Edit:
 
     @property
     def supersedes(self) -> bool:
-        """Whether it makes a new version, as opposed to only changing the confidential mark."""
+        """Whether the edit adds, rewrites, moves or deletes the file.
+
+        This is false for an edit that only changes whether the file is confidential.
+        """
         return self.before is None or self.rewrites or self.path != self.before.path
 
     @property
@@ -49,12 +57,12 @@ class Edit:
 
     @property
     def changes_confidentiality(self) -> bool:
-        """Whether it changes whether an existing file is confidential."""
+        """Whether the edit makes an existing file confidential, or no longer confidential."""
         return self.known is not None and self.was_confidential != self.confidential
 
     @property
     def opens(self) -> bool:
-        """Whether it lets the team read text that was confidential."""
+        """Whether the edit lets the team read text that was confidential."""
         return not self.confidential and (self.was_confidential or self.opens_history)
 
     @property
@@ -63,7 +71,10 @@ class Edit:
         return self.path or (self.known.path if self.known else "")
 
     def written_in(self, commit_number: int) -> int:
-        """Return the number of the commit that stores its content, given this commit's number."""
+        """Return the number of the commit that stores the file's content after this edit.
+
+        That is `commit_number`, the commit being made, unless the edit reuses stored content.
+        """
         return self.known.written_in if self.known and self.content is None else commit_number
 
     def changes_paragraphs(self, book: Book) -> bool:

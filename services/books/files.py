@@ -48,7 +48,8 @@ LAST_VERSIONS = (
     .order_by(FileVersion.file_id, FileVersion.since.desc())
 )
 
-# This is about 8,000 tokens, which every client takes in one reply. A Han character counts 3.
+# The size of a page in characters, where a Han character counts as 3. It is about 8,000 model
+# tokens, which every MCP client accepts in one reply.
 PAGE_WEIGHT = 30_000
 
 
@@ -56,7 +57,7 @@ PAGE_WEIGHT = 30_000
 class FoundFile:
     book: Book
     version: FileVersion
-    commit_id: str  # The commit at which it was looked for.
+    commit_id: str  # The commit at which the file was looked up.
 
     @property
     def format(self) -> Format:
@@ -136,7 +137,7 @@ class Files:
     async def deleted(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[FileVersion]]:
-        """List each book's deleted files, each as its last version."""
+        """List each book's deleted files, giving the last version of each file."""
         later = aliased(FileVersion)
         has_later = (
             select(later)
@@ -161,7 +162,10 @@ class Files:
     async def namesakes(
         self, caller: Caller, places: Collection[Place]
     ) -> dict[Place, list[FileVersion]]:
-        """List the last version of each file that was ever at each path, unless it is erased."""
+        """For each (book id, path), list the last version of every file that ever had the path.
+
+        Purged files are left out.
+        """
         async with self.db.transaction(caller) as tx:
             found = await files_ever_at(tx, places)
         return {place: [one for one in found[place] if not one.erased] for place in places}
@@ -200,7 +204,10 @@ class Files:
             return await read_contents(tx, keys)
 
     def paragraph_range(self, first: int, last: int | None) -> range:
-        """Check and return the § numbers from `first` to `last`, or a page's worth of them."""
+        """Validate and return the range of paragraph numbers from `first` to `last`.
+
+        If `last` is None, the range has as many paragraphs as a page allows.
+        """
         if last is None:
             last = first + self.limits.max_page_items - 1
         if not 1 <= first <= last:
@@ -222,7 +229,7 @@ async def _find_file(
 
 
 def split_cited_file(cited: str) -> tuple[str, int | None]:
-    """Split what follows @ in a citation into a file's token and a commit's number, if any."""
+    """Split the part of a citation after @ into a file id and a commit number, if it has one."""
     pinned = PINNED.fullmatch(cited)
     return (pinned[1], int(pinned[2])) if pinned else (cited, None)
 
@@ -261,7 +268,7 @@ async def commit_at(tx: Transaction, book: Book, number: int) -> Commit:
 
 
 async def tree_at(tx: Transaction, book: Book, commit_number: int | None) -> Tree:
-    """Return a book's files by path, at that commit or else at the last."""
+    """Return a book's files by path, at `commit_number`, or at the last commit if that is None."""
     found = await tx.scalars(_files_at(book.id, commit_number).filter_by(team_id=book.team_id))
     return {version.path: version for version in found}
 
@@ -304,7 +311,10 @@ def no_such_file(path: str, field: str = "path") -> NotFound:
 async def find_version(
     tx: Transaction, book: Book, path: str | None, file_id: str | None
 ) -> FileVersion:
-    """Find the file now at the path, or with `file_id`, its last version, deleted or not."""
+    """Return the current version of the file at `path`, or the last version of `file_id`.
+
+    A file given by `file_id` is found even if it has been deleted.
+    """
     if file_id is None:
         version = await maybe_file_at(tx, book, path or "")
     else:
@@ -317,7 +327,10 @@ async def find_version(
 async def files_ever_at(
     tx: Transaction, places: Collection[Place]
 ) -> defaultdict[Place, list[FileVersion]]:
-    """List the last version of each file that was ever at each path, oldest file first."""
+    """For each (book id, path), list the last version of every file that ever had the path.
+
+    The oldest file comes first.
+    """
     place = FileVersion.book_id, FileVersion.path
     holders = select(FileVersion.file_id, *place).where(tuple_(*place).in_(places)).distinct()
     rows = (await tx.execute(holders.order_by(FileVersion.file_id))).all()
@@ -330,7 +343,7 @@ async def files_ever_at(
 
 
 async def has_sealed_history(tx: Transaction, file_id: str) -> bool:
-    """Say whether the file was opened while its earlier versions stayed confidential."""
+    """Say whether the file stopped being confidential while its earlier versions stayed so."""
     return bool(await tx.scalar(select(File.sealed_before).filter_by(id=file_id)))
 
 
@@ -360,7 +373,7 @@ class FilePage(NamedTuple):
 
 @dataclass(frozen=True)
 class FilePages:
-    """Serves a long file in pages, and records which of them a writer's token has read."""
+    """Serves a long file in pages, and records which pages a writer's access token has read."""
 
     db: Database
 
@@ -387,7 +400,11 @@ async def pages_read(tx: Transaction, caller: Caller, version: FileVersion) -> i
 async def _record_page_read(
     tx: Transaction, caller: Caller, version: FileVersion, page: int
 ) -> None:
-    """Record a page as read. Asking for page 1 again starts over, as a new conversation would."""
+    """Record that the caller's access token has read this page.
+
+    Reading page 1 again clears the record of the other pages, since an assistant has probably
+    started a new conversation.
+    """
     key = _page_read_key(caller, version)
     read = key | {"written_in": version.written_in, "page": page}
     forgotten = delete(PageRead).filter_by(**key)

@@ -62,7 +62,7 @@ class History:
     async def deletions(
         self, caller: Caller, ends: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], bool]:
-        """Say, for each file and the commit that ended a version, whether it deleted the file."""
+        """For each (file id, number of a commit that ended a version), say if it was a deletion."""
         start = FileVersion.file_id, FileVersion.since
         async with self.db.transaction(caller) as tx:
             succeeded = set(await tx.execute(select(*start).where(tuple_(*start).in_(ends))))
@@ -79,7 +79,7 @@ class History:
     ) -> Page[FileChange]:
         """List the files that differ between two commits, in reading order.
 
-        By default, `to` is the last commit and `from` is the one before `to`.
+        By default, `to_id` is the last commit and `from_id` is the commit before `to_id`.
         """
         async with self.db.transaction(caller) as tx:
             book = await visible_book(tx, book_id)

@@ -57,7 +57,7 @@ async def locked_index(
 ) -> AsyncIterator[tuple[Transaction, BookIndex | None]]:
     """Lock a book for the worker.
 
-    The lock is on the book's index row, since the worker may not read the book's own row.
+    The lock is on the book's row in `book_indexes`, since the worker may not read `books`.
     """
     async with db.turn(Work.BOOK, book_id), _take_lock(db, worker, book_id, keep=keep) as held:
         yield held

@@ -35,7 +35,7 @@ from services.text.layout import Layout
 from services.text.paths import Format, format_of
 from services.text.structure import Block, ParagraphKind, read, read_alone
 
-# What `stored_block` needs of a passage.
+# The columns of `passages` that `stored_block` needs.
 BLOCK_COLUMNS: tuple[Any, ...] = (
     *(Passage.text, Passage.prose, Passage.markup, Passage.kind, Passage.headings),
     *(Passage.opens_section, Passage.lead_in, Passage.pointer, Passage.outdated),
@@ -60,7 +60,7 @@ class Excerpt(NamedTuple):
     blocks: dict[int, Block]  # By § number.
     total: int
     outline: list[Section]  # Of the whole file.
-    front_matter: str  # As written, with its two delimiter lines.
+    front_matter: str  # The raw front matter, including its two delimiter lines.
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,10 @@ class Paragraphs:
     limits: Limits
 
     async def of(self, caller: Caller, version: FileVersion, numbers: range) -> Excerpt:
-        """Read a version's paragraphs with these § numbers, or refuse if the caller may not."""
+        """Read the paragraphs of a version that have these § numbers.
+
+        Raise a refusal if the caller may not read the version.
+        """
         async with self.db.transaction(caller) as tx:
             if found := (await indexed_excerpts(tx, [version], numbers)).get(version):
                 return found
@@ -93,14 +96,14 @@ class Paragraphs:
             return await asyncio.to_thread(_parsed, content, format_in(book, path), numbers)
 
     async def line_of(self, file: OpenFile, paragraph: int) -> int:
-        """Find the line on which a paragraph starts, or the last paragraph if it has fewer."""
+        """Return the line on which a paragraph starts. Past the end, use the last paragraph."""
         layout = Layout(file.content, file.format)
         async with self.db.turn(Work.READ, file.book.team_id):
             spans = await asyncio.to_thread(lambda: layout.spans[: max(0, paragraph)])
             return await asyncio.to_thread(layout.line_at, spans[-1][0]) if spans else 1
 
     async def at_line(self, book: Book, layout: Layout, line: int) -> int:
-        """Find the § of a line in a text that need not have been stored."""
+        """Return the number of the paragraph at `line`. The text need not be committed."""
         if line <= 1:
             return 1
         offset = len(layout.content) - len(layout.content.split("\n", line - 1)[-1])
@@ -124,7 +127,10 @@ class Paragraphs:
 
 
 def stored_block(row: Mapping[Any, Any], path: str) -> Block:
-    """Make a block from a passage's row. An outdated row has no markup, so its prose is used."""
+    """Build a `Block` from a row of `passages`.
+
+    A row that an earlier release indexed has no markup, so its prose is parsed instead.
+    """
     text, prose = row["text"], row["text"] if row["prose"] is None else row["prose"]
     if row["outdated"]:
         text, file_format = prose, format_of(path, in_script_book=False)
@@ -148,7 +154,7 @@ def split_headings(stored: str | None) -> tuple[str, ...]:
 
 
 def json_rows(*columns: SQLColumnExpression[Any]) -> ColumnElement[Any]:
-    """Gather rows as one JSON value, in the order of the first column."""
+    """Aggregate rows into one JSON array of arrays, sorted by the first column."""
     return func.json_agg(
         aggregate_order_by(func.json_build_array(*columns), columns[0]), type_=JSON
     )

@@ -17,7 +17,10 @@ RANGE_FIELDS = "beforePath", "fromPath", "throughPath"
 
 @dataclass(frozen=True)
 class Scope:
-    """One book, or all of a team's that the caller may read. An empty filter lets all through."""
+    """The books and files to search: one book, or all of a team's that the caller may read.
+
+    A filter that is left empty excludes nothing.
+    """
 
     book_id: Annotated[str | None, Argument("The book to search.", "book_token", is_id=True)] = None
     team_id: Annotated[
@@ -67,12 +70,15 @@ class Scope:
         )
 
     def check_folder(self, paths: Iterable[str]) -> None:
-        """Refuse a folder that has none of these paths, rather than return an empty result."""
+        """Raise NotFound if none of `paths` is in the scope's folder.
+
+        Otherwise a mistyped folder would just give an empty result.
+        """
         if self._prefix and not any(f"{path}/".startswith(self._prefix) for path in paths):
             raise NotFound(Reason.NO_SUCH_FOLDER, "folder", folder=self._prefix[:-1])
 
     def check_range(self, present: Collection[str]) -> None:
-        """Refuse an end of the range that is none of these paths."""
+        """Raise NotFound if a path that bounds the scope's range of files is not in `present`."""
         for field, path in self._paths.items():
             if composed(path) not in present:
                 raise NotFound(Reason.NO_FILE_AT_PATH, field, path=path[:200])

@@ -23,7 +23,10 @@ from services.validation import check_storable
 
 @dataclass(frozen=True)
 class Change:
-    """Writes, moves, deletes or marks the file that is at `path` before the commit."""
+    """A request to write, move or delete one file, or to set whether it is confidential.
+
+    `path` is the file's path before the commit.
+    """
 
     path: str
     content: str | None = None
@@ -39,7 +42,7 @@ class Change:
 
 
 def clean_changes(changes: Sequence[Change], limits: Limits) -> list[Change]:
-    """Validate and normalise changes, as far as that needs no database."""
+    """Validate and normalise changes, with the checks that need no database."""
     if not changes:
         raise Invalid(Reason.NO_CHANGES, "changes")
     limits.check("max_commit_files", len(changes), Reason.TOO_MANY_COMMIT_FILES, "changes")
@@ -50,7 +53,8 @@ def clean_changes(changes: Sequence[Change], limits: Limits) -> list[Change]:
         for path, count in Counter(paths).items():
             if path and count > 1:
                 raise Invalid(Reason.PATH_CHANGED_TWICE, "changes", path=path, count=count)
-    # The kind of book is not known here, so JSON counts by its values wherever a script's would.
+    # The kind of book is not known here, so count paragraphs as in a script book, where each text
+    # value of a JSON file is a paragraph.
     written = [
         (change.content, format_of(change.target, in_script_book=True))
         for change in cleaned
@@ -82,7 +86,7 @@ def checked_path(path: str, field: str, limits: Limits) -> str:
 
 
 class MergeConflict(Conflict):
-    """A merge that needs the writer to choose."""
+    """Raised when edits clash in a merge, so that the writer must choose between them."""
 
     def __init__(
         self,
@@ -92,7 +96,7 @@ class MergeConflict(Conflict):
         field: str = "baseCommit",
         **values: object,
     ) -> None:
-        """Take the clashes by path, and the id of the last commit, which has the other side."""
+        """Take the clashes by path, and the id of the commit that has the conflicting text."""
         self.clashes, self.commit_id = clashes, commit_id
         for path, first in list(clashes.items())[:1]:
             count = sum(map(len, clashes.values()))
@@ -101,7 +105,10 @@ class MergeConflict(Conflict):
 
 
 async def check_write_without_base(held: LockedBook, edits: Sequence[Edit]) -> None:
-    """Refuse a write with no base commit that replaces or deletes what another token wrote."""
+    """Refuse to replace or delete text that another access token wrote.
+
+    This check is for writes that give no base commit.
+    """
     replaced = [edit.before for edit in edits if edit.before and edit.rewrites]
     if others := await written_by_others(held.tx, held.book, held.permissions.caller, replaced):
         head = await commit_at(held.tx, held.book, held.book.head_number)

@@ -1,7 +1,7 @@
 """Makes commits. Everything that changes a book starts here.
 
 A commit is one transaction under the book's lock, and includes the update of the index.
-`Committer.record` has its checks, and `Committer._write` has its steps in order.
+`Committer.record` runs a commit's checks, and `Committer._write` runs its steps in order.
 """
 
 import asyncio
@@ -92,7 +92,7 @@ class Outcome:
     """The result of a change to many files."""
 
     commit: Commit | None  # None if there was nothing to change.
-    skipped: list[str]  # The paths that were left alone for being confidential.
+    skipped: list[str]  # The paths of the files that were skipped because they are confidential.
     edits: Sequence[Edit] = ()  # The edits that were made.
 
     @cached_property
@@ -118,7 +118,7 @@ class Committer(LockedBook):
     async def commit_from(
         self, base_commit_id: str | None, message: str, changes: Sequence[Change]
     ) -> Commit:
-        """Commit whole texts that a caller sends, which may be based on an older commit."""
+        """Commit changes that a caller made against `base_commit_id`, which may be out of date."""
         base = await self.number_of(base_commit_id)
         edits = await self.plan(changes, base)
         changes_nothing = not any(edit.supersedes or edit.changes_confidentiality for edit in edits)
@@ -153,7 +153,8 @@ class Committer(LockedBook):
             for edit in filter(needs_an_admin, edits):
                 raise refusal_of(self.book, edit)
         await check_binding(self, edits)
-        if is_blind:  # This comes last, since a base would not lift the other refusals.
+        # This check comes last, since sending a base commit would not fix the errors above.
+        if is_blind:
             await check_write_without_base(self, edits)
         return await self._write(message, edits)
 
@@ -162,7 +163,7 @@ class Committer(LockedBook):
     ) -> Outcome:
         """Commit the edits, skipping and listing confidential files that the caller may not change.
 
-        `withheld` has the paths of files that were left out already.
+        `withheld` has the paths of files that were skipped before planning.
         """
         edits = await mark_confidential_edits(
             self, [one for one in edits if one.supersedes or one.changes_confidentiality]
@@ -178,7 +179,8 @@ class Committer(LockedBook):
         tx, book = self.tx, self.book
         message = clean_label(message, "message", LONGEST_MESSAGE)
         size = sum(len(edit.content.encode()) for edit in edits if edit.content)
-        size += any(edit.restores for edit in edits)  # Unpacking takes room too.
+        # A restore decompresses a text, which takes storage, so the limit must be checked.
+        size += any(edit.restores for edit in edits)
         rewritten = [edit for edit in edits if edit.changes_paragraphs(book)]
 
         await check_paths_are_free(tx, book, edits)
@@ -209,7 +211,10 @@ class Committer(LockedBook):
     async def commit_permitted(
         self, message: str, changes: Sequence[Change], base: int | None = None
     ) -> Outcome:
-        """Plan and commit like `record_permitted`, skipping files before any text is compared."""
+        """Plan and commit changes, skipping confidential files that the caller may not change.
+
+        Unlike `record_permitted`, this skips those files before any of their text is compared.
+        """
         withheld: set[str] = set()
         if not self.permissions.handles_confidential:
             head = await tree_at(self.tx, self.book, None)
@@ -239,7 +244,8 @@ class Commits:
             author_name=clean_optional(new.author_name, "authorName"),
             description=clean_optional(new.description, "description", LONGEST_DESCRIPTION),
         )
-        async with self.db.transaction(caller) as tx:  # An outsider must not join the team's queue.
+        # Check first, so that an outsider cannot take a place in the team's queue.
+        async with self.db.transaction(caller) as tx:
             await permissions_to_create(tx, caller, new.team_id)
         async with self.db.turn(Work.WRITE, new.team_id), self.db.transaction(caller) as tx:
             permissions = await permissions_to_create(tx, caller, new.team_id)
@@ -267,7 +273,7 @@ class Commits:
     async def commit(
         self, caller: Caller, write: WriteRequest, changes: Sequence[Change]
     ) -> Commit:
-        """Commit whole files. This is the one write that needs a message."""
+        """Commit whole files. Unlike the other writes, this has no default commit message."""
         changes = [replace(change, merge=write.merge) for change in changes]
         async with self.editing(caller, write.book_id) as committer:
             return await committer.commit_from(write.base_commit_id, write.message or "", changes)
@@ -283,10 +289,11 @@ class Commits:
         with_history: bool = False,
         also: Sequence[str] = (),
     ) -> FileVersion:
-        """Make a file confidential with its whole history, or open its present text.
+        """Make a file and its whole history confidential, or make it no longer confidential.
 
-        Marking makes no commit. Unmarking does, and seals the texts from before that commit,
-        unless `with_history`. `also` has the tokens of more files to treat alike.
+        Making a file confidential creates no commit. The reverse creates one, and the texts from
+        before that commit stay confidential unless `with_history` is set. `also` has the ids of
+        more files to change in the same way.
         """
         if (path is None) == (file_id is None):
             raise Invalid(Reason.PATH_OR_FILE_TOKEN, "path")

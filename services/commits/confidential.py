@@ -1,7 +1,8 @@
-"""Decides which files a commit makes confidential. Every commit passes through `with_marks`.
+"""Decides which files a commit makes confidential, in `mark_confidential_edits`.
 
 A file can become confidential because of its path, or because it copies a confidential text. The
-database keeps each such text's shingles and does the comparison, so the text is shown to nobody.
+database keeps a fingerprint of each confidential text: its shingles, or hashed runs of words. The
+database also does the comparison, so the text is shown to nobody.
 """
 
 import asyncio
@@ -33,20 +34,21 @@ from services.reasons import Reason
 from services.text.paths import folders_of, is_in_skills_folder
 from services.text.recognition import WORDS_IN_A_SHINGLE, Shingles, shingles
 
-FEWEST_CHARACTERS = 200  # With fewer, a writer could guess a short secret by trying.
+# Shorter text is not compared, or a writer could guess a short secret by trial and error.
+FEWEST_CHARACTERS = 200
 RECENT_VERSIONS = 50
 UPDATE_FINGERPRINT = Statement(text("SELECT update_fingerprint(:book, :file, :given, :are_secret)"))
 COPIES = Statement(text("SELECT confidential_copies(:book, :given, :starts, :fewest, :halves)"))
 SEALED = Statement(text("SELECT has_sealed_words(:book, :file, :given)"))
 
-Texts = Mapping[str, tuple[str, str]]  # Each file's old text and its new one, by its token.
+Texts = Mapping[str, tuple[str, str]]  # Each file's old text and new text, by file id.
 
 
 class Addition(NamedTuple):
     """The text that an edit adds to its file."""
 
     shingles: Shingles
-    fewest: int  # How many of its words make the fewest characters that count.
+    fewest: int  # About how many words of this text make up `FEWEST_CHARACTERS` characters.
     half: int  # Half of the words of the whole file.
 
 
@@ -73,7 +75,10 @@ async def _add_history(tx: Transaction, book: Book, edit: Edit) -> None:
 
 
 async def trim_fingerprints(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """Remove an opened file's present text from its fingerprint. Earlier texts stay secret."""
+    """Remove the current text from the fingerprint of a file that stops being confidential.
+
+    The shingles of its earlier texts remain, since those texts stay confidential.
+    """
     for edit in edits:
         if edit.opens and edit.path and not edit.opens_history:
             await _update_fingerprint(
@@ -93,8 +98,9 @@ async def _update_fingerprint(
 async def confidential_copies(
     held: LockedBook, edits: Sequence[Edit], secrets: Sequence[Edit]
 ) -> set[str]:
-    """Return the files whose new text is mostly a confidential file's, or has most of one.
+    """Return the ids of the edited files whose new text copies a confidential file.
 
+    A text is a copy if most of it comes from a confidential file, or if it contains most of one.
     `secrets` are the edits of confidential files in the same commit.
     """
     tx, book, copies = held.tx, held.book, set[str]()
@@ -162,7 +168,10 @@ def _new_shingles(old: str, new: str) -> list[int]:
 
 
 def _addition(old: str, new: str, known: set[str]) -> Addition:
-    """Shingle the lines that are neither old nor known, less the shingles of the removed lines."""
+    """Compute the shingles of the text that `new` adds to `old`.
+
+    Lines in `known` are ignored, and so are shingles that also occur in the removed lines.
+    """
     added, removed = new, ""
     if old or known:
         old_lines, new_lines = dict.fromkeys(old.splitlines()), dict.fromkeys(new.splitlines())
@@ -178,14 +187,15 @@ def _addition(old: str, new: str, known: set[str]) -> Addition:
 
 
 async def mark_confidential_edits(held: LockedBook, edits: Sequence[Edit]) -> list[Edit]:
-    """Return the edits, with `confidential` set on those that a path or a copy makes so."""
+    """Return the edits, setting `confidential` where a file's path or copied text requires it."""
     tx, book, is_admin = held.tx, held.book, held.permissions.handles_confidential
     edits = list(edits)
     if any(_has_new_path(edit) for edit in edits):
         places = await SecretPlaces.of(tx, book, edits)
         edits = [_with_mark(held, edit, places.why(edit)) for edit in edits]
     secrets = [edit for edit in edits if edit.confidential and is_admin]
-    await add_fingerprints(tx, book, secrets)  # A copy may be in its original's commit.
+    # Store these first, since one commit may add both a confidential file and a copy of it.
+    await add_fingerprints(tx, book, secrets)
     compared = [
         edit
         for edit in edits
@@ -200,7 +210,10 @@ async def mark_confidential_edits(held: LockedBook, edits: Sequence[Edit]) -> li
 
 
 def _why_as_copy(edit: Edit, copied: set[str | None]) -> Reason | None:
-    """Say why an edit counts as a copy. New chapters of a copied document count, however short."""
+    """Return the reason that an edit counts as a copy of confidential text, or None.
+
+    If one file of an imported document is a copy, its other new files count too, however short.
+    """
     if edit.path in copied:
         return Reason.MARKED_AS_COPY
     is_sibling = edit.known is None and not edit.siblings.isdisjoint(copied)
@@ -241,7 +254,8 @@ class SecretPlaces:
             return None
         if edit.path in self.deleted or (edit.known is None and edit.path in self.present):
             return Reason.MARKED_FOR_ITS_PATH
-        if edit.known is None and self.is_one_leaving:  # It may be the deleted file, rewritten.
+        # The new file may be a rewrite of the confidential file that this commit deletes.
+        if edit.known is None and self.is_one_leaving:
             return Reason.MARKED_AS_SUCCESSOR
         if edit.known is None and not self.present.isdisjoint(edit.siblings):
             return Reason.MARKED_WITH_ITS_DOCUMENT
@@ -259,7 +273,10 @@ def _has_new_path(edit: Edit) -> bool:
 
 
 def _with_mark(held: LockedBook, edit: Edit, why: Reason | None) -> Edit:
-    """Make the edit confidential for that reason, unless the caller may opt out and has."""
+    """Make the edit confidential for the reason `why`, unless `why` is None.
+
+    The edit is unchanged if the caller asked for it not to be confidential, and may decide that.
+    """
     is_anyones_choice = why is Reason.MARKED_AS_SKILL and held.book.kind is not BookKind.KNOWLEDGE
     may_be_open = held.permissions.handles_confidential or is_anyones_choice
     if why is None or edit.confidential or (edit.asks_to_be_open and may_be_open):
@@ -283,9 +300,10 @@ def refusal_of(book: Book, edit: Edit) -> Forbidden:
 def without_confidential(
     edits: Sequence[Edit], held_paths: Iterable[str] = ()
 ) -> tuple[list[Edit], list[Edit]]:
-    """Split edits into those allowed and those that need an admin or collide with a skipped file.
+    """Split edits into those that a non-admin may make, and those to skip.
 
-    `held_paths` are of files that stay where they are in any case.
+    An edit is skipped if it needs an admin, or if its path collides with a skipped file's.
+    `held_paths` are the paths of files that were skipped already.
     """
     edits, skipped = list(edits), list[Edit]()
     while True:

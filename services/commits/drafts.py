@@ -41,14 +41,15 @@ DRAFTS = Listing(Draft, Draft.book_id, Draft.id)
 
 @dataclass(frozen=True)
 class EditorText:
-    """A file's text as an editor sends it. A field that is None keeps the draft's value."""
+    """A file's text as a text editor sends it. A field that is None keeps the draft's value."""
 
-    path: str  # At the base commit.
+    path: str  # The file's path at the base commit.
     text: str
     base_commit_id: str | None = None
-    new_path: str | None = None  # Empty for none.
+    new_path: str | None = None  # An empty string cancels a rename.
     message: str | None = None
-    draft_version: int | None = None  # The version of the draft it started from, or 0 for none.
+    # The version of the draft that this text started from, or 0 if there was no draft.
+    draft_version: int | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,11 @@ class Drafts:
     commits: Commits
 
     async def save(self, caller: Caller, book_id: str, writing: EditorText) -> Draft:
-        """Save a draft. With no base commit given, it keeps its own, or starts from the last."""
+        """Save a draft.
+
+        If no base commit is given, an existing draft keeps its base, and a new draft is based on
+        the book's last commit.
+        """
         limits = self.commits.limits
         wanted = Change(writing.path, writing.text, writing.new_path or None)
         (change,) = await asyncio.to_thread(clean_changes, [wanted], limits)
@@ -94,7 +99,10 @@ class Drafts:
         merge: bool = False,
         resolutions: Sequence[Resolution] = (),
     ) -> Commit:
-        """Commit a draft. After a CONFLICT it remains, to be saved again on a later base."""
+        """Commit a draft.
+
+        After a CONFLICT the draft remains, and can be saved again with a later base commit.
+        """
         async with self.commits.editing(caller, book_id) as committer:
             tx, book = committer.tx, committer.book
             await _lock_drafts(tx, caller)
@@ -129,10 +137,10 @@ class Drafts:
         *,
         revive: bool = False,
     ) -> Commit | None:
-        """Merge and commit an editor's text. Return None if it changes nothing.
+        """Merge and commit the text from a text editor. Return None if nothing changes.
 
-        The draft that the text started from is deleted, and a later one is kept. With `revive`, a
-        deleted file comes back.
+        The draft that the text started from is deleted, but a draft saved since then is kept. With
+        `revive`, the file is restored if it has been deleted.
         """
         change = Change(
             writing.path,
@@ -191,7 +199,10 @@ async def _lock_drafts(tx: Transaction, caller: Caller) -> None:
 
 
 def _check_version(caller: Caller, draft: Draft | None, seen: int | None) -> None:
-    """Refuse if the draft has changed. With no version, the caller's token must have saved it."""
+    """Raise Conflict unless the draft is still at version `seen`.
+
+    If `seen` is None, the caller's access token must be the one that last saved the draft.
+    """
     version = draft.version if draft else 0
     if seen is None and draft and draft.token_id != caller.token_id:
         raise Conflict(Reason.DRAFT_VERSION_NEEDED, "baseVersion", version=version)
@@ -207,7 +218,10 @@ async def _new_draft(tx: Transaction, book: Book, caller: Caller, path: str) -> 
 
 
 async def _next_version(tx: Transaction, draft: Draft) -> int:
-    """Return a version new to the user's drafts in this book, so that a stale tab matches none."""
+    """Return a version number that none of the user's drafts in this book has had.
+
+    Numbers are never reused, so a stale browser tab cannot match a newer draft.
+    """
     key = {"team_id": draft.team_id, "book_id": draft.book_id, "user_id": draft.user_id}
     counter = insert(DraftCounter).values(**key, version=1)
     counted = counter.on_conflict_do_update(
@@ -217,7 +231,7 @@ async def _next_version(tx: Transaction, draft: Draft) -> int:
 
 
 async def _find(tx: Transaction, book: Book, path: str, base: int | None = None) -> Draft | None:
-    """Find the draft of the file that was at the path at that commit, or of a new file there."""
+    """Find the draft of the file that was at `path` in commit `base`, or of a new file there."""
     file = await maybe_file_at(tx, book, path, base)
     if file and (draft := await tx.scalar(_drafts_of(book).filter_by(file_id=file.file_id))):
         return draft
@@ -225,7 +239,8 @@ async def _find(tx: Transaction, book: Book, path: str, base: int | None = None)
         return draft
     if file or base is None:
         return None
-    # A draft's own path and base, sent back after its file was renamed.
+    # The file may have been renamed, and the client may have sent the draft's new path with its old
+    # base commit.
     return await tx.scalar(_drafts_of(book).filter_by(path=path, base_number=base))
 
 
@@ -238,11 +253,14 @@ async def _existing(tx: Transaction, book: Book, path: str) -> Draft:
 
 
 def _drafts_of(book: Book) -> Select[Draft]:
-    return select(Draft).filter_by(book_id=book.id)  # Row security hides other people's.
+    return select(Draft).filter_by(book_id=book.id)  # Row-level security hides other users' drafts.
 
 
 async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
-    """Link a draft to the file that was at its path, if any, and say whether it is confidential."""
+    """Link a draft to the file that was at its path, if any.
+
+    Return whether that file is confidential, or a new file at that path would be.
+    """
     if draft.file_id:
         version = await latest_version(tx, draft.file_id)
     else:
@@ -257,7 +275,7 @@ async def _attach(tx: Transaction, book: Book, draft: Draft) -> bool:
 
 
 async def _check_unchanged(committer: Committer, base: int | None, file_id: str, text: str) -> None:
-    """Refuse if the file was deleted or rewritten since the base. A rename is no conflict."""
+    """Raise Conflict if the file was deleted or rewritten since commit `base`. A rename is fine."""
     versions = select(FileVersion).filter_by(book_id=committer.book.id, file_id=file_id)
     now, then = [
         await committer.tx.scalar(versions.where(FileVersion.current_at(number)))

@@ -50,7 +50,7 @@ class FileOperations:
             return await committer.commit(write.message or f"Create {file.path}", [file])
 
     async def rewrite(self, caller: Caller, write: WriteRequest, path: str, text: str) -> Commit:
-        """Replace a whole file. An assistant must first have read every page of a long one."""
+        """Replace a file's whole text. For a long file, the caller must have read every page."""
         async with self.commits.editing(caller, write.book_id) as committer:
             base = await committer.number_of(write.base_commit_id)
             if version := await maybe_file_at(committer.tx, committer.book, path, base):
@@ -89,9 +89,9 @@ class FileOperations:
 
 
 async def _check_read_whole(committer: Committer, version: FileVersion) -> None:
-    """Refuse to replace a long file unless the token has read all its pages.
+    """Refuse to replace a long file unless the caller's access token has read all its pages.
 
-    A token that has read no page may still replace the text that it wrote itself.
+    An access token that has read no page may still replace text that it wrote itself.
     """
     tx, caller = committer.tx, committer.permissions.caller
     content = (await read_open_contents(tx, [content_key(version)])).get(content_key(version), "")
@@ -113,7 +113,7 @@ class Purger:
         file_id: str | None,
         also: Sequence[str] = (),
     ) -> Book:
-        """Erase the one file whose last path is `path`, and those whose tokens are in `also`."""
+        """Erase the file whose last path is `path`, and the files whose ids are in `also`."""
         async with self.commits.editing(caller, book_id, Role.ADMIN) as committer:
             tx, book = committer.tx, committer.book
             files = [await _file_to_purge(tx, book, path, file_id)]
@@ -133,7 +133,10 @@ class Purger:
 async def _file_to_purge(
     tx: Transaction, book: Book, path: str, file_id: str | None
 ) -> FileVersion:
-    """Find the one file, deleted or not, whose last path this is. Refuse if several had it."""
+    """Find the file, deleted or not, whose last path is `path`.
+
+    Raise Conflict if several files have had that path and `file_id` does not choose one.
+    """
     check_storable(path, "path")
     place = book.id, composed(path)
     found = [

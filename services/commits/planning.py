@@ -1,4 +1,4 @@
-"""Works out what a commit's changes mean for the book as it stands, or why they are refused."""
+"""Turns a commit's requested changes into edits of the book's current files, or refuses them."""
 
 import asyncio
 from collections import Counter
@@ -80,11 +80,11 @@ class Comparison:
         self._texts = await read_contents(tx, [content_key(found) for found in needed if found])
 
     def holds(self, version: FileVersion, text: str | None) -> bool:
-        """Say whether the version has exactly this text."""
+        """Say whether `version` has exactly this text."""
         return text is not None and self._text(version) == text
 
     def rebase(self, change: Change) -> Change | None:
-        """Return the change as it applies to the last commit, or None if it was made already."""
+        """Adapt a change to the last commit, or return None if the book already has the change."""
         then, now = self._base.get(change.path), self._head.get(change.path)
         present = self._head_by_file.get(then.file_id) if then else None
         moved = present is not None and present is not now
@@ -123,7 +123,8 @@ class Comparison:
     ) -> bool:
         """Say whether the book already has this change.
 
-        `then` and `now` are the versions at its path, and `present` is what became of `then`.
+        `then` and `now` are the versions at the change's path in the base commit and the last
+        commit. `present` is the current version of `then`'s file, which may have moved.
         """
         if change.delete:
             is_marked_so = then is not None and change.confidential in (None, then.confidential)
@@ -135,7 +136,10 @@ class Comparison:
         return self.holds(present, self._text(then) if change.content is None else change.content)
 
     def _was_in_base(self, version: FileVersion) -> bool:
-        """Say whether the base had this file, in which case it was moved here and not recreated."""
+        """Say whether the base commit had this file, at any path.
+
+        If so, the file was moved to its current path, and not created there.
+        """
         return any(known.file_id == version.file_id for known in self._base.values())
 
     def _text(self, version: FileVersion) -> str | None:

@@ -57,7 +57,8 @@ class Replacement:
 
     files: dict[FileVersion, FileReplacement]  # In reading order.
     near_misses: Counter[NearMiss]
-    skipped: list[str]  # Every confidential file: whether one has a match is confidential too.
+    # The paths of all confidential files, since even whether one has a match is confidential.
+    skipped: list[str]
     base: Commit | None  # The commit that was searched.
     commit: Commit | None
 
@@ -86,7 +87,11 @@ class FindAndReplace:
     async def replace(
         self, caller: Caller, request: ReplaceRequest, deadline: Deadline
     ) -> Replacement:
-        """Replace or preview. With a base commit, only what its preview showed is changed."""
+        """Find and replace across a book, or preview the replacements.
+
+        Given the base commit that a preview returned, replace only the matches found at that
+        commit.
+        """
         write, wanted, name = request.write, request.substitution, request.name
         limits = self.commits.limits
         _check(wanted, limits)
@@ -125,11 +130,13 @@ def _check(wanted: Substitution, limits: Limits) -> None:
 
 
 def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -> Substitution:
-    """Give the name its new forms, and keep its exclusions and other forms from being replaced.
+    """Update `name` in the book's list of names, and return the substitution that renames it.
 
-    The old forms remain as aliases while there is room, so that an undo loses no mention.
+    The substitution skips the name's excluded phrases and the forms that are not being renamed. The
+    old forms remain as aliases, up to the limit on aliases, so that their mentions are still found
+    if the commit is undone.
     """
-    # A mention may be in either script of Chinese.
+    # A Chinese name may be written in Simplified or Traditional characters, so replace both.
     given = wanted.replacements
     pairs = {
         written_in(script, find): written_in(script, replacement)
@@ -151,7 +158,7 @@ def _rename(names: NameList, name: Name, wanted: Substitution, limits: Limits) -
 
 
 def _occurrence_id(version: FileVersion, start: int) -> str:
-    """Make a key for a place in one text. It matches nothing once the file has changed."""
+    """Return an id for the occurrence at offset `start`. The id changes if the file's text does."""
     place = f"{version.file_id} {version.written_in} {start}"
     return hashlib.blake2s(place.encode(), digest_size=5).hexdigest()
 
@@ -159,7 +166,7 @@ def _occurrence_id(version: FileVersion, start: int) -> str:
 def _without(
     files: dict[FileVersion, FileReplacement], skip: set[str]
 ) -> dict[FileVersion, FileReplacement]:
-    """Leave out the occurrences to skip, and refuse a key that matches none."""
+    """Remove the occurrences whose ids are in `skip`. Raise Conflict if an id matches none."""
     count = sum(file.count for file in files.values())
     for version, file in files.items():
         file.leave_out({start for start in file.starts if _occurrence_id(version, start) in skip})
@@ -169,7 +176,10 @@ def _without(
 
 
 async def _open_files(committer: Committer, number: int) -> tuple[list[FileVersion], list[str]]:
-    """Return the files that have been open since that commit, and the paths of the rest."""
+    """Return the versions to search at commit `number`, and the paths of the files to skip.
+
+    A file is skipped if it is confidential, or has been at any time since that commit.
+    """
     tree = await tree_at(committer.tx, committer.book, number)
     files = select(File.id).filter_by(team_id=committer.book.team_id, book_id=committer.book.id)
     closed = set(

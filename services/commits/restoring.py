@@ -1,4 +1,4 @@
-"""Brings back a file or a whole book as it was, in a new commit."""
+"""Restores a file or a whole book to an earlier state, in a new commit."""
 
 import asyncio
 from collections import defaultdict
@@ -30,8 +30,8 @@ from services.text.merging import merge, merge_words
 class Restorer:
     """Restores files and books, and undoes commits.
 
-    A restore discards no work that is later than its base commit. With no base, it replaces only
-    what the caller's own token wrote last.
+    A restore is refused if it would discard work done after its base commit. With no base commit,
+    it may replace only text that the caller's own access token wrote last.
     """
 
     commits: Commits
@@ -44,7 +44,11 @@ class Restorer:
         commit_id: str,
         new_path: str | None = None,
     ) -> Outcome:
-        """Restore a file's text, at `new_path` or its present path, or its old one if deleted."""
+        """Restore a file's text to what it was at `commit_id`.
+
+        The file goes to `new_path` if given. Otherwise it keeps its current path, or if it has been
+        deleted, returns to its path at that commit.
+        """
         new_path = new_path and checked_path(new_path, "newPath", self.commits.limits)
         async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit")
@@ -76,9 +80,10 @@ class Restorer:
     async def undo(
         self, caller: Caller, write: WriteRequest, commit_id: str, *, skip_conflicts: bool = False
     ) -> Outcome:
-        """Take back what one commit did, and keep what has been done since.
+        """Revert one commit, keeping the changes made after it.
 
-        With `skip_conflicts`, a paragraph in which both cannot be done stays as it is now.
+        With `skip_conflicts`, a paragraph in which the revert conflicts with a later change is left
+        as it is now.
         """
         async with self.commits.editing(caller, write.book_id) as committer:
             number = await committer.number_of(commit_id, "commit") or 0
@@ -107,9 +112,9 @@ class Restorer:
 async def plan_undelete(
     committer: Committer, then: FileVersion, last: FileVersion, change: Change
 ) -> Edit:
-    """Plan a deleted file's return, with the change merged into its last text.
+    """Plan an edit that restores a deleted file, with `change` merged into its last text.
 
-    The file keeps its history, its comments and its confidential mark.
+    The file keeps its history and its comments, and stays confidential if it was.
     """
     tx, book = committer.tx, committer.book
     base, theirs = [await read_content(tx, committer.permissions, one) for one in (then, last)]
@@ -125,7 +130,10 @@ async def plan_undelete(
 async def _planned_by_word(
     committer: Committer, changes: list[Change], base: int, skip_conflicts: bool
 ) -> list[Edit]:
-    """Plan changes, merging clashing paragraphs word by word, since nobody is asked to choose."""
+    """Plan changes, merging conflicting paragraphs word by word.
+
+    An undo has no step at which a person could resolve the conflicts.
+    """
     try:
         return await committer.plan(changes, base)
     except MergeConflict as conflict:
@@ -154,7 +162,10 @@ async def _reverse(committer: Committer, was: FileVersion | None, became: FileVe
 
 
 async def _forget_import(committer: Committer, number: int) -> None:
-    """Forget the caller's own import in this commit, so that their next is merged without it."""
+    """Delete the record of what the caller imported in commit `number`.
+
+    The caller's next import is then merged as if the undone import had not happened.
+    """
     book, user_id = committer.book, committer.permissions.caller.user_id
     own = {"team_id": book.team_id, "book_id": book.id, "user_id": user_id}
     await committer.tx.execute(delete(ImportedFile).filter_by(**own, commit_number=number))
@@ -163,7 +174,10 @@ async def _forget_import(committer: Committer, number: int) -> None:
 async def _check_seen(
     committer: Committer, seen: str | None, last_change: int, edits: list[Edit]
 ) -> None:
-    """Refuse to discard work later than the base commit, or with no base, another token's work."""
+    """Refuse a restore that would discard work done after the base commit, `seen`.
+
+    With no base commit, refuse a restore that would discard another access token's work.
+    """
     if not seen:
         may_change = committer.permissions.handles_confidential
         await check_write_without_base(

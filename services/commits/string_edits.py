@@ -31,7 +31,7 @@ CONTEXT = 60
 
 
 class ChangedText(NamedTuple):
-    paragraph: int  # As the file was just before this edit.
+    paragraph: int  # The paragraph's number just before this edit.
     before: str
     found: str
     after: str
@@ -39,13 +39,13 @@ class ChangedText(NamedTuple):
 
 @dataclass(frozen=True)
 class Applied:
-    """What one string edit replaced, and the matches that it left."""
+    """What one string edit replaced, and the matches that it did not replace."""
 
     edit: StringEdit
     version: FileVersion
     count: int
     places: list[ChangedText]
-    left: int  # Matches in other paragraphs than the one that was given.
+    left: int  # How many matches lie outside the paragraph that the edit specified.
     paragraphs_left: list[int]
 
 
@@ -100,7 +100,7 @@ class EditInProgress:
         # Paragraphs are found now, so that the scan's time does not grow with their number.
         self._paragraph_starts = [start for start, _ in self._layout.spans]
         self._chosen: list[Span] = []
-        self._elsewhere: list[Span] = []  # The first few.
+        self._elsewhere: list[Span] = []  # The first few matches outside the specified paragraph.
         self._left = 0
 
     def find(self, replaced_before: int, check: DeadlineCheck) -> None:

@@ -1,4 +1,4 @@
-"""Writes a commit's rows: the commit, its files' confidential marks, their versions and text.
+"""Writes a commit's rows: the commit, its files' confidential flags, their versions and text.
 
 A file's present text is stored whole, and the text that it replaces is compressed.
 """
@@ -27,7 +27,7 @@ from services.text.paths import reading_order
 
 TO_PACK = Statement(text("SELECT * FROM read_to_pack(:files, :numbers)"))
 REPACK = Statement(text("SELECT repack(:file, :present, :earlier, :frame, :leans)"))
-UNKNOWN_BYTES = 2**22  # This is assumed for a confidential text, whose size cannot be read.
+UNKNOWN_BYTES = 2**22  # The size assumed for a confidential text, whose real size cannot be read.
 
 
 async def add_commit(tx: Transaction, book: Book, author_id: str, message: str) -> Commit:
@@ -38,10 +38,11 @@ async def add_commit(tx: Transaction, book: Book, author_id: str, message: str) 
 
 
 async def set_marks(tx: Transaction, book: Book, edits: list[Edit]) -> None:
-    """Set and clear the files' confidential marks.
+    """Set and clear the files' `confidential` flags.
 
-    Triggers audit each change, drop a confidential file's passages, and seal an opened one's
-    threads.
+    Database triggers audit each change and delete a confidential file's passages. When a file stops
+    being confidential but its history does not, they also seal (keep confidential) the comment
+    threads that may discuss that history.
     """
     number = book.head_number
     if marked := [
@@ -132,6 +133,6 @@ def _repack_arguments(edit: Edit, stored: dict[ContentKey, Stored]) -> dict[str,
 
 
 async def freed_by(tx: Transaction, edits: list[Edit]) -> int:
-    """Return the most bytes that compressing the replaced texts can free."""
+    """Return an upper bound on the bytes that compressing the replaced texts will free."""
     keys = [content_key(edit.before) for edit in edits if edit.before and edit.content]
     return sum((await open_sizes(tx, keys)).values())

@@ -40,15 +40,19 @@ from services.text.chunks import Span, chunk_spans, model_text, sentence_spans, 
 
 NO_MODEL_YET = -1
 _LAST_ADOPTED = select(EmbeddingModel.id).order_by(EmbeddingModel.adopted_at.desc()).limit(1)
-# It is wrapped in a sub-select, since under row security a bare COALESCE uses no index.
+# The COALESCE is wrapped in a sub-select, since under row-level security a comparison with a bare
+# COALESCE cannot use an index.
 CURRENT_MODEL: ColumnElement[int] = select(
     func.coalesce(_LAST_ADOPTED.scalar_subquery(), literal_column(str(NO_MODEL_YET), Integer))
 ).scalar_subquery()
 
 
 def is_pending(book_id: object, *, present: bool) -> ColumnElement[bool]:
-    """Match a book's present or past chunks that the current model has yet to embed."""
-    # Two ranges, which the index can serve; `<>` would read every chunk of the book.
+    """Build a condition for a book's chunks that the current model has yet to embed.
+
+    `present` chooses between the chunks of the current text and those of earlier text.
+    """
+    # The index can serve `<` and `>`, whereas `<>` would read every chunk of the book.
     lacks_vector = (Chunk.model_id < CURRENT_MODEL) | (Chunk.model_id > CURRENT_MODEL)
     return (
         (Chunk.book_id == book_id) & (Chunk.present if present else ~Chunk.present) & lacks_vector
@@ -100,7 +104,7 @@ async def store_vectors(
 
 
 async def restore_earlier_vectors(tx: Transaction, book_id: str) -> None:
-    """Restore the chunks' earlier vectors, if their model is the current one again."""
+    """Restore each chunk's previous vector, if the model that made it is current again."""
     chunks = _with_earlier(book_id).where(Chunk.earlier_model_id == CURRENT_MODEL)
     await tx.execute(
         chunks.values(new_vector_values(Chunk.earlier_model_id, Chunk.earlier_embedding))
@@ -120,12 +124,16 @@ def _with_earlier(book_id: str) -> Update:
 async def reuse_vectors(
     tx: Transaction, team_id: str, book_id: str, which: ColumnElement[bool]
 ) -> set[tuple[int, int, int]]:
-    """Copy vectors from the team's identical chunks, and return the chunks that got one."""
+    """Copy vectors from the team's identical chunks to the chunks that match `which`.
+
+    Return the (passage id, start, stop) of each chunk that received a vector.
+    """
     twin = aliased(Chunk)
     twins = select(twin.embedding).where(
         twin.digest == Chunk.digest, twin.model_id == CURRENT_MODEL, twin.embedding.is_not(None)
     )
-    has_twin = twins.offset(0).exists()  # The offset keeps it one index look-up for each chunk.
+    # OFFSET 0 makes the planner do one index look-up for each chunk, and not a join.
+    has_twin = twins.offset(0).exists()
     reused = await tx.execute(
         update(Chunk)
         .filter_by(team_id=team_id, book_id=book_id)
@@ -142,7 +150,10 @@ def paragraph_spans(prose: str) -> list[Span]:
 
 
 def synopsis_spans(text: str) -> list[Span]:
-    """Cut a synopsis into chunks, and into sentences too, since each tells of another event."""
+    """Return the spans of a synopsis to embed: its chunks, and each of its sentences.
+
+    Sentences get their own vectors because each describes a different event.
+    """
     return sorted({*chunk_spans(text), *sentence_spans(text)})
 
 
@@ -165,7 +176,10 @@ async def add_paragraphs(
 
 
 async def add_synopses(tx: Transaction, synopses: Sequence[Synopsis]) -> None:
-    """Index each synopsis as a passage that is in no commit, so that nothing counts or cites it."""
+    """Index each synopsis as a passage.
+
+    The passage belongs to no commit, so it is left out of word counts and is never cited.
+    """
     if not synopses:
         return
     team_id, book_id = synopses[0].team_id, synopses[0].book_id
@@ -179,10 +193,10 @@ async def add_synopses(tx: Transaction, synopses: Sequence[Synopsis]) -> None:
 async def replace_chunks(
     tx: Transaction, team_id: str, book_id: str, texts: dict[int, str]
 ) -> None:
-    """Cut outdated passages again, from their new prose.
+    """Replace the chunks of outdated passages, given each passage's new prose by id.
 
-    Each new chunk borrows the nearest old one's vector until it has its own, so the passage can
-    be found meanwhile.
+    Until it is embedded, each new chunk borrows the vector of the nearest old chunk, so that the
+    passage can still be found.
     """
     book = {"team_id": team_id, "book_id": book_id}
     theirs = among(Chunk.passage_id, list(texts))
@@ -203,13 +217,14 @@ async def replace_chunks(
             stand_ins.append(((passage_id, start, stop), -abs(nearest.model_id), nearest.embedding))
     await store_vectors(tx, team_id, book_id, stand_ins)
     if any(old[passage_id] and not text for passage_id, text in texts.items()):
-        # Only a full reload tells an in-memory index that a passage has lost its chunks.
+        # Raise `erasures` to force a full reload, which is the only way for an in-memory index to
+        # learn that a passage has lost all its chunks.
         index = update(BookIndex).filter_by(**book).values(erasures=BookIndex.erasures + 1)
         await tx.execute(index)
 
 
 def _nearest(chunks: list[Any], start: int, stop: int) -> Any:
-    """Return the chunk nearest to a span. They are in order, so only a few are compared."""
+    """Return the chunk nearest to a span. `chunks` must be sorted by `start`."""
     at = bisect.bisect(chunks, start, key=lambda chunk: chunk.start)
     near = chunks[max(0, at - 3) : at + 3]
     return min(near, key=lambda chunk: abs(chunk.start - start) + abs(chunk.stop - stop))
@@ -236,5 +251,5 @@ async def _add_chunks(
 
 
 def among(column: InstrumentedAttribute[int], ids: list[int]) -> ColumnElement[bool]:
-    """Test for one of these ids with a single array parameter, where IN would take one for each."""
+    """Build `column = ANY(ids)`, which binds one array where IN would bind every id separately."""
     return column == any_(literal(ids, ARRAY(BigInteger)))

@@ -27,10 +27,11 @@ JOB_COUNT_AND_AGE = text("""
 
 
 class EmbeddingJob(NamedTuple):
-    """One job's share of the work on a book, identified by a number that only rises.
+    """One job of embedding a book. A book's jobs are numbered in increasing order.
 
-    The queue accepts each number once, and the worker raises it under the book's lock. So a book
-    has one job at a time, and a commit that lands as a job finishes still gets another.
+    The queue accepts each number once, and the worker increments the book's number under the book's
+    lock. So a book has one job at a time, and a commit made just as a job finishes still gets a new
+    job.
     """
 
     book_id: str
@@ -48,10 +49,10 @@ class EmbeddingJob(NamedTuple):
 
 
 async def enqueue(tx: Transaction, which: ColumnElement[bool]) -> None:
-    """Queue a job for each index that matches. The jobs exist only if the transaction commits.
+    """Queue a job for each `BookIndex` that matches `which`, as part of this transaction.
 
-    A book waits behind as many others as its team has unfinished. So each team has one at the front
-    of the queue, however many it has imported.
+    A job's priority drops by one for each of the team's older books that is not fully indexed. So
+    each team has one book at the front of the queue, however many books it has imported.
     """
     other = aliased(BookIndex)
     ahead = select(func.count()).where(
@@ -75,7 +76,7 @@ async def enqueue(tx: Transaction, which: ColumnElement[bool]) -> None:
 
 
 async def record_index_change(tx: Transaction, book: Book, added: int, *, wanted: bool) -> None:
-    """Record that a commit changed a book's passages, adding `added` paragraphs in all."""
+    """Record that a commit changed a book's passages. `added` is the net gain in paragraphs."""
     index = await tx.get_one(BookIndex, (book.team_id, book.id), populate_existing=True)
     index.paragraphs += added
     index.wanted = index.wanted or wanted
@@ -103,7 +104,10 @@ async def start(tx: Transaction, book_ids: Collection[str]) -> None:
 
 
 async def start_over(tx: Transaction, index: BookIndex) -> None:
-    """Queue the book at once, replacing a job that is backing off, and retry refused chunks."""
+    """Queue the book at once, and retry the chunks that the model refused.
+
+    The new job replaces any job that is waiting to retry after a failure.
+    """
     refused = update(Chunk).where(is_refused(index.book_id)).values(model_id=NO_MODEL)
     await tx.execute(refused.execution_options(synchronize_session=False))
     index.turn, index.failure, index.wanted = index.turn + 1, None, True

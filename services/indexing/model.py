@@ -34,10 +34,13 @@ from services.model_client import (
 from services.reasons import Reason
 
 PROBE = "Pasaje asks which model answers. ¿Qué modelo responde? 哪个模型在回答？"
-SAME_MODEL_COSINE = 0.98  # One model on two processors differs a little.
-PROBE_SECONDS = 60  # It allows for loading a model, which Ollama abandons if its client leaves.
-COLD_AFTER_SECONDS = 240  # Ollama unloads one after five idle minutes.
-ABSENCE_SECONDS = 3  # After Postgres restarts, the other processes take their locks again sooner.
+SAME_MODEL_COSINE = 0.98  # The same model gives slightly different vectors on different processors.
+# This allows time to load the model, since Ollama stops loading if its client disconnects.
+PROBE_SECONDS = 60
+COLD_AFTER_SECONDS = 240  # Ollama unloads a model after five idle minutes.
+# How long the installation's model must be unused before a waiting process replaces it. After
+# PostgreSQL restarts, the processes that use the model retake their locks sooner than this.
+ABSENCE_SECONDS = 3
 IN_USE = "hashtextextended('the model is in use', 0)"
 # Keepalives let PostgreSQL release the lock of a machine that has died.
 HOLD_IN_USE = f"SET tcp_keepalives_idle = 30; SELECT pg_advisory_lock_shared({IN_USE})"
@@ -48,7 +51,7 @@ log = logging.getLogger(__name__)
 
 
 class OtherModel(ModelError):
-    """This process has started with another model than the installation's."""
+    """Raised when this process's embedding model differs from the installation's."""
 
 
 class Prefixes(NamedTuple):
@@ -79,7 +82,11 @@ class Model:
         may_replace: bool,
         question_seconds: float,
     ) -> None:
-        """With `may_replace`, adopt this model for the installation if the old one is unused."""
+        """Set up the model.
+
+        With `may_replace`, this model replaces the installation's current model if no running
+        process uses that model.
+        """
         self._db, self._client, self._prefixes = db, client, prefixes
         self.question_seconds, self._last_call = question_seconds, time.monotonic()
         self._probe = prefixes.passage + PROBE
@@ -96,7 +103,10 @@ class Model:
         return self._known is None or self._known.revision is None
 
     async def keep_in_use(self) -> None:
-        """Wait for the model, then hold a lock that stops a newer process from replacing it."""
+        """Wait until the model answers, then hold an advisory lock that marks it as in use.
+
+        The lock stops a newer process from replacing the installation's model.
+        """
         for attempt in itertools.count():
             if self._identified.is_set():
                 break
@@ -140,7 +150,8 @@ class Model:
         except OtherModel:
             raise ModelUnavailable(Reason.MODEL_MISMATCH) from None
         except (ModelError, TimeoutError) as error:
-            self._last_call = time.monotonic()  # A server that hangs gets only one long wait.
+            # Reset the idle timer, so that a server that hangs gets the long timeout only once.
+            self._last_call = time.monotonic()
             raise ModelUnavailable(
                 Reason.MODEL_UNAVAILABLE, cause=str(error) or "it is too slow"
             ) from None
@@ -152,7 +163,8 @@ class Model:
             await self.identify(seconds)
         before = self._known
         assert before
-        has_probe = self._needs_probe and len(texts) > 1  # Some servers take only one text.
+        # Some servers accept only one text in a request.
+        has_probe = self._needs_probe and len(texts) > 1
         vectors, revision = await self._client.embed(texts + [self._probe] * has_probe, seconds)
         self._last_call = time.monotonic()
         if has_probe or revision is None or revision != before.revision:
@@ -171,7 +183,9 @@ class Model:
         except UnusableVector:
             raise
         except InputRefused:
-            await self.identify(PROBE_SECONDS)  # Raises if it refuses any text.
+            # This raises if the server refuses even the probe, in which case the question is not at
+            # fault.
+            await self.identify(PROBE_SECONDS)
             raise TooLarge(Reason.QUESTION_REFUSED, "query") from None
         except ModelError as error:
             if error.retry_after >= self.question_seconds or self.is_mismatched:

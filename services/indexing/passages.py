@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class FileText:
-    """A file as it is from this commit on. A deleted one is empty."""
+    """A file's text after the commit being indexed. A deleted file's text is empty."""
 
     file_id: str
     content: str
@@ -70,12 +70,13 @@ class ParsedColumns(NamedTuple):
 
 @dataclass
 class Difference:
-    """The passages to add, change and end so that the index matches the files."""
+    """The passages to add, update and mark as removed, so that the index matches the files."""
 
     added: list[dict[str, Any]] = field(default_factory=list)
     changed: dict[int, ParsedColumns] = field(default_factory=dict)
     ended: list[int] = field(default_factory=list)
-    # Among the changed ones: those in another section, and the outdated ones with other prose.
+    # Both are subsets of `changed`. `regrouped` has the passages whose section or kind changed, and
+    # `reworded` has the new prose of outdated passages whose prose changed.
     regrouped: list[int] = field(default_factory=list)
     reworded: dict[int, str] = field(default_factory=dict)
 
@@ -101,7 +102,10 @@ async def update_passages(
 
 
 async def update_outdated(tx: Transaction, team_id: str, book_id: str, file: FileText) -> None:
-    """Bring an unchanged file's passages up to date. None comes or goes: § numbers stay."""
+    """Update the passages of an unchanged file that an earlier release indexed.
+
+    No passage is added or removed, so paragraph numbers stay the same.
+    """
     rows = await _present_passages(tx, [file])
     await _change(tx, team_id, book_id, await asyncio.to_thread(_compare, rows, [file]))
 
@@ -109,7 +113,10 @@ async def update_outdated(tx: Transaction, team_id: str, book_id: str, file: Fil
 def check_paragraph_count(
     files: Sequence[tuple[str, Format]], limits: Limits, indexed: int = 0
 ) -> None:
-    """Refuse too many paragraphs before any is held in memory. The indexed ones do not count."""
+    """Refuse a commit that adds too many paragraphs, without building the paragraphs in memory.
+
+    `indexed` is how many paragraphs the files have already, which do not count towards the limit.
+    """
     most = limits.max_commit_paragraphs
     if have_more_paragraphs(files, most + indexed):
         limits.check("max_commit_paragraphs", most + 1, Reason.TOO_MANY_COMMIT_PARAGRAPHS)
@@ -133,8 +140,8 @@ async def _present_passages(tx: Transaction, files: Sequence[FileText]) -> Seque
 def _compare(present: Sequence[Any], files: Sequence[FileText]) -> Difference:
     """Match the stored passages with the files' paragraphs, by text and prose.
 
-    A row under a new table header has other prose, so it is a new passage. An outdated passage is
-    matched by its text alone.
+    A table row's prose includes the table's header, so a changed header makes each row a new
+    passage. A passage that an earlier release indexed is matched by its text alone.
     """
     unclaimed = defaultdict[tuple[str | None, ...], deque[tuple[int, ParsedColumns]]](deque)
     for passage_id, file_id, text, is_outdated, *stored in present:
@@ -192,7 +199,8 @@ async def _change(tx: Transaction, team_id: str, book_id: str, difference: Diffe
     for reworded in _slices(list(difference.reworded.items())):
         await replace_chunks(tx, team_id, book_id, dict(reworded))
     for changed in _slices(list(difference.changed.items())):
-        # A look-up, where a join could be planned as a nested loop for a book new to Postgres.
+        # Look the new values up in a JSON parameter. A join could be planned as a slow nested loop
+        # when PostgreSQL has no statistics for the book yet.
         reading = literal(dict(changed), JSONB).op("->", return_type=JSONB)(cast(Passage.id, Text))
         values = {
             name: cast(reading[at].as_string(), getattr(Passage, name).type)
@@ -203,7 +211,8 @@ async def _change(tx: Transaction, team_id: str, book_id: str, difference: Diffe
             _update(team_id, book_id, Passage.id, ids).values(outdated=False, **values)
         )
     for ids in _slices(difference.regrouped):
-        # Any update gives a chunk a new revision, and so has it loaded again.
+        # Even an update that changes nothing gives a chunk a new revision, which makes in-memory
+        # indexes reload it.
         unchanged = {"model_id": Chunk.model_id}
         await tx.execute(_update(team_id, book_id, Chunk.passage_id, ids).values(unchanged))
 
@@ -220,7 +229,10 @@ def _update(
 
 
 async def index_unmarked_synopses(tx: Transaction, edits: Sequence[Edit]) -> None:
-    """Index the synopses of files that stop being confidential, except the sealed ones."""
+    """Index the synopses of files that stop being confidential.
+
+    Sealed synopses are skipped, since they describe text that stays confidential.
+    """
     for edit in edits:
         if edit.opens:
             is_indexed = select(Passage.id).filter_by(synopsis_id=Synopsis.id).exists()
@@ -255,14 +267,17 @@ async def index_paragraphs(
 
 
 async def _index_history(tx: Transaction, book: Book, file_id: str, limits: Limits) -> int:
-    """Index a file that is no longer confidential, by replaying its open versions in order."""
+    """Index a file that is no longer confidential, by replaying its versions in order.
+
+    A version that stays confidential is indexed as empty.
+    """
     history = select(FileVersion).filter_by(file_id=file_id).order_by(FileVersion.since)
     versions = (await tx.scalars(history.execution_options(populate_existing=True))).all()
     grown, starts = 0, {version.since for version in versions}
     for version in versions:
         states = [(version.since, "" if version.confidential else await text_of(tx, version))]
         if version.until and version.until not in starts:
-            states.append((version.until, ""))  # It was deleted.
+            states.append((version.until, ""))  # The file was deleted in that commit.
         for number, text in states:
             file = FileText(file_id, text, format_in(book, version.path))
             grown += await update_passages(tx, book, number, [file], limits)
@@ -281,7 +296,10 @@ async def reread_outdated_files(db: Database) -> None:
 
 
 async def _outdated_files(db: Database) -> AsyncIterator[tuple[str, str, str]]:
-    """Yield each outdated file's team, book and id. The worker sees one team at a time."""
+    """Yield the team id, book id and file id of each file that an earlier release indexed.
+
+    Each team needs its own transaction, since the worker can see only one team at a time.
+    """
     async with db.transaction(WORKER) as tx:
         teams = (await tx.scalars(select(BookIndex.team_id).distinct())).all()
     for team_id in teams:
@@ -303,7 +321,8 @@ async def _reread(db: Database, team_id: str, book_id: str, file_id: str) -> boo
     try:
         async with locked_index(db, WORKER.in_team(team_id), book_id) as (tx, index):
             path, content, is_json = (await tx.execute(present)).first() or ("", None, False)
-            if index and content is not None:  # A commit or another worker may have come first.
+            # Another transaction may have deleted or hidden the file since it was listed.
+            if index and content is not None:
                 kind = Format.STRUCTURED if is_json else format_of(path, in_script_book=False)
                 await update_outdated(tx, team_id, book_id, FileText(file_id, content, kind))
                 index.arrangement += 1

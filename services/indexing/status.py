@@ -153,11 +153,15 @@ def _forms(names: str) -> tuple[Forms, ...]:
 @dataclass(frozen=True)
 class Indexes:
     db: Database
-    # A search has already timed out waiting for these, so the next one does not wait.
+    # The `stage` of each book that a search has timed out waiting for, so that the next search need
+    # not wait.
     _behind: LRUCache[tuple[str, int, int], bool] = field(default_factory=lambda: LRUCache(10_000))
 
     def worth_waiting_for(self, books: list[IndexedBook]) -> list[IndexedBook]:
-        """List the unfinished books, less those that timed out before if others can be searched."""
+        """List the books whose unfinished indexes a search should wait for.
+
+        A book that an earlier search timed out on is left out, unless no book can be searched yet.
+        """
         has_others = any(book.status.state is not IndexState.BUILDING for book in books)
         return [
             book for book in unfinished(books) if not (has_others and book.stage in self._behind)

@@ -37,7 +37,8 @@ from services.model_client import MAX_BATCH, InputRefused, ModelError, Vector, b
 from services.reasons import Reason
 from services.text.chunks import model_text
 
-# After this long the book goes to the back of the queue, so that a long one starves no other.
+# After this many seconds a book goes to the back of the queue, so that a long book does not starve
+# the others.
 TURN_SECONDS = 5
 BATCH_SECONDS = 120
 ATTEMPTS_BEFORE_BLAMING_THE_TEXT = 2
@@ -78,9 +79,10 @@ class Embedder:
     """
 
     def __init__(self, db: Database, model: Model, turn: EmbeddingJob, attempt: int) -> None:
-        """Set up a job. `attempt` leaves out the attempts that met a rate limit."""
+        """Set up a job. `attempt` counts earlier attempts, except those that were rate-limited."""
         self._db, self._model, self._turn, self._attempt = db, model, turn, attempt
-        self._batch_size = max(1, MAX_BATCH >> attempt)  # In case a full batch is what fails.
+        # Halve the batch on each retry, in case its size caused the failure.
+        self._batch_size = max(1, MAX_BATCH >> attempt)
 
     async def run(self) -> None:
         deadline = time.monotonic() + TURN_SECONDS
@@ -95,7 +97,8 @@ class Embedder:
                 if embedded:
                     await self._store(tx, embedded)
                     index.failure = None
-                # A job runs until it has stored something, or halving would restart for ever.
+                # A job must store some vectors before its time can run out. Otherwise the next job
+                # would start again from a full batch, and might never halve it far enough.
                 out_of_time = embedded is not None and time.monotonic() > deadline
                 pending = [] if out_of_time else await self._pending(tx, index)
                 if not pending:
@@ -138,7 +141,8 @@ class Embedder:
             self._batch_size = len(texts) // 2
             return None
         parts = await self._in_halves(texts[0])
-        model_id = await self._model.identify(PROBE_SECONDS)  # Raises if it refuses any text.
+        # This raises if the server refuses even the probe, in which case the chunk is not at fault.
+        model_id = await self._model.identify(PROBE_SECONDS)
         self._batch_size = MAX_BATCH
         if parts:
             total = np.sum(parts, axis=0)
@@ -196,7 +200,8 @@ class Embedder:
 class Worker:
     db: Database
     model: Model
-    # How many of a job's attempts have met a 429, which smaller batches would only make worse.
+    # How many of each job's attempts got HTTP 429. These attempts do not shrink the batch, since
+    # more requests would make rate limiting worse.
     _limited: LRUCache[EmbeddingJob, int] = field(default_factory=lambda: LRUCache(10_000))
 
     async def run(self) -> None:
@@ -229,7 +234,7 @@ class Worker:
                 await self.model.identify(PROBE_SECONDS)
             return await Embedder(self.db, self.model, turn, max(0, attempt - limited)).run()
         except OtherModel:
-            raise  # It is no failure of the book's: another worker takes the job.
+            raise  # The book is not at fault, and another worker will take the job.
         except ModelError as error:
             self._limited[turn] = limited + (error.status == HTTPStatus.TOO_MANY_REQUESTS)
             pause = max(pause, min(error.retry_after, LONGEST_RETRY_AFTER_SECONDS))
@@ -243,7 +248,11 @@ class Worker:
         raise RetryRequested(timedelta(seconds=pause))
 
     async def _record_failure(self, turn: EmbeddingJob, reason: Message, attempt: int) -> None:
-        """Record why indexing failed. If the book is searchable, only repeated failures count."""
+        """Record why indexing failed.
+
+        For a book that can already be searched, the failure is recorded only after repeated
+        attempts.
+        """
         with suppress(Exception):  # The database may be what is failing.
             async with self.db.transaction(WORKER) as tx:
                 index = update(BookIndex).filter_by(book_id=turn.book_id, turn=turn.number)

@@ -1,4 +1,4 @@
-"""Has the chat model write the synopses of the books that it is turned on for.
+"""Writes synopses with the chat model, for the books that have automatic synopses turned on.
 
 This module has the setting, its progress and cost, the prompt and the worker. The worker does not
 use the queue of embedding jobs, so a slow chat model holds up no index.
@@ -38,7 +38,8 @@ from services.text.chunks import characters_for_weight, weight
 from services.text.folding import script_of
 
 CALL_SECONDS = 240
-# With the instructions and a synopsis, these fit 4,096 tokens. A Han character counts 3.
+# These limits are in characters, where a Han character counts as 3. Text of this length fits in
+# 4,096 model tokens together with the instructions and the reply.
 LONGEST_SCENE_SENT, LONGEST_BACKGROUND = 6000, 1500
 
 GOOD_SYNOPSIS = (
@@ -53,7 +54,7 @@ INSTRUCTIONS = (
     "Reply with the synopsis alone."
 )
 SPANISH = {"el", "los", "las", "y", "del", "por", "una", "pero", "su"}
-# A model that declines speaks of itself, and a synopsis never does.
+# This recognises a refusal. A model that refuses speaks of itself, which a synopsis never does.
 DECLINING = re.compile(
     r"I(['’]m| am) (sorry|unable|not able)|I (apologi[sz]e|can['’]t|cannot|won['’]t|will not) "
     r"|Sorry,|As an AI|Lo siento|Lamento |No puedo |很?抱歉|对不起|我(无法|不能)"
@@ -63,8 +64,11 @@ BOOKS_AT_ONCE = 2
 POLL_SECONDS = 1
 LEASE = timedelta(seconds=20)
 LONGEST_PAUSE_SECONDS = 600
-MOST_FAILURES = 6  # After so many in a row, refused scenes wait for the book to change.
-# A scene that may grow waits this long after an edit, or every saved paragraph would be charged.
+# After this many failures in a row, scenes that the model refused are not retried until the book
+# changes.
+MOST_FAILURES = 6
+# A short scene at the end of a file is not described until this long after an edit. Otherwise the
+# team would pay for a new synopsis with every saved paragraph.
 QUIET = timedelta(hours=1)
 
 log = logging.getLogger(__name__)
@@ -75,7 +79,7 @@ class Progress:
     """How many of a book's scenes have synopses, and what the rest would cost."""
 
     scenes: int  # The scenes that have more than a heading, or have a synopsis.
-    described: int  # How many of those have a synopsis that is not stale.
+    described: int  # How many of `scenes` have a synopsis that is not stale.
     left_to_model: int
     price: int | None  # The price of one synopsis, or None if there is no chat model.
     enabled: bool
@@ -128,7 +132,10 @@ class Material(NamedTuple):
 
 
 async def describe(chat: ChatClient, material: Material) -> str:
-    """Ask for a synopsis. Raise ModelError, or InputRefused if the trouble is with this scene."""
+    """Ask the chat model for a scene's synopsis.
+
+    Raise InputRefused if the failure is specific to this scene, and ModelError otherwise.
+    """
     text = await chat.reply(INSTRUCTIONS, _request(material), CALL_SECONDS)
     if len(text) > LONGEST_SYNOPSIS:
         raise InputRefused("its reply is too long")
@@ -151,7 +158,10 @@ def _request(material: Material) -> str:
 
 
 def _final_instruction(scene: str) -> str:
-    """Ask in the scene's own language, since a small model replies in the last one it read."""
+    """Return the prompt's last line, in Chinese, Spanish or English to match the scene.
+
+    A small model replies in the language that it read last.
+    """
     if script_of(scene) and 2 * weight(scene) > 3 * len(scene):
         return "请用中文写出这个场景的梗概，约一百字。"
     words = scene.lower().split()
@@ -168,7 +178,7 @@ def _tail(text: str, most: int) -> str:
 class NextAttempt:
     """The state to save for a book after an attempt at one scene."""
 
-    wait_seconds: float | None  # None until something changes.
+    wait_seconds: float | None  # None means to wait until the book or its settings change.
     resume_after: str | None = None
     failures: int = 0
     pause: Message | None = None
@@ -196,7 +206,10 @@ class SynopsisWorker:
             await asyncio.sleep(POLL_SECONDS)
 
     async def _claim(self) -> AutoSynopses | None:
-        """Lease a due book of the team served longest ago, so that teams alternate by scene."""
+        """Take a lease on a book that is due for a synopsis, or return None if none is due.
+
+        The team that was served longest ago goes first, so teams take turns one scene at a time.
+        """
         same_team = aliased(AutoSynopses)
         team_served_at = select(func.max(same_team.served_at)).where(
             same_team.team_id == AutoSynopses.team_id
@@ -229,7 +242,8 @@ class SynopsisWorker:
             turn.cancel()
         then = turn.result()
         due = None if then.wait_seconds is None else func.now() + timedelta(0, then.wait_seconds)
-        # A commit or a grant during the turn has moved `due_at`, and calls for another.
+        # If a commit or a grant of credits changed `due_at` during this attempt, keep that value,
+        # so that the book is tried again.
         due_at = case((AutoSynopses.due_at == work.due_at, due), else_=AutoSynopses.due_at)
         pause = then.pause and to_json(then.pause)
         state = {"resume_after": then.resume_after, "failures": then.failures, "pause": pause}
@@ -256,8 +270,9 @@ class SynopsisWorker:
         return NextAttempt(0, scene.cursor)
 
     async def _describe(self, scene: Scene) -> None:
-        # This charge is rolled back. It only avoids a call that could not be paid for.
-        # The lock stops the file becoming confidential, or the model being turned off, meanwhile.
+        # This charge is rolled back: it only checks that the team can pay before the model is
+        # called. The lock stops the file from becoming confidential, and automatic synopses from
+        # being turned off, while the scene is read.
         worker = WORKER.in_team(scene.team_id)
         async with locked_index(self.db, worker, scene.book_id, keep=False) as (tx, _):
             in_file = await scenes_of_file(tx, scene.file_id)
@@ -299,14 +314,18 @@ async def _next_scene(tx: Transaction, work: AutoSynopses) -> Scene | NextAttemp
             otherwise = NextAttempt(until_quiet, pause=Message.of(Reason.SCENE_MAY_GROW))
         elif scene.needs_automatic_synopsis:
             return scene
-    # Only a pass from the start shows that nothing is left.
+    # If this pass resumed partway through the book, earlier scenes may still need synopses, so
+    # start again from the beginning.
     pause = from_json(work.pause) if work.pause else None
     wait = None if work.failures >= MOST_FAILURES else 0
     return NextAttempt(wait, None, work.failures, pause) if work.resume_after else otherwise
 
 
 def _still_wanted(scene: Scene, scenes: list[Scene]) -> Scene | None:
-    """Find the scene again, unless it was edited, described or hidden from the worker meanwhile."""
+    """Return the scene in `scenes` that matches `scene` and still needs an automatic synopsis.
+
+    Return None if the scene has since been edited, given a synopsis or hidden from the worker.
+    """
     same = (
         now
         for now in scenes
@@ -316,7 +335,11 @@ def _still_wanted(scene: Scene, scenes: list[Scene]) -> Scene | None:
 
 
 async def _material(tx: Transaction, scene: Scene, in_file: list[Scene]) -> Material:
-    """Gather a scene's background from its own file only: another may become confidential later."""
+    """Gather a scene's text and background for the chat model.
+
+    The background comes only from the scene's own file. Another file could become confidential
+    later, and the synopsis might then reveal its text.
+    """
     earlier = [other for other in in_file if other.numbers[-1] < scene.numbers[0]]
     before = await paragraphs_of(tx, earlier[-1], PROSE) if earlier else []
     return Material(

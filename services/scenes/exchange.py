@@ -1,4 +1,4 @@
-"""Exports a book's synopses, and puts them back on import."""
+"""Exports a book's synopses, and restores them on import."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -49,7 +49,7 @@ class SynopsesFile(BaseModel):
 
 
 async def export_synopses(tx: Transaction, book: Book) -> str | None:
-    """Return the synopses of the last commit's open files as JSON, or None if there are none."""
+    """Return the synopses of the current, non-confidential files as JSON, or None if none exist."""
     entries = []
     has_any = select(Synopsis.id).filter_by(team_id=book.team_id, book_id=book.id).exists()
     if not await tx.scalar(select(has_any)):
@@ -100,7 +100,7 @@ async def import_synopses(
 async def import_cards(
     locked: LockedBook, cards: Mapping[str, str], limits: Limits
 ) -> list[Message]:
-    """Store each card as the synopsis of the whole file at its path."""
+    """Store each of `cards`, a text by path, as the synopsis of that whole file."""
     tree, outcomes = await tree_at(locked.tx, locked.book, None), Counter[Reason]()
     for path, card in cards.items():
         if path not in tree or tree[path].confidential:
@@ -129,7 +129,10 @@ def _read(path: str, content: str) -> list[ExportedSynopsis]:
 def _places(
     own: list[ExportedSynopsis], strays: list[ExportedSynopsis], finder: BookmarkFinder
 ) -> list[tuple[ExportedSynopsis, range]]:
-    """Find each entry's paragraphs. The surest matches come first, and win where two overlap."""
+    """Find the range of paragraphs that each exported synopsis describes.
+
+    The most certain matches are listed first, so that they win where two ranges overlap.
+    """
     sure = [(entry, finder.by_both_ends(entry.bookmark)) for entry in own]
     moved = [(entry, finder.by_both_ends(entry.bookmark)) for entry in strays if entry.first_words]
     guessed = [(entry, finder.by_one_end(entry.bookmark)) for entry, found in sure if not found]
@@ -143,9 +146,10 @@ async def _put_back(
     places: list[tuple[ExportedSynopsis, range]],
     limits: Limits,
 ) -> list[Reason]:
-    """Store entries, and return each one's outcome.
+    """Store imported synopses, and return the outcome for each.
 
-    Synopses have no history, so one that was written since the export is not replaced.
+    A synopsis written since the export is not replaced, because synopses have no history from which
+    to recover it.
     """
     known = await locked.tx.scalars(select(Synopsis).filter_by(file_id=version.file_id))
     holders = {number: synopsis for synopsis in known for number in synopsis.numbers}

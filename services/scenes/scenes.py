@@ -75,8 +75,8 @@ class Scene:
     numbers: range
     passage_ids: tuple[int, ...]
     heading: str | None
-    has_narrative: bool  # It is more than a heading.
-    may_grow: bool  # It is short, and goes on from a described scene to the end of its file.
+    has_narrative: bool  # The scene has more than a heading.
+    may_grow: bool  # The scene is short, follows a scene that has a synopsis, and ends its file.
     synopsis: SceneSynopsis | None
 
     @property
@@ -85,12 +85,16 @@ class Scene:
 
     @property
     def needs_automatic_synopsis(self) -> bool:
-        """Whether it has narrative, and either no synopsis or a stale one by the chat model."""
+        """Whether the chat model should write a synopsis for this scene.
+
+        The scene must have more than a heading, and either no synopsis or a stale one that the chat
+        model wrote.
+        """
         old = self.synopsis
         return self.has_narrative and (old is None or (old.stale and old.by_model))
 
     def near(self, number: int, most: int) -> "Scene":
-        """Narrow the scene to `most` paragraphs around the given one."""
+        """Narrow the scene to at most `most` paragraphs around paragraph `number`."""
         start = max(0, min(number - self.numbers.start - most // 2, len(self.numbers) - most))
         part = slice(start, start + most)
         return replace(self, numbers=self.numbers[part], passage_ids=self.passage_ids[part])
@@ -105,7 +109,7 @@ async def scenes_of_file(tx: Transaction, file_id: str) -> list[Scene]:
 
 
 async def scenes_where(tx: Transaction, condition: ColumnElement[bool]) -> list[Scene]:
-    """List the scenes of some files in one statement. Each file's are in order."""
+    """List the scenes of the files that match `condition`. Each file's scenes are in order."""
     files = await tx.execute(FILES.where(condition))
     return await asyncio.to_thread(list, _scenes(files.all()))
 
@@ -113,7 +117,10 @@ async def scenes_where(tx: Transaction, condition: ColumnElement[bool]) -> list[
 async def scenes_of_book(
     tx: Transaction, book_id: str, after: str | None = None
 ) -> AsyncIterator[Scene]:
-    """Yield a book's scenes in reading order, reading little more than the caller takes."""
+    """Yield a book's scenes in reading order, starting after the cursor `after`.
+
+    Files are fetched in growing batches, so little is wasted if the caller stops early.
+    """
     order, number = ("", 0) if after is None else _position(after)
     in_order = FILES.where(FileVersion.book_id == book_id).order_by(FileVersion.reading_order)
     rest, at_once = FileVersion.reading_order >= order, 1
@@ -202,7 +209,7 @@ class Scenes:
     async def page_at_commit(
         self, caller: Caller, book_id: str, request: PageRequest, *, needing_synopsis: bool
     ) -> tuple[str | None, Page[Scene]]:
-        """List scenes, with the id of a commit at which their paths and § numbers hold."""
+        """List scenes, with the id of a commit at which their paths and § numbers are valid."""
         while True:
             async with self.db.transaction(caller) as tx:
                 book = await visible_book(tx, book_id)
@@ -214,7 +221,10 @@ class Scenes:
     async def unplaced(
         self, caller: Caller, book_ids: Sequence[str], request: PageRequest
     ) -> dict[str, Page[Synopsis]]:
-        """List by book the synopses that people wrote in open files, and that have no scene now."""
+        """List each book's synopses that are no longer attached to any paragraphs.
+
+        Synopses that the chat model wrote, and those of confidential files, are left out.
+        """
         is_open = select(File.id).where(File.id == Synopsis.file_id, ~File.confidential).exists()
         wanted = Synopsis.first_paragraph.is_(None), ~Synopsis.by_model, is_open
         async with self.db.transaction(caller) as tx:
@@ -223,7 +233,7 @@ class Scenes:
     async def around(
         self, caller: Caller, places: Collection[tuple[str, int]]
     ) -> dict[tuple[str, int], Scene]:
-        """Return the scene of each (file id, passage id) that the last commit has."""
+        """Return the scene that contains each (file id, passage id), omitting removed passages."""
         found = {}
         for file_id in {file_id for file_id, _ in places}:
             async with queued_read(self.db, caller, file_id=file_id) as tx:

@@ -32,13 +32,14 @@ from services.text.tracking import ParagraphTracker, share_changed
 from services.validation import check_storable
 
 LONGEST_SYNOPSIS = 2000
-STALE_FROM = 0.2  # A synopsis is stale once this share of its text has changed.
+# A synopsis is stale when this fraction of the text that it describes has changed.
+STALE_FROM = 0.2
 
 MOST_SYNOPSES_AT_ONCE = 100
 
 
 def place(synopsis: Synopsis, numbers: range, paragraphs: Sequence[str]) -> None:
-    """Put a synopsis on these paragraphs of its file, and work out whether it is stale."""
+    """Attach a synopsis to the paragraphs with these `numbers`, and set whether it is stale."""
     synopsis.last_text = []
     synopsis.first_paragraph, synopsis.last_paragraph = numbers[0], numbers[-1]
     now = paragraphs[numbers[0] - 1 : numbers[-1]]
@@ -46,13 +47,13 @@ def place(synopsis: Synopsis, numbers: range, paragraphs: Sequence[str]) -> None
 
 
 def unplace(synopsis: Synopsis, last_text: Sequence[str]) -> None:
-    """Take a synopsis off its paragraphs, remembering their text in case it returns."""
+    """Detach a synopsis from its paragraphs, saving their text in case that text is restored."""
     synopsis.first_paragraph = synopsis.last_paragraph = None
     synopsis.last_text = list(last_text)
 
 
 async def store(tx: Transaction, team_id: str, book_id: str, synopses: Sequence[Synopsis]) -> None:
-    """Store and index synopses, each replacing those that it overlaps."""
+    """Store and index synopses, deleting any existing synopses that cover the same paragraphs."""
     taken = {(synopsis.file_id, number) for synopsis in synopses for number in synopsis.numbers}
     known = select(Synopsis).where(Synopsis.file_id.in_({file_id for file_id, _ in taken}))
     await discard(
@@ -82,7 +83,8 @@ class NewSynopsis:
     first: int
     last: int
     text: str
-    # The ids of the synopses that it may replace. With None, those that the caller's token wrote.
+    # The ids of the synopses that this one may replace. With None, it may replace any that the
+    # caller's access token wrote.
     replaces: Collection[str] | None = None
 
     @property
@@ -104,9 +106,10 @@ class Synopses:
         *,
         cleared: Sequence[NewSynopsis] = (),
     ) -> Book:
-        """Store synopses, and remove those that the `cleared` ones replace.
+        """Store synopses, and delete those listed in the `replaces` of each entry in `cleared`.
 
-        Paths and § numbers are that commit's, and are followed from there.
+        Paths and paragraph numbers refer to `commit_id`, and are mapped from there to the current
+        text.
         """
         async with locked_book(self.db, caller, book_id, Role.WRITER) as locked:
             if synopses or not cleared:
@@ -193,7 +196,7 @@ def _check(synopses: Sequence[NewSynopsis]) -> None:
 async def _placed(
     locked: LockedBook, version: FileVersion, synopses: list[NewSynopsis]
 ) -> tuple[list[Synopsis], list[str]]:
-    """Make rows for one file's new synopses, and return them with its present paragraphs."""
+    """Build rows for one file's new synopses. Return them and the file's current paragraphs."""
     tx, book = locked.tx, locked.book
     if version.confidential:
         locked.permissions.require_confidential(version.path)
@@ -223,9 +226,11 @@ async def _placed(
 async def _make_room(
     locked: LockedBook, rows: dict[Synopsis, NewSynopsis], paragraphs: list[str]
 ) -> None:
-    """Refuse to replace a synopsis that the caller has neither named nor written.
+    """Check that new synopses may replace the existing synopses that they overlap.
 
-    One of their own that they did not name stays on the paragraphs that are left to it.
+    Raise Conflict for an existing synopsis that the caller neither listed in `replaces` nor wrote.
+    One that the caller wrote but did not list is shrunk to its longest run of paragraphs that no
+    new synopsis covers.
     """
     unnamed, named = set[Synopsis](), set[Synopsis]()
     for row, new in rows.items():
@@ -247,7 +252,10 @@ async def _make_room(
 
 
 async def _clear(locked: LockedBook, card: NewSynopsis, commit_number: int | None) -> None:
-    """Remove the synopses that a card showed, unless another has taken their place."""
+    """Delete the synopses listed in `card.replaces`.
+
+    Raise Conflict if any is already gone and another synopsis now covers the card's paragraphs.
+    """
     shown = set(card.replaces or ())
     removal = delete(Synopsis).where(Synopsis.book_id == locked.book.id, Synopsis.id.in_(shown))
     removed = await locked.tx.scalars(removal.returning(Synopsis.id))

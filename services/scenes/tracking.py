@@ -1,4 +1,4 @@
-"""Keeps synopses on their paragraphs as commits change them."""
+"""Keeps each synopsis attached to the paragraphs it describes as commits edit the files."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -17,14 +17,16 @@ from services.text.alignment import each_word
 from services.text.scenes import is_body_text
 from services.text.tracking import ParagraphTracker
 
-MOST_STRAYS = 200  # The most unplaced synopses of other files that a commit looks for.
+# A commit tries to reattach at most this many detached synopses from files that it does not edit.
+MOST_STRAYS = 200
 
 
 async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """Move the edited files' synopses with their text.
+    """Move the edited files' synopses along with the text that they describe.
 
-    One whose text is gone returns with it, to its own file or from one open file to another.
-    Failing that, a person's stays on whatever was written in its place.
+    A synopsis whose text is removed is detached. It is reattached if that text reappears in the
+    same file, or in another file when neither file is confidential. Failing that, a synopsis that a
+    person wrote is attached to whatever text replaced the original.
     """
     of_book = (
         select(Synopsis)
@@ -52,7 +54,8 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
                 followed.append((synopses, before, revision))
 
     opened = [edit for edit in edits if not edit.confidential]
-    # Nothing leaves a file that is being unmarked, since what it has lost stays confidential.
+    # No synopsis moves out of a file that stops being confidential in this commit, since text
+    # removed from that file stays confidential.
     sources = (by_file[edit.file_id] for edit in opened if not edit.was_confidential)
     gone += [one for synopses in sources for one in synopses if not one.numbers]
     for edit in opened:
@@ -72,7 +75,10 @@ async def follow_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) ->
 
 
 async def seal_synopses(tx: Transaction, book: Book, edits: Sequence[Edit]) -> None:
-    """Seal the synopses of words that a file no longer has, when it stops being confidential."""
+    """When a file stops being confidential, seal the synopses of text that it no longer has.
+
+    A sealed synopsis stays confidential.
+    """
     for edit in (one for one in edits if one.opens):
         of_file = select(Synopsis).filter_by(file_id=edit.file_id)
         synopses = (await tx.scalars(of_file.options(undefer(Synopsis.described)))).all()
@@ -92,12 +98,12 @@ async def _paragraphs_after(tx: Transaction, book: Book, edit: Edit) -> list[str
 
 
 def _follow(synopses: list[Synopsis], revision: ParagraphTracker, is_confidential: bool) -> None:
-    """Move one file's synopses through a revision, and unplace those whose text is gone."""
+    """Update one file's synopses to its new paragraph numbers, detaching any whose text is gone."""
     for synopsis in (one for one in synopses if one.numbers):
         numbers = revision.follow(synopsis.numbers)
         was, left = _at(synopsis.numbers, revision.old), _at(numbers, revision.new)
         is_gone = not any(map(is_body_text, left)) and any(map(is_body_text, was))
-        # Words that leave a confidential file may be a secret, which the synopsis may repeat.
+        # Words removed from a confidential file may be a secret, which the synopsis may repeat.
         is_redacted = is_confidential and _words(was) - _words(left)
         if numbers is None or is_gone or is_redacted:
             unplace(synopsis, was)
@@ -112,7 +118,7 @@ def _follow(synopses: list[Synopsis], revision: ParagraphTracker, is_confidentia
 def _keep_on_rewritten_text(
     synopses: list[Synopsis], before: dict[Synopsis, range], revision: ParagraphTracker
 ) -> None:
-    """Give people's synopses the paragraphs that their scenes were rewritten or cut into."""
+    """Attach synopses that people wrote to the paragraphs that replaced their scenes' text."""
     people = [synopsis for synopsis in synopses if not synopsis.by_model]
     taken = {number for synopsis in people for number in synopsis.numbers}
     in_order = sorted(before.keys() & people, key=lambda one: before[one].start)
@@ -133,9 +139,10 @@ def _keep_on_rewritten_text(
 def _find_returned(
     astray: list[Synopsis], present: list[Synopsis], revision: ParagraphTracker
 ) -> dict[Synopsis, range]:
-    """Find where the file has exactly the text that each synopsis described, or was last on.
+    """Find paragraphs to which each of the `astray` synopses can be reattached.
 
-    The place must be free, except that the chat model's synopsis gives way to a person's.
+    The paragraphs must match exactly the text that the synopsis described, or was last attached to.
+    They must have no other synopsis, except that a person's synopsis displaces the chat model's.
     """
     holders, found = {number: one for one in present for number in one.numbers}, {}
     for synopsis in sorted(astray, key=lambda one: one.by_model):
@@ -148,7 +155,7 @@ def _find_returned(
 
 
 def _displace(synopses: list[Synopsis], numbers: range, revision: ParagraphTracker) -> None:
-    """Unplace the synopses that overlap these paragraphs."""
+    """Detach the synopses that overlap the paragraphs with these `numbers`."""
     for synopsis in synopses:
         held = synopsis.numbers
         if held and held.start < numbers.stop and numbers.start < held.stop:
@@ -170,7 +177,10 @@ async def _move_to(
     arrivals: dict[Synopsis, range],
     paragraphs: Sequence[str],
 ) -> list[Synopsis]:
-    """Move synopses to another file as new rows, since each is indexed and hidden with its file."""
+    """Move synopses to another file, by deleting their rows and inserting new ones.
+
+    New rows are needed because a synopsis is indexed, and made confidential, with its file.
+    """
     moved = []
     for old, numbers in arrivals.items():
         kept = {"text": old.text, "described": old.described, "by_model": old.by_model}
@@ -178,7 +188,8 @@ async def _move_to(
         place(moved[-1], numbers, paragraphs)
     await discard(tx, arrivals)
     await store(tx, book.team_id, book.id, moved)
-    for old, new in zip(arrivals, moved, strict=True):  # The database credited the caller.
+    # The database recorded the caller as the author, so restore the original author.
+    for old, new in zip(arrivals, moved, strict=True):
         writer = {"token_id": old.token_id, "through": old.through}
         await tx.execute(update(Synopsis).filter_by(id=new.id).values(writer))
     return moved

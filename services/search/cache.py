@@ -1,7 +1,8 @@
 """The cache of indexes and texts that a process keeps between searches.
 
-The cache supplies candidates, and PostgreSQL checks them again. What does not fit in memory goes to
-unnamed files, which end with the process. A purge in any process evicts its book.
+The cache supplies candidates, and PostgreSQL checks them again. Entries that do not fit in memory
+go to unnamed temporary files, which disappear when the process exits. When any process purges a
+file, every process evicts that book's entries.
 """
 
 import asyncio
@@ -32,14 +33,15 @@ log = logging.getLogger(__name__)
 Entry = TypeVar("Entry")
 
 PURGE_POLL_SECONDS = 5
-# A purge is applied twice, since a running search may put back what it read.
+# A purged book is evicted twice, since a search that was running may cache the old text again.
 EVICTIONS_PER_PURGE = 2
 
 
 class Segment:
-    """An append-only file. It stays mapped, so reading an array from it copies nothing.
+    """An append-only temporary file, memory-mapped so that reading an array copies nothing.
 
-    It is closed when nothing refers to it, so a search can go on with what it has read.
+    The file is closed only when nothing refers to the segment, so a running search can keep using
+    arrays from a segment that was evicted.
     """
 
     def __init__(self, size: int) -> None:
@@ -60,7 +62,7 @@ class Segment:
 
 class Written(NamedTuple):
     segment: Segment
-    parts: list[memoryview]  # The pickle, and then each array in it.
+    parts: list[memoryview]  # The pickled entry, followed by the buffer of each of its arrays.
 
 
 class Overflow:
@@ -82,7 +84,7 @@ class Overflow:
         self._entries.pop(key, None)
 
     def write(self, entry: object) -> Written | None:
-        """Write an entry, from a thread. Return None if the disk will not take it."""
+        """Write an entry to disk, or return None if that fails or is disabled. Runs in a thread."""
         if not self._most_bytes:
             return None
         arrays: list[pickle.PickleBuffer] = []
@@ -100,9 +102,10 @@ class Overflow:
             return None
 
     def enter(self, key: Hashable, written: Written | None) -> None:
-        """Make a written entry readable.
+        """Register an entry that `write` has written, so that `get` can find it.
 
-        When the disk is full a random segment goes: the oldest is what a long scan needs next.
+        Over the size limit, a random segment is evicted. Evicting the oldest would drop exactly
+        what a long, repeated scan needs next.
         """
         self._last = written.segment if written else None
         if written is None:
@@ -157,7 +160,8 @@ class Cache:
         self._drop(key)
         self._entries[key] = entry
         self._room -= entry.size
-        if entry.size > self._most_bytes:  # It would push out all the rest, and then go itself.
+        # Evict an oversized entry first, or it would evict all the others and still not fit.
+        if entry.size > self._most_bytes:
             self._entries.move_to_end(key, last=False)
         if self._room < 0:
             async with self._writing:
@@ -188,12 +192,12 @@ class Cache:
 class CacheInvalidator:
     """Polls for purges, and evicts their books from this process's caches.
 
-    No result depends on it, since PostgreSQL checks each result again.
+    Search results are correct without this, since PostgreSQL checks each result again.
     """
 
     db: Database
     cache: Cache
-    forget_answers: Callable[[set[str]], None]  # It is given the books.
+    forget_answers: Callable[[set[str]], None]  # This is called with the ids of the purged books.
 
     async def run(self) -> None:
         seen = Counter[tuple[str, int]]()
@@ -212,5 +216,8 @@ class CacheInvalidator:
 
 
 def _book_of(key: Hashable) -> object:
-    """Return a key's book id. An index's key is that id, and a text's starts with a content key."""
+    """Return the id of the book that a cache key belongs to.
+
+    An index's key is the book id itself. A text's key is a tuple that starts with a `ContentKey`.
+    """
     return key[0][1] if isinstance(key, tuple) else key

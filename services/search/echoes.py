@@ -1,4 +1,4 @@
-"""Finds passages that are like each other, from the stored vectors and for free."""
+"""Finds similar passages ("echoes") from the stored vectors, without charging credits."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -27,16 +27,21 @@ from services.search.requests import MOST_HITS
 from services.search.semantic import SemanticSearch
 from services.text.matching import DeadlineCheck
 
-# Two texts of one book have a typical cosine, which differs by model. An echo has this much of
-# what is left between that and 1.
+# Two paragraphs echo each other if their cosine is at least this fraction of the way from the
+# book's typical cosine to 1. The typical cosine differs by model.
 ECHO = 0.7
-MOST_TYPICAL = 0.7  # Without a cap, a book of a few alike paragraphs has no echoes.
-SHORTEST = 80  # Short lines repeat in any book. A Han character counts 3.
+# This caps the typical cosine, or a book of only a few similar paragraphs would have no echoes.
+MOST_TYPICAL = 0.7
+# Shorter chunks are ignored, since short lines repeat in any book. A Han character counts as 3.
+SHORTEST = 80
 ROWS_AT_ONCE = 256
 
 
 class Echo(NamedTuple):
-    """Two similar paragraphs. Each hit's `quoted` is the similar part, unless that is all of it."""
+    """Two similar paragraphs.
+
+    Each hit's `quoted` is the span that is similar, or None if the whole paragraph is.
+    """
 
     earlier: Hit
     later: Hit
@@ -56,7 +61,10 @@ class Echoes:
     citations: Citations
 
     async def similar(self, caller: Caller, file_id: str, paragraph: int, limit: int) -> Similar:
-        """List the paragraphs of its book that are most like this one, or like what it became."""
+        """List the paragraphs most similar to the given paragraph, from the same book.
+
+        If the paragraph has been edited since it was cited, its current version is used.
+        """
         if limit < 1:
             raise Invalid(Reason.UNDER_ONE, "limit")
         db = self.search.db
@@ -112,7 +120,10 @@ class Echoes:
 def _nearest(
     book: IndexedBook, loaded: LoadedIndex, passage_id: int | None, most: int
 ) -> list[Candidate]:
-    """List the passage itself and then the nearest others, or nothing if it has no vector."""
+    """List the given passage, and then the `most` passages that are most similar to it.
+
+    The list is empty if the passage has no vector.
+    """
     index = loaded.index
     ids, shares = index.passages["id"], index.chunks["share"]
     for own in np.flatnonzero(ids == passage_id):
@@ -149,7 +160,11 @@ def _comparable(loaded: LoadedIndex, only: Selection) -> Numbers:
 def _pairs(
     book_id: str, index: MemoryIndex, chunks: Numbers, check: DeadlineCheck
 ) -> list[tuple[Candidate, Candidate]]:
-    """Pair each chunk with its nearest in an earlier row, so that n copies make n - 1 pairs."""
+    """List the pairs of passages that echo each other, the most similar first.
+
+    Each chunk is paired only with its most similar chunk in a passage with a lower id, so n copies
+    of a text make n - 1 pairs.
+    """
     if not len(chunks):
         return []
     ids = np.repeat(index.passages["id"], index.passages["chunks"])
@@ -179,7 +194,7 @@ def _pairs(
 
 
 def _with_quote(hit: Hit, candidate: Candidate) -> Hit:
-    """Give a hit the candidate's score, and quote the part that echoes."""
+    """Give a hit the candidate's score, and set `quoted` to the span that is similar."""
     is_whole = candidate.closest == (0, len(hit.prose))
     closest = (0, 0) if is_whole else candidate.closest
     return replace(

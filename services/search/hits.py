@@ -71,12 +71,13 @@ PATHS = ScopedStatement(
 )
 
 
-# What may be part of a word, where a text is cut.
+# These match a possibly partial word at the start or the end of a truncated text.
 BROKEN_START, BROKEN_END = re.compile(r"\A\S{0,30}\s+"), re.compile(r"\s\S{0,30}\Z")
 
 Ranked = TypeVar("Ranked", Candidate, "Hit")
 
-SCORE_TOLERANCE = 0.03  # A present version wins if it scores within this of the best.
+# A paragraph's current version is preferred if it scores within this of the top-scoring version.
+SCORE_TOLERANCE = 0.03
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,11 @@ class Hit:
     until: int | None
     block: Block = field(compare=False)
     score: float
-    closest: Span  # A part of its prose.
+    closest: Span  # The span of `prose` that is closest in meaning to the question.
     group: int
-    others: tuple["Hit", ...] = ()  # The other hits of its group, best first.
-    quoted: Span | None = None  # The part of its prose that an answer rests on, or that echoes.
+    others: tuple["Hit", ...] = ()  # The other hits in the same scene or file, best first.
+    # The span of `prose` that supports an answer, or that is similar to another paragraph.
+    quoted: Span | None = None
 
     @property
     def prose(self) -> str:
@@ -126,14 +128,17 @@ class Hit:
 
     @property
     def place(self) -> tuple[str, str, int]:
-        """A key for reading order."""
+        """A sort key that puts hits in reading order."""
         return self.book_id, reading_order(self.path), self.paragraph
 
     def as_candidate(self) -> Candidate:
         return Candidate(self.book_id, self.id, self.score, self.closest, self.group)
 
     def excerpt(self, most: int) -> str:
-        """Cut its prose to that weight, around the part that is closest to the question."""
+        """Shorten `prose` to about `most` characters, around the part closest to the question.
+
+        A Han character counts as 3.
+        """
         room = characters_for_weight(self.prose, most)
         start = max(0, min((sum(self.closest) - room) // 2, len(self.prose) - room))
         stop = start + room
@@ -145,7 +150,10 @@ class Hit:
         return unwrap(text)
 
     def marks(self, question: str) -> list[Span]:
-        """Find its quote, or its best sentences for the question, in the text of its block."""
+        """Return the spans to highlight, as offsets into `block.text`.
+
+        They cover `quoted` if that is set, or else the sentences that best match the question.
+        """
         spans = [self.quoted] if self.quoted else best_sentences(self.prose, self.closest, question)
         if not spans or self.prose == self.block.text:
             return spans
@@ -163,7 +171,7 @@ class Hit:
 
 
 def in_groups(ranked: Sequence[Ranked]) -> list[list[Ranked]]:
-    """Gather each group's members. Groups and members stay in their order."""
+    """Split ranked items into lists by their `group`, preserving their order."""
     groups: dict[int, list[Ranked]] = {}
     for one in ranked:
         groups.setdefault(one.group, []).append(one)
@@ -171,7 +179,7 @@ def in_groups(ranked: Sequence[Ranked]) -> list[list[Ranked]]:
 
 
 def with_others(hits: Sequence[Hit]) -> list[Hit]:
-    """Keep the best hit of each group, and give it the rest."""
+    """Return the best hit of each group, with the group's remaining hits in its `others`."""
     return [replace(best, others=tuple(rest)) if rest else best for best, *rest in in_groups(hits)]
 
 
@@ -226,7 +234,11 @@ def one_for_each_paragraph(hits: Sequence[Hit], most: int, question: str) -> lis
 
 
 def _preferred_version(versions: list[Hit], asked: set[str]) -> Hit:
-    """Choose the present version, unless the best is clearly better or has query words it lacks."""
+    """Choose which version of a paragraph to show. `versions` are sorted best first.
+
+    Prefer the current version, unless the top-scoring version is clearly better or matches query
+    words that the current one lacks.
+    """
     best = versions[0]
     remembered = asked.intersection(terms(model_text(best.prose)))
     as_good = (
@@ -240,7 +252,10 @@ def _preferred_version(versions: list[Hit], asked: set[str]) -> Hit:
 
 
 def _could_be_a_version(hit: Hit, versions: list[Hit]) -> bool:
-    """Say whether a hit may be a version of these. Paragraphs that shared a commit cannot be."""
+    """Say whether `hit` could be another version of the paragraph in `versions`.
+
+    Two paragraphs that existed in the same commit cannot be versions of each other.
+    """
     return all(
         other.book_id == hit.book_id
         and (other.since >= (hit.until or math.inf) or hit.since >= (other.until or math.inf))

@@ -17,9 +17,11 @@ from services.text.characters import unwrap
 from services.text.front_matter import LONGEST, START, Labels
 from services.text.paths import Format, format_of
 
-MOST_HIDDEN = 100  # Paragraphs before a title, such as those of front matter.
+# Look for a title only in this many paragraphs, which allows for hidden ones such as front matter.
+MOST_HIDDEN = 100
 
-# A file's last version is never packed, and a confidential one gives null.
+# This selects the start of each current file. A current version is never compressed, and a
+# confidential file gives NULL.
 HEADS = Statement(
     select(
         FileVersion.file_id,
@@ -68,7 +70,7 @@ class FileLabels:
         return await asyncio.to_thread(_read, heads) if heads else {}
 
     async def titles(self, caller: Caller, file_ids: Collection[str]) -> dict[str, str]:
-        """Take each title from the front matter, or else an opening heading or short line."""
+        """Return each file's title: from its front matter, an opening heading or a short line."""
         rows = await OPENINGS.rows(self.db.autocommit(caller), file_ids=list(file_ids))
         lines = {row["file_id"]: unwrap(row["opening"]) for row in rows}
         labels = await self.of_files(caller, file_ids)

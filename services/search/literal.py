@@ -37,7 +37,8 @@ LIST_NAME = "matches"
 CURSOR_POSITION = re.compile(r"(\w+) (\d{1,9}) (\d{1,18})", re.ASCII)
 
 MOST_SPELLINGS = 100
-RECHECK_SECONDS = 0.05  # After a longer search, check that no file has become confidential.
+# If a search takes longer than this, check again that no file has become confidential.
+RECHECK_SECONDS = 0.05
 
 
 def folding_of(query: LiteralQuery) -> Folding:
@@ -59,11 +60,15 @@ def matcher_for(query: LiteralQuery) -> Spellings | AllWords:
 
 
 class Cursor(NamedTuple):
-    """A place among the matches. The pages after it read that book as it was at that commit."""
+    """A position in the list of matches, for pagination.
+
+    Later pages read the book `book_id` as it was at `commit_number`, so that edits do not shift the
+    matches.
+    """
 
     book_id: str
     commit_number: int
-    matches: int  # How many of that book's matches come up to here.
+    matches: int  # How many of that book's matches precede the next page.
 
     @classmethod
     def read(cls, cursor: str) -> "Cursor":
@@ -81,10 +86,11 @@ class FileMatches:
     file_id: str
     path: str
     count: int
-    since: int  # The commit that made the version; or for earlier text, the last that had it.
+    # The commit that made this version. For removed text, it is the last commit that had the text.
+    since: int
     current: bool = True
-    matches: list[Match] = field(default_factory=list)  # Those on the page.
-    cursors: list[Cursor] = field(default_factory=list)  # One for each of them.
+    matches: list[Match] = field(default_factory=list)  # Only the matches on the requested page.
+    cursors: list[Cursor] = field(default_factory=list)  # One cursor for each of `matches`.
     # Counts by the phrase that was asked for (None for a typo) and its spelling in the text.
     forms: Counter[tuple[str | None, str]] = field(default_factory=Counter)
 
@@ -99,16 +105,18 @@ class Scan:
         self._is_limited, self._paragraphs = scenes is not None, defaultdict[str, set[int]](set)
         for scene in scenes or ():
             self._paragraphs[scene.file_id].update(scene.numbers)
-        # With history, an earlier match does not count if a later one reads the same.
+        # Hashes of the text around each match so far. In a search of history, a match in removed
+        # text is skipped if a newer match has the same text around it.
         self._seen: set[int] = set()
         self._query, self._after = query, after or Cursor("", 0, 0)
         self._book_id, self._before_book = "", 0
-        self.skipped = 0  # The matches before the page.
+        self.skipped = 0  # How many matches precede the page.
         self._wanted = matcher_for(query)
         self._unread = deque[tuple[Record, Searchable]]()
         self.count = 0
         self.files: list[FileMatches] = []
-        self.left_out: list[FileMatches] = []  # Structured files that have matches.
+        # Structured (JSON) files that have matches but are excluded from the results.
+        self.left_out: list[FileMatches] = []
 
     def add(self, files: Iterable[tuple[Record, Searchable]]) -> None:
         self._unread.extend(files)
@@ -133,7 +141,10 @@ class Scan:
             self._unread.popleft()
 
     def _page(self) -> range:
-        """Return the numbers of the page's matches, as far as the books read so far can tell."""
+        """Return the range of match numbers on the requested page.
+
+        The range is empty until the scan reaches the book that the cursor points into.
+        """
         if self._book_id < self._after.book_id:
             return range(sys.maxsize, sys.maxsize)
         is_its_book = self._book_id == self._after.book_id
@@ -182,7 +193,7 @@ class Found:
     left_out: list[FileMatches]  # Structured files that were not asked for, and have matches.
     end_cursor: str | None
     has_next: bool
-    skipped: int  # The matches on earlier pages.
+    skipped: int  # How many matches are on earlier pages.
 
     @property
     def cursors(self) -> list[str]:
@@ -195,7 +206,7 @@ class Found:
 
     @property
     def by_file(self) -> list[FileMatches]:
-        """List each file once, with the matches in its earlier text counted in."""
+        """One entry for each file, whose count includes the matches in its removed text."""
         files: dict[str, FileMatches] = {}
         for file in self.files:
             first = files.get(file.file_id)
@@ -208,7 +219,11 @@ class Found:
 
     @cached_property
     def spellings(self) -> dict[str, int]:
-        """The counts of the phrases as asked and of typos as first written, most frequent first."""
+        """The number of matches for each spelling, most frequent first.
+
+        A match is counted under the query phrase that it matched. A fuzzy match is counted under
+        the typo, as the book first spells it.
+        """
         counts, slips = Counter[str](), dict[str, str]()
         for (phrase, written), count in self._forms():
             if phrase is None:
@@ -219,9 +234,10 @@ class Found:
 
     @property
     def variants(self) -> list[str]:
-        """The book's own spellings of the query, and then the others that may be meant for it.
+        """The ways that the book spells the query, then the alternatives and typos that matched.
 
-        A typo counts only if it starts in the same case: "may" is no spelling of Mary.
+        A typo is included only if its first letter has the same case as the query's usual spelling,
+        so that "may" is not listed as a spelling of "Mary".
         """
         own, others, slips = Counter[str](), Counter[str](), Counter[str]()
         for (phrase, written), count in self._forms():
@@ -256,9 +272,11 @@ class LiteralSearch:
             return await self._find(caller, query, deadline)
 
     async def find_nearest(self, caller: Caller, query: LiteralQuery, deadline: Deadline) -> Found:
-        """Try the phrase, then its words in any order, and then both in earlier text too.
+        """Run progressively looser searches, and return the first that has matches.
 
-        Words in quotation marks stay a phrase. The result's query says what was found.
+        Try the query as a phrase, then its words in any order, and then both again including
+        removed text. A query in quotation marks is always treated as a phrase. The result's `query`
+        shows which search matched.
         """
         phrase = None if query.exact else unquoted(query.text)
         query = replace(query, text=phrase or query.text)

@@ -1,7 +1,8 @@
 """Loads books' indexes into memory, keeps them current, and writes their snapshots.
 
-A snapshot is a fully indexed book's arrays in one database row, written beside the worker. A load
-starts from the snapshot, if there is one, and reads only the passages that have changed since.
+A snapshot holds a fully indexed book's arrays in one database row. The process that runs the worker
+writes the snapshots. A load starts from the snapshot, if there is one, and reads only the passages
+that have changed since.
 """
 
 import asyncio
@@ -37,7 +38,8 @@ from services.search.postings import Numbers, Postings
 from services.search.spelling import Vocabulary
 from services.search.surroundings import Arrangement, Sections, in_reading_order
 
-# Raise it when the arrays, or the terms that a text gives, change. The worker then writes anew.
+# Increment this when the layout of the arrays changes, or the way that text is split into terms.
+# The worker then rewrites every snapshot.
 FORMAT = 1
 ALIGNMENT = 64
 
@@ -65,7 +67,8 @@ _PASSAGE = (
         Passage.synopsis_id.is_not(None).label("is_synopsis"),
     )
     .filter_by(team_id=_CHANGED.c.team_id, book_id=_CHANGED.c.book_id, id=_CHANGED.c.passage_id)
-    .limit(1)  # Keeps it one look-up for each passage, whatever the statistics say.
+    # LIMIT 1 makes the planner do one look-up for each passage, whatever the statistics say.
+    .limit(1)
     .lateral()
 )
 _CHUNKS = (
@@ -103,9 +106,10 @@ SYNOPSES = Statement(
 )
 
 SNAPSHOT_POLL_SECONDS = 10
-# A book that is being edited keeps its snapshot this long, since each is megabytes to write.
+# A book's snapshot is rewritten at most this often as it is edited, since each takes megabytes.
 SNAPSHOT_KEPT_FOR = timedelta(minutes=10)
-# Past this, packing a book would take more memory than a worker should, searched or not.
+# A larger book gets no snapshot. Building one would take too much of the worker's memory, for a
+# book that may never be searched.
 MOST_PARAGRAPHS = 100_000
 
 _IS_GOOD_ENOUGH = and_(
@@ -141,14 +145,15 @@ class LoadedIndex:
     index: MemoryIndex
     arrangement: Arrangement
     sections: Sections
-    scenes: Numbers | None = None  # A number for each passage's scene, once a search has asked.
+    # The id of each passage's scene. None until a search groups its hits by scene.
+    scenes: Numbers | None = None
 
     @property
     def size(self) -> int:
         return self.index.size + self.arrangement.size + self.sections.size
 
     def can_update_to(self, book: IndexedBook) -> bool:
-        """Say whether reading the changed passages is enough to bring it up to date."""
+        """Say whether this copy can be updated from the changed passages, without a full reload."""
         return self.model_id == book.model_id and self.erasures == book.erasures
 
     def is_current(self, book: IndexedBook) -> bool:
@@ -175,7 +180,7 @@ def pack(loaded: LoadedIndex) -> bytes:
 
 
 async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, LoadedIndex]:
-    """Load those of the books' snapshots that can be brought up to date."""
+    """Load the books' snapshots, skipping any that cannot be updated incrementally."""
     if not books:
         return {}
     wanted = {book.id: book for book in books}
@@ -198,7 +203,7 @@ def _unpack(row: Record) -> LoadedIndex:
 
 
 def _arrays_in(data: bytes) -> Iterator[Numbers]:
-    """Read each array in place, where `np.load` would copy it."""
+    """Yield each array as a view of `data`, since `np.load` would copy it."""
     file = io.BytesIO(data)
     while file.seek(-file.tell() % ALIGNMENT, io.SEEK_CUR) < len(data):
         np.lib.format.read_magic(file)
@@ -214,7 +219,10 @@ class IndexLoader:
     async def load_batch(
         self, caller: Caller, books: Sequence[IndexedBook], *, with_scenes: bool
     ) -> tuple[list[LoadedIndex], list[IndexedBook]]:
-        """Return the cached books with one newly loaded batch, and the books still to load."""
+        """Load one batch of the books whose indexes are not cached.
+
+        Return the cached and newly loaded indexes, and the books that remain to be loaded.
+        """
         cached = [self._cached(book, with_scenes) for book in books]
         found = [one for one in cached if one]
         left = [book for book, one in zip(books, cached, strict=True) if not one]
@@ -245,7 +253,8 @@ class IndexLoader:
                 loaded = await load(self._db, caller, book, loaded)
             if with_scenes and loaded.scenes is None:
                 loaded = await add_scenes(self._db, caller, loaded)
-            # A caller who has just lost access sees no files, and that must not be cached.
+            # A caller who has just lost access sees no files, and that empty index must not be
+            # cached.
             is_whole = len(loaded.arrangement.order) or not book.status.paragraphs_total
             if loaded is not kept.get(book.id) and is_whole:
                 await self._cache.keep(book.id, loaded)
@@ -262,7 +271,7 @@ class IndexLoader:
 async def load(
     db: Database, who: Identity, book: IndexedBook, old: LoadedIndex | None
 ) -> LoadedIndex:
-    """Read a book's passages, or only those that have changed since an older copy."""
+    """Build a book's in-memory index. Given `old`, read only the passages changed since then."""
     async with db.transaction(who) as tx:
         rows: list[Any] = await CHANGED_PASSAGES.rows(
             tx, book=book.id, model=book.model_id, since=old.index.revision if old else 0
@@ -286,7 +295,10 @@ async def add_scenes(db: Database, who: Identity, loaded: LoadedIndex) -> Loaded
 
 
 def _scene_numbers(index: MemoryIndex, scenes: list[Scene]) -> Numbers:
-    """Label each passage with the id of its scene's first passage, or else with its own."""
+    """Return a scene id for each passage: the id of the first passage in its scene.
+
+    A passage that is in no scene gets its own id.
+    """
     firsts = {one: scene.passage_ids[0] for scene in scenes for one in scene.passage_ids}
     return np.array([firsts.get(one, one) for one in index.passages["id"].tolist()], np.int64)
 
@@ -321,7 +333,8 @@ async def _write_snapshot(db: Database, team_id: str, book_id: str) -> None:
     loaded = await add_scenes(db, worker, await load(db, worker, book, None))
     arrays = await asyncio.to_thread(pack, loaded)
     async with locked_index(db, worker, book_id) as (tx, index):
-        if index and index.erasures == book.erasures:  # Otherwise it holds erased text.
+        # If text was erased meanwhile, the snapshot may contain it and must not be saved.
+        if index and index.erasures == book.erasures:
             await tx.execute(delete(IndexSnapshot).filter_by(book_id=book_id))
             snapshot = insert(IndexSnapshot).values(
                 team_id=team_id,

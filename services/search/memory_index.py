@@ -29,19 +29,20 @@ PASSAGE = np.dtype(
     ],
     align=True,
 )
-# A chunk's vector is the book's centre plus `scale` times its row of 8-bit numbers. `lean` is the
-# product of those two parts. The shares sum a passage's vectors to one of length 1.
+# A chunk's vector is the book's `centre` plus `scale` times the chunk's row of 8-bit integers.
+# `lean` is the dot product of those two terms. Weighting each of a passage's chunk vectors by its
+# `share` and summing them gives the passage's unit vector.
 CHUNK = np.dtype(
     [
         *(("start", np.int32), ("stop", np.int32)),
         *((name, np.float32) for name in ("share", "scale", "lean")),
     ]
 )
-ROWS_AT_ONCE = 4096  # It bounds the memory that rounding takes.
+ROWS_AT_ONCE = 4096  # Vectors are quantised in batches of this size, to limit memory use.
 
 
 class Selection(NamedTuple):
-    """The part of a book that is searched. A field that is None does not narrow it."""
+    """The files and passages of a book to search. A field that is None excludes nothing."""
 
     file_ids: Collection[str] | None = None
     passage_ids: Collection[int] | None = None
@@ -57,13 +58,18 @@ class Cosines(NamedTuple):
 
 @dataclass(frozen=True)
 class MemoryIndex:
-    """A book's index in arrays. It is immutable, so a search can use it while the next is built."""
+    """A book's index in arrays.
+
+    It is immutable, so a search can keep using it while an updated copy is built.
+    """
 
     revision: int
     passages: NDArray[np.void]
-    chunks: NDArray[np.void]  # These two have a row for each chunk, in the order of the passages.
+    # `chunks` and `vectors` have a row for each chunk, in the order of the passages.
+    chunks: NDArray[np.void]
     vectors: NDArray[np.int8]
-    centre: Numbers  # What the vectors have in common. Rounding only the rest halves the error.
+    # The mean vector. It is subtracted before quantising, which halves the rounding error.
+    centre: Numbers
     words: Postings
     pairs: Postings
     vocabulary: Vocabulary
@@ -95,7 +101,10 @@ class MemoryIndex:
         )
 
     def updated(self, rows: Sequence[Mapping[str, Any]], synopses: Sequence[int]) -> "MemoryIndex":
-        """Return a copy with these passages added or replaced, keeping only the listed synopses."""
+        """Return a copy with the passages in `rows` added or replaced.
+
+        Existing synopses whose passage ids are not in `synopses` are dropped.
+        """
         new = MemoryIndex.of(rows, self.centre if len(self.centre) else None)
         kept = ~np.isin(self.passages["id"], [row["id"] for row in rows])
         kept &= ~self.passages["is_synopsis"] | np.isin(self.passages["id"], synopses)
@@ -127,7 +136,10 @@ class MemoryIndex:
         return mask
 
     def cosines(self, vector: Numbers) -> Cosines:
-        """Compare a unit vector with each chunk's. NumPy has no quick product of integers."""
+        """Compute the cosines of a unit vector with every chunk and passage.
+
+        This uses SimSIMD, since NumPy has no fast matrix product for integers.
+        """
         rounded, scale = _quantise(vector - self.centre)
         products = np.asarray(
             simsimd.cdist(rounded[None], self.vectors, "dot", out_dtype="float32")
@@ -136,7 +148,7 @@ class MemoryIndex:
         return self.by_passage(rest + self.chunks["lean"] + vector @ self.centre)
 
     def by_passage(self, each: Numbers) -> Cosines:
-        """Work out the passages' cosines from their chunks'."""
+        """Compute each passage's cosines from `each`, the cosine of every chunk."""
         best = np.maximum.reduceat(each, self.first_chunks)
         return Cosines(each, best, np.add.reduceat(each * self.chunks["share"], self.first_chunks))
 
@@ -160,7 +172,10 @@ class MemoryIndex:
 
     @cached_property
     def typical_cosine(self) -> float:
-        """The mean cosine of two chunks. It varies by model, and is higher in a uniform book."""
+        """The mean cosine between two of the book's chunks.
+
+        It varies by model, and is higher in a book whose text is all alike.
+        """
         sample = slice(None, None, 1 + len(self.vectors) // 1000)
         scales = self.chunks["scale"][sample]
         mean = self.centre + np.einsum("i,ij", scales / len(scales), self.vectors[sample])
@@ -169,27 +184,27 @@ class MemoryIndex:
 
 @functools.lru_cache(maxsize=64)
 def _key(*names: str) -> int:
-    """Hash a file or a section, in a way that is the same in every process."""
+    """Hash a file id, with any headings of a section, to the same integer in every process."""
     digest = hashlib.blake2b("\n".join(names).encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
 
 def stored_vectors(rows: Sequence[Mapping[str, Any]]) -> Numbers:
-    """Read vectors as pgvector sends them: two 16-bit numbers, and then the half floats."""
+    """Parse vectors in pgvector's binary format: a 4-byte header, and then 16-bit floats."""
     sent = [vector for row in rows for vector in row["vectors"]]
     return np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1 if sent else 2)[:, 2:]
 
 
 def _quantise(vectors: Numbers) -> tuple[NDArray[np.int8], Numbers]:
-    """Round a vector, or each of several, and return the factors that scale them back."""
+    """Quantise one or more vectors to 8-bit integers, and return them with their scale factors."""
     scales = np.maximum(np.abs(vectors).max(axis=-1), 1e-6) / 127
     return np.rint(vectors / scales[..., None]).astype(np.int8), scales
 
 
 def _terms(texts: Iterable[str]) -> tuple[list[Terms], list[str]]:
-    """Return each text's terms, and all their words.
+    """Return each text's hashed terms, and the words of all the texts for the vocabulary.
 
-    A book says the same words again and again, so each is worked out once.
+    Words repeat often in a book, so each word's terms are computed once and cached.
     """
     terms, words = [], list[str]()
 
@@ -218,9 +233,10 @@ def _passage(row: Mapping[str, Any]) -> tuple[int, ...]:
 
 
 def _chunks(rows: Sequence[Mapping[str, Any]], vectors: Numbers) -> Iterator[Any]:
-    """Yield the chunks' rows, with the shares that sum a passage's vectors to a unit vector.
+    """Yield a `CHUNK` row for each chunk.
 
-    A window or a sentence has no share.
+    A row's `share` is the chunk's weight in its passage's unit vector. The extra chunks that
+    overlap the main ones, which are sliding windows and single sentences, have a share of 0.
     """
     first = 0
     for row in rows:

@@ -31,7 +31,7 @@ NOWHERE = array("I")
 
 
 class Chapter(NamedTuple):
-    """An open file that has text."""
+    """A file that has text and is not confidential."""
 
     book_id: str
     file_id: str
@@ -77,7 +77,7 @@ class MentionTable:
 
 @dataclass(frozen=True)
 class FileMentions:
-    """What is cached of one text: for each name that has been sought, the § of each mention."""
+    """The cached mentions in one file: for each name searched so far, each mention's § number."""
 
     by_name: Mapping[Forms, Sequence[int]]
 
@@ -151,7 +151,10 @@ class Mentions:
         kept: Collection[Forms],
         deadline: Deadline,
     ) -> tuple[list[Chapter], list[Mapping[Forms, Sequence[int]]]]:
-        """Find mentions by file, scanning what is not cached. Only `kept` names stay cached."""
+        """Find the mentions of the `wanted` names in each file, scanning files only if not cached.
+
+        Cached results for names that are not in `kept` are dropped from the files that are scanned.
+        """
         rows = await self.texts.listed(caller, Scope(book_id))
         known = {row["file_id"]: self.cache.get(_key(row), FileMentions) for row in rows}
         files = {file_id: dict(one.by_name) if one else {} for file_id, one in known.items()}
@@ -162,7 +165,8 @@ class Mentions:
                 texts = await self.texts.read(caller, group, deadline)
                 try:
                     await deadline.run(partial(_scan, texts, needed, files))
-                finally:  # What was done before the deadline need not be done again.
+                # Cache the results even after a timeout, so that a retry need not repeat the work.
+                finally:
                     for row, _ in texts:
                         found = files[row["file_id"]].copy()
                         by_name = {forms: found[forms] for forms in found.keys() & present}
@@ -185,7 +189,10 @@ def _scan(
     files: Mapping[str, dict[Forms, Sequence[int]]],
     check: DeadlineCheck,
 ) -> None:
-    """Add the names' mentions to `files`. As in a literal search, a script's JSON is skipped."""
+    """Add the names' mentions to `files`.
+
+    As in a literal search, the JSON files of a script book are skipped.
+    """
     spellings = {forms: forms.spellings() for forms in names}
     for row, file in texts:
         found, text = files[row["file_id"]], file.text

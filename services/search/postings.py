@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 SATURATION = 0.6  # BM25's k1 and b.
 LENGTH_EFFECT = 0.75
-HIGHEST_COUNT = 255  # It fits a byte. BM25 gains next to nothing from more.
+# Term counts are capped at this to fit a byte. Higher counts barely change a BM25 score.
+HIGHEST_COUNT = 255
 
 Terms = NDArray[np.uint32]
 Numbers = NDArray[Any]
@@ -24,7 +25,7 @@ def hashed(words: Sequence[str]) -> Terms:
 
 
 def paired(terms: Terms) -> Terms:
-    """Hash each two terms in a row."""
+    """Hash each pair of adjacent terms."""
     return terms[:-1] * np.uint32(1_000_003) + terms[1:]
 
 
@@ -32,11 +33,12 @@ def paired(terms: Terms) -> Terms:
 class Postings:
     """An inverted index. Passages are numbered from 0."""
 
-    terms: Terms  # Sorted, and each only once.
-    starts: Numbers  # Where each term's entries begin, and then where the last one's end.
-    passages: Numbers  # For each entry, a passage that has the term,
-    counts: NDArray[np.uint8]  # and how often.
-    lengths: NDArray[np.float32]  # Of each passage, in terms.
+    terms: Terms  # The distinct terms, sorted.
+    # The offset of each term's first entry, followed by the total number of entries.
+    starts: Numbers
+    passages: Numbers  # For each entry, a passage that has the term.
+    counts: NDArray[np.uint8]  # For each entry, how often the passage has the term.
+    lengths: NDArray[np.float32]  # The number of terms in each passage.
 
     @classmethod
     def of(cls, texts: Sequence[Terms]) -> "Postings":
@@ -62,7 +64,7 @@ class Postings:
         return cls(terms[starts[:-1]], starts, passages.astype(smallest), counts, lengths)
 
     def updated(self, kept: Mask, added: "Postings") -> "Postings":
-        """Keep some passages, number them afresh, and put the added ones after them."""
+        """Return a copy with only the `kept` passages, renumbered, followed by those of `added`."""
         stays = slice(None) if kept.all() else kept[self.passages]
         terms, new_terms = self._term_of_each_entry()[stays], added._term_of_each_entry()
         at = np.searchsorted(terms, new_terms, "right")
@@ -92,7 +94,7 @@ class Postings:
         return list(map(slice, starts, stops))
 
     def frequencies(self, wanted: Terms, counted: Mask) -> list[int]:
-        """Count the passages that have each term."""
+        """For each of the `wanted` terms, count the `counted` passages that have it."""
         entries = self._entries(wanted)
         return [int(np.count_nonzero(counted.take(self.passages[one]))) for one in entries]
 
@@ -123,15 +125,18 @@ def saturated(counts: Numbers, dampings: Numbers) -> Numbers:
 
 @dataclass(frozen=True)
 class Occurrences:
-    """A question's terms in one book. The first four arrays have an entry for each occurrence."""
+    """Where a question's terms occur in one book.
 
-    terms: NDArray[np.intp]  # As positions in the question.
+    The first four arrays have an entry for each pair of a term and a passage that contains it.
+    """
+
+    terms: NDArray[np.intp]  # Indexes into the question's array of terms.
     passages: NDArray[np.intp]
     counts: Numbers
     strengths: Numbers
     frequencies: Numbers  # How many of the counted passages have each term.
-    counted: int  # The passages that are being searched.
-    size: int  # All the passages.
+    counted: int  # How many passages are being searched.
+    size: int  # How many passages the book has.
 
     def scores(self, shares: Numbers) -> Numbers:
         weights = self.strengths * shares.take(self.terms)
@@ -141,8 +146,8 @@ class Occurrences:
 def term_shares(books: Sequence[Occurrences]) -> Numbers:
     """Weigh each term of the question by its rarity. The weights sum to 1.
 
-    Terms that no book has still count in the whole. That keeps a question in another language
-    from being decided by the one or two words that it shares with the text.
+    Terms that no book contains still take their part of the total. Otherwise a question in another
+    language would be ranked by the one or two words that it shares with the text.
     """
     passages = sum(book.counted for book in books)
     frequencies = sum(book.frequencies for book in books)
@@ -152,6 +157,6 @@ def term_shares(books: Sequence[Occurrences]) -> Numbers:
 
 
 def bm25(books: Sequence[Occurrences]) -> list[Numbers]:
-    """Score each passage of each book. One that has all of the question's terms gets about 1."""
+    """Score each book's passages with BM25. A passage with every query term scores about 1."""
     shares = term_shares(books)
     return [book.scores(shares) for book in books]

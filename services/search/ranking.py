@@ -1,10 +1,9 @@
 """Ranks paragraphs by meaning and by words, both their own and those of their context.
 
-The context is the text nearby, their headings, their section and their scene's synopsis.
-
-Every paragraph is compared with the question: one approximate index over all teams, filtered to a
-book, would miss most hits. In a large library, the text nearby is scored only for the books that do
-best without it.
+A paragraph's context is the text nearby, its headings, its section and its scene's synopsis. Every
+paragraph is compared with the question, because one approximate index over all teams, filtered to a
+book, would miss most hits. In a large library, books are first ranked without the nearby text, and
+the nearby text is then scored for the top books only.
 """
 
 import functools
@@ -21,33 +20,39 @@ from services.search.surroundings import Arrangement, Sections
 from services.text.chunks import Span
 from services.text.words import units
 
-# Each is a weight beside 1 for the cosine of the passage's best chunk.
+# Weights of the parts of a score, relative to a weight of 1 for the cosine of the best chunk.
 MEANING_AROUND, WORDS_AROUND, WORDS, PAIRS = 0.8, 0.35, 0.12, 0.4
 WHOLE_SYNOPSIS, SYNOPSIS_WORDS = 0.3, 0.4
-# Each of these is a weight beside 1 for the sum of the above.
+# Weights of headings and sections, relative to a weight of 1 for the sum of the parts above.
 HEADING, HEADING_WORDS, SECTION_WORDS, SECTION_PAIRS = 0.2, 0.38, 0.06, 0.25
 
-MOST_HARM = 0.08  # A synopsis omits most details, so it may lower a total by only this much.
-HEADER_ROW = 0.2  # A header row loses this, since every other row has its words and says more.
+# A synopsis omits most details, so it may lower a paragraph's total by at most this much.
+MOST_HARM = 0.08
+# The penalty for a table's header row, since every other row repeats its words and says more.
+HEADER_ROW = 0.2
 LEAST_TRUST = 0.5
 SCALE, BEND = 1.4, 0.8
 
-# At least so many passages are ranked in full, and so many more books than hits are wanted.
+# Full ranking covers enough books to hold `RANKED_IN_FULL` passages, and at least `SPARE_BOOKS`
+# more books than the number of hits requested.
 RANKED_IN_FULL, SPARE_BOOKS = 50_000, 15
 
 
 class BookScores:
-    """One book's scores for one wording. It keeps no vectors, so a team need not fit in memory.
+    """One book's scores for one wording of the question.
 
-    With no arrangement, as in a search of history, a paragraph is its own only context.
+    This holds no vectors, so the vectors of all a team's books need not fit in memory together. If
+    `arrangement` is None, as in a search of history, nearby text and synopses are not scored.
     """
 
-    # Filled in later: words are scored while the model works on the question.
+    # These are set after construction, so that words can be scored while the model embeds the
+    # question.
     cosines: Cosines
     by_words: Numbers
     by_pairs: Numbers
     section_words: Numbers
-    shares: Numbers  # Of the question's words, over all the books.
+    # The weight of each of the question's words, by its rarity across all the books searched.
+    shares: Numbers
     trust: float
 
     def __init__(
@@ -90,7 +95,7 @@ class BookScores:
 
 @functools.lru_cache(maxsize=16)
 def _terms_of(text: str) -> tuple[Terms, Terms]:
-    """Return a wording's distinct words and pairs, which every book of a search needs."""
+    """Return the distinct hashed words and word pairs of `text`, cached for reuse across books."""
     asked = hashed(units(text))
     return np.unique(asked), np.unique(paired(asked))
 
@@ -113,25 +118,30 @@ class Ranking:
         self._books = []
         for measured in _most_promising(books, hits):
             each = np.array([_total(one, one.meaning_around, one.words_around) for one in measured])
-            # The best wording alone would let a bad guess win, and the mean would drown a good one.
+            # Average the maximum and the mean over the wordings. The maximum alone would let one
+            # bad rephrasing win, and the mean alone would dilute one good rephrasing.
             totals = (each.max(axis=0) + each.mean(axis=0)) / 2 if len(each) > 1 else each[0]
             self._books.append((measured, each, totals))
 
     def best(self, most: int, groups: int = 0) -> list[Candidate]:
-        """List the `most` best, then the best of each other group, up to so many `groups`."""
+        """List the top `most` passages, and the top passage of each of the top `groups` groups."""
         ranked = self._sorted(lambda totals, book: _best(totals, book, most, groups))
         chosen = _chosen([book.groups[at] for _, at, book in ranked], most, groups)
         return [_candidate(*ranked[place]) for place in chosen]
 
     def members(self, groups: Collection[int], most: int) -> list[Candidate]:
-        """List the `most` best of each of these groups, best first."""
+        """List the top `most` passages of each of these groups, best first."""
         ranked = self._sorted(lambda totals, book: _members(totals, book, groups, most))
         return [_candidate(*one) for one in ranked]
 
     def _sorted(
         self, choose: Callable[[Numbers, BookScores], list[int]]
     ) -> list[tuple[float, int, BookScores]]:
-        """Give each chosen passage its total, its position and the wording that suits it best."""
+        """List the passages that `choose` picks from each book, best first.
+
+        Each item has the passage's total, its position in the book's index, and the `BookScores` of
+        the wording under which it scored highest.
+        """
         ranked: list[tuple[float, int, BookScores]] = []
         for measured, each, totals in self._books:
             chosen = choose(totals, measured[0])
@@ -141,16 +151,21 @@ class Ranking:
 
 
 def score_words(books: Sequence[BookScores]) -> None:
-    """Score all the books together, for one wording: a word's rarity is over all of them."""
+    """Compute every book's keyword scores for one wording of the question.
+
+    The books are scored together because a word's rarity is measured across all of them.
+    """
     shares = term_shares([book.words for book in books])
     for book, pairs in zip(books, bm25([book.pairs for book in books]), strict=True):
         book.shares, book.by_words, book.by_pairs = shares, book.words.scores(shares), pairs
-    # If no paragraph has many of the question's words, shared words are mostly chance.
+    # `trust` scales the keyword scores. It is low if no paragraph has many of the question's words,
+    # since the words that do match are then mostly chance.
     trust = LEAST_TRUST + max(float((book.by_words * book.eligible).max()) for book in books)
     for book in books:
         book.trust = trust
         if len(books) <= SPARE_BOOKS:
-            _ = book.words_around  # Compute it now, while the model is still at work.
+            # Compute this cached property now, while the model is still embedding the question.
+            _ = book.words_around
     _score_sections(books)
 
 
@@ -166,16 +181,17 @@ def _most_promising(
 
 
 def _estimate(book: BookScores) -> float:
-    """Score a book's best passage as if each passage were all of its own surroundings."""
+    """Estimate a book's top score cheaply, using each passage in place of its nearby text."""
     totals = _total(book, book.cosines.whole, book.by_words)
     return float(np.where(book.eligible & book.sections.may_be_hits, totals, -1).max())
 
 
 def _score_sections(books: Sequence[BookScores]) -> None:
-    """Score the words of sections and headings, relative to the best section.
+    """Set each book's `section_words`: the keyword scores of its sections and headings.
 
-    Any section has only a small share of a long question. The score is centred on zero, or the best
-    of some poor sections would look like a good one.
+    A section's score is relative to the top section's, since any section matches only a small part
+    of a long question. The score is centred on zero, or the best of several poor sections would
+    look like a good match.
     """
     found = [book.sections.occurrences(book.eligible, book.words, book.pairs) for book in books]
     by_words, by_pairs = map(bm25, zip(*found, strict=True))
@@ -194,7 +210,8 @@ def _total(book: BookScores, meaning_around: Numbers, words_around: Numbers) -> 
     totals: Numbers = best + MEANING_AROUND * meaning_around + trust * own_words
     totals /= 1 + MEANING_AROUND
     if (arrangement := book.arrangement) and len(arrangement.described):
-        # A mean of two scores on one scale, not a bonus, which would bury the undescribed scenes.
+        # Average the paragraph's score with its synopsis's score, on the same scale. Adding a bonus
+        # instead would push down every scene that has no synopsis.
         of_synopses = best + WHOLE_SYNOPSIS * whole + SYNOPSIS_WORDS * (words + pairs)
         own = totals[arrangement.described]
         mean = (own + of_synopses[arrangement.synopses] / (1 + WHOLE_SYNOPSIS)) / 2
@@ -207,7 +224,7 @@ def _total(book: BookScores, meaning_around: Numbers, words_around: Numbers) -> 
 
 
 def _best(totals: Numbers, book: BookScores, most: int, groups: int) -> list[int]:
-    """Pick a book's best passages, looking at more and more until there are enough groups."""
+    """Return the positions of a book's top passages, widening the pool to cover `groups` groups."""
     positions, pool_size = np.flatnonzero(book.eligible & book.sections.may_be_hits), most
     while True:
         pool = positions
@@ -228,7 +245,10 @@ def _members(totals: Numbers, book: BookScores, groups: Collection[int], most: i
 
 
 def _chosen(group_of: ArrayLike, most: int, groups: int) -> list[int]:
-    """Pick the first `most` positions, and the first of each of the first `groups` groups."""
+    """Return the first `most` positions, and where each of the first `groups` groups first occurs.
+
+    `group_of` has the group of each ranked passage, best first.
+    """
     numbers = np.asarray(group_of)
     leaders = np.sort(np.unique(numbers, return_index=True)[1])[:groups] if groups else ()
     return sorted({*range(min(most, len(numbers))), *map(int, leaders)})
@@ -238,7 +258,7 @@ def _candidate(total: float, at: int, book: BookScores) -> Candidate:
     first = int(book.firsts[at])
     chunks = slice(first, first + int(book.passages["chunks"][at]))
     spans = [chunk[:2] for chunk in book.chunks[chunks].tolist()]
-    # The whole paragraph, if it is one of several chunks, would not say where in it to look.
+    # Prefer a chunk smaller than the whole paragraph, since it shows where the match is.
     whole = 0, max(stop for _, stop in spans)
     closeness = zip(book.cosines.of_chunks[chunks].tolist(), spans, strict=True)
     _, closest = max(closeness, key=lambda chunk: (chunk[1] != whole, chunk[0]))

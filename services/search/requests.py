@@ -1,4 +1,4 @@
-"""What a caller asks of each search. The command line imports this, so it stays light."""
+"""The request types for searches. The command line imports this module, so keep imports light."""
 
 import enum
 from collections.abc import Sequence
@@ -99,8 +99,10 @@ class Question:
     group_by: Annotated[
         HitGroup | None, Argument("One hit for each scene or file. The limit then counts groups.")
     ] = None
-    characters_answered: int = 0  # The rest of its request has used this much of a reply's limit.
-    whole_groups: bool = False  # Each hit then comes with all of its group, however they score.
+    # How many characters of the reply's size limit other parts of the same request have used.
+    characters_answered: int = 0
+    # If set, each hit comes with the rest of its scene or file, whatever those paragraphs score.
+    whole_groups: bool = False
 
     @property
     def hits_wanted(self) -> int:

@@ -1,6 +1,7 @@
 """Rescores the best hits with a cross-encoder, through a server's /v1/rerank.
 
-The reranker reads each hit's best part, after its scene's synopsis or the lines before it.
+For each hit, the reranker reads the scene's synopsis or the preceding lines, followed by the part
+of the hit that best matches the question.
 """
 
 import asyncio
@@ -25,7 +26,7 @@ from services.search.hits import Hit
 from services.search.ranking import Candidate
 from services.text.chunks import characters_for_weight, model_text, weight
 
-# These are weights, in which a Han character counts 3.
+# These lengths are in characters, where a Han character counts as 3.
 LONGEST_EXCERPT, LONGEST_SYNOPSIS, ENOUGH_TO_STAND_ALONE = 1800, 600, 700
 PARAGRAPHS_BEFORE = 4
 
@@ -53,8 +54,10 @@ BACKGROUNDS = Statement(
 CANDIDATES = 10
 RELEVANCE_WEIGHT = 0.2
 CALL_SECONDS = 10
-FIRST_USE_SECONDS = 90  # A server that is fetching its model says when to ask again.
-# A model that gives logits puts at least one of these two outside -1 to 1.
+# How long to keep retrying while the server downloads its model and replies 503 with Retry-After.
+FIRST_USE_SECONDS = 90
+# This probe detects a model that returns logits: it scores at least one of the two passages outside
+# the range -1 to 1.
 PROBE_QUESTION = "What is the capital of France?"
 PROBE_PASSAGES = ["Paris is the capital of France.", "Knead the dough for ten minutes."]
 
@@ -68,7 +71,11 @@ async def in_context(tx: Runner, team_id: str, hits: Sequence[Hit]) -> list[str]
 
 
 def excerpt(hit: Hit, synopsis: str | None = None, before: Sequence[str] = ()) -> str:
-    """Join a hit's best part to its synopsis, or else to the end of the paragraphs before it."""
+    """Build the text that the reranker reads for one hit.
+
+    The text is the scene's synopsis, or else the end of the preceding paragraphs, followed by the
+    part of the hit that best matches the question.
+    """
     if synopsis:
         lead = synopsis[: characters_for_weight(synopsis, LONGEST_SYNOPSIS)]
     else:
@@ -88,7 +95,10 @@ class Reranker:
     async def rescore(
         self, question: str, hits: Sequence[Hit], excerpts: list[str]
     ) -> list[Candidate]:
-        """Blend relevance into the scores. Hits with no excerpt get none, and so stay behind."""
+        """Blend the reranker's relevance into the hits' scores, and sort by the result.
+
+        Hits past the end of `excerpts` get a relevance of 0, so they stay below the reranked hits.
+        """
         relevance = await self._relevance(question, excerpts)
         relevance += [0.0] * (len(hits) - len(relevance))
         rescored = (
@@ -117,7 +127,8 @@ class Reranker:
     async def _scores(self, question: str, documents: list[str]) -> list[float]:
         deadline = time.monotonic() + FIRST_USE_SECONDS
         request: dict[str, object] = {"query": question, "documents": documents}
-        if self._server.url.path in ("/", "/rerank"):  # Text Embeddings Inference has no /v1 here.
+        # The Text Embeddings Inference server has no /v1 in this path, and uses other field names.
+        if self._server.url.path in ("/", "/rerank"):
             request |= {"texts": documents, "truncate": True}
         while True:
             try:

@@ -23,7 +23,9 @@ from services.search.spelling import Corrections
 from services.text.folding import Script, written_in
 from services.text.names import with_other_names
 
-QUICK_WORK = 50_000  # Up to this many chunks times short wordings need no thread.
+# Scoring runs without a thread while the number of chunks times the number of wordings is at most
+# this. A long wording counts as several.
+QUICK_WORK = 50_000
 SHORT_WORDING = 200
 MOST_WORDINGS = 5
 
@@ -32,7 +34,7 @@ Batch = list[tuple[LoadedIndex, Mask]]  # Books, each with the passages that may
 
 
 class ModelChanged(ModelUnavailable):
-    """The question was embedded by another model than the one that indexed the books."""
+    """Raised when the question and the books were embedded by different models."""
 
     pass
 
@@ -55,10 +57,14 @@ class Scorer:
         self._measured: list[list[BookScores]] = []
         self._ranking: Ranking | None = None
         self._team_id, self._work = "", 0
-        self.script = Script.NEITHER  # The script of the last book.
+        # Whether the last book scored is in Simplified Chinese, Traditional Chinese or neither.
+        self.script = Script.NEITHER
 
     def begin(self, script: Script, model_id: int) -> list[asyncio.Task[tuple[int, Vector]]]:
-        """Start embedding each wording in its own call, since a batch may queue behind indexing."""
+        """Start embedding each wording of the question, and return the tasks.
+
+        Each wording is its own request, since the server may queue a batch behind indexing work.
+        """
         texts = [written_in(script, text) for text in self._wordings]
         for text in set(texts) - self._calls.keys():
             self._calls[text] = asyncio.create_task(self._model.embed_question(text, model_id))
@@ -116,7 +122,10 @@ class Scorer:
         return self._ranking
 
     def _searched(self, books: list[LoadedIndex], only: Selection, history: bool) -> Batch:
-        """Find the passages that may be hits, and look the question's words up in them."""
+        """Pair each book with a mask of the passages that may be hits, dropping books with none.
+
+        This also checks the question's spelling against the words of those passages.
+        """
         masks = [(book, book.index.eligible(only, history=history)) for book in books]
         batch = [(book, eligible) for book, eligible in masks if eligible.any()]
         for book, eligible in batch if not self._is_corrected else ():
@@ -132,7 +141,7 @@ class Scorer:
         return True
 
     def _words(self, batch: Batch, history: bool, *, is_last: bool) -> list[BookScores]:
-        """Measure each book against each wording, in that order."""
+        """Compute keyword scores for each book and wording, ordered by book and then by wording."""
         measured = []
         for book, eligible in batch:
             index, arrangement = book.index, None if history else book.arrangement
@@ -151,7 +160,7 @@ class Scorer:
         return [one for book in measured for one in book]
 
     async def _cosines(self, books: list[LoadedIndex]) -> list[Cosines]:
-        """Compare each book with each wording, in that order."""
+        """Compute cosines for each book and wording, ordered by book and then by wording."""
         kinds = {(book.index.script, book.model_id) for book in books}
         calls, vectors = {kind: self.begin(*kind) for kind in kinds}, {}
         for (script, model_id), its_calls in calls.items():
@@ -166,7 +175,7 @@ class Scorer:
         )
 
     async def _run(self, work: Callable[[], Result]) -> Result:
-        """Do small work at once, and larger work in a thread after waiting in the team's queue."""
+        """Call `work` directly if the search is small, or else in a thread via the team's queue."""
         if self._work <= QUICK_WORK:
             return work()
         async with self._db.turn(Work.RANK, self._team_id):

@@ -61,7 +61,9 @@ log = logging.getLogger(__name__)
 
 MOST_OTHER_HITS, MOST_OF_A_WHOLE_GROUP = 5, 40
 MOST_REPHRASINGS = 4
-WIDER_POOLS = (500, 4000)  # In history, many candidates may be one paragraph.
+# The numbers of candidates to retry with in a search of history, where many may be versions of one
+# paragraph.
+WIDER_POOLS = (500, 4000)
 
 
 class Asked(NamedTuple):
@@ -71,20 +73,23 @@ class Asked(NamedTuple):
     model_id: int
     vector: ArrayLike
     is_repeat: bool
-    verdict: Verdict | None = None  # A search has none.
+    verdict: Verdict | None = None  # Only an answer has a verdict, so this is None for a search.
 
 
 async def keep_question(
     db: Database, caller: Caller, asked: Asked, books: Sequence[IndexedBook], hits: Sequence[Hit]
 ) -> str | None:
-    """Keep a question, and return its id. The same words to one book on one day count as one.
+    """Store a question for the team's report of gaps, and return its id, or None if not stored.
 
-    `hits` are a search's best one, or an answer's sources. With NOT_FOUND they are only near.
+    Questions with the same words, book and day share one id. `hits` has a search's top hit, or an
+    answer's sources. With the verdict NOT_FOUND, `hits` has the nearest hit, whose file is not
+    recorded as found.
     """
     keeping, text = [book.id for book in books if book.keeps_questions], unwrap(asked.text)
     found = [] if asked.verdict is Verdict.NOT_FOUND else hits
     if hits and hits[0].book_id not in keeping:
-        return None  # It is about a manuscript.
+        # The top hit is in a book whose questions are not stored, such as a manuscript.
+        return None
     best = next((hit for hit in hits if hit.book_id in keeping), None)
     book_id = best.book_id if best else keeping[0]
     same = f"{book_id} {datetime.now(UTC):%F} {text.casefold()}"
@@ -101,7 +106,9 @@ async def keep_question(
         if not asked.is_repeat:
             async with db.transaction(caller) as tx:
                 await tx.execute(select(keep))
-    except Exception as error:  # The answer has been paid for, and must not be lost over this.
+    # The caller has paid for the result, so failing to store the question must not fail the
+    # request.
+    except Exception as error:
         log.warning("A question was not kept: %s", type(error).__name__)
         return None
     return question_id
@@ -112,11 +119,13 @@ class SearchResult:
     hits: list[Hit]
     books: list[IndexedBook]
     charged: int = 0
-    charged_before: int = 0  # For a repeat, what the first request cost.
+    charged_before: int = 0  # For a repeated request, what the first request cost.
     question_id: str | None = None  # Set if the team has kept the question.
-    corrections: Mapping[str, str] = field(default_factory=dict)  # Of the question's words.
-    script: Script = Script.NEITHER  # Of the last book.
-    embedded: tuple[int, Vector] | None = None  # The question's model and vector, if it is kept.
+    # Each misspelt word of the question, with its correction.
+    corrections: Mapping[str, str] = field(default_factory=dict)
+    script: Script = Script.NEITHER  # Which Chinese script, if any, the last book searched uses.
+    # The model id and the question's vector, set only if the question may be stored.
+    embedded: tuple[int, Vector] | None = None
 
     @property
     def searched(self) -> list[IndexedBook]:
@@ -128,7 +137,7 @@ class SearchResult:
 
     @property
     def left_out(self) -> list[str]:
-        """The books that were not searched, since their first index is not done."""
+        """The ids of the books that were not searched, as their first indexing is unfinished."""
         return [book.id for book in self.books if book.status.state is IndexState.BUILDING]
 
 
@@ -151,8 +160,9 @@ class SemanticSearch:
     model: Model
     reranker: Reranker | None
     prices: Prices
-    # These callers just searched a scope and had credits to spare. The model starts on their next
-    # question while PostgreSQL checks their access, and only the charge checks their credits.
+    # The callers who have just searched a scope and had credits to spare. For their next search,
+    # the question is embedded while PostgreSQL checks their access, and their credits are not
+    # checked until the charge.
     _served: TTLCache[object, tuple[Script, int]] = field(
         default_factory=lambda: TTLCache(10_000, 60)
     )
@@ -206,11 +216,13 @@ class SemanticSearch:
     ) -> SearchResult:
         """Search without charging, but refuse if the caller could not pay `price` afterwards.
 
-        With the `expected` script and model, the question is embedded while access is checked.
+        `expected` is the Chinese script and the model id that the books probably use. If it is
+        given, the question is embedded while access is being checked.
         """
         try:
             return await self._find(caller, question, price, key, expected)
-        except ModelChanged:  # A second attempt sees the new model in the indexes.
+        # The embedding model has just changed, so retry with the indexes' new state.
+        except ModelChanged:
             return await self._find(caller, question, price, key, None)
 
     async def _find(
@@ -229,7 +241,8 @@ class SemanticSearch:
         ) as scorer:
             if expected:
                 scorer.begin(*expected)
-                await asyncio.sleep(0)  # The model takes longest, so its call goes out first.
+                # Yield so that the embedding request, the slowest step, is sent first.
+                await asyncio.sleep(0)
             only = await self.selection(caller, scope, history=history)
             books = await self._books_if_affordable(caller, scope, price, key)
             if not (searchable := _searchable(books)):
@@ -344,7 +357,10 @@ def _wordings(question: Question) -> list[str]:
 
 
 def _retry_key(question: Question) -> RetryKey:
-    """Make the key that recognises a repeat. More hits or another order is the same search."""
+    """Build the key that recognises a repeated search, so that it is not charged twice.
+
+    A search that differs only in its number of hits or their order counts as a repeat.
+    """
     asked = question.scope.fingerprint(), question.text, question.history, question.precise
     arguments = *asked, *question.rephrasings
     given = RetryKey.of(question.idempotency_key, "search", *arguments)
@@ -364,7 +380,10 @@ def _searchable(books: list[IndexedBook]) -> list[IndexedBook]:
 
 
 def _corrections_in(hits: list[Hit], tried: dict[str, str]) -> dict[str, str]:
-    """Keep the corrections that led somewhere. Most words that a book lacks are not misspelt."""
+    """Keep only the spelling corrections whose corrected word appears in the hits.
+
+    Most words that a book lacks are not misspelt, so the other corrections are probably wrong.
+    """
     if not tried:
         return {}
     shown = " ".join(" ".join((*hit.block.headings, hit.prose)) for hit in hits).lower()

@@ -1,4 +1,4 @@
-"""Finds the word of a book that a misspelt word of a question is nearest to."""
+"""Corrects misspelt words in a question to the nearest words in the books searched."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,8 @@ from rapidfuzz.distance import OSA
 from services.search.postings import Mask, Postings, hashed
 from services.text.words import HAN_LETTERS, units
 
-# A shorter word is one slip away from too many others. A long one may have two slips.
+# Words shorter than `SHORTEST` are not corrected, since they are one typo away from too many
+# others. A word of at least `LONG` letters may have two typos.
 SHORTEST, LONG = 5, 9
 MOST_WORDS = 20
 WORD = regex.compile(rf"(?<!\w)[^\W\d_{HAN_LETTERS}]{{{SHORTEST - 1},30}}+(?!\w)")
@@ -19,7 +20,7 @@ WORD = regex.compile(rf"(?<!\w)[^\W\d_{HAN_LETTERS}]{{{SHORTEST - 1},30}}+(?!\w)
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A book's words in lower case, by their first letter, with spaces between them."""
+    """A book's words in lower case, as one space-separated string for each first letter."""
 
     by_initial: Mapping[str, str]
 
@@ -50,18 +51,23 @@ class Vocabulary:
 
 
 class Corrections:
-    """Corrects a question's spelling from the books searched. A word that any has is left alone."""
+    """Corrects a question's spelling, leaving alone any word that a searched book contains."""
 
     def __init__(self, question: str) -> None:
         self._question = question
         words = dict.fromkeys(word.lower() for word in WORD.findall(question))
-        # For each word, the best so far: its slips, its rarity and itself.
+        # For each word, the best correction so far, as (number of typos, negated frequency,
+        # corrected word).
         self._nearest: dict[str, tuple[int, int, str] | None] = {
             word: None for word in words if len(word) >= SHORTEST
         }
 
     def consult(self, vocabulary: Vocabulary, postings: Postings, searched: Mask) -> None:
-        """Drop the words that this book has, and look in it for better corrections of the rest."""
+        """Update the corrections from one book's vocabulary.
+
+        A word that this book contains needs no correction. For the other words, look for a closer
+        match than the best so far.
+        """
 
         def frequencies(words: Iterable[str]) -> list[int]:
             return postings.frequencies(

@@ -9,38 +9,46 @@ from numpy.typing import NDArray
 from services.search.memory_index import MemoryIndex
 from services.search.postings import Mask, Numbers, Occurrences, damping, saturated
 
-REACH = 1200  # A paragraph this many characters away (Han counts 3) counts 1/e as much.
+# A paragraph's weight as context falls by a factor of e over this many characters. A Han character
+# counts as 3.
+REACH = 1200
 NEGLIGIBLE = 0.02
 MOST_TERMS = 40
 
-# A heading describes about this many characters (Han counts 3). It says less of a longer section,
-# and next to nothing of any one paragraph of a chapter.
+# A heading counts in full for a section of up to this many characters, where a Han character counts
+# as 3. It counts less for a longer section, and very little for a whole chapter.
 HEADING_REACH = 3000
-OUTER_HEADING = 0.6  # How much a heading counts for the sections inside its own.
+OUTER_HEADING = 0.6  # The weight of a heading in the scores of its subsections.
 SECTION_SATURATION, SECTION_LENGTH_EFFECT = 1.2, 0.75  # These are BM25's usual k1 and b.
 
 
 class Arrangement:
     """A book's paragraphs in reading order, with each one's synopsis and its neighbours' weights.
 
-    Its arrays are by position in the index, unless they say that they are in reading order.
+    The arrays are indexed by a passage's position in the `MemoryIndex`, except where a comment says
+    that they are in reading order.
     """
 
     def __init__(self, index: MemoryIndex, order: Numbers, synopses: Numbers) -> None:
-        """Take the paragraphs in reading order, and for each its synopsis or -1."""
+        """Take the paragraphs' index positions in reading order, and those of their synopses.
+
+        A paragraph that has no synopsis has -1 in `synopses`.
+        """
         self.order, self.synopsis_of = order, synopses
         self.described, self.synopses = order[synopses >= 0], synopses[synopses >= 0]
-        # A passage that is not in the present text has a place past the end.
+        # `_place` is each passage's position in reading order, or `len(order)` if the passage is
+        # not in the current text.
         self._place = np.full(len(index.passages), len(order))
         self._place[order] = np.arange(len(order))
 
-        # The rest are in reading order.
+        # The arrays below are in reading order.
         sizes, file_ids = (index.passages[name][self.order] for name in ("size", "file"))
         to_next = np.exp(-(sizes[1:] + sizes[:-1]) / 2 / REACH) * (file_ids[1:] == file_ids[:-1])
         self._fades = _fade_factors(to_next.astype(np.float32))
         self._weights = np.sqrt(sizes, dtype=np.float32)
         self._damping = damping(_spread(index.words.lengths[self.order], self._fades))
-        # The length of the weighted sum of vectors, as if any two had the typical cosine.
+        # Estimate the norm of the weighted sum of nearby vectors, assuming that every two vectors
+        # have the book's typical cosine.
         alike = index.typical_cosine if len(order) else 0
         summed = _spread(self._weights, self._fades)
         squares = _spread(self._weights**2, [fade**2 for fade in self._fades])
@@ -56,10 +64,14 @@ class Arrangement:
         return around
 
     def words_around(self, words: Occurrences, shares: Numbers) -> Numbers:
-        """Return BM25 over the nearby text for the book's rarest terms, in reading order."""
+        """Score the text near each paragraph with BM25, in reading order.
+
+        Only the `MOST_TERMS` rarest of the question's terms that the book contains are used.
+        """
         known = words.frequencies.nonzero()[0]
         rarest = known[(-shares[known]).argsort(kind="stable")[:MOST_TERMS]]
-        # The last row and the last column take what is left out.
+        # An extra row collects the unused terms, and an extra column the passages outside the
+        # current text. Both are then discarded.
         width = len(self.order) + 1
         row_starts = np.full(len(shares), len(rarest) * width)
         row_starts[rarest] = np.arange(len(rarest)) * width
@@ -73,7 +85,10 @@ class Arrangement:
 def in_reading_order(
     index: MemoryIndex, files: Sequence[Mapping[str, Any]]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """List the paragraphs that have vectors, and for each its synopsis or -1."""
+    """Return the index positions of the embedded paragraphs, in reading order.
+
+    Also return the position of each paragraph's synopsis, or -1 if it has none.
+    """
     position_of = {one: at for at, one in enumerate(index.passages["id"].tolist())}
     order: list[int] = []
     synopses: list[int] = []
@@ -89,7 +104,7 @@ def in_reading_order(
 
 
 def _fade_factors(to_next: Numbers) -> list[Numbers]:
-    """Return how much of each paragraph's weight is left 1, 2, 4… paragraphs further on."""
+    """Return the factors by which each paragraph's weight decays over 1, 2, 4… paragraphs."""
     fades, fade = list[Numbers](), to_next
     while fade.max(initial=0) > NEGLIGIBLE:
         step = 2 ** len(fades)
@@ -100,7 +115,7 @@ def _fade_factors(to_next: Numbers) -> list[Numbers]:
 
 
 def _spread(values: Numbers, fades: list[Numbers]) -> Numbers:
-    """Add to each value those around it on the last axis, faded by their distance."""
+    """Add to each value its neighbours along the last axis, weighted down by their distance."""
     forwards, backwards = values.copy(), values.copy()
     for power, fade in enumerate(fades):
         step = 2**power
@@ -111,7 +126,10 @@ def _spread(values: Numbers, fades: list[Numbers]) -> Numbers:
 
 
 class Sections:
-    """A book's sections. Each is a file's passages, past or present, with the same headings."""
+    """A book's sections. A section is the passages of one file that have the same headings.
+
+    It includes passages that later commits removed.
+    """
 
     def __init__(self, index: MemoryIndex) -> None:
         passages = index.passages
@@ -149,7 +167,7 @@ class Sections:
         return 13 * len(self.of) + 24 * len(self._outer)
 
     def heading_meaning(self, cosines: Numbers) -> Numbers:
-        """Return the cosine of each passage's heading, or -1 if it has none."""
+        """Return the question's cosine with each passage's heading, or -1 if it has no heading."""
         found = self._of_headings(cosines, -1)
         for inner in self._by_depth:
             own, outer = found[inner], found[self._outer[inner]]
@@ -157,7 +175,7 @@ class Sections:
         return found.take(self.of)
 
     def heading_words(self, scores: Numbers) -> Numbers:
-        """Return how much of the question each passage's headings contain."""
+        """Return for each passage the keyword score of its headings."""
         found = self._of_headings(scores, 0)
         for inner in self._by_depth:
             found[inner] += OUTER_HEADING * found[self._outer[inner]]
@@ -165,11 +183,14 @@ class Sections:
         return words
 
     def share_out(self, scores: Numbers) -> Numbers:
-        """Give each passage its section's score, and less of it if the section is long."""
+        """Give each passage its section's score, scaled down if the section is long."""
         return (scores * self._described**2).astype(np.float32).take(self.of)
 
     def occurrences(self, eligible: Mask, *kinds: Occurrences) -> Iterator[Occurrences]:
-        """Count each kind of term by section, in the passages that are being searched."""
+        """Convert each `Occurrences` from counts by passage to counts by section.
+
+        Only the `eligible` passages are counted.
+        """
         sections, is_all = len(self._outer), eligible.all()
         counted = sections if is_all else int(np.count_nonzero(np.bincount(self.of, eligible)))
         for found in kinds:
@@ -185,7 +206,7 @@ class Sections:
             yield Occurrences(terms, places, counts, strengths, frequencies, counted, sections)
 
     def _under(self, wanted: Mask) -> Mask:
-        """Say for each passage whether its section, or one inside it, has a wanted passage."""
+        """Say for each passage whether its section or a subsection has a `wanted` passage."""
         found: Mask = np.bincount(self.of, wanted, len(self._outer)) > 0
         for inner in reversed(self._by_depth):
             found[self._outer[inner[found[inner]]]] = True
@@ -200,7 +221,8 @@ class Sections:
 def _sums_by_key(keys: Numbers, values: Numbers, possible: int) -> tuple[Numbers, Numbers]:
     """Return the keys whose values have a sum above zero, and those sums."""
     distinct = None
-    if possible > 8 * len(keys) + 5000:  # Sorting is then cheaper than a place for every key.
+    # With so many possible keys, sorting is cheaper than allocating a counter for each.
+    if possible > 8 * len(keys) + 5000:
         distinct, keys = np.unique(keys, return_inverse=True)
     sums = np.bincount(keys, values)
     found = sums.nonzero()[0]

@@ -1,7 +1,7 @@
 """Lists the texts that a literal search reads, prepares them and caches them.
 
-A text is a present file, as written or as the values of its JSON. With history, it may also be the
-paragraphs that one commit took out of a file.
+A text is a current file, either as written or as the text values of its JSON. In a search of
+history, a text may also be the paragraphs that one commit removed from a file.
 """
 
 import asyncio
@@ -35,7 +35,7 @@ from services.text.structure import unseen_runs
 
 ROWS_AT_ONCE = 500
 
-# The size is read through the policy on contents, so a confidential file has none.
+# Row-level security on `contents` makes `bytes` NULL for a confidential file.
 _FILES = (
     select(
         *(getattr(FileVersion, name) for name in KEY_COLUMNS),
@@ -60,7 +60,8 @@ FILES_AT_CURSOR = ScopedStatement(
         FileVersion.since <= _COMMIT, FileVersion.until.is_(None) | (FileVersion.until > _COMMIT)
     )
 )
-# A confidential file has no passages, and a file that was unmarked has none from before.
+# This matches removed passages. It needs no check for confidentiality, since a confidential file
+# has no passages, and neither do a file's earlier confidential versions.
 _IS_EARLIER = Passage.until > literal_column("0")
 _ENDED = (
     select(Passage.file_id, Passage.until, func.count().label("paragraphs"))
@@ -109,7 +110,8 @@ class SearchableFile:
     def __init__(self, content: str, reading: ParseOptions) -> None:
         values = text_values(content) if reading.format is Format.STRUCTURED else None
         self.is_structured = values is not None
-        self._values: list[tuple[int, str]] = []  # The line and the pointer of each.
+        # The line number and the JSON pointer of each text value.
+        self._values: list[tuple[int, str]] = []
         if values is None:
             lines = [paragraph.line for paragraph in paragraphs(content, reading.format)]
         elif reading.raw_json:
@@ -139,7 +141,10 @@ class EarlierText:
         self.size = self.text.size + sum(150 + len(one.pointer or "") for one in paragraphs)
 
     def quote(self, span: Span) -> Match:
-        """Quote a match. Lines count from its paragraph, since the rest of the file is absent."""
+        """Quote a match, counting lines from the start of its paragraph.
+
+        The rest of the file is not loaded, so the line number in the file is unknown.
+        """
         found = self.text.quote(span, alone=True)
         number, pointer = self._places[(found.paragraph or 1) - 1]
         return Match(found._replace(paragraph=number, file_start=None, file_end=None), pointer)
@@ -168,9 +173,11 @@ class Texts:
         *,
         history: bool = False,
     ) -> list[Record]:
-        """List each book's open files in reading order, and then its earlier text, newest first.
+        """List the texts to search in each book, without reading them.
 
-        `pinned` is a book, and the commit at which it is to be read.
+        A book's non-confidential files come first, in reading order. With `history`, its removed
+        text follows, newest first. `pinned` is a book id and the commit number at which to read
+        that book.
         """
         tx, (book, commit) = self.db.autocommit(caller), pinned or (None, None)
         if pinned:
@@ -180,7 +187,9 @@ class Texts:
         if scope.narrows_files:
             scope.check_range({row["path"] for row in rows})
         if history:
-            if scope.book_id and rows:  # A commit that has just landed must not count twice.
+            # Use the same commit as the files above, or text that a newer commit removed would
+            # count twice.
+            if scope.book_id and rows:
                 book, commit = scope.book_id, rows[0]["commit_number"]
             rows += await EARLIER.rows(tx, scope, book=book, commit=commit)
             rows.sort(key=lambda row: row["book_id"])
@@ -192,7 +201,7 @@ class Texts:
     ) -> list[tuple[Record, Searchable]]:
         """Fetch the rows' texts, leaving out any that has since become confidential.
 
-        A text never changes, so a cached one is never stale.
+        The text for a cache key never changes, so cached texts are never stale.
         """
         keys = [cache_key(row, raw_json=raw_json) for row in rows]
         found = [self.cache.get(key, _kind(row)) for key, row in zip(keys, rows, strict=True)]
@@ -235,7 +244,7 @@ def _kind(row: Record) -> type[Searchable]:
 
 
 def _content_key(row: Record) -> ContentKey:
-    """Return a row's content key. For earlier text, its commit is the one that removed it."""
+    """Return a row's content key. For removed text, `written_in` is the commit that removed it."""
     return row["team_id"], row["book_id"], row["file_id"], row["written_in"]
 
 
