@@ -25,10 +25,10 @@ class User(Base):
     __tablename__ = "users"
 
     id: Mapped[Token] = mapped_column(primary_key=True)
-    email: Mapped[str] = mapped_column(unique=True)  # It is stored in lower case.
+    email: Mapped[str] = mapped_column(unique=True)  # The address is stored in lower case.
     name: Mapped[str | None]
-    language: Mapped[str | None]  # Their mail is written in this language.
-    # True once the user has shown that the address is theirs.
+    language: Mapped[str | None]  # Mail to the user is written in this language.
+    # True after the user has proved that the email address is theirs.
     is_proved: Mapped[bool] = mapped_column(server_default=false())
     is_disabled: Mapped[bool] = mapped_column(server_default=false())
     is_operator: Mapped[bool] = mapped_column(server_default=false())
@@ -51,7 +51,7 @@ class Password(Base):
 
 
 class AccountLink(Base):
-    """A link that resets a password or confirms an address. Using it deletes it."""
+    """A single-use link that resets a password or confirms an email address."""
 
     __tablename__ = "account_links"
 
@@ -71,7 +71,8 @@ class Identity(Base):
     issuer: Mapped[str] = mapped_column(primary_key=True)
     subject: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"))
-    domain: Mapped[str | None]  # The provider vouched for this domain at the last sign-in.
+    # The email domain that the provider confirmed as its organisation's at the last sign-in.
+    domain: Mapped[str | None]
 
 
 class TokenOrigin(enum.Enum):
@@ -81,7 +82,7 @@ class TokenOrigin(enum.Enum):
 
 
 class ClientIdType(TokenType):
-    """A client's id is a token, or the URL of its metadata document."""
+    """The type of an OAuth client's id: a Pasaje id, or its metadata document's URL."""
 
     cache_ok = True
 
@@ -94,14 +95,15 @@ class OAuthClient(Base):
     __tablename__ = "oauth_clients"
 
     id: Mapped[str] = mapped_column(ClientIdType, primary_key=True)
-    registration: Mapped[str]  # This is JSON, without the secret.
+    registration: Mapped[str]  # The client's metadata as JSON, without the client secret.
     expires_at: Mapped[datetime]
     secret_hash: Mapped[bytes | None]  # Null for a public client.
-    fresh_until: Mapped[datetime | None]  # When its metadata document must be fetched again.
+    # When the client's metadata document must be fetched again.
+    fresh_until: Mapped[datetime | None]
 
 
 class AccessToken(Base):
-    """A session, an API token or an OAuth grant's token. Revoking it deletes it."""
+    """A session, an API token or an OAuth grant's token. Revoking a token deletes its row."""
 
     __tablename__ = "access_tokens"
     __table_args__ = (
@@ -122,19 +124,25 @@ class AccessToken(Base):
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
     created_at: Mapped[CreatedAt]
-    # An OAuth grant is one token, whose secret expires and is replaced.
+    # An OAuth grant keeps one row here for its whole life. The row's secret expires, and each
+    # refresh replaces the secret.
     client_id: Mapped[str | None] = mapped_column(
         ClientIdType, ForeignKey(OAuthClient.id, ondelete="CASCADE"), index=True
     )
     secret_expires_at: Mapped[datetime | None]
-    # The identity provider or the operator vouches for it. Teams with `requires_sso` demand this.
+    # True if the token stems from single sign-on or from the operator's command line. Teams with
+    # `requires_sso` accept only such tokens.
     is_vouched: Mapped[bool] = mapped_column(server_default=false())
-    # If the provider vouches, this is the user's last sign-in there. It is good for 30 days.
+    # For a token that stems from single sign-on, the time of the user's last sign-in at the
+    # provider. `is_vouched` counts for 30 days from this time.
     confirmed_at: Mapped[datetime | None]
 
 
 class OAuthGrant(Base):
-    """What a user has granted an OAuth client, with the hashes of its code and refresh token."""
+    """The access that a user has granted an OAuth client.
+
+    The authorization code and the refresh token are stored as hashes.
+    """
 
     __tablename__ = "oauth_grants"
 
@@ -144,10 +152,12 @@ class OAuthGrant(Base):
     request: Mapped[str]  # What the client asked for, as JSON.
     may_write: Mapped[bool]
     code_hash: Mapped[bytes] = mapped_column(unique=True)
-    # This hashes the prefix that all its refresh tokens share, so a spent one is recognized.
+    # The hash of the prefix that all of the grant's refresh tokens share, so that a refresh token
+    # is still recognized after it has been used.
     family_hash: Mapped[bytes | None] = mapped_column(unique=True)
-    refresh_hash: Mapped[bytes | None]  # Null until the code is used.
-    # With the refresh token that was spent last, the salt gives the secrets that replaced it.
+    refresh_hash: Mapped[bytes | None]  # Null until the authorization code is exchanged.
+    # The current access and refresh secrets are derived from this salt and the previous refresh
+    # token, so a repeated refresh can return the same secrets.
     refresh_salt: Mapped[bytes | None]
     refreshed_at: Mapped[datetime | None]
 
@@ -163,17 +173,20 @@ class RateCounter(Base):
 
 
 class FormReceipt(Base):
-    """A form's response, encrypted with a key that only a repeat of the same form can supply."""
+    """The stored response to a submitted form, which is replayed if the form is sent again.
+
+    The response is encrypted with a key that only a repeat of the same form can supply.
+    """
 
     __tablename__ = "form_receipts"
 
     key: Mapped[bytes] = mapped_column(primary_key=True)
-    sealed: Mapped[bytes | None]  # Null until it is answered.
+    sealed: Mapped[bytes | None]  # The encrypted response. Null until the first request ends.
     created_at: Mapped[CreatedAt]
 
 
 class MadeWithToken:
-    """The columns that say which access token made a row. A trigger fills them in."""
+    """The columns that record which access token created a row. A trigger fills them in."""
 
     token_id: Mapped[Token | None]
     through: Mapped[str | None]  # The token's name at the time, or null for a session.

@@ -26,7 +26,8 @@ class Note(MadeWithToken, Base):
 class Thread(Base):
     """A discussion anchored to a range of a file.
 
-    Each commit moves the anchor. If the text is deleted, the anchor stays where it last was.
+    Each commit updates the range to follow the quoted text. If that text is deleted, the range
+    keeps its last position.
     """
 
     __tablename__ = "threads"
@@ -37,12 +38,14 @@ class Thread(Base):
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     file_id: Mapped[str] = mapped_column(TokenType)
     quote: Mapped[str]
-    written_in: Mapped[int]  # The next three columns point into this content.
-    start: Mapped[int]  # This and `stop` count UTF-16 units.
+    # Identifies the `Content` that `start`, `stop` and `paragraph` refer to.
+    written_in: Mapped[int]
+    start: Mapped[int]  # `start` and `stop` are offsets in UTF-16 code units.
     stop: Mapped[int]
     paragraph: Mapped[int]
     is_gone: Mapped[bool] = mapped_column(server_default=false())
-    # It stays confidential with its file's earlier texts, and no commit moves it meanwhile.
+    # True if the thread dates from when its file was confidential, and stays confidential along
+    # with the file's earlier versions. Commits do not move a sealed thread's range.
     sealed: Mapped[bool] = mapped_column(server_default=false())
     resolved: Mapped[bool] = mapped_column(server_default=false())
 
@@ -76,7 +79,10 @@ class NameKind(enum.Enum):
 
 
 class Name(Base):
-    """A character or a place. A change makes a new row, so its id also tells its version."""
+    """A character or a place in a book.
+
+    Editing a name replaces its row, so the id also identifies the version.
+    """
 
     __tablename__ = "names"
     __table_args__ = (part_of_book(), Index(None, "book_id", "id"))
@@ -87,7 +93,8 @@ class Name(Base):
     name: Mapped[str]
     kind: Mapped[NameKind] = mapped_column(Enum(NameKind, name="name_kind"))
     aliases: Mapped[list[str]] = mapped_column(ARRAY(Text))
-    excluding: Mapped[list[str]] = mapped_column(ARRAY(Text))  # These phrases are not mentions.
+    # Phrases that contain the name but do not count as mentions of it.
+    excluding: Mapped[list[str]] = mapped_column(ARRAY(Text))
 
     @property
     def phrases(self) -> list[str]:
@@ -95,7 +102,10 @@ class Name(Base):
 
 
 class Synopsis(MadeWithToken, Base):
-    """A summary of a run of paragraphs, by their § numbers at the last commit. No two overlap."""
+    """A summary of consecutive paragraphs, located by their numbers at the last commit.
+
+    A paragraph has at most one synopsis.
+    """
 
     __tablename__ = "synopses"
     __table_args__ = (part_of_file(), Index(None, "file_id", "first_paragraph"))
@@ -104,17 +114,18 @@ class Synopsis(MadeWithToken, Base):
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     file_id: Mapped[Token]
-    # Null while its paragraphs are gone. It comes back if they do.
+    # Null while the summarized paragraphs are deleted. If they are restored, so is the range.
     first_paragraph: Mapped[int | None]
     last_paragraph: Mapped[int | None]
     text: Mapped[str]
-    # These are its paragraphs as they were when it was written.
+    # The text of the summarized paragraphs at the time the synopsis was written.
     described: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True)
     stale: Mapped[bool]
     by_model: Mapped[bool]
-    # While its paragraphs are gone, these are the ones that it was last on.
+    # While the summarized paragraphs are deleted, this holds their last text.
     last_text: Mapped[list[str]] = mapped_column(ARRAY(Text), deferred=True, server_default="{}")
-    # It describes text that stayed confidential when its file stopped being so.
+    # True if the synopsis describes earlier text that stayed confidential when its file was made
+    # non-confidential.
     sealed: Mapped[bool] = mapped_column(server_default="false")
 
     @property
@@ -133,9 +144,11 @@ class AutoSynopses(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     due_at: Mapped[datetime | None] = mapped_column(index=True)  # Null while there is no work.
-    edited_at: Mapped[datetime | None]  # The last commit since it was turned on.
+    # The time of the last commit since automatic synopses were turned on.
+    edited_at: Mapped[datetime | None]
     served_at: Mapped[datetime | None]
-    busy_until: Mapped[datetime | None]  # One worker holds the book until then.
-    resume_after: Mapped[str | None]  # A cursor of the book's scenes.
-    failures: Mapped[int] = mapped_column(server_default="0")  # It counts consecutive failures.
-    pause: Mapped[str | None]  # Why it is waiting: a reason and its values, in JSON.
+    busy_until: Mapped[datetime | None]  # One worker has claimed the book until this time.
+    # The worker resumes after this cursor in the book's list of scenes.
+    resume_after: Mapped[str | None]
+    failures: Mapped[int] = mapped_column(server_default="0")  # The number of failures in a row.
+    pause: Mapped[str | None]  # Why the work is paused: a `Message`, as JSON.

@@ -33,14 +33,17 @@ Rows = Sequence[Mapping[str, Any]]
 
 
 def new_token(prefix: str) -> str:
-    """Make an id. Ids sort by the time they were made, so a list by id is a list by age."""
+    """Generate an id. Ids sort by creation time, so ordering by id orders by age."""
     microseconds = time.time_ns() // 1000
     unique = microseconds.to_bytes(7, "big") + secrets.token_bytes(8)
     return f"{prefix}_{base64.b32hexencode(unique).decode().lower()}"
 
 
 class TokenType(TypeDecorator[str]):
-    """The type of an id. A malformed id, which PostgreSQL might refuse, simply matches no row."""
+    """The column type of an id.
+
+    A malformed id is sent as an empty string, so it matches no row and causes no database error.
+    """
 
     impl = Text(collation="C")
     cache_ok = True
@@ -50,7 +53,10 @@ class TokenType(TypeDecorator[str]):
 
 
 class Utf8(TypeDecorator[str]):
-    """Text stored as bytes, so that PostgreSQL can cut an excerpt without reading up to it."""
+    """Text stored as UTF-8 bytes.
+
+    PostgreSQL can then read an excerpt at a byte offset without scanning the text before it.
+    """
 
     impl = LargeBinary
     cache_ok = True
@@ -66,7 +72,11 @@ Token = Annotated[str, mapped_column(TokenType)]
 
 
 class Base(DeclarativeBase):
-    """The base of all tables. Keys start with `team_id`, as foreign keys bypass row security."""
+    """The base class of all tables.
+
+    A team's tables have keys that start with `team_id`. Foreign key checks bypass row security, so
+    this is what keeps a row from referring to another team's row.
+    """
 
     metadata = MetaData(
         naming_convention={
@@ -78,14 +88,15 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, datetime: DateTime(timezone=True)}
-    # RETURNING needs the right to read a row, which its writer may lack.
+    # Do not fetch defaults with RETURNING: it needs the right to read the new row, which the
+    # inserting role may lack.
     __mapper_args__: ClassVar[dict[str, Any]] = {"eager_defaults": False}  # type: ignore[misc]
 
 
 def within_days(
     moment: Mapped[datetime], first: date | None, last: date | None
 ) -> Iterator[ColumnElement[bool]]:
-    """Yield the conditions that put `moment` between two days in UTC, both included."""
+    """Yield SQL conditions that `moment` is from day `first` to day `last`, inclusive, in UTC."""
     if first:
         yield moment >= datetime.combine(first, datetime.min.time(), UTC)
     if last:
@@ -93,7 +104,10 @@ def within_days(
 
 
 def as_table(model: type[Base], rows: Rows) -> TableValuedAlias:
-    """Turn one or more rows into a SQL table, typed as the model's columns of the same names."""
+    """Turn `rows`, which must not be empty, into a table expression for use in a query.
+
+    Each column takes the type of the `model` column of the same name.
+    """
     columns = class_mapper(model).columns
     arrays = [
         bindparam(None, [row[name] for row in rows], ARRAY(columns[name].type, dimensions=1))
@@ -105,7 +119,7 @@ def as_table(model: type[Base], rows: Rows) -> TableValuedAlias:
 def insert_all(model: type[Base], rows: Rows, **shared: Any) -> Insert:
     """Build one INSERT for many rows, since row security forbids COPY.
 
-    `shared` gives the columns that are the same in every row.
+    `shared` gives the values of the columns that are the same in every row.
     """
     columns = class_mapper(model).columns
     constants = [bindparam(None, value, columns[name].type) for name, value in shared.items()]

@@ -1,6 +1,7 @@
 """The tables of books, their files, their history and their drafts.
 
-Commits count from 1 in each book, and a file's version spans a range of them.
+Commits are numbered from 1 in each book. Each version of a file is current for a range of commit
+numbers.
 """
 
 import builtins
@@ -47,7 +48,7 @@ class Book(Base):
     restricted: Mapped[bool] = mapped_column(server_default=false())
     created_by: Mapped[Token | None] = mapped_column(ForeignKey(User.id), index=True)
     created_at: Mapped[CreatedAt]
-    updated_at: Mapped[CreatedAt]  # A trigger sets it, at a commit or a new title.
+    updated_at: Mapped[CreatedAt]  # A trigger sets this at each commit or change of title.
 
 
 def part_of_book() -> ForeignKeyConstraint:
@@ -55,7 +56,7 @@ def part_of_book() -> ForeignKeyConstraint:
 
 
 class BookMember(Base):
-    """A member who may see a restricted book, as owners and admins always may."""
+    """A member who may see a restricted book. Owners and admins need no such row."""
 
     __tablename__ = "book_members"
     __table_args__ = (part_of_book(), part_of_membership("user_id"))
@@ -112,10 +113,10 @@ class File(Base):
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     confidential: Mapped[bool]
-    # This is the commit at which `confidential` last changed.
+    # The number of the commit at which `confidential` last changed.
     flipped_in: Mapped[int] = mapped_column(server_default="0")
-    # When a file stops being confidential, its contents from before commit `sealed_before` stay
-    # so, except the one whose `written_in` is `opened_text`.
+    # When a file is made non-confidential, the contents written before commit `sealed_before` stay
+    # confidential. The one exception is the content whose `written_in` equals `opened_text`.
     sealed_before: Mapped[int] = mapped_column(server_default="0")
     opened_text: Mapped[int] = mapped_column(server_default="0")
 
@@ -126,7 +127,10 @@ def part_of_file(**options: Any) -> ForeignKeyConstraint:
 
 
 class Fingerprint(Base):
-    """The shingles of a file's confidential text, by which the database recognises a copy."""
+    """A fingerprint by which the database recognises copies of a file's confidential text.
+
+    It consists of shingles, which are hashes of every five consecutive words.
+    """
 
     __tablename__ = "fingerprints"
     __table_args__ = (part_of_file(deferrable=True, initially="DEFERRED"),)
@@ -134,20 +138,24 @@ class Fingerprint(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     file_id: Mapped[Token] = mapped_column(primary_key=True)
-    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # They are sorted.
-    size: Mapped[int]  # How many of them its last text has.
-    # These are the shingles of the text that it had when it stopped being confidential.
+    shingles: Mapped[list[int]] = mapped_column(ARRAY(Integer))  # The shingles are sorted.
+    size: Mapped[int]  # The number of shingles in the file's latest confidential text.
+    # The shingles of the text that the file had when it was made non-confidential.
     opened: Mapped[list[int] | None] = mapped_column(ARRAY(Integer))
 
 
 class Content(Base):
-    """A file's text, kept apart from its versions so that a policy can hide it and show the path.
+    """A file's text.
 
-    A current version's text is stored whole. An earlier one may be packed: `text` is then a zstd
-    frame.
+    It is stored apart from `FileVersion`, so that row security can hide the text and still show the
+    path.
 
-    If a merge changed what an import gave, the imported text is stored under the negative of its
-    commit's number. Only its importer can read it, since it may have words that the book left out.
+    The text of a current version is stored uncompressed. The text of an earlier version may be
+    packed (compressed), and `text` is then a zstd frame.
+
+    If an imported text was changed by merging it into the book, the text as imported is stored too,
+    with the negated commit number as `written_in`. Only the user who imported it can read that row,
+    since it may have words that the book left out.
     """
 
     __tablename__ = "contents"
@@ -159,10 +167,12 @@ class Content(Base):
     written_in: Mapped[int] = mapped_column(primary_key=True)
     text: Mapped[str] = mapped_column(Utf8)
     bytes: Mapped[int] = mapped_column(Computed("octet_length(text)", persisted=True))
-    unpacked_bytes: Mapped[int | None]  # These three are null while it is whole.
+    # `unpacked_bytes`, `digest` and `against` are null unless the text is packed.
+    unpacked_bytes: Mapped[int | None]
     digest: Mapped[builtins.bytes | None]
-    against: Mapped[int | None]  # The `written_in` of the frame's dictionary, if it has one.
-    # This is the length of the longest chain of `against` that ends here.
+    # The `written_in` of the content that served as the zstd dictionary for this one, if any.
+    against: Mapped[int | None]
+    # The length of the longest chain of packed contents that leads, through `against`, to this row.
     depth: Mapped[int] = mapped_column(server_default="0")
     importer_id: Mapped[Token | None]
 
@@ -203,11 +213,12 @@ class FileVersion(Base):
     reading_order: Mapped[str] = mapped_column(Text(collation="C"))
     written_in: Mapped[int] = mapped_column(Integer)
 
-    # This says whether the file is confidential now.
+    # Whether the file is confidential now, whichever version this is.
     marked: Mapped[bool] = column_property(
         select(File.confidential).where(File.id == file_id).correlate_except(File).scalar_subquery()
     )
-    # This version's text is confidential if the file is, or if it dates from when the file was.
+    # Whether this version's text is confidential: either the file is confidential now, or the text
+    # dates from when the file was confidential.
     confidential: Mapped[bool] = column_property(
         select(
             func.is_confidential(
@@ -221,7 +232,10 @@ class FileVersion(Base):
 
     @property
     def erased(self) -> bool:
-        """Say whether the text was erased, which gives it an empty content from a later commit."""
+        """Return whether this version's text was erased.
+
+        Erasing points the version at an empty content that a later commit wrote.
+        """
         return self.written_in > self.since
 
     @property
@@ -230,14 +244,17 @@ class FileVersion(Base):
 
     @classmethod
     def current_at(cls, commit_number: int | None) -> ColumnElement[bool]:
-        """Build the condition for the versions current at a commit, by default the last."""
+        """Build the SQL condition for versions current at a commit. None means the last commit."""
         if commit_number is None:
             return cls.until.is_(None)
         return (cls.since <= commit_number) & or_(cls.until.is_(None), cls.until > commit_number)
 
 
 class ImportedFile(Base):
-    """What one import gave for one file. It is the base of the next import's merge."""
+    """A record of one file as one import supplied it.
+
+    The next import uses this text as the common ancestor in its three-way merge.
+    """
 
     __tablename__ = "imported_files"
     __table_args__ = (has_content("imported_files"),)
@@ -247,18 +264,20 @@ class ImportedFile(Base):
     file_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True)
     user_id: Mapped[Token] = mapped_column(ForeignKey(User.id), index=True)
-    source_id: Mapped[Token]  # The same for every copy of one document.
+    # Identifies the imported document, and is the same for every copy of it.
+    source_id: Mapped[Token]
     folder: Mapped[str]  # The name of the folder or zip that was imported, or empty.
-    source_path: Mapped[str]  # The path that the document would have as one file.
+    source_path: Mapped[str]  # The path that the document would have if it were not split.
     is_split: Mapped[bool]
     path: Mapped[str]
     written_in: Mapped[int]
-    is_lacking: Mapped[bool]  # The import lacked the file, which the user's earlier one had.
+    # True if the file was in the user's earlier import but is missing from this import.
+    is_lacking: Mapped[bool]
     commit_number: Mapped[int]  # 0 if the import changed nothing.
 
 
 class PageRead(Base):
-    """A page of a long file that an assistant has been given."""
+    """A record that an AI assistant's access token has read one page of a long file."""
 
     __tablename__ = "pages_read"
     __table_args__ = (part_of_file(),)
@@ -281,7 +300,7 @@ def last_path(file_id: Mapped[Any]) -> ScalarSelect[str]:
 
 
 class Draft(Base):
-    """A member's own uncommitted text, for a file or for a path that has none yet."""
+    """A member's private, uncommitted text for an existing file or a new one."""
 
     __tablename__ = "drafts"
     __table_args__ = (
@@ -294,7 +313,8 @@ class Draft(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True)
     id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
-    user_id: Mapped[Token] = mapped_column(ForeignKey(User.id))  # It outlives their membership.
+    # The draft is kept if the user leaves the team.
+    user_id: Mapped[Token] = mapped_column(ForeignKey(User.id))
     file_id: Mapped[str | None] = mapped_column(TokenType)
     saved_path: Mapped[str] = mapped_column(Text(collation="C"))
     will_be_confidential: Mapped[bool]  # This applies only to a new file.
@@ -304,8 +324,9 @@ class Draft(Base):
     version: Mapped[int] = mapped_column(server_default="1")
     new_path: Mapped[str | None]
     message: Mapped[str | None]
-    token_id: Mapped[Token | None]  # The access token that saved it last.
-    # It was begun with no base commit, on a file that another token had written last.
+    token_id: Mapped[Token | None]  # The access token that last saved the draft.
+    # True if the draft was started without a base commit, on a file that a different access token
+    # wrote last.
     is_blind: Mapped[bool] = mapped_column(server_default=false())
 
     path: Mapped[str] = column_property(func.coalesce(last_path(file_id), saved_path))

@@ -1,4 +1,4 @@
-"""The one way to reach the database: in a transaction that acts as a given identity."""
+"""The connection pool and its transactions. Each transaction runs as a given identity."""
 
 import asyncio
 import enum
@@ -43,7 +43,8 @@ from models.identities import (
 from models.queues import FairQueue, Overloaded, Work, work_queues
 
 PROBE_SECONDS = 2
-# Its commit waits for a synchronous standby, as any write's would. It touches no table.
+# A write for the health check. It touches no table, but its commit waits for a synchronous standby
+# as a real write's would.
 TRIAL_COMMIT = """
     SELECT pg_logical_emit_message(true, 'pasaje', '')
     WHERE current_setting('synchronous_standby_names') <> ''
@@ -53,7 +54,7 @@ DIALECT = PGDialect_asyncpg(paramstyle="numeric_dollar")  # type: ignore[no-unty
 
 
 class Transaction(AsyncSession):
-    """A session in one transaction. `driver` is the asyncpg connection under it."""
+    """A SQLAlchemy session for one transaction. `driver` is the underlying asyncpg connection."""
 
     def __init__(
         self, connection: sqlalchemy.Connection, session_settings: SessionSettings
@@ -61,7 +62,7 @@ class Transaction(AsyncSession):
         super().__init__(expire_on_commit=False)
         self.sync_session.bind = connection
         self.driver = _driver(connection)
-        # After an error has rolled this transaction back, these run in a new one.
+        # If an error rolls this transaction back, these callbacks run in a new transaction.
         self.after_rollback: list[Callable[[Transaction], Awaitable[object]]] = []
         self._session_settings = session_settings
 
@@ -89,7 +90,7 @@ class Transaction(AsyncSession):
 
 
 class Autocommit(NamedTuple):
-    """A stand-in for a transaction that commits each statement by itself."""
+    """An object with the `fetch` of a `Transaction`, which commits each statement separately."""
 
     fetch: Callable[..., Awaitable[list[asyncpg.Record]]]
 
@@ -121,8 +122,9 @@ class Database:
     ) -> None:
         """Set up the pool, without connecting yet.
 
-        `login_url` names a role with no rights, and `pooler_url` a pooler in transaction mode.
-        `folder` holds the database's files, if they are on this machine.
+        `login_url` connects as a role that has no privileges of its own. `pooler_url` points to a
+        pooler in transaction mode. `folder` holds the database's files, if they are on this
+        machine.
         """
         self._folder = folder
         self._direct_url = login_url or owner_url
@@ -142,11 +144,12 @@ class Database:
             isolation_level="AUTOCOMMIT",  # So that SQLAlchemy sends no BEGIN of its own.
             poolclass=NullPool,
         )
-        # `_places` bounds the connections. SQLAlchemy's pool took longer than a statement.
+        # This list is the pool, and `_places` limits its size. SQLAlchemy's own pool added more
+        # time than a statement takes.
         self._idle: list[sqlalchemy.Connection] = []
 
     def turn(self, work: Work, queue_key: str) -> AbstractAsyncContextManager[None]:
-        """Wait in the queue for a kind of work. Raise Overloaded if the wait is too long."""
+        """Wait for a slot in the queue for `work`. Raise Overloaded if the wait is too long."""
         return self._work_queues[work].turn(queue_key)
 
     @asynccontextmanager
@@ -177,7 +180,7 @@ class Database:
                 self._idle.append(connection)
 
     async def _connection(self) -> sqlalchemy.Connection:
-        """Take the idle connection that was used last, whose caches are warm, or open one."""
+        """Return the most recently used idle connection, whose caches are warm, or open one."""
         while self._idle:
             if not _driver(connection := self._idle.pop()).is_closed():
                 return connection
@@ -185,7 +188,10 @@ class Database:
         return await _connect(self._engine)
 
     def autocommit(self, who: Identity) -> Autocommit:
-        """Run each statement as its own transaction, in one round trip, as a caller or NOBODY."""
+        """Return a runner that sends each statement as its own transaction, in one round trip.
+
+        `who` must be a `Caller` or NOBODY.
+        """
         return Autocommit(partial(self._fetch_autocommit, who))
 
     async def _fetch_autocommit(
@@ -213,7 +219,7 @@ class Database:
 
     @asynccontextmanager
     async def direct_connection(self) -> AsyncIterator[Connection]:
-        """Connect as the worker, past any pooler, for LISTEN and locks that outlast a commit."""
+        """Connect as the worker role, bypassing any pooler, for LISTEN and session-level locks."""
         connection = await connect(self._direct_url, f"SET ROLE {WORKER.role}")
         try:
             yield connection
@@ -221,9 +227,10 @@ class Database:
             connection.terminate()
 
     async def follow_primary(self) -> None:
-        """Keep looking for a new primary while the present one is silent.
+        """Probe the primary server forever, and look for a new one when it stops answering.
 
-        Finding it ends the connections to the old one, even if no request opens another.
+        Finding a new primary closes the connections to the old primary. Without this loop, that
+        would happen only when a request opened a new connection.
         """
         _, hosts, _ = split_hosts(self._direct_url.partition("?")[0])
         while len(hosts) > 1:
@@ -245,7 +252,8 @@ class Database:
             async with asyncio.timeout(PROBE_SECONDS), self.transaction(NOBODY) as tx:
                 await tx.driver.execute(f"{TRIAL_WRITE}; {TRIAL_COMMIT}")
         except (asyncpg.ConfigurationLimitExceededError, asyncpg.InsufficientPrivilegeError):
-            pass  # Its operator allows no temporary file, or no message in the log.
+            # The server forbids the trial's temporary file or WAL message, which is not a fault.
+            pass
         except (
             OSError,
             DatabaseDown,
@@ -263,7 +271,7 @@ class Database:
 
 
 async def _undo(tx: Transaction, who: Identity) -> None:
-    """Roll back, and then run the `if_undone` steps in a new transaction."""
+    """Roll back, and then run the `after_rollback` callbacks in a new transaction."""
     await tx.driver.execute("ROLLBACK")
     if steps := list(tx.after_rollback):
         await tx.close()
@@ -284,10 +292,10 @@ def _driver(connection: sqlalchemy.Connection) -> Connection:
 def _release(
     tx: Transaction, connection: sqlalchemy.Connection, has_ended: bool, *, keep: bool
 ) -> None:
-    """End the session, and close its connection unless that is to be used again."""
+    """End the session, and close its connection unless `keep` is set and it is reusable."""
     is_usable = False
     try:
-        if not has_ended:  # It may still be in the transaction, so it is never reused.
+        if not has_ended:  # The connection may still be in a transaction, so it is never reused.
             connection.invalidate()
         if tx.in_transaction():
             tx.sync_session.close()
@@ -310,7 +318,8 @@ async def lock(tx: Transaction, name: str) -> None:
 class Statement:
     """A statement that is compiled once and run on the driver itself.
 
-    Searches use these, since SQLAlchemy's work for each call took longer than PostgreSQL's.
+    Searches use this class, since SQLAlchemy's overhead for each call was longer than the query
+    itself.
     """
 
     def __init__(self, statement: ClauseElement) -> None:

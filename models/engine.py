@@ -24,7 +24,8 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 HEAD_START_SECONDS = 0.25
-# Each promotion starts a new timeline, whose number begins each WAL file's name.
+# Reads the server's timeline number from the start of the current WAL file's name. Each promotion
+# of a standby starts a higher timeline.
 TIMELINE = "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::integer"
 
 Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
@@ -35,7 +36,7 @@ LIBPQ_ONLY = re.compile(
     r"channel_binding|connect_timeout|fallback_application_name|gssencmode|keepalives.*"
     r"|load_balance_hosts|require_auth|sslcertmode|sslcompression|sslsni|tcp_user_timeout"
 )
-# asyncpg says this when the server has announced that it is closing the connection.
+# asyncpg's error has this text after the server has announced that it is closing the connection.
 CLOSING_MESSAGE = "another operation (2) is in progress"
 
 # PostgreSQL stops, and cannot start again, without room for another 16 MB WAL file.
@@ -52,16 +53,16 @@ class NoPrimary(ConnectionError):
 
 
 class Hosts:
-    """What this process knows of one database's servers."""
+    """Tracks which of a database's hosts is the primary, and the open connections to it."""
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self._names, self._primary, self._timeline = names, names[0], 0
         self._connections = WeakSet[Connection]()
 
     async def connect(self, open_at: Callable[[str], Awaitable[Connection]]) -> Connection:
-        """Connect to the primary, giving the last known one a head start.
+        """Connect to the primary. The host that was last the primary gets a head start.
 
-        The hosts are tried in parallel, since one silent host would otherwise hold up the rest.
+        The hosts are tried in parallel, since an unresponsive host would otherwise delay the rest.
         """
         attempts = [asyncio.create_task(self._attempt(one, open_at)) for one in self._names]
         chosen, errors = None, list[Exception]()
@@ -71,7 +72,8 @@ class Hosts:
                     return (chosen := await attempt)
                 except Exception as error:
                     errors.append(error)
-            # A wrong password, say, explains more than a standby or a host that is down.
+            # Prefer an error such as a wrong password, which tells more than "is a standby" or "is
+            # down".
             raise min(errors, key=lambda error: isinstance(error, OSError))
         finally:
             for task in attempts:
@@ -102,12 +104,15 @@ class Hosts:
 
 @cache
 def hosts_named(names: tuple[str, ...]) -> Hosts:
-    """Return the one Hosts that every role shares, so that all leave an old primary together."""
+    """Return the shared `Hosts` for these host names.
+
+    All roles share the object, so they all drop their connections to an old primary together.
+    """
     return Hosts(names)
 
 
 def split_hosts(address: str) -> tuple[str, tuple[str, ...], str]:
-    """Split a URL that has no query into what precedes its hosts, the hosts, and its path."""
+    """Split a URL without a query string into (scheme and credentials, hosts, path)."""
     scheme, _, rest = address.partition("://")
     authority, slash, path = rest.partition("/")
     account, at, hosts = authority.rpartition("@")
@@ -115,7 +120,7 @@ def split_hosts(address: str) -> tuple[str, tuple[str, ...], str]:
 
 
 class DatabaseDown(Exception):
-    """No connection could be made, or it does not answer."""
+    """No connection could be opened, or an open connection stopped answering."""
 
 
 async def open_connection(url: str, **options: Any) -> Connection:
@@ -123,7 +128,8 @@ async def open_connection(url: str, **options: Any) -> Connection:
     address, _, query = url.partition("?")
     given = {"target_session_attrs": "primary", **dict(parse_qsl(query))}
     if given.get("channel_binding") == "require":
-        # asyncpg lacks it. Checking the server's certificate keeps an impostor out as well.
+        # asyncpg lacks channel binding. Verifying the server's certificate also protects against an
+        # impostor, so do that instead.
         given = {"sslrootcert": "system", **given, "sslmode": "verify-full"}
     if given.get("sslrootcert") == "system":
         options["ssl"] = ssl.create_default_context()
@@ -192,7 +198,8 @@ async def response_timeout(connection: Connection, seconds: float | None) -> Asy
 def open_engine(
     url: str, setup: str | None = None, *, is_pooler: bool = False, **options: Any
 ) -> AsyncEngine:
-    # Behind a pooler, the next transaction may be on another connection: no statement can be kept.
+    # Behind a pooler, the next transaction may run on another server connection, so prepared
+    # statements cannot be cached.
     unnamed = {"prepared_statement_cache_size": 0, "prepared_statement_name_func": lambda: ""}
 
     def adapted() -> Any:
@@ -203,14 +210,14 @@ def open_engine(
     engine = create_async_engine(
         "postgresql+asyncpg://",
         creator=adapted,
-        hide_parameters=True,  # Or a logged error would quote users' text.
+        hide_parameters=True,  # Otherwise a logged error would quote users' text.
         **options,
     )
     return engine
 
 
 def driver_error(error: BaseException | None) -> BaseException | None:
-    """Unwrap an error to the one that asyncpg raised."""
+    """Return the asyncpg error inside a SQLAlchemy error or a DatabaseDown."""
     if isinstance(error, DBAPIError) and error.orig:
         return error.orig.__cause__ or error.orig
     return error.__cause__ if isinstance(error, DatabaseDown) else error
@@ -234,7 +241,10 @@ def is_outage(error: BaseException | None) -> bool:
 
 @contextmanager
 def constraint_errors(**by_constraint: Exception) -> Iterator[None]:
-    """Raise the given error when the constraint, or the trigger's rule, of that name is broken."""
+    """Translate constraint violations in the block into the given exceptions.
+
+    Each keyword is the name of a constraint, or the constraint name that a trigger reports.
+    """
     try:
         yield
     except (IntegrityError, asyncpg.IntegrityConstraintViolationError) as error:
@@ -245,7 +255,7 @@ def constraint_errors(**by_constraint: Exception) -> Iterator[None]:
 
 
 class StoppedByFullDisk(DatabaseDown):
-    """The private PostgreSQL does not answer, and its disk is full."""
+    """The PostgreSQL server that Pasaje itself runs does not answer, and its disk is full."""
 
 
 def is_full(folder: Path) -> bool:

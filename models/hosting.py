@@ -15,7 +15,8 @@ BACKEND_PID = "SELECT pg_backend_pid()"
 ROLES = "ARRAY['pasaje_app', 'pasaje_worker', 'pasaje_sign_in']"
 VECTOR_SCHEMA = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 
-# The first migration would grant them TO CURRENT_USER, which crashes some servers.
+# Creates the roles and grants them to the current user by name. The first migration would otherwise
+# grant them TO CURRENT_USER, which crashes some servers.
 MAKE_ROLES = f"""
     CREATE EXTENSION IF NOT EXISTS vector;
     DO $$ DECLARE name text; BEGIN
@@ -33,7 +34,8 @@ MAKE_ROLES = f"""
     END $$
 """
 # The first migration revokes CONNECT from PUBLIC, to keep out another installation's roles. This
-# keeps it for the logins that hold none of Pasaje's roles, such as a provider's or PgBouncer's.
+# script preserves CONNECT for the logins that hold none of Pasaje's roles, such as a hosting
+# provider's or PgBouncer's.
 KEEP_OTHERS_CONNECTING = f"""
     DO $$ DECLARE other text; BEGIN
         FOR other IN
@@ -57,7 +59,8 @@ GRANT_VECTOR_USAGE = f"""
     END $$
 """
 RELATIONS = "SELECT oid FROM pg_class WHERE relnamespace = 'public'::regnamespace"
-# A provider's default privileges give its own roles whatever is made.
+# A hosting provider's default privileges give its own roles access to every new object. This query
+# builds the REVOKE statements that undo those grants.
 STRAY_GRANTS = f"""
     SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', what, grantee::regrole) FROM (
         SELECT 'FUNCTION ' || oid::regprocedure, proowner, proacl FROM pg_proc
@@ -89,15 +92,18 @@ LOGIN = text("""
 
 
 async def search_path(connection: Connection) -> str:
-    """Return a search path that includes pgvector, which managed servers often keep apart."""
+    """Return a search path that includes pgvector's schema, which is often not `public`."""
     return f"public, {await connection.fetchval(VECTOR_SCHEMA) or 'public'}"
 
 
 async def shares_sessions(url: str) -> bool:
-    """Say whether a pooler hands sessions from client to client. The test leaves nothing in them.
+    """Return whether `url` leads to a pooler that shares server sessions between clients.
 
-    Two clients take turns. A pooler that reuses its latest session gives both the same one, and a
-    pooler that rotates its sessions gives one client several.
+    The test changes no session state.
+
+    Two clients take turns asking for their backend's process id. A pooler that reuses its latest
+    session gives both clients the same id, and a pooler that rotates its sessions gives one client
+    several ids.
     """
     async with AsyncExitStack() as stack:
 
@@ -109,20 +115,22 @@ async def shares_sessions(url: str) -> bool:
         try:
             first = await new_client()
             if await first.fetchval(BACKEND_PID) == first.get_server_pid():
-                return False  # A pooler makes up the process id that it announces.
+                # This is a direct connection: a pooler would announce a made-up process id.
+                return False
             second = await new_client()
             backends: dict[Connection, set[int]] = {first: set(), second: set()}
             for client in (first, first, second, second) * POOLER_ROUNDS:
                 async with response_timeout(client, POOLER_SECONDS):
                     backends[client].add(await client.fetchval(BACKEND_PID))
         except (DatabaseDown, OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError):
-            # A session pooler may have no second session free. Other faults are named on use.
+            # A pooler in session mode may have no second session free. Any other fault is reported
+            # later, when the URL is used.
             return False
     return backends[first] == backends[second] or any(len(one) > 1 for one in backends.values())
 
 
 async def create_roles_and_extension(connection: Connection) -> None:
-    """Create pgvector and the roles, before the first migration or a restore."""
+    """Create the pgvector extension and the roles, before the first migration or a restore."""
     await connection.execute(MAKE_ROLES)
     await connection.execute(KEEP_OTHERS_CONNECTING)
 
@@ -135,7 +143,8 @@ async def relations(connection: Connection) -> list[int]:
 async def adjust_grants(connection: Connection, earlier: list[int]) -> None:
     """Let Pasaje's roles use pgvector, and revoke what other roles were granted by default.
 
-    Grants on the `earlier` relations may be deliberate, so they stay.
+    `earlier` lists the oids of the relations that existed before the migration. Grants on those may
+    be deliberate, so they are kept.
     """
     await connection.execute(GRANT_VECTOR_USAGE)
     for (revocation,) in await connection.fetch(STRAY_GRANTS, earlier):
@@ -143,14 +152,14 @@ async def adjust_grants(connection: Connection, earlier: list[int]) -> None:
 
 
 async def pool_login(db: Database) -> tuple[str, bool]:
-    """Return the role that the pool logs in as, and whether it can read any table by itself."""
+    """Return the pool's login role, and whether that role can read a table without SET ROLE."""
     async with db.transaction(NOBODY) as tx:
         role, has_rights = (await tx.execute(LOGIN)).one()
     return role, has_rights
 
 
 async def unguarded_tables(db: Database) -> dict[str, list[str]]:
-    """List, by role, the tables and views that it can reach without row security."""
+    """List, for each of Pasaje's roles, the tables and views it can use without row security."""
     found: dict[str, list[str]] = {}
     for service_role in (NOBODY, WORKER, SIGNING_IN):
         async with db.transaction(service_role) as tx:

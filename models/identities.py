@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from models.base import WELL_FORMED_TOKEN
 
-# The WHERE clause runs first, so the caller is set before any policy reads it. If it did not, no
-# row would be visible. The division fails if an undeclared pooler has lost the connection's role.
+# Sets the caller and runs a statement, in one query. The WHERE clause runs first, so the caller is
+# set before any policy reads the setting. In the other order, no row would be visible. The division
+# by zero is deliberate: it raises an error if the connection has lost its role, as happens behind a
+# pooler that Pasaje was not told about.
 AS_CALLER_SQL = """
     WITH statement AS MATERIALIZED ({sql}) SELECT * FROM statement WHERE (
         SELECT set_config('pasaje.token', ${token}, true)
@@ -22,7 +24,10 @@ AS_CALLER_SQL = """
 
 @dataclass(frozen=True)
 class Caller:
-    """The sender of a request. The database is told only the token, and works out the rest."""
+    """The authenticated sender of a request.
+
+    The database is given only the access token's id, and looks up the user and permissions itself.
+    """
 
     token_id: str
     user_id: str
@@ -30,10 +35,10 @@ class Caller:
     full_access: bool = True
     read_only: bool = False
     limited_to_books: bool = False
-    queue_key: str = ""  # It waits in the queue of its user's teams.
+    queue_key: str = ""  # The key for fair queueing, which is based on the user's teams.
 
     def narrowed(self) -> "Caller":
-        """Return this caller with only a scoped token's rights, which the database enforces too."""
+        """Return a copy without full access or operator rights. The database enforces this too."""
         return replace(self, full_access=False, is_operator=False)
 
 
@@ -53,21 +58,22 @@ class ServiceRole:
         return replace(self, team_id=team_id)
 
 
-# Callers use this role too. Without a token, it sees nothing.
+# Authenticated callers use this role too. With no access token set, it sees no rows.
 NOBODY = ServiceRole("pasaje_app", is_request=True)
 # This role sees accounts and passwords, but no team or book.
 SIGNING_IN = ServiceRole("pasaje_sign_in", is_request=True)
 # This role sees passages only after `in_team`, and then only that team's.
 WORKER = ServiceRole("pasaje_worker")
-# The owner bypasses row security. It is for the operator's commands, and never for a request.
+# The database's owner bypasses row security. This identity is for the operator's commands, and
+# never for a request.
 OWNER = ServiceRole("none")
 
 Identity = Caller | ServiceRole
 
 
 class SessionSettings(NamedTuple):
-    milliseconds: int  # This is the timeout of a request's statements.
-    search_path: str  # It includes pgvector's schema.
+    milliseconds: int  # The statement timeout for requests.
+    search_path: str  # The path includes pgvector's schema.
 
 
 def set_identity_sql(
@@ -75,8 +81,9 @@ def set_identity_sql(
 ) -> str:
     """Build the SQL that makes a connection act as `who`.
 
-    It has no parameters, so that it takes one round trip, and the ids in it are validated instead.
-    The settings end with the transaction, unless `for_session` keeps them for the whole session.
+    The SQL has no bind parameters, so that it takes one round trip. The ids are validated before
+    they are interpolated. The settings end with the transaction, unless `for_session` keeps them
+    for the whole session.
     """
     service_role = NOBODY if isinstance(who, Caller) else who
     token, narrowed = caller_settings(who)
@@ -89,11 +96,14 @@ def set_identity_sql(
         "pasaje.narrowed": narrowed,
         "pasaje.team": service_role.team_id,
         "statement_timeout": milliseconds if service_role.is_request else 0,
-        "lock_timeout": milliseconds // 2,  # A wait must not pass for a slow statement.
-        # Every query has an index. Only stale statistics, after a large commit, suggest a scan.
+        # This is shorter, so that a wait for a lock is not reported as a slow statement.
+        "lock_timeout": milliseconds // 2,
+        # Every query has an index to use. The planner would choose a sequential scan only because
+        # of stale statistics, after a large commit.
         "enable_seqscan": "off",
         "jit": "off",
-        # Autocommit statements are searches', which take longer to plan than to run.
+        # The session's settings apply to autocommit statements. Those are search queries, which
+        # take longer to plan than to run.
         "plan_cache_mode": "force_generic_plan" if for_session else "auto",
         "search_path": search_path.replace("'", "''"),
     }
@@ -112,7 +122,10 @@ def caller_settings(who: Identity) -> tuple[str, str]:
 
 @functools.lru_cache(maxsize=256)
 def as_caller_sql(sql: str, parameters: int) -> str:
-    """Wrap a statement so that it sets its caller, from `caller_settings` as two more arguments."""
+    """Wrap `sql`, which has `parameters` parameters, so that it also sets the caller.
+
+    The result takes two more parameters: the values that `caller_settings` returns.
+    """
     return AS_CALLER_SQL.format(
         sql=sql, token=parameters + 1, narrowed=parameters + 2, role=NOBODY.role
     )

@@ -26,7 +26,7 @@ WAS_REFUSED = f"embedding IS NULL AND model_id <> {NO_MODEL}"
 
 
 class EmbeddingModel(Base):
-    """A model that has been used. The one adopted last is the current one."""
+    """An embedding model that has been used. The latest `adopted_at` marks the current model."""
 
     __tablename__ = "embedding_models"
 
@@ -48,17 +48,21 @@ class BookIndex(Base):
     wanted: Mapped[bool]
     was_complete: Mapped[bool] = mapped_column(server_default=false())
     turn: Mapped[int] = mapped_column(server_default="0")
-    erasures: Mapped[int] = mapped_column(server_default="0")  # It counts deletions of passages.
-    arrangement: Mapped[int] = mapped_column(server_default="0")  # Grows when anything may move.
-    # If the last commit or indexing turn left nothing pending, these are the model and revision.
+    # How many times passages have been deleted. A change invalidates cached indexes.
+    erasures: Mapped[int] = mapped_column(server_default="0")
+    # This counter grows whenever passages may have changed position.
+    arrangement: Mapped[int] = mapped_column(server_default="0")
+    # If the last commit or indexing job left nothing to embed, `covered_by` is the embedding
+    # model's id and `revision` is the chunks' revision at that time.
     covered_by: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
     revision: Mapped[int] = mapped_column(BigInteger, server_default="0")
-    refused: Mapped[int] = mapped_column(server_default="0")  # The model refused these paragraphs.
-    failure: Mapped[str | None]  # Why its job keeps failing: a reason and its values, in JSON.
+    # The number of paragraphs that the embedding model refused.
+    refused: Mapped[int] = mapped_column(server_default="0")
+    failure: Mapped[str | None]  # Why the indexing job keeps failing: a `Message`, as JSON.
 
 
 class IndexSnapshot(Base):
-    """A book's index as a search holds it in memory.
+    """A stored copy of the in-memory arrays that a search uses for one book.
 
     Erasing a file, or making one confidential, deletes the snapshot.
     """
@@ -69,7 +73,7 @@ class IndexSnapshot(Base):
     team_id: Mapped[Token] = mapped_column(primary_key=True)
     book_id: Mapped[Token] = mapped_column(primary_key=True, unique=True)
     format: Mapped[int]
-    # These four say which state of the book's index it shows.
+    # The next four columns identify the state of the book's index that the snapshot was taken from.
     model_id: Mapped[int]
     erasures: Mapped[int]
     arrangement: Mapped[int]
@@ -79,7 +83,10 @@ class IndexSnapshot(Base):
 
 
 class Passage(Base):
-    """A paragraph, for as long as its text stays in its file. It has its latest position.
+    """An indexed paragraph.
+
+    The row lasts over all the commits in which the paragraph's text stays in its file, and records
+    the paragraph's latest position.
 
     A synopsis is indexed as a passage too. That passage belongs to no commit, and its `until` is 0.
     """
@@ -87,7 +94,7 @@ class Passage(Base):
     __tablename__ = "passages"
     __table_args__ = (
         part_of_file(),
-        # Together, these two make a passage of a confidential file impossible.
+        # Together, the next two constraints prevent a confidential file from having passages.
         ForeignKeyConstraint(["file_id", "confidential"], [File.id, File.confidential]),
         CheckConstraint("NOT confidential", name="are_not_confidential"),
         Index(None, "file_id", "until"),
@@ -111,18 +118,21 @@ class Passage(Base):
     since: Mapped[int]
     until: Mapped[int | None]
     number: Mapped[int]
-    # They are one to a line, outermost first. For a heading, the last line is the heading itself.
+    # The headings above the paragraph, one per line, outermost first. If the paragraph is a
+    # heading, the last line is that heading.
     headings: Mapped[str | None]
     pointer: Mapped[str | None]
     text: Mapped[str]
     words: Mapped[int]
     characters: Mapped[int]
-    prose: Mapped[str | None]  # What is embedded and ranked, where that is not `text`.
+    prose: Mapped[str | None]  # The text to embed and rank, if it differs from `text`.
     kind: Mapped[str] = mapped_column(server_default="TEXT")
     opens_section: Mapped[bool] = mapped_column(server_default=false())
     lead_in: Mapped[str | None]
-    markup: Mapped[str | None]  # Its elements in JSON, unless it is one paragraph of plain text.
-    outdated: Mapped[bool] = mapped_column(server_default=false())  # An earlier release read it.
+    # The passage's markup elements as JSON, or null for one paragraph of plain text.
+    markup: Mapped[str | None]
+    # True if an earlier release of Pasaje parsed the file, so that it must be parsed again.
+    outdated: Mapped[bool] = mapped_column(server_default=false())
     synopsis_id: Mapped[Token | None] = mapped_column(ForeignKey(Synopsis.id, ondelete="CASCADE"))
 
 
@@ -130,9 +140,9 @@ PROSE = func.coalesce(Passage.prose, Passage.text)
 
 
 class Chunk(Base):
-    """A stretch of a passage's prose, with its vector. A passage may have any number of them.
+    """A range of a passage's prose, with its embedding. A passage has any number of chunks.
 
-    A chunk holds its own copy of a vector, so a vector is hidden and deleted
+    Each chunk stores its own copy of its vector, so that the vector is hidden and deleted along
     with the text that it came from.
     """
 
@@ -157,15 +167,21 @@ class Chunk(Base):
     passage_id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
     start: Mapped[int] = mapped_column(primary_key=True)
     stop: Mapped[int] = mapped_column(primary_key=True)
-    present: Mapped[bool] = mapped_column(server_default=true())  # Its passage has no `until`.
-    digest: Mapped[bytes]  # It hashes the team and text. Equal digests share a vector.
-    # Negative while the vector is a stand-in, which that model made from nearly the same words.
+    # True if the passage is in the last commit, so that its `until` is null.
+    present: Mapped[bool] = mapped_column(server_default=true())
+    # A hash of the team and the text. Chunks with equal digests reuse one embedding.
+    digest: Mapped[bytes]
+    # The embedding model's id. It is negated while the vector is a temporary one, which that model
+    # made from nearly the same text.
     model_id: Mapped[int] = mapped_column(server_default=str(NO_MODEL))
-    embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)  # Null if the model refused.
-    # The previous model's vector stays until the book is embedded anew, so going back is free.
+    # Null until the chunk is embedded, or if the model refused it.
+    embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)
+    # The previous model's vector is kept until the whole book is embedded with the new model, so
+    # switching back needs no embedding.
     earlier_model_id: Mapped[int | None]
     earlier_embedding: Mapped[list[float] | None] = mapped_column(HALFVEC)
-    # It grows with each update. Updates lock the book, so within a book this is the commit order.
+    # Each update takes the next number of a sequence. Updates lock the book, so within a book the
+    # revisions follow the order in which transactions commit.
     revision: Mapped[int] = mapped_column(
         BigInteger, server_default="0", onupdate=text("nextval('piece_revisions')")
     )

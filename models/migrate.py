@@ -15,7 +15,8 @@ HERE = Path(__file__).parent
 # The wheel carries the checkout's `alembic` folder as `models/migrations`.
 SCRIPTS = HERE / "migrations" if (HERE / "migrations").is_dir() else HERE.parent / "alembic"
 ROLES_SCRIPT = SCRIPTS / "versions" / "0001_schema" / "01_roles.sql"
-# While a migration waits for a table, so does every request that comes after it.
+# The lock timeout matters because, while a migration waits for a table's lock, every later request
+# for that table waits too.
 SET_UP = "SELECT set_config('search_path', $1, true), set_config('lock_timeout', '60s', true)"
 
 
@@ -35,7 +36,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 async def migrate(url: str, revision: str = "head") -> None:
-    """Upgrade the database in one transaction, and one process at a time."""
+    """Upgrade the database in one transaction. A lock lets only one process migrate at a time."""
     engine = open_engine(url)
     try:
         async with engine.begin() as connection:

@@ -21,7 +21,7 @@ VerdictType = Enum(Verdict, name="verdict")
 
 
 class QuestionKeeping(Base):
-    """A team's choice to keep questions, and for how many days."""
+    """A team's opt-in to storing the questions it asks, and the number of days to store them."""
 
     __tablename__ = "question_keeping"
 
@@ -43,19 +43,21 @@ class KeptQuestion(Base):
     book_id: Mapped[Token]
     text: Mapped[str]
     model_id: Mapped[int]
-    embedding: Mapped[bytes]  # As float16.
+    embedding: Mapped[bytes]  # The vector, as float16 values.
     is_unanswered: Mapped[bool] = mapped_column(server_default=false())
     times: Mapped[int] = mapped_column(server_default="1")
     day: Mapped[date]
-    verdict: Mapped[Verdict | None] = mapped_column(VerdictType)  # The day's last answer gave it.
+    # The verdict of the last answer to this question on `day`.
+    verdict: Mapped[Verdict | None] = mapped_column(VerdictType)
     is_dismissed: Mapped[bool] = mapped_column(server_default=false())
-    # This is its best hit. There is no foreign key, since the question outlives the passage.
+    # The question's top search hit. There is no foreign key, since the question outlives the
+    # passage.
     passage_id: Mapped[int | None] = mapped_column(BigInteger)
     score: Mapped[float | None] = mapped_column(REAL)
 
 
 class FoundFile(Base):
-    """A file that a question has found, and the last day on which one did."""
+    """A file that has appeared in a question's results, and the last day on which it did."""
 
     __tablename__ = "found_files"
     __table_args__ = (part_of_file(),)

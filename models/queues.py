@@ -19,16 +19,18 @@ WAITING = Gauge("pasaje_waiting", "How many are waiting now.", ["queue"])
 
 
 class Overloaded(Exception):
-    """The wait was too long. Nothing is wrong with the request."""
+    """The wait in a queue timed out. The server is busy, and the request itself is valid."""
 
 
 class Work(enum.StrEnum):
     """The kinds of long work, each with its own queue.
 
-    Wait in the queue before opening a transaction, and never while holding a place in the same one.
+    Join a queue before opening a transaction. Never join a queue while already holding a slot in
+    that queue.
     """
 
-    BOOK = "book"  # This queue is by book, not by team. It is for the book's lock.
+    # This queue is keyed by book, not by team, and comes before taking a book's lock.
+    BOOK = "book"
     WRITE = "write"
     READ = "read"
     SCAN = "scan"
@@ -38,9 +40,9 @@ class Work(enum.StrEnum):
 
 
 class FairQueue:
-    """A queue that runs `width` tasks at once, and at most `share` for one key.
+    """A queue that runs up to `width` tasks at once, and up to `share` tasks for any one key.
 
-    A free place goes to the key that has the fewest running.
+    A free slot goes to the waiting key that has the fewest running tasks.
     """
 
     def __init__(self, name: str, *, width: int, share: int, seconds: float) -> None:
@@ -51,8 +53,9 @@ class FairQueue:
 
     @asynccontextmanager
     async def turn(self, queue_key: str) -> AsyncIterator[None]:
-        """Wait for a place, and hold it for the block. Raise Overloaded after `seconds`."""
-        if self._has_room_for(queue_key):  # Then nothing with this key is waiting.
+        """Wait for a slot, and hold it during the block. Raise Overloaded if the wait times out."""
+        # If there is room, no task with this key is waiting, so none is overtaken.
+        if self._has_room_for(queue_key):
             self._running[queue_key] += 1
         else:
             await self._wait(queue_key)
@@ -72,7 +75,8 @@ class FairQueue:
                 async with asyncio.timeout(self._seconds):
                     await place
         except (TimeoutError, asyncio.CancelledError) as error:
-            if not place.cancelled():  # Its turn came at that very moment.
+            # The task was given a slot just as it gave up, so free the slot.
+            if not place.cancelled():
                 self._leave(queue_key)
             raise Overloaded if isinstance(error, TimeoutError) else error from None
         finally:
@@ -91,13 +95,15 @@ class FairQueue:
                 self._running[queue_key] += 1
                 place.set_result(None)
             if waiters:
-                self._waiters[queue_key] = waiters  # It goes last, so that it loses the next tie.
+                # The key moves to the end, so that it loses the next tie.
+                self._waiters[queue_key] = waiters
 
 
 def work_queues(pool_size: int, seconds: float) -> dict[Work, FairQueue]:
     """Make a queue for each kind of work.
 
-    Writes and reads hold a connection, so their queues leave part of the pool for short work.
+    WRITE and READ work holds a database connection, so those queues are narrow enough to leave part
+    of the pool for short requests.
     """
     holding = max(2, pool_size * 2 // 5)
     sizes = {

@@ -22,7 +22,10 @@ from models.base import Base, CreatedAt, Token
 
 
 class Role(enum.IntEnum):
-    """A member's role, which can do all that lower ones can. The database has the same order."""
+    """A member's role in a team.
+
+    Each role can do everything that the lower roles can. The database's enum has the same order.
+    """
 
     EDITOR = 1
     WRITER = 2
@@ -39,12 +42,13 @@ class Team(Base):
 
     id: Mapped[Token] = mapped_column(primary_key=True)
     name: Mapped[str]
-    # Only the ledger's trigger changes these two.
+    # Only the ledger's trigger changes `credit_balance` and `ledger_length`.
     credit_balance: Mapped[int] = mapped_column(server_default="0")
     ledger_length: Mapped[int] = mapped_column(BigInteger, server_default="0")
     created_at: Mapped[CreatedAt]
     requires_sso: Mapped[bool] = mapped_column(server_default=false())
-    domain: Mapped[str | None] = mapped_column(index=True)  # People of this domain may join.
+    # Users whose single sign-on confirms this email domain may join the team.
+    domain: Mapped[str | None] = mapped_column(index=True)
     warn_below: Mapped[int] = mapped_column(server_default="20")
     was_warned: Mapped[bool] = mapped_column(server_default=false())
     answers_enabled: Mapped[bool] = mapped_column(server_default=false())
@@ -76,7 +80,7 @@ def part_of_membership(user_column: str) -> ForeignKeyConstraint:
 
 
 class Departure(Base):
-    """Someone who left or was removed, and whom the team's domain therefore does not readmit."""
+    """Someone who left or was removed from a team, and so cannot rejoin by email domain."""
 
     __tablename__ = "departures"
 
@@ -91,7 +95,7 @@ class MailStatus(enum.Enum):
 
 
 class Invitation(Base):
-    """An invitation to a team. Accepting or revoking it deletes it."""
+    """An invitation to a team. The row is deleted when the invitation is accepted or revoked."""
 
     __tablename__ = "invitations"
     __table_args__ = (part_of_membership("invited_by"),)
@@ -142,7 +146,9 @@ class AuditEvent(Base):
     action: Mapped[str]
     actor_id: Mapped[Token | None] = mapped_column(ForeignKey(User.id), index=True)
     subject: Mapped[Token | None]
-    subject_name: Mapped[str | None]  # Filled in when its book is deleted.
+    # The name of a subject that may no longer exist: an access token, or a deleted book or its
+    # file.
+    subject_name: Mapped[str | None]
     detail: Mapped[str | None]
     created_at: Mapped[CreatedAt]
 
@@ -158,7 +164,7 @@ class EntryKind(enum.Enum):
 class LedgerEntry(Base):
     """A change to a team's credits. Entries are never updated.
 
-    On insert, a trigger moves the balance and fills in `number` and `balance_after`.
+    On insert, a trigger updates the team's balance and fills in `number` and `balance_after`.
     """
 
     __tablename__ = "ledger_entries"
@@ -180,7 +186,7 @@ class LedgerEntry(Base):
 
 
 class ExpiringCredits(Base):
-    """The part of a balance that expires at one moment. The ledger's trigger keeps it."""
+    """The part of a team's balance that expires at one time. The ledger's trigger maintains it."""
 
     __tablename__ = "expiring_credits"
 
@@ -190,7 +196,7 @@ class ExpiringCredits(Base):
 
 
 class IdempotencyKey(Base):
-    """The ledger entry that a request made, so that a repeat of it makes no other."""
+    """Links a request to its ledger entry, so that repeating the request adds no second entry."""
 
     __tablename__ = "idempotency_keys"
     __table_args__ = (Index(None, "created_at"),)
@@ -201,15 +207,20 @@ class IdempotencyKey(Base):
     arguments_hash: Mapped[bytes]
     entry_id: Mapped[Token]
     created_at: Mapped[CreatedAt]
-    hits: Mapped[int | None]  # A search has returned this many. Asking it for more is free.
+    # For a search, the number of hits asked for so far. Repeating the search for more hits is free.
+    hits: Mapped[int | None]
 
 
 class Allowance(Base):
-    """A team's monthly credits. The database grants them when it posts expiries."""
+    """A team's monthly credits.
+
+    The database grants them in the same step in which it deducts expired credits.
+    """
 
     __tablename__ = "allowances"
 
     team_id: Mapped[Token] = team_key()
     credits: Mapped[int]
-    granted: Mapped[int] = mapped_column(server_default="0")  # This much was granted this month.
+    # The credits granted so far this month.
+    granted: Mapped[int] = mapped_column(server_default="0")
     ends_at: Mapped[CreatedAt]

@@ -1,1 +1,1 @@
-"""The program: command line, settings, private PostgreSQL and bundled model server."""
+"""The `pasaje` program: its commands, settings, own PostgreSQL and bundled model server."""

@@ -49,7 +49,7 @@ def chat_client(settings: Settings) -> ChatClient | None:
 async def running_backend(
     settings: Settings, *, with_worker: bool = True, may_replace_model: bool
 ) -> AsyncIterator[Backend]:
-    """Run the database, the embedding model, the metrics server and, if asked, the workers."""
+    """Start the database, embedding model, metrics server and, if `with_worker`, the workers."""
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings))
         await check_row_security(db)

@@ -40,20 +40,25 @@ COUNT_TABLES = "SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"
 
 
 async def back_up(settings: Settings, target: Path) -> None:
-    """Dump one snapshot while serving goes on. Do not migrate, as backups precede upgrades."""
+    """Dump a consistent snapshot of the database to `target`.
+
+    The server may keep running. The database is not migrated first, since backups are taken before
+    upgrades.
+    """
     require_existing(settings)
     with _new_file(target) as dump:
         async with database_url(settings) as url:
             if await stored_format(url) is None:
                 raise CommandError("This database has no Pasaje data. Check PASAJE_DATABASE_URL.")
             skipped = (f"--exclude-table-data={table}" for table in TRANSIENT_TABLES)
-            ours = "--format=custom", "--schema=public"  # A provider's may be unreadable.
+            # Dump only the public schema, since a hosting provider's schemas may be unreadable.
+            ours = "--format=custom", "--schema=public"
             await run_program(settings, "pg_dump", *ours, f"--file={dump}", *skipped, url=url)
 
 
 @contextmanager
 def _new_file(path: Path) -> Iterator[str]:
-    """Yield a temporary file that only its owner can read, and rename it to `path` when done."""
+    """Yield the name of a private temporary file, and rename it to `path` if the block succeeds."""
     if path.exists():
         raise CommandError(f"{path} exists, and nothing is overwritten. Name a new file.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +90,7 @@ async def restore(settings: Settings, source: Path) -> None:
 
 
 async def _prepare(url: str) -> str:
-    """Create the roles, which no dump of a database includes, and return pgvector's schema."""
+    """Create the roles, which pg_dump leaves out, and return the name of pgvector's schema."""
     async with connected(url) as connection:
         if await connection.fetchval(COUNT_TABLES):
             raise CommandError(
@@ -104,7 +109,10 @@ async def _prepare(url: str) -> str:
 
 
 async def _load(settings: Settings, source: Path, url: str, vector_schema: str) -> None:
-    """Pipe the dump's SQL to psql, adapted to this server. A truncated script never commits."""
+    """Adapt the dump's SQL to this server, and pipe it to psql.
+
+    If the SQL is cut short, nothing is committed.
+    """
     whole = ("--single-transaction", "--no-owner", "--file=-", str(source))
     contents = await run_program(settings, "pg_restore", "--list", str(source))
     strictly = ("--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--output={os.devnull}", "--quiet")
@@ -115,7 +123,8 @@ async def _load(settings: Settings, source: Path, url: str, vector_schema: str) 
     ):
         assert script.stdout
         assert psql.stdin
-        with suppress(asyncio.IncompleteReadError, ConnectionError):  # Their status says why.
+        # If either program fails, its exit status is reported below.
+        with suppress(asyncio.IncompleteReadError, ConnectionError):
             tables = SKIPPED_STATEMENTS.sub(b"", await script.stdout.readuntil(b"\nCOPY "))
             part = VECTOR_TYPE.sub(lambda _: f"{vector_schema}.halfvec".encode(), tables)
             while part:
@@ -144,7 +153,8 @@ async def _running(
     settings: Settings, program: str, *arguments: str, url: str = ""
 ) -> AsyncIterator[Process]:
     environment = {**os.environ, "PGTARGETSESSIONATTRS": "primary"}  # The URL may override it.
-    if password := urlsplit(url).password:  # Any user could read it in the arguments.
+    # Pass the password in the environment, since any local user can read a process's arguments.
+    if password := urlsplit(url).password:
         environment["PGPASSWORD"], url = unquote(password), url.replace(f":{password}@", "@", 1)
     process = await asyncio.create_subprocess_exec(
         await POSTGRES.install(settings) / program,
@@ -154,7 +164,8 @@ async def _running(
         stdin=PIPE,
         stdout=PIPE,
         stderr=PIPE,
-        limit=2**22,  # All that comes before the data is read at once.
+        # The buffer must hold all the SQL before the first COPY, which is read in one piece.
+        limit=2**22,
     )
     try:
         yield process

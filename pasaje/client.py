@@ -1,7 +1,7 @@
 """The API client that the commands use.
 
-`serve` saves its URL and the local owner's token in the data folder, so that commands on the same
-machine need no settings.
+`pasaje serve` saves its URL and the local owner's access token in the data folder, so that commands
+on the same machine need no settings.
 """
 
 import json
@@ -62,7 +62,7 @@ class LocalAccess(BaseModel):
 
 
 def read_local_access(settings: Settings) -> LocalAccess:
-    """Read the saved local access, or return the defaults if there is none."""
+    """Read the saved URL and access token, or return the defaults if none are saved."""
     path = settings.data_dir / LOCAL_ACCESS_FILE
     try:
         return LocalAccess.model_validate_json(path.read_bytes())
@@ -75,7 +75,10 @@ def read_local_access(settings: Settings) -> LocalAccess:
 
 
 def save_local_access(settings: Settings, **changes: str) -> None:
-    """Update the saved local access. The file is replaced whole, and only its owner can read it."""
+    """Update the saved URL or access token.
+
+    The file is replaced atomically, and only its owner can read it.
+    """
     access = read_local_access(settings).model_copy(update=changes)
     with tempfile.NamedTemporaryFile(
         "w", dir=make_data_dir(settings.data_dir), delete=False
@@ -100,7 +103,8 @@ class Client:
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(600, connect=10),
-            limits=httpx.Limits(max_keepalive_connections=0),  # It is never closed.
+            # The client is never closed, so it must keep no idle connections.
+            limits=httpx.Limits(max_keepalive_connections=0),
             trust_env=not is_loopback(url),
         )
 
@@ -108,7 +112,7 @@ class Client:
     def from_settings(cls, settings: Settings) -> "Client":
         local = read_local_access(settings)
         url = (settings.url or local.url).removesuffix("/graphql")
-        # The local owner's token goes to the local server alone.
+        # The local owner's access token is never sent to any server but the local one.
         token = local.token if url == local.url else None
         if settings.token:
             token = settings.token.get_secret_value()
@@ -153,7 +157,7 @@ class Client:
         self.call("mutation", "setAutoSynopses", "__typename", values)
 
     def find(self, **values: object) -> dict[str, Any]:
-        """Search literally."""
+        """Run a literal (text-matching) search."""
         return self.call("query", "searchContent", MATCHES, values)
 
     def teams(self) -> list[dict[str, str]]:
@@ -166,7 +170,10 @@ class Client:
         return [book for team in teams["teams"]["nodes"] for book in team["books"]["nodes"]]
 
     def building(self, team: str) -> list[str]:
-        """List the books, among the team's first hundred, whose first index is unfinished."""
+        """Return the ids of the team's books whose first indexing is unfinished.
+
+        Only the first hundred books are checked.
+        """
         books = "books(first: 100) { nodes { token index { state } } }"
         found = self.query(f"query($team: ID!) {{ team(token: $team) {{ {books} }} }}", team=team)
         nodes = found["team"]["books"]["nodes"] if found["team"] else []
@@ -189,7 +196,7 @@ class Client:
     def call(
         self, operation: str, field: str, selection: str, values: Mapping[str, object]
     ) -> dict[str, Any]:
-        """Call a field that takes `input`, and raise Refused if it returns a UserError."""
+        """Call a GraphQL field with `values` as its `input`. Raise Refused for a UserError."""
         header = f"{operation}($input: {field[0].upper()}{field[1:]}Input!)"
         text = f"{header} {{ {field}(input: $input) {{ {selection} {OR_ERROR} }} }}"
         result: dict[str, Any] = self.query(text, input=values)[field]
@@ -199,7 +206,7 @@ class Client:
 
     @contextmanager
     def _request(self, method: str, route: str, **options: Any) -> Iterator[httpx.Response]:
-        """Stream a request. Turn a failure, or a reply that cannot be read, into CommandError."""
+        """Yield a request's streamed response. Raise CommandError if it fails or is unreadable."""
         try:
             with self._http.stream(method, f"{self._url}/{route}", **options) as response:
                 yield response

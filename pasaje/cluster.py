@@ -1,4 +1,4 @@
-"""Runs `pasaje cluster`, which tries the layout for several machines on this one."""
+"""Runs `pasaje cluster`, which tries out the multi-machine deployment on a single machine."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ from pasaje.settings import Settings
 
 FOLDER = "cluster"
 APIS = 2
-PORTS = APIS + 1 + NODES * PORTS_OF_A_NODE  # The 1 is the model server's.
+PORTS = APIS + 1 + NODES * PORTS_OF_A_NODE  # The 1 is the model server's port.
 START_SECONDS = 600  # The first start downloads the model.
 
 log = logging.getLogger(__name__)
@@ -123,7 +123,10 @@ def is_ready(port: int) -> bool:
 
 
 def _keep_first_port(file: Path, port: int) -> None:
-    """Record the port at the first start and refuse another later, as etcd stores addresses."""
+    """Save the port at the first start, and raise CommandError if a later start uses another.
+
+    The ports cannot change, because etcd stores its members' addresses.
+    """
     if not file.exists():
         file.write_text(str(port))
     elif (first := file.read_text()) != str(port):

@@ -7,8 +7,8 @@ from pathlib import Path
 def make_data_dir(folder: Path) -> Path:
     """Create the folder and its parents, private to the user.
 
-    Under root, others may pass through, since PostgreSQL then runs as another user. What is inside
-    sets its own permissions.
+    When Pasaje runs as root, other users may traverse the folders, since PostgreSQL then runs as
+    another user. The files and folders inside get their own permissions.
     """
     for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
         missing.mkdir(exist_ok=True)

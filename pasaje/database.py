@@ -1,4 +1,4 @@
-"""Opens the database that the settings name, or the private one, and checks that it is usable."""
+"""Opens the configured database, or else Pasaje's own PostgreSQL, and checks that it is usable."""
 
 import asyncio
 import time
@@ -39,7 +39,7 @@ ENCODING_AND_PGVECTOR = """
 
 @asynccontextmanager
 async def database_url(settings: Settings) -> AsyncIterator[str]:
-    """Yield the owner's URL for a server that answers, changing nothing in the database."""
+    """Start or find the server, check it, and yield the database owner's URL. Change no data."""
     async with AsyncExitStack() as stack:
         url = settings.database_url or await stack.enter_async_context(private_postgres(settings))
         async with connected(url) as connection:
@@ -80,7 +80,10 @@ async def database_at(url: str, settings: Settings) -> AsyncIterator[Database]:
 
 
 async def private_login(url: str) -> str:
-    """Create the private server's login role and return its URL. The socket needs no password."""
+    """Create the login role on Pasaje's own PostgreSQL, and return the role's URL.
+
+    The URL has no password, since the Unix socket needs none.
+    """
     async with connected(url) as connection:
         await connection.execute(CREATE_LOGIN_ROLE)
     return url.replace(f"//{USER}@", "//pasaje_login@", 1)
@@ -108,7 +111,10 @@ async def connected(url: str) -> AsyncIterator[Connection]:
 
 
 async def stored_format(url: str) -> str | None:
-    """Return the database's last migration, and refuse one that this program does not know."""
+    """Return the id of the database's last migration, or None if it has had none.
+
+    Raise CommandError if this release does not know that migration.
+    """
     async with connected(url) as connection:
         if await connection.fetchval("SELECT to_regclass('alembic_version')") is None:
             return None
@@ -139,7 +145,7 @@ async def bring_up_to_date(url: str) -> None:
 
 
 async def check_row_security(db: Database) -> None:
-    """Refuse a database in which requests would bypass row security, or could not work."""
+    """Raise CommandError if requests would bypass row security or could not use the database."""
     try:
         async with db.direct_connection():
             unguarded, reaches_vector = await unguarded_tables(db), await can_use_vectors(db)
@@ -171,7 +177,10 @@ def cause_of(error: Exception) -> str:
 
 
 async def _refuse_transaction_poolers(settings: Settings) -> None:
-    """Check for a direct session, which prepared statements, LISTEN, SET ROLE and pg_dump need."""
+    """Raise CommandError if the database URL or login URL leads to a transaction pooler.
+
+    Prepared statements, LISTEN, SET ROLE and pg_dump all need a session of their own.
+    """
     urls = {"PASAJE_DATABASE_URL": settings.database_url, "PASAJE_LOGIN_URL": settings.login_url}
     for name, url in urls.items():
         if url and await shares_sessions(url):

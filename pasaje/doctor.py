@@ -108,7 +108,10 @@ async def _indexing(db: Database) -> str:
 
 
 async def _mail(settings: Settings, db: Database | None) -> str:
-    """Check the mail server, and the queue too, as a refusal to relay shows only on sending."""
+    """Check the mail server and the mail queue.
+
+    The queue is checked because a refusal to relay cannot be detected until a real mail is sent.
+    """
     advice = f"Check PASAJE_SMTP_URL, PASAJE_MAIL_FROM and what the server allows ({MAIL_PAGE})."
     if settings.smtp_url and settings.mail_from:
         try:
@@ -149,7 +152,10 @@ async def _model(settings: Settings) -> str:
 
 
 async def _chat(settings: Settings) -> str:
-    """Send the longest request that an answer would, to reveal too small a context window."""
+    """Check the chat model with the longest request that an answer could send.
+
+    This reveals a context window that is too small.
+    """
     if not settings.chat_url:
         return "there is no chat model; for answers, set PASAJE_CHAT_URL (docs/using/answers.md)"
     client = ChatClient(settings.chat_url, settings.chat_model, secret_value(settings.chat_api_key))

@@ -2,4 +2,7 @@
 
 
 class CommandError(Exception):
-    """An error that ends a command. Only its message is printed, so it names cause and remedy."""
+    """An error that ends a command.
+
+    Only the message is printed, so it should give both the cause and the remedy.
+    """

@@ -12,9 +12,10 @@ from starlette.types import ASGIApp
 from pasaje.errors import CommandError
 
 DRAIN_SECONDS = 10
-# This exceeds load balancers' own 60 to 600 seconds, so that they never reuse a closed socket.
+# This is longer than load balancers' idle timeouts of 60 to 600 seconds, so that a balancer never
+# reuses a connection that this server has closed.
 KEEP_ALIVE_SECONDS = 620
-LARGEST_SOCKET_MESSAGE = 16 * 1024  # Sockets carry only subscriptions.
+LARGEST_SOCKET_MESSAGE = 16 * 1024  # WebSockets carry only subscriptions.
 
 
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:
@@ -43,7 +44,7 @@ def local_url(listener: socket.socket) -> str:
 class Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Leave signals to the command, which has more to stop than this server."""
+        """Install no signal handlers. The command handles signals, since it has more to stop."""
         yield
 
 

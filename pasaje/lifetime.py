@@ -16,7 +16,11 @@ Result = TypeVar("Result")
 
 
 def run(command: Coroutine[Any, Any, Result]) -> Result:
-    """Run the command. A stop signal cancels it once, so it cleans up and raises CancelledError."""
+    """Run the coroutine `command` and return its result.
+
+    The first stop signal cancels the coroutine, which cleans up and raises CancelledError. Later
+    signals are ignored.
+    """
 
     async def until_signalled() -> Result:
         task = asyncio.create_task(command)

@@ -12,7 +12,10 @@ from api.request_id import request_id
 
 class TextFormatter(logging.Formatter):
     def formatException(self, exc_info: Any) -> str:
-        """Show types, SQLSTATEs and frames, but no message, which may quote a book or a secret."""
+        """Format an exception chain as its types, SQLSTATEs and stack frames.
+
+        The exceptions' messages are left out, since they may quote a book or a secret.
+        """
         lines: list[str] = []
         error, seen = exc_info[1], set()
         while error is not None and id(error) not in seen:
@@ -48,4 +51,5 @@ def start_logging(log_format: str | None) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for package in ("pasaje", "services", *["api"] * as_json):
         logging.getLogger(package).setLevel(logging.INFO)
-    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # It quotes the messages that it refuses.
+    # The MCP library's log quotes the messages that it rejects.
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)

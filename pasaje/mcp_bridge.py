@@ -13,7 +13,10 @@ from pasaje.errors import CommandError
 
 
 async def forward_stdio(client: Client) -> None:
-    """Forward MCP calls. Each is independent, so the server may start later, or restart."""
+    """Forward MCP calls from stdio to the Pasaje server.
+
+    Each call is a separate HTTP request, so the server may start later, or restart.
+    """
 
     async def forward(method: str, **params: object) -> dict[str, Any]:
         try:

@@ -28,7 +28,7 @@ class Download:
     packages: tuple[str, ...]
     megabytes: int
     alternative: str
-    from_pypi: tuple[str, ...] = ()  # For these, `packages` must have Python and pip.
+    from_pypi: tuple[str, ...] = ()  # To install these, `packages` must include Python and pip.
 
     def is_installed(self, settings: Settings) -> bool:
         return (settings.cache_dir / self.folder / "installed").exists()
@@ -40,7 +40,7 @@ class Download:
         """Download the programs unless they are installed, and return their folder."""
         prefix = settings.cache_dir / self.folder
         if not self.is_installed(settings):
-            umask = os.umask(0o022)  # They may have to run as another user.
+            umask = os.umask(0o022)  # Another user may have to run the programs.
             try:
                 settings.cache_dir.mkdir(parents=True, exist_ok=True)
                 async with AsyncFileLock(f"{prefix}.lock"):
@@ -58,7 +58,8 @@ class Download:
 
         log.info("Downloading %s (%s MB, once)", self.name, self.megabytes)
         downloads = settings.cache_dir / "conda"
-        shutil.rmtree(prefix, ignore_errors=True)  # An interrupted installation may leave it.
+        # An interrupted installation may have left this folder.
+        shutil.rmtree(prefix, ignore_errors=True)
         try:
             packages = await rattler.solve(
                 [settings.conda_channel],
@@ -67,7 +68,7 @@ class Download:
                 virtual_packages=rattler.VirtualPackage.detect(),
             )
             await rattler.install(packages, prefix, cache_dir=downloads / "packages")
-        except Exception as error:  # Its errors share no base class.
+        except Exception as error:  # rattler's errors share no base class.
             raise CommandError(
                 f"Could not download {self.name} from {settings.conda_channel}: "
                 f"{str(error).strip()}\nCheck the network and the disk and run this again, set "
@@ -119,5 +120,5 @@ async def find_pandoc(settings: Settings, may_download: bool) -> Pandoc:
         raise Invalid(Reason.NO_PANDOC) from None
 
 
-if __name__ == "__main__":  # This installs pandoc for an image, or for offline use.
+if __name__ == "__main__":  # This installs pandoc for a container image, or for offline use.
     print(asyncio.run(PANDOC.install(read_settings())) / "pandoc")

@@ -22,9 +22,12 @@ from services.registry import Services
 from services.search.reranker import Reranker
 from services.search.semantic import Prices
 
-# A request needs the GIL back dozens of times, and may wait this long each time.
+# The interpreter's thread switch interval. It is short because a request reacquires the GIL dozens
+# of times, and may wait this long each time.
 SWITCH_SECONDS = 0.0002
-THREADS = 64  # This is more than the fair queues admit, so work waits only in those.
+# There are more threads than the fair queues admit tasks, so work waits in the fair queues and
+# never for a thread.
+THREADS = 64
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +97,8 @@ async def serve(
     with_worker: bool,
 ) -> None:
     async with running_api(settings, listener, with_worker=with_worker) as services:
-        gc.freeze()  # Otherwise each full collection would pause requests to walk every import.
+        # Otherwise each full garbage collection would pause requests to scan every imported object.
+        gc.freeze()
         sys.setswitchinterval(SWITCH_SECONDS)
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         log.info("Serving GraphQL at %s/graphql", local_url(listener))

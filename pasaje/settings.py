@@ -23,7 +23,8 @@ from pasaje.errors import CommandError
 from services.limits import Limits
 
 BUNDLED_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
-# Providers put these parameters in a database's URL for Prisma and the like. They are dropped.
+# Hosting providers add these parameters to database URLs for other clients, such as Prisma. Pasaje
+# removes them.
 FOR_OTHER_CLIENTS = (
     "pgbouncer",
     "supa",
@@ -32,7 +33,7 @@ FOR_OTHER_CLIENTS = (
     "pool_timeout",
     "uselibpqcompat",
 )
-# Each of these settings, if it is set, requires the others beside it.
+# If the setting named by a key is set, the settings in its value must be set too.
 NEEDED_BY = {
     "smtp_url": ("mail_from", "public_url"),
     "oidc_issuer": ("oidc_client_id", "oidc_client_secret"),
@@ -41,7 +42,10 @@ NEEDED_BY = {
 
 
 def _folder(for_root: str, for_others: Path) -> Path:
-    """Choose a default folder. Under root, PostgreSQL's user cannot enter root's home."""
+    """Choose a default folder for the current user.
+
+    Root's default is outside root's home, which the user that PostgreSQL runs as cannot enter.
+    """
     return Path(for_root) if os.geteuid() == 0 else for_others
 
 

@@ -1,4 +1,4 @@
-"""Prints for people: results on stdout, and remarks and progress on stderr."""
+"""Formats command output: results go to stdout, and remarks and progress to stderr."""
 
 import json
 import re
@@ -24,7 +24,7 @@ VERDICTS = {"COVERED": "Covered.", "PARTLY": "Partly covered.", "NOT_FOUND": "No
 
 
 def printable(text: str) -> str:
-    """Replace control characters, so that a book's text cannot drive the terminal."""
+    """Replace control characters, so that a book's text cannot send terminal escape codes."""
     return CONTROL.sub("\ufffd", text)
 
 
@@ -34,7 +34,7 @@ def say(remark: str) -> None:
 
 
 def program() -> str:
-    """Return the command that runs Pasaje from a shell like the one that started it."""
+    """Return what the user should type in their shell to run Pasaje: `pasaje`, or its path."""
     path = Path(sys.executable).with_name("pasaje")
     if shutil.which("pasaje") == str(path) or not path.exists():
         return "pasaje"
@@ -113,7 +113,7 @@ def _in(title: str | None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """Write a number with its noun, as in "1 file" or "2,000 files"."""
+    """Format a number with its noun, as in "1 file" or "2,000 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -131,7 +131,7 @@ def warn_of_indexing(client: Client, result: dict[str, Any]) -> None:
 
 
 def follow_index(client: Client, book: str) -> dict[str, Any]:
-    """Show a book's indexing until it is ready or stalls, and return its last state."""
+    """Show a progress bar until a book's index is ready or stalls. Return its last status."""
     columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
     with Progress(*columns, console=Console(stderr=True)) as progress:
         bar = progress.add_task("Indexing paragraphs", total=None)
@@ -150,7 +150,7 @@ def follow_index(client: Client, book: str) -> dict[str, Any]:
 
 
 def both_texts(paragraph: int, here: str | None, in_book: str | None) -> str:
-    """Write the two sides of a conflict, on a line each."""
+    """Format the local text and the book's text of a conflicting paragraph, on a line each."""
     return (
         f"  §{paragraph} here:        {here or '(deleted)'}\n"
         f"  §{paragraph} in the book: {in_book or '(deleted)'}"

@@ -1,1 +1,1 @@
-"""The rules of the product. Every interface calls these, so each rule exists once."""
+"""The business logic. Every interface calls these services, so each rule exists once."""

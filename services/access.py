@@ -1,4 +1,4 @@
-"""Chooses the error for what a caller may not do. Row security is what enforces the rule."""
+"""Checks permissions in order to raise clear errors. Row security does the real enforcing."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from services.reasons import Reason
 
 @dataclass(frozen=True)
 class Permissions:
-    """What a caller may do in one team: what both their role and their token allow."""
+    """What a caller may do in one team, as limited by both their role and their access token."""
 
     caller: Caller
     role: Role
@@ -69,7 +69,7 @@ async def permissions_in(tx: Transaction, caller: Caller, team_id: str) -> Permi
 
 
 async def managed_teams(tx: Transaction, team_ids: Collection[str]) -> list[str]:
-    """Return those of the teams in which the caller acts as an owner or admin."""
+    """Return the ids in `team_ids` of the teams where the caller acts as an owner or admin."""
     mine = await tx.scalar(select(func.my_teams(literal(Role.ADMIN, RoleType))))
     return list(set(mine or []).intersection(team_ids))
 
@@ -84,7 +84,7 @@ async def visible_book(tx: Transaction, book_id: str) -> Book:
 async def book_for(
     tx: Transaction, caller: Caller, book_id: str, needed: Role
 ) -> tuple[Book, Permissions]:
-    """Return the book and the caller's permissions, refusing a caller without the needed role."""
+    """Return the book and the caller's permissions. Raise Forbidden if they lack `needed`."""
     book = await visible_book(tx, book_id)
     permissions = await permissions_in(tx, caller, book.team_id)
     permissions.require(needed)

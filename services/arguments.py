@@ -1,7 +1,8 @@
 """Declares an operation's arguments once, for GraphQL, MCP, the console and the command line.
 
-A request is a dataclass. A field that is annotated with `Argument` is one that callers give. A
-field that is itself a request adds its own arguments, and any other field is internal.
+An operation's request is a dataclass. Each field annotated with `Argument` is a public argument. A
+field whose type is another request dataclass contributes that class's arguments. Any other field is
+internal.
 """
 
 import dataclasses
@@ -21,12 +22,12 @@ REQUIRED = inspect.Parameter.empty
 @dataclass(frozen=True)
 class Argument:
     description: str
-    name: str | None = None  # The public name, in snake case, if it is not the field's.
-    is_id: bool = False  # It is a token, or a list of tokens.
+    name: str | None = None  # The public name, in snake case, if it differs from the field's name.
+    is_id: bool = False  # The value is an id, or a list of ids.
 
 
 class Parameter(NamedTuple):
-    """An argument, as an interface presents it."""
+    """The description of one argument, from which each interface builds its own parameter."""
 
     name: str
     description: str
@@ -36,13 +37,13 @@ class Parameter(NamedTuple):
     default: Any
 
     def annotation(self, item_type: Any) -> Any:
-        """Write its type, given the interface's own type for one item."""
+        """Return the parameter's type annotation, given the interface's type for a single item."""
         whole = list[item_type] if self.is_list else item_type
         return whole | None if self.default is None else whole
 
 
 def parameters_of(request_type: type, omit: Iterable[str] = ()) -> list[Parameter]:
-    """List a request's arguments, with those of the requests inside it."""
+    """List a request class's arguments, including those of nested request classes."""
     found, omitted = [], set(omit)
     for _, declared in _fields(request_type):
         found += [declared] if isinstance(declared, Parameter) else parameters_of(declared)
@@ -50,9 +51,11 @@ def parameters_of(request_type: type, omit: Iterable[str] = ()) -> list[Paramete
 
 
 def build(request_type: type[Request], given: Mapping[str, Any], **fixed: Any) -> Request:
-    """Make a request from arguments by their public names. None stands for the default.
+    """Build a request from `given`, which maps public argument names to values.
 
-    `fixed` sets fields directly, by their own names.
+    A value of None selects the default.
+
+    `fixed` sets fields directly, by field name rather than public name.
     """
     values = dict(fixed)
     for field, declared in _fields(cast(type, request_type)):
@@ -67,10 +70,12 @@ def build(request_type: type[Request], given: Mapping[str, Any], **fixed: Any) -
 
 
 def with_parameters(function: Function, added: Mapping[str, tuple[Any, Any]]) -> Function:
-    """Replace a function's `**given` with parameters, each given as its annotation and default.
+    """Replace `**given` in a function's signature with the keyword parameters in `added`.
 
-    Strawberry, Typer and the MCP SDK all read signatures. A parameter that the function declares
-    itself takes the place of one of the same name.
+    `added` maps each name to an (annotation, default) pair.
+
+    Strawberry, Typer and the MCP SDK all read signatures. If the function already declares a
+    parameter, the entry of that name in `added` is ignored.
     """
     own = inspect.signature(function)
     kept = [one for one in own.parameters.values() if one.kind is not one.VAR_KEYWORD]
@@ -99,9 +104,13 @@ def _declared_fields(request_type: Any) -> Iterator[tuple[str, Parameter | type]
 
 
 def _parameter(field: dataclasses.Field[Any], kind: Any, argument: Argument) -> Parameter:
-    """Describe a field. An optional list defaults to None, whatever the request's own default."""
+    """Convert a dataclass field to a `Parameter`.
+
+    An optional list defaults to None, whatever the field's own default is.
+    """
     is_list = get_origin(kind) is Sequence
-    item_type = get_args(kind)[0] if get_args(kind) else kind  # It is X in X | None or Sequence[X].
+    # The item type is the X in `X | None` or `Sequence[X]`.
+    item_type = get_args(kind)[0] if get_args(kind) else kind
     default = None if is_list else field.default
     default = REQUIRED if field.default is dataclasses.MISSING else default
     name = argument.name or field.name

@@ -1,6 +1,7 @@
 """The client for chat servers, in OpenAI's protocol. Synopses and answers both use it.
 
-It sends no `temperature` and no `response_format`, since some models refuse each.
+The client sends neither `temperature` nor `response_format`, since some models reject one or the
+other.
 """
 
 import re
@@ -10,9 +11,10 @@ from services.model_client import InputRefused, ModelError, ModelServer
 from services.text.characters import UNSTORABLE
 from services.text.chunks import weight
 
-REPLY_TOKENS = 8192  # A model's reasoning counts against this.
-# These are tried in order. Ollama ignores the second, OpenAI's reasoning models refuse the first,
-# and a server with a small window may refuse the number under either name.
+REPLY_TOKENS = 8192  # The limit on a reply's length. A model's reasoning counts towards it.
+# The ways to limit a reply's length, tried in order. OpenAI's reasoning models reject `max_tokens`,
+# Ollama ignores `max_completion_tokens`, and a server with a small context window may reject so
+# high a limit under either name.
 REPLY_LIMITS: tuple[dict[str, int], ...] = (
     {"max_tokens": REPLY_TOKENS},
     {"max_completion_tokens": REPLY_TOKENS},
@@ -21,10 +23,12 @@ REPLY_LIMITS: tuple[dict[str, int], ...] = (
 NAMES_THE_LIMIT = re.compile(rb"max_(new_|completion_)?tokens|in the completion")
 NAMES_THE_WINDOW = re.compile(rb"context[ _](size|length|window)|prompt is too long")
 NAMES_A_FILTER = b"content_filter"
-# A chat template may open the tag itself, and leave only its end in the reply.
+# Matches a model's reasoning. A chat template may put the opening tag in the prompt, so that the
+# reply has only the closing tag.
 REASONING = re.compile(r"\A.*</(think|thought)>|\A\s*<(think|thought)>.*", re.DOTALL)
-SMALLEST_WINDOW = 1000  # This counts tokens.
-# These are characters per token, averaged over a long text. A Han character counts as three.
+SMALLEST_WINDOW = 1000  # The smallest context window that is assumed, in tokens.
+# The typical and the highest number of characters per token, averaged over a long text. A Han
+# character counts as three characters.
 USUAL_TOKEN, LONGEST_TOKEN = 4, 7
 
 
@@ -34,12 +38,13 @@ class WindowTooSmall(InputRefused):
 
 
 class ChatClient(ModelServer):
-    _limit = 0  # The server last accepted this one of REPLY_LIMITS.
+    _limit = 0  # The index of the entry in REPLY_LIMITS that the server last accepted.
 
     async def reply(self, instructions: str, request: str, seconds: float) -> str:
         """Return the model's whole reply, without its reasoning.
 
-        Raises ModelError, which is InputRefused if the trouble is with this request.
+        Raises ModelError on failure, or its subclass InputRefused if this particular request is the
+        cause.
         """
         messages = [
             {"role": "system", "content": instructions},
@@ -73,9 +78,13 @@ class ChatClient(ModelServer):
 
 
 def _check_read_whole(completion: Any, sent: int) -> None:
-    """Detect from the token count that the request was truncated, as Ollama does silently."""
+    """Raise WindowTooSmall if the reported token count shows that the prompt was truncated.
+
+    Ollama truncates prompts silently.
+    """
     tokens = (completion.get("usage") or {}).get("prompt_tokens") or 0
-    # A window is usually a power of two, and a request that is cut to it all but fills it.
+    # A context window's size is usually a power of two, and a truncated prompt's token count is at
+    # or just below that size.
     fills_a_window = any(count.bit_count() == 1 for count in range(tokens, tokens + 4))
     if SMALLEST_WINDOW <= tokens < sent / (USUAL_TOKEN if fills_a_window else LONGEST_TOKEN):
         raise WindowTooSmall

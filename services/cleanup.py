@@ -1,4 +1,8 @@
-"""Deletes expired rows. The worker's policies limit each DELETE here to those."""
+"""Deletes expired rows periodically.
+
+The DELETE statements need no WHERE clause, since row security lets the worker role delete only
+expired rows.
+"""
 
 import asyncio
 import logging

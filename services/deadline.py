@@ -1,4 +1,4 @@
-"""Limits the time that one request's scans of text may take together."""
+"""Limits the total time that one request may spend scanning text."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ from services.text.matching import DeadlineCheck
 Result = TypeVar("Result")
 
 QUICK_SECONDS = 0.005  # A scan this short runs on the event loop, since a thread would cost more.
-WATCH_SECONDS = 0.05  # A scan checks this often that its caller is still there.
+WATCH_SECONDS = 0.05  # The interval between checks that the client is still connected.
 
 
 class NotQuick(Exception):
@@ -26,7 +26,11 @@ async def never_hangs_up() -> bool:
 
 
 class Deadline:
-    """A request's time for scans. Only their processor time counts, so load refuses nothing."""
+    """A request's time budget for scanning text.
+
+    Only the scans' processor time counts, so a busy server does not make a request exceed the
+    budget.
+    """
 
     def __init__(
         self, limits: Limits, hung_up: Callable[[], Awaitable[bool]] = never_hangs_up
@@ -39,9 +43,9 @@ class Deadline:
             raise self._refusal()
 
     async def run(self, scan: Callable[[DeadlineCheck], Result], *, timed: bool = True) -> Result:
-        """Run the scan in a thread, and stop it when time is up or the caller has left.
+        """Run `scan` in a thread, and stop it if the budget runs out or the client disconnects.
 
-        Work that has a limit on its size is not `timed`.
+        Pass `timed=False` for work whose size is already limited. Its time is not counted.
         """
         await self.stop_if_abandoned()
         running = asyncio.ensure_future(asyncio.to_thread(lambda: scan(self._check(timed))))
@@ -53,7 +57,7 @@ class Deadline:
         return running.result()
 
     async def run_resumable(self, scan: Callable[[DeadlineCheck], Result]) -> Result:
-        """Try the scan on the event loop. If it is not quick, call it again in a thread."""
+        """Run `scan` on the event loop. If it exceeds QUICK_SECONDS, call it again in a thread."""
         until = time.perf_counter() + QUICK_SECONDS
 
         def check_quick() -> None:
@@ -65,7 +69,10 @@ class Deadline:
         return await self.run(scan)
 
     def _check(self, timed: bool) -> DeadlineCheck:
-        """Make the check for the thread that calls this."""
+        """Return the callback that a scan calls regularly, which raises if the scan must stop.
+
+        Call this method in the scan's own thread, since the callback measures that thread's time.
+        """
         last = time.thread_time()
 
         def check() -> None:
@@ -78,5 +85,5 @@ class Deadline:
         return check
 
     def _refusal(self) -> TooLarge:
-        """Make the error for a slow scan. A caller who has left gets it too, but never reads it."""
+        """Return the error for a slow scan. It also stops the scan of a disconnected client."""
         return TooLarge(Reason.SEARCH_TOO_SLOW, limit=self._seconds)

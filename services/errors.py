@@ -1,4 +1,4 @@
-"""Messages, which are reasons with their values, and the refusals that carry them."""
+"""Defines user-facing messages, and the exceptions (refusals) that carry them."""
 
 import enum
 import json
@@ -15,7 +15,7 @@ FOR_PROGRAMS = re.compile(r"\[\[(.*?)\]\]")
 
 @dataclass(frozen=True)
 class Message:
-    """A reason, with the values that its text quotes."""
+    """A user-facing message: a `Reason`, and the values for the placeholders in its text."""
 
     reason: Reason
     values: Mapping[str, Any]  # Numbers, text, and other messages.
@@ -25,7 +25,7 @@ class Message:
         return cls(reason, {name: _encodable(value) for name, value in values.items()})
 
     def as_data(self) -> dict[str, Any]:
-        """Return the `reason` and `values` that programs are given."""
+        """Return the message as the `reason` and `values` that API clients receive."""
         return dict(json.loads(to_json(self)))
 
     @property
@@ -42,20 +42,21 @@ class MessageFormatter(Formatter):
     def format_message(self, message: Message, field: str | None = None) -> str:
         arguments = {"arg": self, "field": self[field or ""]}
         text = self.vformat(self.wording(message.reason), (), {**message.values, **arguments})
-        advice = message.values.get("advice")  # Any message may end with another.
+        # Any message may carry a second message as `advice`, which is appended.
+        advice = message.values.get("advice")
         return f"{text} {self.format_message(advice)}" if advice else text
 
     def wording(self, reason: Reason) -> str:
         return FOR_PROGRAMS.sub(r"\1", reason.value)
 
     def __getitem__(self, argument: str) -> str:
-        """Spell an argument's name, for `{arg[name]}`."""
+        """Format an argument's name, for the placeholder `{arg[name]}`."""
         return f"`{argument}`"
 
     def format_field(self, value: Any, format_spec: str) -> Any:
         if isinstance(value, Message | list):
             return "".join(map(self.format_message, value if isinstance(value, list) else [value]))
-        if format_spec == "s":  # The ending of a plural.
+        if format_spec == "s":  # The plural suffix.
             return "" if value == 1 else "s"
         if format_spec == "bytes":
             return f"{value:,} bytes"
@@ -63,19 +64,19 @@ class MessageFormatter(Formatter):
 
 
 def to_json(data: object) -> str:
-    """Encode data that may have messages in it."""
+    """Encode data as JSON, including any `Message` objects in it."""
     return json.dumps(
         data, ensure_ascii=False, default=lambda one: {"reason": one.name, "values": one.values}
     )
 
 
 def from_json(text: str | bytes) -> Any:
-    """Decode what `to_json` made, with its messages."""
+    """Decode JSON from `to_json`, restoring its `Message` objects."""
     return json.loads(text, object_hook=_as_message)
 
 
 def _encodable(value: object) -> object:
-    """Replace any half of a surrogate pair, which a caller's text may have."""
+    """Replace lone surrogates, which a caller's text may have and UTF-8 cannot encode."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 

@@ -1,4 +1,4 @@
-"""Tells the failures that a caller can act on from those that are faults of the server."""
+"""Separates the failures that a caller can act on from the server's own faults."""
 
 import logging
 
@@ -27,9 +27,10 @@ log = logging.getLogger(__name__)
 
 
 def as_refusal(error: BaseException | None) -> Refusal | None:
-    """Turn an error into a refusal for the caller, or return None if it is the server's fault.
+    """Convert an error to a `Refusal` for the caller, or return None if it is a server fault.
 
-    The services check first, so the database objects only to a request that lost a race.
+    The services check permissions and references before they write, so a database error about
+    either means that a concurrent request changed something.
     """
     if isinstance(error, Refusal):
         return error
@@ -39,7 +40,8 @@ def as_refusal(error: BaseException | None) -> Refusal | None:
     if is_outage(error):
         return DatabaseUnavailable(Reason.DATABASE_UNAVAILABLE)
     state = sqlstate(error)
-    if isinstance(error, StaleDataError):  # A row that it had read was no longer there to update.
+    # A row that the ORM had loaded was gone when it came to update it.
+    if isinstance(error, StaleDataError):
         state = ForeignKeyViolationError.sqlstate
     if isinstance(error, Overloaded) or state == LockNotAvailableError.sqlstate:
         return RateLimited(Reason.SERVER_BUSY, 5)

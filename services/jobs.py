@@ -64,19 +64,19 @@ async def _take_jobs(db: Database, entrypoint: str, handle: Handler, at_once: in
 
 
 class MailKind(enum.StrEnum):
-    """A kind of mail. The comments say what `about` holds when it is queued."""
+    """A kind of mail. Each member's comment says what to pass to `queue_mail` as `about`."""
 
-    INVITATION = "invitation"  # It holds an invitation's id.
-    RESET = "reset"  # It holds an address, which may have no account.
-    PROOF = "proof"  # It holds an address.
-    LOW_BALANCE = "low_balance"  # It holds a team's id and an admin's.
+    INVITATION = "invitation"  # `about` is an invitation's id.
+    RESET = "reset"  # `about` is an email address, which may have no account.
+    PROOF = "proof"  # `about` is an email address.
+    LOW_BALANCE = "low_balance"  # `about` is a team's id and an admin's id, with a space between.
 
 
 async def queue_mail(tx: Transaction, letter: MailKind, about: str, language: str) -> None:
     """Queue a mail, which is sent if and only if the transaction commits.
 
-    `language` is for a reader who has set none. Invitations go last, so that a long list of them
-    delays no reset.
+    `language` is used if the recipient has not set a language. Invitations have the lowest
+    priority, so that a long list of them does not delay a password reset.
     """
     urgency = int(letter is not MailKind.INVITATION)
     await tx.execute(select(func.queue_mail(letter.value, about, language, urgency)))

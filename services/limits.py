@@ -29,23 +29,27 @@ class Limits(BaseModel):
     max_cache_disk_bytes: int = Field(4096 * MB, ge=0)
     max_statement_seconds: PositiveFloat = 30
     max_scan_seconds: PositiveFloat = 3  # This is processor time for one request's scans.
-    rate_limit: int = Field(1200, ge=0, lt=2**31)  # It counts requests a minute.
+    rate_limit: int = Field(1200, ge=0, lt=2**31)  # Requests per minute.
 
-    # These limit an answer.
-    max_answer_tokens: int = Field(16_000, ge=1000)  # The chat model reads this much.
-    max_answer_seconds: PositiveFloat = 120  # It gets this long to read them.
-    max_team_answers: PositiveInt = 4  # This many run at once in each process.
+    # Limits on the chat model's answers.
+    # The most tokens that the chat model is given to read.
+    max_answer_tokens: int = Field(16_000, ge=1000)
+    max_answer_seconds: PositiveFloat = 120  # How long the chat model may take to reply.
+    # The most answers that one team may have running at once in each process.
+    max_team_answers: PositiveInt = 4
 
-    # These limit an import.
-    max_import_bytes: PositiveInt = 256 * MB  # It applies before and after unpacking.
+    # Limits on an import.
+    max_import_bytes: PositiveInt = 256 * MB  # The limit applies both before and after unpacking.
     max_import_files: PositiveInt = 20_000
     max_import_seconds: PositiveFloat = 120
     max_import_memory_bytes: PositiveInt = 1024 * MB
 
-    # These limit a request's size and shape.
+    # Limits on a request's size and shape.
     max_anonymous_body_bytes: PositiveInt = MB // 16
-    max_body_bytes: PositiveInt = 136 * MB  # A full commit fits, even if all escaped.
-    max_body_values: PositiveInt = 100_000  # A file takes three, so a full import fits.
+    # The largest allowed commit fits, even with JSON escaping throughout.
+    max_body_bytes: PositiveInt = 136 * MB
+    # A file takes three JSON values, so the largest allowed import fits.
+    max_body_values: PositiveInt = 100_000
     max_query_characters: PositiveInt = 200_000
     max_query_tokens: PositiveInt = 5000
     max_query_fields: PositiveInt = 500
@@ -65,7 +69,10 @@ class Limits(BaseModel):
             raise TooLarge(reason, field, amount=amount, limit=limit, setting=setting, **values)
 
     def check_answer_bytes(self, size: int) -> None:
-        """Refuse texts by their bytes, before loading them. A character has at most four."""
+        """Raise TooLarge if `size` bytes of text are sure to exceed `max_answer_characters`.
+
+        This allows a check before the text is loaded, since a character takes at most four bytes.
+        """
         self.check("max_answer_characters", size // 4, Reason.ANSWER_TOO_LARGE)
 
     def check_page(self, items: int, field: str) -> None:

@@ -4,5 +4,5 @@ from urllib.parse import urlsplit
 
 
 def is_loopback(url: str) -> bool:
-    """Say whether the URL is on this machine, where the environment's proxy could not reach it."""
+    """Return whether the URL points to this machine, and so must not go through a proxy."""
     return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")

@@ -1,7 +1,7 @@
-"""Words each mail, and sends it from the job queue over SMTP.
+"""Composes queued mail, and sends it over SMTP.
 
-A mail stays queued until it is sent or has failed. A final refusal fails it at once, while a fault
-that an operator can mend makes it wait.
+A mail stays queued until it is sent or has failed. If the mail server rejects it permanently, it
+fails at once. After a fault that an operator can fix, it is retried.
 """
 
 import asyncio
@@ -80,11 +80,14 @@ REFUSING_CODES = {501, 550, 551, 552, 553, 554, 556}
 # The enhanced status codes of RFC 3463, which not every server sends.
 ENHANCED_STATUS = re.compile(r"\s*(\d\.\d+\.\d+)")
 BAD_RECIPIENT = re.compile(r"5\.1\.(1|2|3|6|10)")
-# These blame the sender's address, the server's configuration, a quota, or Microsoft's throttling.
+# These statuses blame the sender's address, the server's configuration, a quota, or Microsoft's
+# throttling.
 BAD_SET_UP = re.compile(r"4\..*|5\.(1\.(7|8|90)|3\.5|4\.5|2\.25\d)")
-# A filter refuses a message's content with these. Other policies are about who is sending.
+# A content filter rejects a message with these statuses. The other 5.7.x statuses are about who is
+# sending.
 BAD_CONTENT = {"5.7.0", "5.7.1", "5.7.7"}
-# Exim and Amazon SES send no status, and others send one that says too little.
+# Words in a reply that indicate a configuration fault. They are needed because Exim and Amazon SES
+# send no enhanced status code, and other servers send a vague one.
 SET_UP_WORDS = re.compile(
     r"relay|rcpthosts|\bauth\b|authenticat|not authorized|sender|from address|send ?as\b"
     r"|not verified|tls\b|encrypt|\b[he]{2}lo\b|client host|administrative prohibition"
@@ -115,7 +118,10 @@ log = logging.getLogger(__name__)
 def compose_mail(
     letter: MailKind, language: str, link: str, values: dict[str, object]
 ) -> tuple[str, str]:
-    """Write a mail's subject and body. Values stay on one line, so none can pose as other text."""
+    """Return a mail's subject and body.
+
+    Line breaks are removed from `values`, so that a value cannot pose as another part of the mail.
+    """
     said = {
         name: ROLE_NAMES[language][value - 1]
         if isinstance(value, Role)
@@ -127,16 +133,20 @@ def compose_mail(
 
 
 def _on_one_line(text: str) -> str:
-    """Put text on one line. Break up =?…?=, which the mail library could decode to a line break."""
+    """Collapse text to one printable line.
+
+    MIME encoded words (`=?…?=`) are broken up, since the mail library could decode one to a line
+    break.
+    """
     return "".join(filter(str.isprintable, " ".join(text.split()))).replace("=?", "= ?")
 
 
 class Undeliverable(Exception):
-    """This mail will not be taken, however often it is tried."""
+    """The mail server has rejected this mail permanently, so retrying will not help."""
 
 
 class Deferred(Exception):
-    """The server is down or busy, or the set-up has a fault that an operator can mend."""
+    """The mail should be retried: the server is down, busy or wrongly configured."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +171,10 @@ class Smtp:
             raise _failure(error, to) from None
 
     async def check(self) -> None:
-        """Connect, sign in and name the sender, without sending a mail. Raises Deferred."""
+        """Test the settings: connect, sign in and send MAIL FROM, but send no mail.
+
+        Raises Deferred on failure.
+        """
         sender = parseaddr(self.sender)[1]
         try:
             async with self._client() as client:
@@ -170,7 +183,10 @@ class Smtp:
             raise Deferred(_describe(error)) from None
 
     def _client(self) -> aiosmtplib.SMTP:
-        """Make a client. It uses STARTTLS if offered, and needs it to send a password remotely."""
+        """Create an SMTP client, which uses STARTTLS if the server offers it.
+
+        TLS is required if a password is to be sent to another machine.
+        """
         server = urlsplit(self.url)
         is_tls = server.scheme == "smtps"
         needs_tls = bool(server.password) and not is_tls and not is_loopback(self.url)
@@ -191,7 +207,11 @@ def _failure(error: Exception, to: str) -> Undeliverable | Deferred:
 
 
 def _is_final(error: Exception, to: str) -> bool:
-    """Say whether a refusal is final, by its text: set-up faults can come as late as DATA."""
+    """Return whether an SMTP error rejects this mail permanently.
+
+    The reply's text is examined too, because a server can report a configuration fault as late as
+    the DATA command.
+    """
     if isinstance(error, aiosmtplib.SMTPNotSupported):
         return "SMTPUTF8" in error.message and not to.isascii()
     if not isinstance(error, aiosmtplib.SMTPRecipientRefused | aiosmtplib.SMTPDataError):
@@ -228,9 +248,10 @@ class Mail(NamedTuple):
 class MailQueue(NamedTuple):
     waiting: int = 0
     oldest_seconds: float = 0
-    fault: str | None = None  # Why the latest try failed, among the mails that still wait.
-    refused: int = 0  # Open invitations whose mail the server has refused for good.
-    refusal: str | None = None  # The commonest of its replies to those.
+    # The error of the latest failed attempt, among the mails still queued.
+    fault: str | None = None
+    refused: int = 0  # The number of open invitations whose mail was rejected permanently.
+    refusal: str | None = None  # The mail server's most common reply to those rejected mails.
 
 
 @dataclass(frozen=True)
@@ -266,7 +287,7 @@ class Mailer:
             raise RetryRequested(timedelta(seconds=pause), reason) from None
 
     async def _attempt(self, letter: MailKind, about: str, language: str, since: datetime) -> None:
-        """Try once, and record how it ended. An error means that the mail still waits."""
+        """Try once to send a mail, and record the outcome. Raise if the mail should be retried."""
         try:
             status, failure = await self._send(letter, about, language), None
         except Undeliverable as error:
@@ -278,7 +299,8 @@ class Mailer:
             log.error(
                 "A mail (%s) is given up after %d days: %s", letter, GIVE_UP_AFTER.days, error
             )
-            status, failure = MailStatus.FAILED, None  # The set-up is not for a team to see.
+            # Store no reason, since teams must not see the server's mail configuration.
+            status, failure = MailStatus.FAILED, None
         if status and letter is MailKind.INVITATION:
             async with self.db.transaction(SIGNING_IN) as tx:
                 await tx.execute(_unsent(about).values(mail_status=status, mail_failure=failure))
@@ -308,10 +330,14 @@ async def read_mail_queue(db: Database) -> MailQueue:
 
 
 def _unsent(invitation_id: str) -> Update:
-    """Build an update of an unsent invitation, so a job that runs twice spoils no sent link."""
+    """Build an UPDATE that matches the invitation only if its mail has not been sent.
+
+    A job that runs twice then cannot invalidate a link that has already been mailed.
+    """
     is_unsent = Invitation.mail_status.is_distinct_from(MailStatus.SENT)
     change = update(Invitation).filter_by(id=invitation_id).where(is_unsent)
-    return change.execution_options(synchronize_session=False)  # This role cannot read the key.
+    # The sign-in role cannot read the primary key, which synchronizing the session would need.
+    return change.execution_options(synchronize_session=False)
 
 
 async def _prepare(tx: Transaction, letter: MailKind, about: str) -> Mail | None:

@@ -1,7 +1,7 @@
 """The HTTP client for model servers, and OpenAI's embeddings protocol on top of it.
 
-Every search waits for one such call. A server on this machine is called over a bare connection,
-which takes a millisecond less than httpx does.
+Every semantic search waits for one such call. A server on this machine is therefore called over a
+plain asyncio connection, which takes a millisecond less than httpx does.
 """
 
 import asyncio
@@ -21,14 +21,14 @@ from pydantic_core import from_json, to_json
 from services import metrics
 from services.loopback import is_loopback
 
-IDLE_SECONDS = 4  # Many servers close an idle connection after five.
+IDLE_SECONDS = 4  # Many servers close an idle connection after five seconds.
 
 UNREACHABLE = (httpx.HTTPError, httptools.HttpParserError, OSError)
 
 MAX_BATCH = 32
-MOST_DIMENSIONS = 16_000  # pgvector stores no more.
+MOST_DIMENSIONS = 16_000  # This is pgvector's limit.
 LONGEST_PAUSE_SECONDS = 30
-REFUSES_THE_INPUT = (400, 413, 422, 424)  # The last is Text Embeddings Inference's.
+REFUSES_THE_INPUT = (400, 413, 422, 424)  # Hugging Face's Text Embeddings Inference uses 424.
 LLAMA_CPP_REFUSAL = b"too large to process"
 
 Vector = NDArray[np.float32]
@@ -36,7 +36,7 @@ Vector = NDArray[np.float32]
 
 class Reply(NamedTuple):
     status: int
-    headers: Mapping[str, str]  # Their names are in lower case.
+    headers: Mapping[str, str]  # Header names are in lower case.
     content: bytes
 
 
@@ -92,7 +92,7 @@ class LocalTransport:
 
 
 class ReplyReader:
-    """A reader of one reply. The parser calls the methods whose names start with `on_`."""
+    """A reader of one HTTP response. httptools calls the methods whose names start with `on_`."""
 
     def __init__(self) -> None:
         self._parser = httptools.HttpResponseParser(self)
@@ -129,7 +129,10 @@ class Embeddings(NamedTuple):
 
 
 class ModelError(Exception):
-    """A call failed, and may work later. The message omits the reply, which may quote the input."""
+    """A call to a model server failed, and may work later.
+
+    The message leaves out the server's reply, which may quote the input.
+    """
 
     def __init__(
         self, cause: str, status: int = 0, retry_after: float = 0, body: bytes = b""
@@ -139,11 +142,11 @@ class ModelError(Exception):
 
 
 class InputRefused(ModelError):
-    """Sending the same texts again will not help."""
+    """The model rejected this input, so sending the same texts again will not help."""
 
 
 class UnusableVector(InputRefused):
-    """The model is at fault, though perhaps only for one of the texts."""
+    """The model returned a zero or non-finite vector for at least one of the texts."""
 
 
 def back_off(attempt: int) -> float:
@@ -152,13 +155,18 @@ def back_off(attempt: int) -> float:
 
 
 class ModelServer:
-    """A model server's client. `url` ends where routes begin, as at /v1, and may have a query."""
+    """An HTTP client for a model server.
+
+    `url` is the base URL to which routes are appended, such as one that ends in /v1. It may have a
+    query string.
+    """
 
     def __init__(self, url: str, model: str | None, api_key: str | None = None) -> None:
         self.model = model
         self.url = httpx.URL(url)
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        if api_key and "api-version" in self.url.params:  # Azure's older routes.
+        # Azure's older routes expect the key in this header.
+        if api_key and "api-version" in self.url.params:
             headers["api-key"] = api_key
         self._address = functools.cache(self._with_route)
         self._http = transport_for(self.url, headers)
@@ -212,7 +220,8 @@ class EmbeddingClient(ModelServer):
 
 
 def _vectors(data: Any, count: int) -> list[Vector]:
-    by_index = {item.get("index", 0): item["embedding"] for item in data}  # Gemini omits 0.
+    # Gemini omits `index` when it is 0.
+    by_index = {item.get("index", 0): item["embedding"] for item in data}
     matrix = np.array([by_index[index] for index in range(count)], dtype=np.float64)
     if len(data) != count or matrix.ndim != 2 or not matrix.size:
         raise ValueError("wrong shape")

@@ -28,13 +28,17 @@ class Nodes:
     db: Database
 
     async def rows(self, caller: Caller, ids: Collection[str]) -> dict[str, Any]:
-        """Return the visible rows by id. Users, teams and books have services of their own."""
+        """Return the rows with these ids that the caller may see, keyed by id.
+
+        Users, teams and books are not handled here, since their own services load them.
+        """
         by_table = defaultdict[Any, list[str]](list)
         for one in ids:
             by_table[TABLES.get(one.partition("_")[0])].append(one)
         versions = [(m[1], int(m[2])) for m in map(VERSION.fullmatch, by_table.pop(None, [])) if m]
         if not caller.full_access:
-            by_table.pop(AccessToken, None)  # A scoped token sees itself only to sign out.
+            # Row security shows a scoped token its own row only so that it can revoke itself.
+            by_table.pop(AccessToken, None)
         found: dict[str, Any] = {}
         async with self.db.transaction(caller) as tx:
             for table, wanted in by_table.items():

@@ -1,4 +1,4 @@
-"""Pages through lists with cursors, for any number of parents in one statement."""
+"""Cursor pagination. One SQL statement fetches a page for each of many parent rows."""
 
 import base64
 import itertools
@@ -40,7 +40,8 @@ Row = TypeVar("Row", bound=Base)
 class PageRequest:
     first: int | None = None
     after: str | None = None
-    counted: bool = False  # This asks for the list's total too, where that takes work.
+    # Whether to count the whole list too, in cases where counting takes extra work.
+    counted: bool = False
 
     def size(self, limits: Limits) -> int:
         size = min(DEFAULT_PAGE_ITEMS, limits.max_page_items) if self.first is None else self.first
@@ -68,7 +69,7 @@ class Page(Generic[Item]):
         request: PageRequest,
         limits: Limits,
     ) -> "Page[Item]":
-        """Make a page of a list that is computed in memory. `part` returns a slice of it."""
+        """Make a page of an in-memory list. `part` returns the items for a given slice."""
         size = request.size(limits)
         skip = 0 if request.after is None else min(position_of(request.after, name, int), 2**31)
         items = enumerate(part(slice(skip, skip + size + 1)), start=skip + 1)
@@ -90,7 +91,10 @@ class Page(Generic[Item]):
 
 @dataclass(frozen=True)
 class Listing(Generic[Row]):
-    """The rows that belong to a parent, in the order of a column that is unique among them."""
+    """A pageable list of the `model` rows that share a value in the `parent` column.
+
+    The rows are sorted by the `order` column, which must be unique within one parent.
+    """
 
     model: type[Row]
     parent: InstrumentedAttribute[str]
@@ -162,7 +166,7 @@ def cursor_at(list_name: str, position: int | str) -> str:
 
 
 def position_of(cursor: str, list_name: str, kind: type[Position]) -> Position:
-    """Decode a cursor, and refuse one that is malformed or from another list."""
+    """Decode a cursor to its position. Raise Invalid if it is malformed or from another list."""
     with suppress(ValueError, TypeError, RecursionError):
         name, position = json.loads(base64.urlsafe_b64decode(cursor))
         if name == list_name and isinstance(position, kind) and _is_storable(position):

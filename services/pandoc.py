@@ -1,4 +1,4 @@
-"""Runs pandoc, in its sandbox: it reads what it is sent, and no file or address."""
+"""Runs pandoc in its sandbox mode, in which it reads its input but no other file or URL."""
 
 import subprocess
 from collections.abc import Awaitable, Callable
@@ -35,11 +35,15 @@ class Pandoc:
 
 
 def check_status(status: int) -> None:
-    """Raise an error if pandoc failed, without its message, which can quote confidential text."""
+    """Raise an error if pandoc's exit status shows a failure.
+
+    The error leaves out pandoc's own message, which can quote confidential text.
+    """
     if status == HEAP_EXHAUSTED or status < 0:
         raise MemoryError
     if status:
         raise PandocFailed(status)
 
 
-FindPandoc = Callable[[bool], Awaitable[Pandoc]]  # The argument allows a download.
+# The argument says whether pandoc may be downloaded.
+FindPandoc = Callable[[bool], Awaitable[Pandoc]]

@@ -1,14 +1,15 @@
 """Every reason that Pasaje gives for a refusal, a wait, or a line of an import's report.
 
-A reason's name is public, in lower case, and never changes. Its text is the one English wording,
-which may change, and which the console translates. Besides its values, a text may have:
+A reason's name, in lower case, is part of the public API and never changes. Its text is the English
+message, which may change, and which the console translates. Besides placeholders for the message's
+values, a text may contain:
 
-- `{arg[name]}`: an argument, as the caller's interface spells it.
-- `{field}`: the argument at fault.
+- `{arg[name]}`: an argument's name, as the caller's interface spells it.
+- `{field}`: the name of the argument at fault.
 - `{count:s}`: the "s" of a plural, unless the count is 1.
 - `{limit:bytes}`: a size, which the console shows in MB.
-- `[[words for programs]]`, which the console leaves out. A reason that no browser can meet is
-  wholly in these brackets, and needs no translation.
+- `[[words for programs]]`, which the console leaves out. A reason that never appears in the console
+  is wholly in these brackets, and needs no translation.
 """
 
 import enum
@@ -647,7 +648,7 @@ class Reason(enum.Enum):
         "(PASAJE_MAX_IMPORT_MEMORY_BYTES). Import it in parts, or as plain text."
     )
 
-    # Notes in an import's report. Each is a phrase, which the console makes a sentence.
+    # Notes in an import's report. Each is a phrase, which the console turns into a sentence.
     ABOUT_FILE = "{path}: {note}. "
     UNREADABLE = "left out"
     LITTER = "left out: it is system litter"
@@ -726,7 +727,7 @@ class Reason(enum.Enum):
     SYNOPSES_NOT_PLACED = "{count:,} left out: their paragraphs were not found"
     SYNOPSES_WITHHELD = "{count:,} left out: their file is confidential"
 
-    # Any argument.
+    # Validation errors that can apply to any argument.
     BLANK = "{field} is blank. Give it some text."
     TOO_LONG = "{field} is over {limit:,} characters long. Shorten it."
     NUL_CHARACTER = "{subject} has a NUL character on line {line}. Remove it."

@@ -11,7 +11,7 @@ def new_secret(prefix: str) -> str:
 
 
 def derive_secret(prefix: str, source: str, salt: bytes) -> str:
-    """Derive a secret that only someone with both the source and the salt can make again."""
+    """Derive a secret that can be reproduced only by someone who has both `source` and `salt`."""
     digest = hmac.digest(salt, f"{prefix} {source}".encode(errors="replace"), "sha256")
     return f"{prefix}_{base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
 

@@ -1,7 +1,8 @@
 """Follows a book as it changes, by polling.
 
-Each poll is a query of its own, under row security. So it sees what any process has done, and
-raises NotFound once the caller loses access. After the first poll, an outage only delays the next.
+Each poll is a separate query under row security. A subscription therefore sees changes made by any
+process, and raises NotFound after the caller loses access. Unless it is the first poll, a poll that
+meets a database outage is simply retried.
 """
 
 import asyncio
@@ -27,7 +28,8 @@ from services.limits import Limits
 from services.reasons import Reason
 
 POLL_SECONDS = 0.5
-# A comment is dated when its transaction begins, but appears only when that ends.
+# Each poll looks back this far, because a comment's timestamp is the start of its transaction, but
+# the comment is not visible until that transaction commits.
 COMMENT_LOOKBACK = timedelta(minutes=2)
 
 Seen = TypeVar("Seen")
@@ -49,7 +51,10 @@ class BookWatcher:
     async def commits(
         self, caller: Caller, book_id: str, after: str | None
     ) -> AsyncGenerator[Commit, None]:
-        """Yield each commit in order, starting after `after` or else from now."""
+        """Yield each commit after the commit `after`, in order.
+
+        With None, yield only new commits.
+        """
         last: int | None = None
 
         async def poll() -> list[Commit]:
@@ -114,7 +119,7 @@ async def _keep_polling(poll: Callable[[], Awaitable[Seen]]) -> AsyncIterator[Se
         try:
             seen = await poll()
         except Exception as error:
-            # An outage fills the pool with requests that wait for it to end.
+            # Overloaded is retried too, since an outage fills the pool with waiting requests.
             if not is_outage(error) and not isinstance(error, Overloaded):
                 raise
         else:

@@ -20,7 +20,10 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def check_storable(text: str, field: str, subject: str | None = None) -> None:
-    """Refuse text that PostgreSQL cannot store. `subject` names it if the field has several."""
+    """Raise Invalid if the text has a character that PostgreSQL cannot store.
+
+    If `field` holds several texts, `subject` names this one in the error.
+    """
     if found := UNSTORABLE.search(text):
         reason = Reason.NUL_CHARACTER if found[0] == "\0" else Reason.BROKEN_CHARACTER
         line = text.count("\n", 0, found.start()) + 1
@@ -54,7 +57,10 @@ def is_mailable(email: str) -> bool:
 
 
 def clean_addressee(text: str) -> str:
-    """Clean an address to send mail to. An existing account's address is checked less strictly."""
+    """Normalize and validate an email address that mail will be sent to.
+
+    This is stricter than `clean_email`, which is used for the addresses of existing accounts.
+    """
     email = clean_email(text.strip(" ,;"))
     if not is_mailable(email):
         raise Invalid(Reason.NOT_AN_EMAIL, "email", email=email)
@@ -83,11 +89,13 @@ def check_alternatives(
     limits.check("max_alternatives", len(alternatives), Reason.TOO_MANY_ALTERNATIVES, field)
     for alternative in alternatives:
         check_query(alternative, limits, field)
-    check_query("".join(alternatives) or "_", limits, field)  # Each costs as a query does.
+    # The alternatives together must fit the query length limit too, since each costs as much to
+    # search for as a query.
+    check_query("".join(alternatives) or "_", limits, field)
 
 
 def read_sidecar(model: type[Model], path: str, content: str) -> Model:
-    """Read one of the JSON files that an export has beside the book's."""
+    """Parse one of the JSON metadata files that an export writes beside the book's files."""
     try:
         return model.model_validate_json(content.removeprefix("\ufeff"))
     except ValidationError as error:
@@ -97,7 +105,7 @@ def read_sidecar(model: type[Model], path: str, content: str) -> Model:
 
 
 def check_seen(seen: object, present: object, wanted: object, field: str) -> None:
-    """Refuse a change that would undo another which the caller has not seen.
+    """Raise Conflict if saving `wanted` would overwrite a change that the caller has not seen.
 
     `seen` is the value that the caller last saw, or None to skip the check.
     """

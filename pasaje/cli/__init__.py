@@ -29,11 +29,14 @@ for module in (servers, operator, books, search):
 def main() -> None:
     # Idle BLAS threads would spin on the cores that the model and PostgreSQL need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)  # Collecting the libraries at exit takes up to a second.
-    gc.set_threshold(50_000)  # At the default of 700, collecting is a third of the start.
+    # Garbage-collecting the libraries' objects at exit takes up to a second.
+    atexit.register(gc.freeze)
+    # At the default threshold of 700, garbage collection is a third of the start-up time.
+    gc.set_threshold(50_000)
     start_logging("text")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # The terminal may lack a book's characters.
+        # The terminal's encoding may lack some of a book's characters.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="pasaje")
     except (CommandError, Refusal) as error:

@@ -95,7 +95,7 @@ def _report(lines: list[dict[str, Any]], done: dict[str, Any]) -> None:
 
 
 def _follow(client: Client, book: dict[str, Any], wait: bool) -> None:
-    """Report on the indexing, waiting for it if asked, and print the book's token."""
+    """Report the indexing progress, wait for the index if `wait`, and print the book's id."""
     try:
         index = book["index"]
         if wait and not index["deferred"]:
@@ -104,7 +104,7 @@ def _follow(client: Client, book: dict[str, Any], wait: bool) -> None:
             say("It will be indexed at its first search.")
         elif index["state"] != "READY":
             say(f"Indexing goes on in the background: {progress_of(index)} so far.")
-    finally:  # The book is there even if the wait is interrupted.
+    finally:  # The book exists even if the wait is interrupted.
         say(f'Search it with: {program()} search "your question" --book {book["token"]}')
         print(book["token"])
 

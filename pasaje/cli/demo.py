@@ -1,4 +1,4 @@
-"""Sets up `serve --demo`: a local owner with sample books, and a first question."""
+"""Sets up `serve --demo`: creates a local owner account and sample books, and runs one search."""
 
 import json
 import sys
@@ -54,7 +54,10 @@ async def _add_samples(settings: Settings, services: Services, owner: Caller) ->
 
 
 async def _owners_token(services: Services, saved: str | None) -> str | None:
-    """Return the local owner's token, creating the account only if the database has no users."""
+    """Return an access token for the local owner, or None if there is no such account.
+
+    The account is created only if the database has no users.
+    """
     if not await services.users.any_exist():
         return await services.users.create(OWNER, is_operator=True)
     with suppress(Unauthenticated):
@@ -94,7 +97,7 @@ def _ask(client: Client) -> None:
             f"\nAsking the sample manuscript, which is in Spanish and has synopses:\n{QUESTION}\n",
             flush=True,
         )
-        follow_index(client, book)  # Its synopses are embedded last.
+        follow_index(client, book)  # Wait for the whole index, since synopses are embedded last.
         found = when_indexed(client, client.search, bookToken=book, query=QUESTION, limit=1)
         for hit in found["hits"]:
             show_hit(hit)

@@ -1,4 +1,4 @@
-"""The operator's commands, which work on the database directly, whether or not it is served."""
+"""The operator's commands, which use the database directly and need no running server."""
 
 import secrets
 import sys

@@ -36,7 +36,8 @@ from services.search.requests import LiteralQuery, Question
 commands = typer.Typer()
 
 WHERE, LITERAL, SEMANTIC = "Where to search (by default, the team)", "With --literal", "By meaning"
-# Both kinds of search take the SHARED arguments. The command line does not offer NOT_OPTIONS.
+# Literal and semantic search both take the arguments in SHARED. The arguments in NOT_OPTIONS get no
+# command-line option.
 SHARED = [one.name for one in parameters_of(Scope)] + ["query", "limit", "history"]
 NOT_OPTIONS = "after", "raw_json", "idempotency_key", "order"
 
@@ -105,9 +106,13 @@ def search(
 def when_indexed(
     client: Client, ask: Callable[..., dict[str, Any]], **values: Any
 ) -> dict[str, Any]:
-    """Call `ask`, waiting first for the team's new books, or its others would answer instead.
+    """Call `ask` after waiting for books that are being indexed.
 
-    If it finds nothing while books are still being indexed, wait for those and ask again.
+    A search of a team first waits for the team's new books, since otherwise all the results would
+    come from its older books.
+
+    If `ask` finds nothing while books are still being indexed, wait for those books and call it
+    again.
     """
     for book in client.building(values["teamToken"]) if "teamToken" in values else []:
         follow_index(client, book)

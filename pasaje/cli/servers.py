@@ -34,12 +34,13 @@ def serve(
     from pasaje.postgres.cluster import serve_lock
 
     settings = _server_settings()
-    # These come first, so that a refusal is quick and costs no download.
+    # Take the lock and the port first, so that a conflict is reported at once, before any download.
     with serve_lock(settings), listen(host, port) as listener, suppress(CancelledError):
         from pasaje.cli.demo import run_demo
         from pasaje.serve import serve
 
-        if demo or not settings.database_url:  # Otherwise it may have no data folder at all.
+        # With an external database and no demo, there may be no data folder.
+        if demo or not settings.database_url:
             save_local_access(settings, url=local_url(listener))
         run(serve(settings, listener, run_demo if demo else None, with_worker=worker))
 

@@ -2,5 +2,5 @@
 
 import os
 
-# Both libraries read these as they are imported. Nothing may leave the machine unasked.
+# Turn off telemetry. ONNX Runtime and the Hugging Face library read these variables at import.
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

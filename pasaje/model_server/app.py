@@ -1,6 +1,6 @@
 """The HTTP server of `pasaje model-server`, and the threads that run its models.
 
-It serves OpenAI's embeddings protocol and the usual /v1/rerank from the bundled models.
+It serves the bundled models at /v1/embeddings, in OpenAI's protocol, and at /v1/rerank.
 """
 
 import asyncio
@@ -81,15 +81,17 @@ class LazyReranker:
 
 
 def _lower_priority() -> None:
-    if sys.platform == "linux":  # Elsewhere a priority is the whole process's, and not a thread's.
+    # On other systems, `nice` affects the whole process, not one thread.
+    if sys.platform == "linux":
         os.nice(BATCH_NICENESS)
 
 
 class EmbeddingPools:
     """The thread pools that embed texts.
 
-    A single text, such as a question, has its own pool, so it never waits behind a book. Batches
-    run at a low priority, on every core, or on all but one while people are searching.
+    Requests for a single text, such as a search query, have their own pool, so they never wait
+    behind a book's indexing. Batches run at a low priority. They use every core, or all cores but
+    one while people are searching.
     """
 
     def __init__(self, encoder: Encoder) -> None:
@@ -97,26 +99,30 @@ class EmbeddingPools:
         self._questions = ThreadPoolExecutor(max(2, self._width))
         self._all_cores = ThreadPoolExecutor(self._width, initializer=_lower_priority)
         self._all_but_one = ThreadPoolExecutor(max(1, self._width - 1), initializer=_lower_priority)
-        self._asked_at = deque([-math.inf] * 2, maxlen=2)  # It times the last two questions.
+        # The times of the last two single-text requests.
+        self._asked_at = deque([-math.inf] * 2, maxlen=2)
 
     def _pool_for(self, texts: int) -> ThreadPoolExecutor:
         if texts == 1:
             return self._questions
-        # One lone text is no sign of a search: the worker also sends one, to check the model.
+        # It takes two recent single-text requests to show that people are searching, since the
+        # worker also sends one to check the model.
         is_searched = time.monotonic() - self._asked_at[0] < SEARCHING_SECONDS
         return self._all_but_one if is_searched else self._all_cores
 
     async def embed(self, texts: list[list[int]]) -> list[NDArray[np.float32]]:
         if len(texts) == 1:
             self._asked_at.append(time.monotonic())
-        share = asyncio.Semaphore(self._width + 1)  # Batches then interleave, text by text.
+        # Limit each request's queued texts, so that concurrent batches take turns.
+        share = asyncio.Semaphore(self._width + 1)
 
         async def one(tokens: list[int]) -> NDArray[np.float32]:
             async with share:
                 pool = self._pool_for(len(texts))
                 return await asyncio.wrap_future(pool.submit(self._encoder.embed, tokens))
 
-        # The longest go first, so that no core idles at the end while another finishes one.
+        # The longest texts go first, so that no core idles at the end while another finishes a long
+        # text.
         order = sorted(range(len(texts)), key=lambda at: -len(texts[at]))
         vectors = await asyncio.gather(*(one(texts[at]) for at in order))
         return [vectors[at] for at in np.argsort(order)]

@@ -10,12 +10,16 @@ from pasaje.model_server.weights import Weights
 
 FUSED = "com.microsoft"  # The domain of ONNX Runtime's fused operators.
 
-# Weights get seven bits, since x86 without VNNI sums pairs of products in 16 bits, which saturate.
+# Weights are quantized to seven bits. An x86 processor without VNNI adds pairs of products in 16
+# bits, which eight-bit weights could saturate.
 LARGEST_WEIGHT = 63
 
 
 class EncoderGraph:
-    """A graph from a text's summed embeddings, [1, tokens, width], to its first token's state."""
+    """Builds the ONNX graph that computes the final state of a text's first token.
+
+    The graph's input is the text's summed embeddings, of shape [1, tokens, width].
+    """
 
     def __init__(self, weights: Weights, config: dict[str, Any], *, int8: bool) -> None:
         self._weights, self._config, self._int8 = weights, config, int8

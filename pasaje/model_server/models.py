@@ -19,7 +19,7 @@ MAX_TOKENS = 512
 SAMPLE = "The keeper lit the lamp. El faro se encendió al anochecer. 灯塔在黄昏时亮了。"
 LEAST_AGREEMENT = 0.98
 
-# The reranker is overconfident. Without this, most of its scores would be 0 or 1.
+# The reranker's logits are divided by this. Otherwise most of its scores would be 0 or 1.
 TEMPERATURE = 4
 ROBERTA_HEAD = "classifier.dense", "classifier.out_proj"
 BERT_HEAD = "pooler.dense", "classifier"
@@ -28,7 +28,10 @@ log = logging.getLogger(__name__)
 
 
 class Transformer:
-    """A model and its tokenizer. Several threads may call it, and each call uses only its own."""
+    """A model and its tokenizer.
+
+    Several threads may call the model at once, and each call runs on the calling thread alone.
+    """
 
     def __init__(self, folder: Path, tokenizer: CompiledTokenizer | None = None) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
@@ -48,7 +51,10 @@ class Transformer:
         return np.asarray(state[0, 0])
 
     def use_int8_if_faithful(self) -> None:
-        """Switch to int8 if it agrees with float32 here. Some processors get it wrong silently."""
+        """Switch to int8 weights if they give nearly the same output as float32 on a sample text.
+
+        On some processors, int8 silently gives wrong results.
+        """
         sample = list(self.tokenizer.encode(SAMPLE, padding=None).ids)
         float_session, expected = self._session, self.first_state(sample)
         self._session = self._open(int8=True)
@@ -63,7 +69,8 @@ class Transformer:
     def _open(self, *, int8: bool) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # Higher levels fuse Add with LayerNormalization into a kernel that is slower than the two.
+        # Higher optimization levels fuse Add and LayerNormalization into one kernel, which is
+        # slower than running them separately.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         graph = EncoderGraph(self.weights, self._config, int8=int8).serialize()
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -89,7 +96,10 @@ class Encoder:
         return list(self.tokenizer.encode(text, add_special_tokens=False, truncation=None).ids)
 
     def embed(self, tokens: list[int]) -> NDArray[np.float32]:
-        """Return a unit vector. A text too long for the model is averaged over equal parts."""
+        """Return the text's embedding as a unit vector.
+
+        A text too long for the model is split into equal parts, whose embeddings are averaged.
+        """
         parts = np.array_split(tokens, max(1, math.ceil(len(tokens) / (MAX_TOKENS - 2))))
         total = np.sum(
             [

@@ -21,7 +21,10 @@ log = logging.getLogger(__name__)
 
 
 class ModelProcess:
-    """The child process. The parent holds its socket, so the address survives a restart."""
+    """The model server's child process.
+
+    The parent owns the listening socket, so the address stays the same when the child restarts.
+    """
 
     def __init__(self, listener: socket.socket) -> None:
         self._listener = listener
@@ -51,15 +54,17 @@ class ModelProcess:
                 str(descriptor),
             ),
             pass_fds=[descriptor],
-            stdin=asyncio.subprocess.PIPE,  # It ends when this closes, even if we are killed.
-            start_new_session=True,  # Ctrl-C must not end it while searches are still draining.
+            # The child exits when this pipe closes, even if the parent is killed.
+            stdin=asyncio.subprocess.PIPE,
+            # Ctrl-C must not stop the child while searches are still finishing.
+            start_new_session=True,
         )
         try:
             async with in_background(self._watch_loading()):
                 return await child.wait()
         finally:
             with suppress(ProcessLookupError):
-                child.kill()  # It keeps no state.
+                child.kill()  # The child has no state to save.
             await child.wait()
 
     async def _watch_loading(self) -> None:

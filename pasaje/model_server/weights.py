@@ -1,4 +1,4 @@
-"""Downloads the bundled models' files once, and reads their weights in place."""
+"""Downloads the bundled models' files once, and reads their weights from disk on demand."""
 
 import json
 import logging
@@ -26,9 +26,10 @@ class HubModel(NamedTuple):
     """A model on the Hugging Face Hub."""
 
     name: str
-    revision: str | None  # None means the latest at the first download.
-    setting: str  # This setting names a server to use instead.
-    has_embedders_vocabulary: bool = False  # Then one tokenizer serves both, and saves 300 MB.
+    revision: str | None  # None means whichever revision is the latest at the first download.
+    setting: str  # The environment variable that names an external server to use instead.
+    # If true, the model shares the embedding model's tokenizer, which saves 300 MB.
+    has_embedders_vocabulary: bool = False
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -49,7 +50,11 @@ RERANKER = HubModel(
 
 
 def chosen_reranker(settings: Settings) -> HubModel:
-    """Choose the reranker: the one in PASAJE_RERANK_MODEL if no URL is set, or the default."""
+    """Return the reranker to run locally.
+
+    That is the model in PASAJE_RERANK_MODEL if it is set and PASAJE_RERANK_URL is not, and
+    otherwise the default.
+    """
     name = None if settings.rerank_url else settings.rerank_model
     return HubModel(name, None, RERANKER.setting) if name and name != RERANKER.name else RERANKER
 
@@ -84,9 +89,10 @@ def download(cache_dir: Path, model: HubModel = EMBEDDER) -> Path:
 
 
 class Weights:
-    """A safetensors file: the header's length, a JSON header, and then the tensors.
+    """A reader of a safetensors file: the header's length, a JSON header, and then the tensors.
 
-    The safetensors library maps the file, and so would make most of the word table resident.
+    The safetensors library is not used because it memory-maps the file, which would keep most of
+    the word embedding table in RAM.
     """
 
     def __init__(self, path: Path) -> None:

@@ -1,1 +1,1 @@
-"""The private PostgreSQL that Pasaje runs when it is given no other."""
+"""The private PostgreSQL server that Pasaje runs when no database URL is configured."""

@@ -1,7 +1,7 @@
 """Runs a private PostgreSQL in the data folder.
 
-It has no port, only a socket in a private folder. Commands on one data folder share the server: the
-first starts it and the last stops it.
+The server has no TCP port, only a Unix socket in a private folder. Commands that use the same data
+folder share the server: the first command starts it, and the last to exit stops it.
 """
 
 import asyncio
@@ -35,13 +35,15 @@ from pasaje.settings import Settings
 
 USER = "pasaje"
 FOLDER = "postgres"
-# PostgreSQL refuses to run as root. Debian and systemd give no account this id, so unlike
-# `nobody` it is shared with no other program.
+# PostgreSQL refuses to run as root, so under root it runs with this user id. Debian and systemd
+# give no account this id, so unlike `nobody` it is shared with no other program.
 ID_UNDER_ROOT = 65529
 CRASH_SECONDS = 30  # A killed server's remaining processes get this long to end.
 SOCKET = ".s.PGSQL.5432"
-LONGEST_SOCKET_FOLDER = 88  # A socket's whole path holds 103 bytes on macOS.
-SIMPLE_PATH = re.compile(r"[\w./-]+", re.ASCII)  # Postgres and asyncpg split a list of folders.
+LONGEST_SOCKET_FOLDER = 88  # On macOS, a socket's whole path is limited to 103 bytes.
+# PostgreSQL and asyncpg parse the socket folder as a list, so a path with other characters could be
+# split.
+SIMPLE_PATH = re.compile(r"[\w./-]+", re.ASCII)
 
 CONFIGURATION = {
     "listen_addresses": "",
@@ -78,11 +80,16 @@ class Cluster:
         return f"postgresql://{USER}@/postgres?host={quote(str(folder))}&port=5432"
 
     def is_alive(self) -> bool:
-        """Say whether the server runs. Its recorded process may be a zombie, or another program."""
+        """Return whether the server is running.
+
+        The process id in postmaster.pid is not enough: it may belong to a zombie or another
+        program.
+        """
         try:
             process = psutil.Process(int(self._lock_line(0) or 0))
             return process.name() == "postgres" and self._folder.samefile(process.cwd())
-        except psutil.AccessDenied:  # In a container, even root is denied this.
+        # In a container, even root may not read the process's working directory.
+        except psutil.AccessDenied:
             return process.status() != psutil.STATUS_ZOMBIE
         except (psutil.Error, OSError, ValueError):
             return False
@@ -115,8 +122,9 @@ class Cluster:
         if self._is_root:
             self._chown_from_nobody()
         socket_folder = self._choose_socket_folder()
-        # PostgreSQL would trust these lock files if their process id has been reused. Its shared
-        # memory still stops it from starting beside what is left of the last server.
+        # Delete the stale lock files, which PostgreSQL would trust if the process id in them has
+        # been reused. Its shared memory check still stops it from starting while processes of the
+        # previous server remain.
         for stale in (self._folder / "postmaster.pid", socket_folder / f"{SOCKET}.lock"):
             stale.unlink(missing_ok=True)
         settings = {**CONFIGURATION, "unix_socket_directories": str(socket_folder)}
@@ -131,11 +139,11 @@ class Cluster:
             time.sleep(0.5)
 
     def _create(self) -> None:
-        """Run initdb in another folder and rename it, so an interruption leaves nothing broken."""
+        """Run initdb in a temporary folder and rename that, so an interruption does no damage."""
         unfinished = self._folder.with_suffix(".new")
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir(mode=0o700)
-        if self._is_root:  # initdb alone needs an account that has a name.
+        if self._is_root:  # Unlike the server, initdb needs a user id that has an account name.
             shutil.chown(unfinished, "nobody", pwd.getpwnam("nobody").pw_gid)
         locale = [
             "--encoding=UTF8",
@@ -175,7 +183,7 @@ class Cluster:
         return folder
 
     def _outside_socket_folder(self) -> Path | None:
-        """Return the socket's folder in /tmp, unless it is another user's or another cluster's."""
+        """Return the socket folder in /tmp, or None if this cluster has none of its own."""
         with suppress(OSError):
             folder = self._socket_link.readlink()
             is_ours = folder.stat().st_uid == self._folder.stat().st_uid
@@ -184,7 +192,10 @@ class Cluster:
         return None
 
     def _chown_from_nobody(self) -> None:
-        """Move the files from `nobody` to ID_UNDER_ROOT. The top goes last, so this can resume."""
+        """Change the owner of the cluster's files from `nobody` to ID_UNDER_ROOT.
+
+        The top folder is changed last, so that an interrupted run is resumed the next time.
+        """
         nobody = pwd.getpwnam("nobody").pw_uid
         if self._folder.stat().st_uid != nobody:
             return
@@ -213,7 +224,8 @@ class Cluster:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            start_new_session=True,  # Ctrl-C is for Pasaje, which then stops Postgres in order.
+            # Ctrl-C must reach only Pasaje, which then stops PostgreSQL cleanly.
+            start_new_session=True,
             check=False,
             **self._as_owner(folder or self._folder),
         )
@@ -234,7 +246,10 @@ def _as_user(user: int, group: int) -> dict[str, Any]:
 
 @asynccontextmanager
 async def private_postgres(settings: Settings) -> AsyncIterator[str]:
-    """Keep the server running, and yield its URL. A killed command leaves no lock behind."""
+    """Keep Pasaje's own PostgreSQL running during the block, and yield its URL.
+
+    The file locks are released even if the command is killed.
+    """
     cluster = Cluster(await POSTGRES.install(settings), make_data_dir(settings.data_dir))
     start_stop_lock = FileLock(settings.data_dir / "postgres.lock", mode=0o600)
 
@@ -267,7 +282,10 @@ async def private_postgres(settings: Settings) -> AsyncIterator[str]:
 
 @contextmanager
 def serve_lock(settings: Settings) -> Iterator[None]:
-    """Refuse a second `serve` on this data folder. Any number may share an outside database."""
+    """Hold a lock that stops a second `pasaje serve` from using this data folder.
+
+    No lock is taken for an external database, which any number of servers may share.
+    """
     if settings.database_url:
         yield
         return
@@ -281,7 +299,10 @@ def serve_lock(settings: Settings) -> Iterator[None]:
 
 
 def require_existing(settings: Settings) -> None:
-    """Refuse a data folder with no database, so a typo is not taken for a new installation."""
+    """Raise CommandError if no database URL is set and the data folder has no database.
+
+    This keeps a mistyped path from being treated as a new installation.
+    """
     if not (settings.database_url or (settings.data_dir / FOLDER).exists()):
         raise CommandError(
             f"{settings.data_dir} has no database. Check PASAJE_DATA_DIR, or run `pasaje serve`."

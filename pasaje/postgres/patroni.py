@@ -22,7 +22,7 @@ HTTP = httpx.Client(trust_env=False)
 
 
 class Node:
-    """What one host would run: a member of etcd, and Patroni, which runs PostgreSQL."""
+    """One simulated host, which runs an etcd member and Patroni. Patroni runs PostgreSQL."""
 
     def __init__(self, folder: Path, first_port: int) -> None:
         self.folder, self.name = folder, folder.name
@@ -32,7 +32,7 @@ class Node:
         self.children: dict[str, psutil.Popen] = {}
 
     def is_a(self, role: str) -> bool:
-        """Ask Patroni whether the node is the "primary", or a standby in the "quorum"."""
+        """Ask Patroni whether the node has `role`: "primary", or "quorum" for a quorum standby."""
         try:
             return HTTP.get(f"http://{self.patroni}/{role}", timeout=1).is_success
         except httpx.HTTPError:
@@ -42,7 +42,8 @@ class Node:
         data = self.folder / "postgres"
         with suppress(OSError, ValueError, IndexError, psutil.Error):
             process = psutil.Process(int((data / "postmaster.pid").read_text().split()[0]))
-            # After a crash, the id may be another process's. Patroni names the folder with -D.
+            # After a crash, the process id may have been reused. The real server has the data
+            # folder in its command line, since Patroni passes it with -D.
             if str(data) in process.cmdline():
                 return process
         return None
@@ -56,14 +57,18 @@ class Node:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,  # Ctrl-C is for Pasaje, which then stops these in order.
+                # Ctrl-C must reach only Pasaje, which then stops the children in order.
+                start_new_session=True,
                 **_unprivileged(),
             )
 
 
 class Nodes:
     def __init__(self, folder: Path, first_port: int, postgres: Path, patroni: Path) -> None:
-        """Lay out the nodes. `postgres` and `patroni` are the folders with those programs."""
+        """Assign the nodes' folders and ports.
+
+        `postgres` and `patroni` are the folders that hold those programs.
+        """
         self._postgres, self._patroni = postgres, patroni
         self._passwords = _passwords(folder / "passwords.json")
         self.all = [
@@ -72,7 +77,7 @@ class Nodes:
         ]
 
     def url(self, account: str) -> str:
-        """Return the database's URL for the "owner", or for the "login" that has no rights."""
+        """Return the database's URL for `account`: "owner", or the unprivileged "login"."""
         hosts = ",".join(node.postgres for node in self.all)
         return f"postgresql://pasaje_{account}:{self._passwords[account]}@{hosts}/pasaje"
 
@@ -88,7 +93,8 @@ class Nodes:
         node.folder.mkdir(mode=0o700, exist_ok=True)
         if account := _unprivileged():
             os.chown(node.folder, account["user"], account["group"])
-        for name in ("patroni.yml", "roles.sql"):  # Its account may be unable to read ours.
+        # Copy the files, since the node's user may be unable to read the package's folder.
+        for name in ("patroni.yml", "roles.sql"):
             shutil.copyfile(Path(__file__).with_name(name), node.folder / name)
             (node.folder / name).chmod(0o644)
         node.run(self._patroni / "etcd", environment=self._etcd_settings(node))
@@ -99,7 +105,7 @@ class Nodes:
         node.run(self._patroni / "patroni", "patroni.yml", environment=environment)
 
     def stop(self) -> None:
-        """Stop Patroni first, since it needs etcd until it has stopped PostgreSQL."""
+        """Stop all nodes. Patroni stops before etcd, which it needs while stopping PostgreSQL."""
         for program in ("patroni", "etcd"):
             end([node.children[program] for node in self.all if program in node.children])
         end([postmaster for node in self.all if (postmaster := node.postmaster())])
@@ -155,7 +161,7 @@ def _passwords(file: Path) -> dict[str, str]:
 
 
 def _unprivileged() -> dict[str, Any]:
-    """Return the Popen options that run a child of root as `nobody`.
+    """Return the Popen options that run a child process as `nobody`, if this process is root.
 
     PostgreSQL refuses to run as root, and initdb needs an account that has a name.
     """

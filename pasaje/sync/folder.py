@@ -21,7 +21,7 @@ SETTLING_SECONDS, MOST_LISTINGS = 0.3, 10
 
 
 class Changed(Exception):
-    """A file has changed since it was read, or something else is in its way."""
+    """A file has changed since it was read, or something else occupies its path."""
 
 
 class Folder:
@@ -32,16 +32,19 @@ class Folder:
             composed(decode(rules, IGNORE_FILE)[0]).splitlines()
         )
         self.texts: dict[str, str] = {}  # The keys are paths as the book would have them.
-        self.unreadable: dict[str, str] = {}  # These are skipped. The values say why.
-        self.guessed: dict[str, str] = {}  # The values are the guessed encodings.
+        self.unreadable: dict[str, str] = {}  # Maps each skipped path to the reason.
+        self.guessed: dict[str, str] = {}  # Maps a path to its encoding, if that was guessed.
         self._on_disk: dict[str, tuple[Path, bytes]] = {}
 
     def ignores(self, path: str) -> bool:
-        """Say whether a path is skipped. Hidden ones are, or a book could write into .git."""
+        """Return whether sync skips a path.
+
+        Hidden paths are always skipped, since otherwise a book could write into .git.
+        """
         return bool(reason_to_skip(path) or sidecar_of(path) or self._ignored.match_file(path))
 
     def read(self, known: Collection[str]) -> None:
-        """Read the folder's text files, and any other file that has one of the known paths."""
+        """Read the folder's text files, and any other file whose path is in `known`."""
         by_path = defaultdict[str, list[Path]](list)
         for file in self._settled_listing():
             path = composed(file.relative_to(self.root).as_posix())
@@ -57,7 +60,7 @@ class Folder:
                 self.unreadable[path] = "It is behind a link."
 
     def write(self, path: str, text: str, source: str | None, *, may_replace: bool) -> None:
-        """Write a file. `source` is its path until now, if it has one."""
+        """Write `text` to `path`. `source` is the file's current path, or None for a new file."""
         target = self._on_disk[path][0] if path in self._on_disk else self.root / path
         if source not in (None, path) and source in self._on_disk and not may_replace:
             self._rename(source, path, target)
@@ -104,7 +107,10 @@ class Folder:
         return is_supported and extension(path) not in NOT_TEXTS
 
     def _settled_listing(self) -> list[Path]:
-        """List the files until two listings agree, as a file may vanish while it is saved."""
+        """List the files repeatedly until two listings agree.
+
+        A file may briefly vanish while a text editor saves it.
+        """
         last = None
         for _ in range(MOST_LISTINGS):
             with suppress(FileNotFoundError):
@@ -113,7 +119,8 @@ class Folder:
                     return list(now)
                 last = now
             time.sleep(SETTLING_SECONDS)
-        # Some file is being written all the time. Whatever either listing has is read.
+        # The listings never agreed, so some file is being written constantly. Return every file
+        # that is in the last listing or in a fresh one.
         return list({*(last or ()), *self._files(self.root)})
 
     def _files(self, folder: Path) -> Iterator[Path]:
@@ -132,7 +139,7 @@ def _size_and_mtime(file: Path) -> tuple[int, int]:
 
 
 def write_atomically(path: Path, data: bytes, was: bytes | None) -> None:
-    """Replace a file atomically, and raise Changed if its content is no longer `was`."""
+    """Replace a file atomically. Raise Changed instead if its content is no longer `was`."""
     draft = path.with_name(f".pasaje-{secrets.token_hex(8)}")
     try:
         with draft.open("xb") as file:

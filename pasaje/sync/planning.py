@@ -1,4 +1,4 @@
-"""Works out what each file is to become, from the folder, the book and the last sync."""
+"""Plans a sync, by comparing each file in the folder, in the book and as last synced."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -14,14 +14,17 @@ from services.text.reconciling import FileConflict, reconcile
 
 @dataclass
 class Step:
-    """One file: what each side has, and what both are to have. None means no file."""
+    """The plan for one file: its versions in the folder and in the book, and the result for both.
+
+    A version of None means that the file is absent.
+    """
 
     token: str | None
     in_folder: Version | None
     in_book: Version | None
     result: Version | None
     confidential: bool = False
-    became_confidential: bool = False  # The server made it confidential during this sync.
+    became_confidential: bool = False  # The server made the file confidential during this sync.
 
     @property
     def paths(self) -> list[str]:
@@ -29,7 +32,7 @@ class Step:
 
 
 class Plan:
-    """The steps of one sync, and the files that it leaves alone as conflicting or withheld."""
+    """The steps of one sync, and the files that it skips as conflicting or confidential."""
 
     def __init__(
         self,
@@ -42,7 +45,7 @@ class Plan:
         self._folder, self._book, self._files, self._state = folder, book, files, state
         self._prefer = prefer
         self.steps: list[Step] = []
-        self.conflicts = dict(folder.unreadable)  # It maps each path to the reason.
+        self.conflicts = dict(folder.unreadable)  # Maps each conflicting path to the reason.
         self.withheld: list[str] = []
 
         entries = {
@@ -77,9 +80,11 @@ class Plan:
         self._hold_collisions()
 
     def defer_additions(self) -> bool:
-        """Drop the additions at a path that another file is leaving, and say if there were any.
+        """Postpone the new files whose path another file is vacating.
 
-        One commit cannot name a path twice, so they need a second one.
+        Return whether there were any.
+
+        One commit cannot name a path twice, so those new files need a second commit.
         """
         leaving = {step.in_book.path for step in self.steps if step.in_book}
         now = [step for step in self.steps if step.in_book or leaving.isdisjoint(step.paths)]
@@ -87,7 +92,10 @@ class Plan:
         return is_more
 
     def hold(self, path: str, why: str) -> bool:
-        """Leave a file unchanged on both sides, as a conflict. Say whether it had a step."""
+        """Record a conflict at `path`, so that the file is left unchanged on both sides.
+
+        Return whether a planned step was dropped.
+        """
         steps = [step for step in self.steps if path not in step.paths]
         was_planned, self.steps = len(steps) < len(self.steps), steps
         self.conflicts[path] = why
@@ -109,7 +117,10 @@ class Plan:
         return token not in self._files or self._files[token].since > entry.commit.number
 
     def _recognise(self, entries: dict[str, Entry], changed: dict[str, Entry]) -> dict[str, str]:
-        """Find each known file's current path in the folder, and leave the other paths as new."""
+        """Map each previously synced file's id to its current path in the folder.
+
+        The paths that match no such file stay in `_new`.
+        """
         known = {
             token: Version(
                 entry.path,
@@ -120,13 +131,14 @@ class Plan:
         places = recognise(known, self._new)
         for path in places.values():
             del self._new[path]
-        for token in changed.keys() - places.keys():  # Both sides may have renamed it alike.
+        # Both sides may have renamed the file to the same path.
+        for token in changed.keys() - places.keys():
             if (file := self._files.get(token)) and self._new.pop(file.path, None) is not None:
                 places[token] = file.path
         return places
 
     def _base(self, token: str, entry: Entry) -> str | None:
-        """Return the text that both sides last agreed on, or None if neither can supply it."""
+        """Return the file's text as of the last sync, or None if neither side can supply it."""
         here = self._by_digest.get(entry.digest)
         return self._book.text(token, entry.commit.token) if here is None else here
 
@@ -162,7 +174,7 @@ class Plan:
             self._add(step, theirs if is_own else None)
 
     def _add(self, step: Step, base: Version | None) -> None:
-        """Give the step its result, or hold the file as a conflict."""
+        """Merge the two sides and add the step to the plan, or record a conflict if that fails."""
         path = next(iter(step.paths), "")
         file_format = format_of(path, in_script_book=self._book.is_script)
         try:
@@ -174,7 +186,10 @@ class Plan:
             self.steps.append(step)
 
     def _hold_collisions(self) -> None:
-        """Hold the files that would end at the same path, or at that of a file that stays."""
+        """Record a conflict wherever two files would end up at the same path.
+
+        One of the two may be a file that the plan does not touch.
+        """
         while True:
             planned = {step.token for step in self.steps}
             leaving = {step.in_folder.path for step in self.steps if step.in_folder}

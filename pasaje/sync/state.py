@@ -1,4 +1,4 @@
-"""The book as a sync reads it, and the state that a sync saves in a hidden file in the folder."""
+"""Reads the book from the server, and saves the sync's state in a hidden file in the folder."""
 
 import hashlib
 import json
@@ -50,7 +50,7 @@ class Book:
         self._texts: dict[tuple[str, str], str | None] = {}
 
     def files(self, commit: Commit | None = None) -> dict[str, BookFile]:
-        """Return the files at a commit, by default the last, keyed by token."""
+        """Return the files at a commit, by default the last, keyed by file id."""
         commit = commit or self.head
         return {
             one["token"]: BookFile(one["path"], one["confidential"], one["commit"]["number"])
@@ -68,7 +68,7 @@ class Book:
             after, has_more = listed["pageInfo"]["endCursor"], listed["pageInfo"]["hasNextPage"]
 
     def fetch(self, wanted: Iterable[tuple[str, str]]) -> None:
-        """Fetch and cache the texts of (file token, commit token) pairs, in few requests."""
+        """Fetch and cache the texts for (file id, commit id) pairs, in batches."""
         keys = [key for key in dict.fromkeys(wanted) if key not in self._texts]
         for start in range(0, len(keys), TEXTS_AT_ONCE):
             some = keys[start : start + TEXTS_AT_ONCE]
@@ -80,7 +80,7 @@ class Book:
                 self._texts[key] = file["content"] and file["content"].removeprefix("\ufeff")
 
     def text(self, token: str, commit: str) -> str | None:
-        """Return a file's text at a commit, or None if it is withheld."""
+        """Return a file's text at a commit, or None if it is confidential and hidden from us."""
         self.fetch([(token, commit)])
         return self._texts[token, commit]
 
@@ -104,30 +104,32 @@ def digest_of(text: str) -> str:
 
 
 class Entry(BaseModel):
-    """A file as it was when both sides last agreed on it."""
+    """A file as it was when the folder and the book last had the same version of it."""
 
     path: str
-    commit: Commit  # The book had that text at this commit.
+    commit: Commit  # At this commit, the book had the text that `digest` hashes.
     digest: str
     confidential: bool = False
 
 
 class Arrival(BaseModel):
-    """A change that is about to be made on disk. Without an entry, it is a deletion."""
+    """A change that is about to be made on disk. If `entry` is None, it is a deletion."""
 
     token: str
     entry: Entry | None
-    leaves: tuple[str, str] | None = None  # It removes the file with this path and digest.
+    # The path and digest of the file that this change deletes or renames away.
+    leaves: tuple[str, str] | None = None
 
 
 class State(BaseModel):
-    """What the last sync saw, and what an unfinished one was doing."""
+    """The files as of the last sync, and the changes that an interrupted sync had under way."""
 
     format: Literal[1] = 1
     book: str
-    files: dict[str, Entry] = {}  # The keys are file tokens.
-    # These two are saved before the work is done, so that a sync that is killed can be finished.
-    sent: dict[str, str] = {}  # It maps paths in the book to digests.
+    files: dict[str, Entry] = {}  # The keys are file ids.
+    # `sent` and `arriving` are saved before the changes are made, so that the next sync can finish
+    # the work of one that was killed.
+    sent: dict[str, str] = {}  # Maps a path in the book to the digest of the text sent there.
     arriving: list[Arrival] = []
     _saved: bytes | None = None
 

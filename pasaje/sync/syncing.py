@@ -1,6 +1,6 @@
 """Syncs a folder, once or for as long as it is watched, and reports what changed.
 
-The book is changed first and then the folder. The state is saved before each.
+A sync changes the book first and then the folder. It saves its state before each of the two steps.
 """
 
 import fcntl
@@ -46,7 +46,7 @@ class Outcome:
 
 
 def sync(client: Client, root: Path, options: Options) -> Outcome:
-    """Sync once, starting again if another commit gets in first."""
+    """Sync once, and retry if someone else's commit causes a clash in the meantime."""
     for _ in range(ATTEMPTS - 1):
         try:
             return _sync(client, root, options)
@@ -90,9 +90,13 @@ def _sync(client: Client, root: Path, options: Options) -> Outcome:
 
 
 def _send(book: Book, plan: Plan, state: State, root: Path, message: str) -> Commit | None:
-    """Commit the changes to the book. A file that it refuses is held, and the rest are sent."""
+    """Commit the planned changes to the book.
+
+    If the server refuses a file, record that file as a conflict and send the rest.
+    """
     while sending := [step for step in plan.steps if step.result != step.in_book]:
-        # A merged text is not in the folder yet, so it must not pass for the folder's own.
+        # Record as sent only the texts that the folder has. A merged text is not on disk yet, so
+        # the next sync must not assume that it came from the folder.
         own = (
             step.result
             for step in sending
@@ -163,7 +167,7 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
     for step in list(plan.steps):
         if step.result and step.result != step.in_folder:
             path, source = step.result.path, step.in_folder.path if step.in_folder else None
-            if source in filled:  # Another file takes its place, and may be there already.
+            if source in filled:  # Another file moves to the old path, and may be there already.
                 source = None
             try:
                 folder.write(path, step.result.text, source, may_replace=path in replaceable)
@@ -176,7 +180,10 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
 
 
 def _finish_arrivals(folder: Folder, state: State, *, may_delete: bool) -> None:
-    """Record the arrivals that have reached the disk, and delete the files that they remove."""
+    """Finish the pending changes in `state.arriving` whose new text has reached the disk.
+
+    Record them in `state.files`, and delete the files that they remove.
+    """
 
     def holds(path: str, digest: str) -> bool:
         return path in folder.texts and digest_of(folder.texts[path]) == digest
@@ -251,9 +258,13 @@ def run(client: Client, folder: Path, options: Options, *, watch: bool) -> None:
 
 
 def _watch(client: Client, folder: Path, options: Options, last: Outcome) -> None:
-    """Sync at each change. `options` names no book, so an unmounted folder is not taken as new."""
+    """Sync whenever the folder or the book changes.
+
+    `options` must name no book, so that an unmounted folder causes an error and is not treated as a
+    new, empty folder.
+    """
     say("Watching. Ctrl-C stops.")
-    is_due, trouble = True, ""  # It may have changed before the watch began.
+    is_due, trouble = True, ""  # Either side may have changed before the watch began.
     for changes in watchfiles.watch(
         folder, watch_filter=_is_not_ours, yield_on_timeout=True, rust_timeout=POLL_MILLISECONDS
     ):

@@ -1,7 +1,7 @@
 """Stores OAuth clients and what users have granted them. The protocol itself is in api/oauth.
 
-It also fetches client ID metadata documents. Anyone can choose a document's URL, so only public
-addresses are fetched.
+This module also fetches client ID metadata documents. Anyone can choose a document's URL, so
+documents are fetched only from public IP addresses.
 """
 
 import asyncio
@@ -31,19 +31,21 @@ from services.secrets import derive_secret, hash_secret, new_secret
 
 MAX_DOCUMENT_BYTES = 16_384
 FETCH_TIMEOUT_SECONDS = 5.0
-CONNECT_SECONDS = 2  # This is per address, which leaves time to try another.
+CONNECT_SECONDS = 2  # The timeout for each IP address. It leaves time to try another address.
 MIN_CACHE_SECONDS, MAX_CACHE_SECONDS = 60, 3600
 
 GLOBAL_UNICAST = ip_network("2000::/3")
 NAT64 = ip_network("64:ff9b::/96")
-# Python counts these as global: protocol assignments, 6to4, and Azure's address for its own host.
+# Python counts these ranges as global, but they must not be fetched from: IETF protocol
+# assignments, 6to4, and Azure's address for the virtual machine's host.
 NOT_PUBLIC = [ip_network(one) for one in ("192.0.0.0/24", "2002::/16", "168.63.129.16/32")]
 
 CODE_LIFETIME = timedelta(minutes=5)
 SECRET_LIFETIME = timedelta(hours=1)
-REFRESH_GRACE = timedelta(seconds=30)  # A refresh can be repeated for this long.
-IDLE_LIFETIME = timedelta(days=90)  # This is for a grant, and a client that has had one.
-UNUSED_LIFETIME = timedelta(days=1)  # This is for any other client.
+REFRESH_GRACE = timedelta(seconds=30)  # A used refresh token may be sent again for this long.
+# A grant, or a client that has had a grant, expires after this long without use.
+IDLE_LIFETIME = timedelta(days=90)
+UNUSED_LIFETIME = timedelta(days=1)  # A client that has never had a grant expires after this long.
 REGISTRATIONS = RateLimit(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
 
 
@@ -55,7 +57,7 @@ class Document(NamedTuple):
 
 
 def document_host(client_id: str) -> str | None:
-    """Return the host of the client's document, or None for a client that registered."""
+    """Return the host of the client's metadata document, or None if the id is not a URL."""
     return _parse(client_id).host if "://" in client_id else None
 
 
@@ -67,7 +69,8 @@ async def fetch_document(client_id: str) -> Document:
             addresses = await resolve(url.raw_host.decode())
             if addresses and all(is_public(ip_address(address)) for address in addresses):
                 return await _get_from_any(url, addresses)
-    # A private name gets the same answer as an unknown one, so that nobody learns that it exists.
+    # A host with a private address gets the same error as an unknown host, so that nobody can learn
+    # which private hosts exist.
     raise Invalid(Reason.CLIENT_DOCUMENT_UNREACHABLE, host=url.host)
 
 
@@ -101,7 +104,11 @@ def _parse(client_id: str) -> httpx.URL:
 
 
 async def _get_from_any(url: httpx.URL, addresses: list[str]) -> Document:
-    """Try each address in turn. Use no proxy, which would choose an address of its own."""
+    """Fetch `url` from the first of `addresses` that accepts a connection.
+
+    No proxy is used, since a proxy would resolve the host again and might reach an unchecked
+    address.
+    """
     trusted = await asyncio.to_thread(httpx.create_ssl_context)
     timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
     async with httpx.AsyncClient(verify=trusted, trust_env=False, timeout=timeout) as http:
@@ -112,7 +119,7 @@ async def _get_from_any(url: httpx.URL, addresses: list[str]) -> Document:
 
 
 async def _get(http: httpx.AsyncClient, url: httpx.URL, address: str) -> Document:
-    """Fetch from the address that was checked, verifying the certificate against the host name."""
+    """Fetch `url` from the checked IP `address`, verifying the certificate for the URL's host."""
     async with http.stream(
         "GET",
         url.copy_with(host=address),
@@ -147,7 +154,7 @@ class Grant(NamedTuple):
 
 
 class Renewed(NamedTuple):
-    """The secrets that a code or a refresh token was exchanged for."""
+    """The secrets issued in exchange for an authorization code or a refresh token."""
 
     access_secret: str
     refresh_secret: str
@@ -208,7 +215,10 @@ class Grants:
     async def consent(
         self, caller: Caller, client_id: str, name: str, request: str, scope: Scope
     ) -> str:
-        """Record a grant and return its code. Nobody gets the token until that is exchanged."""
+        """Record a grant and return its authorization code.
+
+        No usable access token is given out until the code is exchanged.
+        """
         require_full_access(caller)
         code, ends = new_secret("code"), datetime.now(UTC) + CODE_LIFETIME
         async with self.db.transaction(caller) as tx:
@@ -221,11 +231,11 @@ class Grants:
         return code
 
     async def of_code(self, code: str) -> Grant | None:
-        """Find the grant of a code, even one that has been used."""
+        """Find the grant for an authorization code, even if the code has been used."""
         return await self._find(OAuthGrant.code_hash == hash_secret(code))
 
     async def of_secret(self, secret: str) -> Grant | None:
-        """Find the grant of an access token, or of a refresh token, even a used one."""
+        """Find the grant for an access token or a refresh token, even a used refresh token."""
         is_family = OAuthGrant.family_hash == hash_secret(_family(secret))
         return await self._find(is_family) or await self._find(
             AccessToken.secret_hash == hash_secret(secret)
@@ -236,9 +246,12 @@ class Grants:
         return await self._find(AccessToken.id == caller.token_id) is not None
 
     async def renew(self, token_id: str, spent: str | None, *, read_only: bool) -> Renewed | None:
-        """Exchange the code, or the refresh token `spent`. Reusing either ends the grant.
+        """Issue new secrets for the refresh token `spent`, or for the code if `spent` is None.
 
-        Two processes of one assistant may refresh at once, so a quick repeat gets the same secrets.
+        Reusing a code or a refresh token revokes the grant and returns None.
+
+        The exception is a refresh repeated within REFRESH_GRACE, which gets the same secrets again,
+        since two processes of one client may refresh at once.
         """
         async with self.db.transaction(SIGNING_IN) as tx:
             token = await tx.scalar(select(AccessToken).filter_by(id=token_id).with_for_update())
@@ -282,7 +295,7 @@ def _rotate(grant: Grant, spent: str, now: datetime) -> Renewed:
 
 
 def _repeat(grant: Grant, spent: str, now: datetime) -> Renewed | None:
-    """Return the last refresh's result, if it spent the same token within the grace period."""
+    """Return the last refresh's secrets if it used `spent` within REFRESH_GRACE, or else None."""
     salt, refreshed_at = grant.kept.refresh_salt, grant.kept.refreshed_at
     if not (salt and refreshed_at) or now - refreshed_at > REFRESH_GRACE:
         return None
@@ -293,12 +306,15 @@ def _repeat(grant: Grant, spent: str, now: datetime) -> Renewed | None:
 
 
 def _first_refresh_secret() -> str:
-    """Make a stand-in for the spent token when a code is exchanged. Nobody is ever given it."""
+    """Generate a dummy refresh token, from which a grant's first real secrets are derived.
+
+    The dummy is never given to anyone.
+    """
     return f"{new_secret('refresh')}.{new_secret('r')}"
 
 
 def _successors(spent: str, salt: bytes) -> tuple[str, str]:
-    """Derive the access secret and the refresh secret that replace a refresh secret."""
+    """Derive the access secret and the refresh secret that replace the refresh secret `spent`."""
     refresh = f"{_family(spent)}.{derive_secret('r', spent, salt)}"
     return derive_secret("pasaje", spent, salt), refresh
 

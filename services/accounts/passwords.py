@@ -32,7 +32,11 @@ async def hash_password(password: str) -> str:
 
 
 async def verify_password(password: str, stored_hash: str | None) -> bool:
-    """Check a password. It takes as long without a hash, so timing reveals no account."""
+    """Return whether the password matches `stored_hash`.
+
+    The check takes just as long when `stored_hash` is None, so timing does not reveal whether an
+    account exists.
+    """
     return await asyncio.wrap_future(THREADS.submit(_verify, password, stored_hash))
 
 
@@ -57,5 +61,5 @@ def _decoy() -> str:
 
 
 def _as_bytes(password: str) -> bytes:
-    """Normalize and encode a password, since keyboards differ in how they compose ñ."""
+    """Encode a password after Unicode normalization, since keyboards encode ñ differently."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")

@@ -17,7 +17,7 @@ from services.secrets import hash_secret
 class RateLimit:
     """A rate limit: how many attempts are allowed in a period."""
 
-    reason: Reason  # This is the refusal once the attempts are used up.
+    reason: Reason  # The error to report after the attempts are used up.
     attempts: int
     period: timedelta
 
@@ -30,9 +30,9 @@ PER_ADDRESS = RateLimit(Reason.TOO_MANY_SIGN_INS, 100, timedelta(minutes=15))
 
 
 async def count_attempt(db: Database, allowance: RateLimit, whose: str) -> None:
-    """Count an attempt, and raise RateLimited if it is one too many.
+    """Count an attempt, and raise RateLimited if it exceeds the limit.
 
-    It has its own transaction, so that it counts even if the attempt fails.
+    The count has its own transaction, so that it is kept even if the attempt fails.
     """
     count = func.count_attempt(allowance.key(whose), allowance.attempts, allowance.period)
     async with db.transaction(SIGNING_IN) as tx:
@@ -42,6 +42,6 @@ async def count_attempt(db: Database, allowance: RateLimit, whose: str) -> None:
 
 
 async def forgive_attempt(tx: Transaction, allowance: RateLimit, whose: str) -> None:
-    """Take back the count of an attempt that succeeded."""
+    """Subtract a successful attempt from the count, so that only failures use up the limit."""
     counter = update(RateCounter).filter_by(key=allowance.key(whose))
     await tx.execute(counter.values(count=RateCounter.count - 1))

@@ -1,4 +1,4 @@
-"""Makes a form that is sent twice act once: the second request gets the first one's response."""
+"""Makes form submissions idempotent: a repeat gets the first submission's response."""
 
 import asyncio
 import base64
@@ -17,7 +17,8 @@ from models.identities import SIGNING_IN
 from services.errors import Conflict
 from services.reasons import Reason
 
-LONGEST_WAIT = timedelta(minutes=3)  # An import may take two. A longer request has died.
+# An import may take two minutes. A request that takes longer than this is presumed dead.
+LONGEST_WAIT = timedelta(minutes=3)
 PAUSE_SECONDS = 0.1
 
 
@@ -28,7 +29,7 @@ class Receipts:
     async def once(self, secret: bytes, act: Callable[[], Awaitable[bytes]]) -> bytes:
         """Run `act` once for a 32-byte secret, and give every repeat the same result.
 
-        If `act` raises, nothing is kept, and it may be tried again.
+        If `act` raises, no result is stored, and a repeat runs `act` again.
         """
         key, cipher = _key_and_cipher(secret)
         if sealed := await self._claim_or_wait(key):
@@ -46,7 +47,10 @@ class Receipts:
         return answer
 
     async def keep(self, secret: bytes, answer: bytes) -> None:
-        """Keep something to be shown again, for as long as a form's answer is kept."""
+        """Store `answer` under `secret` for `kept` to read.
+
+        It expires as a form's response does.
+        """
 
         async def give() -> bytes:
             return answer
@@ -54,14 +58,18 @@ class Receipts:
         await self.once(secret, give)
 
     async def kept(self, secret: bytes) -> bytes | None:
-        """Return what is kept under the secret, or None."""
+        """Return the response stored under `secret`, or None."""
         key, cipher = _key_and_cipher(secret)
         async with self.db.transaction(SIGNING_IN) as tx:
             sealed = await tx.scalar(select(FormReceipt.sealed).filter_by(key=key))
         return sealed and cipher.decrypt(sealed)
 
     async def _claim_or_wait(self, key: bytes) -> bytes | None:
-        """Claim the key and return None, or wait for the response of the request that has it."""
+        """Claim `key` and return None.
+
+        If another request has already claimed the key, wait for that request's encrypted response
+        and return it.
+        """
         claim = insert(FormReceipt).values(key=key).on_conflict_do_nothing()
         is_overdue = FormReceipt.created_at < func.now() - LONGEST_WAIT
         while True:

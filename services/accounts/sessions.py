@@ -1,4 +1,4 @@
-"""Signing up and signing in with a password, and the links that reset one or confirm an address."""
+"""Password sign-up and sign-in, and the links that reset a password or confirm an address."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -27,7 +27,8 @@ from services.teams.invitations import Offer, require_offer, use_invitation
 from services.validation import clean_email
 
 SESSION_LIFETIME = timedelta(days=30)
-SSO_LIFETIME = timedelta(hours=12)  # The provider does not tell us when it removes someone.
+# Single sign-on sessions are short, since the provider does not tell Pasaje when it removes a user.
+SSO_LIFETIME = timedelta(hours=12)
 
 RESET_LINK_LIFETIME = timedelta(hours=1)
 MAILS_PER_MAILBOX = RateLimit(Reason.TOO_MANY_MAILS_TO_ADDRESS, 5, timedelta(hours=1))
@@ -58,7 +59,8 @@ class Sessions:
             stored = await tx.scalar(select(Password.hash).join(User).where(User.email == email))
         if await verify_password(password, stored) and user:
             async with self.db.transaction(SIGNING_IN) as tx:
-                # The lock means that a reset either waits and revokes this session, or prevents it.
+                # With the password row locked, a concurrent password reset either comes first and
+                # prevents this session, or waits and then revokes it.
                 if await _lock_password(tx, user.id) == stored:
                     await forgive_attempt(tx, PER_ADDRESS, address)
                     await forgive_attempt(tx, PER_ACCOUNT, email)
@@ -75,7 +77,7 @@ class Sessions:
             return await _open_account(tx, email, password_hash)
 
     async def join(self, secret: str, password: str, address: str) -> Session:
-        """Make an account for an invitation's addressee and accept it, or do neither."""
+        """Create an account for the invited address and accept the invitation, atomically."""
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.transaction(SIGNING_IN) as tx:
@@ -89,13 +91,13 @@ class Sessions:
         return session
 
     async def invited(self, secret: str) -> tuple[Offer, bool]:
-        """Return an invitation's offer, and whether its addressee has an account."""
+        """Return an invitation's details, and whether the invited address has an account."""
         async with self.db.transaction(SIGNING_IN) as tx:
             offer = await require_offer(tx, secret)
             return offer, await tx.scalar(select(User.id).filter_by(email=offer.email)) is not None
 
     async def follow_link(self, secret: str, address: str) -> Session:
-        """Sign in, once, with the secret of a link that the operator made."""
+        """Sign in with the secret of a single-use link that the operator issued."""
         await count_attempt(self.db, PER_ADDRESS, address)
         link = delete(AccessToken).filter_by(
             secret_hash=hash_secret(secret), name=LINK_NAME, origin=TokenOrigin.SIGN_IN
@@ -107,7 +109,10 @@ class Sessions:
         raise Unauthenticated(Reason.LINK_SPENT)
 
     async def change_password(self, caller: Caller, current: str | None, new: str) -> User:
-        """Change the password and sign out elsewhere. A first password needs no current one."""
+        """Change the password, and end the user's other sessions.
+
+        `current` is not needed if the account has no password yet.
+        """
         require_full_access(caller)
         async with self.db.transaction(SIGNING_IN) as tx:
             user = await tx.get_one(User, caller.user_id)
@@ -125,7 +130,8 @@ class Sessions:
             await store_password(tx, user.id, new_hash)
             sessions = delete(AccessToken).filter_by(user_id=user.id, origin=TokenOrigin.SIGN_IN)
             await tx.execute(sessions.where(AccessToken.id != caller.token_id))
-            # The sign-in role cannot tell whether the caller's token has just been revoked.
+            # Switch to the caller's identity to check that their access token has not just been
+            # revoked, which the sign-in role cannot tell.
             await tx.set_identity(caller)
             if await tx.scalar(select(func.caller_with_full_access())) != user.id:
                 raise Unauthenticated(Reason.TOKEN_JUST_REVOKED)
@@ -155,7 +161,11 @@ async def open_session(tx: Transaction, user: User, *, is_vouched: bool = False)
 
 
 async def open_sso_session(tx: Transaction, user: User) -> Session:
-    """Open a short session, and renew the tokens that earlier ones made."""
+    """Open a short session after a single sign-on.
+
+    This also restarts the 30-day validity of the user's other access tokens that stem from single
+    sign-on.
+    """
     now = datetime.now(UTC)
     await tx.execute(select(func.confirm_tokens(user.id)))
     access = await add_token(
@@ -172,13 +182,16 @@ async def open_sso_session(tx: Transaction, user: User) -> Session:
 
 @dataclass(frozen=True)
 class Links:
-    """The links that reset a password or confirm an address. Each works once."""
+    """The single-use links that reset a password or confirm an email address."""
 
     db: Database
     sends_mail: bool
 
     async def request_reset(self, email: str, address: str, language: str) -> None:
-        """Queue a reset mail without looking for the account, so that nothing reveals one."""
+        """Queue a password reset mail.
+
+        The account is not looked up here, so the response cannot reveal whether it exists.
+        """
         await self._request(MailKind.RESET, clean_email(email), address, language)
 
     async def request_proof(self, caller: Caller, address: str, language: str) -> None:
@@ -189,18 +202,21 @@ class Links:
         await self._request(MailKind.PROOF, user.email, address, language)
 
     async def issue_reset(self, email: str) -> str:
-        """Make a reset link's secret, for the operator's command line."""
+        """Create a password reset link and return its secret, for the operator's command line."""
         async with self.db.transaction(OWNER) as tx:
             return await add_link(tx, await user_id_of(tx, email), MailKind.RESET, was_mailed=False)
 
     async def check(self, secret: str, purpose: MailKind) -> None:
-        """Refuse a link that can no longer be used, and leave alone one that can."""
+        """Raise NotFound if the link is no longer usable. Checking does not use the link up."""
         async with self.db.transaction(SIGNING_IN) as tx:
             if not await tx.scalar(select(AccountLink).where(_is_usable_link(secret, purpose))):
                 raise NotFound(Reason.LINK_UNUSABLE, "secret")
 
     async def reset(self, secret: str, password: str, address: str) -> Session:
-        """Set a new password and sign in. Revoke every token that the old one could have made."""
+        """Set a new password with a reset link, and sign in.
+
+        Every access token that could have been obtained with the old password is revoked.
+        """
         await count_attempt(self.db, PER_ADDRESS, address)
         password_hash = await hash_password(password)
         async with self.db.transaction(SIGNING_IN) as tx:
@@ -208,7 +224,8 @@ class Links:
             await lock_tokens(tx, user.id)
             await store_password(tx, user.id, password_hash)
             await tx.execute(select(func.end_access(user.id, False)))
-            # This comes after the password, because a sign-in locks the two in that order.
+            # Update the user's row after the password's row, because a sign-in locks the two rows
+            # in that order.
             user.is_proved |= was_mailed
             await tx.execute(
                 update(RateCounter).filter_by(key=PER_ACCOUNT.key(user.email)).values(count=0)
@@ -217,10 +234,10 @@ class Links:
             return await open_session(tx, user)
 
     async def prove(self, caller: Caller, secret: str) -> User:
-        """Confirm the caller's address.
+        """Confirm the caller's email address, with the secret of a mailed link.
 
-        It needs a session, or a mailbox's owner could be tricked into confirming a stranger's
-        account.
+        The caller must be signed in to the account. Otherwise the owner of a mailbox could be
+        tricked into confirming an account that a stranger made with that address.
         """
         require_full_access(caller)
         async with self.db.transaction(SIGNING_IN) as tx:
@@ -256,7 +273,10 @@ def _is_usable_link(secret: str, purpose: MailKind) -> ColumnElement[bool]:
 
 
 async def _use_link(tx: Transaction, secret: str, purpose: MailKind) -> tuple[User, bool]:
-    """Spend a link and the account's others like it. Return its user, and whether it was mailed."""
+    """Use up a link, and delete the account's other links for the same purpose.
+
+    Return the link's user, and whether the link was mailed.
+    """
     live = delete(AccountLink).where(_is_usable_link(secret, purpose))
     if (link := await tx.scalar(live.returning(AccountLink))) is None:
         raise NotFound(Reason.LINK_UNUSABLE, "secret")

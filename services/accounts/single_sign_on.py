@@ -32,7 +32,8 @@ class Person(NamedTuple):
     issuer: str
     subject: str
     verified_email: str | None
-    domain: str | None = None  # It is set if the provider vouches for the address's domain.
+    # Set if the address's domain belongs to an organisation that the provider manages.
+    domain: str | None = None
 
 
 class IdentityProvider:
@@ -41,8 +42,12 @@ class IdentityProvider:
     def __init__(
         self, issuer: str, client_id: str | None, secret: str | None, domains: Collection[str]
     ) -> None:
-        """Register the client. The operator says that this provider manages `domains`."""
-        from authlib.integrations.starlette_client import OAuth  # Most servers never need it.
+        """Configure the Authlib client.
+
+        `domains` are the email domains that, according to the operator, this provider manages.
+        """
+        # Imported late, since most servers have no single sign-on.
+        from authlib.integrations.starlette_client import OAuth
 
         self._domains = domains
         self._client: Any = OAuth().register(
@@ -58,7 +63,11 @@ class IdentityProvider:
         )
 
     async def begin(self, callback: str) -> dict[str, str]:
-        """Return the `url` to go to, and the `state`, `nonce` and `code_verifier` to keep."""
+        """Start a sign-in at the provider.
+
+        Return the `url` to redirect the browser to, and the `state`, `nonce` and `code_verifier` to
+        keep for `finish`.
+        """
         with _provider_errors_as_refusal():
             return dict(await self._client.create_authorization_url(callback))
 
@@ -70,26 +79,32 @@ class IdentityProvider:
             )
             claims = about = await self._client.parse_id_token(token, kept["nonce"])
             is_complete = "email" in claims and _verification(claims) is not None
-            # Okta's ID token has the address, and only its userinfo says that it is verified.
+            # Okta's ID token has the email address, but only its userinfo endpoint says whether the
+            # address is verified.
             if not is_complete and "userinfo_endpoint" in self._client.server_metadata:
                 about = await self._client.userinfo(token=token)
             return self._person(claims, about)
 
     def _person(self, claims: Mapping[str, Any], about: Mapping[str, Any]) -> Person:
-        """Read an ID token's claims, and the address from them or from the userinfo `about`."""
+        """Build a `Person` from an ID token's `claims`.
+
+        The email address comes from `about`, which is either the same claims or the userinfo
+        response.
+        """
         if _verification(about) is None:
             log.warning("The identity provider sent neither email_verified nor xms_edov")
         is_verified = about["sub"] == claims["sub"] and _verification(about)
         if not (is_verified and (email := about.get("email"))):
             return Person(claims["iss"], claims["sub"], None)
-        # A verified address proves only a mailbox. Google's `hd` names an organisation.
+        # A verified address proves control of a mailbox, not membership of an organisation.
+        # Google's `hd` claim does name the organisation.
         domain, hosted = email.rpartition("@")[2].lower(), claims.get("hd") or about.get("hd") or ""
         is_managed = domain == hosted.lower() or domain in self._domains
         return Person(claims["iss"], claims["sub"], email, domain if is_managed else None)
 
 
 def _verification(claims: Mapping[str, Any]) -> bool | None:
-    """Say whether the address is verified, or None if the claims do not tell.
+    """Return whether the email address is verified, or None if the claims do not say.
 
     Entra ID sends `xms_edov` in place of `email_verified`. Some providers send a boolean as text.
     """
@@ -119,7 +134,11 @@ class SingleSignOn:
         return self.provider
 
     async def sign_in(self, person: Person, already: Caller | None) -> tuple[Session, bool]:
-        """Sign in, and say whether the account's earlier password and tokens were revoked."""
+        """Sign `person` in.
+
+        Return the session, and whether linking the identity revoked the account's earlier password
+        and access tokens.
+        """
         async with self.db.transaction(SIGNING_IN) as tx:
             await lock(tx, f"identity of {person.subject!a}")
             known = await tx.get(Identity, (person.issuer, person.subject))
@@ -135,7 +154,7 @@ class SingleSignOn:
         return session, was_revoked
 
     async def awaiting(self, caller: Caller) -> list[str]:
-        """Name the caller's teams that require single sign-on and so refuse this token."""
+        """Return the names of the caller's teams that reject this token for lack of SSO."""
         async with self.db.transaction(caller) as tx:
             return list(await tx.scalars(select(func.teams_awaiting_sso())))
 
@@ -185,10 +204,11 @@ class SingleSignOn:
 async def _link_identity(
     tx: Transaction, person: Person, user: User, already: Caller | None
 ) -> bool:
-    """Link the identity to an account, and say whether its password and tokens were revoked.
+    """Link the provider's identity to `user`, and return whether credentials were revoked.
 
-    They are unless the account is known to be this person's: anyone who can invite can make an
-    account for any address, and may still hold its password.
+    The account's password and access tokens are revoked unless the account is known to belong to
+    this person. Anyone who can invite can create an account for any address, and may still know its
+    password.
     """
     await lock_tokens(tx, user.id)
     if await tx.scalar(select(Identity).filter_by(user_id=user.id, issuer=person.issuer)):

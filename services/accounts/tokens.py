@@ -82,7 +82,7 @@ class Tokens:
             return await add_token(tx, caller.user_id, name, TokenOrigin.API, scope, expires_at)
 
     async def check_scope(self, tx: Transaction, caller: Caller, scope: Scope) -> None:
-        """Lock the caller's tokens and check the scope's books, before a token is added."""
+        """Prepare to add a token: lock the caller's tokens, and check the books in `scope`."""
         await lock_tokens(tx, caller.user_id)
         if scope.book_ids is not None:
             await self._check_books(tx, scope.book_ids)
@@ -111,7 +111,7 @@ class Tokens:
 
 
 async def lock_tokens(tx: Transaction, user_id: str) -> None:
-    """Lock a user's tokens, so that none is made while a reset is revoking them."""
+    """Lock a user's access tokens, so that none is created while a password reset revokes them."""
     await lock(tx, f"tokens of {user_id}")
 
 
@@ -127,7 +127,11 @@ async def add_token(
     is_vouched: bool = False,
     confirmed_at: datetime | None = None,
 ) -> NewToken:
-    """Store a new token. If a caller makes it, a trigger copies whether theirs is vouched for."""
+    """Store a new access token, and return it with its secret.
+
+    If the transaction runs as a caller, a trigger copies `is_vouched` and `confirmed_at` from the
+    caller's own token.
+    """
     secret = new_secret("pasaje")
     token = AccessToken(
         id=new_token("at"),

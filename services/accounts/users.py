@@ -48,7 +48,7 @@ class Users:
     async def set_language(
         self, caller: Caller, language: str, *, unless_set: bool = False
     ) -> None:
-        """Set the language of the caller's mail."""
+        """Set the language of the mail that is sent to the caller."""
         require_full_access(caller)
         if language not in LANGUAGES:
             raise Invalid(Reason.UNKNOWN_LANGUAGE, "language")
@@ -71,7 +71,11 @@ class Users:
             return await _command_line_token(tx, await user_id_of(tx, email))
 
     async def issue_link(self, email: str) -> str:
-        """Make a secret that signs in once. As a token it reaches no book, and so no team."""
+        """Create the secret of a single-use sign-in link.
+
+        It is stored as an access token limited to an empty list of books, so it gives no access to
+        any book or team.
+        """
         async with self.db.transaction(OWNER) as tx:
             user_id, ends = await user_id_of(tx, email), datetime.now(UTC) + LINK_LIFETIME
             nothing = Scope(read_only=True, book_ids=[])
@@ -79,7 +83,7 @@ class Users:
             return link.secret
 
     async def reset_password(self, email: str, password: str) -> None:
-        """Set a new password, and revoke every token that the old one could have made."""
+        """Set a new password, and revoke every access token except those from the command line."""
         password_hash = await hash_password(password)
         async with self.db.transaction(OWNER) as tx:
             user_id = await user_id_of(tx, email)
@@ -118,7 +122,10 @@ class AccountClosure:
     db: Database
 
     async def set_disabled(self, caller: Caller, email: str, *, disabled: bool) -> None:
-        """Disable or enable an account. Disabling revokes its tokens. Its teams and work stay."""
+        """Disable or enable an account.
+
+        Disabling revokes the account's access tokens, but keeps its memberships and its work.
+        """
         if not caller.is_operator:
             raise Forbidden(Reason.OPERATORS_ONLY)
         email = clean_email(email)
@@ -136,7 +143,7 @@ class AccountClosure:
             )
 
     async def delete(self, caller: Caller, email: str) -> None:
-        """Delete the caller's own account. They give its address to confirm."""
+        """Delete the caller's own account. As confirmation, `email` must be its address."""
         require_full_access(caller)
         async with self.db.transaction(caller) as tx:
             if (await tx.get_one(User, caller.user_id)).email != clean_email(email):

@@ -1,1 +1,1 @@
-"""Grants, charges and what was spent."""
+"""Teams' credits: grants, charges and usage reports."""

@@ -1,6 +1,7 @@
-"""The ledger of credits: grants, charges, idempotency keys and the check of balances.
+"""The ledger of credits: grants, charges, idempotency keys and the verification of balances.
 
-The ledger's trigger keeps the balance, spends first what expires first, and enforces members' caps.
+A database trigger on the ledger maintains the balance, spends the soonest-expiring credits first,
+and enforces members' weekly caps.
 """
 
 import hashlib
@@ -77,7 +78,8 @@ CHARGE = Statement(insert(LedgerEntry).values(_ENTRY).inline().returning(_LEAVES
 _IS_NEW = func.is_new_search(
     _ENTRY["team_id"], bindparam("name"), bindparam("hits"), _ENTRY["id"], type_=Boolean
 )
-# Most searches have no key, and take just this statement. It returns no row for further hits.
+# Most searches have no idempotency key, and are charged by this one statement. It charges nothing
+# and returns no row if the search repeats an earlier one to get more hits.
 CHARGE_IF_NEW = Statement(
     insert(LedgerEntry)
     .from_select(list(_ENTRY), select(*_ENTRY.values()).where(_IS_NEW))
@@ -106,11 +108,12 @@ LEDGER_TOTALS = text(
 
 @dataclass(frozen=True)
 class RetryKey:
-    """An idempotency key, by which a repeat of a request makes no second ledger entry."""
+    """An idempotency key, which keeps a repeated request from adding a second ledger entry."""
 
     name: str
     arguments_hash: bytes
-    hits: int | None = None  # This is set only for a search that came with no key.
+    # The number of hits asked for. Set only for a search whose client sent no key.
+    hits: int | None = None
 
     @classmethod
     def of(cls, key: str | None, *arguments: object) -> "RetryKey | None":
@@ -120,14 +123,15 @@ class RetryKey:
 
     @classmethod
     def for_further_hits(cls, hits: int, *arguments: object) -> "RetryKey":
-        """Make the key by which asking the same search for more hits is free.
+        """Build the internal key that makes it free to repeat a search for more hits.
 
-        Its name starts with a space. Clients' keys are trimmed, so none can collide with it.
+        The key's name starts with a space. Clients' keys are trimmed, so they cannot collide with
+        it.
         """
         return cls(f" {_hashed(arguments).hex()[:32]}", b"", hits)
 
     async def earlier_entry(self, tx: Runner, caller: Caller, team_id: str) -> str | None:
-        """Return the ledger entry that this request has already made, if any."""
+        """Return the id of the ledger entry that this request has already made, if any."""
         for entry_id, arguments_hash, hits in await EARLIER_ENTRY.rows(
             tx, team=team_id, user=caller.user_id, name=self.name
         ):
@@ -139,9 +143,12 @@ class RetryKey:
         return None
 
     async def claim(self, tx: Runner, caller: Caller, team_id: str, entry_id: str) -> str:
-        """Claim the key for `entry_id` and return that, or the entry of an earlier request.
+        """Claim the key for `entry_id`, and return the id of the entry that holds the key.
 
-        A repeat that arrives with the first waits here until the first commits or fails.
+        If an earlier request holds the key, that request's entry id is returned.
+
+        If two copies of a request arrive together, the second waits here until the first commits or
+        fails.
         """
         whose = {"team": team_id, "user": caller.user_id, "name": self.name}
         if await CLAIM_KEY.value(tx, **whose, hash=self.arguments_hash, entry=entry_id):
@@ -154,8 +161,8 @@ def _hashed(arguments: object) -> bytes:
 
 
 class Charge(NamedTuple):
-    credits: int  # This is the price, or 0 for a repeat.
-    leaves_enough: bool  # As far as is known, another such charge would succeed.
+    credits: int  # The credits charged: the price, or 0 for a repeated request.
+    leaves_enough: bool  # True if another charge of the same price is expected to succeed.
 
 
 @dataclass(frozen=True)
@@ -204,15 +211,19 @@ class Ledger:
 
 
 async def settle_credits(tx: Transaction, team_ids: Collection[str]) -> None:
-    """Post the expiries and allowances that are due. Whatever reads a team calls this first."""
+    """Record the credit expiries and monthly allowances that are due.
+
+    Call this before reading a team, so that its balance is current.
+    """
     await tx.execute(select(func.settle_credits(literal(list(team_ids), ARRAY(TokenType())))))
 
 
 async def check_affordable(
     tx: Runner, caller: Caller, team_id: str, price: int, key: RetryKey | None
 ) -> None:
-    """Refuse early what `charge` would refuse, to spare the model the work."""
-    # The key is read last: if a repeat of this request has spent the credits, it is there by then.
+    """Raise the error that `charge` would raise, before any model time is spent on the request."""
+    # Read the idempotency key after the balance. If another copy of this request has just spent the
+    # credits, its key is visible by then.
     obstacle = await OBSTACLE.value(tx, team=team_id, price=price) if price else None
     is_repeat = (
         key is not None
@@ -262,7 +273,7 @@ async def charge_for_synopsis(tx: Transaction, team_id: str, book_id: str, price
 
 
 def _obstacles(price: int) -> dict[str, Refusal]:
-    """Map each constraint that can stop a charge to its refusal."""
+    """Map the name of each constraint that can stop a charge to the error to raise."""
     return {
         "ledger_entries_team_id_fkey": no_such_team(),
         "idempotency_keys_team_id_fkey": no_such_team(),
@@ -288,7 +299,8 @@ async def _grant(
         if caller and key:
             entry_id = await key.claim(tx, caller, grant.team_id, new_id)
         if entry_id == new_id:
-            check_future(grant.expires_at)  # A repeat skips this, as the time may have passed.
+            # A repeated request skips this check, as the expiry time may have passed since.
+            check_future(grant.expires_at)
             await tx.execute(
                 insert(LedgerEntry)
                 .values(

@@ -47,7 +47,7 @@ class UsageRequest:
 
 @dataclass(frozen=True)
 class Spending:
-    """One row of a usage report. The dimensions that were not asked for are None."""
+    """One row of a usage report. `day`, `user_id` and `book_id` are None unless grouped by."""
 
     day: date | None
     user_id: str | None
@@ -125,7 +125,10 @@ class Budget:
             return dict((await tx.execute(found)).all())
 
     async def set_allowance(self, caller: Caller, team_id: str, credits: int) -> None:
-        """Set the allowance. A rise is granted at once, and a cut (0 for none) from next month."""
+        """Set the team's monthly allowance, or remove it with 0.
+
+        An increase is granted at once, and a decrease applies from next month.
+        """
         async with self.db.transaction(caller) as tx:
             if not caller.is_operator:
                 await permissions_in(tx, caller, team_id)

@@ -20,7 +20,7 @@ EVENTS = Listing(AuditEvent, AuditEvent.team_id, AuditEvent.id, newest_first=Tru
 
 @dataclass(frozen=True)
 class AuditFilter:
-    action: str | None = None  # A prefix, such as `file`, matches too.
+    action: str | None = None  # An action's name, or a prefix of it such as `file`.
     actor_id: str | None = None
     first_day: date | None = None
     last_day: date | None = None

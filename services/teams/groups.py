@@ -1,4 +1,4 @@
-"""Groups of members, to which owners and admins can give restricted books."""
+"""Groups of members, which owners and admins can give access to restricted books."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,10 @@ class Groups:
         user_ids: Collection[str] | None,
         seen: tuple[str, set[str]] | None = None,
     ) -> Group:
-        """Save a group. Without `group_id` it is new, and without `user_ids` its members stay."""
+        """Update a group, or create one if `group_id` is None.
+
+        If `user_ids` is None, the group's members are left unchanged.
+        """
         name = clean_label(name, "name")
         async with self.db.transaction(caller) as tx:
             await _lock_as_admin(tx, caller, team_id)

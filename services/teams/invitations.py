@@ -35,7 +35,7 @@ INVITATIONS = Listing(Invitation, Invitation.team_id, Invitation.id, newest_firs
 
 
 class Offer(NamedTuple):
-    """What an invitation tells whoever has its secret."""
+    """The details of an invitation that are shown to whoever has its secret."""
 
     email: str
     team: str
@@ -69,7 +69,10 @@ class Invitations:
         expires_at: datetime | None,
         language: str = "en",
     ) -> tuple[Invitation, str]:
-        """Invite someone, replacing any earlier invitation. Its secret is returned only here."""
+        """Invite someone, replacing any earlier invitation to the team for that address.
+
+        Return the invitation and its secret, which cannot be retrieved later.
+        """
         email, secret = clean_addressee(email), new_secret("invitation")
         check_future(expires_at)
         async with self.db.transaction(caller) as tx:
@@ -104,7 +107,10 @@ class Invitations:
     async def create_many(
         self, caller: Caller, team_id: str, people: str, role: Role, language: str
     ) -> list[Invited]:
-        """Invite each line separately, so a bad one stops no other. A line may name a role."""
+        """Invite the person on each line of `people`, and return each line's outcome.
+
+        A bad line does not stop the others. A line may name a role, which overrides `role`.
+        """
         async with self.db.transaction(caller) as tx:
             (await permissions_in(tx, caller, team_id)).require(max(role, Role.ADMIN))
         clean_label(people, "people", LONGEST_LIST)
@@ -127,7 +133,7 @@ class Invitations:
     async def resend(
         self, caller: Caller, team_id: str, invitation_id: str, language: str
     ) -> Invitation:
-        """Mail an invitation again if its mail has failed, or try at once if it is waiting."""
+        """Queue an invitation's mail again if it failed, or retry it now if it is still queued."""
         async with self.db.transaction(caller) as tx:
             permissions = await permissions_in(tx, caller, team_id)
             permissions.require(Role.ADMIN)
@@ -145,7 +151,10 @@ class Invitations:
             return await tx.scalar(found.execution_options(populate_existing=True)) or invitation
 
     async def _check_daily_limit(self, tx: Transaction, caller: Caller) -> None:
-        """Enforce the daily limit, by the audit logs of the teams that the caller manages."""
+        """Raise TooLarge if the caller has sent too many invitations in the last 24 hours.
+
+        The count comes from the audit logs of the teams that the caller manages.
+        """
         sent = (
             select(func.count())
             .select_from(AuditEvent)
@@ -193,14 +202,14 @@ class Invitations:
 
 
 async def find_offer(tx: Transaction, secret: str) -> Offer | None:
-    """Return the offer of the invitation with this secret, or None if it cannot be used."""
+    """Return the details of the invitation with this secret, or None if it is not usable."""
     for email, team, role, *rest in await tx.execute(OFFER, {"hash": hash_secret(secret)}):
         return Offer(email, team, Role[role], *rest)
     return None
 
 
 async def require_offer(tx: Transaction, secret: str) -> Offer:
-    """Return the offer of the invitation with this secret, and refuse if it cannot be used."""
+    """Return the details of the invitation with this secret. Raise NotFound if it is unusable."""
     if (offer := await find_offer(tx, secret)) is None:
         raise no_such_invitation()
     return offer

@@ -32,7 +32,7 @@ MEMBERS = Listing(Membership, Membership.team_id, Membership.user_id)
 
 @dataclass(frozen=True)
 class JoinedTeam:
-    """A team as one of its members sees it."""
+    """A team, with the caller's permissions in it."""
 
     team: Team
     permissions: Permissions
@@ -67,7 +67,7 @@ class Teams:
         return page.mapped(lambda joined: teams.get(joined.team_id))
 
     async def only(self, caller: Caller) -> Team:
-        """Return the caller's team, and refuse if they have none or several."""
+        """Return the caller's only team. Raise Invalid if the caller has no team or several."""
         teams = [one.team for one in (await self.mine(caller, PageRequest())).items.values()]
         if not teams:
             raise Invalid(Reason.IN_NO_TEAM)
@@ -92,7 +92,8 @@ class Teams:
             (await permissions_in(tx, caller, team_id)).require(Role.OWNER)
             await lift_time_limit(tx)
             books = select(BookIndex.book_id).filter_by(team_id=team_id).order_by(BookIndex.book_id)
-            await tx.execute(books.with_for_update())  # This waits for the commits under way.
+            # Locking these rows waits for book commits in progress.
+            await tx.execute(books.with_for_update())
             await tx.execute(delete(Team).filter_by(id=team_id))
 
 
@@ -126,7 +127,7 @@ async def _joined_teams(
 class Cap:
     """A member's weekly limit on credits."""
 
-    weekly_credits: int | None  # None lifts it.
+    weekly_credits: int | None  # None means no limit.
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,8 @@ class Members:
     ) -> dict[tuple[str, str], int | None]:
         """Return the credits spent this week, by (team, user).
 
-        A value is None unless it is the caller's own, or the caller manages the team.
+        A value is None unless the user is the caller, or the caller is an owner or admin of the
+        team.
         """
         key = Membership.team_id, Membership.user_id
         async with self.db.transaction(caller) as tx:
@@ -179,7 +181,7 @@ class Members:
         cap: Cap | None = None,
         seen: tuple[Role, Cap] | None = None,
     ) -> JoinedTeam:
-        """Change a member's role, cap or both, in one transaction. What is not given stays."""
+        """Change a member's role, weekly cap or both, atomically. None leaves a value unchanged."""
         async with self.db.transaction(caller) as tx:
             joined, old_role = await _lock_and_find_member(tx, caller, team_id, user_id)
             joined.permissions.require(max(old_role, role, Role.ADMIN) if role else Role.ADMIN)
@@ -193,7 +195,8 @@ class Members:
                 joined.permissions.require(Role.OWNER)
             if cap and (cap.weekly_credits or 0) < 0:
                 raise Invalid(Reason.NEGATIVE_CAP, "weeklyCredits")
-            if cap:  # The cap comes first, since a caller who steps down could no longer set it.
+            # Set the cap first, since a caller who lowers their own role could no longer set it.
+            if cap:
                 await tx.execute(member.values(weekly_cap=cap.weekly_credits))
             if role:
                 await _execute_keeping_an_owner(tx, member.values(role=role))
@@ -201,7 +204,10 @@ class Members:
 
 
 async def lock_members(tx: Transaction, team_id: str) -> None:
-    """Lock a team's members, so each change is checked against the roles that the last one left."""
+    """Take the lock on a team's membership, so that changes to it run one at a time.
+
+    Each change is then checked against up-to-date roles.
+    """
     await lock(tx, f"members of {team_id!a}")
 
 
