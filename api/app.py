@@ -26,7 +26,7 @@ from services.registry import Services
 async def running_app(
     services: Services, is_ready: Callable[[], Awaitable[bool]], origins: Sequence[str]
 ) -> AsyncIterator[Starlette]:
-    """Build the application, and keep MCP's session manager running while it is in use."""
+    """Build the application, and run MCP's session manager until the context exits."""
 
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
@@ -41,7 +41,7 @@ async def running_app(
         CORSMiddleware,
         allow_origins=origins,
         allow_methods=["GET", "POST"],
-        # Clients add headers of their own. Only the token's header grants any access.
+        # Allow any header, since clients add their own. Only Authorization grants access.
         allow_headers=["*"],
         expose_headers=["Content-Disposition", "Retry-After", "WWW-Authenticate", "X-Request-Id"],
         max_age=7200,
@@ -63,5 +63,6 @@ async def running_app(
     try:
         async with mcp.sessions.run():
             yield app
-    except ExceptionGroup as group:  # The SDK's task group wraps whatever the block raised.
+    except ExceptionGroup as group:
+        # The MCP SDK's task group wraps an exception from the `with` block. Unwrap it.
         raise group.exceptions[0] from None

@@ -1,4 +1,4 @@
-"""Finds out who a request is from: its caller and its network address."""
+"""Identifies who sent a request: the authenticated caller and the network address."""
 
 import ipaddress
 from contextlib import suppress
@@ -12,9 +12,10 @@ from services.reasons import Reason
 
 
 async def authenticate(tokens: Tokens, header: str | None, address: str) -> Caller | None:
-    """Return the caller of an Authorization header, or None if there is no header.
+    """Return the caller that an Authorization header identifies, or None if there is no header.
 
-    A bad header is refused. A missing or bad one counts towards the address's rate limit.
+    An invalid header raises Unauthenticated. A request with a missing or invalid header counts
+    towards the rate limit for `address`.
     """
     if not header:
         await tokens.admit_anonymous(address)
@@ -28,7 +29,7 @@ async def authenticate(tokens: Tokens, header: str | None, address: str) -> Call
 
 
 async def required_caller(tokens: Tokens, connection: HTTPConnection) -> Caller:
-    """Authenticate a request, and refuse it if it has no token."""
+    """Return the request's caller, or raise Unauthenticated if it has no valid access token."""
     header = connection.headers.get("authorization")
     return require_signed_in(await authenticate(tokens, header, client_address(connection)))
 
@@ -40,7 +41,10 @@ def require_signed_in(caller: Caller | None) -> Caller:
 
 
 def client_address(connection: HTTPConnection) -> str:
-    """Return the address for rate limits. An IPv6 /64 is one customer, so it counts as one."""
+    """Return the client's IP address, as a key for rate limits.
+
+    An IPv6 address is reduced to its /64 network, since one customer usually has a whole /64.
+    """
     host = connection.client.host if connection.client else ""
     with suppress(ValueError):
         address = ipaddress.IPv6Address(host)

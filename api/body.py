@@ -19,7 +19,8 @@ from services.reasons import Reason
 JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 
 
-@dataclass(frozen=True, repr=False)  # An error may quote a variable, so repr hides the data.
+# An error message may quote a GraphQL variable, so `repr=False` keeps the file's bytes out of it.
+@dataclass(frozen=True, repr=False)
 class SentFile:
     """A file that came in a multipart GraphQL request."""
 
@@ -43,7 +44,7 @@ async def _chunks(request: Request, limits: Limits, caller_is_known: bool) -> As
 
 
 def replay_body(body: bytes, receive: Receive) -> Receive:
-    """Return a `receive` that gives the body again, for a library that reads it itself."""
+    """Return an ASGI `receive` that replays `body`, for a library that reads the body itself."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive_again() -> Message:
@@ -53,7 +54,7 @@ def replay_body(body: bytes, receive: Receive) -> Receive:
 
 
 async def read_json_body(request: Request, limits: Limits, *, caller_is_known: bool) -> str:
-    """Read a JSON body as text. It is decoded as it comes, so that it is in memory only once."""
+    """Read a JSON body as text. Chunks are decoded on arrival, to avoid a second copy in memory."""
     body, decoder = "", codecs.getincrementaldecoder("utf-8-sig")()
     try:
         async for chunk in _chunks(request, limits, caller_is_known):
@@ -68,7 +69,7 @@ async def read_json_body(request: Request, limits: Limits, *, caller_is_known: b
 def check_values(body: str, limits: Limits) -> None:
     """Refuse JSON that has too many values, without parsing it."""
     if _most_values(body) > limits.max_body_values:
-        # Prose has commas too, so count again without the strings.
+        # The first count included commas and brackets inside strings, so recount without strings.
         bare, strings = JSON_STRING.subn("", body, count=2 * limits.max_body_values + 2)
         values = max(_most_values(bare), strings // 2)
         limits.check("max_body_values", values, Reason.TOO_MANY_BODY_VALUES)
@@ -78,7 +79,8 @@ async def read_form(request: Request, limits: Limits, *, caller_is_known: bool) 
     body = await read_body(request, limits, caller_is_known=caller_is_known)
     try:
         return await Request(request.scope, replay_body(body, request.receive)).form(
-            max_files=limits.max_body_values,  # An import checks its own, lower limit.
+            # The import service enforces its own, lower limit on the number of files.
+            max_files=limits.max_body_values,
             max_fields=limits.max_body_values,
             max_part_size=limits.max_body_bytes,
         )

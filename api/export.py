@@ -1,4 +1,4 @@
-"""Serves GET /books/{book}/export, since a download does not fit in a GraphQL answer."""
+"""Serves GET /books/{book}/export, since GraphQL cannot return a file download."""
 
 from urllib.parse import quote
 

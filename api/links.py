@@ -1,4 +1,4 @@
-"""Builds the addresses of the console's reader, and finds links to paragraphs in text."""
+"""Builds the URLs of the console's reader page, and finds links to paragraphs in text."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ READER_URL = r"(?P<url>/books/\w+/files/\w+\?[\w=&%+.~-]{0,4000}?\bat=(?P<at>\d{
 
 
 def site(services: Services, connection: HTTPConnection) -> str:
-    """Return the address at which people reach this server, with no slash at its end."""
+    """Return this server's public base URL, with no trailing slash."""
     return services.public_url or str(connection.base_url).rstrip("/")
 
 
@@ -36,12 +36,15 @@ def reader_url(book_id: str, file_id: str, paragraph: int | None = None, **more:
 
 
 def cited_url(book_id: str, file_id: str, paragraph: int, commit_number: int) -> str:
-    """Return an address that follows a paragraph from that commit to wherever it is now."""
+    """Return a URL that leads to a paragraph's current position.
+
+    `paragraph` is the number that the paragraph had at the commit `commit_number`.
+    """
     return reader_url(book_id, file_id, paragraph, **{"from": str(commit_number)})
 
 
 def paragraph_links(text: str, site: str) -> Iterator[ParagraphLink]:
-    """Find the citations in a text, and this server's addresses of paragraphs."""
+    """Yield each citation in `text`, and each URL of a paragraph on this server."""
     for found in re.finditer(f"{CITATION}|{re.escape(site)}{READER_URL}", text, re.ASCII):
         query = urlencode({"from": found["commit"] or "", "at": found["number"]})
         url = found["url"] or f"/files/{found['file']}?{query}"

@@ -1,7 +1,7 @@
 """The OAuth 2.1 authorization server for MCP clients, built on the MCP SDK's handlers.
 
-The handlers are made for each request, since the site's address may vary. The same rules for scopes
-and redirects apply to registered clients and to those known by a metadata document.
+The handlers are created for each request, since the server's base URL may vary. The same rules for
+scopes and redirects apply to registered clients and to clients identified by a metadata document.
 """
 
 import re
@@ -35,10 +35,11 @@ from services.failures import as_refusal
 from services.registry import Services
 
 SCOPES = ["read", "write"]
-OFFLINE = "offline_access"  # It asks for a refresh token, which every grant has.
+OFFLINE = "offline_access"  # This scope asks for a refresh token, which every grant gets anyway.
 ALL_SCOPES = [*SCOPES, OFFLINE]
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-# A browser acts on these schemes itself. Any other, except HTTP(S), belongs to an application.
+# A browser handles these URL schemes itself, so they are unsafe as redirects. Any other scheme,
+# except HTTP(S), is taken to belong to a native application.
 BROWSERS_SCHEMES = {"javascript", "vbscript", "data", "blob", "file", "about", "ftp", "ws", "wss"}
 REDIRECT_RULE = "goes to HTTPS, to loopback or to an application, and has no fragment"
 
@@ -54,14 +55,17 @@ class Client(OAuthClientInformationFull):
     """An OAuth client, with Pasaje's rules for scopes and redirects."""
 
     def validate_scope(self, requested_scope: str | None) -> list[str] | None:
-        """Accept any known scope. After a 403, a client asks for more than it registered."""
+        """Accept any known scope, even one that the client did not register.
+
+        A client asks for such a scope after a 403 for insufficient scope.
+        """
         scopes = (requested_scope or "").split()
         if not set(scopes) <= set(ALL_SCOPES):
             raise InvalidScopeError(f"The scopes are {', '.join(ALL_SCOPES)}")
         return scopes or None
 
     def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
-        """Accept any port on loopback, where a program takes a free one (RFC 8252, 7.3)."""
+        """Accept any port in a loopback redirect: native apps pick a free one (RFC 8252, 7.3)."""
         registered = map(_without_port, self.redirect_uris or [])
         if redirect_uri and is_loopback(redirect_uri) and _without_port(redirect_uri) in registered:
             return redirect_uri
@@ -88,7 +92,7 @@ def parse_client_document(url: str, content: bytes) -> Client:
         raise bad_document("it has no client_name")
     if not has_safe_redirects(client):
         raise bad_document(f"it needs redirect_uris, each of which {REDIRECT_RULE}")
-    # ChatGPT's document prefers private_key_jwt, and lists none among those that it supports.
+    # ChatGPT's document prefers "private_key_jwt", but also lists the method "none" as supported.
     preferred = client.token_endpoint_auth_method or "none"
     if "none" not in (preferred, *client.token_endpoint_auth_methods_supported):
         raise bad_document("it must support the token_endpoint_auth_method none")
@@ -99,7 +103,10 @@ def parse_client_document(url: str, content: bytes) -> Client:
 
 
 def wants_to_write(asked: Collection[str] | None, default: Collection[str]) -> bool:
-    """Say whether writing is asked for. With neither scope named, use the default, or both."""
+    """Return whether the client asks for the write scope.
+
+    If `asked` has neither "read" nor "write", use `default`. If `default` has neither, return True.
+    """
     named = set(SCOPES).intersection(asked or ()) or set(SCOPES).intersection(default)
     return "write" in (named or SCOPES)
 
@@ -127,9 +134,9 @@ def _without_port(url: AnyUrl) -> tuple[str | None, ...]:
 class Provider(
     sdk.OAuthAuthorizationServerProvider[sdk.AuthorizationCode, sdk.RefreshToken, sdk.AccessToken]
 ):
-    """The SDK's access to the services, for one request.
+    """Adapts the grants service to the MCP SDK's OAuth provider interface, for one request.
 
-    A `subject` here is the id of the grant's access token.
+    The `subject` of the SDK's codes and tokens holds the id of the grant's access token.
     """
 
     grants: Grants
@@ -137,7 +144,7 @@ class Provider(
     address: str
 
     def is_our_resource(self, resource: object) -> bool:
-        """Say whether a `resource` parameter names this server. A missing one does."""
+        """Return whether an OAuth `resource` parameter names this server or is missing."""
         named = str(resource or self.site).rstrip("/").lower()
         return named in (self.site.lower(), f"{self.site.lower()}/mcp")
 
@@ -148,7 +155,8 @@ class Provider(
     async def update_document(self, client_id: str) -> None:
         """Fetch the client's metadata document, if it has one and the stored copy is stale.
 
-        Only authorization calls this, so a grant outlasts an outage of the client's site.
+        This is called only during authorization, so existing grants keep working while the client's
+        site is down.
         """
         if document_host(client_id) is None:
             return
@@ -195,7 +203,10 @@ class Provider(
         )
 
     async def load_access_token(self, token: str) -> sdk.AccessToken | None:
-        """Load a token so that it can be revoked. /mcp checks it as it does any other token."""
+        """Load an access token for the revocation endpoint.
+
+        /mcp does not use this: it authenticates OAuth tokens like any other access token.
+        """
         grant = await self.grants.of_secret(token)
         return grant and sdk.AccessToken.model_validate(_token_fields(grant) | {"token": token})
 
@@ -232,7 +243,7 @@ class Provider(
 
 
 class HashedSecretAuthenticator(ClientAuthenticator):
-    """Checks a client's secret against its hash. The SDK's own needs the secret stored."""
+    """Checks a client's secret against its stored hash. The SDK's class needs it in plain text."""
 
     provider: Provider
 
@@ -334,7 +345,7 @@ async def _server_metadata(provider: Provider, _: Request) -> Response:
     )
     metadata.client_id_metadata_document_supported = provider.grants.fetches_documents
     metadata.authorization_response_iss_parameter_supported = True
-    # Clients compare the issuer letter for letter, and pydantic would end it with a slash.
+    # Clients compare the issuer exactly, and pydantic would add a trailing slash to it.
     return JSONResponse(
         metadata.model_dump(mode="json", exclude_none=True) | {"issuer": provider.site}
     )
@@ -350,7 +361,7 @@ async def _authorize(provider: Provider, request: Request) -> Response:
     response = await AuthorizationHandler(provider).handle(request)
     location = response.headers.get("location")
     if location and not location.startswith(f"{provider.site}/consent?"):
-        # An error is going back to the client, and the SDK does not name its issuer (RFC 9207).
+        # This redirect returns an error to the client. Add `iss` (RFC 9207), which the SDK omits.
         response.headers["location"] = f"{location}&{urlencode({'iss': provider.site})}"
     return response
 

@@ -1,4 +1,4 @@
-"""Gives each request an id, times and logs it, and answers an unexpected failure with that id."""
+"""Gives each request an id, times and logs the request, and reports the id if it fails."""
 
 import logging
 import secrets
@@ -60,7 +60,11 @@ def _failure_response(error: Exception) -> Response:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    """Time and log a request by its route's pattern, since a URL can hold a question or secret."""
+    """Record a request's duration in the metrics and the log.
+
+    The route's pattern is recorded instead of the URL, which may contain a search query or a
+    secret.
+    """
     route = getattr(scope.get("route"), "path", "")
     if route not in PROBES:
         metrics.REQUESTS.labels(route, status).observe(seconds)

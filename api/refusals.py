@@ -38,6 +38,6 @@ def refusal_data(refusal: Refusal) -> dict[str, Any]:
 
 
 def refusal_response(refusal: Refusal) -> Response:
-    """Answer in the form of GraphQL's errors, so that a client reads all errors alike."""
+    """Return a refusal as JSON in GraphQL's error format, so clients parse all errors alike."""
     error = {"message": str(refusal), "extensions": refusal_data(refusal)}
     return JSONResponse({"errors": [error]}, STATUS[refusal.code], refusal_headers(refusal))

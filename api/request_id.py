@@ -1,4 +1,4 @@
-"""The id of the current request. It is here so that logging can read it without loading the API."""
+"""The current request's id, kept apart so that logging can read it without importing the API."""
 
 from contextvars import ContextVar
 

@@ -1,7 +1,7 @@
-"""A browser's request, and the steps that every console page goes through.
+"""The per-request context of the console, and the steps that every request goes through.
 
-`Context` is what a page's handler is given. `Action` wraps the handler: it checks the session and
-the CSRF token, runs a repeated form only once, shows refusals, and sets the security headers.
+A page's handler receives a `Context`. `Action` wraps the handler: it checks the session and the
+CSRF token, handles a resubmitted form only once, shows refusals, and sets the security headers.
 """
 
 import hashlib
@@ -84,7 +84,8 @@ class Context:
         self.signed_in: Caller | None = None
         self.team: JoinedTeam | None = None
         self.refusal: Refusal | None = None
-        self.titles: dict[str, str] = {}  # These are the titles of the page's files, by id.
+        # The titles of the files that the page mentions, by file id.
+        self.titles: dict[str, str] = {}
         self._visitor = request.cookies.get(VISITOR_COOKIE) or secrets.token_urlsafe()
 
     def __getitem__(self, path_parameter: str) -> str:
@@ -104,7 +105,10 @@ class Context:
         return Deadline(self.services.limits, self.request.is_disconnected)
 
     def mac(self, message: str) -> bytes:
-        """Sign a message with this browser's cookie, which no other site can read."""
+        """Return the HMAC of `message`, keyed with this browser's session or visitor cookie.
+
+        No other site can read the cookie, so none can forge the result.
+        """
         key = self.request.cookies[SESSION_COOKIE] if self.signed_in else self._visitor
         return hmac.digest(key.encode(), message.encode(), hashlib.sha256)
 
@@ -115,7 +119,7 @@ class Context:
         return hmac.compare_digest(self.signature(message).encode(), signature.encode())
 
     async def joined_team(self, team_id: str | None = None) -> JoinedTeam:
-        """Load the caller's team, by default the one in the path, and make it the page's."""
+        """Load one of the caller's teams, by default the one in the URL, and set `self.team`."""
         team_id = team_id or self["team"]
         self.team = await self.services.teams.find(self.caller, team_id)
         if self.team is None:
@@ -123,13 +127,13 @@ class Context:
         return self.team
 
     async def book(self) -> Book:
-        """Load the book in the path, and make its team the page's."""
+        """Load the book that the URL names, and set `self.team` to the book's team."""
         book = await self.services.library.book(self.caller, self["book"])
         await self.joined_team(book.team_id)
         return book
 
     async def file(self, file_id: str | None = None) -> FileVersion:
-        """Load the last version of one of the book's files, without its text."""
+        """Load a file's latest version, without its text. The file must be in the URL's book."""
         file_id = file_id or self["file"]
         version = await self.services.files.last_version(self.caller, file_id)
         if version is None or version.book_id != self["book"]:
@@ -146,14 +150,17 @@ class Context:
         return commit.id if commit else None
 
     async def locked_rule_ids(self, book: Book) -> set[str]:
-        """Return the ids of the book's mandatory rules, unless the caller may change them."""
+        """Return the file ids of the mandatory rules that the caller may not change in `book`."""
         if book.kind is not BookKind.KNOWLEDGE or self.has_role(Role.ADMIN):
             return set()
         rules = await self.services.knowledge.entries(self.caller, book.team_id, Shelf.RULES)
         return {one.version.file_id for one in rules if one.said and one.said.is_mandatory}
 
     def matching(self, items: Iterable[Item], text: Callable[[Item], str]) -> list[Item]:
-        """Keep the items that have each word of the query's `find`, in any case and accents."""
+        """Filter `items` to those whose text contains every word of the URL's `find` parameter.
+
+        Letter case and accents are ignored.
+        """
         fold = Folding(loose=True).plain
         words = fold(self.query["find"][:LONGEST_FIND]).split()
         if not words:
@@ -167,7 +174,7 @@ class Context:
         orders: Mapping[str, Callable[[Item], Any]],
         size: int = PAGE_ITEMS,
     ) -> Page[Item]:
-        """Give a page of a list, searched and sorted as the query's `find` and `order` ask."""
+        """Filter and sort `items` by the URL's `find` and `order`, and return one page of them."""
         found, limits = self.matching(items, text), self.services.limits
         if order := orders.get(self.query["order"]):
             found.sort(key=order)
@@ -179,11 +186,14 @@ class Context:
         return [item async for page in pages for item in page.items.values()]
 
     def has_role(self, role: Role) -> bool:
-        """Say whether the caller has a role, so that a page can hide what would be refused."""
+        """Return whether the caller has at least `role`, so a page can hide forbidden actions."""
         return self.team is not None and self.team.permissions.role >= role
 
     def require(self, role: Role) -> None:
-        """Refuse a page that would be empty without the role. The services check for themselves."""
+        """Refuse the request unless the caller has at least `role`.
+
+        This only avoids showing an empty page. The services enforce permissions themselves.
+        """
         assert self.team
         self.team.permissions.require(role)
 
@@ -201,7 +211,10 @@ class Context:
     async def whole_lists(
         self, fetch: Fetch[Item], parent_ids: Sequence[str]
     ) -> dict[str, list[Item]]:
-        """Fetch each parent's whole list. It takes one call unless a list is longer than a page."""
+        """Fetch every page of each parent's list, and return the items by parent id.
+
+        `fetch` is called only once, unless a list is longer than one page.
+        """
         request = PageRequest(self.services.limits.max_page_items)
         lists: dict[str, list[Item]] = {parent_id: [] for parent_id in parent_ids}
         for parent_id, first in (await fetch(self.caller, parent_ids, request)).items():
@@ -212,18 +225,21 @@ class Context:
         return lists
 
     def confirm(self, question: str, **details: object) -> None:
-        """Show that question of confirm.html, unless the form has already been confirmed."""
+        """Raise NeedsConfirmation, unless the user has already confirmed the form.
+
+        `question` names one of the questions in confirm.html.
+        """
         if "confirmed" not in self.form:
             raise NeedsConfirmation(question, **details)
 
     def url(self, **changes: object) -> str:
-        """Return this page's relative URL, with some of its query changed."""
+        """Return this page's relative URL, with `changes` applied to its query parameters."""
         query = {**dict(self.query.pairs()), **changes}
         return "?" + urlencode({name: value for name, value in query.items() if value})
 
     @property
     def view(self) -> str:
-        """Return the query for the part of a list that is shown, for its forms to return to."""
+        """Return the current query string, so a form can return to the same view of a list."""
         return self.url().removesuffix("?")
 
     def render(self, template: str, **values: Any) -> Response:
@@ -251,7 +267,7 @@ class Context:
     async def redirect_signed_in(
         self, url: str, session: Session, notice: str | None = None
     ) -> Response:
-        """Set the session's cookie and redirect. A URL on another site leads home instead."""
+        """Set the session cookie and redirect to `url`, or to `/` if `url` is not a local path."""
         await self.services.users.set_language(session.caller, self.language, unless_set=True)
         response = self.redirect(url if LOCAL_PATH.fullmatch(url) else "/", notice)
         self.set_cookie(response, SESSION_COOKIE, session.access.secret)
@@ -269,9 +285,10 @@ SomeHandler = TypeVar("SomeHandler", bound=Handler)
 
 
 async def run_once(context: Context, handler: Handler) -> Response:
-    """Run a form's handler once, and give a double click or a reload the same response.
+    """Run a form's handler once, and replay its response after a double click or a reload.
 
-    A repeat has the same fields and files, including the `once` that each rendering of a form gets.
+    A submission is a repeat if it has the same fields and files. One field is `once`, which gets a
+    new value each time the form is rendered.
     """
 
     async def answer() -> bytes:
@@ -298,7 +315,8 @@ class Action:
     path: str
     handler: Handler
     is_public: bool
-    form_page: Handler | None = None  # A refusal shows this again, with what was typed.
+    # If the form is refused, this handler shows its page again with what the user typed.
+    form_page: Handler | None = None
 
     async def answer(self, services: Services, request: Request) -> Response:
         context = Context(services, request)
@@ -336,7 +354,7 @@ class Action:
 
 
 class Pages(list[Action]):
-    """A module's routes, which `get` and `post` register as decorators."""
+    """The list of a module's routes. The `get` and `post` decorators add routes to it."""
 
     def get(self, path: str, *, public: bool = False) -> Callable[[SomeHandler], SomeHandler]:
         return self._add("GET", path, public, None)
@@ -365,7 +383,7 @@ async def _authenticate(context: Context) -> None:
 
 
 async def _ask_to_sign_in(context: Context) -> Response:
-    """Redirect to the sign-in page, unless that would lose what was typed."""
+    """Redirect to the sign-in page, or raise Unauthenticated if that would lose typed text."""
     if context.request.method == "POST":
         with suppress(Refusal):
             context.form = await _read_form(context)

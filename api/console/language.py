@@ -23,5 +23,5 @@ def translations(language: str) -> NullTranslations:
 
 
 def N_(message: str) -> str:
-    """Mark a message for the catalog, to be translated where it is shown."""
+    """Mark a message for extraction to the .po catalogs. It is translated later, when shown."""
     return message

@@ -30,7 +30,8 @@ from services.text.structure import Block, read_alone
 
 Translate = Callable[[str], str]
 
-# A list of files. Their extensions tell Pasaje's commit messages from those that people write.
+# Matches a list of file paths. Requiring extensions helps to tell the commit messages that Pasaje
+# generates from those that people write.
 FILES = r"(?P<name>(?:[^,]+\.\w+, )*[^,]+\.\w+…?)"
 COMMIT_MESSAGES = {
     re.compile(pattern): wording
@@ -63,7 +64,8 @@ AUDIT_TERMS = {
     **{"full access": N_("Full access"), "read-only": N_("Reads")},
     **{"scoped": N_("Reads and writes"), "required": N_("Required"), "optional": N_("Optional")},
 }
-# The details of these actions hold Pasaje's own words. Any other's may be a title or a name.
+# Audit actions with these prefixes have fixed terms in their detail, which can be translated. The
+# detail of another action may be a title or a name that a user wrote.
 TERM_ACTIONS = ("member.joined", "member.left", "member.re", "member.role", "invitation", "token")
 SEPARATOR = re.compile(r"(, | → )")
 DELETED_ADDRESS = re.compile(r"us_\w+@deleted\.invalid")
@@ -78,7 +80,7 @@ def commit_message(translate: Translate, message: str) -> str:
 
 
 def person(translate: Translate, name: str) -> str:
-    """Replace the placeholder address of a deleted account with words that say so."""
+    """Replace a deleted account's placeholder email with "a deleted account", translated."""
     return DELETED_ADDRESS.sub(translate(N_("a deleted account")), name)
 
 
@@ -115,7 +117,7 @@ def environment(language: str) -> Environment:
 
     @pass_context
     def gettext(context: Any, message: str, **values: object) -> object:
-        """Translate a message. Most have no values, and those are cached."""
+        """Translate a message. The result is cached if there are no `values`, as is usual."""
         return context.call(jinja_gettext, message, **values) if values else plain(message)
 
     def day(value: date) -> str:
@@ -154,12 +156,15 @@ def typeset(block: Block, links: Links | None = None, marks: Sequence[Span] = ()
 
 
 def cells(block: Block, links: Links, marks: Sequence[Span]) -> Markup:
-    """Render a table's row without the table around it."""
+    """Render the cells of a table row as HTML, without the enclosing table."""
     return Markup(to_html(block.text, first_branch(block.elements)[1].children, links, marks))
 
 
 def snippet(line: str, path: str, span: Span | None = None) -> Markup:
-    """Render the line of a literal match, or show its source if the match is in its markup."""
+    """Render the line that contains a literal search match as HTML, with the match highlighted.
+
+    If the match is inside markup, such as a link's URL, show the line's raw text instead.
+    """
     marks = [(Utf16(line).index(span[0]), Utf16(line).index(span[1]))] if span else []
     elements = read_alone(line, format_of(path, in_script_book=False)).elements
     around = [element for element in first_branch(elements) if element.tag not in INLINE]
@@ -177,19 +182,22 @@ def opening(blocks: Sequence[Block]) -> str:
 
 
 def lang_attribute(text: str) -> Markup:
-    """Return a `lang` attribute if the text is Chinese, whose glyphs and line breaks need one."""
+    """Return `lang="zh"` for mostly Chinese text, so browsers pick the right glyphs and breaks."""
     start = text[:80]
     return Markup(' lang="zh"' if 2 * sum(map(len, HAN_RUN.findall(start))) > len(start) else "")
 
 
 def labelled(rows: Markup, headings: Sequence[str]) -> Markup:
-    """Give each cell its column's heading, which a phone shows in place of the table's head."""
+    """Add a `data-label` attribute to each table cell, holding its column's heading.
+
+    On a phone, these labels are shown instead of the table's header row.
+    """
     labels = itertools.cycle([f'<td data-label="{escape(heading)}"' for heading in headings])
     return Markup(re.sub("<td", lambda _: next(labels), rows))
 
 
 def linked(text: str, site: str) -> Markup:
-    """Make a link of each citation in a comment, and of each address of a paragraph."""
+    """Render a comment as HTML, turning its citations and paragraph URLs into links."""
     html, end = Markup(), 0
     for found in paragraph_links(text, site):
         link = Markup('<a href="{}">§{}</a>').format(found.url, found.paragraph)

@@ -41,7 +41,7 @@ async def no_such_page(_: Context) -> Response:
 
 
 def console_routes(services: Services) -> list[BaseRoute]:
-    """Return the console's routes. Mount them last, since they take any GET that is left."""
+    """Return the console's routes. Mount them last, since they include a catch-all for GET."""
     actions = [*ACTIONS, Action("GET", "/{anything:path}", no_such_page, is_public=True)]
     return [
         Mount("/static", StaticFiles(packages=[("api.console", "static")])),

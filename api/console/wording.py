@@ -1,7 +1,7 @@
-"""Words a reason for someone who sees a form, in their language.
+"""Adapts the messages in services/reasons.py for the console, and translates them.
 
-The English is that of services/reasons.py, without its words for programs. A reason has an
-override here only when that leaves something which means nothing in a browser.
+By default the console uses a reason's English text, minus the parts meant for API clients. A reason
+has an entry in `OVERRIDES` only if the remaining text would make no sense in a browser.
 """
 
 import functools
@@ -16,19 +16,20 @@ from services.errors import FOR_PROGRAMS, MessageFormatter
 from services.limits import MB
 from services.reasons import Reason
 
-# Each pattern in a reason's text, and what the console has in its place.
+# Regular expressions to find in a reason's text, and the console's replacement for each.
 SUBSTITUTIONS = {
     FOR_PROGRAMS.pattern: "",
     r" \((\{setting\}|PASAJE_[A-Z_, ]+)\)": "",
-    r"^left out: ": "",  # An import's report has a column for that.
-    r"^\{field\}": "This",  # A refusal is shown beside its field.
+    r"^left out: ": "",  # The import report already has a column that says a file was left out.
+    # A refusal is shown beside its form field, so it need not name the field.
+    r"^\{field\}": "This",
     r"(?<!\{)\bcommit(?=s?\b)": "revision",
     r"use literal search": "search for exact words",
     r"client's metadata document": "assistant's description",
 }
 ONLY_FOR_PROGRAMS = N_("The request is not one that the server takes.")
 OVERRIDES = {
-    # A browser has a session, where a program has an access token.
+    # These reasons mention an access token, but a browser user knows only of a session.
     **dict.fromkeys(
         [
             Reason.TOKEN_MISSING,
@@ -42,7 +43,7 @@ OVERRIDES = {
         [Reason.TOKEN_READ_ONLY, Reason.TOKEN_SCOPED, Reason.TOKEN_LIMITED_TO_BOOKS],
         N_("This session's token does not allow that. Sign in again with your password."),
     ),
-    # The reason names an argument, and the console names what the page has for it.
+    # These reasons name an API argument. The overrides name the page's control instead.
     Reason.FULL_ACCESS_WITH_LIMITS: N_("A token with full access cannot be limited to some books."),
     Reason.NO_BOOKS_NAMED: N_("Choose at least one book."),
     Reason.TOO_MANY_BOOKS_NAMED: N_("Choose {limit:,} books at most."),
@@ -86,7 +87,7 @@ OVERRIDES = {
         N_("Line {line} has an invisible or broken character. Remove it."),
     ),
     Reason.BAD_CURSOR: N_("This link to a page of the list is broken. Go to its first page."),
-    # The reason gives a token or a version, which a page keeps out of sight.
+    # These reasons mention an id or a version, which the console's pages do not show.
     Reason.SEVERAL_FILES_HAD_PATH: N_(
         "Several files have had the path {path!r}. {files}Open the one to erase."
     ),
@@ -108,7 +109,7 @@ OVERRIDES = {
         N_("Your draft has changed in another tab since you opened this."),
     ),
     Reason.SYNOPSIS_NEEDS_BASE: N_("Someone has written a synopsis there since you opened this."),
-    # The reason names a flag of the command line.
+    # These reasons name a command-line flag.
     Reason.SKILLS_START_CONFIDENTIAL: N_(
         "A file in a skills folder starts confidential, which takes an owner or admin. Choose "
         "another folder, or add it as a new file that is not confidential."
@@ -146,10 +147,10 @@ OVERRIDES = {
         "Read as {encoding}, which is a guess. If it looks wrong, choose its encoding under More "
         "options."
     ),
-    # The reason quotes a role or a kind of book by its name in the API.
+    # These reasons quote the API's name for a role or a kind of book.
     Reason.ROLE_TOO_LOW: N_("Your role in this team does not allow that. Ask one of its owners."),
     Reason.KIND_IS_FIXED: N_("A book's kind cannot change."),
-    # The reason advises an operator on settings, and the console's reader is seldom one.
+    # These reasons advise on server settings, but few console users are operators.
     Reason.MODEL_MISMATCH: N_(
         "This server is set to the wrong model, and nothing was charged. Tell its operator, and "
         "search for exact words meanwhile."
@@ -166,7 +167,7 @@ OVERRIDES = {
         "This needs a converter that the server could not download. Its operator should check the "
         "log."
     ),
-    # The console shows these as a badge, or around a note that is already a sentence.
+    # The console shows these as a badge, or with a note that is already a full sentence.
     **dict.fromkeys([Reason.MARKED, Reason.MARKED_AS_SKILL], N_("Confidential")),
     Reason.ABOUT_FILE: N_("{path}: {note} "),
     Reason.NAME_LEFT_OUT: N_("{name!r} was left out. {why}"),
@@ -174,13 +175,13 @@ OVERRIDES = {
 
 
 def console_text(reason: Reason) -> str:
-    """Return the console's English for a reason, which is its key in the catalogs."""
+    """Return the console's English text for a reason, which is also its msgid in the .po files."""
     return OVERRIDES.get(reason) or adapted_text(reason)
 
 
 @functools.cache
 def adapted_text(reason: Reason) -> str:
-    """Apply the substitutions to a reason's text, and make a sentence of a phrase."""
+    """Apply `SUBSTITUTIONS` to a reason's text. A phrase also gets a capital and a full stop."""
     text = reason.value
     for pattern, replacement in SUBSTITUTIONS.items():
         text = re.sub(pattern, replacement, text)
@@ -191,7 +192,7 @@ def adapted_text(reason: Reason) -> str:
 
 
 class ConsoleMessageFormatter(MessageFormatter):
-    """Formats messages in one language, with its own quotation marks and numbers."""
+    """Formats messages in one language, with that language's quotation marks and number format."""
 
     def __init__(self, language: str) -> None:
         self._language, self._translate = language, translations(language).gettext
@@ -203,7 +204,8 @@ class ConsoleMessageFormatter(MessageFormatter):
         return self._translate(N_("“{text}”")).format(text=value) if conversion == "r" else value
 
     def format_field(self, value: Any, format_spec: str) -> Any:
-        if format_spec == "bytes":  # Rounded up, so that one byte too many shows.
+        if format_spec == "bytes":
+            # Round up, so that a size just over a limit does not look equal to the limit.
             return f"{self.format_field(math.ceil(value * 10 / MB) / 10, '')} MB"
         if isinstance(value, int | float) and format_spec != "s":
             return format_decimal(value, locale=self._language)

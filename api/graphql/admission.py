@@ -1,6 +1,6 @@
 """Parses, validates and measures a GraphQL request before any field runs.
 
-Cheap checks come first, and the first limit that is passed stops the request.
+Cheap checks come first, and the request is refused as soon as it exceeds any limit.
 """
 
 import functools
@@ -44,9 +44,10 @@ from services.limits import Limits
 from services.paging import PageRequest
 from services.reasons import Reason
 
-SCHEMA_POINTS = 20_000  # This is the cost of `__schema`. Others declare one, or cost 1.
+# The cost of the `__schema` field. Other query fields declare their own cost, or cost 1 point.
+SCHEMA_POINTS = 20_000
 MUTATION_POINTS = 1000
-UNPAGED_ITEMS = 10  # A list with no page size is assumed to hold this many.
+UNPAGED_ITEMS = 10  # A list with no page size is assumed to have this many items.
 META_FIELDS = {"__schema": SchemaMetaFieldDef, "__type": TypeMetaFieldDef}
 
 REASONS = {
@@ -56,14 +57,14 @@ REASONS = {
     "max_paid_searches": Reason.TOO_MANY_PAID_SEARCHES,
 }
 
-LONGEST_CACHED_QUERY = 4000  # A longer query may have a book's text in it.
+LONGEST_CACHED_QUERY = 4000  # Longer queries are not cached, since they may contain a book's text.
 DEEPEST_BRACKETS = 50  # The parser recurses, so depth is checked before parsing.
 OPENING_BRACKETS = (TokenKind.BRACE_L, TokenKind.BRACKET_L)
 CLOSING_BRACKETS = (TokenKind.BRACE_R, TokenKind.BRACKET_R)
 
 
 def _cost(field: GraphQLField | None) -> int:
-    """Return the points that a field takes each time it is resolved."""
+    """Return the points that resolving a field once adds to a query's cost."""
     if field is SchemaMetaFieldDef:
         return SCHEMA_POINTS
     declared = field.extensions.get("strawberry-definition") if field else None
@@ -124,7 +125,8 @@ class QueryMeter:
     ) -> None:
         name = node.name.value
         parent_name = parent.name if parent else ""
-        # Introspection queries are deep, and validation has a separate rule for them.
+        # Introspection fields are exempt from the depth limit: standard introspection queries are
+        # deep, and a separate validation rule limits them.
         if not parent_name.startswith("__"):
             self._limits.check("max_query_levels", level, Reason.QUERY_TOO_DEEP)
         self._add("max_query_aliases", node.alias is not None)
@@ -137,7 +139,7 @@ class QueryMeter:
             self._walk(node.selection_set, get_named_type(field.type), times * each, level + 1)
 
     def _items(self, node: FieldNode, field: GraphQLField) -> int:
-        """Return how many items a field is expected to give."""
+        """Estimate how many items a field will return."""
         if "first" in field.args:
             given = {argument.name.value: argument.value for argument in node.arguments or ()}
             first = (
@@ -180,7 +182,7 @@ class Admission:
         self._cached_document = functools.lru_cache(maxsize=256)(self._valid_document)
 
     def admit(self, request: GraphQLRequest) -> Admitted:
-        """Parse and check a request. Raise a GraphQLError, or a Refusal that names a limit."""
+        """Parse and check a request. Raise GraphQLError if invalid, or Refusal if over a limit."""
         read = (
             self._cached_document
             if len(request.query) <= LONGEST_CACHED_QUERY
@@ -213,7 +215,10 @@ class Admission:
 
 
 class SelectionCounter(Visitor):
-    """Limits fields and their repeats before validation, which compares fields in pairs."""
+    """Limits the number of fields, and of repeats of one field, in a query.
+
+    It runs before validation, which compares fields pairwise and so takes quadratic time.
+    """
 
     def __init__(self, limits: Limits) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What resolvers are given: the caller, the services, and batching."""
+"""The context that resolvers receive: the caller, the services, and batched loading."""
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, field
@@ -50,9 +50,9 @@ class Context:
         return Deadline(self.services.limits, self.hung_up)
 
     def count_text(self, text: str) -> str:
-        """Count a text towards the answer's size limit, and return it.
+        """Add the length of `text` to the response's size, enforce the limit, and return `text`.
 
-        A query's cost is worked out before it runs, and cannot include the length of its texts.
+        The query's cost cannot cover this, since it is computed before any text is loaded.
         """
         self.characters_answered += len(text)
         self.services.limits.check(
@@ -67,7 +67,7 @@ class Context:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Value | None:
-        """Load one key's value. Fields that differ only in the key share one call of `fetch`."""
+        """Load the value for `key`. Loads that differ only in `key` share one `fetch` call."""
 
         async def fetch_all(keys: list[Key]) -> list[Value | None]:
             found = await fetch(self.caller, list(dict.fromkeys(keys)), *args, **kwargs)
@@ -75,7 +75,7 @@ class Context:
 
         call = (fetch, args, *kwargs.items())
         if call not in self._loaders:
-            # Nothing is cached, since a field after a mutation must see what it did.
+            # Do not cache, since a field resolved after a mutation must see the mutation's changes.
             self._loaders[call] = DataLoader(fetch_all, cache=False)
         value: Value | None = await self._loaders[call].load(key)
         return value

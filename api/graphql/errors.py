@@ -95,7 +95,7 @@ class UserError:
 
 
 class RefusalsAsData(FieldExtension):
-    """Returns a refusal as a UserError, from a field whose type is a union with it."""
+    """Catches a resolver's refusal and returns it as the UserError member of the field's union."""
 
     async def resolve_async(
         self, next_: AsyncExtensionResolver, source: Any, info: strawberry.Info, **arguments: Any
@@ -114,13 +114,15 @@ def refusable(description: str, cost: int | None = None) -> Callable[[Resolver],
 
 
 def rewrite_error(error: GraphQLError) -> None:
-    """Rewrite an error from execution into what the caller may see."""
+    """Rewrite an execution error in place, so that it shows only what the caller may see."""
     cause = error.original_error
     if refusal := as_refusal(cause):
         error.message, error.extensions = str(refusal), refusal_data(refusal)
     elif isinstance(cause, GraphQLError | None):
-        pass  # An argument is at fault, and the message says how.
-    elif error.path or not error.nodes:  # Otherwise a variable is at fault.
+        pass  # An argument is invalid, and the message already says why.
+    elif error.path or not error.nodes:
+        # Mask an unexpected failure. An error with nodes but no path is about an invalid variable,
+        # and is left as it is.
         masked = report_failure(cause)
         error.message, error.extensions = masked["message"], masked["extensions"]
 

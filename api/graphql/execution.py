@@ -1,4 +1,7 @@
-"""Changes Strawberry's execution: paid fields run last, and plain values skip serialization."""
+"""Customizes Strawberry's execution.
+
+Fields that cost credits run last, and simple values skip serialization.
+"""
 
 from inspect import isawaitable
 from typing import Any
@@ -12,7 +15,10 @@ PAID_FIELDS = "semanticSearch", "answer"  # These fields of Query cost credits.
 
 class Executor(StrawberryGraphQLCoreExecutionContext):
     def execute_field(self, kind: Any, source: Any, selections: Any, *more: Any) -> Any:
-        """Return a plain attribute directly if it can. Most of a search's answer is those."""
+        """Resolve a field, skipping serialization for a plain string, int or list attribute.
+
+        This is for speed: most of the fields in a search response are such attributes.
+        """
         field = kind.fields.get(selections[0].node.name.value)
         if field and is_default_resolver(field.resolve):
             value = field.resolve(source)
@@ -21,7 +27,11 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
         return super().execute_field(kind, source, selections, *more)
 
     def execute_fields(self, kind: Any, source: Any, path: Any, fields: Any, *more: Any) -> Any:
-        """Run paid fields last, since another's failure can null `data` and lose a paid answer."""
+        """Run the fields that cost credits after all the others.
+
+        Otherwise another field's failure could set `data` to null and lose a result that was paid
+        for.
+        """
         execute = super().execute_fields
         paid = {} if path else {key: one for key, one in fields.items() if _is_paid(one)}
         if not 0 < len(paid) < len(fields):
@@ -38,7 +48,10 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
 
 
 def _is_complete(kind: Any, value: Any) -> bool:
-    """Say whether a value is text, an integer that GraphQL can hold, or a list of either."""
+    """Return whether `value` needs no serialization.
+
+    That is true of a string, an integer in GraphQL's range, or a list of either.
+    """
     kind = _nullable(kind)
     if type(value) is list and isinstance(kind, GraphQLList):
         kinds, item = set(map(type, value)), _nullable(kind.of_type)

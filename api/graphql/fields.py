@@ -28,11 +28,12 @@ FOR_CACHES = "For client caches. Arguments take `token`."
 First = Annotated[int | None, strawberry.argument(description="Items a page: 20 if not given.")]
 After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
 
-_INPUT_TYPES: dict[type, type] = {}  # The first input made for each request type.
+# Maps each request dataclass to the first GraphQL input type that was declared for it.
+_INPUT_TYPES: dict[type, type] = {}
 
 
 def described(description: str, cost: int | None = None, **options: Any) -> Any:
-    """Declare a field. `cost` is its points towards a query's limit, where that is not 1."""
+    """Declare a field with a description. `cost` is its points in a query's cost, by default 1."""
     return strawberry.field(description=description, metadata={"cost": cost}, **options)
 
 
@@ -46,7 +47,8 @@ def field_of(
 ) -> Callable[[Resolver], Resolver]:
     """Add the decorated function as a field of `kind`, like GraphQL's `extend type`.
 
-    Where two types refer to each other, the later module adds the earlier type's field this way.
+    This avoids a circular import when two types refer to each other: the module that is imported
+    later adds the field to the other module's type.
     """
 
     def extend(resolver: Resolver) -> Resolver:
@@ -61,7 +63,11 @@ def field_of(
 def input_for(
     *request_types: type, description: str, omit: Collection[str] = ()
 ) -> Callable[[type[Input]], type[Input]]:
-    """Make a class an input with these requests' arguments, and any that it declares itself."""
+    """Make the decorated class a GraphQL input type.
+
+    Its fields are the parameters of `request_types`, except `omit`, plus those that the class
+    declares itself.
+    """
 
     def declare(kind: type[Input]) -> type[Input]:
         own, derived = dict(vars(kind).get("__annotations__", {})), {}
@@ -78,7 +84,7 @@ def input_for(
 
 
 def takes(request_type: type, omit: Collection[str] = ()) -> Callable[[Function], Function]:
-    """Give a resolver a request's arguments, which it receives as `**given`."""
+    """Add the parameters of `request_type` to a resolver, which receives them as `**given`."""
     added = {
         one.name: (
             Annotated[_annotation(one), strawberry.argument(description=one.description)],
@@ -118,7 +124,7 @@ class Node:
 def describe_enum(
     kind: type[Enum], description: str, name: str | None = None, **values: str
 ) -> None:
-    """Add one of the services' enums to the schema. Every value needs a description."""
+    """Add an enum from the services to the schema. `values` must describe every member."""
     registered: Any = strawberry.enum(kind, name=name, description=description)
     for value in registered.__strawberry_definition__.values:
         value.description = values[value.name]
@@ -166,7 +172,7 @@ def page_request(
 
 
 def connection(page: Page[Row] | None, node: Callable[[Row], Item]) -> Connection[Item]:
-    """Turn a page into a connection. None becomes an empty one."""
+    """Convert a page to a Relay connection. A `page` of None gives an empty connection."""
     page = page or Page({}, has_next=False)
     edges = [Edge(cursor=cursor, node=node(item)) for cursor, item in page.items.items()]
     return Connection(

@@ -34,11 +34,14 @@ from services.registry import Services
 JSON = "application/json"
 GRAPHQL_JSON = "application/graphql-response+json"
 
-LONGEST_PERSISTED_QUERY = 50_000  # A longer query is answered and not kept.
+LONGEST_PERSISTED_QUERY = 50_000  # A longer query is still executed, but is not stored.
 
 
 async def read_multipart(request: Request, limits: Limits) -> Any:
-    """Return the operation, with each file in the variable that the map gives it."""
+    """Parse a multipart request, and return its `operations` with the uploaded files filled in.
+
+    The request's `map` part says which variable each file belongs in.
+    """
     form = await read_form(request, limits, caller_is_known=True)
     try:
         given, places = (
@@ -79,16 +82,19 @@ def _put_file(given: Any, path: str, sent: SentFile, part: str) -> None:
 
 
 class PersistedQueries:
-    """Queries by their hash. A client sends the hash, and the text only if asked.
+    """Caches query texts by hash, so that a client can send just the hash.
 
-    Each process has its own cache, since a miss costs only a second request.
+    Each process has its own cache, since a miss only makes the client resend with the full text.
     """
 
     def __init__(self) -> None:
         self._texts = LRUCache[str, str](4 * MB, getsizeof=lambda text: len(text) + 200)
 
     def with_query(self, given: Any) -> Any:
-        """Fill in the request's `query`, or raise the GraphQLError that makes a client send it."""
+        """Return the request with `query` filled in from the cache, if the request gives a hash.
+
+        For an unknown hash, raise the GraphQLError that tells the client to send the full text.
+        """
         match given:
             case {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": str(digest)}}}:
                 return given | {"query": self._text(digest.lower(), given.get("query"))}
@@ -118,7 +124,8 @@ class GraphQLOverHttp:
         is_post = request.method == "POST"
         if not is_post and not request.query_params.keys() & {"query", "extensions"}:
             return HTMLResponse(_explorer_page("graphiql" in request.query_params))
-        # These checks also keep out other sites' forms, which can send neither JSON nor a token.
+        # These checks also prevent CSRF: a form on another site can send neither JSON nor an
+        # Authorization header.
         kinds, header = _media_types(request, "content-type"), request.headers.get("authorization")
         has_files = is_post and kinds == ["multipart/form-data"] and bool(header)
         if is_post and kinds != [JSON] and not has_files:
@@ -134,11 +141,13 @@ class GraphQLOverHttp:
                     request, self._services.limits, caller_is_known=bool(caller)
                 )
                 given = parse_json(body, "body")
-                del body  # It is as large as the files in it, and the work may be long.
+                # Free the memory now: the body may contain large files, and execution may be slow.
+                del body
             else:
                 given = _url_parameters(request)
             asked = parse_request(self._persisted.with_query(given))
-        except GraphQLError as unknown:  # Apollo looks for this error only in a 200 response.
+        except GraphQLError as unknown:
+            # Apollo clients recognize PersistedQueryNotFound only in a 200 response.
             return _respond(request, {"errors": [unknown.formatted]}, 200)
         except Refusal as refusal:
             return _refuse(request, refusal, STATUS[refusal.code])
@@ -179,7 +188,7 @@ def _explorer_page(is_graphiql: bool) -> str:
 
 
 def parse_request(given: Any) -> GraphQLRequest:
-    """Check the types of a decoded request's parameters, and return it."""
+    """Check the types of a decoded request's parameters, and return a GraphQLRequest."""
     if not isinstance(given, dict) or not isinstance(given.get("query"), str):
         raise Invalid(Reason.NOT_A_GRAPHQL_REQUEST)
     for name, kind in (("operationName", str), ("variables", dict), ("extensions", dict)):
@@ -214,9 +223,10 @@ def _reply_type(request: Request) -> str:
 
 
 def _request_errors(request: Request, errors: list[GraphQLError]) -> Response:
-    """Answer a request that could not run.
+    """Return the error response for a request that could not be executed.
 
-    The older media type gets a 200, since its clients take any other status for a network failure.
+    The status is 400, except for `application/json`. Clients of that older media type get a 200,
+    since they treat any other status as a network failure.
     """
     status = 400 if _reply_type(request) == GRAPHQL_JSON else 200
     return _respond(request, {"errors": [error.formatted for error in errors]}, status)
@@ -231,7 +241,8 @@ def _refuse(request: Request, refusal: Refusal, status: int) -> Response:
 
 
 def _respond(request: Request, reply: Mapping[str, Any], status: int) -> Response:
-    # An error may quote half a surrogate pair from the request, which is escaped as JSON would.
+    # An error may quote a lone surrogate from the request, which UTF-8 cannot encode.
+    # `backslashreplace` writes it as a valid JSON escape.
     body = json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode(
         errors="backslashreplace"
     )

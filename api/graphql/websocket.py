@@ -37,7 +37,10 @@ class Socket:
 
     @property
     def authorization(self) -> str | None:
-        """Return the header from `connection_init` if it is there, as browsers cannot set one."""
+        """Return the Authorization value from `connection_init`, or else from the HTTP headers.
+
+        Browsers cannot set headers on a WebSocket, so they send it in `connection_init`.
+        """
         given = {name.lower(): value for name, value in (self.connection_params or {}).items()}
         header = given.get("authorization") or self.connection.headers.get("authorization")
         return header if isinstance(header, str) else None
@@ -45,7 +48,7 @@ class Socket:
 
 @dataclass(frozen=True)
 class CheckedSchema:
-    """Stands in for the schema, so that each subscription is checked as a request would be."""
+    """Wraps the schema, to authenticate and check each subscription like an HTTP request."""
 
     services: Services
     admission: Admission
@@ -68,7 +71,8 @@ class CheckedSchema:
             if admitted.operation.operation is not OperationType.SUBSCRIPTION:
                 raise Invalid(Reason.OPERATION_NEEDS_HTTP)
         except (GraphQLError, Refusal) as error:
-            # Send a plain copy, since Strawberry would close the socket for a syntax error.
+            # Copy the error into a plain GraphQLError, since Strawberry closes the socket when it
+            # sees a syntax error.
             original = as_graphql_error(error)
             yield PreExecutionError(
                 data=None, errors=[GraphQLError(original.message, extensions=original.extensions)]
@@ -102,14 +106,16 @@ class GraphQLOverWebSocket(GraphQL[Socket, None]):
         try:
             _ = (await self._checked_schema.context(context)).caller
         except (RateLimited, Forbidden):
-            pass  # Each subscription is checked again, and can say why it is refused.
+            # Accept the connection. Each subscription is checked again, and reports its own
+            # refusal.
+            pass
         except Refusal:
             raise ConnectionRejectionError from None
 
     def decode_json(self, data: str | bytes) -> object:
-        """Parse a message, and turn a malformed one into an empty object.
+        """Parse a message, and return an empty object if it is malformed.
 
-        Strawberry closes the socket properly on a message with no type, but not on a list.
+        Strawberry closes the socket cleanly for an object with no `type`, but not for a JSON list.
         """
         try:
             message = parse_json(cast(str, data), "message")
@@ -118,7 +124,8 @@ class GraphQLOverWebSocket(GraphQL[Socket, None]):
         if not isinstance(message, dict) or not isinstance(message.get("id", ""), str):
             return {}
         if len(ascii([message.get("type"), message.get("id")])) > 90:
-            return {}  # They would be quoted in a close frame, which holds 123 bytes.
+            # Strawberry may quote the type or id in a close frame, which holds only 123 bytes.
+            return {}
         if not isinstance(message.get("payload"), dict):
             message.pop("payload", None)
         return message

@@ -95,7 +95,7 @@ def _page_request(call: Call, most: int, cursor: str | None) -> PageRequest:
 
 
 def _name_line(name: Name | Suggestion, kind: str) -> str:
-    """Write a name with its kind, its aliases and the phrases that it excludes."""
+    """Format a character or place as one line, with its kind, aliases and excluded phrases."""
     lists = {"also": name.aliases, "not": name.excluding}
     notes = [f"{label}: {', '.join(phrases)}" for label, phrases in lists.items() if phrases]
     return f"{name.name} ({'; '.join([kind, *notes])})"

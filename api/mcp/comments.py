@@ -128,7 +128,7 @@ async def resolve_comment(
 
 
 async def _remarks(call: Call, rows: Collection[Note | Comment]) -> dict[str, dict[str, Any]]:
-    """Return the data of notes or comments, by id."""
+    """Return the author, date, access token name and body of each note or comment, by id."""
     users = await call.services.users.by_id(call.caller, {row.author_id for row in rows})
     emails = {user_id: user.email for user_id, user in users.items()}
     return {

@@ -17,7 +17,7 @@ from services.text.characters import unwrap
 tools = Toolbox()
 
 FILES_A_PAGE = 10
-# A long run of words keeps this many characters at each end.
+# A diff shortens a long run of text to this many characters at each end.
 KEPT_OF_UNCHANGED, KEPT_OF_CHANGED = 60, 1000
 DIFF_MARKERS = {ChangeKind.ADDED: "{{+{}+}}", ChangeKind.REMOVED: "[-{}-]"}
 

@@ -1,4 +1,4 @@
-"""The server's instructions. They are here so that `pasaje mcp` need not load the server."""
+"""The MCP server's instructions, kept apart so that `pasaje mcp` need not import the server."""
 
 INSTRUCTIONS = """\
 Pasaje holds versioned books: manuscripts, and teams' knowledge bases. Start with list_books.

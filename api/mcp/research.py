@@ -1,4 +1,7 @@
-"""The `search` and `fetch` tools. ChatGPT's research needs these names, and JSON as their text."""
+"""The `search` and `fetch` tools, for ChatGPT's research mode.
+
+That mode requires exactly these tool names, and replies whose text is JSON.
+"""
 
 import json
 import re
@@ -21,11 +24,12 @@ from services.text.headings import breadcrumb
 tools = Toolbox()
 
 RESULTS = 20
-# This is looser than api.links.CITATION: `fetch` also takes one without its brackets or its §.
+# Looser than api.links.CITATION: `fetch` also accepts a citation without its brackets or its §.
 LOOSE_CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
 
 
-@tools.add(Effect.READS)  # Research calls only read-only tools, though this one costs credits.
+# Declared read-only although it costs credits, since ChatGPT's research calls only read-only tools.
+@tools.add(Effect.READS)
 async def search(
     call: Call,
     query: Annotated[

@@ -18,8 +18,10 @@ from services.text.chunks import weight
 
 tools = Toolbox()
 
-MOST_REPLY_WEIGHT = 30_000  # In a weight, a Han character counts 3.
-MOST_PARAGRAPHS = 100  # A synopsis can make a scene of any length.
+# The length of a reply in characters, with each Han character counted as 3.
+MOST_REPLY_WEIGHT = 30_000
+# The most paragraphs shown of one scene. A synopsis can define a scene of any length.
+MOST_PARAGRAPHS = 100
 
 
 class Synopsis(BaseModel):
@@ -130,7 +132,7 @@ async def _put_names(call: Call, book_id: str, names: list[Name]) -> Reply:
 
 
 async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, CitedParagraph]:
-    """Find where a cited paragraph is now, and the scene that it is in."""
+    """Return the scene that now contains a cited paragraph, and the paragraph's position."""
     now = citation.present
     scene = now and await call.services.scenes.at(call.caller, now.version.file_id, now.paragraph)
     if not (now and scene):
@@ -139,7 +141,10 @@ async def cited_scene(call: Call, citation: Citation) -> tuple[Scene, CitedParag
 
 
 async def scene_reply(call: Call, scene: Scene, paragraph: int) -> Reply:
-    """Show a scene with its synopsis. Of a long scene, show the part around `paragraph`."""
+    """Format a scene and its synopsis as a reply.
+
+    If the scene is long, include only the part around `paragraph`.
+    """
     part, synopsis = scene.near(paragraph, MOST_PARAGRAPHS), scene.synopsis
     texts = await call.services.scenes.paragraphs_in(call.caller, part)
     numbered = list(zip(part.numbers, texts, strict=False))

@@ -49,14 +49,14 @@ GroupBy = Annotated[
     Literal["scene", "file", "none"], Field(description="One result for each, with its other hits.")
 ]
 
-# The tools for one book, and those for a team, leave out these arguments.
+# The search arguments that the one-book tools omit, and those that the team-wide tools omit.
 NOT_FOR_A_BOOK = "team_token", "book_kinds", "raw_json", "order"
 NOT_FOR_A_TEAM = *NOT_FOR_A_BOOK, "book_token", *ONE_BOOK_ONLY, "mentions"
 
 FILES_NAMED = 30
 AROUND_A_MENTION = 40
 GROUPS = {"scene": HitGroup.SCENE, "file": HitGroup.FILE, "none": None}
-# These keep twenty results readable. Lengths are weights, in which a Han character counts 3.
+# These limits keep a reply of twenty results readable. In lengths, a Han character counts as 3.
 LONGEST_HIT, LONGEST_OTHER, OTHERS_QUOTED = 700, 160, 2
 
 
@@ -186,7 +186,7 @@ async def _literal_reply(call: Call, query: LiteralQuery) -> Reply:
 
 
 async def _mentions_reply(call: Call, query: LiteralQuery) -> Reply:
-    """Give one short line for each mention. The counts by file come with the first page only."""
+    """Reply with one short line per mention of a name. Only page one has the counts by file."""
     found = await call.services.literal.find(call.caller, query, call.deadline)
     spellings = ", ".join(f"{text} ({count})" for text, count in found.spellings.items())
     lines = [f"Mentions: {found.count}" + (f", as {spellings}." if found.count else ".")]
@@ -305,9 +305,9 @@ def search_summary(found: SearchResult) -> str:
 
 
 def _hit_lines(hit: Hit, book_title: str | None, file_title: str | None) -> list[str]:
-    """Write a hit, cut around its best part, and then the other hits of its group.
+    """Format an excerpt around a hit's best-matching part, then the other hits in its group.
 
-    Those give their headings only where they differ from the hit before.
+    Each of the other hits shows its headings only if they differ from the previous hit's.
     """
     block = hit.block
     lines = [f"Under: {' › '.join(breadcrumb([book_title, file_title, *block.headings_above]))}"]

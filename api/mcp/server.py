@@ -1,6 +1,7 @@
-"""Serves the tools over MCP's stateless streamable HTTP, with GraphQL's tokens and limits.
+"""Serves the tools over MCP's stateless streamable HTTP.
 
-A refusal becomes a tool error that uses the tools' names for arguments and says what to call next.
+Access tokens and limits are the same as for GraphQL. A refusal becomes a tool error that uses the
+tools' names for arguments and says which tool to call next.
 """
 
 import json
@@ -68,14 +69,14 @@ TOOLS = {tool.listing.name: tool for module in MODULES for tool in module.tools}
 
 
 class ToolMessageFormatter(MessageFormatter):
-    """Words a refusal with the tools' names for its arguments."""
+    """Formats a refusal's message, naming arguments as the MCP tools name them."""
 
     def __getitem__(self, argument: str) -> str:
         return ARGUMENT_NAMES.get(argument) or to_snake(argument)
 
 
 def explain_refusal(refusal: Refusal) -> str:
-    """Word a refusal for an assistant, with the next step and any conflicting paragraphs."""
+    """Format a refusal for an assistant, with the next step and any conflicting paragraphs."""
     message = ToolMessageFormatter().format_message(refusal.why, refusal.field)
     lines = [f"{message} {NEXT_STEPS.get(refusal.why.reason, '')}".strip()]
     for path, clashes in refusal.clashes.items() if isinstance(refusal, MergeConflict) else ():
@@ -102,7 +103,7 @@ def create_server(services: Services) -> Server[Any]:
                 raise Invalid(Reason.NO_SUCH_TOOL, tools=", ".join(TOOLS))
             return _result(await TOOLS[params.name].run(call, params.arguments or {}))
         except Exception as error:
-            # McpOverHttp reads the refusal from the scope to choose the HTTP status.
+            # McpOverHttp reads the refusal from the ASGI scope to choose the HTTP status.
             refusal = request.scope["refusal"] = as_refusal(error)
             message = explain_refusal(refusal) if refusal else report_failure(error)["message"]
             data = {**(refusal_data(refusal) if refusal else {"code": None}), "message": message}
@@ -148,12 +149,13 @@ class McpOverHttp:
             except Refusal as refusal:
                 await self._refusal_response(request, refusal)(scope, receive, send)
                 return
-            # Row security then hides confidential files, whichever token the assistant has.
+            # Drop full access, so that row-level security hides confidential files from the
+            # assistant whichever access token it has.
             scope["caller"] = caller.narrowed()
             await self._answer(request, body, send)
 
     async def _answer(self, request: Request, body: str, send: Send) -> None:
-        """Send the SDK's response, or a 403 in its place if the tool needed another scope."""
+        """Send the MCP SDK's response, or a 403 if the tool needed the OAuth write scope."""
         lacks_scope = False
 
         async def unless_replaced(message: Message) -> None:
@@ -169,9 +171,10 @@ class McpOverHttp:
             await self._insufficient_scope(request, body)(request.scope, receive, send)
 
     async def _lacks_scope(self, request: Request) -> bool:
-        """Say whether a read-only OAuth grant was refused a write.
+        """Return whether the tool call was refused because its OAuth grant is read-only.
 
-        Only an OAuth client can ask for more, so a token made by hand gets the tool's error.
+        Only an OAuth client can ask for a wider scope. A manually created read-only access token
+        gets an ordinary tool error instead.
         """
         refusal: Refusal | None = request.scope.get("refusal")
         if refusal is None or refusal.why.reason is not Reason.TOKEN_READ_ONLY:
@@ -179,7 +182,10 @@ class McpOverHttp:
         return await self._services.grants.is_grant(request.scope["caller"])
 
     def _insufficient_scope(self, request: Request, body: str) -> Response:
-        """Make the 403. A client that is not granted more shows its JSON-RPC error."""
+        """Build the 403 response that asks an OAuth client to request the write scope.
+
+        The body is a JSON-RPC error, which the client shows if the user does not grant the scope.
+        """
         refusal = request.scope["refusal"]
         error = {"code": INVALID_REQUEST, "message": str(refusal), "data": refusal_data(refusal)}
         reply = {"jsonrpc": "2.0", "id": json.loads(body)["id"], "error": error}

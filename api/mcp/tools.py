@@ -1,4 +1,4 @@
-"""What a tool is: its arguments, its hints, and the function that answers it."""
+"""Defines MCP tools from functions: their arguments, their annotations and their replies."""
 
 import enum
 from collections.abc import Awaitable, Callable, Collection, Mapping
@@ -34,7 +34,7 @@ TeamToken = Annotated[
 ]
 
 
-# The tools call these arguments by another name.
+# Maps a request's parameter name to the name that the MCP tools use for it.
 ARGUMENT_NAMES = {"after": "cursor", "message": "commit_message"}
 # Unknown arguments are refused, so that a misspelt base_commit is not taken for a missing one.
 STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
@@ -72,7 +72,7 @@ class Effect(enum.Enum):
     """What a tool does, which decides its read-only and destructive hints."""
 
     READS = enum.auto()
-    SPENDS = enum.auto()  # It changes nothing but the balance.
+    SPENDS = enum.auto()  # The tool spends credits and changes nothing else.
     ADDS = enum.auto()
     REPLACES = enum.auto()
 
@@ -81,7 +81,10 @@ ToolFunction = TypeVar("ToolFunction", bound=Callable[..., Awaitable[Reply]])
 
 
 class Tool:
-    """A tool, whose name, description and arguments (after the `Call`) are its function's."""
+    """An MCP tool made from a function.
+
+    The tool takes the function's name, its docstring, and its parameters other than `call`.
+    """
 
     def __init__(self, function: Callable[..., Awaitable[Reply]], effect: Effect) -> None:
         self._function = function
@@ -119,7 +122,7 @@ class Tool:
 
 
 class Toolbox(list[Tool]):
-    """A module's tools, which `add` registers as a decorator."""
+    """The list of a module's tools. The `add` decorator adds a tool to it."""
 
     def add(self, effect: Effect) -> Callable[[ToolFunction], ToolFunction]:
         def register(function: ToolFunction) -> ToolFunction:
@@ -132,7 +135,7 @@ class Toolbox(list[Tool]):
 def takes(
     *request_types: type, omit: Collection[str] = (), **defaults: Any
 ) -> Callable[[Function], Function]:
-    """Give a tool these requests' arguments, which it receives as `**given`."""
+    """Add the parameters of `request_types` to a tool, which receives them as `**given`."""
     added = {
         ARGUMENT_NAMES.get(one.name, one.name): _field(one, defaults.get(one.name, one.default))
         for request_type in request_types
@@ -142,13 +145,13 @@ def takes(
 
 
 def request_of(request_type: type[Request], given: Mapping[str, Any], **fixed: Any) -> Request:
-    """Make a request from the arguments that `takes` gave a tool."""
+    """Build a `request_type` from the arguments that the `takes` decorator added to a tool."""
     renamed = {name: given.get(tools_name) for name, tools_name in ARGUMENT_NAMES.items()}
     return build(request_type, {**given, **renamed}, **fixed)
 
 
 def model_of(request_type: Any) -> Any:
-    """Make a pydantic model of a request type, for an argument that is a list of them."""
+    """Convert a request dataclass to a pydantic model, for use in a tool's list argument."""
     fields: dict[str, Any] = {
         one.name: _field(one, ... if one.default is REQUIRED else one.default)
         for one in parameters_of(request_type)
@@ -164,7 +167,7 @@ def _field(parameter: Parameter, default: Any) -> tuple[Any, Any]:
 
 
 def _flatten_schema(schema: dict[str, Any], models: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Remove `anyOf`, `$ref` and `additionalProperties`, which some models refuse in a schema."""
+    """Remove `anyOf`, `$ref` and `additionalProperties` from a schema. Some LLMs reject them."""
     properties, models = {}, models or schema.get("$defs", {})
     for name, field in schema["properties"].items():
         merged = {**field.get("anyOf", [{}])[0], **field}
@@ -184,5 +187,5 @@ def full_page(call: Call, cursor: str | None = None) -> PageRequest:
 
 
 async def chosen_team(call: Call, team_token: str | None) -> str:
-    """Return the given team's id, or else that of the caller's only team."""
+    """Return `team_token` if it is given, or else the id of the caller's only team."""
     return team_token or (await call.services.teams.only(call.caller)).id

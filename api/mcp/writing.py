@@ -98,9 +98,10 @@ async def _commit(call: Call, given: dict[str, Any], change: Change, message: st
 
 
 def commit_reply(commit: Commit) -> Reply:
-    """Report a new commit.
+    """Return the reply that reports a new commit.
 
-    The reply does not call it a base commit: it may include edits that the assistant has not read.
+    The reply does not offer the commit as the next `base_commit`, since the commit may include
+    other people's edits that the assistant has not read.
     """
     return Reply(
         [f"Done, in commit {commit.id}: {commit.message}"],

@@ -36,7 +36,10 @@ async def sign_in(context: Context) -> Response:
 
 @pages.get("/sign-in/{secret}", public=True)
 async def link_page(context: Context) -> Response:
-    """Show a button that uses the link. Opening must not use it up, as mail filters open links."""
+    """Show a button that signs in with the link.
+
+    The GET itself must not consume the single-use link, since mail scanners open links.
+    """
     return context.render("sign_in_link")
 
 

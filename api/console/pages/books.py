@@ -77,7 +77,7 @@ async def book_page(context: Context) -> Response:
 
 @pages.get("/books/{book}/move")
 async def move_page(context: Context) -> Response:
-    """Show the form that moves or renames a file, or a folder, whose path ends in a slash."""
+    """Show the form that moves or renames a file or a folder. A folder's path ends in a slash."""
     book, path = await context.book(), context.query["path"] or context.form["path"]
     context.require(Role.WRITER)
     paths = [one.path for one in await context.services.files.in_order(context.caller, book.id)]
@@ -102,7 +102,7 @@ async def move(context: Context) -> Response:
     path, name, url = form["path"], form["name"].strip(), f"/books/{(await context.book()).id}"
     if not name:
         raise Invalid(Reason.PATH_EMPTY, "name", path=name)
-    # Without its extension, a file would be read in another way.
+    # Add the old extension if the new name lacks one, since it decides how the file is parsed.
     if not path.endswith("/") and extension(name) not in {extension(path), "md", "txt"}:
         name += f".{extension(path)}" if extension(path) else ""
     target = posixpath.join(form["folder"].strip().strip("/"), name)
@@ -205,7 +205,8 @@ async def settings_page(context: Context) -> Response:
     return context.render(
         "book_settings",
         book=book,
-        # A named member who is now an admin stays ticked, in case they stop being one.
+        # Admins see every book and are not listed, except those who were given access by name. They
+        # stay ticked, so that they keep access if they stop being admins.
         choices=[
             users[one.user_id] for one in members if one.role < Role.ADMIN or one.user_id in named
         ],
@@ -225,7 +226,8 @@ async def rename_book(context: Context) -> Response:
 @pages.post("/books/{book}/access", settings_page)
 async def set_access(context: Context) -> Response:
     form, restricted = context.form, "restricted" in context.form
-    shown = form.shown("restricted")  # It is "open", or "restricted" and the ticked tokens.
+    # What the form first showed: "open", or "restricted" followed by the ticked user and group ids.
+    shown = form.shown("restricted")
     state, *named = (shown or "open").split()
     # When a book is opened to the team, any members and groups still ticked are ignored.
     is_opened = state == "restricted" and not restricted

@@ -1,4 +1,4 @@
-"""The pages that list confidential files, mark and unmark a file, and erase one."""
+"""The pages that list confidential files, set whether a file is confidential, and erase a file."""
 
 from functools import partial
 

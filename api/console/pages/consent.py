@@ -1,4 +1,4 @@
-"""The OAuth consent page, on which a person lets an assistant in."""
+"""The OAuth consent page, on which a user grants an AI assistant access to their account."""
 
 from contextlib import suppress
 
@@ -19,6 +19,8 @@ from services.reasons import Reason
 pages = Pages()
 
 
+# Drop `form-action`: browsers also apply it to the redirect after a form is posted, and the consent
+# form redirects to the OAuth client.
 CONSENT_POLICY = SECURITY_HEADERS["Content-Security-Policy"].replace("form-action 'self'; ", "")
 
 
@@ -63,7 +65,10 @@ async def consent(context: Context) -> Response:
 async def _authorization_request(
     context: Context, fields: Fields
 ) -> tuple[Client, AuthorizationParams]:
-    """Read the authorization request, and check its redirect again: it came through the browser."""
+    """Parse the OAuth authorization request in `fields`, and return its client and parameters.
+
+    The redirect URI is validated again, since the browser could have altered it.
+    """
     provider = Provider(context.services.grants, context.site, context.address)
     await provider.update_document(fields["client"])
     if client := await provider.get_client(fields["client"]):

@@ -23,9 +23,10 @@ from services.reasons import Reason
 
 pages = Pages()
 
-COLOURS = 6  # The style sheet has this many. Any further members share the last.
+# The style sheet has this many chart colours. Any further members share the last colour.
+COLOURS = 6
 
-# In English, the CSV's columns and kinds have the API's own names.
+# In English, the CSV's column headings and entry kinds are the names that the API uses.
 CSV_COLUMNS = (
     *(N_("time"), N_("kind"), N_("amount"), N_("balance_after")),
     *(N_("member"), N_("book"), N_("expires"), N_("token")),
@@ -43,7 +44,7 @@ class Bar(NamedTuple):
     column: int
     spending: Spending
     colour: int
-    top: float  # It runs from 0 at the top of the chart to 100.
+    top: float  # The bar's top edge, as a percentage of the chart's height, measured from the top.
     height: float
 
 
@@ -61,7 +62,7 @@ class UsageChart:
             user_id: min(place, COLOURS - 1) for place, user_id in enumerate(self.totals)
         }
         self.peak = max(by_day.values(), default=0)
-        # The scale ends at a round number, whose half is round too.
+        # Round the top of the y axis up, so that both it and its midpoint are round numbers.
         step = 2 * 10 ** max(0, len(str(self.peak // 2)) - 1)
         self.top = math.ceil(self.peak / step) * step
 
@@ -185,7 +186,10 @@ async def set_warning(context: Context) -> Response:
 
 
 def _idempotency_key(context: Context) -> str:
-    """Return a grant form's idempotency key. It stays the same if the grant may have been made."""
+    """Return the idempotency key for the form that grants credits.
+
+    After a database outage the grant may have been made, so the submitted key is used again.
+    """
     is_in_doubt = isinstance(context.refusal, DatabaseUnavailable)
     return context.form["key"] if is_in_doubt else secrets.token_hex(8)
 

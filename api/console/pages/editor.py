@@ -1,4 +1,4 @@
-"""The editor, and the forms that create, save and delete a file."""
+"""The text editor page, and the forms that create, save and delete a file."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ pages = Pages()
 
 @pages.get("/books/{book}/new")
 async def new_file_page(context: Context) -> Response:
-    """Show the form for a new file. `draft` in the query opens a draft that has no file yet."""
+    """Show the form for a new file. The URL's `draft` parameter fills it from a saved draft."""
     book = await context.book()
     context.require(Role.WRITER)
     draft = await _find_draft(context, context.query["draft"])
@@ -60,7 +60,8 @@ async def editor_page(context: Context) -> Response:
     if not refusal and context["file"] in await context.locked_rule_ids(book):
         raise Forbidden(Reason.MANDATORY_RULE, path=(await context.file()).path)
     draft, base = await _find_draft(context, context["file"]), context.form["base"]
-    # A draft is shown apart if its base version is now confidential, since it cannot be merged.
+    # A draft cannot be merged if the version that it started from is now confidential. It is then
+    # shown separately from the text editor, for the user to copy from.
     is_apart = False
     if draft and not base:
         key = book.id, draft.base_number
@@ -72,7 +73,8 @@ async def editor_page(context: Context) -> Response:
             base = ""
     file = await _open_file(context, base)
     if draft is None and refusal and refusal.why.reason is Reason.DRAFT_CHANGED:
-        draft = await _find_draft(context, file.version.path)  # The draft is older than the file.
+        # A draft that was saved before its file existed has no file id, so look it up by path.
+        draft = await _find_draft(context, file.version.path)
     clashes = chain(*refusal.clashes.values()) if isinstance(refusal, MergeConflict) else ()
     draft_text, line = await _draft_text(context, draft), context.query.number("line") or 1
     if number := context.query.number("at"):
@@ -128,7 +130,7 @@ async def save(context: Context) -> Response:
 
 
 async def _preview(context: Context, path: str) -> Response:
-    """Show what was typed as the reader would, around the cursor."""
+    """Render the unsaved text as the reader page would, on the page that contains the cursor."""
     book, text = await context.book(), context.form["content"]
     context.require(Role.WRITER)
     size = len(text.encode()) - text.count("\r\n")
@@ -141,7 +143,7 @@ async def _preview(context: Context, path: str) -> Response:
 
 
 async def _paragraph_at_cursor(context: Context, book: Book, path: str) -> int:
-    """Find the § that the editor's cursor was in."""
+    """Return the number of the paragraph that the text editor's cursor was in."""
     layout = Layout(context.form["content"], format_in(book, path))
     line = context.form.number("line")
     return await context.services.paragraphs.at_line(book, layout, line or 1)
@@ -176,7 +178,10 @@ async def _open_file(context: Context, commit_id: str) -> OpenFile:
 
 
 async def _find_draft(context: Context, token: str) -> Draft | None:
-    """Find the caller's draft by its own token, its file's token or, with no file, its path."""
+    """Find one of the caller's drafts in the book.
+
+    `token` is the draft's id or its file's id. For a draft with no file yet, it may be the path.
+    """
     if not token:
         return None
     drafts = await context.whole_list(context.services.drafts.pages, context["book"])
@@ -191,14 +196,18 @@ async def _draft_text(context: Context, draft: Draft | None) -> str:
 
 
 def _restore_line_endings(typed: str, content: str) -> str:
-    """Give typed text the file's line endings, since browsers send every one as CRLF."""
+    """Convert `typed` to the line endings of `content`, since browsers always submit CRLF."""
     found = LINE_ENDING.search(content)
     text, old = (LINE_ENDING.sub(found[0] if found else "\n", one) for one in (typed, content))
     return content if text == old else text
 
 
 def _conflict_field(clash: Clash) -> str:
-    """Name a conflict's form field. A choice holds only while the other side's text is the same."""
+    """Return the name of the form field in which the user resolves a merge conflict.
+
+    The name includes a hash of the other writer's text, so a choice is ignored if that text changes
+    again.
+    """
     return f"keep-{clash.paragraph}-{hashlib.sha256(repr(clash.theirs).encode()).hexdigest()[:12]}"
 
 

@@ -64,7 +64,10 @@ async def file_history_page(context: Context) -> Response:
 
 @pages.get("/books/{book}/commits/{commit}")
 async def commit_page(context: Context) -> Response:
-    """Show a commit, paged by file or, with `file` in the query, by that file's paragraphs."""
+    """Show a commit's changes, a page of files at a time.
+
+    If the URL has a `file` parameter, show only that file, a page of paragraphs at a time.
+    """
     services, caller, book = context.services, context.caller, await context.book()
     commit = await services.library.commit(caller, book.id, context["commit"])
     only = context.query["file"] or None
@@ -121,7 +124,7 @@ async def undo(context: Context) -> Response:
 async def _word_diffs(
     context: Context, change: FileChange, request: PageRequest
 ) -> Page[tuple[ParagraphChange, list[Segment]]] | None:
-    """Return a page of changed paragraphs with their word diffs, or None if it is confidential."""
+    """Return a page of changed paragraphs with word diffs, or None for a confidential file."""
     page = await context.services.history.changed_paragraphs(context.caller, change, request)
     if page is None:
         return None

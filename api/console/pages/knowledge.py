@@ -107,7 +107,8 @@ async def keep_questions(context: Context) -> Response:
 
 @pages.post(f"{GAPS}/{{question}}/check", gaps_page)
 async def check_again(context: Context) -> Response:
-    # A double click disconnects this request. It must finish, as the second waits for its result.
+    # A double click disconnects the first request. Finish the check anyway, since the second
+    # request waits for its result.
     check = await context.services.gaps.check_again(
         context.caller, context["team"], context["question"], never_hangs_up
     )

@@ -18,7 +18,7 @@ NAMES = "/books/{book}/names"
 NAME = "/books/{book}/name"
 SUGGESTED = "/books/{book}/suggested-names"
 CHAPTERS_A_PAGE = 150
-SHADES = 4  # The table shades a cell by its number of mentions.
+SHADES = 4  # The number of shades in the table. A cell's shade shows its number of mentions.
 
 
 @pages.get(NAMES)
@@ -43,7 +43,7 @@ async def names_page(context: Context) -> Response:
 
 @pages.get(NAME)
 async def name_page(context: Context) -> Response:
-    """Show one name or, with none in the query, the form for a new one."""
+    """Show a character or place, or the form for a new one if the request gives no name."""
     book, found, titles = await context.book(), None, {}
     if asked := context.form["was"] or context.query["name"]:
         try:

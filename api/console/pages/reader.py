@@ -1,4 +1,4 @@
-"""The reader, which shows a file a hundred paragraphs at a time, and the pages for comments."""
+"""The reader page, which shows a file 100 paragraphs at a time, and the pages for comments."""
 
 import itertools
 import math
@@ -39,7 +39,7 @@ MOST_CONTENTS_ENTRIES = 500
 
 @pages.get("/files/{file}")
 async def citation_page(context: Context) -> Response:
-    """Find the book of a cited file, which a citation does not name, and open the reader."""
+    """Redirect a citation to the reader page. Citations omit the book, so look it up by file."""
     versions = await context.services.files.last_versions(context.caller, [context["file"]])
     if (file := versions.get(context["file"])) is None:
         raise no_such_version()
@@ -52,7 +52,7 @@ async def reader_page(context: Context) -> Response:
     services, caller, book = context.services, context.caller, await context.book()
     if context.query["from"] and (moved := await _present_url(context)):
         return context.redirect(moved)
-    # A comment that was refused is shown again beside the text that it was about.
+    # If posting a comment was refused, show the same commit that the user was commenting on.
     commit_id = context.query["commit"] or context.form["commit"] or None
     file = await services.files.find(caller, book.id, context["file"], commit_id)
     if file.version.erased:
@@ -101,7 +101,7 @@ async def reader_page(context: Context) -> Response:
 async def text_values(
     context: Context, excerpt: Excerpt, page: int, path: str, commit_id: str | None = None
 ) -> dict[str, Any]:
-    """Give text.html what it needs of a page of paragraphs."""
+    """Return the template variables that text.html needs to render a page of paragraphs."""
     files = BookFiles(book_id := context["book"], {})
     if any(links_to_files(block.elements) for block in excerpt.blocks.values()):
         files = await context.services.paragraphs.link_targets_in(context.caller, book_id)
@@ -114,7 +114,7 @@ async def text_values(
 
 
 async def _earlier_version(context: Context, version: FileVersion) -> tuple[Commit, bool]:
-    """Find the commit that made a version, and whether the book still has its file."""
+    """Return the commit that created `version`, and whether the file still exists in the book."""
     key = version.book_id, version.since
     commits = await context.services.library.commits(context.caller, [key])
     return commits[key], (await context.file()).until is None
@@ -134,7 +134,7 @@ def _section_named(name: str, outline: list[Section]) -> int | None:
 
 
 def _table_of_contents(outline: list[Section]) -> list[Section]:
-    """Make a table of contents from an outline. A long one loses its deepest levels."""
+    """Make a table of contents from an outline, dropping the deepest levels if it is too long."""
     deepest = max((section.level for section in outline), default=1)
     while len(outline) > MOST_CONTENTS_ENTRIES and deepest > 1:
         outline, deepest = [section for section in outline if section.level < deepest], deepest - 1
@@ -142,7 +142,10 @@ def _table_of_contents(outline: list[Section]) -> list[Section]:
 
 
 def _split_at_tables(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[int, Block]]]]:
-    """Group paragraphs into runs of table rows and runs of others, and say which are tables."""
+    """Split paragraphs into consecutive runs, each either one table's rows or other paragraphs.
+
+    Each run is returned as `(is_table, numbered_blocks)`.
+    """
     stretches: list[tuple[bool, list[tuple[int, Block]]]] = [(False, [])]
     for number, block in blocks.items():
         if block.elements:
@@ -155,13 +158,14 @@ def _split_at_tables(blocks: dict[int, Block]) -> list[tuple[bool, list[tuple[in
 
 
 async def _present_url(context: Context) -> str | None:
-    """Return the present URL of a linked paragraph, or None if its file has not changed.
+    """Return the URL of a linked paragraph's current position, or None if its file is unchanged.
 
-    A link names a paragraph as it stood at a commit, and one that is gone is shown at that commit.
-    The URL keeps a commit in it, so that it can be copied and still be followed.
+    The link gives a paragraph number (`at`) as of a commit (`from`). If the paragraph has since
+    been deleted, the URL shows it at that commit. The URL always includes a commit, so that a copy
+    of it still finds the paragraph after later edits.
     """
     at, number = context.query["from"], context.query.number("at") or 1
-    # `from` is a commit's number or its token.
+    # The `from` parameter is either a commit's number or a commit's id.
     file_id = f"{context['file']}:{at}" if at.isdecimal() else context["file"]
     commit_id = None if at.isdecimal() else at
     found = await context.services.citations.follow(context.caller, file_id, commit_id, number)
@@ -178,7 +182,7 @@ async def _present_url(context: Context) -> str | None:
 
 
 def _occurrences(words: str, text: str) -> list[Span]:
-    """Find the spans of a text to highlight for the query's `mark`."""
+    """Return the spans of `text` that match `words`, the phrase that the URL asks to highlight."""
     if not words.strip():
         return []
     pattern = r"\s+".join(map(re.escape, words.split()))
@@ -187,7 +191,10 @@ def _occurrences(words: str, text: str) -> list[Span]:
 
 
 async def _thread_values(context: Context, version: FileVersion) -> dict[str, Any]:
-    """Load a file's threads. An earlier version has none, as anchors point into the last commit."""
+    """Return the template variables for a file's comment threads.
+
+    An earlier version shows no threads, since their positions refer to the latest commit.
+    """
     service, by_paragraph = context.services.threads, defaultdict[int | None, list[Thread]](list)
     fetch = partial(service.of_files, resolved=None)
     threads = [] if version.until else await context.whole_list(fetch, version.file_id)
@@ -208,7 +215,10 @@ async def open_comments_page(context: Context) -> Response:
 async def open_threads(
     context: Context, book: Book, request: PageRequest, notes: Iterable[Note] = ()
 ) -> dict[str, Any]:
-    """Give a template the threads, their comments, and the authors of those and of the notes."""
+    """Return the template variables for a page of a book's unresolved comment threads.
+
+    They are the threads, their comments, and the authors of both the comments and `notes`.
+    """
     services, caller = context.services, context.caller
     threads = await services.threads.in_open_files(caller, book.id, request)
     ids = [thread.id for thread in threads.items.values()]

@@ -1,4 +1,4 @@
-"""Find and replace, and renaming one of a book's names. Both show a preview first."""
+"""The find-and-replace page, which also renames a character or place. Both are previewed first."""
 
 from urllib.parse import urlencode
 
@@ -37,11 +37,12 @@ async def replace_page(context: Context) -> Response:
 
 @pages.post("/books/{book}/replace", replace_page)
 async def replace(context: Context) -> Response:
-    """Apply a previewed replacement. A form that has changed since is previewed again instead."""
+    """Apply a previewed replacement. If the form was edited after the preview, preview it again."""
     form = context.form
     if _replace_query(form) != form["previewed"] or not (wanted := _substitution(form)):
         return context.redirect(f"?{_replace_query(form)}")
-    if "apply" not in form:  # What has been ticked stays so on the preview's other pages.
+    if "apply" not in form:
+        # The user is turning the preview's page. Carry over the matches that are ticked to skip.
         kept = urlencode({"skip": form.all("skip"), "after": form["turn"]}, doseq=True)
         return context.redirect(f"?{_replace_query(form)}&{kept}")
     commit = (await _replace(context, form, wanted, preview=False)).commit
@@ -51,7 +52,7 @@ async def replace(context: Context) -> Response:
 
 
 def _replace_query(fields: Fields) -> str:
-    """Encode what is to be replaced as a query string."""
+    """Encode the form's find-and-replace fields as a query string."""
     names = "name", "old", "new", "find", "replacement", "whole", "case", "exact"
     asked: dict[str, object] = {name: fields.all(name) for name in names}
     for name in ("alternatives", "excluding"):
@@ -71,7 +72,10 @@ def _substitution(fields: Fields) -> Substitution | None:
 async def _replace(
     context: Context, fields: Fields, wanted: Substitution, *, preview: bool
 ) -> Replacement:
-    """Preview or apply a replacement. A preview lists skipped matches too, to be unticked."""
+    """Preview or apply a replacement.
+
+    A preview includes the matches that the user ticked to skip, so that they can be unticked.
+    """
     write = WriteRequest(context["book"], base_commit_id=fields["base"] or None)
     name, skip = fields["name"] or None, [] if preview else fields.all("skip")
     request = ReplaceRequest(write, wanted, name, skip, preview)

@@ -52,7 +52,7 @@ async def progress(context: Context) -> Response:
 
 
 async def unsaved_page(context: Context) -> Response:
-    """Show the cards of a refused form, beside what others have written there since."""
+    """Show the synopses that could not be saved, beside those that others have saved meanwhile."""
     book, cards = await context.book(), []
     for number, mine in _changed_cards(context.form).items():
         present: Sequence[Synopsis] = []

@@ -1,7 +1,8 @@
-"""The search page, which is a team's home page, and the pages of echoes and similar passages.
+"""The search page, which is a team's home page, and the pages of repeated and similar passages.
 
-The search form is posted, and leads to a page of results whose address holds an idempotency key, so
-that reloading it is free. The key is signed, so that a link from elsewhere spends nothing.
+Posting the search form redirects to a results URL that contains an idempotency key, so reloading
+the results costs no more credits. The key is signed, so a link from another site cannot spend
+credits.
 """
 
 import secrets
@@ -49,14 +50,17 @@ OPTIONS = (
     *LITERAL_OPTIONS,
 )
 SEARCH_FIELDS = "query", "by", "auto", "book", *OPTIONS
-KEY_SECONDS = 23 * 3600  # After that, the ledger may have forgotten it.
+# How long a search's idempotency key is accepted. The credit ledger may forget an older key.
+KEY_SECONDS = 23 * 3600
 HITS_A_PAGE = 10
 SIMILAR_HITS = 10
-LONGEST_NAME, LONGEST_FULL_NAME = 2, 5  # They count words, or pairs of Han characters.
-# A character's arc is the best hit of each chapter, in reading order.
+# The longest queries that may be taken for a name, in words. Two Han characters count as a word.
+LONGEST_NAME, LONGEST_FULL_NAME = 2, 5
+# The URL parameters for a character's arc: the best hit of each chapter, in reading order.
 ARC_QUERY = f"by_file=on&in_order=on&hits={MOST_HITS}"
 
-# This maps a hit's id to its scene, the part that is shown, and that part's paragraphs.
+# Maps a hit's id to its whole scene, the part of the scene that is shown, and that part's
+# paragraphs.
 ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
 
 
@@ -89,7 +93,7 @@ async def search_page(context: Context) -> Response:
     )
     chapters = await context.services.files.in_order(caller, asked["book"]) if has_a_book else []
     await context.load_titles([*file_ids, *(one.file_id for one in chapters)])
-    # A knowledge base is not read from start to end.
+    # Show a hit's position in its book, except in a knowledge base, which is not read in order.
     in_books = {one.id for one in books if one.kind is not BookKind.KNOWLEDGE}
     in_books &= {hit.book_id for hit in hits} | {
         one.book_id for one in (found.files if found else ()) if one.matches
@@ -121,7 +125,7 @@ async def search_page(context: Context) -> Response:
 
 
 def _scope(context: Context, asked: Fields) -> Scope:
-    """Read what to search. A range within one book is dropped when all the books are searched."""
+    """Build the search scope from the form. A team-wide search ignores path and name filters."""
     if not asked["book"]:
         return Scope(team_id=context["team"])
     part = (
@@ -144,7 +148,10 @@ def _hit_url(book_id: str, file_id: str, paragraph: int, commit: str | int, mark
 async def _earlier_links(
     context: Context, files: list[FileMatches]
 ) -> Callable[[FileMatches, Occurrence], str]:
-    """Return a function that links to a match in earlier text, at the last commit that had it."""
+    """Return a function that builds the URL of a match in text that was since changed or deleted.
+
+    The URL opens the file at the last commit that contained the text.
+    """
     keys = [(file.book_id, file.since) for file in files if file.matches and not file.current]
     commits = await context.services.library.commits(context.caller, keys) if keys else {}
 
@@ -166,7 +173,10 @@ def _hits_wanted(context: Context) -> int:
 
 
 async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict[int, Links]:
-    """Return what resolves the links in each hit, and in all that is shown with it, by hit id."""
+    """Return, by hit id, the `Links` that resolves links in the hit's text and in its scene.
+
+    The other hits in each hit's group are included.
+    """
     linking = set[str]()
     for hit in hits:
         blocks = [one.block for one in (hit, *hit.others)]
@@ -214,9 +224,10 @@ async def search(context: Context) -> Response:
 
 
 async def _choose_search(context: Context, typed: str) -> str:
-    """Choose between a search by "words" and one by "meaning".
+    """Choose the search mode for a query: "words" (literal) or "meaning" (semantic).
 
-    Words suit a quotation, a name that the books have, a literal option, or a lack of credits.
+    The search is literal if the query is in quotation marks, if it looks like a name and occurs in
+    the books, if a literal-search option is set, or if the team has too few credits.
     """
     team, price = (await context.joined_team()).team, context.services.semantic.prices.search
     if (
@@ -249,7 +260,10 @@ def _message_to_sign(context: Context, fields: Fields, key: str) -> str:
 
 
 def _has_signed_key(context: Context) -> bool:
-    """Say whether the URL has a recent key that this browser signed, and so may spend credits."""
+    """Return whether the URL has a recent idempotency key that was signed for this browser.
+
+    Only such a URL may spend credits.
+    """
     key = context.query["key"]
     return (
         context.has_signed(_message_to_sign(context, context.query, key), context.query["signed"])
@@ -271,13 +285,13 @@ def _question(context: Context, scope: Scope) -> Question:
 
 
 def _literal_query(context: Context, scope: Scope) -> LiteralQuery:
-    text = context.query["query"].strip()  # A phone's keyboard adds a space.
+    text = context.query["query"].strip()  # Phone keyboards often add a trailing space.
     limit = context.page.size(context.services.limits)
     return context.query.request(LiteralQuery, scope=scope, text=text, limit=limit)
 
 
 async def _count_loosely(context: Context, query: LiteralQuery) -> int:
-    """Count what a search that found nothing would find with `loose`."""
+    """Count the matches that `query` would have with `loose` on, to suggest when it found none."""
     if query.loose:
         return 0
     wider = replace(query, limit=1, exact=False, loose=True)

@@ -45,7 +45,7 @@ async def members_page(context: Context, link: str | None = None) -> Response:
 
 
 async def _filtered_members(context: Context, team_id: str) -> Page[Membership]:
-    """Search and sort all the members."""
+    """Return a page of the team's members, filtered and sorted by the URL's `find` and `order`."""
     services, caller = context.services, context.caller
     members = await context.whole_list(services.members.pages, team_id)
     users = await services.users.by_id(caller, [member.user_id for member in members])
@@ -134,7 +134,7 @@ async def remove_member(context: Context) -> Response:
 
 
 async def _restricted_books(context: Context, team_id: str) -> list[tuple[Book, list[str]]]:
-    """Return each restricted book, with the group names and addresses that have access to it."""
+    """Return each restricted book, with the names of groups and emails of members given access."""
     services, caller = context.services, context.caller
     books = [
         one
@@ -159,7 +159,7 @@ async def _restricted_books(context: Context, team_id: str) -> list[tuple[Book, 
 
 @pages.get("/")
 async def home(context: Context) -> Response:
-    """Redirect to the team that was last opened, or else the first, or else the list of teams."""
+    """Redirect to the last team opened, or else the user's first team, or else the team list."""
     teams, caller = context.services.teams, context.caller
     last = await teams.by_id(caller, [context.request.cookies.get(TEAM_COOKIE, "")])
     found = last or (await teams.mine(caller, PageRequest(1))).items

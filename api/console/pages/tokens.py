@@ -13,8 +13,6 @@ pages = Pages()
 
 SCOPES = {"read": Scope(read_only=True), "write": Scope(), "full": Scope(full_access=True)}
 
-# A browser applies `form-action` to the redirects after a form, which here lead to the client.
-
 
 @pages.get("/tokens")
 async def tokens_page(context: Context, secret: str | None = None) -> Response:

@@ -1,4 +1,4 @@
-"""Uploading files into a book, and the report of what became of each."""
+"""The page that uploads files into a book, and the report of what happened to each file."""
 
 import secrets
 
@@ -42,7 +42,7 @@ async def upload(context: Context) -> Response:
 
 @pages.get("/books/{book}/upload/{report}")
 async def report_page(context: Context) -> Response:
-    """Show an import's report. It is kept for a day, for the browser that uploaded only."""
+    """Show an import's report. It is kept for a day, and only the uploading browser can see it."""
     services, book = context.services, await context.book()
     if (kept := await services.receipts.kept(_report_secret(context, context["report"]))) is None:
         return context.redirect(f"/books/{book.id}/history")

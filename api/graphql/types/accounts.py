@@ -1,4 +1,4 @@
-"""Signing in, access tokens, and recovering, proving and closing an account."""
+"""Signing in, access tokens, password resets, email verification, and closing an account."""
 
 from datetime import datetime
 from typing import Annotated

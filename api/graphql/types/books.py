@@ -157,7 +157,10 @@ class File(Node):
         return text and info.context.count_text(text)
 
     async def _excerpt(self, info: Info, numbers: range) -> Excerpt | None:
-        """Read paragraphs from the index, or else parse the file. Return None if it is withheld."""
+        """Load paragraphs from the index, or else by parsing the file.
+
+        Return None if the caller may not read the file's text.
+        """
         service = info.context.services.paragraphs
         if found := await info.context.load(service.indexed, self.row, numbers):
             return found

@@ -1,4 +1,4 @@
-"""Groups of members, to which a restricted book can be given."""
+"""Groups of members, which can be given access to a restricted book."""
 
 from typing import Annotated
 

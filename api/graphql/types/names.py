@@ -1,4 +1,4 @@
-"""A book's characters and places, and where it mentions them."""
+"""A book's characters and places, and where the book mentions them."""
 
 from typing import Annotated
 

@@ -17,7 +17,7 @@ from api.graphql.types.groups import Group
 from api.graphql.types.teams import Invitation, load_team
 from api.graphql.types.users import load_user
 
-# Both tables are keyed by the prefix of an id.
+# `LOADERS` and `TYPES` are both keyed by an id's prefix, such as "bk" for a book.
 LOADERS: dict[str, Callable[[Info, str], Awaitable[Node | None]]] = {
     "bk": load_book,
     "tm": load_team,

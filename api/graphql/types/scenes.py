@@ -1,4 +1,4 @@
-"""Scenes, their synopses, and how many have one."""
+"""Scenes, their synopses, and a book's progress towards a synopsis for every scene."""
 
 from typing import Annotated
 

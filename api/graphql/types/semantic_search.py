@@ -1,4 +1,4 @@
-"""Semantic search, and passages that are like each other."""
+"""Semantic search, and the queries for similar and nearly repeated passages."""
 
 import hashlib
 from typing import Annotated

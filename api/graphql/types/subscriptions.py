@@ -1,4 +1,4 @@
-"""The subscriptions. One that watches a book ends in NOT_FOUND when access to the book ends."""
+"""The subscriptions. A subscription to a book ends with NOT_FOUND if the caller loses access."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
