@@ -1,6 +1,7 @@
 """The commands that work on a book through the API: import, export, sync and synopses."""
 
 import base64
+import enum
 import shutil
 import sys
 import tempfile
@@ -157,6 +158,11 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
             ) from None
 
 
+class SyncSide(enum.StrEnum):
+    SOURCE = "folder"
+    BOOK = "book"
+
+
 @commands.command("sync")
 def sync_folder(
     folder: Annotated[
@@ -170,7 +176,7 @@ def sync_folder(
     ] = False,
     watch: Annotated[bool, flag("--watch", "Go on, as either side changes.")] = False,
     prefer: Annotated[
-        Side | None,
+        SyncSide | None,
         typer.Option(case_sensitive=False, help="Whose text settles each conflict."),
     ] = None,
 ) -> None:
@@ -181,7 +187,8 @@ def sync_folder(
     if watch and (dry_run or prefer):
         raise CommandError("--watch goes with neither --dry-run nor --prefer.")
     client = Client.from_settings(read_settings())
-    run(client, folder, Options(book, message, dry_run, prefer), watch=watch)
+    side = Side[prefer.name] if prefer else None
+    run(client, folder, Options(book, message, dry_run, side), watch=watch)
 
 
 @commands.command()

@@ -51,6 +51,7 @@ class Segment:
         self._file.truncate(size)
         self._mapped = memoryview(mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ))
         self.size, self.used = size, 0
+        self.keys = set[Hashable]()  # Every key written here, even if it has a newer entry now.
 
     def append(self, data: memoryview) -> memoryview:
         start, self.used = self.used, self.used + _aligned(len(data))
@@ -111,17 +112,18 @@ class Overflow:
         if written is None:
             return
         self._entries[key] = written
+        written.segment.keys.add(key)
         if written.segment not in self._segments:
             self._segments.append(written.segment)
         while sum(segment.used for segment in self._segments) > self._most_bytes:
             self._drop(random.choice(self._segments))
 
     def held(self) -> list[Hashable]:
-        return list(self._entries)
+        return [key for segment in self._segments for key in segment.keys]
 
     def erase(self, keys: Collection[Hashable]) -> None:
         """Free these entries' disk space, which drops everything else in their segments too."""
-        for segment in {self._entries[key].segment for key in keys if key in self._entries}:
+        for segment in [one for one in self._segments if not one.keys.isdisjoint(keys)]:
             self._drop(segment)
 
     def _drop(self, gone: Segment) -> None:

@@ -169,7 +169,7 @@ def pack(loaded: LoadedIndex) -> bytes:
     index, arrangement, file = loaded.index, loaded.arrangement, io.BytesIO()
     arrays: list[Any] = [
         np.frombuffer(json.dumps(index.vocabulary.by_initial).encode(), np.uint8),
-        *(index.passages, index.chunks, index.vectors, index.centre),
+        *(index.vectors, index.passages, index.chunks, index.centre),
         *(arrangement.order, arrangement.synopsis_of, loaded.scenes),
         *(getattr(one, field.name) for one in (index.words, index.pairs) for field in fields(one)),
     ]
@@ -190,8 +190,10 @@ async def read_snapshots(tx: Runner, books: Sequence[IndexedBook]) -> dict[str, 
 
 
 def _unpack(row: Record) -> LoadedIndex:
-    arrays = _arrays_in(row["arrays"])
-    by_initial, passages, chunks, vectors, centre, order, synopses, scenes, *postings = arrays
+    by_initial, vectors, *others = _arrays_in(row["arrays"])
+    # A search keeps these after it has let the vectors go, and a view would keep the whole row.
+    passages, chunks, centre, order, synopses, scenes = map(np.copy, others[:6])
+    postings = others[6:]
     half = len(postings) // 2
     words, pairs = Postings(*postings[:half]), Postings(*postings[half:])
     vocabulary = Vocabulary(json.loads(by_initial.tobytes()))
@@ -291,6 +293,8 @@ async def load(
 async def add_scenes(db: Database, who: Identity, loaded: LoadedIndex) -> LoadedIndex:
     async with db.transaction(who) as tx:
         scenes = await scenes_where(tx, FileVersion.book_id == loaded.book_id)
+    if len(loaded.arrangement.order) and not scenes:
+        return loaded  # The caller has just lost access, or the last file has just gone.
     return replace(loaded, scenes=await asyncio.to_thread(_scene_numbers, loaded.index, scenes))
 
 
@@ -331,6 +335,8 @@ async def _write_snapshot(db: Database, team_id: str, book_id: str) -> None:
         return
     book = IndexedBook.of(rows[0])
     loaded = await add_scenes(db, worker, await load(db, worker, book, None))
+    if loaded.scenes is None:
+        return
     arrays = await asyncio.to_thread(pack, loaded)
     async with locked_index(db, worker, book_id) as (tx, index):
         # If text was erased meanwhile, the snapshot may contain it and must not be saved.

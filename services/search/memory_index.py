@@ -105,7 +105,7 @@ class MemoryIndex:
 
         Existing synopses whose passage ids are not in `synopses` are dropped.
         """
-        new = MemoryIndex.of(rows, self.centre if len(self.centre) else None)
+        new = MemoryIndex.of(rows, self.centre.copy() if len(self.centre) else None)
         kept = ~np.isin(self.passages["id"], [row["id"] for row in rows])
         kept &= ~self.passages["is_synopsis"] | np.isin(self.passages["id"], synopses)
         chunks = np.repeat(kept, self.passages["chunks"])

@@ -450,3 +450,13 @@ def test_a_watched_folder_follows_both_sides_alone_and_outlasts_being_unmounted(
             assert owner.head(book) == head
         finally:
             watcher.kill()
+
+
+@pytest.mark.parametrize(("side", "text"), [("folder", "Mine."), ("book", "Theirs.")])
+def test_the_command_settles_a_conflict_for_the_side_that_it_prefers(
+    cli, owner, book, vault, side, text
+):
+    vault.write({"notes/b.md": "Mine."})
+    owner.write(book, {"notes/b.md": "Theirs."})
+    cli.output("sync", vault.root, "--prefer", side)
+    assert owner.contents(book)["notes/b.md"] == text

@@ -1,5 +1,6 @@
 import asyncio
 import random
+import weakref
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,3 +65,16 @@ def test_a_team_past_the_cache_is_not_loaded_again_and_still_sees_edits_and_mark
         user.indexed(books[1])
         user.mark(books[0], "a.md")
         assert found() == (["Sea fog."], 1)
+
+
+def test_erasing_an_entry_also_frees_its_earlier_copy_on_disk():
+    async def scenario():
+        cache = Cache(100, 1_000_000)
+        await cache.keep("a", Entry(np.arange(1000)))
+        segment = weakref.ref(cache._overflow._last)
+        await cache.keep("a", Entry(np.arange(1)))
+        assert segment()
+        await cache.erase(cache.held())
+        return segment(), cache.held()
+
+    assert asyncio.run(scenario()) == (None, [])

@@ -154,3 +154,14 @@ def test_in_a_large_library_the_best_books_keep_their_exact_scores(owner, team, 
     monkeypatch.setattr(ranking, "_total", lambda *given: in_full.append(1) or total(*given))
     assert owner.ask(None, "grey sea", teamToken=team, limit=2)["hits"] == exact
     assert len(in_full) == 8 + 4
+
+
+def test_only_the_vectors_and_postings_keep_a_snapshots_row_in_memory(pasaje, owner, team):
+    book = owner.indexed(owner.new_book(team, FILES))
+    write_snapshots(pasaje)
+    restart(pasaje)
+    owner.ask(book, "sea")
+    loaded = pasaje.services.cache_invalidator.cache.get(book, loading.LoadedIndex)
+    index, updated = loaded.index, loaded.index.updated([], [])
+    kept = index.passages, index.chunks, loaded.arrangement.order, loaded.scenes, updated.centre
+    assert [array.flags.owndata for array in (index.vectors, *kept)] == [False, *[True] * 5]
