@@ -1,6 +1,7 @@
 """Exports a book at any commit, as a zip, a .docx or an .epub.
 
-A zip holds the files byte for byte, and is written as it is sent. Pandoc writes the others.
+A zip holds the files byte for byte, and is streamed while it is written. Pandoc writes the .docx
+and the .epub.
 """
 
 import asyncio
@@ -54,11 +55,12 @@ async def write_document(
     kind: str,
     limits: Limits,
 ) -> bytes:
-    """Write the texts as one document. Pandoc gets the paragraphs that a reader sees, in HTML."""
+    """Convert the texts to one .docx or .epub. Pandoc gets their visible paragraphs as HTML."""
     with tempfile.TemporaryDirectory() as folder:
         names: list[str] = []
         async for text, file_format in texts:
-            # Word has the title at the top of the first page, where the book may have it too.
+            # A .docx already opens with the book's title, so drop a first paragraph that repeats
+            # it.
             repeated = book_title if kind == "docx" and not names else None
             names.append(f"{len(names)}.html")
             html = await asyncio.to_thread(_as_html, text, file_format, repeated)
@@ -66,7 +68,8 @@ async def write_document(
         command = pandoc.command(
             limits.max_import_memory_bytes,
             *("--from=html", f"--to={kind}", "--output=-"),
-            *("--file-scope", f"--metadata=title:{book_title}"),  # Each file has its own notes.
+            # --file-scope keeps each file's footnotes separate.
+            *("--file-scope", f"--metadata=title:{book_title}"),
             *names,
         )
         try:
@@ -101,7 +104,10 @@ def _as_html(text: str, file_format: Format, repeated_title: str | None) -> str:
     called &= {one.value for block in blocks for one in block.elements if one.tag == "note"}
 
     def parts(*, are_notes: bool) -> Iterator[tuple[Block, Element]]:
-        """Yield the notes, or the rest. A note that nothing calls stays where it is written."""
+        """Yield the footnotes if `are_notes`, and otherwise all the other elements.
+
+        A footnote that nothing refers to counts as body text, so it stays where it is written.
+        """
         for block in blocks:
             for element in block.elements:
                 if are_notes == (element.tag == "note" and element.value in called):
@@ -133,8 +139,12 @@ class _Notes(Writer):
 def _joined(
     text: str, parts: Iterable[tuple[Block, Element]], writer: Callable[[str], Writer]
 ) -> Iterator[str]:
-    """Write a list, a table or a piece of code as one element, however many paragraphs it is."""
-    left_open: list[tuple[Element, str]] = []  # With their closing tags, outermost first.
+    """Yield the HTML of `parts`, merging elements that span several paragraphs.
+
+    A list, a table or a code block becomes one HTML element.
+    """
+    # The open elements and their closing tags, outermost first.
+    left_open: list[tuple[Element, str]] = []
     end = 0
     for block, element in parts:
         kept = _still_open([one for one, _ in left_open], first_branch([element]))
@@ -148,7 +158,10 @@ def _joined(
 
 
 def _still_open(earlier: list[Element], branch: list[Element]) -> int:
-    """Count the elements that go on. A list starts afresh where its numbers jump."""
+    """Count the open elements in `earlier` that continue into the next paragraph's `branch`.
+
+    A numbered list does not continue if its item numbers jump.
+    """
     for depth, (before, now) in enumerate(zip(earlier, branch, strict=False)):
         if now.tag == before.tag == "li" and not now.continued and before.value and now.value:
             return depth if now.value == before.value + 1 else depth - 1
@@ -164,7 +177,7 @@ def _last_branch(node: Node) -> list[Element]:
 
 
 class ZipBuffer(io.RawIOBase):
-    """A buffer for what the zip has written and the caller has not yet been sent."""
+    """Buffers the bytes that `ZipFile` has written until they are sent to the client."""
 
     def __init__(self) -> None:
         self._chunks: list[bytes] = []
@@ -204,7 +217,11 @@ class Exporter:
     async def export(
         self, caller: Caller, book_id: str, commit_id: str | None, kind: str
     ) -> Export:
-        """Export a book. Each kind is a zip, whose comment names the files that are withheld."""
+        """Export a book in the format `kind`.
+
+        All three formats are zip archives. The archive's comment lists the confidential files that
+        were withheld from the caller.
+        """
         if (kind := kind.lower()) not in MEDIA_TYPES:
             raise Invalid(Reason.UNKNOWN_EXPORT_FORMAT, "format")
         snapshot = await self._snapshot(caller, book_id, commit_id)

@@ -19,7 +19,8 @@ from services.text.paths import composed, extension
 
 ENCRYPTED_FLAG = 0x1
 UTF8_FLAG = 0x800
-OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"  # Holds an old .doc or .xls, or a .docx with a password.
+# The signature of an old .doc or .xls, or of a password-protected .docx.
+OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 NAME_ENCODINGS = ("utf-8", "cp850", "cp437", "cp1252", "gb18030", "big5")
 MARKUP = {"xml", "xhtml", "html", "htm"}
 LEAVES_ITS_FOLDER = re.compile(r"^([A-Za-z]:)?/|(^|/)\.\.(/|$)")
@@ -36,7 +37,7 @@ class Member:
 
 
 class Archive:
-    """A zip, or a document that is one, with its members' paths decoded and checked."""
+    """A zip file, or a zip-based document such as a .docx, with decoded and checked paths."""
 
     def __init__(self, name: str, data: bytes) -> None:
         self.name = name
@@ -64,7 +65,7 @@ class Archive:
     def read(self, member: Member) -> bytes:
         try:
             with self._zip.open(member.info) as file:
-                # Asking for the declared size keeps a header that lies from inflating more.
+                # Read little more than the declared size, in case the header understates it.
                 return file.read(member.info.file_size + 1)
         except NotImplementedError:
             raise Invalid(Reason.ARCHIVE_COMPRESSION, path=self.name, part=member.path) from None
@@ -78,7 +79,8 @@ class Archive:
         path = entry.orig_filename
         if not entry.flag_bits & UTF8_FLAG:
             path = _raw_name(entry).decode(codec_of(self.guessed_names or "UTF-8"), "replace")
-        # Only after decoding: in Big5 and GBK, a backslash's byte can be half of a character.
+        # Replace backslashes only after decoding: in Big5 and GBK, the byte for a backslash can be
+        # half of a character.
         path = composed(path).replace("\\", "/")
         if LEAVES_ITS_FOLDER.search(path):
             raise Invalid(Reason.ARCHIVE_PATH_ESCAPES, path=self.name, part=path[:200])
@@ -88,11 +90,15 @@ class Archive:
 
 
 def _raw_name(entry: ZipInfo) -> bytes:
-    return entry.orig_filename.encode("cp437")  # Undoes zipfile's reading of an unflagged name.
+    # zipfile decodes a name without the UTF-8 flag as cp437.
+    return entry.orig_filename.encode("cp437")
 
 
 class Unpacker:
-    """Opens an import's archives, and refuses a zip bomb by its declared size before inflating."""
+    """Opens an import's archives, and enforces the limits on their size and number of files.
+
+    Declared sizes are checked before anything is decompressed, to refuse zip bombs.
+    """
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -142,15 +148,18 @@ class File:
 
 
 class Shown(NamedTuple):
-    """The paragraphs that a reader sees, found without the converter so as to check it."""
+    """The visible paragraphs of one part of a document.
 
-    part: str  # The part of the file that has them.
+    They are extracted independently of the converter, to detect text that the conversion loses.
+    """
+
+    part: str  # The name of the part, such as word/document.xml.
     paragraphs: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Document:
-    """A source as text. Only an EPUB has several parts."""
+    """The text converted from one uploaded file. Only an EPUB has several `parts`."""
 
     parts: list[str]
     title: str | None = None
@@ -159,10 +168,10 @@ class Document:
 
 
 def guessed(encoding: str | None) -> list[Message]:
-    """Make the warning that an encoding was guessed, if one was."""
+    """Return a warning that `encoding` was guessed, or an empty list if `encoding` is None."""
     return [Message.of(Reason.ENCODING_GUESSED, encoding=encoding)] if encoding else []
 
 
 def dropped(count: int, reason: Reason) -> list[Message]:
-    """Make the warning that `count` things were dropped, if any were."""
+    """Return a warning that `count` items were dropped, or an empty list if `count` is 0."""
     return [Message.of(reason, count=count)] if count else []

@@ -1,4 +1,4 @@
-"""Finds what earlier imports gave for each file, which is the base of the next import's merge."""
+"""Finds the merge base for each re-imported file: the text that an earlier import supplied."""
 
 import asyncio
 from collections import defaultdict
@@ -14,20 +14,21 @@ from services.books.locking import LockedBook
 from services.text.paths import reading_order
 from services.text.recognition import builds_on
 
-MOST_LATER_IMPORTS = 20  # A copy is compared with at most this many imports by other people.
+# When choosing a merge base, consider at most this many later imports by other users.
+MOST_LATER_IMPORTS = 20
 
 Stored = FileVersion | ImportedFile
 
 
 class Texts:
-    """A cache that reads each text once, since reading a confidential one is audited."""
+    """Caches file contents, because each read of a confidential file is audited."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
         self._read: dict[ContentKey, str | None] = {}
 
     async def load(self, wanted: Iterable[Stored]) -> None:
-        """Read many texts in one statement, ahead of `of`."""
+        """Cache many texts with one query, so that later calls to `of` need no query."""
         if keys := set(map(content_key, wanted)) - self._read.keys():
             self._read |= dict.fromkeys(keys) | await read_contents(self._tx, keys)
 
@@ -40,7 +41,7 @@ class Texts:
 
 
 class EarlierSource:
-    """A document that has been imported, by anyone and under any name."""
+    """The import history of one document, across all users and all the names it has had."""
 
     def __init__(
         self, imported: list[ImportedFile], versions: dict[str, FileVersion], user_id: str
@@ -60,11 +61,11 @@ class EarlierSource:
             if (given[-1].path != given[-1].source_path) == self.has_chapters
         }
         own = {one.file_id: one for one in imported if one.user_id == user_id}
-        # The files that the caller's own copy had, and then lacked.
+        # The files that the caller once imported, but that a later import of theirs omitted.
         self.removed = {file_id for file_id, one in own.items() if one.is_lacking}
 
     def own(self, file_id: str) -> ImportedFile | None:
-        """Return what the caller last imported for the file."""
+        """Return the record of the caller's latest import of the file, or None."""
         given = reversed(self._given.get(file_id, []))
         return next((one for one in given if one.user_id == self._user_id), None)
 
@@ -76,7 +77,11 @@ class EarlierSource:
         return {one.id for one in self._given.get(file_id, [])}
 
     def copies(self) -> list[tuple[ImportedFile, ...]]:
-        """List the source as the caller last gave it, as first given, and as the book has it."""
+        """List up to three versions of the document, each as its imported files in reading order.
+
+        They are the caller's latest import, the first import by anyone, and the latest import of
+        each file that is still in the book.
+        """
         first = min(given[0].id for given in self._given.values())
         copies = (
             [own for one in self.files.keys() - self.removed if (own := self.own(one))],
@@ -87,16 +92,21 @@ class EarlierSource:
         return list(dict.fromkeys(map(tuple, ordered)))
 
     def candidates(self, file_id: str) -> list[ImportedFile]:
-        """List the possible bases: the caller's last import, or else the first, and later ones."""
+        """List the imports that may be the file's merge base, oldest first.
+
+        The list starts with the caller's latest import, or with the first import if the caller has
+        none. The most recent of the later imports follow.
+        """
         given, own = self._given[file_id], self.own(file_id)
         start = given.index(own) if own else 0
         return [given[start], *given[start + 1 :][-MOST_LATER_IMPORTS:]]
 
     async def base_for(self, file_id: str, text: str, texts: Texts) -> ImportedFile | None:
-        """Return the import that a file's new text was made from, unless that is withheld.
+        """Return the earlier import that `text` was edited from, or None if its text is withheld.
 
-        A colleague's later import counts only if the text has what that one added. Otherwise a
-        stale copy would seem to delete it.
+        A colleague's later import is chosen only if `text` contains what that import added.
+        Otherwise, importing an outdated copy would look like a deletion of the colleague's
+        additions.
         """
         first, *later = self.candidates(file_id)
         base, earlier = first, await texts.of(first)
@@ -113,13 +123,14 @@ class EarlierSource:
 
 
 class Bases:
-    """A book's earlier imports by source, with the last version of each of its files."""
+    """A book's earlier imports, grouped by document, and the latest version of each book file."""
 
     def __init__(
         self, held: LockedBook, imported: Iterable[ImportedFile], versions: Iterable[FileVersion]
     ) -> None:
         self.texts = Texts(held.tx)
-        self.versions = {version.file_id: version for version in versions}  # Deleted files' too.
+        # This includes deleted files.
+        self.versions = {version.file_id: version for version in versions}
         user_id = held.permissions.caller.user_id
         by_source = defaultdict[str, list[ImportedFile]](list)
         for one in imported:
@@ -142,7 +153,7 @@ class Bases:
         return [version for version in self.versions.values() if version.until is None]
 
     async def text_to_match(self, imported: ImportedFile, texts: Texts) -> str:
-        """Return the text that was imported, or the file's own text if that is withheld."""
+        """Return the imported text or, if it is withheld, the text of the file's latest version."""
         if (given := await texts.of(imported)) is not None:
             return given
         return await texts.of(self.versions[imported.file_id]) or ""

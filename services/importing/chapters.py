@@ -1,4 +1,4 @@
-"""Cuts one long text into chapters, keeping each footnote with the chapter that calls it."""
+"""Splits a long text into chapters, keeping each footnote with the chapter that refers to it."""
 
 import bisect
 import itertools
@@ -26,13 +26,19 @@ Parsed = Sequence[tuple[Span, list[Element]]]  # Each paragraph of a text.
 
 BLANK_LINES = re.compile(r"(?:[ \t\r]*+\n)*+")
 
-NUMBERED = "number"  # The kind of a heading that has a numeral and no word for what it counts.
+# The kind of a heading that has a numeral but no word such as "chapter" or "part".
+NUMBERED = "number"
 SENTENCE_ENDS = tuple(".!?…:\"'”’»)。！？」』")
-SHORTEST_CHAPTER = 200  # Less may be only the rest of an entry in a table of contents.
+# In characters. A heading with less text under it may be an entry in a table of contents.
+SHORTEST_CHAPTER = 200
 
 
 def cut_with_footnotes(text: str, starts: list[int], parsed: Parsed) -> list[str]:
-    """Cut the text. A footnote moves to the first piece that calls it, unless its own does."""
+    """Split `text` at the offsets `starts`, and move footnotes to the pieces that refer to them.
+
+    A footnote stays in its own piece if that piece refers to it. Otherwise it moves to the first
+    piece that does.
+    """
     callers = defaultdict[int, dict[int, None]](dict)
     for (origin, _), elements in parsed:
         for call in calls_outside_notes(elements):
@@ -53,7 +59,10 @@ def cut_with_footnotes(text: str, starts: list[int], parsed: Parsed) -> list[str
 
 
 def _footnote_spans(text: str, parsed: Parsed) -> list[tuple[int, Span]]:
-    """List each footnote's number and place. One may be several paragraphs, or part of one."""
+    """List each footnote's number and span.
+
+    A footnote may cover several paragraphs, or only part of a paragraph.
+    """
     found: list[tuple[int, Span]] = []
     for (origin, end), elements in parsed:
         searched = origin
@@ -78,15 +87,16 @@ def _append_notes(notes: list[str], piece: str) -> str:
 class Heading:
     start: int
     end: int
-    label: str  # Such as "chapter 4". Empty for one that is only marked as a heading.
-    level: int = 0  # 0 for a line that is not marked.
+    label: str  # Such as "chapter 4". Empty for a Markdown heading that has no such words.
+    level: int = 0  # The Markdown heading level, or 0 for a line without heading markup.
     body: int = 0  # Characters before the next heading.
-    is_titled: bool = False  # A numeral with words after it, as an item of a list is too.
+    # True for a numeral followed by words, which could also be a list item.
+    is_titled: bool = False
     reads_as_prose: bool = False
 
     @property
     def kind(self) -> str:
-        """The word that tells a part from a chapter."""
+        """The word in the label that gives the type of division, such as "part" or "chapter"."""
         if is_han(self.label[0]):
             return self.label[-1] if self.label[0] == "第" else self.label[0]
         return "part" if self.label.endswith((" part", " parte")) else self.label.split()[0]
@@ -97,7 +107,10 @@ class Heading:
 
 
 def split_chapters(text: str, *, is_markdown: bool) -> tuple[str, list[str]]:
-    """Return the front matter and the chapters. With under two, all is front matter."""
+    """Return the text before the first chapter, and the list of chapters.
+
+    If fewer than two chapters are found, return the whole text and an empty list.
+    """
     spans = list(paragraph_spans(text, Format.MARKDOWN)) if is_markdown else []
     parsed = list(zip(spans, markdown.parse(text, spans), strict=True)) if spans else []
     starts = _chapter_starts(text, parsed)
@@ -113,19 +126,19 @@ def _chapter_starts(text: str, parsed: Parsed) -> list[int]:
     marked = list(_marked_headings(text, parsed))
     chosen = _at_chapter_level(marked)
     if sum(heading.body > 0 for heading in _with_body_lengths(chosen, text)) < 2:
-        chosen = []  # They are only a title page and a repeat of the title.
+        chosen = []  # The headings are only a title page and a repeat of the title.
     skipped = sorted([*((one.start, one.end) for one in marked), *_code_and_asides(parsed)])
     plain = _without_prose(list(_unmarked_headings(text, skipped)))
     named = _without_contents([heading for heading in plain if heading.kind != NUMBERED], text)
     if sum(not OUTSIDE_THE_CHAPTERS.match(heading.label) for heading in named) < 2:
-        # Bare numerals more often number scenes, so they are the last resort.
+        # Bare numerals usually number scenes, so treat them as chapters only as a last resort.
         named = named if chosen else _by_numerals(plain, text)
     if len(named) > len(chosen):
         chosen = sorted([*chosen, *named], key=lambda heading: heading.start)
     if len(chosen) > 2 and not chosen[0].label and chosen[1].label:
         del chosen[0]  # The book's title, which is front matter.
     chosen = _with_body_lengths(chosen, text)
-    # A part's heading, with nothing under it, opens its first chapter.
+    # A part heading with no text under it goes into the same file as its first chapter.
     return [h.start for h in chosen[:1]] + [
         heading.start
         for above, heading in itertools.pairwise(chosen)
@@ -159,7 +172,8 @@ def _unmarked_headings(text: str, skipped: list[Span]) -> Iterator[Heading]:
             skipped, start + whole_line.index(line)
         ):
             if label := _label(line):
-                # Otherwise it is a wrapped sentence that happens to start a line with "chapter 3."
+                # Check the line above, to rule out a wrapped sentence in which a line happens to
+                # start with "chapter 3."
                 if not above or is_han(line[0]) or _may_precede_heading(above, line):
                     is_prose = _reads_as_prose(line, below.strip())
                     yield Heading(start, end, label, reads_as_prose=is_prose)
@@ -185,7 +199,7 @@ def _number_and_title(above: str, line: str, below: str) -> re.Match[str] | None
 
 
 def _label(title: str) -> str:
-    """Return the words that make a title a chapter's, such as "chapter 4", or else ""."""
+    """Return the chapter label that starts `title`, such as "chapter 4", or "" if it has none."""
     title = title.strip("*_ ").replace("*", "")
     title = title.removeprefix("正文").lstrip(" \u3000【")
     matches = (pattern.match(title) for pattern in (CHAPTER_HEADING, OUTSIDE_THE_CHAPTERS))
@@ -194,7 +208,11 @@ def _label(title: str) -> str:
 
 
 def _without_prose(headings: list[Heading]) -> list[Heading]:
-    """Drop headings that read as sentences, unless most do or theirs is the next number."""
+    """Drop the headings that look like sentences.
+
+    Such a heading is kept if most headings of its kind look like sentences, or if it has the next
+    number in the sequence.
+    """
     doubts = Counter((heading.kind, heading.reads_as_prose) for heading in headings)
     sure = {heading.label for heading in headings if not heading.reads_as_prose}
     kept, last = [], dict[str, int]()
@@ -208,7 +226,11 @@ def _without_prose(headings: list[Heading]) -> list[Heading]:
 
 
 def _by_numerals(headings: list[Heading], text: str) -> list[Heading]:
-    """Choose the numbered headings. Titled ones must count up from 1, as a list soon fails to."""
+    """Choose the chapter headings in a text that numbers its chapters with numerals.
+
+    Numerals followed by a title must count up from 1 through the text, which rules out most list
+    items.
+    """
     named = [heading for heading in headings if heading.kind != NUMBERED]
     titled: list[Heading] = []
     for heading in _without_contents([heading for heading in headings if heading.is_titled], text):
@@ -221,7 +243,11 @@ def _by_numerals(headings: list[Heading], text: str) -> list[Heading]:
 
 
 def _at_chapter_level(marked: list[Heading]) -> list[Heading]:
-    """Keep the headings down to the level that says "Chapter", or the first that has several."""
+    """Drop the headings that are deeper than the chapter level.
+
+    The chapter level is the deepest level with several labels such as "Chapter 3". If there is no
+    such level, it is the shallowest level with several headings.
+    """
     levels = Counter(heading.level for heading in marked)
     labelled = Counter(heading.level for heading in marked if heading.label)
     repeated = [level for level, count in labelled.items() if count > 1]

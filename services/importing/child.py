@@ -33,7 +33,7 @@ def main() -> None:
         os._exit(NEEDS_PANDOC)
     except MemoryError:
         os._exit(OUT_OF_MEMORY)
-    os._exit(0)  # Freeing a large tree, node by node, would only keep the caller waiting.
+    os._exit(0)  # Skip Python's cleanup, since freeing a large parse tree would delay the parent.
 
 
 def _limit_resources(limits: Limits) -> None:
@@ -43,7 +43,8 @@ def _limit_resources(limits: Limits) -> None:
         if process.memory_info().rss > limits.max_import_memory_bytes:
             os._exit(OUT_OF_MEMORY)
 
-    # Python can spin for ever when it is denied memory, so the kernel's limit is a last resort.
+    # Poll the memory use on a timer. Python can loop for ever when an allocation fails, so the
+    # kernel's limit is only a last resort.
     signal.signal(signal.SIGALRM, check_memory)
     signal.setitimer(signal.ITIMER_REAL, MEMORY_CHECK_SECONDS, MEMORY_CHECK_SECONDS)
     ceilings = {
@@ -53,7 +54,7 @@ def _limit_resources(limits: Limits) -> None:
         resource.RLIMIT_CORE: 0,  # A core dump would hold confidential text.
     }
     for name, ceiling in ceilings.items():
-        with suppress(ValueError):  # It is lower already, or this is macOS and it is RLIMIT_AS.
+        with suppress(ValueError):  # The limit is already lower, or macOS refuses to set RLIMIT_AS.
             resource.setrlimit(name, (ceiling, ceiling))
 
 

@@ -1,4 +1,4 @@
-"""Converts uploads to text. This is the work that `isolation` keeps in a process of its own."""
+"""Converts uploads to text. The `isolation` module runs this code in a child process."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -42,7 +42,8 @@ class Job:
     in_script_book: bool
     limits: Limits
     pandoc: Pandoc
-    also_split: frozenset[str] = frozenset()  # Sources, by name or by the path they would have.
+    # Files to split even without `split_chapters`, by uploaded name or by converted path.
+    also_split: frozenset[str] = frozenset()
     skip_unreadable: bool = False
 
 
@@ -50,12 +51,16 @@ class Conversion:
     """Converts a job's uploads, and reports on each file that it leaves out."""
 
     def __init__(self, job: Job, announce: Callable[[str], None]) -> None:
-        """Call `announce` before reading each file, so that a crash can be traced to it."""
+        """`announce` is called with each file's name before the file is read.
+
+        The parent process can then name the file that caused a crash.
+        """
         self._job, self._limits, self._announce = job, job.limits, announce
         self._unpacker = Unpacker(job.limits)
         self._names = Names()
         self._files = self._bytes = 0
-        self._places: dict[str, str] = {}  # For each source's path, that without Notion's ids.
+        # Maps each source's path to the same path without Notion's ids.
+        self._places: dict[str, str] = {}
         self._notion_ids: set[str] = set()
         self._unreadable: list[ReportLine] = []
         self._has_others = len(job.uploads) > 1
@@ -63,7 +68,7 @@ class Conversion:
     def run(self) -> Iterator[Converted | ReportLine]:
         job, listing = self._job, Listing(self._unpacker, self._unless_unreadable)
         if job.encoding:
-            codec_of(job.encoding)  # Refuses an unknown one, even if no file needs it.
+            codec_of(job.encoding)  # Refuse an unknown encoding, even if no file needs it.
         sources = listing.sources(job.uploads, in_script_book=job.in_script_book)
         yield from listing.left
         sources.sort(key=_precedence)
@@ -74,7 +79,8 @@ class Conversion:
         for source in sources:
             check_size(source.name, source.size, self._limits, split_chapters=self._splits(source))
 
-        # A text keeps its own path. A converted or unpacked file is renamed if they clash.
+        # A file that needs no conversion keeps its path. A converted or unpacked file is renamed if
+        # its path is already taken.
         owners: dict[str, Source] = {}
         for source in sources:
             if extension(source.path) not in NOT_TEXTS:
@@ -94,7 +100,7 @@ class Conversion:
 
     @contextmanager
     def _unless_unreadable(self, name: str) -> Iterator[None]:
-        """Refuse the import for a file that cannot be read, or leave it out if that was asked."""
+        """Refuse the import if the file cannot be read, or skip the file with `skip_unreadable`."""
         try:
             with self._reading(name):
                 yield
@@ -116,7 +122,7 @@ class Conversion:
             raise
         except RecursionError:
             raise Invalid(Reason.NESTED_TOO_DEEPLY, path=name) from None
-        except Exception as error:  # Parsers meet damage with errors of every type.
+        except Exception as error:  # Parsers raise all kinds of exceptions on damaged files.
             if getattr(error, "code", None) == XML_OUT_OF_MEMORY:
                 raise MemoryError from None
             raise Invalid(Reason.DOCUMENT_DAMAGED, path=name, type=extension(name)) from None
@@ -177,7 +183,11 @@ class Conversion:
         )
 
     def _read(self, source: Source, own_links: tuple[str, ...] = ()) -> Document:
-        """Read a source. Links that start with one of `own_links` are kept for the caller."""
+        """Convert one file to text.
+
+        Links that start with a prefix in `own_links` are kept in the text, for the caller to
+        process.
+        """
         name, data, job, suffix = source.name, source.read(), self._job, extension(source.path)
         if not (reader := READERS.get(suffix)):
             text, guess = decode(data, name, job.encoding)
@@ -193,13 +203,17 @@ class Conversion:
             return href.startswith(own_links) or (is_imported and target != source.path)
 
         file = File(name, data, job.encoding, leads_to_page, self._unpacker, job.pandoc, job.limits)
-        # Readers are imported on demand, since importing one takes longer than most texts do.
+        # Load each format's module on demand, since loading it takes longer than converting most
+        # files.
         document: Document = import_module(f"services.importing.formats.{reader}").read(file)
         lost = losses(document.shown, "\n".join(document.parts))
         return Document(document.parts, document.title, [*document.warnings, *lost])
 
     def _with_links_retargeted(self, taken: list[tuple[str, Converted]]) -> Iterator[Converted]:
-        """Retarget the links of converted files, and of texts whose paths lost Notion's ids."""
+        """Rewrite the links between imported files to point to the files' new paths.
+
+        This applies to converted files, and to text files whose paths had Notion's ids removed.
+        """
         moves = {was: next(iter(result.files)) for was, result in taken}
         moves |= {notion_id_of(was): path for was, path in moves.items() if notion_id_of(was)}
         for was, result in taken:

@@ -51,7 +51,10 @@ class Imported:
 
 @dataclass(frozen=True)
 class Imports:
-    """Imports files. The caller's role is also checked before the conversion, which may be long."""
+    """Imports files into a book.
+
+    The caller's role is checked before the conversion, which may be slow, and again at the commit.
+    """
 
     commits: Commits
     find_pandoc: FindPandoc
@@ -83,7 +86,10 @@ class Imports:
         options: ImportOptions,
         update: UpdateOptions,
     ) -> Imported:
-        """Merge each source with the files that it gave before, split as it was then."""
+        """Import files into an existing book, merging each document with its earlier import.
+
+        A document that was split into chapters before is split again.
+        """
         async with self.commits.db.transaction(caller) as tx:
             book, _ = await book_for(tx, caller, book_id, Role.WRITER)
             key = {"team_id": book.team_id, "book_id": book.id}
@@ -94,7 +100,9 @@ class Imports:
         if options.skip_unreadable and update.prune:
             raise Invalid(Reason.SKIP_AND_PRUNE, "skipUnreadable")
         options = replace(options, kind=book.kind)
-        while True:  # A source under a new name is known only once it has been converted.
+        # A renamed document is recognised only after conversion. If it turns out to need splitting,
+        # convert again.
+        while True:
             manuscript = await self._read(book.team_id, uploads, options, split)
             async with self.commits.editing(caller, book_id) as committer:
                 identified = await _identify(committer, manuscript, update)
@@ -116,7 +124,7 @@ class Imports:
             manuscript = await read_manuscript(
                 uploads, options, limits, self.find_pandoc, also_split
             )
-            # What could never be one commit is refused before anything is compared or merged.
+            # Refuse files that exceed a commit's limits now, before any comparing or merging.
             files = [
                 Change(*file) for source in manuscript.sources for file in source.files.items()
             ]

@@ -58,7 +58,7 @@ def assemble(
 
 
 def _folder(options: ImportOptions, uploads: Sequence[Upload]) -> str:
-    """Name the folder that the files came from. A lone zip counts as one."""
+    """Return the name of the folder that the files came from. A single zip counts as a folder."""
     is_zip = len(uploads) == 1 and extension(uploads[0].path) == "zip"
     name = options.folder or (without_extension(uploads[0].path) if is_zip else "")
     name = "Notion" if NOTION_EXPORT.fullmatch(name) else name
@@ -72,17 +72,21 @@ async def read_manuscript(
     find_pandoc: FindPandoc,
     also_split: frozenset[str] = frozenset(),
 ) -> Manuscript:
-    """Convert the uploads. One unreadable file refuses them all, unless it may be skipped."""
+    """Convert the uploads to a manuscript.
+
+    One unreadable file fails the whole import, unless `options.skip_unreadable` is set.
+    """
     size = sum(len(upload.data) for upload in uploads)
     limits.check("max_import_files", len(uploads), Reason.TOO_MANY_IMPORT_FILES)
     limits.check("max_import_bytes", size, Reason.IMPORT_TOO_LARGE)
-    # The caller's limits may be its whole settings, secrets included.
+    # `limits` may be the whole settings object. Copy only the limits, so that the child process
+    # gets no secrets.
     limits = Limits(**{name: getattr(limits, name) for name in Limits.model_fields})
     sent = list(uploads), options.encoding, options.split_chapters, options.is_script, limits
     job = Job(*sent, await find_pandoc(False), also_split, options.skip_unreadable)
     try:
         return await _convert(job, options)
-    except PandocMissing:  # Only the child can tell, as a zip may hide the need.
+    except PandocMissing:  # Only the child process can tell that a file inside a zip needs pandoc.
         return await _convert(replace(job, pandoc=await find_pandoc(True)), options)
 
 

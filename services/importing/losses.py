@@ -1,4 +1,4 @@
-"""Finds the words that a document shows and that its conversion lacks, whatever the cause."""
+"""Finds the words that are visible in a document but missing from its converted text."""
 
 import itertools
 import re
@@ -31,7 +31,7 @@ EDGE = Word("", SourceParagraph("", 0))
 
 
 def losses(shown: Sequence[Shown], result: str) -> list[Message]:
-    """Make the warnings that quote the shown words which `result` lacks."""
+    """Return warnings that quote the words in `shown` that are missing from `result`."""
     lines = result.split("\n") if shown else []
     missing = Counter(_words(text for part in shown for text in part.paragraphs))
     kept = Counter(_words(lines))
@@ -49,26 +49,31 @@ def losses(shown: Sequence[Shown], result: str) -> list[Message]:
 
 
 def hidden(texts: Iterable[str]) -> list[Message]:
-    """Count the words that a document hides. They are never quoted."""
+    """Return a warning with the number of hidden words in `texts`. The words are never quoted."""
     return dropped(sum(1 for _ in _words(texts)), Reason.HIDDEN_TEXT_DROPPED)
 
 
 def _locate(
     shown: Sequence[Shown], lines: Sequence[str], missing: Counter[str], added: Counter[str]
 ) -> list[Word]:
-    """Find which uses of each missing word were lost: those whose neighbours are gone too."""
+    """Find which occurrences of each missing word were lost.
+
+    The likeliest are the occurrences that the converted `lines` no longer have next to the same
+    neighbouring words.
+    """
     pairs, joined = set(), set()
     for pair in itertools.pairwise(itertools.chain([""], _words(lines), [""])):
         if pair[0] in missing or pair[1] in missing:
             pairs.add(pair)
         if "".join(pair) in missing and all(pair) and (pair[0] in added or pair[1] in added):
-            joined.add("".join(pair))  # It was only cut in two.
+            joined.add("".join(pair))  # The word was split in two, not lost.
     suspects = []
     for position, (before, word, after) in enumerate(_with_neighbours(shown)):
         if word.text in missing and word.text not in joined:
             sides = (before.text, word.text), (word.text, after.text)
             if any(all(side) and "".join(side) in added for side in sides):
-                missing[word.text] -= 1  # It was only joined, as a drop cap is.
+                # The word was joined to a neighbour, like a drop cap, not lost.
+                missing[word.text] -= 1
             else:
                 suspects.append((sum(side in pairs for side in sides), position, word))
     lost = []

@@ -24,7 +24,7 @@ VERSION = re.compile(rf"[ ._(-]?(?:{MARK_OF_A_VERSION})\)?")
 
 @dataclass(frozen=True)
 class Upload:
-    path: str  # From the top of the import, with /.
+    path: str  # Relative to the import's root, with / as the separator.
     data: bytes
 
 
@@ -81,17 +81,21 @@ class UpdateOptions:
 
 @dataclass(frozen=True)
 class Converted:
-    """What one source became."""
+    """The result of converting one uploaded document."""
 
-    source: str  # Its name in the report.
-    path: str  # Its one file's; or, for chapters, their folder's with an extension.
-    aliases: list[str]  # Its path once unpacked, and the name that it would have unsplit.
+    source: str  # The document's name in the import's report.
+    # The converted file's path. For chapters, the path of their folder plus an extension.
+    path: str
+    # Other paths that patterns may match: the path after unzipping, and the path if not split.
+    aliases: list[str]
     files: dict[str, str]
     warnings: list[Message]
     title: str | None
-    cards: dict[str, str] = field(default_factory=dict)  # Each is the synopsis of a whole file.
+    # Scrivener's index cards by path. Each card is the synopsis of a whole file.
+    cards: dict[str, str] = field(default_factory=dict)
     is_split: bool = False  # Whether it was cut at its headings.
-    confidential: bool | None = None  # As the import's patterns ask.
+    # True or False if a `confidential` or an `open` pattern matches, and otherwise None.
+    confidential: bool | None = None
 
     @property
     def has_chapters(self) -> bool:
@@ -107,10 +111,11 @@ class ReportLine:
     """What an import's report says about one file."""
 
     source: str
-    paths: tuple[str, ...]  # What it became. Empty if it was left, and then the notes say why.
+    # The file's paths in the book. Empty if the file was skipped, and then `notes` says why.
+    paths: tuple[str, ...]
     notes: Sequence[Message] = ()
     warning: bool = False
-    left: bool = False  # A file of the import that is not in the book.
+    left: bool = False  # True if the uploaded file was left out of the book.
 
     @property
     def note(self) -> str | None:
@@ -119,17 +124,21 @@ class ReportLine:
 
 @dataclass(frozen=True)
 class Manuscript:
-    """All that an import's uploads were converted to."""
+    """The result of converting all of an import's uploads."""
 
     kind: BookKind
     sources: list[Converted]
     left: list[ReportLine]
     folder: str  # The name of the folder or zip that it came in, or empty.
-    sidecars: Mapping[str, str] = field(default_factory=dict)  # An export's own files, by path.
+    # The synopses and names files from a Pasaje export, by path.
+    sidecars: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def title(self) -> str | None:
-        """A lone document's own, unless it is confidential: every member sees a book's title."""
+        """The document's title, if the import has exactly one document.
+
+        It is None for a confidential document, because every team member can see a book's title.
+        """
         first, *others = self.sources
         is_secret = first.confidential or is_in_skills_folder(first.path)
         return None if others or is_secret else first.title
@@ -163,7 +172,10 @@ def without_version(path: str) -> str:
 
 
 def are_named_for_their_texts(paths: tuple[str, str], texts: tuple[str, str]) -> bool:
-    """Say whether each name has a word that only its own text has: `offer-ana`, `offer-luis`."""
+    """Say whether each file name has a word that appears in its own text but not the other text.
+
+    Such names, like `offer-ana` and `offer-luis`, suggest two different documents.
+    """
     names, folded = list(map(_words, paths)), [text.casefold() for text in texts]
     return all(
         any(
@@ -175,7 +187,11 @@ def are_named_for_their_texts(paths: tuple[str, str], texts: tuple[str, str]) ->
 
 
 def are_in_a_series(one: str, other: str) -> bool:
-    """Say whether two names share a part and each has one of its own: `2026-01`, `2026-02`."""
+    """Say whether two file names look like members of a series, such as `2026-01` and `2026-02`.
+
+    They must share a word or differ only in numbers, and each must have a word that the other
+    lacks.
+    """
     first, second = _words(one), _words(other)
     are_numbers = all(word.isdigit() for word in first ^ second)
     return bool((first & second or are_numbers) and first - second and second - first)
@@ -189,7 +205,8 @@ class Names:
     """Hands out paths that no other file of the import has."""
 
     def __init__(self) -> None:
-        self._taken: set[str] = set()  # In one case, so that the book can be exported to any disk.
+        # Case-folded, so that the book can be exported to a case-insensitive file system.
+        self._taken: set[str] = set()
 
     def reserve(self, path: str) -> None:
         self._taken.update(name.casefold() for name in (path, *folders_of(path)))

@@ -1,7 +1,8 @@
-"""Matches an import's sources with earlier ones, and its files with the book's.
+"""Matches each uploaded document (a "source") to an earlier import, and its files to the book's.
 
-The text decides whether a source is a newer copy. Where it cannot, the names may. Where they cannot
-either, the source is in doubt, and the caller is asked.
+Text similarity decides whether a source is a newer copy of an earlier document. If the text is
+inconclusive, the file names decide. If both are inconclusive, the source is "in doubt", and the
+caller must choose what happens to it.
 """
 
 import asyncio
@@ -45,9 +46,11 @@ from services.text.recognition import (
 )
 
 LONG_ENOUGH_TO_TELL = 200  # A shorter text may share nothing with its own next version.
-MOST_OF_A_BOOK = 0.75  # A copy under another name that has less may be a sample.
+# A renamed copy with less than this share of the earlier text may be only an excerpt.
+MOST_OF_A_BOOK = 0.75
 
-NEARLY_ALL = 0.9  # A new document of which the book has this much would double its text.
+# If the book already has this share of a new document, importing it would duplicate text.
+NEARLY_ALL = 0.9
 
 
 class Verdict(enum.Enum):
@@ -57,17 +60,17 @@ class Verdict(enum.Enum):
 
 
 class Copy(NamedTuple):
-    """The copy of an earlier source that is most like the import."""
+    """The version of a previously imported document that is most similar to the new upload."""
 
     source: EarlierSource
     text: str
-    share: float  # How much of it the import has.
+    share: float  # The share of `text` that the new upload contains.
 
 
 class Match(NamedTuple):
     earlier: EarlierSource
     verdict: Verdict
-    is_related: bool  # Otherwise only its name is the same.
+    is_related: bool  # True if the texts are similar, and False if only the names match.
 
 
 class Identification:
@@ -88,14 +91,15 @@ class Identification:
             self.manuscript = self.manuscript.in_its_folder()
             self.matches = await self._match()
         if await self._were_deleted_by_caller():
-            self.matches = {}  # They mean to start again.
+            # The caller deleted the earlier files, so import the documents as new.
+            self.matches = {}
 
     def earlier(self, source: Converted) -> EarlierSource | None:
         match = self.matches.get(source.path)
         return match.earlier if match and match.verdict is not Verdict.OTHER else None
 
     def needing_split(self) -> set[str]:
-        """Name the sources that were split last time, and have not been now."""
+        """Return the names of the documents that were split into chapters last time but not now."""
         return {
             source.source
             for source in self.manuscript.sources
@@ -105,7 +109,8 @@ class Identification:
     async def _match(self) -> dict[str, Match]:
         known = self.bases.sources.values()
         chapters = {file.path for one in known if one.has_chapters for file in one.files.values()}
-        # A file at the very path of a chapter comes from an export, and is no copy of the whole.
+        # An upload at exactly a chapter's path is an exported chapter, not a copy of the whole
+        # document.
         exported = chapters - {one.path for one in known}
         sources = {one.path: one for one in self.manuscript.sources if one.path not in exported}
         arrived = {path: source.text for path, source in sources.items()}
@@ -142,7 +147,10 @@ class Identification:
     async def _closest_copies(
         self, sources: Iterable[EarlierSource], wanted: Shingles, texts: Texts
     ) -> dict[str, Copy]:
-        """Find each source's closest copy, by the source's id and with the latest first."""
+        """Find the version of each earlier document that is most similar to the upload.
+
+        The result is keyed by source id, with the most recently imported document first.
+        """
         sources = sorted(sources, key=lambda source: source.last.id, reverse=True)
         copies = [(source, copy) for source in sources for copy in source.copies()]
         await texts.load(one for _, copy in copies for one in copy)
@@ -160,7 +168,10 @@ class Identification:
     async def _renamed_copies(
         self, sources: list[EarlierSource], wanted: Shingles
     ) -> dict[str, Copy]:
-        """Find the sources that the import may have under another name, a few at a time."""
+        """Find the earlier documents that the upload may contain under another name.
+
+        Their texts are read in batches, to limit memory use.
+        """
         keys = [content_key(file) for source in sources for file in source.files.values()]
         sizes, found = await open_sizes(self._held.tx, keys), dict[str, Copy]()
 
@@ -187,7 +198,7 @@ class Identification:
         }
 
     def _judge_by_name(self, source: Converted, copy: Copy, are_most_related: bool) -> Verdict:
-        """Judge a source that has an earlier one's name, and none of its text."""
+        """Decide whether an upload is a newer copy of a document that has only the same name."""
         folders = self.manuscript.folder, copy.source.last.folder
         if self.options.separate or source.path != copy.source.path:
             return Verdict.OTHER
@@ -198,7 +209,7 @@ class Identification:
         return Verdict.SAME
 
     def _judge_by_text(self, source: Converted, copy: Copy) -> Verdict:
-        """Judge a source that has much of an earlier one's text."""
+        """Decide whether an upload is a newer copy of a document whose text it resembles."""
         earlier, old, new = copy.source, copy.source.path, source.path
         if old != new and self.options.separate:
             return Verdict.OTHER
@@ -210,7 +221,8 @@ class Identification:
             return Verdict.OTHER
         is_marked = any(file.marked for file in earlier.files.values())
         if self.manuscript.folder and self.manuscript.folder == earlier.last.folder:
-            return Verdict.SAME  # The old name has gone from that folder.
+            # The folder is the same and the old name is gone, so the file was renamed.
+            return Verdict.SAME
         if not len(shingles(copy.text[:1000])):  # So few words may be the same by chance.
             return Verdict.SAME if is_marked and copy.text == source.text else Verdict.OTHER
         if (is_marked or are_in_a_series(old, new)) and not has_all_of(source.text, copy.text):
@@ -218,7 +230,10 @@ class Identification:
         return Verdict.SAME
 
     def _is_another_folder(self) -> bool:
-        """Say whether the files share only names with another folder's, as two volumes may."""
+        """Say whether the upload is a different folder that reuses an earlier folder's file names.
+
+        For example, two volumes of a novel may each have a `01.md`.
+        """
         folder, paths = self.manuscript.folder, {one.path for one in self.manuscript.sources}
         related = {match.earlier for match in self.matches.values() if match.is_related}
         in_the_way = [
@@ -251,8 +266,9 @@ class Part:
     source: Converted
     path: str  # As the import gives it.
     target: str  # Where it belongs in the book.
-    file: FileVersion | None = None  # The book's file that it is, which may have been deleted.
-    earlier: EarlierSource | None = None  # The source that gave that file before, if one did.
+    file: FileVersion | None = None  # The matching file in the book, which may have been deleted.
+    # The earlier document that `file` was imported from, if any.
+    earlier: EarlierSource | None = None
 
     @property
     def text(self) -> str:
@@ -260,17 +276,20 @@ class Part:
 
 
 class Pairing:
-    """Works out which of the book's files each part of an import is, and where it belongs."""
+    """Pairs each file of an import with a file in the book, and chooses its path in the book."""
 
     def __init__(self, held: LockedBook, identified: Identification) -> None:
         self._held, self.identified = held, identified
         self._bases, self._options = identified.bases, identified.options
-        self.parts: dict[str, list[Part]] = {}  # By their source's path, like the next two.
-        self.wholes: dict[str, FileVersion] = {}  # Files that were whole, and are now split.
+        # `parts`, `wholes` and `doubts` are keyed by the uploaded document's path.
+        self.parts: dict[str, list[Part]] = {}
+        # Book files that this import replaces with chapters.
+        self.wholes: dict[str, FileVersion] = {}
         self.doubts: dict[str, Message] = {}  # Why each source that is in doubt was held back.
-        # The files that the import no longer has, each with the source that gave it.
+        # The book's files that this import omits, each with the document it was imported from.
         self.lacking: dict[FileVersion, EarlierSource | None] = {}
-        # An exported chapter is a source of its own too, so two sources may ask for one file.
+        # The book's files that are already paired. Two uploads can match the same file, because an
+        # exported chapter also counts as a document of its own.
         self._paired: set[FileVersion] = set()
 
     async def run(self) -> None:
@@ -294,7 +313,7 @@ class Pairing:
         return [part for parts in self.parts.values() for part in parts]
 
     def _is_held_back(self, source: Converted, why: Message) -> bool:
-        """Record a doubt and return True, unless the caller prefers the source."""
+        """Hold back `source` for the reason `why` and return True, unless `prefer` is SOURCE."""
         if self._options.prefer is not Side.SOURCE:
             self.doubts[source.path] = why
         return source.path in self.doubts
@@ -322,7 +341,11 @@ class Pairing:
         self._place(source, earlier, parts)
 
     async def _pair_chapters(self, source: Converted, earlier: EarlierSource) -> dict[str, str]:
-        """Pair chapters by text, and a rewritten one by its number in the caller's last copy."""
+        """Map the file ids of the earlier chapters to the paths of the uploaded chapters.
+
+        Chapters are paired by similar text. A completely rewritten chapter is paired by the number
+        that it had in the caller's last import.
+        """
         top, known, texts = without_extension(source.path), {}, self._bases.texts
         await texts.load(map(earlier.own_or_last, earlier.files))
         for file_id, file in earlier.files.items():
@@ -341,11 +364,12 @@ class Pairing:
             for path, part in parts.items()
             if part.file
         }
-        # A lone document stays where the book has it, whatever its newer copy is called.
+        # A document imported alone keeps its path in the book, even if the upload has a new name.
         stays = len(self.identified.manuscript.sources) == 1 and not self._options.prune
         places = {}
         if source.has_chapters and self.has_withheld(earlier):
-            places = {path: placed.path for path, placed in known.items()}  # None can move past it.
+            # Keep the current paths, since chapters cannot be renumbered around a withheld file.
+            places = {path: placed.path for path, placed in known.items()}
         elif source.has_chapters:
             places = chapter_places(source, known, stays=stays or source.path == earlier.path)
         elif not earlier.has_chapters:
@@ -370,7 +394,10 @@ class Pairing:
         return {file.path: file for file in self._bases.present if file not in claimed}
 
     async def _pair_by_path(self) -> None:
-        """Pair the rest with the files at their paths, or with any file when pruning."""
+        """Pair each remaining upload with the book's file at the same path.
+
+        With `prune`, an upload may also be paired with a similar file at any other path.
+        """
         files, texts, prune = self._unclaimed(), self._bases.texts, self._options.prune
         for path, (first, *_) in self.parts.items():
             if first.source.has_chapters and path in files and path not in self.identified.matches:
@@ -385,11 +412,12 @@ class Pairing:
         arrived = {path: part.text for path, part in left.items()}
         for was, path in (await asyncio.to_thread(recognise, known, arrived)).items():
             part, old = left[path], known[was].text
-            # A chapter's number says nothing of which chapter it is.
+            # Chapters get renumbered, so a chapter must match by text as well as by path.
             needs_text = old and (part.source.has_chapters or self._options.separate)
             if not needs_text or await asyncio.to_thread(is_related, old, part.text):
                 part.file = files.pop(was)
-        # A file whose name has passed to another one is no longer in the import.
+        # If another file is being renamed to a file's path, the displaced file counts as omitted
+        # from the import.
         moved_to = {
             one.target for one in self.all_parts() if one.file and not one.source.has_chapters
         }

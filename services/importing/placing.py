@@ -18,7 +18,7 @@ NUMBERED = re.compile(
 
 class Placed(NamedTuple):
     path: str  # Where the book has the file.
-    given: ImportedFile  # What an earlier import gave for it.
+    given: ImportedFile  # The record of the file's earlier import.
 
 
 def within_folder(chapter: ImportedFile) -> str:
@@ -29,9 +29,11 @@ def within_folder(chapter: ImportedFile) -> str:
 def chapter_places(
     source: Converted, known: Mapping[str, Placed], *, stays: bool
 ) -> dict[str, str]:
-    """Give chapters the source's numbers, in the folder that the book uses if `stays`.
+    """Map each uploaded chapter's path to the path that it should have in the book.
 
-    One that the book has moved keeps its place, unless the source has renumbered it.
+    Chapters are numbered as in `source`. With `stays`, they go in the folder where the book already
+    keeps them. A chapter that was moved within the book keeps its path, unless the upload has
+    renumbered it.
     """
     top = without_extension(source.path)
     folders = Counter(
@@ -52,7 +54,7 @@ def chapter_places(
 
 
 class Arrangement:
-    """An import's edits, among the files that the book has."""
+    """Adjusts the paths in an import's edits so that they do not collide with the book's files."""
 
     def __init__(self, present: Iterable[FileVersion], edits: Iterable[Edit]) -> None:
         self._edits = {edit.file_id: edit for edit in edits}
@@ -63,7 +65,7 @@ class Arrangement:
         }
 
     def number(self, chapters: Sequence[str]) -> None:
-        """Renumber the chapters' folder if one of them arrives at a number that is taken."""
+        """Renumber the chapters' folder if a new or moved chapter's number is already taken."""
         own = [self._edits[file_id] for file_id in chapters]
         folders = {place[0] for edit in own if (place := _place_of(edit))}
         others = [
@@ -78,14 +80,20 @@ class Arrangement:
                 self._edits[file_id] = replace(edit, path=path)
 
     def relate(self, chapters: Sequence[str], paths: Iterable[str]) -> None:
-        """Give each chapter its siblings' paths, and the paths that their document has had."""
+        """Set each chapter's `siblings` to the paths of all the `chapters`, plus `paths`.
+
+        `paths` are the document's own path and its files' earlier paths.
+        """
         siblings = frozenset([*paths, *(self._edits[file_id].named for file_id in chapters)])
         self._edits |= {
             file_id: replace(self._edits[file_id], siblings=siblings) for file_id in chapters
         }
 
     def edits(self) -> dict[str, Edit]:
-        """Return the edits by file id. A file whose path is taken gets a free one beside it."""
+        """Return the edits by file id.
+
+        A file whose path is taken gets a suffix, as in `a (2).md`.
+        """
         edits = dict(self._edits)
         everything = itertools.chain(edits.values(), self._untouched.values())
         taken = {edit.path for edit in everything if not _arrives(edit)}
@@ -107,7 +115,11 @@ def _place_of(edit: Edit) -> tuple[str, int] | None:
 
 
 def _renumbered(own: Sequence[Edit], others: Sequence[Edit]) -> dict[str, str]:
-    """Return new paths by file id, in the source's order. Other chapters keep their predecessor."""
+    """Number the chapters consecutively, and return their new paths by file id.
+
+    The imported chapters, `own`, keep the upload's order. Each of `others` stays after the chapter
+    that it now follows in the book.
+    """
     order = list(own)
     present = sorted(
         (edit.before.reading_order, edit.file_id) for edit in (*own, *others) if edit.before

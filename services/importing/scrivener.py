@@ -15,7 +15,8 @@ from services.importing.sources import Source
 from services.reasons import Reason
 from services.text.decoding import decode
 
-PLACEHOLDER = re.compile(r"<!?\$Scr\w*(::\d+)?>")  # Where its styles start and end.
+# Scrivener's markers for the start and end of a style.
+PLACEHOLDER = re.compile(r"<!?\$Scr\w*(::\d+)?>")
 PICTURE = re.compile(r"\{\$SCRImageLink.*?\}")
 ANNOTATION = re.compile(
     r"\{\\Scrv_(?P<kind>annot|fn)\b\s*+(?:\\color=\{[^{}]*+\}\s*+)?(?:\\text)?="
@@ -23,7 +24,7 @@ ANNOTATION = re.compile(
 )
 COMMENT_LINK = "scrivcmt://"
 ANCHOR = re.compile(rf"\[(?P<words>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\({COMMENT_LINK}(?P<id>[^)]*+)\)")
-LONGEST_CARD = 2000  # As for any synopsis. A longer one goes with the notes.
+LONGEST_CARD = 2000  # The limit for any synopsis. A longer index card is added to the item's notes.
 
 
 class Comment(NamedTuple):
@@ -40,7 +41,7 @@ class Project:
     warnings: list[Message] = field(default_factory=list)
 
     def notes(self) -> list[Message]:
-        """List the warnings, with the counts of all the documents added up."""
+        """List the warnings, adding up the counts of warnings that have the same reason."""
         counts, others = Counter[Reason](), {}
         for note in self.warnings:
             if note.values.keys() == {"count"}:
@@ -86,7 +87,7 @@ class Binder:
             if len(card) > LONGEST_CARD:
                 notes, card = f"{card}\n\n{notes}", ""
             notes += comments
-            # A folder's title opens its first document.
+            # A folder with no content gets no file. Its title becomes a heading in the next file.
             if (
                 text
                 or notes
@@ -139,7 +140,7 @@ class Binder:
 
 
 def _with_footnotes(text: str, comments: Mapping[str, Comment]) -> tuple[str, str]:
-    """Return the text with its footnotes, and apart from it the other comments."""
+    """Return the text with Markdown footnotes added, and separately the non-footnote comments."""
     last_anchors = {found["id"]: found.start() for found in ANCHOR.finditer(text)}
     first = max(map(int, re.findall(r"\[\^(\d{1,6})\]", text)), default=0) + 1
     footnotes, quoted = list[str](), defaultdict[str, str](str)

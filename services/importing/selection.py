@@ -48,7 +48,11 @@ UNSUPPORTED = {
 def matching_sources(
     patterns: Iterable[str], names: Mapping[str, Sequence[str]], option: str
 ) -> set[str]:
-    """Find the sources that the patterns match. `names` has every name that each goes by."""
+    """Return the documents that match any of the glob `patterns`.
+
+    `names` maps each document to all the paths that it can be matched by. Raise `Invalid` if a
+    pattern matches nothing.
+    """
     marked: set[str] = set()
     for pattern in patterns:
         wanted = composed(pattern).casefold().replace("\\", "/").removeprefix("./").strip("/")
@@ -62,7 +66,10 @@ def matching_sources(
 
 
 def _matches(wanted: str, path: str) -> bool:
-    """Match broadly, to be safe: in any case, at any depth, and all of a matching folder."""
+    """Say whether the glob `wanted` matches `path` or one of its folders.
+
+    The match ignores case and can start at any depth, so that a confidential file is not missed.
+    """
     glob = "*/" + wanted.replace("**/", "*")
     names = [f"/{name.casefold()}" for name in (path, *folders_of(path))]
     return any(name.endswith(f"/{wanted}") or fnmatch.fnmatchcase(name, glob) for name in names)
@@ -86,7 +93,7 @@ class Projects:
 
 
 def reason_to_skip(path: str) -> Reason | None:
-    """Say why a file or folder is skipped, if it is hidden or a system's litter."""
+    """Return the reason to skip a hidden or system file, such as .DS_Store, or else None."""
     for name in path.removesuffix(sidecar_of(path)).split("/"):
         if name.casefold() in LITTER or name.startswith(("._", "~$")) or name == ".DS_Store":
             return Reason.LITTER
@@ -136,7 +143,11 @@ def check_size(path: str, size: int, limits: Limits, *, split_chapters: bool) ->
 def read_uploads(
     source: Path, options: ImportOptions, limits: Limits
 ) -> tuple[list[Upload], ImportOptions, list[ReportLine]]:
-    """Read a file or folder as uploads, with their options and a line for each file left out."""
+    """Read a file or folder from disk.
+
+    Return the uploads, the options adjusted for this file or folder, and a report line for each
+    skipped file.
+    """
     try:
         if not source.exists():
             raise Invalid(Reason.NOT_ON_DISK, path=str(source))
@@ -180,7 +191,7 @@ def _choose(
 
 
 def _entries(path: Path) -> Iterator[Path]:
-    """Yield the files under a path, and the folders that are not entered."""
+    """Yield the files under `path`. A skipped or symlinked folder is yielded but not entered."""
     if not path.is_dir():
         yield path
         return
@@ -195,7 +206,10 @@ def _entries(path: Path) -> Iterator[Path]:
 
 
 def is_under_skills(source: Path) -> bool:
-    """Say whether the source is in a skills folder, which the server cannot tell from its paths."""
+    """Say whether the local path `source` is in a skills folder.
+
+    The server cannot tell, because it receives only relative paths.
+    """
     ending = "/" if source.is_dir() else ""
     places = (source.absolute(), source.resolve())
     return any(is_in_skills_folder(place.as_posix() + ending) for place in places)

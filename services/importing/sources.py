@@ -1,7 +1,8 @@
 """Lists the files in an import's uploads and zips, and keeps the links between them working.
 
-Paths change as files are converted. In Notion's exports, each name also loses the id that it ends
-in, and a database comes twice.
+Links need rewriting because paths change as files are converted. In a Notion export, the id at the
+end of each name is also removed. Notion exports each database twice, so the partial view is
+skipped.
 """
 
 import itertools
@@ -37,7 +38,10 @@ DEEPEST_ZIP = 3
 
 
 def without_notion_ids(paths: Collection[str]) -> dict[str, str]:
-    """Map each path that has Notion's ids to one without. Namesakes in a folder are numbered."""
+    """Map each path that contains Notion's ids to the same path without them.
+
+    Pages with the same title in one folder get a number, as in `Title (2).md`.
+    """
     ids = defaultdict[tuple[str, str], dict[str, str]](dict)
     renamed = {}
     for path in sorted(paths):
@@ -56,7 +60,10 @@ def without_notion_ids(paths: Collection[str]) -> dict[str, str]:
 
 
 def full_database_path(path: str) -> str | None:
-    """Name the file with all of a Notion database's rows, if this path may be one view of it."""
+    """Return the path of the `_all.csv` file that goes with a Notion database view, or None.
+
+    That file has all the database's rows. None means that `path` is not named like a view.
+    """
     is_view = path.endswith(".csv") and NOTION_NAME.fullmatch(path.rpartition("/")[2])
     return path.removesuffix(".csv") + "_all.csv" if is_view else None
 
@@ -112,7 +119,10 @@ class Source:
 
 
 class Listing:
-    """Lists the files to take, and reports the rest. It inflates only the zips within zips."""
+    """Chooses which uploaded files to import, and records in `left` why others are skipped.
+
+    Zips are listed without decompressing their files, except for zips nested in zips.
+    """
 
     def __init__(
         self, unpacker: Unpacker, reading: Callable[[str], AbstractContextManager[None]]
@@ -153,7 +163,7 @@ class Listing:
             with self._reading(source.name):
                 archive = self._unpacker.open(source.name, source.read())
                 members += self._members(archive, f"{without_extension(source.path)}/", is_lone)
-            # Zips alone in a zip are the parts of one export.
+            # If a zip contains only zips, they are the parts of one export.
             are_parts = all(extension(member.path) == "zip" for member in members)
             for member in members:
                 is_top = is_lone and are_parts and "/" not in member.path
@@ -167,7 +177,8 @@ class Listing:
             if (reason := reason_to_skip(member.path)) or member.is_link:
                 self.left.append(left_out(name, reason or Reason.NOT_A_REGULAR_FILE))
                 continue
-            # What skills.zip holds is a skills folder, whether or not that was zipped with it.
+            # The files in skills.zip always go in a skills folder, even if the zip does not contain
+            # that folder.
             leaves_skills = is_in_skills_folder(folder) and not is_in_skills_folder(member.path)
             path = member.path if is_lone and not leaves_skills else folder + member.path
             is_guess = archive.guessed_names and not member.path.isascii()
@@ -177,7 +188,10 @@ class Listing:
 
 
 def _is_inside(path: str) -> bool:
-    """Say whether a path has no `.` or `..`. One that has is refused, not skipped as hidden."""
+    """Say whether a path has no `.` or `..` segment.
+
+    A path with such a segment must be refused, not skipped as a hidden file.
+    """
     return not {".", ".."} & set(path.split("/"))
 
 

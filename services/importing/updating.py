@@ -1,6 +1,6 @@
 """Merges an import with a book as one commit, records it, and reports on each file.
 
-What an import gave is stored, because it is the base of the next import's merge.
+The imported text is stored, because it is the merge base for the next import.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ from services.text.paths import reading_order
 from services.text.recognition import Version, is_related
 from services.text.reconciling import FileConflict, carry_edits, keeps_its_words, reconcile
 
-MOST_CAUSES = 10  # A refusal's message names at most this many.
+MOST_CAUSES = 10  # A merge conflict's error message lists at most this many causes.
 
 ROUTINE_NOTES = {Reason.MARKED, Reason.MARKED_AS_SKILL, Reason.RENAMED, Reason.MERGED}
 
@@ -40,13 +40,14 @@ class Update:
         self._bases, self._options = pairing.identified.bases, pairing.identified.options
         self._texts = self._bases.texts
         self.edits: dict[str, Edit] = {}  # By a part's path as the import gives it.
-        self.notes = defaultdict[str, list[Message]](list)  # Likewise.
+        self.notes = defaultdict[str, list[Message]](list)  # Keyed like `edits`.
         self.deletions: list[Edit] = []
         self.kept: list[FileVersion] = []  # Files that the import lacks, and does not delete.
-        self.chosen: dict[str, ImportedFile] = {}  # The imports that are bases, by file.
+        # The earlier import chosen as each file's merge base, by file id.
+        self.chosen: dict[str, ImportedFile] = {}
         self._book_bases: dict[
             str, FileVersion
-        ] = {}  # Bases among the book's own versions, by file.
+        ] = {}  # Merge bases from the book's history, by file id.
         self._causes = [] if self._options.prefer else list(pairing.doubts.values())
         self._clashes: dict[str, list[Clash]] = {}
 
@@ -67,16 +68,17 @@ class Update:
             raise await self._refusal()
         edits = self._arranged()
         changes = [Change(one.named, one.content) for one in edits if one.content]
-        if changes and self._bases.versions:  # The two sides together may pass a limit.
+        # A merged file may exceed a limit that neither version did.
+        if changes and self._bases.versions:
             await asyncio.to_thread(clean_changes, changes, committer.limits)
         return await committer.record_permitted(message, edits)
 
     async def _load_bases(self) -> None:
-        """Find the bases that are versions of the book, and read the imported ones together."""
+        """Find the merge bases in the book's history, and preload those from earlier imports."""
         committer, pairing, parts = self._committer, self.pairing, self.pairing.all_parts()
         if number := await committer.number_of(self._options.base_commit_id):
             named = set((await tree_at(committer.tx, committer.book, number)).values())
-        else:  # What no import has given needs no base, if the caller's token wrote it last.
+        else:  # A never-imported file is its own base if the caller's access token last wrote it.
             named = {part.file for part in parts if part.file and not part.earlier}
             named |= {file for file, earlier in pairing.lacking.items() if not earlier}
             matches = pairing.identified.matches
@@ -94,7 +96,7 @@ class Update:
     async def _base_of(
         self, file: FileVersion, earlier: EarlierSource | None, text: str
     ) -> str | None:
-        """Return the text that the import's was made from, if that is known."""
+        """Return the merge base (the earlier text that `text` was edited from), or None."""
         if file.file_id in self._book_bases or earlier is None:
             return await self._texts.of(self._book_bases.get(file.file_id))
         if file.file_id in earlier.removed and file.until is not None:
@@ -106,7 +108,9 @@ class Update:
         self.chosen[file.file_id] = chosen
         if earlier.own(file.file_id) or self._options.prefer is Side.SOURCE:
             return given
-        # Someone's first copy may be the older one, so it takes no colleague's words away unasked.
+        # This is the caller's first import of the file, and their copy may be older than the
+        # colleague's. Use the colleague's import as the base only if the merge would not delete the
+        # colleague's words.
         file_format = format_in(self._committer.book, file.path)
         is_safe = await asyncio.to_thread(
             lambda: is_related(given, text) and keeps_its_words(given, text, file_format)
@@ -122,13 +126,14 @@ class Update:
             if not self._may_be_erased(part):
                 self._add(part, text)
             return
-        if self._is_withheld(file):  # The commit skips it, and names it.
+        if self._is_withheld(file):  # The commit skips this file, and reports it as withheld.
             self.edits[part.path] = Edit(file.file_id, file, file.path, text, confidential=True)
             return
         base, is_there = await self._base_of(file, earlier, text), file.until is None
         result = None
         if earlier and file.file_id in earlier.removed and not is_there and not file.erased:
-            result = text  # The caller's own import took it out, and this one puts it back.
+            # The caller's earlier import deleted the file, and this import restores it.
+            result = text
         elif base != text or file.erased:
             present = await self._texts.of(file) if is_there else None
             result = await self._reconciled(
@@ -152,7 +157,10 @@ class Update:
                 self.notes[part.path].append(Message.of(Reason.MERGED))
 
     def _may_be_erased(self, part: Part) -> bool:
-        """Hold back a new chapter if an erased one, which has no text to compare, may be it."""
+        """Hold back a new chapter, and return True, if it could be a chapter that was erased.
+
+        An erased chapter has no text left to compare with.
+        """
         earlier = self.pairing.identified.earlier(part.source)
         files = earlier.files.keys() - earlier.removed if earlier else ()
         erased = [file for one in files if (file := self._bases.versions[one]).erased]
@@ -176,8 +184,8 @@ class Update:
     ) -> None:
         """Delete a file that the import lacks, or note that it is kept.
 
-        Without `prune`, it stays unless the caller's own import or one in `seen` had it, or its
-        base is known.
+        Without `prune`, the file is kept unless the caller imported it before, one of the imports
+        whose ids are in `seen` contained it, or its merge base is known.
         """
         is_settled = earlier is not None and file.file_id in earlier.removed
         if file.until is not None or (is_settled and not self._options.prune):
@@ -212,7 +220,7 @@ class Update:
             self._add(part, text)
 
     async def _reconciled(self, file: FileVersion, *texts: str | None) -> str | None:
-        """Merge the base's, the import's and the book's text, and note any conflict."""
+        """Merge `texts` (the base, imported and book versions), and record any conflict."""
         base, source, book = (None if one is None else Version(file.path, one) for one in texts)
         file_format, prefer = format_in(self._committer.book, file.path), self._options.prefer
         try:
@@ -240,7 +248,7 @@ class Update:
         )
 
     def _arranged(self) -> list[Edit]:
-        """Return all the edits, with no two at one path, and each chapter given its siblings."""
+        """Return all the edits, with path collisions resolved and each chapter's `siblings` set."""
         arrangement = Arrangement(self._bases.present, [*self.edits.values(), *self.deletions])
         for parts in self.pairing.parts.values():
             source = parts[0].source
@@ -259,10 +267,10 @@ class Update:
 async def record_import(
     committer: Committer, update: Update, outcome: Outcome, message: str
 ) -> Outcome:
-    """Store what the import gave, as the base of the next merge.
+    """Record what was imported, as the merge base for the next import.
 
-    A text is stored apart only if the book's differs. That needs a commit, so an empty one is made
-    if there is none.
+    An imported text is stored separately only if it differs from the book's text. Storing it needs
+    a commit, so an empty commit is made if the import changed nothing.
     """
     tx, book, identified = committer.tx, committer.book, update.pairing.identified
     number, rows, texts = book.head_number + (outcome.commit is None), [], []
@@ -313,7 +321,10 @@ def _file_of(part: Part, update: Update, outcome: Outcome) -> str | None:
 
 
 async def _stored_in(part: Part, update: Update, number: int) -> int:
-    """Return the `written_in` of a content that has the part's text, or is to have it."""
+    """Return the `written_in` key of the content row that holds, or will hold, the part's text.
+
+    The result is `-number` if the text must be stored separately from the book's versions.
+    """
     edit, texts = update.edits.get(part.path), update.pairing.identified.bases.texts
     if edit and edit.content == part.text:
         return number
@@ -324,7 +335,10 @@ async def _stored_in(part: Part, update: Update, number: int) -> int:
 
 
 def _lacking_rows(update: Update, outcome: Outcome) -> list[dict[str, Any]]:
-    """Make a row for each file that the caller's copy has lost, so they are not asked twice."""
+    """Make an `ImportedFile` row for each file that the caller's upload no longer contains.
+
+    The rows keep the next import from raising the same deletion again.
+    """
     deleted = {edit.file_id for edit in update.deletions if not outcome.skips(edit)}
     is_complete = all(part.path in update.edits for part in update.pairing.all_parts())
 
@@ -379,7 +393,7 @@ def _report_line(update: Update, outcome: Outcome, source: Converted) -> ReportL
 
 
 def _match_notes(update: Update, outcome: Outcome, source: Converted) -> Iterator[Message]:
-    """Yield a note if only the name, or only the text, made the source a newer copy."""
+    """Yield a note if `source` matched an earlier document only by name, or only by text."""
     identified, edit = update.pairing.identified, update.edits.get(source.path)
     earlier = identified.earlier(source)
     if earlier is None or identified.options.prune:

@@ -1,4 +1,4 @@
-"""Reads the email addresses that an admin pastes: one to a line, a To field, or a sheet."""
+"""Parses the email addresses that an admin pastes: one per line, a To field, or a spreadsheet."""
 
 import csv
 import re
@@ -20,7 +20,7 @@ ROLES = {
     }.items()
     for word in words.split()
 }
-LONGEST_LINE = 100_000  # The csv module takes no longer cell.
+LONGEST_LINE = 100_000  # The csv module refuses cells much longer than this.
 
 
 class Listed(NamedTuple):
@@ -44,7 +44,9 @@ def listed(text: str) -> Iterator[Listed]:
             word.removeprefix("mailto:").strip("'.") for word in WORD.findall(part) if "@" in word
         ]
         if role and len(found) > 1:
-            found = []  # The other may be their manager's.
+            # With a role and several addresses, the row is ambiguous: one address may be a
+            # manager's.
+            found = []
         if any(cells):
             yield from (Listed(number, one, role) for one in found or [line.strip()[:100]])
 
@@ -54,6 +56,9 @@ def _cells(line: str, border: str) -> list[str]:
 
 
 def _column(names: list[str]) -> int:
-    """Find the address column by the shortest name that fits: "Email", not "Manager's email"."""
+    """Return the index of the email column.
+
+    If several column names mention email, the shortest wins: "Email" rather than "Manager's email".
+    """
     fitting = (at for at, name in enumerate(names) if NAMES_ADDRESSES.search(name))
     return min(fitting, key=lambda at: len(names[at]), default=0)

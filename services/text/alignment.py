@@ -14,11 +14,14 @@ from services.text.characters import HAN
 
 TOKEN = regex.compile(rf"[^\W{HAN}]+|\s+|.", regex.DOTALL)
 WORD = regex.compile(rf"[^\W{HAN}]+|[\p{{L}}\p{{N}}]")
-LARGEST_TABLE = 400_000_000  # In bits. Past it, a method that needs little memory takes over.
-ALIKE = 0.5  # The share of their words that two versions of a paragraph have in common.
-COMMONEST_CLUE = 4  # A pair of words that more paragraphs have says little about which it is.
+# The largest comparison table, in bits. Longer sequences are compared by a method that needs little
+# memory.
+LARGEST_TABLE = 400_000_000
+ALIKE = 0.5  # The least similarity at which two paragraphs count as versions of one paragraph.
+# A word pair found in more paragraphs than this is too common to identify a paragraph.
+COMMONEST_CLUE = 4
 LONGEST_PART = 20_000  # Characters. Longer texts are read and compared a part at a time.
-PROBE = 64  # Characters that two long texts must share, to be cut at that place.
+PROBE = 64  # Two long texts are split at a place where they share this many characters.
 
 
 class Run(NamedTuple):
@@ -35,7 +38,10 @@ def tokens(text: str) -> list[str]:
 
 
 def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
-    """List the runs that both have, in order, ending with an empty one at the end of both."""
+    """List the runs of items common to `old` and `new`, in order.
+
+    The last run is always empty, and starts at the end of both sequences.
+    """
     numbers = defaultdict[Hashable, int](itertools.count().__next__)
     before, after = [numbers[item] for item in old], [numbers[item] for item in new]
     if len(old) * len(new) <= LARGEST_TABLE:
@@ -46,13 +52,16 @@ def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
 
 
 def each_word(text: str) -> Iterator[str]:
-    """Yield a text's words and Han characters, without case."""
+    """Yield a text's words and Han characters, case-folded."""
     for start in range(0, len(text), LONGEST_PART):
         yield from WORD.findall(text[start : start + LONGEST_PART].casefold())
 
 
 def shared_text(old: str, new: str) -> list[Run]:
-    """Compare two texts word by word. The runs are of characters, and end as `shared_runs` do."""
+    """Compare two texts word by word, and list the common runs as character offsets.
+
+    As in `shared_runs`, the last run is empty and starts at the end of both texts.
+    """
     runs: list[Run] = []
     old_start = new_start = 0
     for before, after in comparable_parts(old, new):
@@ -87,8 +96,13 @@ def comparable_parts(old: str, new: str) -> Iterator[tuple[str, str]]:
 
 
 def _cut(shorter: str, longer: str) -> tuple[int, int]:
-    """Find a place that both texts have, near their middles. Failing that, give the middles."""
-    if len(shorter) <= 2 * PROBE:  # A long insertion: the text around it goes with its two ends.
+    """Return an offset in each text at which to split them.
+
+    The offsets lie in a passage that both texts share, near the middle of `shorter`. If no such
+    passage is found, return the midpoints.
+    """
+    # `longer` is mostly one insertion. Split `shorter` where the common prefix ends.
+    if len(shorter) <= 2 * PROBE:
         return Prefix.similarity(shorter, longer[: len(shorter)]), len(longer) // 2
     for eighths in (4, 3, 5, 2, 6, 1, 7):
         at = (len(shorter) - PROBE) * eighths // 8
@@ -99,7 +113,7 @@ def _cut(shorter: str, longer: str) -> tuple[int, int]:
 
 
 class Alignment:
-    """Follows each paragraph to the one that it became, be it edited, moved or both."""
+    """Matches each old paragraph to the new paragraph it became, even if edited or moved."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         self._old, self._new = old, new
@@ -172,15 +186,20 @@ class Alignment:
 
 
 def _words(text: str, vocabulary: dict[str, str]) -> list[str]:
-    """List a paragraph's words, or its signs if it has none. Equal words share one string."""
-    if len(text) > 2 * LONGEST_PART:  # Its two ends are enough to know it by.
+    """List a paragraph's words, or its punctuation and symbols if it has no words.
+
+    Words are interned in `vocabulary` to save memory.
+    """
+    # The start and the end are enough to identify a very long paragraph.
+    if len(text) > 2 * LONGEST_PART:
         text = f"{text[:LONGEST_PART]} {text[-LONGEST_PART:]}"
     return [vocabulary.setdefault(word, word) for word in each_word(text)] or tokens(text)
 
 
 def _likeness(old: list[str], new: list[str]) -> float:
     shared, shorter = (Counter(old) & Counter(new)).total(), min(len(old), len(new))
-    # One that has only grown, or only been cut, is still itself: unless it is too short to tell.
+    # A paragraph that was only extended or only shortened still counts as the same paragraph,
+    # unless the shorter version has too few words to tell.
     contained = 0.6 * shared / shorter if shorter > 3 else 0
     return max(contained, 2 * shared / (len(old) + len(new)))
 
@@ -212,7 +231,10 @@ class ParagraphChange:
 
 
 def paragraph_changes(old: Sequence[str], new: Sequence[str]) -> list[ParagraphChange]:
-    """List the changes in the new text's order. A removal comes after what it followed."""
+    """List the paragraph changes in the order of the new text.
+
+    A removed paragraph is listed after the paragraph that preceded it in the old text.
+    """
     alignment = Alignment(old, new)
     placed: list[tuple[int, ParagraphChange]] = []
     place = -1
@@ -235,7 +257,7 @@ def _segments(old: str, new: str) -> Iterator[Segment]:
     for run in shared_text(old, new):
         same = old[run.old : run.old + run.length]
         if same.isspace() and run.old > old_at and run.new > new_at:
-            continue  # A lone space between two changes would only cut them to pieces.
+            continue  # Treat two changes with only a space between them as one change.
         for kind, text in (
             (ChangeKind.REMOVED, old[old_at : run.old]),
             (ChangeKind.ADDED, new[new_at : run.new]),

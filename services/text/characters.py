@@ -1,4 +1,7 @@
-"""Classes of characters. The ranges are spelled out so that § numbers outlive Unicode updates."""
+"""Character classes and measures of length.
+
+The Unicode ranges are written out, so that a Unicode update cannot change paragraph (§) numbers.
+"""
 
 import bisect
 import re
@@ -6,7 +9,8 @@ import re
 # Han, kana and their punctuation: two columns wide, and written without spaces.
 HAN = "\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff60\U00020000-\U0003ffff"
 HAN_RUN = re.compile(f"[{HAN}]+")
-MAY_BE_HAN = re.compile("[\u2e80-\U0003ffff]")  # One range is several times as quick to look for.
+# A quick first test: one range is several times faster to search for than `HAN`.
+MAY_BE_HAN = re.compile("[\u2e80-\U0003ffff]")
 LINE_ENDING = re.compile(r"\r\n|\r|\n")
 TAKES_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # What Postgres refuses as text.

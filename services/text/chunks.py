@@ -1,4 +1,4 @@
-"""Cuts text into chunks for the model, into sentences and windows of them, and into pages."""
+"""Splits text into chunks for the embedding model, sentences, windows of sentences, and pages."""
 
 import bisect
 import itertools
@@ -8,7 +8,8 @@ import unicodedata
 
 from services.text.characters import length, unwrap
 
-# Han counts 3. Spanish and Chinese prose of this length fits a model of 512 tokens.
+# In characters, with a Han character counting as 3. Spanish or Chinese prose of this length fits an
+# embedding model's limit of 512 tokens.
 LONGEST_CHUNK = 1500
 
 SENTENCE_END = re.compile(r"[.!?…][\"'”’»)]*\s+|[。！？．][”’」』）]*")
@@ -18,9 +19,9 @@ BREAKS = (  # The better places to cut come first.
     re.compile(r"\s+"),
 )
 
-WINDOW = 300  # In characters, Han counting 3.
+WINDOW = 300  # In characters, with a Han character counting as 3.
 
-# A title, an initial or the like, whose full stop ends no sentence.
+# An abbreviation, such as a title or an initial, whose full stop does not end a sentence.
 ABBREVIATION = re.compile(
     r"(?:\b(?:Mrs?|Ms|Messrs|Dra?|Sra?|Srta|Sres|Sta?|Sto|Dña|Prof|Rev|Capt|Col|Gen|Lt|Sgt|Jr|Vd|Uds?"
     r"|vs|cf|e\.g|i\.e|p|pp|págs?|núm|approx)|(?<![\w'’])[A-HJ-ZÁÉÑÓÚ]|^\d+)\.\Z"
@@ -32,12 +33,15 @@ PAGE_BREAKS = ("\n\n", "\n\r\n", "\n", "。", ". ", " ")  # The better places to
 
 
 def model_text(text: str) -> str:
-    """Normalize wrapping, line endings and composition, so that none costs a new embedding."""
+    """Normalize line wrapping, line endings and Unicode composition before embedding.
+
+    A change to only these then needs no new embedding.
+    """
     return unicodedata.normalize("NFC", unwrap(text))
 
 
 def chunk_spans(paragraph: str) -> list[tuple[int, int]]:
-    """Cut a paragraph into spans of about equal length that fit the model. None is blank."""
+    """Split a paragraph into non-blank spans of similar length that fit the embedding model."""
     if 3 * len(paragraph) <= LONGEST_CHUNK:
         return [(0, len(paragraph))] if paragraph.strip() else []
     spans, start, left = [], 0, weight(paragraph)
@@ -52,7 +56,10 @@ def chunk_spans(paragraph: str) -> list[tuple[int, int]]:
 
 
 def _cut(text: str, share: int) -> int:
-    """Find the best place to end a chunk near `share`, neither too long nor under half."""
+    """Return the offset at which to end a chunk whose weight should be close to `share`.
+
+    The chunk is at least about half that long, and weighs no more than `LONGEST_CHUNK`.
+    """
 
     def characters_within(most: int) -> int:
         if weight(text) == len(text):
@@ -67,17 +74,17 @@ def _cut(text: str, share: int) -> int:
 
 
 def weight(text: str) -> int:
-    """Measure a text for the model, counting each Han character as 3."""
+    """Measure a text for the embedding model, counting each Han character as 3."""
     return length(text, han_counts=3)
 
 
 def characters_for_weight(text: str, amount: int) -> int:
-    """Estimate how many characters of such a text have that weight."""
+    """Estimate how many characters of `text` add up to a `weight` of `amount`."""
     return amount * len(text) // max(1, weight(text))
 
 
 def whole_sentences(paragraph: str) -> list[Span]:
-    """List sentences as a reader counts them: none ends at "Mrs." or before a small letter."""
+    """List the spans of sentences, without breaking after "Mrs." or before a lower-case letter."""
     spans: list[Span] = []
     for start, stop in sentence_spans(paragraph):
         goes_on = spans and (
@@ -91,7 +98,10 @@ def whole_sentences(paragraph: str) -> list[Span]:
 
 
 def sentence_spans(paragraph: str) -> list[Span]:
-    """List the sentences, trimmed. One that is too long for the model counts as several."""
+    """List the spans of the sentences, without surrounding white space.
+
+    A sentence that is too long for the embedding model is split into several spans.
+    """
     ends = [found.end() for found in SENTENCE_END.finditer(paragraph)]
     spans = []
     for start, stop in itertools.pairwise([0, *ends, len(paragraph)]):
@@ -103,7 +113,7 @@ def sentence_spans(paragraph: str) -> list[Span]:
 
 
 def window_spans(paragraph: str) -> list[Span]:
-    """Cut a long paragraph into runs of sentences, each overlapping about half of the last."""
+    """Split a long paragraph into windows of whole sentences that overlap by about half."""
     if weight(paragraph) <= WINDOW:
         return []
     sentences = sentence_spans(paragraph)
@@ -125,7 +135,7 @@ def _nearest(offsets: list[int], wanted: float, *, after: int) -> int:
 
 
 def page_spans(text: str, most: int) -> list[Span]:
-    """Cut all of a text into pages of about `most` characters, Han counting 3."""
+    """Split a text into pages of about `most` characters, counting each Han character as 3."""
     spans: list[Span] = []
     start = 0
     while True:

@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 
 class Clash(NamedTuple):
-    """A paragraph that both sides changed, in different ways. None is a deletion.
+    """A paragraph that both sides of a merge changed, in different ways.
 
-    Where a side has split or joined paragraphs, each text has all of those that are involved.
+    `theirs` or `mine` is None if that side deleted the paragraph. If a side split or joined
+    paragraphs, each of the three texts contains all the paragraphs involved.
     """
 
-    paragraph: int  # Its first § in the base. In a structured file, its line among those with text.
+    # The number of the first paragraph in the merge base. In a structured file, the line number,
+    # counting only non-blank lines.
+    paragraph: int
     base: str
     theirs: str | None
     mine: str | None
@@ -19,7 +22,11 @@ class Clash(NamedTuple):
 
 @dataclass(frozen=True)
 class Resolution:
-    """The text that settles a clash. It applies only while their side is the one that was seen."""
+    """The text chosen to resolve a `Clash`.
+
+    It applies only if the other side's text still equals `theirs`, which is the text that the user
+    saw.
+    """
 
     paragraph: int
     theirs: str | None

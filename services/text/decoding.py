@@ -9,13 +9,15 @@ import chardet
 from services.errors import Invalid
 from services.reasons import Reason
 
-# Only one is a Latin code page. Among several, a text with few accents would get the wrong one.
+# The encodings that may be guessed. Only one Latin code page is listed, because with several the
+# guess would often be wrong for a text with few accents.
 LIKELY = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"),
     *("gb18030", "big5", "shift_jis", "cp932", "euc-jp", "euc-kr", "cp949", "cp1251", "koi8-r"),
 )
-UNMISTAKABLE = {"utf-8", "utf-8-sig", "utf-16", "utf-32"}  # All but the first have a mark.
-# Programs that name one of these encodings write its superset.
+# All but plain UTF-8 are recognised by a byte order mark.
+UNMISTAKABLE = {"utf-8", "utf-8-sig", "utf-16", "utf-32"}
+# Programs that declare one of these encodings really write its superset.
 SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
 # An accent in a word, or a quote or a dash, in UTF-8. Windows-1252 would show "Ã±" or "â€™".
 UTF_8_IN_LATIN = re.compile(rb"[a-z]\xc3[\x80-\xbf]|[\xc2\xc3][\x80-\xbf][a-z]|\xe2\x80[\x80-\xbf]")
@@ -24,7 +26,8 @@ UTF_8_IN_LATIN = re.compile(rb"[a-z]\xc3[\x80-\xbf]|[\xc2\xc3][\x80-\xbf][a-z]|\
 def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str | None]:
     """Return the text, and the name of the encoding if that was a guess.
 
-    `encoding` replaces the guess. What is plainly Unicode stays so, since a folder may be mixed.
+    If `encoding` is given, it is used instead of a guess. Data that is clearly Unicode is still
+    decoded as Unicode, since one folder may mix encodings.
     """
     found = "utf-8" if not encoding and _is_mostly_utf_8(data) else detect(data)
     is_unicode = codec_of(found) in UNMISTAKABLE and not data.isascii()
@@ -42,9 +45,10 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, st
 
 
 def _is_mostly_utf_8(data: bytes) -> bool:
-    """Say whether it has at least as many of UTF-8's own characters as stray bytes.
+    """Say whether `data` has at least as many valid non-ASCII UTF-8 characters as invalid bytes.
 
-    chardet rules UTF-8 out for one such byte, and any other encoding would garble all the rest.
+    chardet rules out UTF-8 after one invalid byte, and any other encoding would garble all the
+    valid characters.
     """
     if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
@@ -56,12 +60,13 @@ def detect(data: bytes, among: Iterable[str] = LIKELY) -> str:
     found = chardet.detect(
         data, max_bytes=len(data) + 1, prefer_superset=True, include_encodings=among
     )["encoding"]
-    # It has one name for Windows' Big5 and Hong Kong's, which differ in some punctuation.
+    # chardet reports both Windows' Big5 and Hong Kong's as big5hkscs. They differ in some
+    # punctuation.
     return "Big5" if found == "big5hkscs" else found or "utf-8"
 
 
 def codec_of(encoding: str) -> str:
-    """Name the Python codec for an encoding, or for its superset. Refuse an unknown one."""
+    """Return the Python codec for `encoding` or its superset. Raise `Invalid` if it is unknown."""
     try:
         b"text".decode(encoding, "replace")
     except (LookupError, ValueError):

@@ -1,7 +1,8 @@
 """A paragraph's markup, as a tree whose leaves point into its text.
 
-It also has patterns for Markdown's marks and addresses. Find and replace needs them to put each
-mark back among the new words, with only a few words to go by.
+The module also has regular expressions for Markdown's markup characters and link addresses. Find
+and replace uses them to preserve markup around replaced words, because it sees only a few words
+rather than a parsed paragraph.
 """
 
 import bisect
@@ -22,7 +23,8 @@ INLINE = frozenset(
 )
 
 MARKS = "*_~`^\\[]=>"
-INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0640]")  # The last stretches Arabic.
+# U+0640 is the tatweel, which only lengthens an Arabic word.
+INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0640]")
 # One of MARKS where it is markup, and not as in snake_case, 2*3, a * b, x=y or x>y.
 MARK = regex.compile(
     r"(?!(?<=[^\W_])_(?=[^\W_])|(?<=\d)[*^](?=\d)|(?<=\s)[*_~^](?=\s))[*_~`^\\\[\]]"
@@ -31,7 +33,8 @@ MARK = regex.compile(
 
 NOTE_CALL = r"\[\^[^\[\]\s]{1,40}+\]"
 INLINE_ADDRESS = r"\]\((?:[^()\r\n]++|\([^()\r\n]*+\))*+\)"
-# Markup that has letters of its own: those two, a reference's label, a wikilink's target, a tag.
+# Markup that contains letters but is not displayed: a footnote reference, an inline link's address,
+# a reference link's label, a wikilink's target, or an HTML tag.
 HIDDEN = re.compile(
     rf"{NOTE_CALL}(?!:)|{INLINE_ADDRESS}|\]\[[^\[\]\r\n]*+\]|\[\[[^\[\]|\r\n]++\|"
     r"|</?[a-zA-Z]{1,6}+>"
@@ -43,7 +46,8 @@ DEFINITION = re.compile(
     re.MULTILINE,
 )
 LABEL = re.compile(r"\[([^\[\]\r\n]++)\](?!\(|\[[^\]])")
-# Each starts with fixed characters, which are quick to find. `head` is the part before them.
+# Each pattern in `ADDRESSES` starts with literal characters, which are fast to search for. The
+# group `head` captures the part of the address before those characters.
 _URL_PATH = r"""[^\s<>"\]—”»，。；！？、）」]++"""
 ADDRESSES = [
     regex.compile(pattern)
@@ -61,24 +65,26 @@ ADDRESSES = [
 
 
 class Run(NamedTuple):
-    """A stretch of the paragraph as written."""
+    """A range of offsets in the paragraph's Markdown source."""
 
     start: int
     stop: int
-    text: str | None = None  # What it shows, where that differs: `&amp;` shows as `&`.
+    text: str | None = None  # The displayed text, if different from the source: `&` for `&amp;`.
 
 
 class Element(NamedTuple):
-    """A node of markup, with an HTML tag or `wikilink`, `call` (of a footnote) or `note`.
+    """A markup node.
 
-    The value is a link's address, an item's or a note's number, a call's number with the § of its
-    note, or a cell's column name with its alignment.
+    `tag` is an HTML tag, `wikilink`, `call` (a footnote reference) or `note` (a footnote). `value`
+    depends on the tag. A link has its address. A list item or a footnote has its number. A `call`
+    has the footnote's number and the number of the paragraph that holds the footnote. A table cell
+    has its column's name and alignment.
     """
 
     tag: str
     children: list["Node"]
     value: Any = None
-    continued: bool = False  # It began in an earlier paragraph, as a list does.
+    continued: bool = False  # True if the element began in an earlier paragraph, as a list can.
 
 
 Node = Run | Element
@@ -129,23 +135,26 @@ def first_branch(nodes: Sequence[Node]) -> list[Element]:
 
 
 class Prose:
-    """A paragraph's words without their markup, and the way back to where they are written.
+    """A paragraph's text without markup, with a map from its offsets back to the source text.
 
-    With `explained`, it adds what a page shows by its layout: an item's number, a cell's column
-    name, and `~~` around what is struck out.
+    With `explained`, the text also includes what a page would show by layout: a list item's number,
+    a cell's column name, and `~~` around struck-out words.
     """
 
     def __init__(self, written: str, nodes: Sequence[Node], *, explained: bool = True) -> None:
         self._written, self._explained = written, explained
         self._parts: list[str] = []
-        self._starts: list[int] = []  # Of each run, in the prose.
+        self._starts: list[int] = []  # The offset of each run in `self.text`.
         self._runs: list[Run] = []
         self._length, self._separator = 0, ""
         self._add(nodes)
         self.text = "".join(self._parts).rstrip()
 
     def written(self, span: Span) -> Span:
-        """Map a span of the prose to the written text. It is empty if it has no written words."""
+        """Map a span of `self.text` to the corresponding span of the source text.
+
+        The result is empty if the span has no characters from the source.
+        """
         start, stop = span
         first = max(0, bisect.bisect(self._starts, start) - 1)
         last = bisect.bisect_left(self._starts, stop) - 1
@@ -159,7 +168,11 @@ class Prose:
         return opening.start + skipped, min(end, closing.stop)
 
     def unseen(self) -> Iterator[Run]:
-        """Yield what is passed over between words, and what shows as another text."""
+        """Yield the source runs that are not displayed as written.
+
+        These are the markup between words, and the runs that display as other text, such as
+        `&amp;`.
+        """
         for at, run in enumerate(self._runs):
             earlier = self._runs[at - 1] if at else None
             if earlier and self._starts[at - 1] + len(self._shown(earlier)) == self._starts[at]:
@@ -203,7 +216,7 @@ class Prose:
 
 
 def _explanation(element: Element) -> tuple[Sequence[str], Sequence[str]]:
-    """Return the words that go before an element's own, and after them."""
+    """Return the strings that `Prose` adds before and after an element when `explained` is set."""
     if element.tag == "del":
         return ["~~"], ["~~"]
     if element.tag == "li" and element.value is not None and not element.continued:
@@ -219,7 +232,7 @@ def as_read(text: str) -> str:
 
 
 def hidden_runs(text: str) -> Iterator[Run]:
-    """Yield the markup that a replacement can look through and keep."""
+    """Yield the hidden markup, such as link addresses, that find and replace skips and keeps."""
     return (Run(*found.span(), "") for found in HIDDEN.finditer(text))
 
 
@@ -237,7 +250,10 @@ def addresses(text: str) -> Iterator[Span]:
 
 
 def _labels_in_several_cases(text: str, labels: dict[str, set[str]]) -> Iterator[Span]:
-    """Yield the labels written in several cases, since changing one could break a reference."""
+    """Yield the spans of the reference-link labels that appear in more than one letter case.
+
+    Replacing only one spelling of such a label could break the link.
+    """
     for use in LABEL.finditer(text):
         labels.get(use[1].casefold(), set()).add(use[1])
     for use in LABEL.finditer(text):

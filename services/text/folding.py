@@ -1,6 +1,7 @@
-"""Folds away the differences between characters that a search ignores.
+"""Normalizes ("folds") characters to remove the differences that a search ignores.
 
-That includes simplified and traditional Chinese, so that a question in one finds text in the other.
+These include simplified versus traditional Chinese, so that a query in either script finds text in
+both.
 """
 
 import enum
@@ -22,7 +23,8 @@ ACCENTS = (
     "\u0300-\u0344\u0346-\u036f\u1ab0-\u1aff\u1dc0-\u1dff"
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670"
 )
-# What belongs to the character before it: also kana's voicing marks, and a Hangul syllable's end.
+# Characters that attach to the previous character: accents, kana voicing marks, and the vowels and
+# final consonants of Hangul syllables.
 ATTACHED = f"{ACCENTS}\u3099\u309a\u1160-\u11ff"
 LETTER = f"(?s:.)[{ATTACHED}]{{0,30}}"  # Normalizing a long run of accents takes quadratic time.
 LETTERS = re.compile(LETTER)
@@ -33,7 +35,7 @@ DASHES = "-‐‑‒–—―−﹘﹣－"
 SINGLE_QUOTES = "'‘’‚‛‹›´ʼ『』＇"
 DOUBLE_QUOTES = '"“”„‟«»「」＂'
 PLAIN_QUOTES = str.maketrans(dict.fromkeys(SINGLE_QUOTES, "'") | dict.fromkeys(DOUBLE_QUOTES, '"'))
-# Unicode does not take these apart.
+# Unicode normalization does not decompose these characters.
 PLAIN_LETTERS = str.maketrans(
     dict(zip("łŁøØđĐħĦŧŦ⁄", "lLoOdDhHtT/", strict=True))
     | {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
@@ -44,7 +46,10 @@ LONGEST_LIGATURE = 3
 
 
 class Script(enum.IntEnum):
-    """The script of Chinese text. The sign of a sum over paragraphs says which prevails."""
+    """The script of Chinese text.
+
+    Summing the values over paragraphs gives a total whose sign shows the more common script.
+    """
 
     SIMPLIFIED = -1
     NEITHER = 0
@@ -69,7 +74,7 @@ def script_of(text: str) -> Script:
 
 
 def written_in(script: Script, text: str) -> str:
-    """Convert a text to a script, if it is in the other one."""
+    """Convert `text` to `script` (simplified or traditional) if it is in the opposite script."""
     if script * script_of(text) >= 0:
         return text
     return simplified(text) if script is Script.SIMPLIFIED else str(_TO_TRADITIONAL.convert(text))
@@ -77,18 +82,19 @@ def written_in(script: Script, text: str) -> str:
 
 @dataclass(frozen=True)
 class Folding:
-    """The differences that a search ignores. Unicode composition is always one of them.
+    """The differences that a search ignores. Unicode composition (NFC or NFD) is always ignored.
 
-    By default a plain character finds its accented and other forms, which find only themselves.
+    By default, a plain character in the query also matches its accented and variant forms, while an
+    accented or variant character matches only itself: "e" finds "é", but "é" does not find "e".
     """
 
     match_case: bool = False
-    exact: bool = False  # Every character finds only itself.
-    loose: bool = False  # A marked character finds the other forms too, and ñ is n.
-    match_letters: bool = False  # Only quotes, spaces and ligatures have other forms.
+    exact: bool = False  # No character matches an accented or variant form.
+    loose: bool = False  # Accents and variants are ignored in the query too, and ñ equals n.
+    match_letters: bool = False  # Letters must match. Only quotes, spaces and ligatures may vary.
 
     def fold(self, text: str) -> str:
-        """Return the text without the differences that are ignored both ways."""
+        """Remove the differences that are ignored in both the query and the searched text."""
         return unicodedata.normalize("NFC", self.decomposed(text))
 
     def decomposed(self, text: str) -> str:
@@ -96,12 +102,12 @@ class Folding:
         return "".join(self.forms(letter)[0] for letter in LETTERS.findall(text))
 
     def plain(self, text: str) -> str:
-        """Return the plainest query that finds the text."""
+        """Return the simplest query that matches `text`, such as "cafe" for "Café"."""
         letters = (self.forms(letter)[-1] for letter in LETTERS.findall(text))
         return unicodedata.normalize("NFC", "".join(letters))
 
     def forms(self, letter: str) -> tuple[str, ...]:
-        """List what a query may have for this letter, decomposed, with the plainest last."""
+        """List the query strings that match `letter`, in NFD, with the simplest last."""
         return _forms(letter, self.match_case, self.exact, self.loose, self.match_letters)
 
 

@@ -1,4 +1,4 @@
-"""The YAML that may open a Markdown file, between two rules."""
+"""Reads and edits front matter: YAML between two `---` lines at the start of a Markdown file."""
 
 import re
 from collections.abc import Mapping
@@ -19,18 +19,25 @@ Fields = dict[str, str | list[str]]
 
 
 def length(text: str) -> int:
-    """Measure the front matter, or return 0. It must open with a key, unlike a ruled-off scene."""
+    """Return the length of the front matter, or 0 if the text has none.
+
+    Front matter must start with a YAML key, so that a scene between two `---` lines is not mistaken
+    for it.
+    """
     opening = START.match(text)
     end = END.search(text, opening.end()) if opening and KEY.match(text, opening.end()) else None
     return end.end() if end else 0
 
 
 def fields(text: str) -> Fields:
-    """Read the fields that are text or lists of text, by lower-case key. Bad YAML has none."""
+    """Return the fields whose values are strings or lists of strings, keyed by lower-case name.
+
+    Invalid YAML gives no fields.
+    """
     head = text[:LONGEST]
     source = START.sub("", head[: length(head)], count=1).rstrip()[:-3]
     try:
-        read = yaml.load(source, yaml.BaseLoader)  # All is text: "no" is not False.
+        read = yaml.load(source, yaml.BaseLoader)  # BaseLoader keeps "no" a string, not False.
     except (yaml.YAMLError, RecursionError):
         return {}
     return {
@@ -43,7 +50,7 @@ def fields(text: str) -> Fields:
 
 @dataclass(frozen=True)
 class Labels:
-    """The fields of front matter that are shown with a hit."""
+    """The front matter fields that are shown with a search result."""
 
     title: str | None
     tags: list[str]
@@ -74,7 +81,10 @@ def _listed(value: str | list[str] | None) -> list[str]:
 
 
 def with_fields(text: str, changes: Mapping[str, str | None]) -> str:
-    """Set those keys, or remove them for None. Every other line stays as it is written."""
+    """Set the front matter keys in `changes`, removing each key whose value is None.
+
+    All other lines stay exactly as written.
+    """
     end = length(text)
     newline = "\r\n" if "\r\n" in text[:LONGEST] else "\n"
     head, body = (text[:end], text[end:]) if end else (f"---{newline}---", newline * 2 + text)

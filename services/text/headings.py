@@ -33,7 +33,7 @@ IN_WORDS = (
 
 LONGEST_HEADING = 120
 
-# They rank below Markdown's six levels.
+# The ranks of headings without markup, which nest inside Markdown's six levels.
 PART_RANK, CHAPTER_RANK, NUMERAL_RANK = 7, 8, 9
 
 # "Chapter" may be followed by any one word; "part" and "book" start too many sentences for that.
@@ -51,7 +51,7 @@ SCENE_BREAK = re.compile(r"(?:\\?[-*_~=#·•◇◆○●§⁂※＊—]\s*+){3,
 HASHES = re.compile(r"(?P<hashes>#{1,6})\s+(?P<title>.*?)(\s+#+)?")
 UNDERLINE = re.compile(r"=+|-{2,}")
 
-# Most paragraphs fail this at once, and are spared the rest.
+# A quick test that rules out most paragraphs before the slower checks.
 MAY_BE_A_HEADING = re.compile(
     rf"#|{CHAPTER.pattern}|{LONE_NUMERAL.pattern}\Z|[^\r\n]*+\s++[-=]", re.MULTILINE
 )
@@ -66,13 +66,17 @@ def value_of(numeral: str) -> int | None:
 
 class Heading(NamedTuple):
     title: str
-    rank: int  # A heading ends the sections of those that rank the same or lower.
-    span: tuple[int, int] | None  # Of its words, unless the paragraph is more than a heading.
-    is_bare: bool = False  # It has only a number, so the next line may be its title.
+    rank: int  # 1 is the top level. A heading closes open sections of the same or a deeper rank.
+    # The span of the heading's words, or None if the paragraph also contains other text.
+    span: tuple[int, int] | None
+    is_bare: bool = False  # True for a heading like "Chapter 3", whose title may follow.
 
 
 def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> Heading | None:
-    """Read the heading that starts a paragraph. Digits alone count only if they open a file."""
+    """Return the heading that starts the paragraph `text`, or None.
+
+    A paragraph of digits alone is a heading only if `is_first`, which means that it opens the file.
+    """
     if not MAY_BE_A_HEADING.match(text):
         return None
     first, *rest = (
@@ -102,7 +106,11 @@ def heading_of(text: str, *, is_first: bool = False, is_plain: bool = False) -> 
 
 
 def title_after(texts: Sequence[str]) -> int | None:
-    """Say which of the two paragraphs after a bare number is its title. A rule may be between."""
+    """Return the index in `texts` of the title that belongs to a bare heading, or None.
+
+    `texts` are the two paragraphs after a heading such as "Chapter 3". A scene break may come
+    before the title.
+    """
     at = 1 if texts and SCENE_BREAK.fullmatch(texts[0]) else 0
     if at >= len(texts) or not texts[at].lstrip("¿¡«“")[:1].isalnum():
         return None
@@ -112,18 +120,21 @@ def title_after(texts: Sequence[str]) -> int | None:
 
 
 def is_a_sentence(line: str) -> bool:
-    """Say whether a line ends as a sentence does, after a few words in lower case."""
+    """Say whether a line looks like a sentence, by its final punctuation and lower-case words."""
     if line.endswith(tuple("。”」")):
         return True
     return line.endswith(tuple('.,;"»')) and len(SMALL_WORD.findall(line)) >= 3
 
 
 def is_like_a_title(line: str) -> bool:
-    """Say whether a line is short, and no sentence."""
+    """Say whether a line could be a title: short, and in capitals or without final punctuation."""
     is_short = length(line, han_counts=2) <= LONGEST_HEADING * 2 // 3
     return is_short and (line[-1].isalnum() or line.isupper())
 
 
 def breadcrumb(titles: Iterable[str | None]) -> list[str]:
-    """List a hit's book, file and headings. A file is often called what its first heading says."""
+    """List a search result's book, file and heading titles, dropping consecutive duplicates.
+
+    A file often has the same title as its first heading.
+    """
     return [title for title, _ in itertools.groupby(filter(None, titles))]

@@ -1,6 +1,7 @@
-"""Finds what a Markdown file does not show: front matter, asides and the data of pictures.
+"""Finds what a Markdown file does not display: front matter, comments and Base64 image data.
 
-It also pairs code fences, so that a stray one turns no chapter into code.
+Comments (`%% %%` and `<!-- -->`) are called asides here. The module also pairs code fences, so that
+an unmatched fence does not turn the rest of a chapter into code.
 """
 
 import bisect
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from services.text import front_matter
 from services.text.chunks import Span
 
-# What may stand before a line's own words: indentation, and the marks of quotes, items and notes.
+# What may precede a line's text: indentation, `>`, list markers and footnote labels.
 MARGIN = r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)]|\[\^[^\]\s]{1,100}\]:)[ \t][ \t>]*+){0,9}+"
 FENCE = re.compile(rf"{MARGIN}(?P<fence>`{{3,}}+(?!.*`)|~{{3,}}+)(?P<info>.*)", re.MULTILINE)
 INDENT = re.compile(r"^[ \t>]*+(?=\S)", re.MULTILINE)
@@ -34,7 +35,7 @@ PICTURE = re.compile(
     rf"|<img\b(?=[^<>]*+>)[^<>]*?{INLINE_DATA}[^<>]*+>|{INLINE_DATA}",
     re.ASCII | re.MULTILINE,
 )
-# Inline code is matched too, so that a mark in it is passed over.
+# Inline code is matched too, so that a comment marker inside code is skipped.
 ASIDE_MARK = re.compile(
     r"(?<!`)(?P<ticks>`{1,3}+)(?!`)[^\r\n]{1,1000}?(?<!`)(?P=ticks)(?!`)|(?P<mark>%%|<!--)"
 )
@@ -45,7 +46,8 @@ ASIDE_CLOSERS = {"%%": "%%", "<!--": "-->"}
 
 class Fences(NamedTuple):
     code: list[Span]
-    strays: list[Span]  # The fences that open no code, and the `#` of comments between them.
+    # The fences that start no code block, and the `#` of code comments between such fences.
+    strays: list[Span]
 
 
 def pair_fences(content: str) -> Fences:
@@ -73,7 +75,10 @@ def pair_fences(content: str) -> Fences:
 
 
 def _may_open(content: str, marks: list[FenceMatch]) -> Iterator[bool]:
-    """From the last to the first, say whether each is closed later, and is no scene break."""
+    """For each fence, from last to first, say whether it can open a code block.
+
+    It can if a later fence closes it and it is not a scene break.
+    """
     longest_closer, next_tildes = {"`": 0, "~": 0}, None
     for mark in reversed(marks):
         sign, length = mark["fence"][0], len(mark["fence"])
@@ -85,7 +90,10 @@ def _may_open(content: str, marks: list[FenceMatch]) -> Iterator[bool]:
 
 
 def _is_scene_break(content: str, mark: FenceMatch, following: FenceMatch | None) -> bool:
-    """Say whether tildes part scenes. As a fence they name a language, or adjoin their code."""
+    """Say whether a line of tildes is a scene break rather than a code fence.
+
+    A real fence names a language, or has no blank line between itself and its code.
+    """
     if info := mark["info"].strip():
         return "~" in info
     above = _above(content, mark)
@@ -109,7 +117,10 @@ def _closes(mark: FenceMatch, opening: FenceMatch) -> bool:
 
 
 def _is_indented_alike(content: str, opening: FenceMatch, closing: FenceMatch) -> bool:
-    """Say whether no line is indented less than the fence, which would end its item or quote."""
+    """Say whether every line of a code block is indented at least as far as the opening fence.
+
+    A line with less indentation would end the enclosing list item or quote.
+    """
     column = _column(opening)
     indents = INDENT.finditer(content, opening.end(), closing.end()) if column else ()
     return all(len(indent[0].expandtabs(4)) >= column for indent in indents)
@@ -125,7 +136,7 @@ def without_inline_data(text: str) -> str:
 
 
 def picture_spans(content: str) -> Iterator[Span]:
-    """Yield all of each picture that is written in Base64, except its caption."""
+    """Yield the spans of each image that is embedded as Base64, leaving out its caption."""
     for picture in PICTURE.finditer(content) if ";base64," in content else ():
         if picture["caption"]:
             yield picture.start(), picture.start("caption")
@@ -141,7 +152,11 @@ def hidden_spans(content: str, code: Sequence[Span]) -> list[Span]:
 
 
 def _asides(content: str, body: int, code: Sequence[Span]) -> Iterator[Span]:
-    """Yield the closed comments. One may pass a blank line only if it starts a line."""
+    """Yield the spans of the comments that have a closing marker.
+
+    A comment may contain a blank line only if the comment starts a line or directly follows another
+    comment.
+    """
     if not any(mark in content for mark in ASIDE_CLOSERS):
         return
     last_closer = {mark: content.rfind(closer) for mark, closer in ASIDE_CLOSERS.items()}

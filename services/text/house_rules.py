@@ -28,7 +28,7 @@ class Shelf(enum.Enum):
 
 @dataclass(frozen=True)
 class Statement:
-    """A rule, memory or skill, as the start of its file gives it."""
+    """A rule, memory or skill, parsed from the start of its file."""
 
     title: str
     text: str
@@ -42,7 +42,11 @@ class Statement:
 
     @classmethod
     def read(cls, path: str, head: bytes) -> "Statement":
-        """Read a file's first bytes. One byte past the limit shows that the file goes on."""
+        """Parse `head`, the first bytes of a file.
+
+        Pass one byte more than `front_matter.LONGEST`, so that `is_whole` can tell whether the file
+        is longer.
+        """
         content = head[: front_matter.LONGEST].decode(errors="ignore")
         found, text = front_matter.fields(content), content[front_matter.length(content) :].strip()
 

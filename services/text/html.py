@@ -20,14 +20,15 @@ from services.text.elements import HEADINGS, TICKS, Element, Node, Run, find_all
 from services.text.paths import composed
 
 WEB_ADDRESS = re.compile(r"(?:https?://|mailto:)[^\x00-\x1f]++", re.IGNORECASE | re.ASCII)
-# It ends before the punctuation of the sentence around it.
-# Chinese has no space to end one at, so a Han character is part of it only after `/` or `=`.
+# A URL in plain text, without the sentence's punctuation after it. Chinese has no spaces to end a
+# URL, so Han characters are part of the URL only after `/` or `=`.
 BARE_ADDRESS = re.compile(
     r"(?<![a-zA-Z])https?://(?:[.,;:!?'’]{0,3}+"
     r"(?:[a-zA-Z0-9_À-ɏ/%#&=+@~*$-]++|(?<=[/=])\w++|\([\w%.,'-]*+\)))++"
 )
 
-NARROWEST_PROSE = 55  # Columns. Lines that mostly end sooner were ended on purpose.
+# In columns. If most lines are shorter than this, the line breaks are intentional, as in verse.
+NARROWEST_PROSE = 55
 NARROWEST_CHINESE_PROSE = 30
 WRAP = re.compile(r"(?<![^\S\r\n])[^\S\r\n]*+[\r\n]\s*+")
 
@@ -45,7 +46,10 @@ class BookFiles:
 
     @cached_property
     def paths_by_name(self) -> dict[str, str]:
-        """The paths by each ending that a wikilink may use, in any case. The shortest wins."""
+        """Maps each case-folded path suffix that a wikilink may use to a file's full path.
+
+        If several paths share a suffix, the shortest path wins.
+        """
         found: dict[str, str] = {}
         for path in sorted(self.ids_by_path, key=len, reverse=True):
             folders = _wikilink_name(path).split("/")
@@ -63,7 +67,8 @@ class Links:
     files: BookFiles
     file_id: str
     path: str
-    commit_id: str | None = None  # For an earlier version, whose notes are where they then were.
+    # Set when showing an earlier version, so that footnote links point into that version.
+    commit_id: str | None = None
 
     def target(self, address: str, *, by_name: bool) -> Target | None:
         name, _, section = composed(address if by_name else unquote(address)).partition("#")
@@ -95,7 +100,7 @@ def links_to_files(elements: Sequence[Element]) -> bool:
 
 
 def slug(heading: str) -> str:
-    """Reduce a heading to its letters and digits, since sites differ over the rest."""
+    """Reduce a heading to its letters and digits, since sites' anchors differ in the rest."""
     return "".join(filter(str.isalnum, heading.casefold()))
 
 
@@ -111,15 +116,15 @@ def to_html(
     *,
     top_heading: int = 1,
 ) -> str:
-    """Write a paragraph as HTML, highlighting `marks`, which are in order.
+    """Write a paragraph as HTML, highlighting the spans in `marks`, which must be sorted.
 
-    With no `links`, only those to the web are kept.
+    If `links` is None, links to the book's files become plain text, and only web links are kept.
     """
     return "".join(Writer(text, links, marks, top_heading).nodes(nodes))
 
 
 class Writer:
-    """Yields an element's opening tag as one piece, and its closing tag as another."""
+    """Renders elements as pieces of HTML. Each opening or closing tag is a separate piece."""
 
     def __init__(
         self,

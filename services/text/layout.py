@@ -13,7 +13,7 @@ Splice = tuple[Span, str]  # A stretch of a text, and what takes its place.
 
 
 def spliced(text: str, splices: Iterable[Splice], within: Span | None = None) -> str:
-    """Apply splices, which are in order, to a text or to the stretch `within` it."""
+    """Apply the sorted `splices` to `text`. Given the span `within`, return only that part."""
     done, end = within or (0, len(text))
     parts: list[str] = []
     for (start, stop), new in splices:
@@ -30,7 +30,10 @@ class Layout:
 
     @cached_property
     def spans(self) -> list[Span]:
-        """The span of each paragraph, or in a structured file of each value as JSON spells it."""
+        """The span of each paragraph.
+
+        In a structured file, of each JSON string, inside its quotes.
+        """
         values = text_values(self.content) if self.format is Format.STRUCTURED else None
         if values is not None:
             return [(value.span[0] + 1, value.span[1] - 1) for value in values]
@@ -41,7 +44,10 @@ class Layout:
         return [self.content[start:stop] for start, stop in self.spans]
 
     def paragraph_at(self, offset: int) -> int:
-        """Return the § number. What lies between two paragraphs counts with the first."""
+        """Return the number of the paragraph at `offset`.
+
+        An offset between two paragraphs belongs to the earlier paragraph.
+        """
         return max(1, bisect.bisect(self.spans, offset, key=lambda span: span[0]))
 
     def line_at(self, offset: int) -> int:

@@ -8,13 +8,13 @@ from functools import cached_property
 from services.text.alignment import Alignment, each_word
 
 PHRASE_WORDS = 3  # Text is traced from one paragraph to another by phrases of this length.
-ENOUGH_PHRASES = 4  # Two paragraphs may share fewer by chance.
+ENOUGH_PHRASES = 4  # Unrelated paragraphs may share fewer phrases than this by chance.
 
 Place = tuple[int, int]  # A version (0 is the base, 1 theirs and 2 mine) and a paragraph, from 0.
 
 
 class Lineage:
-    """Two versions of a file, as paragraphs, which count from 0."""
+    """Maps the paragraphs of a file's old version to its new version. Indexes start at 0."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         self.old, self.new = old, new
@@ -34,7 +34,10 @@ class Lineage:
 
     @cached_property
     def origins(self) -> dict[int, int]:
-        """The old paragraph that each new one is. One rewritten whole is the one it replaced."""
+        """Maps each new paragraph to the old paragraph that it came from.
+
+        A completely rewritten paragraph maps to the old paragraph whose place it took.
+        """
         origins = {now: was for was, now in self.successors.items()}
         for removed, added in self.rewrites():
             origins.update(zip(added, removed, strict=False))
@@ -42,7 +45,7 @@ class Lineage:
 
     @cached_property
     def heirs(self) -> dict[int, int]:
-        """The new paragraph that each old one is."""
+        """Maps each old paragraph to the new paragraph that it became."""
         return {was: now for now, was in self.origins.items()}
 
     def changes(self, at: int) -> bool:
@@ -51,7 +54,7 @@ class Lineage:
 
     @cached_property
     def transfers(self) -> set[tuple[int, int]]:
-        """The pairs of an old paragraph and another, new one that has taken words from it."""
+        """The (old, new) index pairs where words moved from one paragraph into a different one."""
         old, new = (
             Changes(self.old, self.new, self.heirs),
             Changes(self.new, self.old, self.origins),
@@ -63,13 +66,13 @@ class Lineage:
 
 
 class Changes:
-    """The phrases that each paragraph of a version has and its counterpart in the other lacks."""
+    """Finds the phrases that each paragraph has but its counterpart in the other version lacks."""
 
     def __init__(
         self, texts: Sequence[str], others: Sequence[str], counterparts: Mapping[int, int]
     ) -> None:
         self._texts, self._others, self.counterparts = texts, others, counterparts
-        # For each paragraph that differs, how many words it has.
+        # The word count of each paragraph that differs from its counterpart.
         self.edited = {
             at: sum(1 for _ in each_word(text))
             for at, text in enumerate(texts)
@@ -78,7 +81,7 @@ class Changes:
         self._phrases: dict[tuple[int, int], set[int]] = {}
 
     def phrases(self, at: int, length: int = PHRASE_WORDS) -> set[int]:
-        """Give the hashes of a paragraph's own phrases of so many words."""
+        """Hash the `length`-word phrases that paragraph `at` has and its counterpart lacks."""
         if (at, length) not in self._phrases:
             counts = Counter(_phrases(self._texts[at], length))
             counts.subtract(_phrases(self._counterpart(at), length))
@@ -96,9 +99,11 @@ def _phrases(text: str, length: int) -> Iterator[int]:
 
 
 def _between_neighbours(ours: Changes, theirs: Changes) -> Iterator[tuple[int, int]]:
-    """Pair each of our paragraphs with the counterpart of its neighbour, if they share words.
+    """Yield pairs of paragraphs between which words moved in a split or a join.
 
-    A pair passes that counterpart on to the next, so a paragraph may be cut into many.
+    Each edited paragraph in `ours` is paired with its neighbour's counterpart in `theirs`, if the
+    two share words. A paired paragraph offers the same counterpart to its own next neighbour, so
+    that a split into many paragraphs is found.
     """
     for step in (1, -1):
         passed: dict[int, int] = {}
@@ -111,7 +116,11 @@ def _between_neighbours(ours: Changes, theirs: Changes) -> Iterator[tuple[int, i
 
 
 def _share_words(ours: Changes, at: int, theirs: Changes, other: int) -> bool:
-    """Say whether a long phrase, most of a paragraph, or all that changed has passed between."""
+    """Say whether words moved between paragraph `at` of `ours` and `other` of `theirs`.
+
+    They did if the changes to the two paragraphs share a long phrase, most of the shorter
+    paragraph, or all their words.
+    """
     if not (words := min(ours.edited[at], theirs.edited[other])):
         return False
     length = min(words, PHRASE_WORDS)
@@ -122,9 +131,9 @@ def _share_words(ours: Changes, at: int, theirs: Changes, other: int) -> bool:
 
 
 def _over_a_distance(old: Changes, new: Changes) -> Iterator[tuple[int, int]]:
-    """Pair paragraphs, wherever they stand, of which one is mostly words from the other."""
+    """Yield (old, new) pairs, at any distance, where one paragraph is mostly the other's words."""
     if len(old.edited) == len(new.edited) == 1 and old.counterparts.keys() >= old.edited.keys():
-        return  # One paragraph was edited, and it may be very long.
+        return  # Only one paragraph changed, so skip hashing what may be a very long text.
     holders = {phrase: at for at in new.edited for phrase in new.phrases(at)}
     for was in old.edited:
         votes = Counter(holders[phrase] for phrase in old.phrases(was) if phrase in holders)
@@ -137,9 +146,10 @@ def _over_a_distance(old: Changes, new: Changes) -> Iterator[tuple[int, int]]:
 
 
 def merge_groups(their: Lineage, my: Lineage) -> list[list[range]]:
-    """Find the runs of paragraphs that a merge must take as one, because of splits and joins.
+    """Find the groups of paragraphs that a merge must treat as a unit, because of splits or joins.
 
-    Each is a range in the base, in theirs and in mine. No two overlap.
+    Each group is three ranges of paragraphs: in the base, in their version and in my version.
+    Groups do not overlap.
     """
     sides = {1: their, 2: my}
     transfers = defaultdict[Place, list[Place]](list)
@@ -162,7 +172,8 @@ def merge_groups(their: Lineage, my: Lineage) -> list[list[range]]:
             seen |= (family := _family(place, relatives))
             sources = [at for version, at in family if version == 0]
             is_contested = all(any(map(side.changes, sources)) for side in sides.values())
-            # The halves of a split go together too, if the other side moves or precedes them.
+            # Keep the parts of a split paragraph together too, in case the other side moved the
+            # paragraph or inserted text next to it.
             is_split = len(sources) == 1 and sum(map(len, _ranges(family))) == len(family)
             if is_contested or is_split:
                 families.append(family)
@@ -189,7 +200,10 @@ def _family(first: Place, relatives: Callable[[Place], list[Place]]) -> set[Plac
 
 
 def _with_all_between(family: set[Place], relatives: Callable[[Place], list[Place]]) -> set[Place]:
-    """Add the paragraphs that stand between a family's, with their own families, until none do."""
+    """Extend a set of related paragraphs until it has no gaps in any version.
+
+    Each paragraph that fills a gap brings its own `relatives` too.
+    """
     whole, bounds, waiting = set[Place](), dict[int, range](), list(family)
     while waiting:
         if (place := waiting.pop()) not in whole:

@@ -49,7 +49,7 @@ def parse(content: str, paragraphs: Sequence[Span]) -> Iterator[list[Element]]:
 
 
 class _Cursor:
-    """One paragraph's place in what the parser reads, which it measures in UTF-8 bytes."""
+    """Maps the parser's UTF-8 byte offsets to character offsets in one paragraph."""
 
     def __init__(self, source: Source, offset: int, paragraph: Span) -> None:
         self.source, self.origin = source, paragraph[0]
@@ -60,7 +60,10 @@ class _Cursor:
         self._ends = list(itertools.accumulate(stop - start for start, stop in source.parts))
 
     def runs(self, start: int, stop: int) -> Iterator[Run]:
-        """Yield where those bytes are written. An aside among them makes two runs of one."""
+        """Yield the runs of the paragraph's source for the parser's bytes `start` to `stop`.
+
+        A hidden comment inside that range splits it into two runs.
+        """
         first, last = self._character(start), self._character(stop)
         at = bisect.bisect(self._ends, first)
         while first < last:
@@ -83,7 +86,10 @@ class _Cursor:
 
 
 class _Notes:
-    """Numbers footnotes as they are met. A call to a reused label means its next definition."""
+    """Numbers footnotes in order of appearance.
+
+    If a label is defined more than once, a reference points to the next definition after it.
+    """
 
     def __init__(self, paragraphs: Sequence[Source]) -> None:
         self._places = defaultdict[str, list[int]](list)
@@ -104,7 +110,7 @@ class _Notes:
     def define(self, label: str, paragraph: int) -> int:
         number = self.call(label, paragraph)[0] or 0
         if number in self._defined:
-            number = self._number(len(self._numbers))  # Nothing can call this one.
+            number = self._number(len(self._numbers))  # No reference can reach this duplicate.
         self._defined.add(number)
         return number
 
@@ -113,7 +119,10 @@ class _Notes:
 
 
 class _Parser:
-    """Sorts the library's events by paragraph. An element that spans several is in each."""
+    """Groups pulldown-cmark's events into elements for each paragraph.
+
+    An element that spans several paragraphs, such as a list, appears in each of them.
+    """
 
     def __init__(self, content: str, paragraphs: Sequence[Span]) -> None:
         self._content, self._spans = content, paragraphs
@@ -121,11 +130,13 @@ class _Parser:
         self._markdown = "".join(one.margin + one.text for one in self._sources)
         self._data = self._markdown.encode()
         self._notes = _Notes(self._sources)
-        self._depths: list[int] = []  # What to cut the branch back to, as each open element ends.
-        self._branch: list[Element] = [Element("", [])]  # The open ones, under a root.
+        # For each open element, the length to truncate `_branch` to when the element ends.
+        self._depths: list[int] = []
+        self._branch: list[Element] = [Element("", [])]  # The open elements, under a dummy root.
         self._finished: list[list[Element]] = []
         self._at, self._cursor = -1, _Cursor(Source("", "", []), 0, (0, 0))
-        self._numbering: list[tuple[int, int]] = []  # Of each open list: as written, and as shown.
+        # For each open list, its latest item's number as written and as displayed.
+        self._numbering: list[tuple[int, int]] = []
         self._columns: list[list[str | None]] = []
         self._is_header, self._cell_end = False, 0
 
@@ -198,12 +209,18 @@ class _Parser:
         return Element(TAGS[name], []) if name in TAGS else None
 
     def _starts_an_item(self) -> bool:
-        """Say whether an item is just opening. Its first words get no <p>, even in a loose list."""
+        """Say whether the parser is at the start of a list item.
+
+        An item's first paragraph gets no <p>, even in a list with blank lines between its items.
+        """
         parent = self._branch[-1]
         return parent.tag == "li" and not (parent.continued or parent.children)
 
     def _item_number(self, start: int) -> int | None:
-        """Read an item's own number, which may be a year. `1. 1. 1.` counts up."""
+        """Return the number to display for a list item, or None for a bullet.
+
+        The written number is kept, since it may be a year, except that `1. 1. 1.` becomes 1, 2, 3.
+        """
         if not (found := ITEM_NUMBER.match(self._data, start)):
             return None
         written, (last_written, last_shown) = int(found[1]), self._numbering[-1]
@@ -211,7 +228,7 @@ class _Parser:
         return self._numbering[-1][1]
 
     def _is_style(self, tag: str, stop: int) -> bool:
-        """Open or close a style such as `<b>`, if that is what this tag does."""
+        """If `tag` opens or closes an inline style such as `<b>`, apply it and return True."""
         name = tag.strip("</>")
         if name not in STYLES or len(self._branch) >= DEEPEST:
             return False
@@ -265,7 +282,7 @@ class _Parser:
             self._add(self._cursor.standing_for(start, stop, text))
             return
         start, stop = found, found + len(data)
-        while True:  # Only code goes on into the next paragraphs.
+        while True:  # Only a code block's text can continue into the following paragraphs.
             cursor = self._cursor
             if indent := self._data[start : min(stop, cursor.start)].rpartition(b"\n")[2]:
                 self._add(Run(0, 0, indent.decode()))

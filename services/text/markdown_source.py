@@ -1,8 +1,8 @@
 """Prepares a Markdown file for the parser, so that it is read as its writer meant it.
 
-CommonMark would join lines that the § rule keeps apart, take an indented paragraph for code, and
-let a stray fence or HTML tag swallow a chapter. So the parser gets the paragraphs one by one, with
-the marks that would mislead it masked.
+CommonMark would join lines that Pasaje numbers as separate paragraphs, read an indented paragraph
+as code, and let a stray code fence or HTML tag swallow a chapter. So the parser's input is built
+paragraph by paragraph, with placeholders for the characters that would mislead it.
 """
 
 import re
@@ -24,7 +24,8 @@ MASK, UNMASK = str.maketrans(MASKABLE, MASKS), str.maketrans(MASKS, MASKABLE)
 
 LINE_MARK = r"[^\S\n]*+(?:[-+](?!\S)|\d++[.)]|[-=]++[^\S\n]*+$)"
 STARTS_WITH_MARKUP = re.compile(LINE_MARK, re.MULTILINE)
-# One class of characters at its start makes the search quick. Two spaces can end a line.
+# Starting with a single character class makes the search fast. Two trailing spaces are markup too:
+# they force a line break.
 MAY_HAVE_MARKUP = re.compile(
     rf"[*_`\[<&\\~|#>\n](?:(?<!\n)|{LINE_MARK}|(?<=  \n)|(?<=  \r\n))", re.MULTILINE
 )
@@ -42,7 +43,7 @@ MISLEADING = re.compile(
     r"|(?<!~)~(?!~)",
     re.MULTILINE,
 )
-# A no-break or a full-width space, which some keyboards type there.
+# A no-break or full-width space after a heading or list marker, as some keyboards type it.
 OTHER_SPACE_AFTER_A_MARK = re.compile(r"\A(?P<mark>#{1,6}|[-*+]|\d{1,9}[.)])[\u00a0\u3000]")
 STRONG = re.compile(r"\*\*(?P<words>[^\s*][^*\n]{0,500}+)\*\*")
 WIDE_PUNCTUATION_AT_AN_END = re.compile(r"\A[“‘「『（《【]|[”’」』）》】：，。！？；、]\Z")
@@ -50,7 +51,7 @@ RULE_UNDER_LINES = re.compile(r"\A(?:.++\n){2,}? {0,3}(?P<rule>-{3,}+|={3,}+)\Z"
 
 
 class Source(NamedTuple):
-    """What the parser is given of one paragraph."""
+    """The parser's input for one paragraph."""
 
     margin: str  # The line breaks and the indentation before it.
     text: str
@@ -106,7 +107,8 @@ def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
         elif was_plain:
             yield Source("", "", parts, is_plain=True)
         else:
-            yield Source(margin, "x", parts, is_plain=True)  # It ends any list that is open.
+            # A dummy paragraph, which ends any open list.
+            yield Source(margin, "x", parts, is_plain=True)
 
 
 def _is_plain(text: str, content: str, stop: int) -> bool:
@@ -119,7 +121,8 @@ def _is_plain(text: str, content: str, stop: int) -> bool:
 def _ends_open_markup(line: str, previous: str) -> bool:
     """Say whether a line closes a link or bold text that the § before it opened.
 
-    One long address makes a § of each line of a wrapped paragraph, even inside a link.
+    This happens when a long URL makes one line of a wrapped paragraph too wide. Each line then
+    counts as a separate paragraph (§), even in the middle of a link.
     """
     ends_a_link = "](" in line.partition("[")[0] and "[" in previous.rpartition("]")[2]
     return ends_a_link or bool(line.count("**") % 2 and previous.count("**") % 2)
@@ -142,9 +145,9 @@ def _trimmed(content: str, parts: list[Span]) -> list[Span]:
 
 
 def _masked(text: str) -> str:
-    """Replace the marks that would mislead the parser, keeping the text's length."""
+    """Replace the characters that would mislead the parser, keeping the text's length."""
     if "\n" in text and (ruled := RULE_UNDER_LINES.match(text)):
-        # Several lines over a rule are a paragraph and a break, and no heading.
+        # Several lines above `---` or `===` are a paragraph and a scene break, not a heading.
         text = text[: ruled.start("rule")] + "*" * len(ruled["rule"])
     if not text.isascii():
         text = OTHER_SPACE_AFTER_A_MARK.sub(r"\g<mark> ", text)

@@ -1,6 +1,7 @@
 """Finds a phrase in a text, for literal search and for edits that replace a string.
 
-The text's sketch supplies candidates, and each is then compared as it is written.
+Candidate matches come from the text's sketch, a simplified copy with one byte per letter (see
+`sketches`). Each candidate is then checked against the original text.
 """
 
 import functools
@@ -20,9 +21,7 @@ from services.text.folding import ATTACHED, DASHES, LETTER, Folding
 from services.text.layout import Layout
 from services.text.sketches import Sketch, SketchedText, sketch_of
 
-DeadlineCheck = Callable[
-    [], None
-]  # A scan calls it every few milliseconds. It raises to stop the scan.
+DeadlineCheck = Callable[[], None]  # Called every few milliseconds. It raises to stop a scan.
 
 PLACES_AT_ONCE = 500
 BYTES_AT_ONCE = 2**19
@@ -46,7 +45,7 @@ LONGEST_WRAPPED = 5000
 
 
 def never_stop() -> None:
-    """Do nothing. This is the check of a scan that has no deadline."""
+    """Do nothing. This is the `DeadlineCheck` for a scan that has no deadline."""
 
 
 class Phrase:
@@ -61,7 +60,7 @@ class Phrase:
         self._starts_a_word = whole_word and is_in_a_word(composed[:1])
         self._ends_a_word = whole_word and is_in_a_word(composed[-1:])
         self._sketch = b"".join(map(sketch_of, composed))
-        # The spaces, dashes and marks at its two ends, which are not in its sketch.
+        # The spaces, dashes and markup at the start and end of the query, which its sketch omits.
         self._lead, self._trail = "", composed
         if kept := [at for at, character in enumerate(composed) if sketch_of(character)]:
             first, last = kept[0], kept[-1]
@@ -75,7 +74,8 @@ class Phrase:
     ) -> Iterator[Span]:
         """Yield the matches in order. They do not overlap, and never hold part of a character.
 
-        Given `paragraphs`, in order, it may leave out those that are elsewhere.
+        If `paragraphs` (sorted paragraph numbers) is given, matches in other paragraphs may be
+        omitted.
         """
         source, verdicts, end = text.source, self._verdicts, 0
         longest = len(self._wanted) + MOST_UNSEEN
@@ -104,7 +104,7 @@ class Phrase:
                 yield start, stop
 
     def matches(self, written: str) -> bool:
-        """Say whether this text, from end to end, is the phrase."""
+        """Say whether the whole of `written` matches the phrase."""
         if written != written.strip("\r\n") or BLANK_LINE.search(written):
             return False
         return self._is_spelled_by(written)
@@ -130,7 +130,10 @@ class Phrase:
         return done == len(wanted)
 
     def _may_pass_over(self, unit: re.Match[str], done: int) -> bool:
-        """Say whether the text may have this extra unit after `done` characters of the query."""
+        """Say whether an unmatched character or line break in the text may be skipped.
+
+        `done` is the number of characters of the query that have matched so far.
+        """
         folding, around = self._folding, self._wanted[done - 1 : done + 1]
         if unit[0].isspace():
             if self._is_chinese and (unit["break"] or folding.loose) and UNSPACED.search(around):
@@ -187,7 +190,11 @@ class Phrase:
         return zip(starts.tolist(), (lasts + 1).tolist(), strict=True)
 
     def _places_of_first_character(self, source: str, check: DeadlineCheck) -> Iterator[Span]:
-        """Yield empty spans as candidates for a query of only spaces, dashes and marks."""
+        """Yield an empty span wherever the query's first character occurs.
+
+        These are the candidates for a query of only spaces, dashes and markup, whose sketch is
+        empty.
+        """
         if not self._trail:
             return
         first = self._trail[0]
@@ -211,7 +218,10 @@ def is_in_a_word(character: str) -> bool:
 
 
 def touches_a_word(text: str, offset: int, step: int) -> bool:
-    """Say whether the character at `offset`, or the next visible one that way, is in a word."""
+    """Say whether the character at `offset` is part of a word.
+
+    Emphasis and invisible characters are skipped in the direction of `step`, which is 1 or -1.
+    """
     last = offset + step * MOST_MARKS_AT_AN_EDGE
     while (character := text[offset : offset + 1]) in UNSEEN_IN_A_WORD and offset != last:
         offset += step
@@ -227,7 +237,7 @@ def letter_end(text: str, offset: int) -> int:
 
 
 def _wanted(query: str, folding: Folding) -> str:
-    """Return the query as it is compared, or "" if nothing can match it."""
+    """Return the query folded for comparison, or "" if nothing can match it."""
     if BLANK_LINE.search(query.strip()):
         return ""
     wanted = folding.decomposed(unwrap(query) if LINE_ENDING.search(query) else query)
@@ -237,7 +247,10 @@ def _wanted(query: str, folding: Folding) -> str:
 
 
 def _step_over_edge(source: str, offset: int, edge: str, step: int) -> int:
-    """Step over a character of the text for each of `edge`, and over marks in the way."""
+    """Move `offset` past one character of `source` for each character of `edge`.
+
+    Markup and invisible characters in the way are skipped too. `step` is 1 or -1.
+    """
     for wanted in edge:
         for _ in range(MOST_MARKS_AT_AN_EDGE):
             here = source[offset : offset + 1]
@@ -249,7 +262,7 @@ def _step_over_edge(source: str, offset: int, edge: str, step: int) -> int:
 
 
 def with_endings_of(content: str, text: str) -> str:
-    """Give the text the file's line endings, if the file has just one kind."""
+    """Convert `text` to the line endings of `content`, if `content` uses only one kind."""
     endings = {found[0] for found in LINE_ENDING.finditer(content)}
     return LINE_ENDING.sub(endings.pop(), text) if len(endings) == 1 else text
 
@@ -257,7 +270,7 @@ def with_endings_of(content: str, text: str) -> str:
 def occurrences(
     text: SketchedText, layout: Layout, wanted: str, check: DeadlineCheck
 ) -> Iterator[Span]:
-    """Find a string to replace, even with its lines broken elsewhere. Matches may overlap."""
+    """Yield the spans of `wanted`, even where the text wraps differently. Spans may overlap."""
     exact = _exact(text.source, wanted, check)
     if len(wanted) > LONGEST_WRAPPED or (wanted != wanted.strip() and wanted in text.source):
         return exact

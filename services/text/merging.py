@@ -1,4 +1,4 @@
-"""Merges two versions of a text that came from one, paragraph by paragraph."""
+"""Three-way merges two edited versions of a text, paragraph by paragraph."""
 
 import itertools
 import re
@@ -15,23 +15,27 @@ from services.text.lineage import Lineage, merge_groups
 from services.text.matching import with_endings_of
 from services.text.paths import Format
 
-# A paragraph is known by its place in the base, from 0, or if a side added it by that side's name.
+# Identifies a paragraph: its index in the base version, or (side, index) if one side added it.
 Key = int | tuple[str, int]
 FILLED_LINE = re.compile(r"[^\S\r\n]*+\S[^\r\n]*+")
-# Between two changes, a word or the end of a clause. Otherwise 1,500 could become a new number.
+# Two changes can be merged only if a word or the end of a clause separates them. Otherwise two
+# edits to "1,500" could combine into a number that neither side wrote.
 APART = re.compile(rf"[^\W\d]\s|\s[^\W\d]|[,.;:!?]\s|[，。；！？]|[{HAN}]{{2}}")
 START, END = ("start", 0), ("end", 0)
 
 
 class Merged(NamedTuple):
-    text: str  # With my side of each clash.
+    text: str  # Each unresolved conflict has the text from `mine`.
     clashes: list[Clash]
 
 
 def merge(
     base: str, theirs: str, mine: str, file_format: Format, resolutions: Iterable[Resolution] = ()
 ) -> Merged:
-    """Merge two versions of `base`. A clash that no resolution settles keeps my side."""
+    """Merge `theirs` and `mine`, two edited versions of `base`.
+
+    A conflict that `resolutions` does not resolve keeps the text from `mine`.
+    """
     if base in (theirs, mine) or theirs == mine:
         return Merged(mine if base == theirs else theirs, [])
     origin, their, my = _sides(base, theirs, mine, file_format)
@@ -53,7 +57,10 @@ def merge(
 
 
 def merge_words(clash: Clash) -> str | None:
-    """Make both sides' changes to one paragraph. None if two of them are not well apart."""
+    """Merge both sides' changes to one paragraph, word by word.
+
+    Return None if a side deleted the paragraph, or if two changes are too close together.
+    """
     if clash.theirs is None or clash.mine is None:
         return None
     splices = sorted({*_splices(clash.base, clash.theirs), *_splices(clash.base, clash.mine)})
@@ -104,7 +111,7 @@ def _sides(base: str, theirs: str, mine: str, file_format: Format) -> list["Merg
 
 
 class MergeSide:
-    """One version: its paragraphs in order, with their indentation, and what lies between them."""
+    """One version in a merge: its paragraphs with their indentation, and the gaps between them."""
 
     def __init__(self, content: str, places: dict[Key, Span], base: "MergeSide | None") -> None:
         keys, spans = list(places), list(places.values())
@@ -122,7 +129,7 @@ class MergeSide:
         self.head, self.tail = content[: edges[1]] if spans else "", content[edges[-2] :]
 
     def arrivals(self, other: "MergeSide") -> defaultdict[Key, list[Key]]:
-        """List what this side added or moved, by the unmoved paragraph that it follows."""
+        """Map each unmoved paragraph to the paragraphs that this side added or moved after it."""
         found = defaultdict[Key, list[Key]](list)
         following = set(itertools.chain(*self.followers(other).values()))
         last: Key = START
@@ -134,7 +141,10 @@ class MergeSide:
         return found
 
     def followers(self, other: "MergeSide") -> dict[Key, list[Key]]:
-        """List what this side added after a paragraph that the other moved, to move with it."""
+        """Map each paragraph that `other` moved to the paragraphs that this side added after it.
+
+        The added paragraphs move along with it.
+        """
         found, last = defaultdict[Key, list[Key]](list), None
         for key in self.texts:
             if isinstance(key, int):
@@ -145,7 +155,10 @@ class MergeSide:
 
 
 def _spans(content: str, file_format: Format) -> list[Span]:
-    """List the units to merge. JSON goes by lines, since its shape lies between its paragraphs."""
+    """List the spans to merge: paragraphs, or non-blank lines for JSON.
+
+    JSON is merged by line because its keys and brackets lie outside its paragraphs.
+    """
     if file_format is Format.STRUCTURED:
         return [line.span() for line in FILLED_LINE.finditer(content)]
     spans, last = [], 0
@@ -162,7 +175,10 @@ def _order(base: MergeSide, their: MergeSide, my: MergeSide) -> Iterator[Key]:
 
 
 def _without_followers(base: MergeSide, their: MergeSide, my: MergeSide) -> Iterator[Key]:
-    """Yield their order, with what they deleted still in it, and my additions and moves."""
+    """Yield the paragraph keys in the order of `their`, with the additions and moves of `my`.
+
+    Paragraphs that `their` deleted are still included.
+    """
     their_arrivals, my_arrivals = their.arrivals(my), my.arrivals(their)
     skeleton: list[Key] = []
     for key in (START, *base.texts):
@@ -170,7 +186,7 @@ def _without_followers(base: MergeSide, their: MergeSide, my: MergeSide) -> Iter
             skeleton.append(key)
         skeleton += their_arrivals[key]
     waiting: list[Key] = []
-    added: list[str] = []  # By them, at this place.
+    added: list[str] = []  # The texts that `their` added at this position.
     for key in (*skeleton, END):
         if key in base.texts or key == END:
             mine = [one for one in waiting if one not in base.texts]
@@ -185,9 +201,10 @@ def _without_followers(base: MergeSide, their: MergeSide, my: MergeSide) -> Iter
 
 
 def _repeated(theirs: list[str], mine: list[str]) -> int:
-    """Count my additions that they have made too, as when a save is sent again.
+    """Count the paragraphs at the start of `mine` that `theirs` also added at the same place.
 
-    A line that two different passages happen to share is kept in both.
+    This happens when a save is sent twice. A line that two different passages happen to share is
+    kept in both.
     """
     their_text, my_text = (_with_lf("\0".join(["", *one, ""])) or "" for one in (theirs, mine))
     if my_text in their_text:
@@ -210,7 +227,9 @@ def _joined(
             yield changed(*(side.tail for side in sides)) or ""
         elif gap := changed(*(side.gaps.get((first, second)) for side in sides)):
             yield gap
-        else:  # They are neighbours on neither side. A narrower gap could run them together.
+        else:
+            # The two paragraphs are not adjacent in either version. Use the widest gap next to
+            # either paragraph, since a narrower gap could join them into one.
             known = [side.gap_after.get(first) for side in sides]
             known += [side.gap_before.get(second) for side in sides]
             yield max(filter(None, known), key=_line_count, default=blank_line)

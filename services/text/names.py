@@ -1,7 +1,8 @@
 """Finds the names of characters and places in a text, and suggests new ones without a model.
 
-In Spanish and English a name is a run of words that are capitalized where no sentence starts.
-Chinese has no capitals, so there a name is what often speaks, or what people often go to.
+In Spanish and English, a name is a run of words that are capitalized in mid-sentence. Chinese has
+no capitals, so a Chinese name is a word that often comes before a verb of speech, or a place that
+often follows a verb of motion.
 """
 
 import functools
@@ -26,7 +27,8 @@ MOST_NAMES, MOST_ALIASES = 200, 8
 
 MENS_TITLE = r"Mr\.?|Sr\.|Sir|Lord|Colonel|Captain|Uncle|D\.|[Dd]on|[Ff]ray|[Tt]ío"
 WOMENS_TITLE = r"(?:Ms|Srta|Sra|Dra|Dña)\.|Miss|Lady|Aunt|[Dd]oña|[Ss]or|[Tt]ía"
-OTHERS_TITLE = r"Mrs\.?|St\.|San|Santa"  # A wife or a saint is not the one who has the bare name.
+# "Mrs. Bennet" or "San Pedro" is not the person who is called just "Bennet" or "Pedro".
+OTHERS_TITLE = r"Mrs\.?|St\.|San|Santa"
 TITLE = rf"{OTHERS_TITLE}|{MENS_TITLE}|{WOMENS_TITLE}|Dr\."
 CAPITALIZED = r"(?:\p{Lu}['’])?\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)?"
 PARTICLE = r"de la|del|de|van|von"
@@ -35,14 +37,14 @@ CAPITALIZED_RUN = regex.compile(
     rf"(?<![\w'’])(?:(?:{TITLE}) )?{CAPITALIZED}(?:{NEXT_WORD}){{0,3}}(?!\w)"
 )
 IS_TITLE, IS_PARTICLE = regex.compile(TITLE), regex.compile(r"de|la|del|van|von")
-# A sentence goes on after a small letter or a comma.
+# A word is in mid-sentence if a lower-case letter or a comma comes before it.
 WORD_BEFORE = regex.compile(r"(?r)(\p{L}*\p{Ll})(,?) [*_]?\Z")
 SMALL_WORD = regex.compile(r"(?<!\w)\p{Ll}+")
 WEEKDAY = re.compile("(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day")
 BEFORE_A_PLACE = {"in", "at", "from", "near", "en", "desde", "hacia", "hasta"}
 ARTICLES = {"the", "a", "an", "el", "la", "los", "las", "un", "una", "al", "del"}
 
-# These are in simplified characters, as the text is once it has been converted.
+# These patterns use simplified characters, because the text is converted to simplified first.
 SPEAKS = "(?:[忙便又也因只就才冷微]{0,2}(?:笑道|说道|问道|道|说|问|听了|听说|见了|笑着|答))"
 FUNCTION_CHARACTERS = (
     "的了着著是不在有和与我你他她它们这那一又也便就都还只才因忙笑说道问听见想知看来去到把被向对个些么呢"
@@ -66,7 +68,7 @@ class Forms(NamedTuple):
     """The ways in which a character or a place is named."""
 
     phrases: tuple[str, ...]  # Its name, and then its aliases.
-    excluding: tuple[str, ...]  # The phrases that have one of those, and are not it.
+    excluding: tuple[str, ...]  # Phrases that contain one of `phrases` but mean something else.
 
     def spellings(self, *, loose: bool = False) -> Spellings:
         """Make the search for this name. With `loose`, it is also found without its accents."""
@@ -81,15 +83,16 @@ class Forms(NamedTuple):
 
 @functools.lru_cache(20_000)
 def plain(phrase: str) -> str:
-    """Fold a phrase to its plain form. Two phrases with the same one are one name."""
+    """Fold a phrase to its plain form. Phrases with the same plain form count as one name."""
     return " ".join(Folding().plain(phrase).split())
 
 
 @functools.lru_cache(64)
 def with_namesakes_excluded(names: tuple[Forms, ...]) -> tuple[Forms, ...]:
-    """Have each name exclude the longer ones of the others, as Panza excludes Teresa Panza.
+    """Add to each name's exclusions the other names that contain it.
 
-    Its own exclusions are put in small letters, so that they are found in any letter case.
+    For example, "Panza" excludes "Teresa Panza". A name's existing exclusions are lower-cased, so
+    that they match in any letter case.
     """
     holders: dict[str, list[tuple[int, str, str]]] = {}
     for at, name in enumerate(names):
@@ -115,7 +118,10 @@ def with_namesakes_excluded(names: tuple[Forms, ...]) -> tuple[Forms, ...]:
 
 
 def with_other_names(question: str, names: tuple[Forms, ...], most: int) -> list[str]:
-    """Reword a question with the other forms of the names in it, in the order of their aliases."""
+    """Return up to `most` rewordings of `question`, with each name replaced by its other forms.
+
+    The rewordings follow the order of each name's aliases.
+    """
     if not names:
         return []
     text = SketchedText(question)
@@ -147,7 +153,10 @@ def _sketch(phrase: str) -> bytes:
 
 
 def _other_forms(name: Forms, asked: str) -> list[str]:
-    """List a name's other forms, except those that add no word, as Nela adds none to la Nela."""
+    """List the forms of `name` other than `asked`, skipping forms that add no new word.
+
+    For example, "Nela" adds no word to "la Nela".
+    """
     seen, others = set(_units(asked)), []
     for phrase in name.phrases:
         if not seen.issuperset(_units(phrase)):
@@ -157,7 +166,7 @@ def _other_forms(name: Forms, asked: str) -> list[str]:
 
 
 def _units(phrase: str) -> list[str]:
-    """List its words, and its Han characters one by one."""
+    """List a phrase's words, counting each Han character as a word."""
     return re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+", plain(phrase))
 
 
@@ -243,10 +252,12 @@ def _capitalized_names(text: str) -> list[Suggestion]:
 
 
 def _same_person(name: str, holders: list[str], runs: _Runs) -> Iterator[str]:
-    """Of the longer names that hold this one, yield those that are likely the same person's.
+    """Yield the names in `holders` that probably refer to the same person as `name`.
 
-    A name goes with the commonest that starts with it, and with its titles if they are all of one
-    sex. A surname may be a family's, so it goes only with a name far more common than the others.
+    `holders` are the longer names that contain `name`. The most frequent name that starts with
+    `name` is a match. So are forms with a title, such as "Mr. Darcy", if the titles are all male or
+    all female. A surname may be shared by a family, so a name that ends in `name` matches only if
+    it is far more frequent than the other such names.
     """
     if runs.share_after(name, BEFORE_A_PLACE) >= 0.2:
         return
@@ -271,7 +282,8 @@ def _same_person(name: str, holders: list[str], runs: _Runs) -> Iterator[str]:
 
 def _chinese_names(written: str) -> list[Suggestion]:
     text = simplified(written)
-    if len(text) != len(written):  # The places of its characters are needed, to spell as it does.
+    # Offsets no longer match the original, so report names in simplified characters.
+    if len(text) != len(written):
         written = text
     spelled: dict[str, str] = {}
     speakers, places = Counter[str](), Counter[str]()
@@ -285,7 +297,7 @@ def _chinese_names(written: str) -> list[Suggestion]:
         for name, count in counts.most_common(2 * MOST_NAMES)
         if count > 1 and not NOT_NAMES.fullmatch(name)
     }
-    # A common word also comes before "said" now and then, but seldom for how often it occurs.
+    # Ordinary words sometimes come before "said" too, but in only a small share of their uses.
     names = {
         name for name, count in common.items() if 25 * (speakers[name] + places[name]) >= count
     }

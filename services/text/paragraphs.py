@@ -1,6 +1,7 @@
-"""Splits a file into paragraphs by the § rule, or a structured (JSON) file into its text values.
+"""Splits a file into numbered paragraphs (§), or a structured (JSON) file into its text values.
 
-Citations depend on the rule, so a change needs a new version and a migration.
+The way that files are split is called the § rule. Citations depend on it, so changing the rule
+needs a new `RULE_VERSION` and a migration.
 """
 
 import itertools
@@ -22,13 +23,15 @@ WIDEST_WRAPPED_LINE = 100
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
-# A run of lines that are not blank. The group is there if it has more than one.
+# A run of non-blank lines. Group 1 matches only if the run has more than one line.
 BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
-MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")  # Composed, a character fills six columns at most.
+# After NFC, one character fills at most six columns, so a shorter line is never too wide.
+MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")
 MAY_FILL_MORE_COLUMNS = re.compile(
     "[^\0-\u033f\u2000-\u206f]"
 )  # These may be over one column wide.
-# A bar, or a line that starts with a mark. The one class at its start makes the search quick.
+# A `|`, or a line that starts with Markdown markup or an indent. Starting with a single character
+# class makes the search fast.
 MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+(?:[*+#=`\d]|-(?![^\s-])))")
 HEADING = re.compile(r" {0,3}#{1,6}(\s|$)")
 UNDERLINE = re.compile(r" {0,3}(=+|-{2,})\s*$")
@@ -69,7 +72,7 @@ def each_text_value(source: str) -> Iterator[TextValue]:
 def text_strings(source: str) -> Iterator[tuple[re.Match[str], int, list[Container]]]:
     """Yield each string that is a text value, with its line and the containers around it."""
     line = 1
-    inside = [Container("", is_under_id=False)]  # The first stands for the top level.
+    inside = [Container("", is_under_id=False)]  # The first entry is a dummy for the top level.
     for token in TOKEN.finditer(source):
         string, colon = token.groups()
         if colon:
@@ -92,7 +95,8 @@ def text_strings(source: str) -> Iterator[tuple[re.Match[str], int, list[Contain
 def _text_of(string: str) -> str:
     if "\\" not in string:
         return string[1:-1]
-    return UNSTORABLE.sub("\ufffd", json.loads(string))  # Escapes can spell them.
+    # Escapes can encode NUL or lone surrogates.
+    return UNSTORABLE.sub("\ufffd", json.loads(string))
 
 
 def _pointer(inside: list[Container]) -> str:
@@ -153,8 +157,12 @@ def paragraph_spans(content: str, file_format: Format) -> Iterator[tuple[int, in
 
 
 def have_more_paragraphs(files: Sequence[tuple[str, Format]], most: int) -> bool:
-    """Say whether some files have more than `most` paragraphs in all, reading little past that."""
-    # Each paragraph starts a line or a JSON string, and those are much quicker to count.
+    """Say whether `files` have more than `most` paragraphs in total.
+
+    Counting stops at `most` + 1.
+    """
+    # Each paragraph starts a line or a JSON string, so counting line endings and quotes gives a
+    # quick upper bound.
     if sum(1 + sum(map(content.count, '\r\n"')) for content, _ in files) <= most:
         return False
     found = itertools.chain.from_iterable(
@@ -176,7 +184,7 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
             continue
         unwrapped = _has_a_wide_line(block[0])
         if unwrapped or MAY_BE_MARKED.search(f"\n{block[0]}"):
-            # The last line keeps its ending, which the patterns for Markdown see.
+            # Include the last line's ending, because the Markdown patterns match it.
             lines, copy = itertools.tee(FILLED_LINE.finditer(content, start, stop + 1))
             texts = (line[0] for line in copy)
             marks = markdown.in_block(texts) if markdown else (False for _ in texts)
@@ -197,13 +205,16 @@ def _has_a_wide_line(lines: str) -> bool:
 
 def is_wide(line: str) -> bool:
     """Say whether a line is too wide to belong to a hard-wrapped paragraph."""
-    # Its start is enough to tell, and composing a long run of accents takes quadratic time.
+    # Check only the line's start, since normalizing a long run of accents takes quadratic time.
     composed = unicodedata.normalize("NFC", line.rstrip()[: 10 * WIDEST_WRAPPED_LINE])
     return length(composed, han_counts=2) > WIDEST_WRAPPED_LINE
 
 
 class MarkdownBreaks:
-    """Finds the lines at which Markdown starts a §. Give it blocks in order: fences span them."""
+    """Finds the lines at which Markdown markup starts a new paragraph.
+
+    Pass the blocks of lines in file order, because a code fence can span several blocks.
+    """
 
     def __init__(self) -> None:
         self._open_fence = ""

@@ -7,7 +7,7 @@ import unicodedata
 from services.errors import Invalid
 from services.reasons import Reason
 
-# What an export has beside the book's files.
+# The metadata files that an export contains in addition to the book's files.
 SYNOPSES_PATH, NAMES_PATH = SIDECARS = ".pasaje/synopses.json", ".pasaje/names.json"
 EXTENSION_ALIASES = {"markdown": "md"}
 
@@ -17,14 +17,14 @@ SCRIPT_FOLDER = ".script_studio"
 
 
 def clean_path(path: str, field: str = "path") -> str:
-    """Refuse a path that is not valid, and return any other in the form NFC."""
+    """Return `path` in Unicode NFC. Raise `Invalid` if it is not a valid path."""
     if fault := _fault(path):
         raise Invalid(fault, field, path=path[:200])
     return composed(path)
 
 
 def composed(path: str) -> str:
-    """Normalize to NFC, unless it is too long to be a path: composing can take quadratic time."""
+    """Normalize `path` to NFC, unless it is far too long, as NFC can take quadratic time."""
     return unicodedata.normalize("NFC", path) if len(path) < 10_000 else path
 
 
@@ -57,7 +57,7 @@ def is_in_skills_folder(path: str) -> bool:
 
 
 def sidecar_of(path: str) -> str:
-    """Say which of an export's own files this is, at any depth. It is empty for any other file."""
+    """Return the entry of `SIDECARS` that `path` ends with, or "" for any other file."""
     return next((one for one in SIDECARS if f"/{path}".endswith(f"/{one}")), "")
 
 

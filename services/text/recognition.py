@@ -1,4 +1,4 @@
-"""Recognises files by their text, whatever they are now called. Import and sync both use it.
+"""Recognises renamed or edited files by their text. Import and sync both use this module.
 
 Texts are compared by shingles, which are hashes of runs of words. The fingerprints of confidential
 files are stored as shingles, so changing them needs a migration.
@@ -25,13 +25,13 @@ MULTIPLIER = np.uint32(0x9E3779B1)
 Shingles = NDArray[np.int32]
 
 # How alike two texts must be, from 0 to 1.
-SAME_DOCUMENT = 0.5  # To be one document, when nothing else suggests it.
-RELATED = 0.2  # To be one file, when the first is known to have gone or changed.
+SAME_DOCUMENT = 0.5  # Enough to be the same document without other evidence.
+RELATED = 0.2  # Enough to be the same file, if the old file is known to be gone or changed.
 FILLED_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
 def shingles(text: str) -> Shingles:
-    """Hash each five words in a row. Case, accents and punctuation do not count."""
+    """Hash every run of five consecutive words, ignoring case, accents and punctuation."""
     pieces = (text[at : at + PIECE] for at in range(0, len(text), PIECE))
     plain = "".join(ACCENT.sub("", unicodedata.normalize("NFKD", one)).casefold() for one in pieces)
     hashes = (zlib.crc32(word[0].encode()) for word in WORD.finditer(plain))
@@ -50,9 +50,9 @@ class Version(NamedTuple):
 def recognise(
     known: Mapping[str, Version], arrived: Mapping[str, str], least: float = RELATED
 ) -> dict[str, str]:
-    """Map each known file's key to the arrived path that it has become.
+    """Map each key of `known` to the path in `arrived` that holds the same file's new version.
 
-    The most alike are paired first. Those that are left over are paired by path.
+    The most similar texts are paired first. The remaining files are paired by equal paths.
     """
     unchanged = {path: key for key, (path, text) in known.items() if arrived.get(path) == text}
     found = {key: path for path, key in unchanged.items()}
@@ -60,7 +60,8 @@ def recognise(
     new = {path: text for path, text in arrived.items() if path not in unchanged}
     same_paths = {version.path for version in old.values()} == new.keys()
     if old and new and not (same_paths and len(old) == 1):
-        # What unchanged files have too, such as a template, does not tell the others apart.
+        # Ignore text that unchanged files also contain, such as a template, since it cannot
+        # identify a file.
         usual = [] if same_paths else [features(arrived[path]) for path in unchanged]
         for _, key, path in sorted(_candidates(old, new, usual, least), reverse=True):
             if key not in found and new.pop(path, None) is not None:
@@ -85,7 +86,7 @@ def has_all_of(new: str, old: str) -> bool:
 
 
 def builds_on(text: str, later: str, earlier: str) -> bool:
-    """Say whether the text has, perhaps edited, every line that the later version added."""
+    """Say whether `text` contains every line that `later` added to `earlier`, perhaps edited."""
     old_lines, known, held = set(FILLED_LINE.findall(earlier)), features(earlier), features(text)
     added = [
         new
@@ -106,7 +107,7 @@ def share_among(text: str, wanted: Shingles) -> float:
 
 
 class Coverage:
-    """Measures how much of each of some texts is in others, which come a few at a time."""
+    """Measures what share of each of `texts` occurs in other texts, given in batches to `add`."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._each = list(map(features, texts))
@@ -122,7 +123,10 @@ class Coverage:
 
 
 def features(text: str) -> Shingles:
-    """Hash a text's distinct shingles and lines, sorted. The lines serve texts of few words."""
+    """Return a text's features: the sorted, distinct hashes of its shingles and of its lines.
+
+    Line hashes let texts that are too short for shingles be compared.
+    """
     lines = (zlib.crc32(line[0].encode()) for line in FILLED_LINE.finditer(text))
     return np.union1d(shingles(text), np.fromiter(lines, np.uint32).view(np.int32))
 
@@ -132,7 +136,8 @@ def _candidates(
 ) -> Iterator[tuple[tuple[bool, float, bool], str, str]]:
     """Yield each possible pair's rank, key and path.
 
-    A file that is still much the same at its path comes first, so that a backup cannot pass for it.
+    A file that is still similar and at the same path ranks highest, so that a backup copy is not
+    mistaken for the file.
     """
     by_text = defaultdict[str, list[str]](list)
     for path, text in new.items():
@@ -156,7 +161,8 @@ def _likenesses(
     values, firsts, counts = np.unique(
         np.concatenate(held + usual), return_index=True, return_counts=True
     )
-    # Each feature's one holder, or len(keys) for a feature that tells nothing.
+    # For each feature, the index of the only old text that has it. The value is len(keys) if
+    # several texts have the feature, or an unchanged file has it.
     owners = np.where(counts == 1, np.minimum(holders[firsts], len(keys)), len(keys))
     sizes = np.bincount(owners, minlength=len(keys) + 1)
     for path, text in new.items() if len(values) else ():
@@ -168,7 +174,10 @@ def _likenesses(
 
 
 def _likeness(shared: int, old: int, new: int) -> float:
-    """Score two texts, so that one that has grown is still itself but an excerpt is not."""
+    """Score the similarity of two texts from their feature counts, from 0 to 1.
+
+    A text that has been extended still scores high, but a short excerpt scores low.
+    """
     return shared / max(1, old, (old + new) / 2)
 
 

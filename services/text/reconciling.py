@@ -1,6 +1,7 @@
-"""Decides what a file becomes when it is kept both in a book and outside it.
+"""Merges the book's version of a file with a version that was edited outside the book.
 
-Import and sync both use it. The outside is an import's source, or a synced folder.
+Import and sync both use this module. The outside version, called the source, is an uploaded file or
+a file in a synced folder.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from services.text.merging import merge
 from services.text.paths import Format
 from services.text.recognition import WORD, Version
 
-MOST_WORDS_REPHRASED = 3  # A paragraph that is shorter by more has lost something.
+# A paragraph that loses more words than this has been cut, not just rephrased.
+MOST_WORDS_REPHRASED = 3
 
 
 class FileConflict(Conflict):
@@ -32,9 +34,11 @@ def reconcile(
     file_format: Format,
     prefer: Side | None,
 ) -> Version | None:
-    """Keep what each side has done since the base. None is no file, or no base.
+    """Merge the changes that `source` and `book` have each made since `base`.
 
-    Raise Dispute on a conflict, unless one side is preferred.
+    None for `source`, `book` or the result means that the file does not exist. None for `base`
+    means that there is no common base. Raise `FileConflict` on a conflict, unless `prefer` names
+    the side that wins.
     """
     if source is None or book is None:
         left = source or book
@@ -90,9 +94,9 @@ def carry_edits(
     file_format: Format,
     prefer: Side | None,
 ) -> list[str]:
-    """Return the chapters of a text that was whole, with the book's edits to it since.
+    """Apply the book's edits since `base` to `chapters`, a split copy of the same file.
 
-    They are merged as one text, with a NUL between each two. No stored text has one.
+    The chapters are merged as one text, separated by NUL characters, which no stored text contains.
     """
     if book.text == base or (base is None and prefer is Side.SOURCE):
         return list(chapters)

@@ -1,4 +1,4 @@
-"""Replaces a phrase in one file. In a structured file, only in its text values."""
+"""Replaces a phrase in one file. In a structured (JSON) file, only the text values change."""
 
 import bisect
 import enum
@@ -78,7 +78,8 @@ class Substitution:
     excluding: Annotated[
         Sequence[str], Argument("Leaves alone a match that lies inside one of these phrases.")
     ] = ()
-    is_rename: bool = False  # An excluded phrase that has a capital is then a name.
+    # If True, a capitalized phrase in `excluding` is a name, and does not match in lower case.
+    is_rename: bool = False
 
     @property
     def replacements(self) -> dict[str, str]:
@@ -88,7 +89,7 @@ class Substitution:
 
 
 class NearMiss(enum.Enum):
-    """Why something like the phrase was left."""
+    """Why text that resembles the phrase was not replaced."""
 
     IN_A_WORD = enum.auto()
     OTHER_CASE = enum.auto()
@@ -120,7 +121,7 @@ class LinkedText(SketchedText):
 
 
 class Replacer:
-    """A substitution, made ready for the files of a book."""
+    """A `Substitution`, compiled once for use on all the files of a book."""
 
     def __init__(self, wanted: Substitution) -> None:
         self._wanted, self._new = wanted, wanted.replacements
@@ -128,7 +129,8 @@ class Replacer:
             wanted.excluding, whole_word=wanted.whole_word, are_names=wanted.is_rename
         )
         asked = list(self._new)
-        # With no letter or digit to find, the style of a quote or a space is the whole point.
+        # If the phrase has no letter or digit, the user is editing the quotes or spaces themselves,
+        # so match exactly.
         self._is_exact = wanted.exact or not any(map(str.isalnum, "".join(asked)))
         self._finds = {self._unstyled(find): find for find in asked}
         self._sentence_starts: set[str] = set()
@@ -152,7 +154,7 @@ class Replacer:
         return re.sub(r"[^\S\r\n]", " ", find.translate(PLAIN_QUOTES))
 
     def replacement(self, linked: LinkedText, span: Span, phrase: str) -> str | NearMiss:
-        """Return what takes the place of a match, or why it stays."""
+        """Return the replacement text for a match, or the reason to leave the match unchanged."""
         text, (start, stop) = linked.source, span
         find = self._finds[phrase]
         if self._wanted.exact:
@@ -215,7 +217,10 @@ class FileReplacement:
     def search(
         self, linked: LinkedText, replacer: Replacer, most: int, check: DeadlineCheck = never_stop
     ) -> None:
-        """Find what is to change in `linked`, made from `text`. Stop at one more than `most`."""
+        """Find the replacements to make, stopping after `most` + 1 of them.
+
+        `linked` must have been built from `self.text`.
+        """
         matched, is_excluded = bytearray(len(self.text)), replacer.exclusions.cover(linked, check)
         for start, stop, phrase in replacer.matches.spans(linked, check):
             matched[start:stop] = b"\1" * (stop - start)
@@ -288,7 +293,10 @@ def _starts_a_sentence(text: str, offset: int) -> bool:
 
 
 def _strands_emphasis(text: str, span: Span, new: str) -> bool:
-    """Say whether a mark beside the match would be left with a space, or nothing, to emphasize."""
+    """Say whether replacing the match with `new` would break the emphasis around it.
+
+    That happens if a `*`, `_` or `~` would be left next to a space, or with nothing to emphasize.
+    """
     start, stop = span
     before, after = text[max(0, start - 1) : start], text[stop : stop + 1]
     opens = before in EMPHASIS and not text[start].isspace()

@@ -41,9 +41,12 @@ def capitalized(text: str) -> str:
 
 
 def reworded(found: str, find: str, replacement: str) -> str | None:
-    """Fit the replacement to `found`. Return None if the markup there has no place in it."""
+    """Adapt `replacement` to the capitals, quotes and markup of the matched text `found`.
+
+    Return None if the markup in `found` cannot be carried over.
+    """
     new = _with_quotes_of(found, find, _with_capitals_of(as_read(found), find, replacement))
-    if any(mark in find for mark in MARKS):  # Then the marks are what is being edited.
+    if any(mark in find for mark in MARKS):  # The user is editing the markup itself.
         return new if _marks(found) == _marks(find) else None
     keeps_spaces = find.split(" ") == find.split()  # Otherwise the spaces are being edited.
     return _with_markup_of(_words(found), WORD.findall(new), keeps_spaces)
@@ -71,7 +74,7 @@ def _with_quotes_of(found: str, find: str, replacement: str) -> str:
 
 
 def _marks(text: str) -> list[str]:
-    """List the marks, without the > that each line of a quotation starts with."""
+    """List the markup characters in `text`, except the `>` that starts each line of a quotation."""
     return [character for character in text if character in MARKS and character != ">"]
 
 
@@ -109,7 +112,10 @@ def _with_markup_of(old: list[Word], new: list[str], keeps_spaces: bool) -> str 
 
 
 def _in_place_of(old: list[Word], new: str) -> str | None:
-    """Put the old words' markup around the new. One mark between two words moves outward."""
+    """Wrap `new` in the markup of the `old` words, or return None if the markup does not fit.
+
+    A single opening or closing marker between the old words moves to the start or the end of `new`.
+    """
     openings = [at for at, word in enumerate(old) if word.opening]
     closings = [at for at, word in enumerate(old) if word.closing]
     if not openings and not closings:

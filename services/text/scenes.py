@@ -27,7 +27,7 @@ class Outline(NamedTuple):
     """The facts about a paragraph that the cuts depend on."""
 
     opening: str
-    size: int  # Of its prose.
+    size: int  # The size of the paragraph's text without markup.
     kind: str = ParagraphKind.TEXT
     opens_section: bool = False
 
@@ -45,7 +45,10 @@ def is_body_text(paragraph: str) -> bool:
 
 
 def scene_ranges(paragraphs: Sequence[Outline], fixed: Sequence[range]) -> list[range]:
-    """Cut a file into ordered ranges of § numbers. They include `fixed`, which must not overlap."""
+    """Split a file into scenes, as ordered ranges of paragraph numbers.
+
+    Each range in `fixed` becomes a scene unchanged. The `fixed` ranges must not overlap.
+    """
     offsets = np.cumsum([0, *(paragraph.size for paragraph in paragraphs)])
     marked = {0, *_marked_cuts(paragraphs), len(paragraphs)}
     ends = sorted({number - 1 for scene in fixed for number in (scene.start, scene.stop)})
@@ -62,7 +65,7 @@ def scene_ranges(paragraphs: Sequence[Outline], fixed: Sequence[range]) -> list[
 
 
 def _marked_cuts(paragraphs: Sequence[Outline]) -> Iterator[int]:
-    """Yield the cuts before a heading and after a break, once a scene has some text."""
+    """Yield the cuts before headings and after breaks, unless the scene has no text yet."""
     has_begun = False
     for at, paragraph in enumerate(paragraphs):
         if has_begun and paragraph.opens_section:
@@ -99,11 +102,14 @@ def _is_too_near_an_end(cut: int, ends: list[int], offsets: NDArray[np.int64]) -
 
 
 class Bookmark(NamedTuple):
-    """A run of paragraphs, with the opening words of its two ends to find it again by."""
+    """A range of paragraphs that can be found again after the file is edited.
+
+    It stores the opening words of its first and last paragraphs.
+    """
 
     first_paragraph: int
     last_paragraph: int
-    first_words: str | None  # Without them, the numbers are taken as they are.
+    first_words: str | None  # If None, the paragraph number is used as it is.
     last_words: str | None
     digest: str | None
 
@@ -124,7 +130,7 @@ class Bookmark(NamedTuple):
 
 
 class BookmarkFinder:
-    """Finds bookmarks in a file, as ranges of § numbers that are empty for what is not found."""
+    """Finds bookmarks in a file, as ranges of paragraph numbers. An empty range means not found."""
 
     def __init__(self, paragraphs: Sequence[str]) -> None:
         self._count, self._numbers = len(paragraphs), defaultdict[str | None, list[int]](list)
@@ -137,7 +143,11 @@ class BookmarkFinder:
         return range(first, last + 1) if first and last else range(0)
 
     def by_one_end(self, mark: Bookmark) -> range:
-        """Find a run whose other end was rewritten. A heading or a break is no evidence of it."""
+        """Find a bookmark by only its first or last paragraph, for when the other was rewritten.
+
+        That paragraph's opening must be unique in the file, and must not be a heading or a scene
+        break.
+        """
         for words, offset in ((mark.first_words, 0), (mark.last_words, mark.span)):
             if words and is_body_text(words) and len(found := self._numbers.get(words, [])) == 1:
                 first = found[0] - offset

@@ -1,8 +1,9 @@
 """Prepares a text for literal search, and quotes the lines around a match.
 
-A sketch is the text reduced to one byte for each letter, in which SIMD finds the places worth
-comparing. It leaves out every difference that any search ignores: case, accents, spaces, dashes and
-markup. So wherever a query matches, its sketch is in the text's sketch. The reverse is not so.
+A sketch is the text reduced to one byte per letter, which a SIMD search scans for candidate
+matches. A sketch leaves out every difference that any search ignores: case, accents, spaces, dashes
+and markup. So wherever a query matches the text, the query's sketch occurs in the text's sketch.
+The reverse does not hold, so each candidate must be checked.
 """
 
 import functools
@@ -31,7 +32,8 @@ UNKNOWN = 255
 
 Numbers = NDArray[Any]
 
-# By code point, and filled in as characters are met: how many bytes each has, and which.
+# Lookup tables by code point, filled on first use: the number of bytes in each character's sketch,
+# and the bytes themselves.
 _WIDTHS = np.full(0x110000, UNKNOWN, np.uint8)
 _BYTES = np.zeros((0x110000, LONGEST_LIGATURE), np.uint8)
 
@@ -48,7 +50,8 @@ class Sketch:
     ) -> None:
         """Sketch a text, also leaving out each character at which `hidden` is not zero.
 
-        `bounds` are offsets in the text, in order. Their places in the sketch are kept.
+        `bounds` are sorted offsets in the text. `self.bounds` gets the corresponding offsets in the
+        sketch.
         """
         data, dropped, added = bytearray(), array("I"), array("I")
         self.bounds, offsets = array("I"), np.asarray(bounds, np.int64)
@@ -71,7 +74,8 @@ class Sketch:
             data += part.tobytes()
         self.bounds.extend([len(data)] * (len(bounds) - len(self.bounds)))
         self.data = bytes(data)
-        # For each character that has no byte, the next byte; and each byte but a ligature's first.
+        # `_dropped` has the sketch offset at which each omitted character would have been. `_added`
+        # has the sketch offset of each byte of a ligature after its first.
         self._dropped = np.frombuffer(dropped, np.uint32)
         self._added = np.frombuffer(added, np.uint32)
 
@@ -87,12 +91,16 @@ class Sketch:
 
 
 class SketchedText:
-    """A text with its sketch. If parts of it are not seen, a second sketch is without them."""
+    """A text with its sketch.
+
+    If some of the text is not displayed, such as link addresses, a second sketch omits those parts.
+    """
 
     def __init__(self, source: str, unseen: Iterable[Run] = (), bounds: Sequence[int] = ()) -> None:
-        """Sketch a text. Each of `unseen`, which are in order, shows nothing or one character.
+        """Sketch a text.
 
-        Paragraph N runs from `bounds[N]` to the next of them, if paragraphs are to be told apart.
+        `unseen` lists, in order, the runs that display as nothing or as one character. If `bounds`
+        is given, paragraph N runs from `bounds[N]` to `bounds[N + 1]`.
         """
         self.source, self.bounds = source, bounds
         self.sketches = [Sketch(source, bounds=bounds)]
@@ -118,7 +126,10 @@ class SketchedText:
         return bisect_right(self.bounds, offset) - 1
 
     def shown(self, start: int, stop: int) -> str:
-        """Return that stretch without the unseen parts that lie wholly inside it."""
+        """Return the displayed text from `start` to `stop`.
+
+        Unseen runs that lie wholly in that range are replaced by what they display.
+        """
         if not self._starts:
             return self.source[start:stop]
         parts: list[str] = []
@@ -131,7 +142,7 @@ class SketchedText:
         return "".join(parts) + self.source[start:stop]
 
     def character_end(self, stop: int) -> int:
-        """Extend a match that ends on a character such as `&eacute;` over all of its name."""
+        """Move `stop` to the end of an HTML entity, such as `&eacute;`, if a match ends in one."""
         if stop - 1 in self._characters:
             return self._stops[bisect_left(self._starts, stop - 1)]
         return stop
@@ -156,7 +167,7 @@ def _widths(codes: Numbers) -> Numbers:
     for code in np.unique(codes[widths == UNKNOWN]).tolist():
         data = sketch_of(chr(code))
         _BYTES[code, : len(data)] = list(data)
-        _WIDTHS[code] = len(data)  # Last, since other threads may be reading.
+        _WIDTHS[code] = len(data)  # Set the width last, since other threads may be reading.
     return _WIDTHS.take(codes)
 
 
@@ -164,15 +175,20 @@ def _widths(codes: Numbers) -> Numbers:
 def sketch_of(character: str) -> bytes:
     """Return the low byte of each letter of a character's plainest form."""
     plain = character
-    if unicodedata.category(character) not in ("Cn", "Co", "Cs"):  # Most code points are these.
+    # Skip unassigned, private-use and surrogate code points, which are the majority.
+    if unicodedata.category(character) not in ("Cn", "Co", "Cs"):
         plain = LOOSEST.decomposed(
             LOOSEST.decomposed(plain)
-        )  # A plain form may have a plainer one.
+        )  # Fold twice, since a folded form may fold further.
     return bytes(ord(letter) & 0xFF for letter in LEFT_OUT.sub("", INVISIBLE.sub("", plain)))
 
 
 class Occurrence(NamedTuple):
-    """A quoted match, in UTF-16 units. Only `start` and `end` count from the start of `text`."""
+    """A match with its line and the lines around it.
+
+    Offsets are in UTF-16 units. `start` and `end` are relative to `text`, and `file_start` and
+    `file_end` are relative to the file.
+    """
 
     line: int
     paragraph: int | None
@@ -205,7 +221,7 @@ class SearchableText(SketchedText):
         return super().size + sum(map(sys.getsizeof, parts))
 
     def surroundings(self, span: Span) -> str:
-        """Return a match with the letters nearest to it in its paragraph, and with no spaces."""
+        """Return a match and the nearest characters in its paragraph, with white space removed."""
         (start, stop), number = span, self.paragraph_at(span[0])
         before = self.source[max(self.bounds[number], start - 3 * CONTEXT_LETTERS) : start]
         after = self.source[stop : min(self.bounds[number + 1], stop + 3 * CONTEXT_LETTERS)]
@@ -215,14 +231,18 @@ class SearchableText(SketchedText):
         return before[-CONTEXT_LETTERS:] + match + after[:CONTEXT_LETTERS]
 
     def quote(self, span: Span, *, alone: bool = False) -> Occurrence:
-        """Quote a match with its nearby lines. With `alone`, its paragraph is the whole text."""
+        """Quote a match with its nearby lines.
+
+        With `alone`, quote and number only the lines of the match's paragraph.
+        """
         start, stop = span
         index = max(0, bisect_right(self._line_starts, start) - 1)
         first, text = self._clipped_line(index, start, stop)
         lines, number = range(len(self._line_starts) - 1), self.paragraph_at(start)
         if alone:
             top, end = (bisect_left(self._line_starts, self.bounds[number + n]) for n in (0, 1))
-            lines = range(top, end - (end < len(lines)))  # A blank line ends all but the last.
+            # Leave out the blank line that ends every paragraph but the last.
+            lines = range(top, end - (end < len(lines)))
         before = range(max(lines.start, index - CONTEXT_LINES), index)
         after = range(index + 1, min(lines.stop, index + CONTEXT_LINES + 1))
         units = self._units
@@ -243,7 +263,10 @@ class SearchableText(SketchedText):
         return offset + bisect_left(self._pairs, offset)
 
     def _clipped_line(self, index: int, start: int, stop: int) -> tuple[int, str]:
-        """Return the start and text of as much of a line as is allowed, nearest to the span."""
+        """Return the offset and the text of line `index`, clipped to `LONGEST_LINE`.
+
+        The part that is kept is the part nearest to the span from `start` to `stop`.
+        """
         begin, end = self._line_starts[index], self._line_starts[index + 1]
         if end - begin <= (LONGEST_LINE // 2 if self._pairs else LONGEST_LINE):
             return begin, self.source[begin:end].rstrip("\r\n")

@@ -25,8 +25,8 @@ from services.text.matching import (
 )
 from services.text.sketches import Numbers, Sketch, SketchedText, code_points, sketch_of
 
-SHORTEST_WITH_TYPO = 3  # A typo away from two letters is any short word.
-LONGEST_WITH_TYPO = 100  # The work at each place grows with the phrase.
+SHORTEST_WITH_TYPO = 3  # With one typo, a two-letter query would match almost any short word.
+LONGEST_WITH_TYPO = 100  # The cost of checking each candidate grows with the query's length.
 BYTES_AT_ONCE = 2**16
 IS_LATIN = np.array([*(is_in_a_word(chr(code)) for code in range(0x250)), False])
 
@@ -35,13 +35,16 @@ Spelled = tuple[int, int, str | None]  # A span, and the phrase that was asked f
 QUOTED = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^«»]+)»|「([^「」]+)」')
 QUERY_WORD = re.compile(rf"{QUOTED.pattern}|([^\s，、。；]+)")
 PUNCTUATION = ".,;:!?¿¡？！：…()\"“”«»'‘’—–-"
-MOST_PLACES = 50  # Of one word in one paragraph, among which the shortest stretch is sought.
+# How many occurrences of each word in a paragraph are considered when finding the shortest span
+# that has all the words.
+MOST_PLACES = 50
 
 
 class TypoFinder:
     """Finds whole words with one typo: a wrong, missing or extra character, or two swapped.
 
-    Any typo but a swap in the very middle leaves one half whole, so few places are compared.
+    Any typo, except a swap in the very middle, leaves one half of the query intact. So only the
+    places that contain either half, or that swap, are compared.
     """
 
     def __init__(self, query: str, folding: Folding) -> None:
@@ -51,7 +54,7 @@ class TypoFinder:
         self._sketch = b"".join(map(sketch_of, self._wanted))
 
     def spans(self, text: SketchedText, check: DeadlineCheck) -> Iterator[Span]:
-        """Yield the matches in order, with the longer of two first. They may overlap."""
+        """Yield the matches by start offset, the longer first on a tie. They may overlap."""
         if not (len(self._sketch) >= SHORTEST_WITH_TYPO and len(self._wanted) <= LONGEST_WITH_TYPO):
             return
         source, sketch = text.source, text.sketches[0]
@@ -95,7 +98,10 @@ class TypoFinder:
         return ((start, last + 1) for start, last in in_order)
 
     def _between_words(self, source: str, spans: Numbers) -> Numbers:
-        """Drop in bulk most of the candidates that `spans` would drop one by one."""
+        """Use NumPy to drop most candidates that start or end inside a word.
+
+        The `spans` method would reject them too, but one at a time.
+        """
         spans = spans[:, spans[1] - spans[0] <= 2 * len(self._wanted) + 20]
         if not spans.size:
             return spans
@@ -126,12 +132,20 @@ def _places(data: Numbers, part: bytes) -> Numbers:
 
 
 def _is_an_edge(wanted: str, typed: str) -> bool:
-    """Check a match's first or last character. In Chinese, with no spaces, it must be right."""
+    """Say whether `typed` is acceptable as the first or last character of a match.
+
+    If the query has a word character there, any word character will do. Otherwise, as in Chinese,
+    which has no spaces to delimit words, `typed` must equal `wanted`.
+    """
     return is_in_a_word(typed) if is_in_a_word(wanted) else typed == wanted
 
 
 class PhraseFinder:
-    """A phrase. If it is a name, its last capitalized word is not found in small letters."""
+    """Finds one phrase.
+
+    With `is_name`, a match is rejected if it is all lower case from the phrase's last capitalized
+    word onwards.
+    """
 
     def __init__(self, phrase: str, folding: Folding, *, whole_word: bool, is_name: bool) -> None:
         self._phrase, words = Phrase(phrase, folding, whole_word=whole_word), phrase.split()
@@ -152,7 +166,11 @@ class PhraseFinder:
 
 
 class Exclusions:
-    """Phrases inside which a match does not count. Only names are bound to their capitals."""
+    """Phrases inside which a match does not count.
+
+    They match in any letter case, except that with `are_names` a capitalized name does not match in
+    lower case.
+    """
 
     def __init__(
         self, phrases: Sequence[str], *, whole_word: bool, are_names: bool, loose: bool = False
@@ -163,7 +181,10 @@ class Exclusions:
         ]
 
     def cover(self, text: SketchedText, check: DeadlineCheck) -> Callable[[int, int], bool]:
-        """Return a test of whether a span is inside one. Give it spans in the order of the text."""
+        """Return a function that says whether a span lies inside an excluded phrase.
+
+        Call the function with spans in the order of the text.
+        """
         found = heapq.merge(*(phrase.spans(text, check) for phrase in self._phrases))
         upcoming: Span | None = 0, 0
         reach = 0
@@ -178,7 +199,10 @@ class Exclusions:
 
 
 class Spellings:
-    """Finds any of several phrases. Of two that overlap, the first wins, or else the longer."""
+    """Finds any of several phrases.
+
+    If two matches overlap, the earlier match wins, or the longer match if they start together.
+    """
 
     def __init__(
         self,
@@ -198,7 +222,7 @@ class Spellings:
         distinct: dict[str, str] = {}
         for phrase in asked:
             distinct.setdefault(folding.decomposed(phrase), phrase)
-        # Where María and Maria are both asked for, María counts as itself.
+        # If both María and Maria are searched for, report "María" as a match of María.
         phrases = sorted(distinct.values(), key=lambda one: folding.fold(one) == folding.plain(one))
         self._phrases = {
             one: PhraseFinder(one, folding, whole_word=whole_word, is_name=are_names)
@@ -212,7 +236,11 @@ class Spellings:
         check: DeadlineCheck = never_stop,
         paragraphs: Sequence[int] | None = None,
     ) -> Iterator[Spelled]:
-        """Yield the matches. Given `paragraphs`, in order, it may leave out those elsewhere."""
+        """Yield the matches in order.
+
+        If `paragraphs` (sorted paragraph numbers) is given, matches in other paragraphs may be
+        omitted.
+        """
         found = [
             _named(one.spans(text, check, paragraphs), name) for name, one in self._phrases.items()
         ]
@@ -252,7 +280,10 @@ def words_of(query: str) -> list[str]:
 
 
 class AllWords:
-    """Finds the paragraphs with all of a query's words, as the shortest stretch that has them."""
+    """Finds the paragraphs that contain all of a query's words.
+
+    Each match is the shortest span of its paragraph that contains all the words.
+    """
 
     def __init__(self, queries: Sequence[str], spellings_of: Callable[[str], Spellings]) -> None:
         # A long word is likely to be rare, and leaves few paragraphs in which to seek the rest.
@@ -272,7 +303,7 @@ class AllWords:
 def _paragraphs_with(
     words: Sequence[Spellings], text: SketchedText, check: DeadlineCheck
 ) -> dict[int, list[list[Span]]]:
-    """For each paragraph that has them all, list where it has each."""
+    """Map each paragraph that contains all the `words` to the spans of each word in it."""
     found: dict[int, list[list[Span]]] | None = None
     for word in words:
         places = defaultdict[int, list[Span]](list)

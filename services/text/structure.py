@@ -1,6 +1,6 @@
-"""Reads a file once, into paragraphs that know their kind, their headings and their words.
+"""Parses a file into paragraphs, each with its kind, its headings and its text without markup.
 
-The index, the reader, the splitter and the exports all ask this module.
+Indexing, reading, splitting and exporting all use this module.
 """
 
 import enum
@@ -49,14 +49,16 @@ KINDS = {"pre": ParagraphKind.CODE, "tr": ParagraphKind.TABLE_ROW, "li": Paragra
 
 @dataclass(slots=True)
 class Block:
-    """A paragraph, as it is read."""
+    """A parsed paragraph."""
 
     text: str  # As written, trimmed.
     elements: list[Element]
-    prose: str  # Empty if it shows no letter or digit.
+    prose: str  # The text without markup. Empty if it has no letter or digit.
     kind: ParagraphKind = ParagraphKind.TEXT
     span: Span = (0, 0)  # In the file.
-    headings: tuple[str, ...] = ()  # Outermost first. A heading is the last of its own.
+    # The headings that the paragraph is under, outermost first. For a heading, the last entry is
+    # the heading itself.
+    headings: tuple[str, ...] = ()
     opens_section: bool = False
     lead_in: str | None = None
     pointer: str | None = None  # For a value of a structured file.
@@ -87,7 +89,7 @@ def read(content: str, file_format: Format) -> Iterator[Block]:
 
 
 def read_alone(text: str, file_format: Format) -> Block:
-    """Read one paragraph, or one line, without what stood around it."""
+    """Parse one paragraph or line on its own, without the context of its file."""
     span, is_markdown = (0, len(text)), file_format is Format.MARKDOWN
     block = _block(text, span, next((markdown.parse if is_markdown else _plain)(text, [span])))
     if file_format is not Format.STRUCTURED:
@@ -96,7 +98,10 @@ def read_alone(text: str, file_format: Format) -> Block:
 
 
 def unseen_runs(content: str, file_format: Format) -> Iterator[Run]:
-    """Yield where a file has letters that are not read, or a character under its HTML name."""
+    """Yield the runs of a Markdown file that are not displayed as written.
+
+    These are hidden text such as link addresses and comments, and HTML entities such as `&eacute;`.
+    """
     if file_format is not Format.MARKDOWN or not MAY_HIDE_LETTERS.search(content):
         return
     spans = list(paragraph_spans(content, file_format))
@@ -110,7 +115,10 @@ def unseen_runs(content: str, file_format: Format) -> Iterator[Run]:
 
 
 def _calls_with_no_note(text: str, elements: list[Element]) -> Iterator[Run]:
-    """Yield the footnote calls that have no note. They are shown, but break no phrase."""
+    """Yield the references to footnotes that do not exist.
+
+    They are displayed as text, but a phrase search skips over them.
+    """
     for run in runs_in(elements) if "[^" in text else ():
         for call in re.compile(NOTE_CALL).finditer(text, run.start, run.stop):
             yield Run(*call.span(), "")
@@ -149,7 +157,7 @@ class _Sections:
     _ranks: list[int] = field(default_factory=list)
     _headings: tuple[str, ...] = ()
     _has_begun: bool = False
-    _title_at: int = -1  # The paragraph that has the title of a bare number.
+    _title_at: int = -1  # The index of the title that follows a bare heading such as "Chapter 3".
 
     def place(self, at: int, block: Block) -> None:
         if at == self._title_at and block.kind is ParagraphKind.TEXT:
@@ -201,11 +209,14 @@ class _Sections:
 
 @dataclass
 class _LeadIns:
-    """Gives each item and row the sentence, or the parent item, that introduces it."""
+    """Sets `lead_in` of each list item and table row to the text that introduces it.
+
+    That is the parent item, or else the last sentence before the list or table.
+    """
 
     _before: str = ""  # The prose of the paragraph before this list or table.
     _sentence: str | None = None
-    _items: list[str] = field(default_factory=list)  # The open ones, outermost first.
+    _items: list[str] = field(default_factory=list)  # The open list items, outermost first.
 
     def introduce(self, block: Block) -> None:
         if block.kind is ParagraphKind.HIDDEN:

@@ -14,10 +14,11 @@ from services.text.layout import Layout
 from services.text.lineage import Lineage
 from services.text.scenes import is_body_text
 
-ENOUGH_LEFT = 0.5  # A range that keeps a smaller share of its characters is gone.
-DISTINCTIVE = 15  # A shorter quote that turns up elsewhere is likely to be another.
+ENOUGH_LEFT = 0.5  # A range counts as deleted if less than this share of its characters survives.
+DISTINCTIVE = 15  # A shorter quote that is found elsewhere in the text is probably a coincidence.
 LONGEST_SUBSTITUTE = 40
-NEARBY = 5  # Changed paragraphs that are read together, as one may have been split or joined.
+# Changed paragraphs within this distance are compared together, in case of a split or a join.
+NEARBY = 5
 
 Kept = tuple[int, int, int]  # An unchanged stretch: its start and stop, and how far it has shifted.
 
@@ -44,11 +45,14 @@ class SpanTracker:
         return stop - len(text.lstrip()), start + len(text.rstrip())
 
     def returned(self, quote: str) -> Span | None:
-        """Find where a text that was gone has come back."""
+        """Return the span of `quote` if it is absent from the old text and unique in the new."""
         return None if quote in self._old.content else self._unique_span(quote)
 
     def _substitute(self, at: int, span: Span) -> Span | None:
-        """Find what stands between a short range's neighbours, as when a name was changed."""
+        """Find the text that replaced a short `span`, as when a name was changed.
+
+        The replacement is whatever now lies between the unchanged text on either side.
+        """
         if (
             at >= len(self._old.spans)
             or weight(self._old.content[slice(*span)]) > LONGEST_SUBSTITUTE
@@ -130,15 +134,19 @@ def _touch(kept: Kept, span: Span) -> bool:
 
 
 class ParagraphTracker:
-    """Two versions of a file, as paragraphs. Ranges are of § numbers."""
+    """Follows ranges of paragraph (§) numbers from a file's old version to its new version."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         self.old, self.new = old, new
 
     def follow(self, numbers: range) -> range | None:
-        """Find the paragraphs, or their largest part. Ranges that were apart stay apart."""
+        """Return the new range of the old paragraphs `numbers`, or None if they are all gone.
+
+        If they have been separated, return the largest part. Ranges that did not overlap before do
+        not overlap afterwards.
+        """
         kept = sorted(self._successors[n - 1] for n in numbers if n - 1 in self._successors)
-        # Paragraphs from elsewhere part them, and new ones do not.
+        # A paragraph that moved in from elsewhere splits the range. A newly written one does not.
         together = itertools.groupby(
             enumerate(kept), lambda pair: bisect.bisect(self._inherited, pair[1]) - pair[0]
         )
@@ -147,7 +155,10 @@ class ParagraphTracker:
         return range(largest[0] + 1, largest[-1] + 2) if largest else None
 
     def find_replacement(self, numbers: range, taken: Container[int]) -> range | None:
-        """Find what those paragraphs were rewritten, split or joined into, apart from `taken`."""
+        """Find the new paragraphs that `numbers` were rewritten, split or joined into.
+
+        Paragraph numbers in `taken` are excluded.
+        """
         heirs = {at + 1 for number in numbers for at in self._heirs.get(number - 1, ())}
         free = sorted(number for number in heirs if number not in taken)
         runs = itertools.groupby(enumerate(free), lambda pair: pair[1] - pair[0])
@@ -157,7 +168,10 @@ class ParagraphTracker:
         return range(largest[0], largest[-1] + 1) if largest else None
 
     def find(self, paragraphs: Sequence[str]) -> range | None:
-        """Find the one place where the new version has these, with or without their heading."""
+        """Find `paragraphs` in the new version, with or without their heading.
+
+        Return None unless they occur exactly once.
+        """
         telling = [at for at, text in enumerate(paragraphs) if is_body_text(text)]
         body = paragraphs[telling[0] : telling[-1] + 1] if telling else []
         return self._only_place(paragraphs) or self._only_place(body)
@@ -180,7 +194,7 @@ class ParagraphTracker:
 
     @cached_property
     def _heirs(self) -> dict[int, list[int]]:
-        """List for each old paragraph the new ones that have its words or its place."""
+        """Maps each old paragraph to the new paragraphs that took its words or its position."""
         heirs = defaultdict[int, list[int]](list)
         for was, now in (*self._successors.items(), *self._lineage.transfers):
             heirs[was].append(now)

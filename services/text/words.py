@@ -17,7 +17,7 @@ WORD = regex.compile(f"([{HAN_LETTERS}]+)|([^\\W_{HAN_LETTERS}]+)")
 LOOSE = Folding(loose=True)
 STEMMER = Stemmer("english", 0)  # Threads can share it: a call holds the GIL throughout.
 
-# Cutting words short does for Spanish what a stemmer would, without knowing a text's language.
+# Truncating words approximates a Spanish stemmer, without needing to know the text's language.
 LONGEST_STEM = 6
 
 _LETTERS = rf"[^\W_{HAN_LETTERS}]++"
@@ -26,21 +26,24 @@ COUNTED_WORD = regex.compile(
     rf"[{HAN_LETTERS}〇]|{_LETTERS}(?:(?:['’-]|(?<=\d)[.,:](?=\d)){_LETTERS})*+"
 )
 COMBINING_MARK = regex.compile(r"\p{Mn}")  # It is part of the character before it.
-SEPARATORS = "\x1c\x1d\x1e\x1f"  # `split` takes them for white space, which they are not.
+SEPARATORS = "\x1c\x1d\x1e\x1f"  # `str.split` treats these control characters as white space.
 
 NEARLY_THE_SAME = 0.75
 HOLDER_SHARE = 0.6
 
 
 def units(text: str) -> list[str]:
-    """List stems and single Han characters, which a paraphrase keeps more than Chinese words."""
+    """List a text's word stems and individual Han characters.
+
+    A Chinese paraphrase keeps individual characters more often than whole words.
+    """
     return [
         unit for han, word in WORD.findall(simplified(text)) for unit in han or [_stem(word[:40])]
     ]
 
 
 def terms(text: str) -> list[str]:
-    """List stems, and for Chinese, which has no spaces, each two characters in a row."""
+    """List a text's word stems. For Chinese, which has no spaces, list character bigrams."""
     found = []
     for han, word in WORD.findall(simplified(text)):
         if word:
@@ -88,7 +91,10 @@ class Wording:
 
 
 def best_match_index(text: str, others: Sequence[str]) -> int | None:
-    """Say which of the others has most of a text's words in their order, if just one has."""
+    """Return the index of the text in `others` that shares the most word pairs with `text`.
+
+    Return None if there is a tie, or if that text has less than `HOLDER_SHARE` of the pairs.
+    """
     wanted = _pairs(text)
     shared = [len(wanted & _pairs(other)) for other in others]
     best = max(shared, default=0)
@@ -101,10 +107,11 @@ def _pairs(text: str) -> set[tuple[str, str]]:
 
 
 def best_sentences(prose: str, closest: Span, question: str) -> list[Span]:
-    """Choose among the sentences of the stretch that was closest in meaning.
+    """Choose the sentences of a paragraph to highlight for `question`.
 
-    Those with the most of the question's words are chosen; or all, if the match was by meaning
-    alone. None is, if that would be the whole paragraph.
+    The candidates are the sentences that overlap `closest`, the span that is closest in meaning to
+    the question. Return the candidates with the most words of the question, or all the candidates
+    if few words match. Return an empty list if the result would be the whole paragraph.
     """
     start, wanted = max(0, closest[0] - LONGEST_CHUNK), set(terms(question))
     nearby = [

@@ -1,7 +1,8 @@
 """Makes changes to a text so that each hard-wrapped paragraph stays one paragraph.
 
-By the § rule, one line that is too wide makes a § of every line around it, and a line that is
-left blank makes two of one. Either would shift the numbers that citations go by.
+When paragraphs are numbered, one line that is too wide turns every line of its block into a
+separate paragraph, and a line that is left blank splits a paragraph in two. Either would shift the
+paragraph numbers that citations use.
 """
 
 import itertools
@@ -20,9 +21,10 @@ from services.text.paths import Format, extension
 PROSE = {"md", "txt", "rst", ""}  # In other files, such as CSV, a line break means something.
 NARROWEST = 60
 RUN_OF_LINES = re.compile(r"(?<![^\r\n])(?:[^\S\r\n]*+\S[^\r\n]*+(?:\r\n|\r|\n|\Z))++")
-# What goes before a line's words: quotation marks of Markdown, indentation, and a list's bullet.
+# What precedes a line's text: Markdown's `>` for quotes, indentation, and a list marker.
 MARGIN = re.compile(r"(?P<quote>(?: {0,3}> ?)*+)(?P<indent> *+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)")
-# A line may end at a space or inside Chinese, if the next would not start as a list or a heading.
+# Where a line may be wrapped: at a space or between Chinese characters, unless the next line would
+# then start like a list item or a heading.
 BREAK = re.compile(
     r"(?<=[^\s\\]) ++(?![-*+]+(?:\s|$)|[#>|=\s]|\d{1,9}[.)](?:\s|$)|```|~~~|$)"
     rf"|(?<=[{HAN}])(?<![「『（《\u3000])(?=[{HAN}])(?=\w)"

@@ -1,1 +1,1 @@
-"""A module for each type of document, whose `read` makes Markdown of one."""
+"""One module for each document format. Its `read` function converts a file to Markdown."""

@@ -39,7 +39,10 @@ OF_ATTRIBUTE, INLINE = (-1,), (1000,)  # Specificities below and above any selec
 
 
 def class_styles(css: str) -> dict[str, str]:
-    """Map each lone class to its declarations. Word processors export emphasis that way."""
+    """Map each class that has a simple selector, such as `.c1`, to its CSS declarations.
+
+    Word processors export bold and italic text as such classes.
+    """
     styles: dict[str, str] = defaultdict(str)
     for rule in COMMENT.sub("", css).split("}"):
         selectors, _, declarations = rule.rpartition("{")
@@ -72,7 +75,10 @@ def simplify(page: BeautifulSoup, linked_styles: dict[str, str]) -> None:
 
 
 def _is_page_number(tag: Tag) -> bool:
-    """Say whether a tag holds only a printed page number. Some makers leave such a tag open."""
+    """Say whether a tag holds only a printed page number.
+
+    The tag's text is checked too, because some programs leave a page marker's tag unclosed.
+    """
     kind = str([tag.get(name) for name in ("epub:type", "role", "class")]) if tag.attrs else ""
     return bool(PAGE_MARKER.search(kind) and PAGE_NUMBER.fullmatch(tag.get_text(strip=True)))
 
@@ -91,7 +97,7 @@ def _style_of(tag: Tag, styles: dict[str, str]) -> str:
 
 
 def _strike(page: BeautifulSoup, tag: Tag, styles: dict[str, str]) -> None:
-    """Wrap a struck block's words in <s>, since Markdown cannot strike through a block."""
+    """Wrap a struck-through block's contents in <s>, since Markdown strikes only inline text."""
     if EMPHASES["s"].search(_style_of(tag, styles)) and not tag.find(["p", "div", "li", "s"]):
         struck = page.new_tag("s")
         struck.extend(tag)
@@ -108,19 +114,21 @@ def _emphasise(page: BeautifulSoup, span: Tag, styles: dict[str, str]) -> None:
 
 
 def _unmerge_cells(page: BeautifulSoup, table: Tag) -> None:
-    """Give each row a cell in each column, since Markdown merges none."""
+    """Split a table's merged cells so that each row has every column, as Markdown requires."""
     rows = [row for row in table.find_all("tr") if row.find_parent("table") is table]
     cells = [row.find_all(["td", "th"], recursive=False) for row in rows]
-    if _is_for_layout(table, cells):  # As a row, its paragraphs would all become one.
+    # In a Markdown row, a cell's paragraphs would be joined into one.
+    if _is_for_layout(table, cells):
         for tag in (table, *rows, *itertools.chain(*cells)):
             tag.name = "div"
         return
     for inner in table.find_all("table"):
         if inner.name == "table":
             _flatten(inner)
-    tall: dict[int, tuple[Tag | None, int]] = {}  # By column: a cell, and the row where it ends.
+    # For each column: the cell that spans rows there, and the row at which the span ends.
+    tall: dict[int, tuple[Tag | None, int]] = {}
     for number, (row, own) in enumerate(zip(rows, cells, strict=True)):
-        if row.parent is not rows[number - 1].parent:  # No cell reaches out of its head or body.
+        if row.parent is not rows[number - 1].parent:  # A rowspan ends with its <thead> or <tbody>.
             tall.clear()
         column, waiting = 0, own[::-1]
         while (is_covered := tall.get(column, (None, 0))[1] > number) or waiting:
@@ -155,7 +163,7 @@ def _holds_a_section(cell: Tag) -> bool:
 
 
 def _flatten(table: Tag) -> None:
-    """Write a table that is in a cell as one line: commas part its cells, and semicolons rows."""
+    """Flatten a nested table into one line, separating cells with "," and rows with ";"."""
     for tag in table.find_all(["tr", "td", "th"]):
         if tag.find_next_sibling(["tr", "td", "th"]):
             words = [text for text in tag.find_all(string=True) if text.strip()]
@@ -171,7 +179,10 @@ def _number(tag: Tag, attribute: str) -> int:
 
 
 class Declaration(NamedTuple):
-    """A CSS declaration that hides or shows. For each property, the greatest one applies."""
+    """A CSS declaration that hides or shows an element.
+
+    Instances sort in cascade order, so the greatest declaration of each property wins.
+    """
 
     is_important: bool
     specificity: tuple[int, ...]
@@ -180,11 +191,11 @@ class Declaration(NamedTuple):
     hides: bool
 
 
-Rule = tuple[str, Declaration]  # With its selector.
+Rule = tuple[str, Declaration]  # A selector and one of its declarations.
 
 
 def rules_of(css: str) -> list[Rule]:
-    """Read the rules that hide or show something on any screen."""
+    """Parse the CSS rules that hide or show elements, keeping those that apply on every screen."""
     rules, preludes = list[Rule](), list[str]()
     for text, brace in UP_TO_A_BRACE.findall(COMMENT.sub("", css)):
         if brace == "{":
@@ -199,7 +210,7 @@ def rules_of(css: str) -> list[Rule]:
 
 
 def is_for_screens(sheet: Tag) -> bool:
-    """Say whether a <style> or a <link> applies on any screen."""
+    """Say whether a <style> or a <link> applies on every screen, judging by its `media`."""
     return bool(SCREEN.search(str(sheet.get("media") or "all")))
 
 
@@ -215,9 +226,10 @@ def _declarations(block: str, specificity: tuple[int, ...]) -> Iterator[Declarat
 def remove_hidden(
     pages: Mapping[str, BeautifulSoup], linked_rules: Mapping[str, list[Rule]]
 ) -> list[str]:
-    """Remove the hidden elements, after the notes are marked, and return their text.
+    """Remove the hidden elements and return their text. Call this after `mark_notes`.
 
-    A note that is hidden until it is called stays. One that only hidden text calls goes.
+    A hidden footnote is kept if visible text refers to it. A footnote that only hidden text refers
+    to is removed.
     """
     removed = []
     for path, page in pages.items():
@@ -259,14 +271,19 @@ def _selected(page: BeautifulSoup, selector: str) -> list[Tag]:
     try:
         # In an EPUB, `[epub|type]` means the attribute that the parser calls "epub:type".
         return page.select(selector.replace("[epub|", r"[epub\:"))
-    except (SelectorSyntaxError, NotImplementedError):  # A browser skips what it cannot read, too.
+    except (SelectorSyntaxError, NotImplementedError):
+        # Browsers also skip selectors that they cannot parse.
         return []
 
 
 def _is_shown_later(tag: Tag) -> bool:
-    """Say whether it is a whole page that waits for a script, a note, or an equation's source."""
+    """Say whether a hidden element should be imported anyway.
+
+    That is true of a whole page that a script would reveal, a footnote, an equation's MathML, and a
+    selected <option>.
+    """
     is_equation = tag.name == "math" or (
         tag.math is not None and tag.math.text.strip() == tag.text.strip()
     )
-    is_chosen = tag.name == "option" and tag.has_attr("selected")  # Its closed menu shows it.
+    is_chosen = tag.name == "option" and tag.has_attr("selected")  # A closed drop-down shows it.
     return is_equation or is_chosen or tag.name in ("html", "body", "note")

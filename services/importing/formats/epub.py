@@ -66,7 +66,10 @@ def read(file: File) -> Document:
 
 
 def _linked_rules(pages: dict[str, BeautifulSoup], sheets: dict[str, str]) -> dict[str, list[Rule]]:
-    """Give each page the rules of its sheets, and of those that no page links, as by @import."""
+    """Map each page to the hide and show rules of the stylesheets that it links to.
+
+    A stylesheet that no page links to applies to every page, since it may be loaded by @import.
+    """
     rules = {path: rules_of(css) for path, css in sheets.items()}
     links = {
         path: {
@@ -103,7 +106,7 @@ def _refuse_drm(archive: Archive, paths: list[str]) -> None:
 
 
 def _contents(archive: Archive, items: list[Item]) -> dict[str, set[str]]:
-    """Map each page to the labels that the tables of contents give it, or places in it."""
+    """Map each page to the labels of the table-of-contents entries that point into it."""
     labels = defaultdict(set)
     for item in (item for item in items if item.is_contents):
         for entry in _page(archive, item.path).find_all(["a", "content"]):
@@ -115,7 +118,10 @@ def _contents(archive: Archive, items: list[Item]) -> dict[str, set[str]]:
 
 
 def _restore_headings(page: BeautifulSoup, labels: set[str]) -> None:
-    """Make headings of the paragraphs that the contents name. Some programs only style them."""
+    """On a page without headings, turn paragraphs that match `labels` into headings.
+
+    `labels` come from the table of contents. Some programs write a heading as a styled paragraph.
+    """
     if page.find(HEADINGS) is None:
         for paragraph in page.find_all("p"):
             if " ".join(paragraph.get_text().split()) in labels - {""}:

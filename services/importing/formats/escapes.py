@@ -1,4 +1,4 @@
-"""Spells out the characters that JSON and YAML escape, so that their words can be found."""
+"""Replaces escape sequences in JSON and YAML strings with characters, so that search finds them."""
 
 import json
 import re
@@ -37,9 +37,13 @@ def _quoted(value: str, suffix: str) -> str:
 
 
 def _escape_if_unprintable(character: str, suffix: str) -> str:
-    """Escape an unprintable character, except a space, whose escape would join the next word."""
+    """Escape a character if it is unprintable.
+
+    Unicode spaces are left as they are, because an escape would run into the next word.
+    """
     if character.isprintable() or unicodedata.category(character) == "Zs":
         return character
-    if suffix != "json" and ord(character) > 0xFFFF:  # YAML would read JSON's pair as two.
+    # YAML would read JSON's surrogate pair as two characters.
+    if suffix != "json" and ord(character) > 0xFFFF:
         return f"\\U{ord(character):08x}"
     return json.dumps(character)[1:-1]

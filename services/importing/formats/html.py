@@ -42,7 +42,7 @@ UNSEEN = {
 }
 CHART_PLACEHOLDER = re.compile(
     r'<span class="(chart|diagram)">\[[A-Z]+\]</span>'
-)  # pandoc writes it.
+)  # Pandoc writes this in place of a chart or a diagram.
 CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
 
 
@@ -59,7 +59,8 @@ def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
         html = "".join(f"<div>{equation}</div>" for equation in in_mathml)
         converted = BeautifulSoup(file.as_html(html.encode(), "html"), "lxml").find_all("div")
         for equation, written in zip(in_mathml, converted, strict=True):
-            # What pandoc cannot read keeps its symbols, apart: 1 over 2 must not become 12.
+            # If pandoc cannot read an equation, keep its symbols with spaces between them, so that
+            # 1 over 2 does not become 12.
             equation.replace_with(written.find(class_="math") or equation.get_text(" ", strip=True))
     for page in pages:
         for span in page.find_all("span", class_="math"):
@@ -68,7 +69,10 @@ def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
 
 
 def mark_notes(pages: Mapping[str, BeautifulSoup]) -> dict[str, list[str]]:
-    """Rename each call <noteref> and each note <note>. Return the labels that each page calls."""
+    """Rename each footnote reference's tag to <noteref>, and each footnote's tag to <note>.
+
+    Return, for each page, the labels of the footnotes that are first referred to on that page.
+    """
     tags = [(path, tag) for path, page in pages.items() for tag in page.find_all(True)]
     anchors = {
         (path, str(tag[attribute])): (position, tag)
@@ -84,7 +88,7 @@ def mark_notes(pages: Mapping[str, BeautifulSoup]) -> dict[str, list[str]]:
         target_position, target = found
         if target_position < position:
             if NOTE_MARKER.fullmatch(link.get_text(strip=True)) and link.find_parent("note"):
-                link.name = "unseen"  # It is the link from the note back to its call.
+                link.name = "unseen"  # This is the back link from a footnote to its reference.
         elif _is_call(link) and (note := _note_at(target, link)):
             if note.name != "note":
                 count += 1
@@ -103,7 +107,10 @@ def _is_call(link: Tag) -> bool:
 
 
 def _note_at(target: Tag, link: Tag) -> Tag | None:
-    """Find the block around the target, unless that is a section or holds the call itself."""
+    """Return the block element around a link's `target`, if the block can be a footnote.
+
+    Return None if the block is a heading, contains a heading, or contains `link` itself.
+    """
     around = (target, *target.parents)
     block = target.find_parent(id=NOTE_WRAPPER) or next(
         (tag for tag in around if tag.name in {*NOTE_BLOCKS, *HEADINGS, "note"}), None
@@ -120,7 +127,7 @@ def read(file: File) -> Document:
     if text.lstrip().startswith("<?xml"):
         page = parse_well_formed(text)
     else:
-        page = BeautifulSoup(text, "lxml", huge_tree=True)  # It closes the tags left open.
+        page = BeautifulSoup(text, "lxml", huge_tree=True)  # lxml closes unclosed tags.
     title = page.title.get_text() if page.title else None
     if page.body and "aui-theme-default" in page.body.get_attribute_list("class"):
         for frame in page.select(CONFLUENCE_FRAME):
@@ -131,7 +138,10 @@ def read(file: File) -> Document:
 
 
 def _is_tracked(deletion: Tag) -> bool:
-    """Say whether it is dated or next to an insertion. Any other is text that is struck through."""
+    """Say whether a <del> is a tracked change: it has a date, or is next to an <ins>.
+
+    Any other <del> is ordinary struck-through text.
+    """
     neighbours = (
         next((one for one in side if isinstance(one, Tag) or one.text.strip()), None)
         for side in (deletion.previous_siblings, deletion.next_siblings)
@@ -159,7 +169,7 @@ def from_pandoc(
 
 def decode_page(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str | None]:
     declared = EncodingDetector.find_declared_encoding(data, is_html=True)
-    # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+    # If the encoding declaration was readable as ASCII, the page cannot really be in UTF-16.
     if declared and not encoding and not declared.startswith("utf-16"):
         with suppress(Invalid):
             return decode(data, name, declared)
@@ -179,7 +189,10 @@ def to_document(
     styles: dict[str, str] | None = None,
     linked_rules: Mapping[str, list[Rule]] | None = None,
 ) -> Document:
-    """Make a part of each page that has text, ending in the notes that the page calls."""
+    """Convert HTML pages to a Markdown document, with one part for each page that has text.
+
+    Each part ends with the footnotes that its page refers to.
+    """
     called = mark_notes(pages)
     warnings = [*warnings, *hidden(remove_hidden(pages, linked_rules or {}))]
     write_equations(file, pages.values())
@@ -189,7 +202,8 @@ def to_document(
         fill_page(page)
         simplify(page, styles or {})
         shown.append(Shown(path, "".join(_visible(page)).split("\0")))
-        bodies[path] = writer.write(page).removesuffix("\n\n---")  # The rule above the notes.
+        # Drop the horizontal rule above the footnotes.
+        bodies[path] = writer.write(page).removesuffix("\n\n---")
     notes = {
         path: [writer.notes[one] for one in called[path] if one in writer.notes] for path in pages
     }

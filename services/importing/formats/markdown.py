@@ -1,4 +1,4 @@
-"""Writes HTML as Markdown that is searched as it reads: a paragraph to a line, and few escapes."""
+"""Converts HTML to Markdown that is easy to search: one line per paragraph, and few escapes."""
 
 import re
 import textwrap
@@ -13,8 +13,9 @@ from services.importing.sources import as_destination
 from services.reasons import Reason
 from services.text.characters import HAN
 
-# Emphasis is first written as control characters, which no text keeps, so that the runs into which
-# word processors cut a phrase can be joined without touching the author's own asterisks.
+# Word processors often split an emphasised phrase into several runs. Emphasis is first written as
+# control characters, which are stripped from all input, so that adjacent runs can be joined without
+# touching the author's own asterisks.
 ITALIC, BOLD = "\1\2", "\3\4"
 SEAM = re.compile("\2( *)\1|\4( *)\3")
 ASTERISKS = str.maketrans(dict.fromkeys(ITALIC, "*") | dict.fromkeys(BOLD, "**"))
@@ -44,7 +45,8 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
         return dropped(self._images, Reason.IMAGES_DROPPED)
 
     def process_text(self, el: NavigableString, parent_tags: set[str]) -> str:
-        if el.PREFIX and not isinstance(el, CData):  # A declaration or an instruction.
+        # An XML declaration or a processing instruction.
+        if el.PREFIX and not isinstance(el, CData):
             return ""
         text = INVISIBLE.sub("", super().process_text(el, parent_tags))
         if "pre" in parent_tags:
@@ -88,14 +90,15 @@ class MarkdownWriter(MarkdownConverter):  # type: ignore[misc]
     def convert_blockquote(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if "_inline" in parent_tags:
             return f" {text} "
-        # A line of just ">" is not blank to the § rule, so blank lines are left unquoted.
+        # Leave blank lines unquoted. A line of just ">" would not separate paragraphs when they are
+        # numbered.
         return f"\n\n{textwrap.indent(text.strip(), '> ')}\n\n"
 
     def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         if not text.strip():
             return ""
         bullet = f"{el['value']}. " if el.has_attr("value") else "- "
-        if bullet[0].isalpha():  # Markdown has no such list, so each item is a paragraph.
+        if bullet[0].isalpha():  # Markdown has no lettered lists, so each item is a paragraph.
             return f"{bullet}{text.strip()}\n\n"
         return bullet + textwrap.indent(text.strip(), " " * len(bullet)).lstrip() + "\n"
 

@@ -1,4 +1,4 @@
-"""Reads MDX: Markdown, without its program's imports, exports and comments."""
+"""Reads MDX as Markdown, dropping its JavaScript imports, exports and comments."""
 
 import re
 

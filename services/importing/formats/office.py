@@ -37,7 +37,7 @@ SYMBOL_FONTS = {"wingdings", "wingdings 2", "symbol"}
 
 
 def parse(data: bytes, *, strict: bool = True) -> Element:
-    """Parse XML without its entities, which could bring in a file."""
+    """Parse XML without resolving entities, since an external entity could read a local file."""
     parser = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=not strict)
     root = etree.fromstring(data.lstrip() or b"<empty/>", parser)
     if root is None:
@@ -57,8 +57,9 @@ def repacked(
 ) -> bytes:
     """Zip the document again, with `mend` applied to each XML part and pictures left empty.
 
-    Only a part with the document's text has to be well formed. The body is mended first, then the
-    notes and then the rest, since the body may hide them.
+    Only the parts for which `is_text` is true must be well-formed XML. `mend` gets the body first,
+    then the footnotes and endnotes, and then the rest, because hidden text in the body can hide the
+    notes and charts that it refers to.
     """
     output = io.BytesIO()
     paths = [member.path for member in archive.members]
@@ -91,7 +92,7 @@ def paragraphs(root: Element) -> Iterator[str]:
 
 
 def linked_parts(archive: Archive, path: str, elements: Iterable[Element]) -> set[str]:
-    """Find the other parts, such as charts, that some elements of a part refer to."""
+    """Return the paths of the parts, such as charts, that `elements` in part `path` refer to."""
     ids = {
         value
         for element in elements
@@ -169,7 +170,7 @@ def qualified(element: Element, name: str) -> str:
 
 
 def is_on(setting: Element | None) -> bool:
-    """Say whether one of Word's switches is there, and not turned off."""
+    """Say whether a Word on/off element, such as <w:vanish>, is present and not set to off."""
     return setting is not None and attribute(setting, "val") not in ("0", "false", "off")
 
 
@@ -179,7 +180,7 @@ def fill_page(page: BeautifulSoup) -> None:
         if tag.name == "select":
             chosen = (option.get_text(strip=True) for option in _chosen(tag))
             _replace_with_answer(tag, ", ".join(chosen))
-        elif tag.name == "datalist":  # It has only suggestions.
+        elif tag.name == "datalist":  # A <datalist> holds suggestions, not answers.
             tag.clear()
         elif tag.name == "img":  # An emoji, such as a tick in a table.
             _replace_with_answer(tag, str(tag.get("data-emoji-fallback") or tag.get("alt") or ""))
@@ -195,7 +196,7 @@ def fill_page(page: BeautifulSoup) -> None:
 
 
 def _replace_with_answer(control: Tag, answer: str) -> None:
-    """Turn a control into its answer, with one space between that and a word beside it."""
+    """Replace a form control with the text `answer`, separated by a space from adjacent words."""
     before = control.previous_sibling.text[-1:] if control.previous_sibling else ""
     after = control.next_sibling.text[:1] if control.next_sibling else ""
     if after.isspace() or after.isalnum():
@@ -205,14 +206,21 @@ def _replace_with_answer(control: Tag, answer: str) -> None:
 
 
 def _chosen(menu: Tag) -> list[Tag]:
-    """List a menu's chosen options. With none, a drop-down shows its first, and a list none."""
+    """List a <select>'s selected options.
+
+    If no option is selected, return what a browser shows: the first option for a drop-down, and
+    nothing for a list box.
+    """
     is_open = menu.has_attr("multiple") or menu.get("size", "1") not in ("0", "1")
     chosen = menu.find_all("option", selected=True)
     return chosen if chosen or is_open else menu.find_all("option", limit=1)
 
 
 def _is_control(tag: Tag) -> bool:
-    """Say whether a tag may be a control. It is quicker than a selector on a long book."""
+    """Say whether a tag may be a form control.
+
+    On a long book, this is faster than a CSS selector.
+    """
     if tag.name == "img":
         return not {"emoticon", "emoji"}.isdisjoint(tag.get_attribute_list("class"))
     return (
@@ -269,7 +277,7 @@ def fill_open_document(root: Element) -> None:
     for place in list(root.iter("{*}control", "{*}fieldmark", "{*}drop-down")):
         if name_of(place) == "control":
             answer = f" {_open_document_answer(controls.get(attribute(place, 'control')))} "
-        elif name_of(place) == "drop-down":  # Its own text is the one that was chosen.
+        elif name_of(place) == "drop-down":  # The element's text is the chosen option.
             answer = "".join(map(str, place.itertext()))
         else:
             answer = _field_answer(place)

@@ -42,12 +42,12 @@ def read(file: File) -> Document:
             fill_open_document(root)
             shown.append(Shown(path, list(_paragraphs(root))))
             _plain_paragraphs(root)
-        elif path == "styles.xml":  # It has the headers and footers.
+        elif path == "styles.xml":  # styles.xml holds the headers and footers.
             texts = (text for text in _paragraphs(root) if not PAGE_NUMBER.fullmatch(text))
             shown.append(Shown(path, list(dict.fromkeys(texts))))
         for properties in root.iter("{*}paragraph-properties"):
             for name in filter(INDENT.search, properties.keys()):
-                del properties.attrib[name]  # It would make a quotation.
+                del properties.attrib[name]  # Pandoc would read an indent as a block quote.
 
     data = office.repacked(archive, mend, "content.xml".__eq__, {})
     objects = sum(member.path.endswith("/content.xml") for member in archive.members)
@@ -86,7 +86,8 @@ def _remove_hidden(root: Element, styles: Styles) -> list[str]:
         elif element.get(f"{TEXT}is-hidden") == "true":  # A field may hide its whole paragraph.
             around = element.iterancestors(f"{TEXT}p", f"{TEXT}h")
             found.append(next(around, element) if name == "hidden-paragraph" else element)
-    found += root.iterfind(".//{*}covered-table-cell/*")  # A merged cell lies over it.
+    # These cells are covered by a merged cell.
+    found += root.iterfind(".//{*}covered-table-cell/*")
     texts = []
     for element in dict.fromkeys(reversed(found)):
         office.remove(element)

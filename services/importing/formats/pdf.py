@@ -24,7 +24,8 @@ from services.text.headings import LONGEST_HEADING
 UNREADABLE = re.compile("[\0-\x08\x0b-\x1f\ufffd]")
 BROKEN_WORD = re.compile(rf"{HYPHEN}(?<=\w.)(?P<rest>\w+)|{HYPHEN}")
 WORD = re.compile(r"\w+(?:-\w+)*")
-# No typesetter breaks a word after one letter or a figure. The rest begin English compounds.
+# Matches hyphens that belong to a compound word. Typesetters never break a word after one letter or
+# after a digit. The other alternatives are common starts of English compounds.
 COMPOUND = re.compile(
     r"(\w|\w*\d)-|(self|well|half)-(?!ish|less|ness|ing|way)\w{4}"
     r"|(twen|thir|for|fif|six|seven|eigh|nine)ty-"
@@ -87,7 +88,7 @@ def _body_size(lines: Iterable[Line]) -> float:
 
 
 def _accented(found: re.Match[str]) -> str:
-    """Join an accent to its letter. TeX's first fonts draw them as two characters."""
+    """Combine an accent with its letter. TeX's original fonts draw them as two characters."""
     return unicodedata.normalize("NFC", found[2].replace("ı", "i") + TEX_ACCENTS[found[1]])
 
 
@@ -161,7 +162,8 @@ def _joined(lines: Sequence[Line]) -> str:
     pieces = [lines[0].text]
     for above, line in itertools.pairwise(lines):
         end = above.text[-1]
-        if end == "-" and above.text[-2:-1].isalpha():  # PDFium marks none at the end of a page.
+        # PDFium does not flag a line-end hyphen at the end of a page.
+        if end == "-" and above.text[-2:-1].isalpha():
             pieces[-1] = pieces[-1][:-1] + HYPHEN
         is_tied = end in f"-—–/{HYPHEN}" and not above.text[-2:-1].isspace()
         is_chinese = is_han(end) or is_han(line.text[0]) or (end in "“”…" and is_han(above.text[0]))
@@ -170,7 +172,10 @@ def _joined(lines: Sequence[Line]) -> str:
 
 
 class Hyphens:
-    """Tells a word that was broken from a compound, by how the text spells it elsewhere."""
+    """Decides whether a hyphen at the end of a line splits one word or belongs to a compound.
+
+    The main evidence is how the word is spelled elsewhere in the text.
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -185,7 +190,7 @@ class Hyphens:
 
     @cached_property
     def _word_breaking_score(self) -> int:
-        """A score above 0 if the typesetter is seen to break words, and below 0 if seen not to."""
+        """Positive if this document tends to split words at line ends, and negative if not."""
         halves = (self._halves(found) for found in BROKEN_WORD.finditer(self._text))
         return sum(self._joined_or_hyphenated(*pair) for pair in halves)
 

@@ -12,7 +12,8 @@ from services.text.headings import CHAPTER
 
 NUMBERED_ITEM = re.compile(r"\d{1,3}[.)]\s")
 FIRST_WORD = re.compile(f"[^\\s{HAN}-]*+.?[^\\w\\s]*+")
-WIDEST_LEADING = 2.6  # Times the type's size. Double spacing is about 2.3.
+# The largest line spacing, as a multiple of the font size. Double spacing is about 2.3.
+WIDEST_LEADING = 2.6
 
 NUMBER = re.compile(r"\d{1,6}")
 ROMAN = "(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
@@ -24,7 +25,9 @@ PAGE_NUMBER = re.compile(
     rf"(?:[\s，,]*+(?P<total>of|de|/\s*+共?|共)\s*+{NUMERAL}(?:\s*+[页頁])?)?\W*+"
 )
 MARGIN = 0.15  # Of a page's height.
-DEEPEST_FOOT = 0.35  # TeX leaves much of a large sheet empty below the page number.
+# How far up the page a footer may be, as a share of the page's height. TeX leaves much of a large
+# sheet empty below the page number.
+DEEPEST_FOOT = 0.35
 
 
 class Layout:
@@ -104,7 +107,7 @@ class Layout:
         if drop > self._leading + 0.25:
             return True
         if above.page == line.page and abs(drop) < 0.5:
-            return False  # One line, in two pieces.
+            return False  # These are two pieces of the same line.
         if above.page != line.page and _opens_a_page_afresh(above, line, below):
             return True
         if not ENDS_A_SENTENCE.search(above.text):
@@ -120,17 +123,25 @@ class Layout:
         return any(0.8 < (line.left - one.left) / line.size < 6 for one in neighbours)
 
     def _ends_early(self, above: Line, line: Line, spare: float = 0.8) -> bool:
-        """Say whether the next line's first word would have fitted, with `spare` ems left."""
+        """Say whether the first word of `line` would have fitted at the end of `above`.
+
+        The word must fit with `spare` ems left over.
+        """
         word = FIRST_WORD.match(line.text)
         width = (line.right - line.left) * len(word[0] if word else "") / len(line.text)
         edge = self._right_edges[round(above.left)]
-        if edge is None:  # Too few lines start there to tell: take the margins to be equal.
+        # Too few lines to find the right edge, so assume equal left and right margins.
+        if edge is None:
             edge = above.page_width - min(self._left_edges[above.page])
         return above.right + 1.15 * width + spare * line.size < edge
 
 
 def _opens_a_page_afresh(above: Line, line: Line, below: Line | None) -> bool:
-    """Say whether a page opens a paragraph. With no gap to go by, an indent or a name must tell."""
+    """Say whether `line`, the first line of a page, starts a new paragraph.
+
+    There is no vertical gap to measure across pages, so this looks at indentation, speakers' names
+    and capitals.
+    """
     if line.text[0].islower():
         return False
     if below and is_speaker(line, below):
@@ -142,14 +153,18 @@ def _opens_a_page_afresh(above: Line, line: Line, below: Line | None) -> bool:
 
 
 def _right_edge(rights: list[float]) -> float | None:
-    """Find where the long lines end, if several do so together."""
+    """Return the text's right edge, or None unless several of the longest lines end together."""
     rights.sort(reverse=True)
     longest = rights[len(rights) // 20 :][:3]
     return longest[0] if len(longest) == 3 and longest[2] > 0.95 * longest[0] else None
 
 
 def watermarks(pages: Sequence[Sequence[Line]], body_size: float) -> set[Line]:
-    """Find the lines with two signs of a watermark. A title or a label may have one sign."""
+    """Find the lines that are watermarks.
+
+    A line needs two signs, such as being large, rotated, pale or repeated, because a title or a
+    label may have one of them.
+    """
     times = Counter(_stamp(line) for lines in pages for line in lines)
     found = set()
     for lines in filter(None, pages):
@@ -192,7 +207,11 @@ def _covers_text(mark: Line, lines: Sequence[Line]) -> bool:
 
 
 def running_heads(pages: Sequence[Sequence[Line]], body_size: float) -> set[Line]:
-    """Find the margin lines at heights where most repeat on other pages, or count pages."""
+    """Find the running headers, footers and page numbers.
+
+    These are the margin lines at any height where most lines repeat on other pages or follow the
+    page number, and any line that is clearly a page number.
+    """
     by_height = defaultdict[int, list[Line]](list)
     for lines in filter(None, pages):
         for line in _at_the_edges(lines):
@@ -246,15 +265,20 @@ def _is_plainly_a_page_number(line: Line) -> bool:
 
 
 def _forms(line: Line) -> Iterator[str]:
-    """Yield a line as it is, and with each number replaced by its offset from the page's."""
+    """Yield the keys by which a line is compared with the lines of other pages.
+
+    One key is the line's text. Others replace a number with its difference from the page number, so
+    that "Page 3" on page 3 matches "Page 4" on page 4.
+    """
     text = line.text.strip()
     yield text
     for number in () if CHAPTER.fullmatch(text) else NUMBER.finditer(text):
         yield f"{text[: number.start()]}{int(number[0]) - line.page:+}{text[number.end() :]}"
-    # At the top, numerals in capitals or in Chinese are more often a chapter's.
+    # At the top of a page, an upper-case or Chinese numeral is usually a chapter number.
     if _page_number(line) and (line.place < 0.5 or text.islower()):
         yield "a page number"
     for one, other in itertools.pairwise(line.pieces):
-        if other.left - one.right > 5 * line.size:  # The title beside it may change on each page.
+        # The title beside a page number may change on each page.
+        if other.left - one.right > 5 * line.size:
             numbers = (NUMBER.fullmatch(piece.text.strip()) for piece in (one, other))
             yield from (f"{int(number[0]) - line.page:+}" for number in numbers if number)

@@ -1,4 +1,4 @@
-"""The lines of a PDF's page, with their places."""
+"""Extracts the lines of text from a PDF page, with their positions."""
 
 import ctypes
 import heapq
@@ -16,7 +16,8 @@ import pypdfium2.raw as pdfium
 
 from services.text.characters import is_han, length
 
-HYPHEN = "\ufffe"  # What PDFium makes of one at the end of a line, and of the break after it.
+# PDFium returns this in place of a hyphen at a line's end and the line break after it.
+HYPHEN = "\ufffe"
 LINE = re.compile(f"[^\\s{HYPHEN}][^\r\n{HYPHEN}]*+{HYPHEN}?")
 WORD = re.compile(r"\S+")
 CHARACTER = re.compile(f"\\S{HYPHEN}?")
@@ -32,7 +33,7 @@ Span = tuple[int, int]  # The offsets of a first and a last character in a page'
 
 @dataclass(slots=True, eq=False)
 class Line:
-    """A line of text. Its position is measured with the page turned so that it is level."""
+    """A line of text. Its position is measured with the page rotated so the line is horizontal."""
 
     text: str
     page: int
@@ -40,13 +41,16 @@ class Line:
     right: float
     height: float  # Of its baseline, above the foot of the page.
     size: float
-    place: float  # The height, as a share of the page's.
+    place: float  # `height` as a share of the page's height.
     page_width: float
     angle: int  # In degrees.
     is_pale: bool
-    is_crooked: bool  # Its ends are off its baseline, as when PDFium has run two lines together.
-    pieces: Sequence["Line"] = ()  # Its parts, if it has gaps that may lie between cells.
-    rows: Sequence[Sequence[Sequence["Line"]]] = ()  # The cells, if it stands for a table.
+    # True if the line's ends are off its baseline, as when PDFium has merged two lines.
+    is_crooked: bool
+    # The line's parts, if it has gaps wide enough to separate table cells.
+    pieces: Sequence["Line"] = ()
+    # The rows of cells, if this object represents a whole table.
+    rows: Sequence[Sequence[Sequence["Line"]]] = ()
 
 
 def lines_of(page: pypdfium2.PdfPage, number: int) -> list[Line]:
@@ -96,7 +100,8 @@ class TextLayer:
 
     def _line(self, first: int, last: int) -> Line:
         text = self._text[first : last + 1 + self._text.startswith(" \r", last + 1)]
-        # Not the first or last letter, which may be a drop cap or a note's number.
+        # Measure at a middle character, since the first may be a drop cap and the last a footnote
+        # number.
         middle = first + len(self._text[first : (first + last) // 2 + 1].rstrip()) - 1
         if text[1:2].isspace():
             middle = min(last, max(middle, first + 2))
@@ -117,7 +122,7 @@ class TextLayer:
         )
 
     def _split_by_baseline(self, span: Span, unit: re.Pattern[str]) -> Iterator[Line]:
-        """Make a line of each run of pieces on one baseline."""
+        """Split a span of text into lines, one for each run of pieces that share a baseline."""
         runs: list[list[tuple[Span, Line]]] = []
         for part in self._pieces(span, unit):
             piece = self._line(*part)
@@ -130,7 +135,7 @@ class TextLayer:
             yield replace(self._line(*whole), pieces=pieces) if pieces[1:] else pieces[0]
 
     def _pieces(self, span: Span, unit: re.Pattern[str]) -> list[Span]:
-        """Cut a line at the gaps that are more than a space between words."""
+        """Split a line at the gaps that are wider than a space between words."""
         units = itertools.pairwise(unit.finditer(self._text, span[0], span[1] + 1))
         size, angle = self._size_and_angle(span[0])
         gaps = {}
@@ -165,7 +170,11 @@ class TextLayer:
         return angle != next_angle or goes_back or goes_down or next_size > 2.5 * size
 
     def _is_wide(self, last: int, gap: float, spaces: Sequence[float]) -> bool:
-        """Say whether a gap, in ems, parts cells. A narrow one must be rare and not typed."""
+        """Say whether a gap, measured in ems, separates table cells.
+
+        A narrow gap counts only if it is not a space character and few of the line's `spaces` have
+        about the same width.
+        """
         if gap > 1.5 or gap < 0.2 or self._is_typed(last + 1):
             return gap > 1.5
         if gap > 0.9 or is_han(self._text[last]):
@@ -174,7 +183,10 @@ class TextLayer:
 
     @cached_property
     def _has_typed_spaces(self) -> bool:
-        """Whether the page draws spaces, as TeX does not. If so, other gaps are not word gaps."""
+        """Whether the page contains real space characters, which TeX's output does not.
+
+        If the page has them, a gap without a space character is not an ordinary gap between words.
+        """
         return any(self._is_typed(found.start()) for found in re.finditer(" ", self._text))
 
     def _as_bullet(self, first: int, last: int) -> str:
@@ -186,7 +198,7 @@ class TextLayer:
         is_formula = "Α" <= character <= "ω" or character in "+−±×=<>≤≥≈≠∈∞√∂∏∑∫([{"
         if SYMBOL_FONT.search(font):
             is_bullet = b"ding" in font.lower() or not (is_formula or character.isdigit())
-        elif character == "o":  # Word's second level.
+        elif character == "o":  # Word's second-level bullet is an "o" in Courier.
             is_bullet = b"Courier" in font and b"Courier" not in self._font(last)
         else:  # Symbol fonts have private codes, and TeX's bitmap fonts give 0x88.
             is_bullet = code != ord(character) or character == "\x88"
@@ -199,7 +211,7 @@ class TextLayer:
         return max(0, int(pdfium.FPDFText_GetCharIndexFromTextIndex(self._raw, units)))
 
     def _size_and_angle(self, offset: int) -> tuple[float, int]:
-        """Give a character's size and angle. The tilt of a scanned page counts as none."""
+        """Return a character's font size and angle. A slight tilt, as in a scan, counts as 0."""
         index, matrix = self._index(offset), self._matrix
         pdfium.FPDFText_GetMatrix(self._raw, index, matrix)
         size = pdfium.FPDFText_GetFontSize(self._raw, index) * math.hypot(matrix.c, matrix.d)
@@ -217,7 +229,10 @@ class TextLayer:
         return _turned_box((rect.left, rect.bottom, rect.right, rect.top), angle)
 
     def _is_pale(self, offset: int) -> bool:
-        """Say whether a character is faint. White is not, since it stands on something dark."""
+        """Say whether a character is pale or translucent.
+
+        White does not count as pale, because white text is printed on a dark background.
+        """
         if not pdfium.FPDFText_GetFillColor(self._raw, self._index(offset), *self._colour):
             return False
         red, green, blue, opacity = self._colour
@@ -243,7 +258,10 @@ def is_beside(one: Line, other: Line) -> bool:
 
 
 def _loosest(lines: dict[Span, Line]) -> list[Span]:
-    """Choose the lines that are widest for their letters, since measuring every word is slow."""
+    """Choose the few lines most likely to have wide gaps: the widest for their number of letters.
+
+    Only these lines are probed for gaps, since measuring every word is slow.
+    """
     measures = {
         span: ((line.right - line.left) / line.size, length(line.text, han_counts=2))
         for span, line in lines.items()

@@ -1,6 +1,6 @@
 """Finds a PDF's tables, from the places of its lines and the order in which they are drawn.
 
-Typesetters draw a table cell by cell and row by row, whether or not it has rules.
+Typesetters draw a table cell by cell and row by row, whether or not the table has borders.
 """
 
 import itertools
@@ -15,8 +15,8 @@ from services.text.characters import is_han, length
 
 MARKER = re.compile(r"\W{1,2}|[(\[（]?(\d{1,3}(\.\d+)*|[ivxIVX]{1,4}|\w)[.)\]）、]?")
 DIGIT = re.compile(r"\d")
-PROSE_LINE = 24  # A column of prose has at least so many letters to a line.
-TALLEST_CELL = 8  # In lines. A taller one may be a column of the page.
+PROSE_LINE = 24  # A column of prose has lines of at least this many characters.
+TALLEST_CELL = 8  # In lines. A taller cell may really be a column of a multi-column page.
 
 Cell = list[Line]
 Row = list[Cell]
@@ -29,7 +29,7 @@ class Extent(NamedTuple):
 
 @dataclass
 class Tables:
-    lines: list[Line]  # With one that has `rows` in the place of each table.
+    lines: list[Line]  # All the lines, with each table replaced by one `Line` that has `rows`.
     unclear: list[int]  # The pages of the tables whose columns could not be told apart.
 
 
@@ -58,7 +58,10 @@ def find_tables(lines: Sequence[Line]) -> Tables:
 
 
 def full_rows(lines: Sequence[Line]) -> set[Line]:
-    """Find the lines that fill a table's row. A header row repeats, but is no running head."""
+    """Find the lines in table rows that have no empty cell.
+
+    This keeps a table header that repeats on each page from being removed as a running header.
+    """
     if not any(line.pieces for line in lines):
         return set()
     tables = (line.rows for line in find_tables(lines).lines if len(line.rows) > 2)
@@ -67,7 +70,7 @@ def full_rows(lines: Sequence[Line]) -> set[Line]:
 
 
 def _groups(pieces: Sequence[Line]) -> Iterator[list[Row]]:
-    """Gather the rows that follow one another."""
+    """Yield each group of consecutive rows that may form a table."""
     rows: list[Row] = []
     at = free = 0  # The pieces before `free` belong to rows.
     while at < len(pieces):
@@ -99,7 +102,10 @@ def _groups(pieces: Sequence[Line]) -> Iterator[list[Row]]:
 
 
 def _row(pieces: Sequence[Line], start: int, above: Row | None) -> tuple[Row, int]:
-    """Read the row whose first cell ends with this piece, and say where the row ends."""
+    """Read the row whose first cell ends with `pieces[start]`.
+
+    Return the row, and the index of the first piece after it.
+    """
     first = pieces[start]
     row, end = [[first]], start + 1
     right, edge, bottom = first.right, first.left, first.height
@@ -129,7 +135,7 @@ def _row(pieces: Sequence[Line], start: int, above: Row | None) -> tuple[Row, in
     following = pieces[min(end, len(pieces) - 1)]
     is_alongside = following.left > first.right and following.height > first.height - 1
     if is_alongside and end < len(pieces) and following.page == first.page and len(row) > 2:
-        return [[first]], start + 1  # It is prose, and a table goes on at its side.
+        return [[first]], start + 1  # The first piece is prose, with a table continuing beside it.
     return row, end
 
 
@@ -162,7 +168,10 @@ def _is_columns_of_a_page(row: Row) -> bool:
 
 
 def _continues(rows: Sequence[Row], more: Sequence[Row]) -> bool:
-    """Say whether more rows, of which only the last has several cells, are of the same table."""
+    """Say whether the rows in `more` continue the table in `rows`.
+
+    Only the last row in `more` has several cells.
+    """
     if _is_item(more[-1]) != _is_item(rows[0]) and not _is_under(more[-1], rows[0]):
         return False
     for above, row in itertools.pairwise([rows[-1], *more]):
@@ -191,7 +200,7 @@ def _is_under(row: Row, other: Row) -> bool:
 
 
 def _by_baseline(rows: list[Row]) -> list[Row]:
-    """Cut into rows a table that was drawn column by column, and so looks like one tall row."""
+    """Split a table into rows if it was drawn column by column and so looks like one tall row."""
     pieces = _flat(rows[:1])
     is_terse = sum(map(_letters, pieces)) < PROSE_LINE * len(pieces)
     has_figures = any(all(DIGIT.search(one.text) for one in cell[1:]) for cell in rows[0][1:])
@@ -206,7 +215,7 @@ def _by_baseline(rows: list[Row]) -> list[Row]:
 
 
 def _grid(rows: Sequence[Row]) -> list[Row] | None:
-    """Put each cell in its column. A list, or loosely justified prose, has no grid."""
+    """Assign each cell to a column. Return None for a list, justified prose or unclear columns."""
     most = max(map(len, rows))
     if sum(len(row) > 1 for row in rows) < 2 or _is_list(rows) or _is_justified(rows):
         return None
@@ -224,7 +233,7 @@ def _grid(rows: Sequence[Row]) -> list[Row] | None:
 
 
 def _is_list(rows: Sequence[Row]) -> bool:
-    """Say whether the rows are items, notes or numbered headings: a mark and then text."""
+    """Say whether each row is a bullet or number and then text, as in lists, notes or headings."""
     marks = [row[0][0].text.strip() for row in rows if len(row) > 1]
     is_narrow = 2 * sum(len(row) > 2 for row in rows) < len(marks)
     return all(BULLET.match(mark) or (is_narrow and MARKER.fullmatch(mark)) for mark in marks)
@@ -259,7 +268,10 @@ def _overlapping(rows: Sequence[Row]) -> list[Extent]:
 
 
 def _placed(row: Row, columns: Sequence[Extent]) -> Row:
-    """Put each cell in the first column that it spans. Return [] if two want one column."""
+    """Put each cell in the first column that it spans.
+
+    Return [] if two cells get the same column.
+    """
     placed: Row = [[] for _ in columns]
     for cell in row:
         left, right = _extent(cell)
@@ -276,7 +288,8 @@ def _has_straight_columns(grid: Sequence[Row]) -> bool:
     pairs = [pair for cells in columns[1:] for pair in itertools.pairwise(cells)]
     if all(_letters(piece) <= PROSE_LINE / 2 for piece in _flat(grid)):
         return True
-    if len(grid) == 2:  # Two justified lines end together, so only their starts can tell.
+    # Justified lines always end at the same place, so compare only where the cells start.
+    if len(grid) == 2:
         return any(abs(one[0].left - other[0].left) < 0.5 for one, other in pairs)
     return len(pairs) > 1 and 2 * sum(_is_aligned(*pair) for pair in pairs) >= len(pairs)
 
@@ -299,7 +312,10 @@ def _has_wide_gaps(row: Row) -> bool:
 
 
 def _blocks(grid: list[Row]) -> list[Line]:
-    """Set apart the prose that was drawn line by line beside a table, or beside more prose."""
+    """Convert a grid to a table, leaving out a first or last column that is really prose.
+
+    Such prose is returned as ordinary lines. If every column is prose, no table is returned.
+    """
     columns = [list(column) for column in zip(*grid, strict=True)]
     prose = [_is_prose(column) for column in columns]
     if all(prose):
@@ -330,7 +346,7 @@ def _is_prose(column: Sequence[Cell]) -> bool:
 
 
 def _unwrapped(rows: Sequence[Row]) -> list[Row]:
-    """Drop the header where a page repeats it, and join a row to the one whose cells it ends."""
+    """Drop repeated header rows, and merge each row of wrapped cell text into the row above."""
     kept = [rows[0]]
     for row in rows[1:]:
         if _texts(row) == _texts(rows[0]):

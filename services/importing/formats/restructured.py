@@ -1,4 +1,4 @@
-"""Reads reStructuredText. A file that it includes is not opened."""
+"""Reads reStructuredText. Files named by `include` directives are not opened."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Reads .rtf. pandoc knows one code page, so the text is decoded for it first."""
+"""Reads .rtf. Pandoc supports only one code page, so the text is decoded to Unicode first."""
 
 import re
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ TOKEN = re.compile(
     re.DOTALL,
 )
 ESCAPE = re.compile(rb"\\'([0-9a-fA-F]{2})|\\([\\{}])|[\r\n]")
-CODE_PAGES = {  # Of a font, by its character set.
+CODE_PAGES = {  # The codec for each font character set.
     **{77: "mac_roman", 128: "cp932", 129: "cp949", 134: "gb18030", 136: "cp950", 161: "cp1253"},
     **{162: "cp1254", 163: "cp1258", 177: "cp1255", 178: "cp1256", 186: "cp1257", 204: "cp1251"},
     **{222: "cp874", 238: "cp1250"},
@@ -32,14 +32,15 @@ MARGINS = {f"{edge}{pages}" for edge in ("header", "footer") for pages in ("", "
 SHOWN_THOUGH_OPTIONAL = {"footnote", "shpinst", "ud"}
 ENDS_A_PARAGRAPH = {"par", "cell", "row", "sect", "footnote"}
 SIGNS = {"line", "tab", "page", "emdash", "endash", "lquote", "rquote", "ldblquote", "rdblquote"}
-# pandoc would join the words around these.
+# Pandoc would join the words around these control words, so they become line breaks or tabs.
 BREAKS = dict.fromkeys(("page", "column", "softline"), "line")
 BREAKS |= dict.fromkeys(("emspace", "enspace", "qmspace", "pmartabqr", "pindtabqr"), "tab")
-# pandoc would move a table's earlier rows into a footnote. So the notes that follow a table's start
-# are written at the end, and a numbered mark keeps each one's place.
+# Pandoc would move a table's earlier rows into a footnote that occurs in the table. So each
+# footnote after the start of a table is moved to the end of the document, and a numbered
+# placeholder records where it was.
 NOTE_MARK = re.compile("\ufdd0[0-9]+\ufdd1")
 MOVED_NOTE = re.compile(f"<p>\ufdd1({NOTE_MARK.pattern})(.*?)</p>", re.DOTALL)
-UNSET = 25  # A form field with this result has its default.
+UNSET = 25  # A form field whose result is this number has its default value.
 
 
 @dataclass
@@ -47,7 +48,8 @@ class Group:
     """The state of one RTF group, which the groups inside it inherit."""
 
     codec: str | None = None
-    fallback_bytes: int = 1  # They follow each Unicode character, for readers without Unicode.
+    # The number of bytes after each Unicode character that are meant for readers without Unicode.
+    fallback_bytes: int = 1
     is_seen: bool = True
     is_kept: bool = True
     is_margin: bool = False
@@ -56,7 +58,7 @@ class Group:
     is_in_hidden_note: bool = False
     is_in_note: bool = False
     is_in_table: bool = False
-    is_choice: bool = False  # Of a form's list.
+    is_choice: bool = False  # True inside an option of a drop-down form field.
     font: int = 0
 
     @property
@@ -111,10 +113,11 @@ class RichText:
         self._to_skip, self._is_optional = 0, False
         self._field: dict[str, int] = {}  # The settings of the form field that is being read.
         self._choices: list[str] = []
-        self._merged: list[bool] = [False]  # For each cell of this row: whether it is merged down.
+        # For each cell of this row: whether it is merged with the cell above.
+        self._merged: list[bool] = [False]
         self._edges: list[int] = []  # Where each cell of this row ends.
-        self._grid: dict[int, int] = {}  # The table's columns, by where they end.
-        self._cells: dict[int, str] = {}  # By column, the last text that it had.
+        self._grid: dict[int, int] = {}  # Maps each column's right edge to its number.
+        self._cells: dict[int, str] = {}  # The latest cell text in each column.
         self._cell: list[str] = []
         self._spans: list[int] = []
         self._column = self._cells_read = 0
@@ -167,7 +170,7 @@ class RichText:
             self._to_skip = group.fallback_bytes
             return
         self._set_visibility(word, argument != "0")
-        if word == "formfield":  # pandoc would drop a typed answer that it follows.
+        if word == "formfield":  # Pandoc would drop a typed answer that comes before this group.
             group.is_kept = group.is_seen = False
         elif word in LEFT_OUT and group.is_kept:
             self.left_out.append(word)
@@ -200,7 +203,7 @@ class RichText:
         self.output[start:], self._note_start = [mark, "}"], None
 
     def _follow_form_field(self, word: str, number: int) -> None:
-        """Follow a form's fields, which pandoc skips."""
+        """Record the settings and options of the current form field, which pandoc skips."""
         if word == "field":
             self._field, self._choices = {"depth": len(self._groups)}, []
         elif word in ("fftype", "ffres", "ffdefres"):
@@ -212,7 +215,7 @@ class RichText:
             self._groups[-1].is_choice = True
 
     def _follow_table(self, word: str, number: int) -> None:
-        """Follow the merged cells, which pandoc takes for plain ones."""
+        """Track a table's merged cells, which pandoc treats as ordinary cells."""
         group = self._groups[-1]
         if word in ("intbl", "pard"):
             group.is_in_table = word == "intbl"
@@ -233,7 +236,7 @@ class RichText:
 
     def _end_cell(self) -> None:
         at, text = self._cells_read, " ".join("".join(self._cell).split())
-        if at == 0:  # A row that does not fit the columns so far sets new ones.
+        if at == 0:  # If this row's cell edges are not in the grid, start a new grid.
             if not all(edge in self._grid for edge in self._edges):
                 self._grid = {edge: column for column, edge in enumerate(self._edges, 1)}
             ends = [self._grid[edge] for edge in self._edges]
@@ -247,7 +250,7 @@ class RichText:
         self._cells_read, self._column, self._cell = at + 1, self._column + span, []
 
     def _write_answer(self) -> None:
-        """Write a field's answer, unless it is hidden or the field has spelt it out."""
+        """Write a form field's answer, unless the field is hidden or has already produced text."""
         field, self._field = self._field, {}
         if field.get("is_done"):
             return
@@ -266,7 +269,8 @@ class RichText:
             group.is_deleted = is_on
         elif word == "plain":
             group.is_hidden = group.is_deleted = False
-        elif word == "footnote":  # Its own text starts with \plain, and must stay hidden.
+        elif word == "footnote":
+            # A hidden footnote must stay hidden, although its text starts with \plain.
             group.is_in_hidden_note = group.is_withheld
 
     def _set_encoding(self, word: str, number: int) -> None:

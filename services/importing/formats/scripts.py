@@ -21,7 +21,7 @@ from services.text.paths import extension
 
 BONEYARD = re.compile(r"/\*.*?\*/", re.DOTALL)
 NOTE = re.compile(r"\[\[(?:(?!\[\[|\]\]|\n\n).)*+\]\]", re.DOTALL)
-CUT = "\1"  # It stands where a note or an omitted passage was.
+CUT = "\1"  # A placeholder for a removed note or omitted passage.
 CUT_LINE = re.compile(rf"^[ \t]*+{CUT}[ \t{CUT}]*+\n", re.MULTILINE)
 TITLE = re.compile(r"^title:[ \t]*+(?:\n[ \t]++)?(.+)", re.IGNORECASE | re.MULTILINE)
 SCENE_HEADING = re.compile(r"(?:INT|EXT|EST|INT\.?/EXT|EXT\.?/INT|I/E)[. ]|\.[^\W_]", re.IGNORECASE)
@@ -33,7 +33,11 @@ SCENE = 0
 
 
 class Block(NamedTuple):
-    """A paragraph, in HTML. Sections have a level from 1, and scenes stand below them all."""
+    """A paragraph of a screenplay, as HTML.
+
+    `level` is 1 or more for a section heading, `SCENE` for a scene heading, and None for other
+    text. Scene headings rank below all section headings.
+    """
 
     html: str
     level: int | None = None
@@ -44,7 +48,7 @@ def read(file: File) -> Document:
         return _read_final_draft(file)
     source, guess = decode(file.data, file.name, file.encoding)
     source = LINE_ENDING.sub("\n", source.removeprefix("\ufeff"))
-    # No omitted passage starts after the last end of one, so the search stops there.
+    # No omitted passage (/* ... */) can start after the last "*/", so the search stops there.
     end = source.rfind("*/") + 2
     text, notes = NOTE.subn(CUT, BONEYARD.sub(CUT, source[:end]) + source[end:])
     text = CUT_LINE.sub("", text).replace(CUT, "")  # An empty line would end a speech.

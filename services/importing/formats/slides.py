@@ -75,10 +75,14 @@ def _notes(archive: Archive, slide: str) -> list[Element]:
 
 
 def _plain_shapes(root: Element) -> None:
-    """Flatten groups, which pandoc skips, and join runs, between which it puts spaces."""
+    """Simplify a slide's shapes for pandoc.
+
+    Groups are flattened, because pandoc skips them. Text runs are joined, because pandoc puts
+    spaces between them.
+    """
     etree.strip_tags(root, "{*}grpSp")
     for frame in root.findall(".//{*}graphicFrame"):
-        # For anything else, such as a chart, it writes the name of its type.
+        # Keep only tables and diagrams. For a chart or other object, pandoc writes the type's name.
         if frame.find(".//{*}tbl") is None and frame.find(".//{*}relIds") is None:
             office.remove(frame)
     for table in root.iter("{*}tbl"):

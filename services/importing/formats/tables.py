@@ -8,7 +8,7 @@ LONGEST_LABEL = 500
 
 
 def is_label(text: str) -> bool:
-    """Say whether a cell that is merged down is short enough to repeat in each of its rows."""
+    """Say whether the text of a vertically merged cell is short enough to repeat in each row."""
     return len(text) <= LONGEST_LABEL
 
 
@@ -37,7 +37,10 @@ def _extent(row: Sequence[str]) -> int:
 
 
 def _header(rows: Sequence[Sequence[str]]) -> int:
-    """Find the first row that is about as full as most. A title or a date has a cell or two."""
+    """Return the index of the header: the first row with about the usual number of filled cells.
+
+    This skips a title or a date above the table, which fills only a cell or two.
+    """
     filled = [sum(map(bool, row)) for row in rows]
     several = Counter(count for count in filled if count > 1)
     usual = max(several, key=lambda count: (several[count], count), default=1)

@@ -81,7 +81,7 @@ class Word:
             _plain_runs(root)
 
     def _remove_hidden(self, path: str, root: Element) -> None:
-        """Remove the hidden runs, with the notes and the charts that they call."""
+        """Remove the hidden text runs, and the notes and charts that they refer to."""
         notes = root.iterchildren("{*}footnote", "{*}endnote")
         found = [one for one in notes if (name_of(one), attribute(one, "id")) in self._hidden_notes]
         found += filter(self._is_hidden, root.iter("{*}r"))
@@ -101,16 +101,22 @@ class Word:
             is_instruction = element.find("{*}instrText") is not None
             for run in (element, *islice(element.itersiblings(preceding=True), is_instruction)):
                 etree.strip_elements(run, "{*}ffData")
-            # A field's marks stay, since it may begin in hidden text and end outside it.
+            # Keep a field's delimiters and instructions, since the field may begin in hidden text
+            # and end outside it.
             element[:] = element.findall("{*}fldChar") + element.findall("{*}instrText")
             if not len(element):
                 office.remove(element)
         for paragraph in paragraphs:
-            if paragraph.find(".//{*}t") is None:  # Or it would leave an empty heading or item.
+            # Drop the style of an emptied paragraph, to avoid an empty heading or list item.
+            if paragraph.find(".//{*}t") is None:
                 etree.strip_elements(paragraph, "{*}pPr")
 
     def _is_hidden(self, run: Element) -> bool:
-        """Say whether a run is hidden. Its own setting decides, or else each style toggles it."""
+        """Say whether a text run is hidden.
+
+        The run's own setting takes precedence. Without one, the run is hidden if the document's
+        defaults hide text, or if an odd number of its character, paragraph and table styles do.
+        """
         if (own := run.find("{*}rPr/{*}vanish")) is not None:
             return is_on(own)
         styles = [attribute(run.find("{*}rPr/{*}rStyle"), "val")]
@@ -123,7 +129,10 @@ class Word:
         return self._hides_by_default or sum(map(self._hides_in, styles)) % 2 == 1
 
     def _restyle(self, sheet: Element) -> None:
-        """Rename the styles, since pandoc takes a title, author or caption out of the text."""
+        """Rename the paragraph styles.
+
+        Pandoc would take text that is styled as a title, an author or a caption out of the body.
+        """
         for style in sheet.findall("{*}style"):
             style_id = attribute(style, "styleId")
             if attribute(style, "type") == "paragraph":
@@ -190,14 +199,15 @@ def _is_default_for_paragraphs(style: Element) -> bool:
 
 
 def _plain_runs(root: Element) -> None:
-    # An indent would make a quotation. The rest only costs pandoc memory.
+    # Pandoc would read an indent as a block quote. The other tags only waste pandoc's memory.
     noise = ("ind", "rFonts", "lang", "sz", "szCs", "color", "spacing", "proofErr", "highlight")
     etree.strip_elements(root, *(f"{{*}}{name}" for name in noise), "{*}rt", "{*}rubyPr")
     for ruby in list(root.iter("{*}ruby")):
         text = "".join(office.paragraphs(ruby)).strip()
         ruby.tag, ruby[:], ruby.text = qualified(ruby, "t"), [], text
     etree.strip_tags(root, "{*}fldSimple", "{*}smartTag", "{*}customXml", "{*}dir", "{*}bdo")
-    etree.strip_tags(root, "{*}ins", "{*}moveTo")  # pandoc drops one that names no author.
+    # Pandoc drops a tracked insertion that has no author.
+    etree.strip_tags(root, "{*}ins", "{*}moveTo")
     for tab in root.iter("{*}ptab"):
         tab.tag = qualified(tab, "tab")
     for line_break in root.iter("{*}br", "{*}cr"):

@@ -24,7 +24,7 @@ MOST_COLUMNS = 16_384  # The columns that a sheet can have.
 GENERAL = re.compile(r"(?i)general|@|")
 CODE = re.compile(r'(?i)"[^"]*+"?|[\\_].|(?P<fill>\*.)|(?P<general>general)')
 CONDITION = re.compile(r"\[[<>=]")
-# Each reader's own settings decide how these dates look, so they are written as in ISO 8601.
+# These date formats depend on the viewer's locale, so such dates are written in ISO 8601.
 LOCAL_DATE = re.compile(r"(?i)mm-dd-yy|m/d/yy h:mm|\[\$-(F[48]00|x-sys\w+)\].*")
 
 
@@ -56,11 +56,14 @@ def read(file: File) -> Document:
 
 @dataclass
 class Layout:
-    """A sheet's hidden and merged cells. openpyxl would load the whole sheet to give them."""
+    """A sheet's hidden rows and columns, and its merged cells.
+
+    They are read from the XML, because openpyxl would load the whole sheet to report them.
+    """
 
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
-    # The last row and column of each merged cell, by its first.
+    # Maps the first (row, column) of each merged range to its last.
     ends: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
@@ -84,7 +87,7 @@ class Layout:
 
 def _rows(sheet: Any, hidden_texts: list[str]) -> Iterator[list[str]]:
     """Yield the rows that are shown, and add the cells that are not to `hidden_texts`."""
-    sheet.reset_dimensions()  # Programs misstate them.
+    sheet.reset_dimensions()  # Some programs record a sheet's dimensions wrongly.
     layout, tall = Layout.of(sheet), dict[int, tuple[str, int, int]]()
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = ["" if one.value is None else _text_of(one, hidden_texts) for one in row]
@@ -96,7 +99,8 @@ def _rows(sheet: Any, hidden_texts: list[str]) -> Iterator[list[str]]:
             if end := layout.ends.get((number, column)):
                 tall[column], covered_to = (text if is_label(text) else "", *end), end[1]
             elif has_text and (column in tall or column <= covered_to):
-                hidden_texts.append(text)  # LibreOffice keeps what a merged cell lies over.
+                # LibreOffice keeps the text of cells that a merged cell covers.
+                hidden_texts.append(text)
                 text, _, covered_to = tall.get(column, ("", number, covered_to))
             is_hidden = number in layout.hidden_rows or column in layout.hidden_columns
             (hidden_texts if is_hidden else texts).append(text)
@@ -117,13 +121,17 @@ def _is_struck(cell: Any) -> bool:
 
 
 def _shown(value: object, number_format: str | None) -> str:
-    """Format a value. A number with no format comes in full, where a sheet would round it."""
+    """Format a cell's value as a spreadsheet shows it.
+
+    A number with no format keeps up to 15 digits, although a spreadsheet would round it to fit.
+    """
     if isinstance(value, bool):
         return str(value).upper()
     if not GENERAL.fullmatch(number_format or "") and not LOCAL_DATE.fullmatch(number_format or ""):
         with suppress(ValueError):
             text = _formatted(value, number_format or "")
-            if set(text) != {"#"}:  # That stands for an early date, or a negative time.
+            # The formatter returns only # signs for a too-early date or a negative time.
+            if set(text) != {"#"}:
                 return text
     if isinstance(value, datetime.timedelta) and value.days < 0:
         return f"-{_shown(-value, number_format)}"
@@ -133,7 +141,7 @@ def _shown(value: object, number_format: str | None) -> str:
 
 
 def _formatted(value: object, number_format: str) -> str:
-    """Make up for where the formatter differs from a spreadsheet."""
+    """Apply `number_format` with the SSF library, fixing its differences from a spreadsheet."""
 
     def rewritten(code: re.Match[str]) -> str:
         if code["general"] and isinstance(value, int | float) and "[DBNum" not in number_format:
@@ -142,7 +150,7 @@ def _formatted(value: object, number_format: str) -> str:
 
     codes = CODE.sub(rewritten, number_format)
     if isinstance(value, float) and not value.is_integer() and not CONDITION.search(codes):
-        # 1.005 is a little less in binary, and must still be rounded up.
+        # As a float, 1.005 is slightly under 1.005, but it must still round up to 1.01.
         value += math.copysign(2 * math.ulp(value), value)
     return str(_formatter().format(codes, value))
 
