@@ -29,11 +29,11 @@ EVERYTHING = """{ teams(first: 5) { nodes {
 
 def statements_for(user, query):
     """Those of this request, and not the worker's."""
-    seen, requests, become = [], set(), Transaction.set_identity
+    seen, requests, set_identity = [], set(), Transaction.set_identity
 
     async def noting_who(tx, who, **options):
         (requests.add if isinstance(who, Caller) else requests.discard)(tx.driver)
-        await become(tx, who, **options)
+        await set_identity(tx, who, **options)
 
     def record(connection, _cursor, statement, *_):
         if connection.connection.driver_connection in requests:
@@ -41,7 +41,7 @@ def statements_for(user, query):
 
     event.listen(Engine, "before_cursor_execute", record)
     try:
-        with patch.object(Transaction, "become", noting_who):
+        with patch.object(Transaction, "set_identity", noting_who):
             user.query(query)
     finally:
         event.remove(Engine, "before_cursor_execute", record)

@@ -104,7 +104,7 @@ def test_a_book_that_is_held_up_does_not_hold_up_another(owner, team, model, wor
 
 
 def test_a_long_book_is_finished_over_several_turns(pasaje, owner, team, model, word, monkeypatch):
-    monkeypatch.setattr("services.indexing.embedder.TURN_SECONDS", 0)
+    monkeypatch.setattr("services.indexing.worker.TURN_SECONDS", 0)
     book = owner.indexed(owner.new_book(team, {"a.md": lines(100, word)}))
     assert pasaje.sql("SELECT turn FROM book_indexes WHERE book_id = $1", book) == [(4,)]
     assert len(model.texts_with(word)) == 100

@@ -172,7 +172,7 @@ def test_reasoning_before_a_lone_closing_tag_is_not_stored(pasaje, owner, team, 
 def test_a_scene_that_is_always_declined_is_not_tried_without_end(
     pasaje, owner, team, chat, monkeypatch
 ):
-    monkeypatch.setattr("services.scenes.worker.LONGEST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("services.scenes.automatic.LONGEST_PAUSE_SECONDS", 0)
     book = owner.new_book(team, {"a.md": (word := fresh_word())})
     with chat.ruled_by(lambda _: completion("", "content_filter")):
         at_rest(pasaje, turn(owner, book))

@@ -68,13 +68,10 @@ def test_a_team_past_the_cache_is_not_loaded_again_and_still_sees_edits_and_mark
 
 
 def test_erasing_an_entry_also_frees_its_earlier_copy_on_disk():
-    async def scenario():
-        cache = Cache(100, 1_000_000)
-        await cache.keep("a", Entry(np.arange(1000)))
-        segment = weakref.ref(cache._overflow._last)
-        await cache.keep("a", Entry(np.arange(1)))
-        assert segment()
-        await cache.erase(cache.held())
-        return segment(), cache.held()
-
-    assert asyncio.run(scenario()) == (None, [])
+    cache = Cache(100, 1_000_000)
+    asyncio.run(cache.keep("a", Entry(np.arange(1000))))
+    segment = weakref.ref(cache._overflow._last)
+    asyncio.run(cache.keep("a", Entry(np.arange(1))))
+    assert segment()
+    asyncio.run(cache.erase(cache.held()))
+    assert (segment(), cache.held()) == (None, [])
