@@ -39,8 +39,8 @@ describe_enum(
     INVALID="An argument is wrong.",
     CONFLICT="It clashes with what is there now.",
     TOO_LARGE="It is past a limit, which the message names.",
-    INSUFFICIENT_CREDITS="The team's balance is under the price.",
-    CAP_REACHED="It would pass the member's weekly cap.",
+    INSUFFICIENT_CREDITS="The team's balance is less than the price.",
+    CAP_REACHED="The charge would exceed the member's weekly cap.",
     RATE_LIMITED="There have been too many attempts. The message says when to try again.",
     MODEL_UNAVAILABLE="A model is down, too slow or gave no usable reply. Nothing was charged.",
     DATABASE_UNAVAILABLE="The database is restarting, out of reach or out of disk. Try later.",
@@ -60,25 +60,25 @@ class ParagraphConflict:
 
 
 @strawberry.type(
-    description="Why a merge was refused. `resolutions` settles it, or for an import `prefer`."
+    description="Why a merge was refused. Retry with `resolutions`, or with `prefer` for an import."
 )
 class MergeConflict:
-    last_commit: strawberry.ID = described("The commit that has their side.")
-    paragraphs: list[ParagraphConflict] = described("All of them, by file.")
+    last_commit: strawberry.ID = described("The commit that the `theirs` texts come from.")
+    paragraphs: list[ParagraphConflict] = described("All the conflicting paragraphs, by file.")
 
 
 @strawberry.type(description="A failure that the caller can act on.")
 class UserError:
     row: strawberry.Private[Refusal]
     code: errors.ErrorCode = column("code", "The kind of failure.")
-    reason: str = column("why.name", "Its cause, by a name that does not change: `last_owner`.")
-    field: str | None = column("field", "The argument at fault, if it is one.")
+    reason: str = column("why.name", "A stable code for the cause, such as `last_owner`.")
+    field: str | None = column("field", "The argument at fault, if any.")
 
     @resolved("For people: the cause, and what to do about it.")
     def message(self) -> str:
         return str(self.row)
 
-    @resolved("What the message quotes, such as `path` or `limit`, for wording it yourself.")
+    @resolved("The values in the message, such as `path` or `limit`, for writing your own message.")
     def values(self) -> JSON:
         return JSON(self.row.why.as_data()["values"])
 
@@ -133,7 +133,7 @@ def as_graphql_error(cause: Refusal | GraphQLError) -> GraphQLError:
     return GraphQLError(str(cause), extensions=refusal_data(cause))
 
 
-@strawberry.type(description="It was done, and there is nothing to show for it.")
+@strawberry.type(description="A success that returns no data.")
 class Done:
     done: bool = described("Always true.", default=True)
 
@@ -146,7 +146,7 @@ DoneResult = Annotated[
 @strawberry.type(description="Something that is gone.")
 class Removed(Node):
     id: ID = described(FOR_CACHES)
-    token: ID = described("What named it.")
+    token: ID = described("The token that identified it.")
 
     @classmethod
     def of(cls, token: str) -> "Removed":

@@ -25,8 +25,8 @@ Row = TypeVar("Row")
 
 FOR_CACHES = "For client caches. Arguments take `token`."
 
-First = Annotated[int | None, strawberry.argument(description="Items a page: 20 if not given.")]
-After = Annotated[str | None, strawberry.argument(description="The last page's `endCursor`.")]
+First = Annotated[int | None, strawberry.argument(description="The page size. By default, 20.")]
+After = Annotated[str | None, strawberry.argument(description="The previous page's `endCursor`.")]
 
 # Maps each request dataclass to the first GraphQL input type that was declared for it.
 _INPUT_TYPES: dict[type, type] = {}
@@ -116,7 +116,7 @@ def column(name: str, description: str) -> Any:
     return field
 
 
-@strawberry.interface(description="What `node` finds again by its `id`.")
+@strawberry.interface(description="An object that the `node` query can fetch by its `id`.")
 class Node:
     id: strawberry.ID = column("id", FOR_CACHES)
 

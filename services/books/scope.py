@@ -26,7 +26,9 @@ class Scope:
     team_id: Annotated[
         str | None,
         Argument(
-            "In place of a book: all of a team's that you may read.", "team_token", is_id=True
+            "In place of a book: search all of this team's books that you may read.",
+            "team_token",
+            is_id=True,
         ),
     ] = None
     kinds: Annotated[Sequence[BookKind], Argument("Only books of these kinds.", "book_kinds")] = ()
@@ -40,7 +42,8 @@ class Scope:
     from_path: Annotated[str | None, Argument("Only this file and those after it.")] = None
     through_path: Annotated[str | None, Argument("Only this file and those before it.")] = None
     with_name: Annotated[
-        str | None, Argument("Only the scenes that mention this one of the book's names.")
+        str | None,
+        Argument("Only scenes that mention this character or place from the book's names."),
     ] = None
 
     def __post_init__(self) -> None:

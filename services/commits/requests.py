@@ -28,33 +28,41 @@ class WriteRequest:
 
     book_id: Annotated[str, Argument("The book.", "book_token", is_id=True)]
     message: Annotated[
-        str | None, Argument("What changed and why. By default, it says what was done.")
+        str | None, Argument("The commit message. By default, a summary of the change.")
     ] = None
     base_commit_id: Annotated[
         str | None,
         Argument(
-            "The commit that you read. It is a CONFLICT if a file has changed since. Needed to "
-            "replace what another access token wrote.",
+            "The commit that you read. CONFLICT if a file that you change has changed since. "
+            "Required to replace text that another access token wrote.",
             "base_commit",
             is_id=True,
         ),
     ] = None
     merge: Annotated[
-        bool, Argument("With a base commit: also keeps others' edits to other paragraphs.")
+        bool, Argument("Merges with edits made to other paragraphs since the base commit.")
     ] = False
 
 
 @dataclass(frozen=True)
 class StringEdit:
-    path: Annotated[str, Argument("The file, from the top of the book.")]
+    path: Annotated[str, Argument("The file's path within the book.")]
     old: Annotated[
-        str, Argument("As the file has it. Its lines may break in other places.", "old_string")
+        str,
+        Argument(
+            "The exact text to replace. Line wrapping may differ from the file's.", "old_string"
+        ),
     ]
-    new: Annotated[str, Argument("Taken literally. Empty to delete.", "new_string")]
+    new: Annotated[str, Argument("The new text, taken literally. Empty to delete.", "new_string")]
     everywhere: Annotated[
-        bool, Argument("Otherwise, a string that occurs twice is refused.", "replace_all")
+        bool,
+        Argument(
+            "Replaces every occurrence. Otherwise, a repeated string is refused.", "replace_all"
+        ),
     ] = False
-    paragraph: Annotated[int | None, Argument("Only in this §.")] = None
+    paragraph: Annotated[
+        int | None, Argument("Replaces only within the paragraph with this § number.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -64,11 +72,14 @@ class ReplaceRequest:
     name: Annotated[
         str | None,
         Argument(
-            "Renames this one of the book's names, which gets the new forms. Give each form in the "
-            "pairs: the others, and what the name excludes, are left alone."
+            "A character or place to rename, in the book's names too. Give a pair for each form "
+            "to change. Its other forms and excluded phrases are left alone."
         ),
     ] = None
     skip: Annotated[
-        Sequence[str], Argument("Occurrences to leave, by the preview's keys.", is_id=True)
+        Sequence[str],
+        Argument("The keys, from a preview, of occurrences to leave unchanged.", is_id=True),
     ] = ()
-    preview: Annotated[bool, Argument("Changes nothing, and says what it would.")] = False
+    preview: Annotated[bool, Argument("Reports what would change, without changing anything.")] = (
+        False
+    )

@@ -35,22 +35,30 @@ class ImportOptions:
         Sequence[str], Argument("Globs of the files to mark confidential.")
     ] = ()
     encoding: Annotated[
-        str | None, Argument("Of text files, such as big5, in place of a guess.")
+        str | None, Argument("The encoding of text files, such as big5. By default, it is guessed.")
     ] = None
     split_chapters: Annotated[
         bool,
-        Argument("Cuts each file at its chapters' headings. One that was cut before always is."),
+        Argument(
+            "Splits each file at its chapter headings. A file that an earlier import split is "
+            "always split again."
+        ),
     ] = False
     open: Annotated[
         Sequence[str],
-        Argument("Globs of new files that are not to start confidential, as skills otherwise do."),
+        Argument(
+            "Globs of new files to leave non-confidential. Skills are confidential by default."
+        ),
     ] = ()
     folder: Annotated[
         str | None,
-        Argument("The name of the folder that the files came from. It tells two folders apart."),
+        Argument(
+            "The name of the folder that the files came from, to tell apart same-named files from "
+            "different folders."
+        ),
     ] = None
     skip_unreadable: Annotated[
-        bool, Argument("Leaves out each damaged or encrypted file, and takes the rest.")
+        bool, Argument("Skips damaged or encrypted files, and imports the rest.")
     ] = False
 
     @property
@@ -62,20 +70,24 @@ class ImportOptions:
 class UpdateOptions:
     """The options of an import into a book that has files already."""
 
-    prune: Annotated[bool, Argument("Deletes the files that the import does not have.")] = False
+    prune: Annotated[bool, Argument("Deletes the book's files that are not in the import.")] = False
     prefer: Annotated[
-        Side | None, Argument("Whose text settles each conflict. The rest is still merged.")
+        Side | None, Argument("Which side wins each conflict. Other changes are still merged.")
     ] = None
     base_commit_id: Annotated[
         str | None,
         Argument(
-            "The commit that the files were copied from, for those that no import has given.",
+            "The commit that the files were exported from, used as the merge base.",
             "base_commit",
             is_id=True,
         ),
     ] = None
     separate: Annotated[
-        bool, Argument("Takes no file for a newer copy of one that had another name.")
+        bool,
+        Argument(
+            "Treats a file as a new document unless both its name and its text match an earlier "
+            "one."
+        ),
     ] = False
 
 

@@ -10,7 +10,7 @@ from services.books.scope import Scope
 
 MOST_HITS = 50
 
-History = Annotated[bool, Argument("Also text that later commits rewrote or removed.")]
+History = Annotated[bool, Argument("Also searches text that later commits rewrote or removed.")]
 IdempotencyKey = Annotated[
     str | None, Argument("A repeat with the same key, within 24 hours, is not charged again.")
 ]
@@ -32,23 +32,26 @@ class LiteralQuery:
     text: Annotated[
         str,
         Argument(
-            "A word or phrase, with no wildcards. A plain character finds its marked forms too: "
+            "A word or phrase, with no wildcards. A plain character also finds its variants: "
             "`Maria` finds `María`. Emphasis and line breaks are ignored.",
             "query",
         ),
     ]
     limit: Annotated[int, Argument("How many matches to quote, up to 100.")] = 20
-    after: Annotated[str | None, Argument("The cursor that the last page ended with.")] = None
+    after: Annotated[str | None, Argument("The cursor at the end of the previous page.")] = None
     whole_word: Annotated[
-        bool, Argument("Not inside a longer word. Han characters have no words.")
+        bool, Argument("Skips matches inside a longer word. Has no effect on Han characters.")
     ] = False
-    match_case: Annotated[bool, Argument("Only in this letter case.")] = False
-    exact: Annotated[bool, Argument("Only these very characters, letter case apart.")] = False
+    match_case: Annotated[bool, Argument("Makes the search case-sensitive.")] = False
+    exact: Annotated[
+        bool, Argument("Each character matches only itself, apart from letter case.")
+    ] = False
     loose: Annotated[
         bool, Argument("Ignores all accents: `María` finds `Maria`, and `n` finds `ñ`.")
     ] = False
     include_structured: Annotated[
-        bool | None, Argument("Also structured (JSON) files. The default, except in a SCRIPT book.")
+        bool | None,
+        Argument("Also searches structured (JSON) files. On by default, except in a SCRIPT book."),
     ] = None
     raw_json: Annotated[
         bool, Argument("Match structured files as raw JSON, field names included.")
@@ -56,7 +59,7 @@ class LiteralQuery:
     alternatives: Annotated[
         Sequence[str], Argument("More phrases to find, such as a character's other names.")
     ] = ()
-    fuzzy: Annotated[bool, Argument("Also words that are one typing slip away.")] = False
+    fuzzy: Annotated[bool, Argument("Also finds words with one typo.")] = False
     all_words: Annotated[
         bool, Argument("Paragraphs that have every word, in any order. Each is one match.")
     ] = False
@@ -66,7 +69,10 @@ class LiteralQuery:
     ] = ()
     mentions: Annotated[
         bool,
-        Argument("The query is one of the book's names: finds its mentions, in all its forms."),
+        Argument(
+            "Treats the query as a character or place from the book's names, and finds all its "
+            "forms."
+        ),
     ] = False
 
     @property
@@ -93,7 +99,10 @@ class Question:
     idempotency_key: IdempotencyKey = None
     rephrasings: Annotated[
         Sequence[str],
-        Argument("Up to four other wordings, or guesses at the passage's own. They cost no more."),
+        Argument(
+            "Up to four rewordings of the query, or guesses at the passage's wording. No extra "
+            "cost."
+        ),
     ] = ()
     order: Annotated[HitOrder, Argument("How to sort the best hits.")] = HitOrder.RELEVANCE
     group_by: Annotated[

@@ -53,20 +53,30 @@ class Pair:
 @dataclass(frozen=True)
 class Substitution:
     find: Annotated[
-        str, Argument("With no wildcards. Emphasis and the style of quotes and spaces are ignored.")
+        str,
+        Argument(
+            "The text to find, with no wildcards. Emphasis and the style of quotes and spaces are "
+            "ignored."
+        ),
     ]
     replacement: Annotated[
-        str, Argument("No character is special. It takes the capitals of what it replaces.")
+        str, Argument("The new text, taken literally, but capitalized like the text it replaces.")
     ]
-    whole_word: Annotated[bool, Argument("Not inside a longer word.")] = True
+    whole_word: Annotated[bool, Argument("Skips matches inside a longer word.")] = True
     match_case: Annotated[
-        bool, Argument("Only in this letter case, in capitals, or starting a sentence.")
+        bool,
+        Argument(
+            "Matches only the given letter case, all capitals, or a sentence's initial capital."
+        ),
     ] = True
-    alternatives: Annotated[Sequence[str], Argument("More phrases to replace likewise.")] = ()
+    alternatives: Annotated[
+        Sequence[str], Argument("More phrases to replace with the same replacement.")
+    ] = ()
     exact: Annotated[
         bool,
         Argument(
-            "Only these very characters, in links' addresses too. The replacement goes in as it is."
+            "Matches the exact characters, even in link addresses, and inserts the replacement "
+            "unchanged."
         ),
     ] = False
     pairs: Annotated[

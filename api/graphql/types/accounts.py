@@ -27,21 +27,32 @@ from services.accounts import sessions
 from services.accounts.tokens import NewToken, Scope
 
 
-@strawberry.type(description="A way to call the API as a user. Its secret is not kept.")
+@strawberry.type(
+    description="A credential for calling the API as a user. Its secret is not stored."
+)
 class AccessToken(Node):
     row: strawberry.Private[accounts.AccessToken]
 
     token: ID = column("id", "Starts with at_. It names the access token, and is not its secret.")
     name: str = column("name", "What it is for.")
-    full_access: bool = column("full_access", "False if it is scoped.")
-    read_only: bool = column("read_only", "It searches, and is charged, but changes nothing.")
+    full_access: bool = column(
+        "full_access",
+        "False for a scoped token, which reads no confidential file and manages nothing.",
+    )
+    read_only: bool = column(
+        "read_only", "Whether it is barred from making changes. It can still run paid searches."
+    )
     book_tokens: list[ID] | None = column(
         "book_ids", "The only books that it sees, if it is limited."
     )
-    client_id: ID | None = column("client_id", "For an assistant that connected by OAuth.")
+    client_id: ID | None = column(
+        "client_id", "The OAuth client's id, if an assistant connected by OAuth."
+    )
     created_at: datetime = column("created_at", "When it was made.")
     expires_at: datetime | None = column("expires_at", "When it stops working, if it does.")
-    last_used_at: datetime | None = column("last_used_at", "To the minute. Null if never.")
+    last_used_at: datetime | None = column(
+        "last_used_at", "When it was last used, to the minute. Null if never."
+    )
 
 
 @strawberry.type(description="An access token, with its secret.")
@@ -50,12 +61,12 @@ class NewAccessToken:
 
     secret: str = column("secret", "Shown once. Send it as `Authorization: Bearer <secret>`.")
 
-    @resolved("The rest of what is known of it.")
+    @resolved("The access token's details.")
     def access_token(self) -> AccessToken:
         return AccessToken(row=self.row.token)
 
 
-@strawberry.type(description="Someone has got in. The token has full access, for 30 days.")
+@strawberry.type(description="A successful sign-in. Its access token has full access for 30 days.")
 class Session:
     row: strawberry.Private[sessions.Session]
 
@@ -102,7 +113,7 @@ class JoinWithInvitationInput:
 @strawberry.input(description="A change of password.")
 class ChangePasswordInput:
     current_password: str | None = described(
-        "Needed unless the account has none yet.", default=None
+        "Required unless the account has no password yet.", default=None
     )
     new_password: str = described("At least 8 characters.")
 
@@ -111,7 +122,7 @@ class ChangePasswordInput:
 class CreateAccessTokenInput:
     name: str = described("What it is for.")
     book_tokens: list[ID] | None = described(
-        "To this token, other books do not exist.", default=None
+        "Limits the token to these books. It cannot see any others.", default=None
     )
     read_only: bool = described(
         "It may search, and is charged; its writes are FORBIDDEN.", default=False
@@ -159,7 +170,7 @@ class AccountMutations:
         sessions, address = info.context.services.sessions, info.context.address
         return Session(row=await sessions.sign_up(input.email, input.password, address))
 
-    @refusable("For an invited person with no account. With one, use `acceptInvitation`.")
+    @refusable("Creates an account for an invited person. Existing users call `acceptInvitation`.")
     async def join_with_invitation(
         self, info: Info, input: JoinWithInvitationInput
     ) -> SessionResult:
@@ -206,7 +217,9 @@ class SignInOptions:
         "Whether `requestPasswordReset` works, and invitations are mailed."
     )
     open_sign_up: bool = described("Whether `signUp` works.")
-    single_sign_on_url: str | None = described("Where a browser signs in to the console that way.")
+    single_sign_on_url: str | None = described(
+        "The URL at which a browser starts single sign-on to the console."
+    )
 
 
 @strawberry.input(description="Whose password is forgotten.")
@@ -216,13 +229,13 @@ class RequestPasswordResetInput:
 
 @strawberry.input(description="A new password.")
 class ResetPasswordInput:
-    secret: str = described("The end of the link.")
+    secret: str = described("The secret at the end of the mailed link.")
     password: str = described("At least 8 characters.")
 
 
 @strawberry.input(description="What was mailed to the caller.")
 class ProveAddressInput:
-    secret: str = described("The end of the link.")
+    secret: str = described("The secret at the end of the mailed link.")
 
 
 @strawberry.input(description="The language of the caller's mail.")
@@ -233,15 +246,15 @@ class SetLanguageInput:
 @strawberry.input(description="An account to disable, or to enable again.")
 class SetAccountDisabledInput:
     email: str = described("Its address.")
-    disabled: bool = described("Its tokens end, and it gets no more.")
+    disabled: bool = described("True revokes the account's access tokens and blocks new ones.")
 
 
 @strawberry.input(description="The caller's own account.")
 class DeleteAccountInput:
-    email: str = described("Its address, to confirm.")
+    email: str = described("The account's email address, as confirmation.")
 
 
-@field_of(User, "Whether the address is known to be theirs.")
+@field_of(User, "Whether their email address has been verified.")
 def address_is_proved(root: User) -> bool:
     return root.row.is_proved
 
@@ -267,7 +280,8 @@ class RecoveryQueries:
 @strawberry.type
 class RecoveryMutations:
     @refusable(
-        "Mails a link that ends in a secret. The answer is the same with or without an account."
+        "Mails a reset link that ends in a secret. The response is the same whether or not the "
+        "account exists."
     )
     async def request_password_reset(
         self, info: Info, input: RequestPasswordResetInput
@@ -276,7 +290,10 @@ class RecoveryMutations:
         await context.services.links.request_reset(input.email, context.address, context.language)
         return Done()
 
-    @refusable("Works once. It ends the account's other sessions, and the tokens that they made.")
+    @refusable(
+        "Sets a new password with a mailed secret, which works once. Ends the account's other "
+        "sessions and revokes the access tokens that they made."
+    )
     async def reset_password(self, info: Info, input: ResetPasswordInput) -> SessionResult:
         links, address = info.context.services.links, info.context.address
         return Session(row=await links.reset(input.secret, input.password, address))
@@ -289,7 +306,9 @@ class RecoveryMutations:
         )
         return Done()
 
-    @refusable("Needs full access to the account that the link was sent for.")
+    @refusable(
+        "Verifies an email address. Needs full access to the account that the link was sent for."
+    )
     async def prove_address(self, info: Info, input: ProveAddressInput) -> UserResult:
         return User(row=await info.context.services.links.prove(info.context.caller, input.secret))
 
@@ -304,7 +323,10 @@ class RecoveryMutations:
         await closing.set_disabled(info.context.caller, input.email, disabled=input.disabled)
         return Done()
 
-    @refusable("For good. Its commits, comments and charges stay, without its address or name.")
+    @refusable(
+        "Deletes the account permanently. Its commits, comments and charges stay, without its "
+        "email address or name."
+    )
     async def delete_account(self, info: Info, input: DeleteAccountInput) -> RemovedResult:
         await info.context.services.account_closure.delete(info.context.caller, input.email)
         return Removed.of(info.context.caller.user_id)

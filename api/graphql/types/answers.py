@@ -46,7 +46,7 @@ describe_enum(
     "AnswerStage",
     REWORDING="The question has been searched for as it is, and the chat model is rewording it.",
     READING="The rephrasings have been searched for, and the chat model is reading the hits.",
-    DONE="Nothing: it is ready, and paid for.",
+    DONE="The answer is ready and has been paid for.",
 )
 
 
@@ -59,10 +59,10 @@ class AnswerInput:
 @strawberry.type(description="A paragraph that an answer rests on.")
 class AnswerSource:
     hit: SemanticHit = described("Its `highlights` and `html` mark the quote.")
-    quote: str = described("Words that Pasaje has found in the hit's `prose`, as that has them.")
+    quote: str = described("The supporting words, exactly as they appear in the hit's `prose`.")
 
 
-@strawberry.type(description="What the chat model made of the passages that a search found.")
+@strawberry.type(description="The chat model's answer, based on the passages that a search found.")
 class Answer:
     row: strawberry.Private[answers.Answer]
     question: strawberry.Private[str]
@@ -73,12 +73,17 @@ class Answer:
     )
     rephrasings: list[str] = column("rephrasings", "The other wordings that were searched for.")
     scenes_read: int = column("places_read", "How many scenes or sections the model read from.")
-    credits_charged: int = column("charged", "Nothing for a repeat, or if nothing was read.")
+    credits_charged: int = column(
+        "charged", "0 for a repeated request, or if the model read nothing."
+    )
     question_token: ID | None = column(
         "question_id", "For `markUnanswered`, if the team has kept the question."
     )
 
-    @resolved("The most telling first. COVERED and PARTLY have at least one, and NOT_FOUND none.")
+    @resolved(
+        "The supporting paragraphs, strongest first. There is at least one if the verdict is "
+        "COVERED or PARTLY, and none if it is NOT_FOUND."
+    )
     def sources(self) -> list[AnswerSource]:
         return [
             AnswerSource(hit=hit, quote=hit.row.quote)
@@ -113,9 +118,11 @@ class AnswerProgress:
     question: strawberry.Private[str]
 
     stage: Stage = column("stage", "What comes next.")
-    rephrasings: list[str] = column("rephrasings", "None at first.")
+    rephrasings: list[str] = column(
+        "rephrasings", "The chat model's other wordings of the question. Empty at first."
+    )
 
-    @resolved("The best so far, one for each scene.")
+    @resolved("The best hits so far, one for each scene.")
     def hits(self) -> list[SemanticHit]:
         return _hits(self.row.hits, self.question)
 
@@ -136,7 +143,8 @@ def answers_enabled(root: Team, info: Info) -> bool:
 @strawberry.type
 class AnswerQueries:
     @refusable(
-        "Has the chat model reword the question, and read what that finds. Costs credits.",
+        "Answers a question. The chat model rewords it, then reads the passages that a search "
+        "finds. Costs credits.",
         cost=1000,
     )
     async def answer(self, info: Info, input: AnswerInput) -> AnswerResult:
@@ -149,12 +157,15 @@ class AnswerQueries:
 @strawberry.input(description="Whether a team uses answers.")
 class SetAnswersInput:
     team_token: ID = described("The team.")
-    enabled: bool = described("It starts off.")
+    enabled: bool = described("Whether answers are on. They are off for a new team.")
 
 
 @strawberry.type
 class AnswerMutations:
-    @refusable("Lets the chat model be sent a team's open text. For owners and admins.")
+    @refusable(
+        "Turns answers on or off. Answers send the team's non-confidential text to the chat "
+        "model. For owners and admins."
+    )
     async def set_answers(self, info: Info, input: SetAnswersInput) -> TeamResult:
         row = await info.context.services.answers.set_enabled(
             info.context.caller, input.team_token, enabled=input.enabled
@@ -169,30 +180,35 @@ class AskedQuestion:
     token: ID = column("latest.id", "For `markUnanswered`, `checkQuestion` and `dismissQuestion`.")
     text: str = column("latest.text", "As it was last asked.")
     times: int = column("times", "How often it was asked.")
-    verdict: Verdict | None = column("verdict", "Of its last answer. A search gives none.")
+    verdict: Verdict | None = column(
+        "verdict", "The verdict of its last answer. Null if it was only searched for."
+    )
     reported: bool = column("was_reported", "Whether someone said that it was not answered.")
 
-    @resolved("When it was last asked or checked. Null if that paragraph has gone since.")
+    @resolved("Its best hit when it was last asked or checked. Null if that paragraph is now gone.")
     def best_hit(self) -> SemanticHit | None:
         hit = self.row.best_hit
         return SemanticHit(row=hit, question=self.row.latest.text) if hit else None
 
 
 @strawberry.type(
-    description="Questions of much the same meaning, which an answer or a person found uncovered."
+    description="A group of similar questions that the knowledge books do not cover, "
+    "according to an answer's verdict or a person's report."
 )
 class Gap:
     row: strawberry.Private[gaps.Gap]
 
     times: int = column("times", "How often they were asked.")
-    reported: bool = column("was_reported", "Whether someone said that the hits were no answer.")
+    reported: bool = column(
+        "was_reported", "Whether someone reported that the hits did not answer the question."
+    )
     book_token: ID = column("book_id", "Where the missing page would go.")
 
     @resolved("Each wording, the most asked first. A gap has 20 at most.")
     def questions(self) -> list[str]:
         return [question.latest.text for question in self.row.questions]
 
-    @resolved("The same, each with its token and its verdict.")
+    @resolved("The same wordings as `questions`, each with its token and verdict.")
     def asked(self) -> list[AskedQuestion]:
         return [AskedQuestion(row=row) for row in self.row.questions]
 
@@ -216,7 +232,10 @@ QuestionCheckResult = Annotated[
 ]
 
 
-@field_of(Team, "How long questions to its knowledge books are kept, without who asked. 0 if not.")
+@field_of(
+    Team,
+    "How many days questions to its knowledge books are kept, anonymously. 0 if they are not kept.",
+)
 async def questions_kept_days(root: Team, info: Info) -> int:
     return await info.context.load(info.context.services.gaps.days_kept, root.row.team.id) or 0
 
@@ -232,7 +251,8 @@ async def knowledge_gaps(
 
 @field_of(
     Team,
-    "Those with no verdict, the most asked first. Null unless an owner or admin asks.",
+    "Kept questions with no verdict, the most asked first. Null unless the caller is an owner "
+    "or admin.",
     cost=1000,
 )
 async def unjudged_questions(
@@ -261,7 +281,9 @@ async def never_found(
 @strawberry.input(description="Whether to keep the questions put to a team's knowledge books.")
 class KeepQuestionsInput:
     team_token: ID = described("The team.")
-    days: int = described("Up to 365. 0 stops it, and erases them.")
+    days: int = described(
+        "How many days to keep questions, up to 365. 0 stops keeping them and erases those kept."
+    )
 
 
 @strawberry.input(description="A question that the hits did not answer.")
@@ -288,12 +310,15 @@ class GapMutations:
         await info.context.services.gaps.keep_for(info.context.caller, input.team_token, input.days)
         return Done()
 
-    @refusable("Tells the team's admins, and not who said so.")
+    @refusable("Reports a question as unanswered to the team's admins, anonymously.")
     async def mark_unanswered(self, info: Info, input: MarkUnansweredInput) -> DoneResult:
         await info.context.services.gaps.mark_unanswered(info.context.caller, input.question_token)
         return Done()
 
-    @refusable("For owners and admins. It costs credits, and COVERED closes the gap.")
+    @refusable(
+        "Asks a kept question again, for credits. A COVERED verdict closes the gap. For owners "
+        "and admins."
+    )
     async def check_question(self, info: Info, input: CheckQuestionInput) -> QuestionCheckResult:
         context = info.context
         row = await context.services.gaps.check_again(
@@ -301,7 +326,9 @@ class GapMutations:
         )
         return QuestionCheck(row=row)
 
-    @refusable("For owners and admins. It is listed again if it is found uncovered again.")
+    @refusable(
+        "Hides a kept question until it is next found to be unanswered. For owners and admins."
+    )
     async def dismiss_question(self, info: Info, input: DismissQuestionInput) -> DoneResult:
         await info.context.services.gaps.dismiss(
             info.context.caller, input.team_token, input.question_token

@@ -17,7 +17,9 @@ class AuditEvent:
 
     action: str = column("action", "Such as `member.joined` or `file.read`.")
     subject: ID | None = column("subject", "The token of what was acted on.")
-    subject_name: str | None = column("subject_name", "Its name, if its book has been deleted.")
+    subject_name: str | None = column(
+        "subject_name", "The name of what was acted on, if its book has been deleted."
+    )
     detail: str | None = column("detail", "For people: the role, amount or title concerned.")
     created_at: datetime = column("created_at", "When it was done.")
 

@@ -27,13 +27,15 @@ FileResult = Annotated[
 ]
 
 
-RESOLUTIONS = "For the paragraphs of an earlier conflict."
+RESOLUTIONS = "How to settle each paragraph that an earlier merge conflict reported."
 
 
 @strawberry.input(description="Settles one paragraph of a merge.")
 class ResolutionInput:
-    paragraph: int = described("As the conflict gave it.")
-    theirs: str | None = described("As the conflict gave it. A later edit conflicts again.")
+    paragraph: int = described("The `paragraph` that the conflict reported.")
+    theirs: str | None = described(
+        "The `theirs` that the conflict reported. If it has changed since, the conflict recurs."
+    )
     text: str | None = described("What the paragraph is to be. Null deletes it.")
 
 
@@ -52,8 +54,8 @@ class FileChangeInput:
     new_path: str | None = described("Where to move it.", default=None)
     delete: bool = described("Whether to delete it. Its history stays.", default=False)
     confidential: bool | None = described(
-        "Marks or unmarks it. For owners and admins; but outside a KNOWLEDGE book, any writer may "
-        "keep a file in a skills/ folder open.",
+        "Sets or removes the confidential mark. For owners and admins, except that outside a "
+        "KNOWLEDGE book any writer may keep a file in a skills/ folder non-confidential.",
         default=None,
     )
     resolutions: list[ResolutionInput] | None = described(RESOLUTIONS, default=None)
@@ -66,7 +68,7 @@ class FileChangeInput:
 @input_for(NewBook, description="A new book.")
 class CreateBookInput:
     files: list[FileChangeInput] | None = described(
-        "Its first commit. If that is refused, no book is made.", default=None
+        "The files of its first commit. If the commit is refused, no book is made.", default=None
     )
 
 
@@ -80,10 +82,12 @@ class CommitFilesInput:
 class SetFileConfidentialInput:
     book_token: ID = described("The book.")
     path: str | None = described("The file's present path.", default=None)
-    file_token: ID | None = described("In place of `path`. Reaches a deleted file.", default=None)
+    file_token: ID | None = described(
+        "In place of `path`. Also works for a deleted file.", default=None
+    )
     confidential: bool = described("True to mark it.")
     with_history: bool = described(
-        "When unmarking: opens the file's earlier versions too.", default=False
+        "When unmarking, also makes the file's earlier versions non-confidential.", default=False
     )
 
 
@@ -105,7 +109,8 @@ class BookMutations:
         return Commit(row=row)
 
     @refusable(
-        "For owners and admins. A mark covers the whole history. Unmarking opens the present text."
+        "For owners and admins. Marking a file confidential covers its whole history. By default, "
+        "unmarking reveals only the current text."
     )
     async def set_file_confidential(
         self, info: Info, input: SetFileConfidentialInput
@@ -152,7 +157,7 @@ class MoveFolderInput:
 
 @input_for(WriteRequest, description="What to go back to.", omit=("message", "merge"))
 class RestoreBookInput:
-    commit: ID = described("The commit at which it was as you want it.")
+    commit: ID = described("The commit to restore from.")
 
 
 @input_for(
@@ -161,7 +166,7 @@ class RestoreBookInput:
 class UndoCommitInput:
     commit: ID = described("The commit.")
     skip_conflicts: bool = described(
-        "Leaves the paragraphs in which later work is in the way, and undoes the rest.",
+        "Leaves paragraphs that conflict with later commits unchanged, and undoes the rest.",
         default=False,
     )
 
@@ -177,7 +182,7 @@ class CommitDraftInput:
     book_token: ID = described("The book.")
     path: str = described("The draft's path.")
     message: str | None = described(
-        "What changed and why. By default, the draft's own.", default=None
+        "The commit message. By default, the message saved with the draft.", default=None
     )
     base_version: int | None = described(BASE_VERSION, default=None)
     merge: bool = described(
@@ -213,12 +218,14 @@ class EditingMutations:
             )
         )
 
-    @refusable("Makes every file what it was, in a new commit, and deletes those added since.")
+    @refusable(
+        "Restores every file to an earlier commit, and deletes files added since, in a new commit."
+    )
     async def restore_book(self, info: Info, input: RestoreBookInput) -> BookChangeResult:
         restoring, caller = info.context.services.restorer, info.context.caller
         return BookChange.of(await restoring.book(caller, write_request_of(input), input.commit))
 
-    @refusable("Takes back one commit, in a new one, and keeps what was done since. It merges.")
+    @refusable("Reverses one commit in a new commit, merging so that later changes are kept.")
     async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
         restoring, caller = info.context.services.restorer, info.context.caller
         return BookChange.of(
@@ -227,7 +234,10 @@ class EditingMutations:
             )
         )
 
-    @refusable("CONFLICT if the file has since changed, and then the draft is kept.")
+    @refusable(
+        "Commits a draft. If the file has changed since the draft's base commit, returns CONFLICT "
+        "and keeps the draft."
+    )
     async def commit_draft(self, info: Info, input: CommitDraftInput) -> CommitResult:
         drafts, caller = info.context.services.drafts, info.context.caller
         row = await drafts.commit(
@@ -258,11 +268,12 @@ class SetBookAccessInput:
     book_token: ID = described("The book.")
     restricted: bool = described("False opens it to the whole team.")
     user_tokens: list[ID] | None = described(
-        "All who see a restricted book, beside owners and admins. Each keeps their role.",
+        "The full list of members who see a restricted book, besides owners and admins. Each "
+        "keeps their role.",
         default=None,
     )
     group_tokens: list[ID] | None = described(
-        "All the groups that see it. They stay if not given.", default=None
+        "The full list of groups that see the book. Unchanged if omitted.", default=None
     )
 
 
@@ -271,7 +282,7 @@ class PurgeFileInput:
     book_token: ID = described("The book.")
     path: str = described("Where the file is, or was when it was deleted.")
     file_token: ID | None = described(
-        "Says which, where several files have had that path.", default=None
+        "Selects the file, if several files have had that path.", default=None
     )
 
 
@@ -295,7 +306,8 @@ class BookAdministrationMutations:
         return Removed.of(input.book_token)
 
     @refusable(
-        "For owners and admins. Erases a file's text from every commit, and all made from it."
+        "For owners and admins. Erases a file's text from every commit, with all data derived "
+        "from that text."
     )
     async def purge_file(self, info: Info, input: PurgeFileInput) -> BookResult:
         purge = info.context.services.purger.purge
@@ -315,7 +327,7 @@ class BookAdministrationMutations:
         return Book(row=row)
 
     @refusable(
-        "For writers and above. Tries again now, paragraphs that the model refused included."
+        "For writers and above. Retries indexing now, including paragraphs that the model refused."
     )
     async def retry_index(self, info: Info, input: RetryIndexInput) -> BookResult:
         return Book(

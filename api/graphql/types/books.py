@@ -41,18 +41,21 @@ describe_enum(
     BookKind,
     "What a book is for.",
     MANUSCRIPT="A writer's work.",
-    KNOWLEDGE="A team's rules and decisions. Only an owner or admin can open a skill in it.",
+    KNOWLEDGE="A team's rules and decisions. Only an owner or admin can make a skill in it "
+    "non-confidential.",
     SCRIPT="An older Script Studio book, with more kinds of structured file.",
 )
 
-AtCommit = Annotated[ID | None, strawberry.argument(description="The last one, if not given.")]
+AtCommit = Annotated[
+    ID | None, strawberry.argument(description="A commit's token. By default, the latest.")
+]
 
 
 @strawberry.type(description="How long a text is. Confidential files are never counted.")
 class Counts:
     row: strawberry.Private[WordCounts]
 
-    words: int = column("words", "Each Han character is one.")
+    words: int = column("words", "The number of words. Each Han character counts as one.")
     characters: int = column("characters", "With punctuation, and without white space.")
 
 
@@ -62,10 +65,11 @@ class File(Node):
 
     id: ID = column("version_id", "For client caches. Differs for each version of the file.")
     token: ID = column("file_id", "Starts with fl_. Stays the same through edits and renames.")
-    path: str = column("path", "From the top of the book, with /.")
+    path: str = column("path", "Its path within the book, with / as the separator.")
     confidential: bool = column(
         "confidential",
-        "Whether the file is marked, or this version is from before it was unmarked.",
+        "Whether the file is marked confidential, or this version dates from before the mark was "
+        "removed.",
     )
     erased: bool = column("erased", "Whether its text has been erased for good. It is then empty.")
 
@@ -77,12 +81,17 @@ class File(Node):
     async def content(self, info: Info) -> str | None:
         return await self._content(info)
 
-    @resolved("A range of its § numbers. Null when withheld from the caller.", cost=10)
+    @resolved(
+        "Its paragraphs in a range of § numbers. Null when withheld from the caller.", cost=10
+    )
     async def paragraphs(
         self,
         info: Info,
         first: Annotated[int, strawberry.argument(name="from", description="The first §.")] = 1,
-        to: Annotated[int | None, strawberry.argument(description="The last: 100 at most.")] = None,
+        to: Annotated[
+            int | None,
+            strawberry.argument(description="The last §. A range has at most 100 paragraphs."),
+        ] = None,
     ) -> list[Paragraph] | None:
         wanted = info.context.services.files.paragraph_range(first, to)
         if (excerpt := await self._excerpt(info, wanted)) is None:
@@ -112,7 +121,7 @@ class File(Node):
         excerpt = await self._excerpt(info, range(0))
         return None if excerpt is None else excerpt.total
 
-    @resolved("Of this version. Null for a confidential file, whoever asks.", cost=10)
+    @resolved("The length of this version. Null for a confidential file, whoever asks.", cost=10)
     async def counts(self, info: Info) -> Counts | None:
         fetch = info.context.services.statistics.of_versions
         row = await info.context.load(fetch, (self.row.file_id, self.row.since))
@@ -137,14 +146,14 @@ class File(Node):
         page = await info.context.load(fetch, self.row.file_id, page_request(info, first, after))
         return connection(page, lambda row: File(row=row))
 
-    @resolved("The other files that have had its path and are not erased, each as it last was.")
+    @resolved("The last version of each other file that has had this path, except erased files.")
     async def namesakes(self, info: Info) -> list["File"]:
         rows = await info.context.load(
             info.context.services.files.namesakes, (self.row.book_id, self.row.path)
         )
         return [File(row=row) for row in rows or () if row.file_id != self.row.file_id]
 
-    @resolved("Oldest first. None where the file is withheld from the caller.")
+    @resolved("Its comment threads, oldest first. Empty if the file is withheld from the caller.")
     async def threads(
         self, info: Info, first: First = None, after: After = None, resolved: Resolved = None
     ) -> Connection[Thread]:
@@ -178,9 +187,11 @@ class Commit(Node):
     number: int = column("number", "Its place in the book's history, from 1.")
     created_at: datetime = column("created_at", "When it was made.")
     access_token: ID | None = column("token_id", "The access token that made it, if that is known.")
-    through: str | None = column("through", "That token's name then. Null for a signed-in session.")
+    through: str | None = column(
+        "through", "The name that the access token had at the time. Null for a signed-in session."
+    )
 
-    @resolved("Never confidential.")
+    @resolved("The commit message. It is never confidential.")
     def message(self, info: Info) -> str:
         return info.context.count_text(self.row.message)
 
@@ -206,7 +217,9 @@ class Book(Node):
     updated_at: datetime = column("updated_at", "When it last had a commit or a new title.")
     restricted: bool = column("restricted", "Whether only owners, admins and named members see it.")
 
-    @resolved("Who is named to see it. Null unless the caller is an owner or admin.")
+    @resolved(
+        "The members given access to it by name. Null unless the caller is an owner or admin."
+    )
     async def named_members(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[User] | None:
@@ -245,7 +258,9 @@ class Book(Node):
         page = await info.context.load(fetch, self.row.id, page_request(info, first, after), number)
         return connection(page, lambda row: File(row=row))
 
-    @resolved("Each as it last was, oldest file first. `restoreFile` brings one back.")
+    @resolved(
+        "The last version of each deleted file, oldest file first. `restoreFile` restores one."
+    )
     async def deleted_files(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[File]:
@@ -254,7 +269,8 @@ class Book(Node):
         return connection(page, lambda row: File(row=row))
 
     @resolved(
-        "In reading order. Together they hold every paragraph of its open files' prose once.",
+        "Its scenes, in reading order. Each prose paragraph of a non-confidential file is in "
+        "exactly one scene.",
         cost=500,
     )
     async def scenes(
@@ -270,7 +286,10 @@ class Book(Node):
         )
         return connection(page, Scene.of)
 
-    @resolved("People's synopses that have lost their scenes. Each returns if its text does.")
+    @resolved(
+        "Synopses that people wrote for scenes that no longer exist. A synopsis is reattached if "
+        "its scene's text comes back."
+    )
     async def unplaced_synopses(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[UnplacedSynopsis]:
@@ -292,7 +311,7 @@ class Book(Node):
             raise no_such_book()
         return IndexStatus(row=row)
 
-    @resolved("At the last commit.", cost=10)
+    @resolved("Its length at the last commit.", cost=10)
     async def counts(self, info: Info) -> Counts | None:
         row = await info.context.load(info.context.services.statistics.of_books, self.row.id)
         return None if row is None else Counts(row=row)
@@ -302,7 +321,11 @@ class Book(Node):
         self,
         info: Info,
         earlier: Annotated[
-            ID | None, strawberry.argument(name="from", description="By default, the one before.")
+            ID | None,
+            strawberry.argument(
+                name="from",
+                description="The earlier commit. By default, the one just before the later commit.",
+            ),
         ] = None,
         to: AtCommit = None,
         first: First = None,
@@ -313,7 +336,7 @@ class Book(Node):
         )
         return connection(page, lambda row: FileChange(row=row))
 
-    @resolved("The caller's own.")
+    @resolved("The caller's own drafts in this book.")
     async def drafts(
         self, info: Info, first: First = None, after: After = None
     ) -> Connection[Draft]:
@@ -366,7 +389,7 @@ async def _owning_book(info: Info, book_id: str) -> Book:
 
 @strawberry.type
 class BookQueries:
-    @resolved("Null if it does not exist or the caller may not see it, alike.")
+    @resolved("A book by its token. Null if it does not exist or the caller may not see it.")
     async def book(self, info: Info, token: ID) -> Book | None:
         return await load_book(info, token) if info.context.signed_in else None
 
@@ -392,7 +415,9 @@ class Place:
 @strawberry.type(description="A cited paragraph, then and now.")
 class Citation:
     cited: Place = described("As it stood at the citation's commit.")
-    present: Place | None = described("At the last commit, however edited or moved. Null if gone.")
+    present: Place | None = described(
+        "The paragraph at the last commit, even if edited or moved. Null if it is gone."
+    )
 
 
 CitationResult = Annotated[
@@ -407,9 +432,14 @@ class CitationQueries:
         self,
         info: Info,
         file_token: Annotated[
-            ID, strawberry.argument(description="The file, or all that follows a citation's @.")
+            ID,
+            strawberry.argument(
+                description="The file's token, or the whole `file:commit` part of a citation."
+            ),
         ],
-        paragraph: Annotated[int, strawberry.argument(description="The § at that commit.")],
+        paragraph: Annotated[
+            int, strawberry.argument(description="The § number at the cited commit.")
+        ],
         commit: AtCommit = None,
     ) -> CitationResult:
         found = await info.context.services.citations.follow(

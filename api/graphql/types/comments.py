@@ -23,7 +23,12 @@ from api.graphql.types.users import User, load_user
 from models import annotations
 from services.comments import Quote
 
-Resolved = Annotated[bool | None, strawberry.argument(description="Both kinds, if not given.")]
+Resolved = Annotated[
+    bool | None,
+    strawberry.argument(
+        description="True for resolved threads, false for unresolved ones. By default, both."
+    ),
+]
 
 
 @strawberry.type
@@ -32,10 +37,12 @@ class Remark(Node):
 
     row: strawberry.Private[annotations.Note | annotations.Comment]
 
-    token: ID = column("id", "What names it.")
+    token: ID = column("id", "Its identifier.")
     created_at: datetime = column("created_at", "When it was written.")
     access_token: ID | None = column("token_id", "The access token that made it, if that is known.")
-    through: str | None = column("through", "That token's name then. Null for a signed-in session.")
+    through: str | None = column(
+        "through", "The name that the access token had at the time. Null for a signed-in session."
+    )
 
     @resolved("What it says.")
     def body(self, info: Info) -> str:
@@ -61,7 +68,7 @@ class Anchor:
     row: strawberry.Private[annotations.Thread]
 
     start: int = column("start", "Where it starts in the file.")
-    end: int = column("stop", "Just past its last unit.")
+    end: int = column("stop", "The offset just past its end.")
     paragraph: int = column("paragraph", "The § in which it starts.")
 
 
@@ -123,9 +130,15 @@ class CreateThreadInput:
     path: str = described("The file.")
     quote: str = described("The text of the range.")
     body: str = described(BODY)
-    paragraph: int | None = described("Its §, if the file has it more than once.", default=None)
-    occurrence: int = described("Which one in that §, from 1.", default=1)
-    start: int | None = described("Or its offset in the file, in UTF-16 units.", default=None)
+    paragraph: int | None = described(
+        "The quote's § number, if the quote occurs more than once in the file.", default=None
+    )
+    occurrence: int = described(
+        "Which occurrence of the quote in that paragraph, from 1.", default=1
+    )
+    start: int | None = described(
+        "The quote's offset in the file, in UTF-16 units, in place of `paragraph`.", default=None
+    )
     commit: ID | None = described("The commit that was being read, if not the last.", default=None)
 
 
@@ -182,7 +195,10 @@ class CommentMutations:
         row = await threads.set_resolved(caller, input.thread_token, resolved=input.resolved)
         return Thread(row=row)
 
-    @refusable("For its author, and for owners and admins. A thread goes with its last comment.")
+    @refusable(
+        "For its author, and for owners and admins. Deleting a thread's only comment deletes the "
+        "thread."
+    )
     async def delete_comment(self, info: Info, input: DeleteCommentInput) -> RemovedResult:
         await info.context.services.threads.delete_comment(info.context.caller, input.comment_token)
         return Removed.of(input.comment_token)

@@ -61,10 +61,14 @@ class Usage:
     row: strawberry.Private[Spending]
 
     day: date | None = column("day", "In UTC.")
-    book_token: ID | None = column("book_id", "It stays when the book is deleted.")
-    searches: int = column("searches", "How many were charged.")
-    synopses: int = column("synopses", "How many the chat model wrote. They are no member's.")
-    answers: int = column("answers", "How many were charged.")
+    book_token: ID | None = column(
+        "book_id", "The book's token, even if the book has been deleted."
+    )
+    searches: int = column("searches", "How many searches were charged.")
+    synopses: int = column(
+        "synopses", "How many synopses the chat model wrote. They are not attributed to any member."
+    )
+    answers: int = column("answers", "How many answers were charged.")
     credits: int = column("credits", "What they all cost.")
 
     @resolved("Who searched, even if they have left.")
@@ -86,8 +90,12 @@ LedgerEntryResult = Annotated[
 class GrantCreditsInput:
     team_token: ID = described("The team. The operator need not be in it.")
     amount: int = described("At least 1.")
-    idempotency_key: str | None = described("A repeat within 24 hours adds nothing.", default=None)
-    expires_at: datetime | None = described("Credits that expire are spent first.", default=None)
+    idempotency_key: str | None = described(
+        "A repeat with the same key, within 24 hours, grants nothing more.", default=None
+    )
+    expires_at: datetime | None = described(
+        "When the credits expire. Credits that expire are spent first.", default=None
+    )
 
 
 @strawberry.type
@@ -103,9 +111,9 @@ class CreditMutations:
 
 @strawberry.type(description="In credits.")
 class Prices:
-    search: int = described("Of a semantic search. A literal one is free.")
-    precise: int = described("Of a precise one, in all.")
-    answer: int | None = described("Of an answer. Null if the server has no chat model.")
+    search: int = described("The price of a semantic search. Literal search is free.")
+    precise: int = described("The total price of a semantic search with `precise`.")
+    answer: int | None = described("The price of an answer. Null if the server has no chat model.")
 
 
 @strawberry.type

@@ -23,15 +23,15 @@ from services.text.alignment import ChangeKind
 describe_enum(
     ChangeKind,
     "What happened to a file, a paragraph or some words.",
-    SAME="Words that are in both.",
-    ADDED="It is only in the later one.",
-    REMOVED="It is only in the earlier one.",
+    SAME="Words that are in both versions.",
+    ADDED="It is only in the later version.",
+    REMOVED="It is only in the earlier version.",
     EDITED="Its text differs, and perhaps its place.",
     MOVED="Its place differs, and its text does not.",
 )
 
 
-@strawberry.type(description="Words that stayed, came or went.")
+@strawberry.type(description="A run of words that were kept, added or removed.")
 class Segment:
     row: strawberry.Private[alignment.Segment]
 
@@ -47,7 +47,7 @@ class ParagraphChange:
     old_number: int | None = column("old_number", "Its § before. Null if it was added.")
     new_number: int | None = column("new_number", "Its § after. Null if it was removed.")
 
-    @resolved("Its text, word by word; Chinese goes by the character.")
+    @resolved("A word-by-word diff of its text. Chinese is compared character by character.")
     async def segments(self, info: Info) -> list[Segment]:
         info.context.count_text(self.row.old_text + self.row.new_text)
         return [Segment(row=row) for row in await asyncio.to_thread(self.row.segments)]
@@ -59,7 +59,9 @@ class FileChange:
 
     kind: ChangeKind = column("kind", "Anything but SAME.")
     file_token: ID = column("file.file_id", "The file.")
-    path: str = column("file.path", "Its path after, or before if it was removed.")
+    path: str = column(
+        "file.path", "Its path at the later commit, or its old path if it was removed."
+    )
 
     @resolved("Its path before. Null if it was added.")
     def old_path(self) -> str | None:

@@ -13,8 +13,9 @@ from models import books
 from services.commits.drafts import EditorText
 
 BASE_VERSION = (
-    "The version that the writer started from, or 0 for none. CONFLICT if it has moved on. "
-    "Without it, only a draft that this access token saved last is replaced or discarded."
+    "The draft's `version` that you last received, or 0 for a new draft. CONFLICT if the "
+    "draft has been saved since. If omitted, you can replace or discard a draft only if this "
+    "access token saved it last."
 )
 
 
@@ -26,9 +27,11 @@ class Draft(Node):
     path: str = column("path", "Its file's present path.")
     file_token: ID | None = column("file_id", "Null for a file that does not exist yet.")
     saved_at: datetime = column("saved_at", "When it was last saved.")
-    version: int = column("version", "Grows with each save. A later draft never repeats one.")
+    version: int = column(
+        "version", "Increases with each save. A later draft never reuses a number."
+    )
     new_path: str | None = column("new_path", "Where committing it moves the file.")
-    message: str | None = column("message", "For its commit.")
+    message: str | None = column("message", "The message to commit it with.")
 
     @resolved("As it was saved.", cost=10)
     async def content(self, info: Info) -> str | None:
@@ -53,13 +56,20 @@ class SaveDraftInput:
     path: str = described("The file, as it was named at `baseCommit`. It need not exist.")
     content: str = described("Its whole text.")
     base_commit: ID | None = described(
-        "The commit that the writer started from. By default, the draft's own or else the last. "
-        "A draft that was never given one can replace only what this access token wrote last.",
+        "The commit that the writer started from. By default, the draft's existing base commit, "
+        "or else the latest commit. A draft that was never given a base commit can replace only "
+        "text that this access token wrote last.",
         default=None,
     )
     base_version: int | None = described(BASE_VERSION, default=None)
-    new_path: str | None = described("Empty for none. By default, it stays as it is.", default=None)
-    message: str | None = described("Empty for none. By default, it stays as it is.", default=None)
+    new_path: str | None = described(
+        "Where committing the draft moves the file. Empty for no move. Unchanged if omitted.",
+        default=None,
+    )
+    message: str | None = described(
+        "The message to commit the draft with. Empty for none. Unchanged if omitted.",
+        default=None,
+    )
 
 
 @strawberry.input(description="Which draft to throw away.")
@@ -86,7 +96,7 @@ class DraftMutations:
         )
         return Draft(row=row)
 
-    @refusable("It cannot be brought back.")
+    @refusable("Deletes a draft permanently.")
     async def discard_draft(self, info: Info, input: DiscardDraftInput) -> RemovedResult:
         service, caller = info.context.services.drafts, info.context.caller
         return Removed.of(

@@ -52,7 +52,7 @@ async def groups(
     return connection(page, lambda row: Group(row=row)) if page else None
 
 
-@field_of(Book, "The groups that see it. None unless the caller is an owner or admin.")
+@field_of(Book, "The groups given access to it. Empty unless the caller is an owner or admin.")
 async def named_groups(root: Book, info: Info) -> list[Group]:
     rows = await info.context.load(
         info.context.services.book_administration.named_groups, root.row.id
@@ -64,9 +64,11 @@ async def named_groups(root: Book, info: Info) -> list[Group]:
 class SaveGroupInput:
     team_token: ID = described("The team.")
     name: str = described("Up to 200 characters.")
-    group_token: ID | None = described("Not given for a new one.", default=None)
+    group_token: ID | None = described(
+        "The group to change. Omit it to create a group.", default=None
+    )
     user_tokens: list[ID] | None = described(
-        "All its members. They stay if not given.", default=None
+        "The full list of members. Unchanged if omitted.", default=None
     )
 
 
@@ -90,7 +92,10 @@ class GroupMutations:
         )
         return Group(row=row)
 
-    @refusable("For owners and admins. Its members lose the books that only it gave them.")
+    @refusable(
+        "For owners and admins. Its members lose access to books that they could see only through "
+        "this group."
+    )
     async def delete_group(self, info: Info, input: DeleteGroupInput) -> RemovedResult:
         await info.context.services.groups.delete(
             info.context.caller, input.team_token, input.group_token

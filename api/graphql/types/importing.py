@@ -25,15 +25,17 @@ from services.text.conflicts import Side
 describe_enum(
     Side,
     "Whose text settles a conflict between an import and a book.",
-    SOURCE="The import's.",
-    BOOK="The book's.",
+    SOURCE="The imported text wins.",
+    BOOK="The book's text wins.",
 )
 
 
 @strawberry.input(description="A file as it is on disk.")
 class UploadInput:
-    path: str = described("From the top of the import, with /. Its extension says what it is.")
-    base64: str | None = described("Its bytes, in a request of JSON.", default=None)
+    path: str = described(
+        "Its path within the import, with / as the separator. The extension gives the format."
+    )
+    base64: str | None = described("Its bytes in base64, for a JSON request.", default=None)
     file: strawberry.file_uploads.Upload | None = described(
         "Its bytes, in a multipart request.", default=None
     )
@@ -61,13 +63,15 @@ class UploadsInput:
 @input_for(ImportOptions, description="Files to make a book of.")
 class ImportBookInput(UploadsInput):
     team_token: ID = described("Its team.")
-    title: str | None = described("By default, the document's own, or its name.", default=None)
+    title: str | None = described(
+        "By default, the document's title, or else its file or folder name.", default=None
+    )
 
 
 @input_for(
     ImportOptions,
     UpdateOptions,
-    description="Files to add to a book, or newer copies of its own.",
+    description="Files to add to a book, or newer copies of files that the book has.",
     omit=["kind"],
 )
 class ImportFilesInput(UploadsInput):
@@ -79,11 +83,13 @@ class ReportLine:
     row: strawberry.Private[manuscript.ReportLine]
 
     source: str = column("source", "Its path in the import.")
-    paths: list[str] = column("paths", "Its files in the book. None if it was left.")
-    note: str | None = column("note", "Why it was left, or what to know of it.")
+    paths: list[str] = column(
+        "paths", "The paths that it has in the book. Empty if it was skipped."
+    )
+    note: str | None = column("note", "Why it was skipped, or a remark about its import.")
     warning: bool = column("warning", "Whether the note needs a look, as a guessed encoding does.")
 
-    @resolved("What the note says, by names that do not change, such as `encoding_guessed`.")
+    @resolved("Stable codes for what `note` says, such as `encoding_guessed`.")
     def reasons(self) -> list[str]:
         return [note.name for note in self.row.notes]
 
@@ -92,9 +98,9 @@ class ReportLine:
 class Import:
     book: Book = described("The book.")
     change: BookChange = described("Its commit, and the confidential files that it skipped.")
-    report: list[ReportLine] = described("Every file, taken or left.")
+    report: list[ReportLine] = described("A line for every file, whether imported or skipped.")
     taken: int = described("How many of the files are in the book.")
-    left: int = described("How many are not. The report says why.")
+    left: int = described("How many of the files were skipped. `report` says why.")
 
     @classmethod
     def of(cls, imported: Imported) -> "Import":

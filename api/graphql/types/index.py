@@ -10,8 +10,9 @@ describe_enum(
     IndexState,
     "What a semantic search can expect.",
     READY="It covers the last commit.",
-    UPDATING="Catching up. Hits come from the part of the last commit that is done.",
-    BUILDING="It has text, and has never been complete. No hits and no charge: ask again.",
+    UPDATING="Indexing is catching up. Hits come from the indexed part of the last commit.",
+    BUILDING="The first indexing has not finished. A search returns no hits and is free: try "
+    "later.",
 )
 
 
@@ -20,15 +21,17 @@ class IndexStatus:
     row: strawberry.Private[status.IndexStatus]
 
     state: IndexState = column("state", "What a search can expect.")
-    paragraphs_done: int = column("paragraphs_done", "Those of the total that are indexed.")
+    paragraphs_done: int = column("paragraphs_done", "How many of `paragraphsTotal` are indexed.")
     paragraphs_total: int = column(
         "paragraphs_total", "Paragraphs in the last commit's files that are not confidential."
     )
     paragraphs_refused: int = column(
         "paragraphs_refused",
-        "Those of the done that the model refused, which no search by meaning finds.",
+        "How many of `paragraphsDone` the model refused. Semantic search cannot find them.",
     )
-    deferred: bool = column("deferred", "True while it waits for the book's first semantic search.")
+    deferred: bool = column(
+        "deferred", "True while indexing waits for the book's first semantic search."
+    )
 
     @resolved("Why indexing keeps failing. It goes on trying.")
     def failure(self) -> str | None:

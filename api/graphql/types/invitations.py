@@ -32,16 +32,20 @@ class CreateInvitationInput:
 @strawberry.input(description="Many people to invite.")
 class InviteManyInput:
     team_token: ID = described("The team.")
-    people: str = described("Addresses as pasted, or the text of a CSV. A cell may name a role.")
-    role: Role = described("For the lines that name none.")
+    people: str = described(
+        "A pasted list of email addresses, or CSV text. A cell may name a role."
+    )
+    role: Role = described("The role for lines that do not name one.")
 
 
-@strawberry.type(description="What became of one address of a list, or of a line with none.")
+@strawberry.type(
+    description="The result for one email address in the list, or for a line with no address."
+)
 class InvitedLine:
     line: int = described("From 1.")
     text: str = described("The address, or the start of the line.")
     invitation: Invitation | None = described("If one was made.")
-    error: UserError | None = described("If not.")
+    error: UserError | None = described("Why no invitation was made. Null if one was.")
 
     @classmethod
     def of(cls, one: Invited) -> "InvitedLine":
@@ -57,7 +61,9 @@ class InvitedLine:
 
 @strawberry.type(description="What became of a list.")
 class InvitedLines:
-    lines: list[InvitedLine] = described("Without its header and its empty lines.")
+    lines: list[InvitedLine] = described(
+        "The results, leaving out the list's header and empty lines."
+    )
 
 
 InviteManyResult = Annotated[
@@ -97,14 +103,16 @@ class InvitationMutations:
         )
         return Invitation(row=row, secret=secret)
 
-    @refusable("For owners and admins. A bad line stops no other.")
+    @refusable("For owners and admins. An invalid line does not stop the other invitations.")
     async def invite_many(self, info: Info, input: InviteManyInput) -> InviteManyResult:
         invited = await info.context.services.invitations.create_many(
             info.context.caller, input.team_token, input.people, input.role, info.context.language
         )
         return InvitedLines(lines=list(map(InvitedLine.of, invited)))
 
-    @refusable("For owners and admins. Mails one that has failed, or tries one that waits at once.")
+    @refusable(
+        "For owners and admins. Mails a failed invitation again, or retries a waiting one now."
+    )
     async def resend_invitation(self, info: Info, input: ResendInvitationInput) -> InvitationResult:
         row = await info.context.services.invitations.resend(
             info.context.caller, input.team_token, input.invitation_token, info.context.language

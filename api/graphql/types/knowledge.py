@@ -26,8 +26,8 @@ from services.text.house_rules import Shelf
 
 WithRetired = Annotated[bool, strawberry.argument(description="Also those that are retired.")]
 VERSION_READ = (
-    "The `version` that was read. CONFLICT if the file has changed since. "
-    "Needed once the file has been changed, unless this token changed it last."
+    "The `version` that you read. CONFLICT if the file has changed since. Required if the "
+    "file was changed after its creation, unless this access token changed it last."
 )
 
 
@@ -40,7 +40,7 @@ class KnowledgeEntry:
     title: str = column("title", "From its front matter or first heading, or else its path.")
     version: int = column("version.since", "The number of the commit that last changed it.")
 
-    @resolved("Edit, move or delete it as any other.")
+    @resolved("Its file, which can be edited, moved or deleted like any other.")
     def file(self) -> File:
         return File(row=self.row.version)
 
@@ -62,7 +62,7 @@ class Rule(KnowledgeEntry):
 
 @strawberry.type(description="A decision: a Markdown file in a memories folder.")
 class Memory(KnowledgeEntry):
-    @resolved("Null while it is only proposed.")
+    @resolved("Who accepted it. Null while it is only proposed.")
     def settled_by(self) -> str | None:
         return self.row.said.settled_by if self.row.said else None
 
@@ -124,7 +124,8 @@ class ProposeMemoryInput:
     title: str = described("Up to 200 characters. It names the file.")
     text: str = described("Markdown.")
     book_token: ID | None = described(
-        "A knowledge book. Needed if one is restricted; otherwise the oldest, or the team's first.",
+        "The knowledge book to add to. Required if any knowledge book is restricted. By default, "
+        "the oldest, or a new one if the team has none.",
         default=None,
     )
 
@@ -134,7 +135,9 @@ class ProposeMemoryInput:
 
 @strawberry.input(description="A new rule.")
 class CreateRuleInput(ProposeMemoryInput):
-    mandatory: bool = described("For owners and admins.", default=False)
+    mandatory: bool = described(
+        "Whether the rule is mandatory. Only owners and admins may set this.", default=False
+    )
 
 
 @strawberry.input(description="A proposed memory.")
@@ -143,10 +146,12 @@ class AcceptMemoryInput:
     version: int | None = described(VERSION_READ, default=None)
 
 
-@strawberry.input(description="A rule's standing. What is not given stays.")
+@strawberry.input(description="A change to a rule's status. Omitted fields are unchanged.")
 class SetRuleInput(AcceptMemoryInput):
-    mandatory: bool | None = described("Or advisory.", default=None)
-    retired: bool | None = described("Or in force.", default=None)
+    mandatory: bool | None = described("True for mandatory, false for advisory.", default=None)
+    retired: bool | None = described(
+        "True retires the rule, and false puts it back in force.", default=None
+    )
 
 
 RuleResult = Annotated[
@@ -182,7 +187,10 @@ class KnowledgeMutations:
         propose = info.context.services.knowledge.propose_memory
         return Memory(row=await propose(info.context.caller, input.new_entry()))
 
-    @refusable("Settles it in the caller's name, if nobody has. For writers with full access.")
+    @refusable(
+        "Accepts a proposed memory in the caller's name, unless it is already accepted. For "
+        "writers with full access."
+    )
     async def accept_memory(self, info: Info, input: AcceptMemoryInput) -> MemoryResult:
         accept = info.context.services.knowledge.accept_memory
         return Memory(row=await accept(info.context.caller, input.file_token, input.version))

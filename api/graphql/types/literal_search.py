@@ -36,7 +36,7 @@ class SearchContentInput:
     pass
 
 
-@strawberry.type(description="How often one file has it.")
+@strawberry.type(description="The number of matches in one file.")
 class FileMatchCount:
     row: strawberry.Private[FileMatches]
 
@@ -53,23 +53,34 @@ class ContentMatch:
     book_token: ID = described("The book.")
     file_token: ID = described("The file.")
     path: str = described("The file's path.")
-    citation: str = described("As `[[§N@file:commit]]`, which outlives edits.")
-    current: bool = described("False in earlier text. Its citation then names its last commit.")
+    citation: str = described(
+        "A citation in the form `[[§N@file:commit]]`. It stays valid after edits."
+    )
+    current: bool = described(
+        "False if the match is in text that was later rewritten or removed. Its citation then "
+        "names the last commit that had the text."
+    )
     line: int = column(
         "occurrence.line",
-        "From 1. In a structured file, the line of the value. In earlier text, within its §.",
+        "The line number, from 1. In a structured file, the line of the value. If `current` is "
+        "false, lines are counted within the paragraph.",
     )
     paragraph: int | None = column("occurrence.paragraph", "Its § number. Null in raw JSON.")
     pointer: str | None = column("pointer", "The JSON pointer of a structured file's value.")
     text: str = column("occurrence.text", "The line where it starts, cut to 500 units around it.")
     start: int = column("occurrence.start", "Where it starts in `text`.")
-    end: int = column("occurrence.end", "Where it ends in `text`, or where `text` does.")
-    file_start: int | None = column(
-        "occurrence.file_start", "In the file. Null in a JSON value or earlier text."
+    end: int = column(
+        "occurrence.end", "Where it ends in `text`, or the end of `text` if the match runs past it."
     )
-    file_end: int | None = column("occurrence.file_end", "Where it ends in the file, likewise.")
-    before: list[str] = column("occurrence.before", "Up to two lines, in reading order.")
-    after: list[str] = column("occurrence.after", "Up to two lines, in reading order.")
+    file_start: int | None = column(
+        "occurrence.file_start",
+        "Its start offset in the file. Null in a JSON value, or if `current` is false.",
+    )
+    file_end: int | None = column(
+        "occurrence.file_end", "Its end offset in the file. Null when `fileStart` is null."
+    )
+    before: list[str] = column("occurrence.before", "Up to two lines of context, in reading order.")
+    after: list[str] = column("occurrence.after", "Up to two lines of context, in reading order.")
 
     @resolved(FRONT_MATTER)
     async def front_matter(self, info: Info) -> FrontMatter | None:
@@ -78,7 +89,9 @@ class ContentMatch:
 
 @strawberry.type(description="How often one spelling occurs.")
 class Spelling:
-    text: str = described("The query, an alternative, or a slip as it is first written.")
+    text: str = described(
+        "The query, an alternative, or a misspelling as it first appears in the text."
+    )
     count: int = described("Occurrences in all that was searched.")
 
 
@@ -89,7 +102,9 @@ class ContentMatches:
         "Occurrences in structured files that were left out. `includeStructured` finds them."
     )
     files: list[FileMatchCount] = described("Every file with a match, whatever the limit.")
-    spellings: list[Spelling] = described("Up to 100 that occur, the most frequent first.")
+    spellings: list[Spelling] = described(
+        "Up to 100 spellings that were found, the most frequent first."
+    )
     matches: list[ContentMatch] = described(
         "One for each occurrence on this page, in reading order."
     )

@@ -31,8 +31,8 @@ describe_enum(
     NameKind, "What a name is of.", CHARACTER="A person, or an animal.", PLACE="Anywhere at all."
 )
 
-ALIASES = "Its other names. Each is found as whole words, and not in small letters alone."
-EXCLUDING = "Phrases that hold one of its names and are not it, such as Virgen María."
+ALIASES = "Its other names. Each matches whole words, but not text that is all lower case."
+EXCLUDING = "Phrases that contain one of its names but mean something else, such as Virgen María."
 
 
 @strawberry.type(description="A character or a place that someone has confirmed.")
@@ -60,7 +60,9 @@ class SuggestedName:
         return NameKind.PLACE if self.row.is_place else NameKind.CHARACTER
 
 
-@strawberry.type(description="A column of the table of mentions: an open file that has text.")
+@strawberry.type(
+    description="A column of the table of mentions: a non-confidential file that has text."
+)
 class Chapter:
     row: strawberry.Private[mentions.Chapter]
 
@@ -76,27 +78,31 @@ class Appearance:
     path: str = column("chapter.path", "The file's path.")
     paragraph: int = column("paragraph", "The § number.")
 
-    @resolved("As `[[§N@file:commit]]`, which outlives edits.")
+    @resolved("A citation in the form `[[§N@file:commit]]`. It stays valid after edits.")
     def citation(self) -> str:
         return citation(self.row.chapter.file_id, self.row.paragraph, self.row.chapter.since)
 
 
-@strawberry.type(description="Where one name is mentioned. `searchContent` quotes its `mentions`.")
+@strawberry.type(
+    description="Where one name is mentioned. For the text, use `searchContent` with `mentions`."
+)
 class NameMentions:
     row: strawberry.Private[mentions.NameMentions]
 
     total: int = column("total", "In the whole book.")
-    counts: list[int] = column("counts", "One for each of the table's `chapters`.")
+    counts: list[int] = column(
+        "counts", "The number of mentions in each of the table's `chapters`."
+    )
 
-    @resolved("Who or what.")
+    @resolved("The character or place.")
     def name(self) -> Name:
         return Name(row=self.row.name)
 
-    @resolved("Null if it is never mentioned.")
+    @resolved("Its first mention. Null if it is never mentioned.")
     def first(self) -> Appearance | None:
         return Appearance(row=found) if (found := self.row.first) else None
 
-    @resolved("Null if it is never mentioned.")
+    @resolved("Its last mention. Null if it is never mentioned.")
     def last(self) -> Appearance | None:
         return Appearance(row=found) if (found := self.row.last) else None
 
@@ -107,7 +113,7 @@ class MentionTable:
     rows: Connection[NameMentions] = described("One for each name, the most mentioned first.")
 
 
-@field_of(Book, "Its characters and places, the last changed last.")
+@field_of(Book, "Its characters and places, least recently changed first.")
 async def names(
     root: Book, info: Info, first: First = None, after: After = None
 ) -> Connection[Name]:
@@ -118,7 +124,8 @@ async def names(
 
 @field_of(
     Book,
-    "Names in its open text that it does not keep yet, the most mentioned first. Free.",
+    "Likely names in its non-confidential text that are not in `names` yet, the most "
+    "mentioned first. Free.",
     cost=5000,
 )
 async def suggested_names(
@@ -147,11 +154,15 @@ async def mention_table(
 
 @strawberry.input(description="A character or a place.")
 class NameInput:
-    name: str = described("If the book has it already, the rest is added to that one.")
+    name: str = described(
+        "The main name. If the book already has it, the other fields are added to that entry."
+    )
     kind: NameKind | None = described("By default, a new one is a CHARACTER.", default=None)
     aliases: list[str] | None = described(ALIASES, default=None)
     excluding: list[str] | None = described(EXCLUDING, default=None)
-    replaces: ID | None = described("The token of a name that this replaces whole.", default=None)
+    replaces: ID | None = described(
+        "The token of an existing name to replace entirely.", default=None
+    )
 
 
 @strawberry.input(description="Names to confirm or change.")

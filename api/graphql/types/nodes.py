@@ -31,7 +31,9 @@ TYPES: dict[str, Any] = {
 
 @strawberry.type
 class NodeQueries:
-    @resolved("Null if it does not exist or the caller may not see it, alike.")
+    @resolved(
+        "Fetches an object by its `id`. Null if it does not exist or the caller may not see it."
+    )
     async def node(self, info: Info, id: ID) -> Node | None:
         kind = id.partition("_")[0]
         if not info.context.signed_in:

@@ -28,7 +28,8 @@ describe_enum(
     QUOTE="A block quotation.",
     CODE="Code.",
     BREAK="A rule, or a break between scenes.",
-    HIDDEN="It has a § number and shows nothing: front matter, an aside, a table's rule.",
+    HIDDEN="Text that has a § number but is not displayed: front matter, an aside or a "
+    "table's separator row.",
 )
 
 

@@ -43,18 +43,20 @@ class ReplaceTextInput:
 class ReplacedText:
     row: strawberry.Private[replacing.Replaced]
 
-    key: ID = column("id", "For `skip`. It holds while its file is unchanged.")
+    key: ID = column("id", "Identifies this occurrence for `skip`. Valid until its file changes.")
     file_token: ID = column("version.file_id", "The file.")
     path: str = column("version.path", "The file's path.")
     paragraph: int = column("spot.paragraph", "Its § number.")
     line: int = column("spot.line", "From 1.")
     before: str = column("spot.before", "Up to 60 characters before it.")
-    found: str = column("spot.found", "The text that gives way to the replacement.")
+    found: str = column("spot.found", "The text that is replaced.")
     after: str = column("spot.after", "Up to 60 characters after it.")
     replacement: str = column("spot.replacement", "What takes its place, capitals and markup kept.")
 
 
-@strawberry.type(description="How many places are nearly what was to be found, and were left.")
+@strawberry.type(
+    description="Counts of text that nearly matched and was left unchanged, by reason."
+)
 class NearMisses:
     total: int = described("Of every kind.")
     in_a_word: int = described("Inside a longer word.")
@@ -70,9 +72,11 @@ class Replacement:
     row: strawberry.Private[replacing.Replacement]
 
     count: int = column("count", "How many occurrences.")
-    skipped: list[str] = column("skipped", "Every confidential file, with a match or not.")
+    skipped: list[str] = column(
+        "skipped", "The confidential files, which are skipped whether or not they have a match."
+    )
 
-    @resolved("What was nearly found, and left.")
+    @resolved("Counts of text that nearly matched and was left unchanged.")
     def near_misses(self) -> NearMisses:
         counts = self.row.near_misses
         by_kind = {kind.name.lower(): counts[kind] for kind in NearMiss}
@@ -132,7 +136,9 @@ class EditFileInput:
 
 @input_for(WriteRequest, description="Several edits, for one commit.")
 class EditFilesInput:
-    edits: list[StringEditInput] = described("Up to 100. Each sees what those before it did.")
+    edits: list[StringEditInput] = described(
+        "Up to 100 edits, applied in order, each to the result of the previous edits."
+    )
 
 
 @strawberry.type(description="What one edit did.")
@@ -140,7 +146,9 @@ class AppliedEdit:
     row: strawberry.Private[Applied]
     path: str = column("version.path", "The file.")
     count: int = column("count", "How many matches it changed.")
-    left: int = column("left", "How many it left, for being outside `paragraph`.")
+    left: int = column(
+        "left", "How many matches it left unchanged because they are outside `paragraph`."
+    )
 
     @resolved("The § of each of the first 20 changes.")
     def paragraphs(self) -> list[int]:
@@ -160,7 +168,10 @@ FileEditsResult = Annotated[
 
 @strawberry.type
 class StringEditMutations:
-    @refusable("Replaces a string in one file. It must occur once, unless you say which or all.")
+    @refusable(
+        "Replaces a string in one file. The string must occur exactly once, unless `paragraph` or "
+        "`replaceAll` is given."
+    )
     async def edit_file(self, info: Info, input: EditFileInput) -> CommitResult:
         apply = info.context.services.string_edits.apply
         commit, _ = await apply(
@@ -171,7 +182,10 @@ class StringEditMutations:
         )
         return Commit(row=commit)
 
-    @refusable("Replaces several strings in one commit, or none, and says where.")
+    @refusable(
+        "Applies several string replacements in one commit, all or none, and reports the "
+        "paragraphs changed."
+    )
     async def edit_files(self, info: Info, input: EditFilesInput) -> FileEditsResult:
         apply = info.context.services.string_edits.apply
         edits = [build(StringEdit, vars(one)) for one in input.edits]

@@ -26,12 +26,14 @@ class Scene:
 
     file_token: ID = column("file_id", "The file.")
     path: str = column("path", "The file's path.")
-    heading: str | None = column("heading", "The one that it comes under.")
+    heading: str | None = column("heading", "The heading that the scene comes under.")
     first_paragraph: int = described("Its first § number.")
     last_paragraph: int = described("Its last § number.")
     synopsis: str | None = described("Plain text. It helps searches, and is no part of the book.")
     synopsis_token: ID | None = described("Starts with sy_. Each new synopsis has its own.")
-    stale: bool = described("Its text has changed enough that the synopsis may be wrong.")
+    stale: bool = described(
+        "Whether the scene's text has changed enough that the synopsis may be wrong."
+    )
     by_model: bool = described("The server's chat model wrote the synopsis.")
 
     @resolved("Its paragraphs as written, with a blank line between them.")
@@ -53,7 +55,10 @@ class Scene:
         )
 
 
-@strawberry.type(description="A person's synopsis whose text was cut or joined to another scene's.")
+@strawberry.type(
+    description="A synopsis that a person wrote for a scene that was since removed or merged "
+    "into another."
+)
 class UnplacedSynopsis:
     row: strawberry.Private[Synopsis]
 
@@ -66,15 +71,20 @@ class UnplacedSynopsis:
 class SynopsisProgress:
     row: strawberry.Private[Progress]
 
-    total: int = column("scenes", "Its scenes that are more than a heading.")
-    described: int = column("described", "Those of them with a synopsis that is not stale.")
-    left_to_model: int = column(
-        "left_to_model", "Those that the chat model would describe. It replaces no person's."
+    total: int = column(
+        "scenes", "The number of scenes, not counting those that are only a heading."
     )
-    price: int | None = column("price", "Credits for each. Null where no chat model is set.")
-    cost: int | None = column("cost", "Credits for all that are left to the model.")
+    described: int = column("described", "How many of `total` have a synopsis that is not stale.")
+    left_to_model: int = column(
+        "left_to_model",
+        "How many scenes the chat model would describe. It never replaces a person's synopsis.",
+    )
+    price: int | None = column(
+        "price", "Credits for each synopsis. Null if the server has no chat model."
+    )
+    cost: int | None = column("cost", "Credits for all the scenes in `leftToModel`.")
     auto: bool = column("enabled", "Whether the chat model is turned on for the book.")
 
-    @resolved("Why it is waiting. It goes on by itself when it can.")
+    @resolved("Why automatic synopses are paused. They resume by themselves when possible.")
     def pause(self) -> str | None:
         return str(self.row.pause) if self.row.pause else None

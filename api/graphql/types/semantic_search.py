@@ -43,7 +43,7 @@ from services.text.structure import ParagraphKind
 
 describe_enum(
     HitOrder,
-    "The order of hits. Which hits there are does not depend on it.",
+    "How hits are sorted. It does not change which hits are returned.",
     RELEVANCE="Best first.",
     READING="As they come in their book, for finding where something is first said.",
 )
@@ -54,7 +54,12 @@ describe_enum(
     FILE="Their file.",
 )
 
-ScopePath = Annotated[str | None, strawberry.argument(description="As in a search.")]
+ScopePath = Annotated[
+    str | None,
+    strawberry.argument(
+        description="Limits the files by reading order, like the search argument of this name."
+    ),
+]
 
 
 @input_for(Question, description="A question, or what you remember of a passage.")
@@ -65,7 +70,7 @@ class SemanticSearchInput:
 @strawberry.type(description="Part of a passage, in UTF-16 units, as JavaScript counts.")
 class Highlight:
     start: int = described("Where it starts.")
-    end: int = described("Just past its last unit.")
+    end: int = described("The offset just past its end.")
 
 
 @strawberry.type(description="A paragraph, and where to cite it from.")
@@ -78,14 +83,18 @@ class SemanticHit:
     path: str = column("path", "The file's path.")
     commit_token: ID = column("commit_id", "A commit in which it stands at this path and number.")
     paragraph: int = column("paragraph", "The § number, from 1.")
-    citation: str = column("citation", "As `[[§N@file:commit]]`, which outlives edits.")
+    citation: str = column(
+        "citation", "A citation in the form `[[§N@file:commit]]`. It stays valid after edits."
+    )
     score: float = column(
         "score", "From 0 to 1. It orders hits, and does not say that one is an answer."
     )
     current: bool = column("current", "False for a paragraph that the last commit no longer has.")
-    heading: str | None = column("heading", "The nearest one at or before it in its file.")
+    heading: str | None = column(
+        "heading", "The nearest heading at or before this paragraph in its file."
+    )
 
-    @resolved("The same for one paragraph and question, and so a key for lists and caches.")
+    @resolved("Stable for a given paragraph and query, so usable as a key for lists and caches.")
     def id(self) -> ID:
         question = hashlib.sha256((self.question + self.row.quote).encode()).hexdigest()[:12]
         return ID(f"{self.row.file_id}:{self.row.commit_number}:{self.row.paragraph}:{question}")
@@ -129,7 +138,10 @@ class SemanticHit:
     def passage(self, info: Info) -> str:
         return info.context.count_text(self.row.passage)
 
-    @resolved("As it was ranked: with no markup or asides, and a table's row with column names.")
+    @resolved(
+        "The plain text that was ranked, without markup or asides. A table row includes its "
+        "column names."
+    )
     def prose(self, info: Info) -> str:
         return info.context.count_text(self.row.prose)
 
@@ -144,7 +156,9 @@ class SemanticHit:
         return await front_matter_of(info, self.row.file_id)
 
     @resolved(
-        "Its best sentences, unless that is all of it. For an answer's source, the quote.", cost=10
+        "The best-matching sentences, unless they are the whole paragraph. For an answer's "
+        "source, the quote.",
+        cost=10,
     )
     def highlights(self) -> list[Highlight]:
         spans = self.row.highlights(self.question)
@@ -152,20 +166,22 @@ class SemanticHit:
 
 
 @strawberry.type(
-    description="A word of the question that the books lack, and the nearest they have."
+    description="A word of the query that is not in the books, and the closest word that is."
 )
 class Correction:
-    asked: str = described("In lower case.")
-    tried: str = described("It was searched for too, and a hit has it.")
+    asked: str = described("The query's word, in lower case.")
+    tried: str = described("The closest word. It was searched for too, and appears in a hit.")
 
 
 @strawberry.type(description="What a semantic search found.")
 class SemanticHits:
-    hits: list[SemanticHit] = described("In the order asked for. None while the index is BUILDING.")
+    hits: list[SemanticHit] = described(
+        "The hits, in the requested order. Empty while the index is BUILDING."
+    )
     index: IndexStatus = described("How much was searched, over all the books.")
     unindexed_books: list[ID] = described("The books whose index is not READY yet.")
     credits_charged: int = described(
-        "Nothing for a repeat, for further hits, or for an answer with no hits."
+        "0 for a repeated request, for more hits of the same search, or if there are no hits."
     )
     corrections: list[Correction] = described("Words that seem to be misspelt.")
     question_token: ID | None = described(
@@ -206,13 +222,18 @@ class SemanticSearchQueries:
 class Echo:
     row: strawberry.Private[service.Echo]
 
-    similarity: float = column("similarity", "The cosine of the two parts' vectors.")
+    similarity: float = column(
+        "similarity", "The cosine similarity of the two parts that repeat each other."
+    )
 
-    @resolved("The first in reading order. Its `highlights` are the part, unless it is all of it.")
+    @resolved(
+        "The paragraph that comes first in reading order. Its `highlights` mark the repeated "
+        "part, unless that is the whole paragraph."
+    )
     def earlier(self) -> SemanticHit:
         return SemanticHit(row=self.row.earlier, question="")
 
-    @resolved("The other, likewise.")
+    @resolved("The paragraph that comes second, highlighted like `earlier`.")
     def later(self) -> SemanticHit:
         return SemanticHit(row=self.row.later, question="")
 
@@ -240,14 +261,19 @@ async def echoes(
 
 @strawberry.input(description="A paragraph to find more like.")
 class SimilarPassagesInput:
-    file_token: ID = described("The file. With `:commit`, as in a citation, the § is followed.")
+    file_token: ID = described(
+        "The file. Append `:commit`, as in a citation, if the § number is from that commit: the "
+        "paragraph's current version is then used."
+    )
     paragraph: int = described("The § number.")
     limit: int = described("How many hits. More than 50 is taken as 50.", default=10)
 
 
-@strawberry.type(description="The paragraphs of a book that are most like one of them.")
+@strawberry.type(description="The paragraphs of a book that are most similar to a given paragraph.")
 class SimilarPassages:
-    hits: list[SemanticHit] = described("The nearest first. Each score is a cosine.")
+    hits: list[SemanticHit] = described(
+        "The most similar first. Each score is a cosine similarity."
+    )
     index: IndexStatus = described("How much was compared.")
 
 
@@ -259,7 +285,10 @@ SimilarPassagesResult = Annotated[
 
 @strawberry.type
 class EchoQueries:
-    @refusable("More like this §. Free, since it compares the stored vectors.", cost=1000)
+    @refusable(
+        "Finds paragraphs similar to a given one. Free, since it compares stored vectors.",
+        cost=1000,
+    )
     async def similar_passages(
         self, info: Info, input: SimilarPassagesInput
     ) -> SimilarPassagesResult:

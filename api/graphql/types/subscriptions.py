@@ -16,7 +16,8 @@ from api.graphql.types.index import IndexStatus
 
 BookToken = Annotated[ID, strawberry.argument(description="The book.")]
 LastCommitSeen = Annotated[
-    ID | None, strawberry.argument(description="The last commit seen, to miss none.")
+    ID | None,
+    strawberry.argument(description="The last commit that you saw. All later commits are sent."),
 ]
 
 
@@ -29,7 +30,8 @@ class CommentEvent:
 @strawberry.type(description="Over a WebSocket at /graphql, with graphql-transport-ws.")
 class Subscription:
     @resolved(
-        "A book's index now, and at each change. Ends in NOT_FOUND when access does.",
+        "Sends a book's index status now and at each change. Ends with NOT_FOUND if the caller "
+        "loses access.",
         is_subscription=True,
     )
     async def index_progress(
@@ -61,7 +63,8 @@ class Subscription:
                 yield CommentEvent(comment=Comment(row=comment), thread=Thread(row=thread))
 
     @resolved(
-        "As `answer`, with the first hits at once. Leaving before the end costs a search.",
+        "Like `answer`, but sends each stage, starting with the first hits. Disconnecting between "
+        "those hits and the answer costs the price of a search.",
         is_subscription=True,
     )
     async def answer_progress(

@@ -18,8 +18,8 @@ class SynopsisInput:
     last_paragraph: int = described("The last § number.")
     text: str = described("Up to 2,000 characters.")
     replaces: list[ID] | None = described(
-        "The `synopsisToken` of each synopsis that it replaces. Overlapping any other is a "
-        "CONFLICT, unless this is left out and the same access token wrote that one.",
+        "The `synopsisToken` of each synopsis to replace. Overlapping any other synopsis is a "
+        "CONFLICT, unless this field is omitted and the same access token wrote that synopsis.",
         default=None,
     )
 
@@ -28,7 +28,7 @@ class SynopsisInput:
 class PutSynopsesInput:
     book_token: ID = described("The book.")
     commit: ID | None = described(
-        "The commit whose § numbers these are. By default, the last.", default=None
+        "The commit that the § numbers refer to. By default, the latest.", default=None
     )
     synopses: list[SynopsisInput] = described("Up to 100.")
 
@@ -43,7 +43,8 @@ class RemoveSynopsisInput:
 class SetAutoSynopsesInput:
     book_token: ID = described("The book.")
     enabled: bool = described(
-        "Sends the book's open text to the model. `Book.synopsisProgress` has the cost."
+        "True sends the book's non-confidential text to the chat model. `Book.synopsisProgress` "
+        "gives the cost."
     )
 
 

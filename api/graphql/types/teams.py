@@ -37,14 +37,14 @@ describe_enum(
     "How books are sorted.",
     CREATED="The oldest first.",
     TITLE="From A to Z.",
-    UPDATED="The last changed first.",
+    UPDATED="The most recently changed first.",
 )
 describe_enum(
     MailStatus,
     "What became of a mail.",
     WAITING="The mail server has not taken it yet. It is tried again, for seven days.",
     SENT="The mail server has taken it.",
-    FAILED="It was refused for good, or given up.",
+    FAILED="The mail server refused it permanently, or Pasaje stopped retrying.",
 )
 
 describe_enum(
@@ -63,10 +63,13 @@ class Member:
 
     role: Role = column("role", "What they may do in this team.")
     joined_at: datetime = column("created_at", "When they joined.")
-    weekly_credits: int | None = column("weekly_cap", "Their cap from each Monday, UTC, if any.")
+    weekly_credits: int | None = column(
+        "weekly_cap", "Their weekly spending cap, if any. Weeks start on Monday, UTC."
+    )
 
     @resolved(
-        "Since Monday, UTC. Null unless it is the caller's own, or they are an owner or admin."
+        "Credits spent since Monday, UTC. Null unless the caller is this member, an owner or an "
+        "admin."
     )
     async def spent_this_week(self, info: Info) -> int | None:
         key = self.row.team_id, self.row.user_id
@@ -99,12 +102,14 @@ class Team(Node):
     name: str = column("team.name", "What its members call it.")
     credit_balance: int = column("team.credit_balance", "The sum of its ledger.")
     credits_are_low: bool = column(
-        "team.credits_are_low", "Whether it has fallen under `warnBelow`."
+        "team.credits_are_low", "Whether the balance is below `warnBelow`."
     )
     warn_below: int = column("team.warn_below", "The balance under which its admins are warned.")
-    requires_sso: bool = column("team.requires_sso", "Whether only single sign-on reaches it.")
+    requires_sso: bool = column(
+        "team.requires_sso", "Whether members must use single sign-on to access it."
+    )
     domain: str | None = column(
-        "team.domain", "Of the organisation whose people join it by single sign-on."
+        "team.domain", "The domain of the organisation whose people join it by single sign-on."
     )
     viewer_role: Role = column("permissions.role", "The caller's role in it.")
 
@@ -130,7 +135,10 @@ class Team(Node):
             BookOrder, strawberry.argument(description="The order.")
         ] = BookOrder.CREATED,
         title_contains: Annotated[
-            str | None, strawberry.argument(description="In any case, with any accents.")
+            str | None,
+            strawberry.argument(
+                description="Text that the title must contain, ignoring case and accents."
+            ),
         ] = None,
     ) -> Connection[Book]:
         fetch, request = info.context.services.library.book_pages, page_request(info, first, after)
@@ -154,7 +162,12 @@ class Team(Node):
     async def usage(
         self,
         info: Info,
-        by: Annotated[list[Dimension], strawberry.argument(description="None gives one total.")],
+        by: Annotated[
+            list[Dimension],
+            strawberry.argument(
+                description="What to group the totals by. With no dimensions, there is one total."
+            ),
+        ],
         since: Annotated[date | None, strawberry.argument(description="The first day.")] = None,
         until: Annotated[date | None, strawberry.argument(description="The last day.")] = None,
         first: First = None,
@@ -200,7 +213,7 @@ async def team(root: Book, info: Info) -> Team | None:
 
 @strawberry.type
 class TeamQueries:
-    @resolved("Null if it does not exist or the caller is not in it, alike.")
+    @resolved("A team by its token. Null if it does not exist or the caller is not a member.")
     async def team(self, info: Info, token: ID) -> Team | None:
         return await load_team(info, token) if info.context.signed_in else None
 
@@ -241,7 +254,9 @@ class SetMemberRoleInput(RemoveMemberInput):
 
 @strawberry.input(description="How much a member may spend.")
 class SetMemberCapInput(RemoveMemberInput):
-    weekly_credits: int | None = described("From Monday, UTC. Null lifts the cap.", default=None)
+    weekly_credits: int | None = described(
+        "Credits a week, counted from Monday, UTC. Null removes the cap.", default=None
+    )
 
 
 @strawberry.type
@@ -265,7 +280,7 @@ class TeamMutations:
         members, caller = info.context.services.members, info.context.caller
         return Team(row=await members.remove(caller, input.team_token, input.user_token))
 
-    @refusable("For owners and admins. The last owner stays one.")
+    @refusable("For owners and admins. The last owner cannot be demoted.")
     async def set_member_role(self, info: Info, input: SetMemberRoleInput) -> TeamResult:
         row = await info.context.services.members.change(
             info.context.caller, input.team_token, input.user_token, role=input.role
@@ -283,28 +298,38 @@ class TeamMutations:
 @strawberry.input(description="A team's credits for each month.")
 class SetAllowanceInput:
     team_token: ID = described("The team.")
-    credits: int = described("0 for none. A rise is granted at once, and a cut from next month.")
+    credits: int = described(
+        "Credits a month, or 0 for none. An increase is granted at once, and a decrease applies "
+        "from next month."
+    )
 
 
 @strawberry.input(description="When to warn a team's admins.")
 class SetCreditWarningInput:
     team_token: ID = described("The team.")
-    warn_below: int = described("A balance. 0 for never.")
+    warn_below: int = described("Warn when the balance falls below this. 0 turns the warning off.")
 
 
-@strawberry.input(description="What a team asks of its members.")
+@strawberry.input(description="A team's single sign-on settings.")
 class SetSingleSignOnInput:
     team_token: ID = described("The team.")
-    required: bool = described("Other sessions, and the tokens that they made, stop reaching it.")
+    required: bool = described(
+        "If true, only single sign-on sessions, and access tokens that they made, can access the "
+        "team."
+    )
     domain: str | None = described(
-        "The caller's organisation's, as the provider vouches. Its people join as editors.",
+        "The domain of the caller's organisation, as the identity provider confirms it. People "
+        "from that domain join with the EDITOR role.",
         default=None,
     )
 
 
 @strawberry.type
 class TeamPolicyMutations:
-    @refusable("For operators. It renews on the 1st, UTC, and what is left then expires.")
+    @refusable(
+        "Sets a team's monthly credits. They renew on the 1st, UTC, when any unused allowance "
+        "expires. For operators."
+    )
     async def set_allowance(self, info: Info, input: SetAllowanceInput) -> DoneResult:
         await info.context.services.budget.set_allowance(
             info.context.caller, input.team_token, input.credits

@@ -16,7 +16,7 @@ class User(Node):
     row: strawberry.Private[accounts.User]
 
     token: ID = column("id", "Starts with us_.")
-    email: str = column("email", "In lower case.")
+    email: str = column("email", "Their email address, in lower case.")
     display_name: str = column("display_name", "The name that they chose, or else their address.")
 
 
@@ -36,7 +36,7 @@ async def connection_of_users(info: Info, ids: Page[str] | None) -> Connection[U
 
 @strawberry.type
 class UserQueries:
-    @resolved("Whose access token this is. Null without one.")
+    @resolved("The user whom the request's access token belongs to. Null without an access token.")
     async def viewer(self, info: Info) -> User | None:
         caller = info.context.signed_in
         return await load_user(info, caller.user_id if caller else None)
