@@ -206,10 +206,11 @@ async def get_writing_stats(
         Literal["words", "names", "suggested_names", "echoes"], Field(description="Which report.")
     ] = "words",
 ) -> Reply:
-    """Free reports on a whole book, without its confidential files. words: words and characters,
-    for the book and each file. A Chinese character is one word. names: its characters and places,
-    with their aliases, their mentions by chapter and their first and last appearance.
-    suggested_names: those that it does not keep yet. echoes: passages that nearly repeat."""
+    """Free reports on a whole book, without its confidential files. show picks the report.
+    words: word and character counts, for the book and each file. A Chinese character is one word.
+    names: the people and places that the book keeps, with aliases, mentions by chapter, and first
+    and last appearance. suggested_names: likely names in the text that are not kept yet. echoes:
+    passages that nearly repeat."""
     if show in REPORTS:
         return await REPORTS[show](call, book_token, cursor)
     book = await call.services.library.book(call.caller, book_token)

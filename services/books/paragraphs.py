@@ -183,7 +183,10 @@ EXCERPTS = (
 async def indexed_excerpts(
     tx: Transaction, versions: Collection[FileVersion], numbers: range
 ) -> dict[FileVersion, Excerpt]:
-    """Read paragraphs from the index, leaving out earlier, confidential and outdated versions."""
+    """Read paragraphs from the index.
+
+    Omit file versions that are not current, are confidential, or were parsed by an earlier release.
+    """
     first, last = (max(0, min(end, 2**31 - 1)) for end in (numbers.start, numbers.stop - 1))
     files = [version.file_id for version in versions if version.until is None]
     wanted = {"files": files, "first": first, "last": last}

@@ -98,7 +98,7 @@ def _board_url(context: Context, book_id: str) -> str:
 
 
 def _changed_cards(form: Fields) -> dict[int, NewSynopsis]:
-    """Return the synopses that the user changed or confirmed, by their card's number."""
+    """Return the synopses that the user edited or marked as still right, by position."""
     cards = {}
     for number in range(CARDS_A_PAGE):
         text, shown = (clean_text(form[f"text{number}{ending}"]) for ending in ("", "Shown"))
