@@ -44,9 +44,9 @@ def test_a_refusal_or_a_message_is_given_every_value_that_its_reason_quotes():
         if function in (
             "left_out",
             "dropped",
-            "_naming",
+            "_listing_warning",
             "_conflict",
-            "Allowance",
+            "RateLimit",
             "get",
             "pop",
             "fromkeys",

@@ -72,7 +72,7 @@ def test_cancelling_conversions_ends_their_processes():
 
 
 def test_the_child_and_the_folder_reader_import_nothing_heavy():
-    code = "import sys, services.importing.child, services.importing.folders; print(*sys.modules)"
+    code = "import sys, services.importing.child, services.importing.selection; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "numpy", "bs4", "mammoth"} & set(modules)
 
