@@ -12,7 +12,7 @@ CREATE TYPE team_role AS ENUM (
     'OWNER'
 );
 
--- These are the access tokens that have not expired, and whose secret has not.
+-- These are the access tokens for which neither expires_at nor secret_expires_at has passed.
 CREATE VIEW live_tokens WITH (security_invoker='true') AS
  SELECT id,
     user_id,
@@ -32,8 +32,9 @@ CREATE VIEW live_tokens WITH (security_invoker='true') AS
    FROM access_tokens
   WHERE COALESCE((LEAST(expires_at, secret_expires_at) > now()), true);
 
--- This is the live token that the transaction names in pasaje.token, if any. It loses full access
--- while pasaje.narrowed is on, as it is over MCP.
+-- This is the unexpired access token whose id is in the setting pasaje.token, if any. Here
+-- full_access is false while the setting pasaje.narrowed is on, as it is for MCP requests.
+-- is_vouched is false if confirmed_at is more than 30 days ago.
 CREATE VIEW caller_token WITH (security_invoker='true') AS
  SELECT id,
     user_id,
@@ -53,7 +54,7 @@ CREATE VIEW caller_token WITH (security_invoker='true') AS
    FROM live_tokens
   WHERE (id = current_setting('pasaje.token'::text, true));
 
--- Returns the user whose token the transaction names, or null.
+-- Returns the id of the user who owns the token in caller_token, or null if there is no such token.
 CREATE FUNCTION caller_id() RETURNS text
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -64,7 +65,7 @@ END $$;
 REVOKE ALL ON FUNCTION caller_id() FROM PUBLIC;
 GRANT ALL ON FUNCTION caller_id() TO pasaje_app;
 
--- Returns the calling user if their token has full access, and otherwise null.
+-- Returns the caller's user id if their token has full access, and otherwise null.
 CREATE FUNCTION caller_with_full_access() RETURNS text
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -97,7 +98,8 @@ END $$;
 REVOKE ALL ON FUNCTION caller_may_comment() FROM PUBLIC;
 GRANT ALL ON FUNCTION caller_may_comment() TO pasaje_app;
 
--- Says whether the identity provider or the operator vouches for the caller's token.
+-- Says whether the caller's token is accepted by teams that require single sign-on. See
+-- access_tokens.is_vouched.
 CREATE FUNCTION caller_is_vouched() RETURNS boolean
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -107,8 +109,8 @@ $$;
 REVOKE ALL ON FUNCTION caller_is_vouched() FROM PUBLIC;
 GRANT ALL ON FUNCTION caller_is_vouched() TO pasaje_app;
 
--- Returns the domain that the identity provider gave for the caller. It is null unless their token
--- has full access and is vouched for.
+-- Returns the organisation's domain that the identity provider reported for the caller. Returns
+-- null unless the caller's token has full access and caller_is_vouched() is true.
 CREATE FUNCTION caller_domain() RETURNS text
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -125,8 +127,10 @@ CREATE FUNCTION has_lapsed(confirmed_at timestamp with time zone) RETURNS boolea
     RETURN COALESCE((confirmed_at < (now() - '30 days'::interval)), false);
 REVOKE ALL ON FUNCTION has_lapsed(confirmed_at timestamp with time zone) FROM PUBLIC;
 
--- Returns the teams in which the caller can act with at least this role. A scoped token acts as a
--- writer at most, a read-only one as an editor, and one limited to some books only in their teams.
+-- Returns the ids of the teams in which the caller can act with the role at_least or higher. A
+-- token without full access acts as a WRITER at most, and a read-only token as an EDITOR. A token
+-- that is limited to some books reaches only the teams that own those books. Teams that require
+-- single sign-on are left out unless the token is vouched for.
 CREATE FUNCTION my_teams(at_least team_role DEFAULT 'EDITOR'::team_role) RETURNS text[]
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -152,7 +156,8 @@ END $$;
 REVOKE ALL ON FUNCTION my_teams(at_least team_role) FROM PUBLIC;
 GRANT ALL ON FUNCTION my_teams(at_least team_role) TO pasaje_app;
 
--- Returns the teams in which the calling user is an admin or owner, whatever their token's scope.
+-- Returns the ids of the teams in which the calling user is an admin or owner. Unlike my_teams, it
+-- ignores the token's scope and whether the team requires single sign-on.
 CREATE FUNCTION teams_i_oversee() RETURNS text[]
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -165,8 +170,8 @@ END $$;
 REVOKE ALL ON FUNCTION teams_i_oversee() FROM PUBLIC;
 GRANT ALL ON FUNCTION teams_i_oversee() TO pasaje_app;
 
--- Says whether the caller may give or take away this role. That takes an admin, or an owner for the
--- role of owner.
+-- Says whether the caller may give or take away this role in the team. The OWNER role requires an
+-- owner, and any other role requires an admin or owner.
 CREATE FUNCTION can_appoint(team text, appointed team_role) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN (team = ANY (my_teams(GREATEST(appointed, 'ADMIN'::team_role))));
@@ -200,8 +205,8 @@ END $$;
 REVOKE ALL ON FUNCTION my_tokens_books() FROM PUBLIC;
 GRANT ALL ON FUNCTION my_tokens_books() TO pasaje_app;
 
--- Says whether one text of a file is confidential, because the file is marked or the text is
--- sealed.
+-- Says whether one row of contents is confidential. It is if its file is marked confidential now,
+-- or if the row is sealed. See files.sealed_before.
 CREATE FUNCTION is_confidential(is_marked boolean, sealed_before integer, opened_text integer, written_in integer) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     RETURN (is_marked OR ((abs(written_in) < sealed_before) AND (written_in <> opened_text)));
@@ -217,14 +222,16 @@ CREATE VIEW writable_books WITH (security_invoker='true') AS
   WHERE (team_id = ANY ((SELECT my_teams('WRITER'::team_role))::text[]));
 GRANT SELECT ON TABLE writable_books TO pasaje_app;
 
--- These are the files that the caller may read. A confidential one takes an admin or owner.
+-- These are the files that the caller may read. Only admins and owners may read a confidential
+-- file.
 CREATE VIEW readable_files WITH (security_invoker='true') AS
  SELECT id
    FROM files
   WHERE ((NOT confidential) OR (team_id = ANY ((SELECT my_teams('ADMIN'::team_role))::text[])));
 GRANT SELECT ON TABLE readable_files TO pasaje_app;
 
--- These are the files that the caller may change. A confidential one takes an admin or owner.
+-- These are the files that the caller may change. Only admins and owners may change a confidential
+-- file.
 CREATE VIEW writable_files WITH (security_invoker='true') AS
  SELECT id
    FROM files
@@ -232,7 +239,8 @@ CREATE VIEW writable_files WITH (security_invoker='true') AS
            FROM writable_books)) AND ((NOT confidential) OR (team_id = ANY ((SELECT my_teams('ADMIN'::team_role))::text[]))));
 GRANT SELECT ON TABLE writable_files TO pasaje_app;
 
--- Says whether a moment is more than 24 hours ago.
+-- Says whether a time is more than 24 hours ago. Idempotency keys, form receipts and rows of purges
+-- expire at that age.
 CREATE FUNCTION key_has_lapsed(recorded timestamp with time zone) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN (recorded < (now() - '24:00:00'::interval));

@@ -3,19 +3,19 @@
 
 -- ==== users ======================================================================================
 
--- Each row is an account. A deleted account keeps its row without its name and address, because
--- commits and the ledger refer to it.
+-- Each row is an account. A deleted account keeps its row, because commits and the ledger refer to
+-- it, but its name is removed and its email address is replaced with a placeholder.
 CREATE TABLE users (
     id text NOT NULL COLLATE "C",
     -- The address is in lower case.
     email text NOT NULL,
-    -- An operator grants credits to any team and disables accounts.
+    -- An operator can grant credits to any team and can disable accounts.
     is_operator boolean DEFAULT false NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     name text,
     -- Mail to the user is written in this language.
     language text,
-    -- The user has shown that the address is theirs.
+    -- True if the user has proved that they own the email address.
     is_proved boolean DEFAULT false NOT NULL,
     is_disabled boolean DEFAULT false NOT NULL,
     CONSTRAINT users_email_key UNIQUE (email),
@@ -23,10 +23,10 @@ CREATE TABLE users (
 );
 
 ALTER TABLE users ENABLE ROW LEVEL SECURITY;
--- Whoever reads an audit event sees who acted.
+-- A caller who can read an audit event can also read the user who is its actor.
 CREATE POLICY read_actors ON users FOR SELECT TO pasaje_app
     USING ((EXISTS (SELECT FROM audit_events WHERE audit_events.actor_id = users.id)));
--- Whoever reads a commit sees its author, even one who has left the team.
+-- A caller who can read a commit can also read its author, even if the author has left the team.
 CREATE POLICY read_authors ON users FOR SELECT TO pasaje_app
     USING ((EXISTS (SELECT FROM commits WHERE commits.author_id = users.id)));
 CREATE POLICY read_commenters ON users FOR SELECT TO pasaje_app
@@ -75,8 +75,9 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION revoke_tokens() FROM PUBLIC;
 
--- Deletes the caller's memberships and credentials, and removes their name and address from the
--- account and their address from the audit log.
+-- Deletes the caller's account. It deletes their memberships and credentials, removes their name
+-- from their row in users, and replaces their email address with a placeholder there and in the
+-- audit log.
 CREATE FUNCTION delete_account() RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -102,7 +103,8 @@ END $$;
 REVOKE ALL ON FUNCTION delete_account() FROM PUBLIC;
 GRANT ALL ON FUNCTION delete_account() TO pasaje_app;
 
--- Lets an operator disable or enable an account. Returns its id, or null if nothing was changed.
+-- Lets an operator disable or enable an account. Returns the account's id, or null if the caller is
+-- not an operator or no account has this address.
 CREATE FUNCTION set_disabled(address text, disabled boolean) RETURNS text
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -116,7 +118,8 @@ GRANT ALL ON FUNCTION set_disabled(address text, disabled boolean) TO pasaje_app
 
 -- ==== passwords ==================================================================================
 
--- Each row is a user's Argon2id hash. It is kept apart from users, which teammates can read.
+-- Each row is the Argon2id hash of a user's password. The hashes are not in users, because
+-- teammates can read that table.
 CREATE TABLE passwords (
     user_id text NOT NULL COLLATE "C",
     hash text NOT NULL,
@@ -133,12 +136,12 @@ GRANT SELECT, INSERT, DELETE, UPDATE (hash) ON TABLE passwords TO pasaje_sign_in
 
 -- ==== identities =================================================================================
 
--- Each row says who a user is to an identity provider.
+-- Each row links a user to their account at a single sign-on identity provider.
 CREATE TABLE identities (
     issuer text NOT NULL,
     subject text NOT NULL,
     user_id text NOT NULL COLLATE "C",
-    -- The provider vouched for this organisation's domain at the last sign-in.
+    -- At the last sign-in, the provider reported this as the domain of the user's organisation.
     domain text,
     CONSTRAINT identities_pkey PRIMARY KEY (issuer, subject),
     CONSTRAINT identities_user_id_issuer_key UNIQUE (user_id, issuer),
@@ -152,7 +155,8 @@ CREATE POLICY keep ON identities TO pasaje_sign_in
 
 GRANT SELECT, INSERT, UPDATE (domain) ON TABLE identities TO pasaje_sign_in;
 
--- Says whether an address has an invitation, or some team admits its domain.
+-- Says whether the email address has an unexpired invitation, or some team lets people from
+-- vouched_domain join.
 CREATE FUNCTION is_expected(address text, vouched_domain text) RETURNS boolean
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -204,7 +208,7 @@ CREATE TABLE access_tokens (
     secret_hash bytea NOT NULL,
     name text NOT NULL,
     origin token_origin NOT NULL,
-    -- A token without full access is scoped: it acts as a writer at most.
+    -- A token without full access is called scoped, and acts with the WRITER role at most.
     full_access boolean NOT NULL,
     read_only boolean NOT NULL,
     -- The token reaches only these books. Null sets no limit.
@@ -214,12 +218,13 @@ CREATE TABLE access_tokens (
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     -- The token was granted to this OAuth client.
     client_id text COLLATE "C",
-    -- An OAuth token's secret stops working then, and a refresh replaces it.
+    -- An OAuth token's secret expires at this time. Refreshing the token replaces the secret.
     secret_expires_at timestamp with time zone,
-    -- The identity provider or the operator vouches for the token. A team that requires single
-    -- sign-on accepts no other.
+    -- True if the token comes from single sign-on, or from the operator through the command line. A
+    -- team that requires single sign-on accepts only such tokens.
     is_vouched boolean DEFAULT false NOT NULL,
-    -- The user last signed in at the provider then. It is null unless the provider is who vouches.
+    -- This is when the user last signed in at the identity provider. is_vouched counts for 30 days
+    -- from this time. It is null unless the token comes from single sign-on.
     confirmed_at timestamp with time zone,
     CONSTRAINT access_tokens_clients_are_scoped CHECK (((client_id IS NULL) OR (NOT full_access))),
     CONSTRAINT access_tokens_full_or_scoped CHECK (((NOT full_access) OR ((NOT read_only) AND (book_ids IS NULL)))),
@@ -238,7 +243,7 @@ ALTER TABLE access_tokens ENABLE ROW LEVEL SECURITY;
 -- A user with full access lists, makes and revokes their own tokens.
 CREATE POLICY manage ON access_tokens TO pasaje_app
     USING (user_id = (SELECT caller_with_full_access()));
--- The sign-in role issues, refreshes and revokes OAuth tokens.
+-- The sign-in role reads, issues, refreshes and revokes OAuth tokens.
 CREATE POLICY renew ON access_tokens TO pasaje_sign_in
     USING (client_id IS NOT NULL);
 CREATE POLICY sign_in ON access_tokens TO pasaje_sign_in
@@ -247,7 +252,8 @@ CREATE POLICY sign_in ON access_tokens TO pasaje_sign_in
 CREATE POLICY sign_out ON access_tokens TO pasaje_app
     USING (id = current_setting('pasaje.token', true))
     WITH CHECK (false);
--- The worker deletes expired sessions and OAuth tokens.
+-- The worker deletes expired sessions and expired OAuth tokens. This policy has no FOR clause, so
+-- the worker can also read those rows, though its grant covers only expires_at.
 CREATE POLICY sweep ON access_tokens TO pasaje_worker
     USING ((origin = 'SIGN_IN'::token_origin OR client_id IS NOT NULL) AND expires_at < now());
 
@@ -263,7 +269,8 @@ CREATE TRIGGER inherit_vouching BEFORE INSERT ON access_tokens
 CREATE TRIGGER refuse_disabled BEFORE INSERT ON access_tokens
     FOR EACH ROW EXECUTE FUNCTION refuse_disabled();
 
--- Logs a token's creation or revocation in each team that it reaches. Sessions are left out.
+-- Logs a token's creation or revocation in the audit log of each team that the token can reach.
+-- Sign-in sessions are not logged.
 CREATE FUNCTION audit_token() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -290,7 +297,8 @@ END $$;
 REVOKE ALL ON FUNCTION audit_token() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_token() TO pasaje_app;
 
--- Gives a new token the vouching of the token that makes it, so that making another gains no time.
+-- Copies is_vouched and confirmed_at from the caller's token to a new token, so that creating a
+-- token cannot extend the 30 days for which a single sign-on counts.
 CREATE FUNCTION inherit_vouching() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -321,9 +329,10 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION refuse_disabled() FROM PUBLIC;
 
--- Finds the live token with this hash, records its use to the minute, and counts the request
--- against the user's rate limit. is_resting says that a lapsed single sign-on has cost the token a
--- team, and wait is in seconds.
+-- Finds the unexpired token whose secret has this hash, updates last_used_at at most once a minute,
+-- and counts the request against the user's rate limit. is_resting is true if the token is shut out
+-- of a team because the user's single sign-on is more than 30 days old. wait is the number of
+-- seconds until the rate limit allows a request, or 0.
 CREATE FUNCTION authenticate(hash bytea, requests_a_minute integer) RETURNS TABLE(token_id text, user_id text, is_operator boolean, full_access boolean, read_only boolean, limited_to_books boolean, party text, is_resting boolean, wait integer)
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -361,7 +370,8 @@ END $$;
 REVOKE ALL ON FUNCTION authenticate(hash bytea, requests_a_minute integer) FROM PUBLIC;
 GRANT ALL ON FUNCTION authenticate(hash bytea, requests_a_minute integer) TO pasaje_app;
 
--- Records a new sign-in at the identity provider on the user's tokens that it vouches for.
+-- Records a new sign-in at the identity provider, by setting confirmed_at to now on the user's
+-- tokens that come from single sign-on.
 CREATE FUNCTION confirm_tokens(account text) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -372,8 +382,8 @@ $$;
 REVOKE ALL ON FUNCTION confirm_tokens(account text) FROM PUBLIC;
 GRANT ALL ON FUNCTION confirm_tokens(account text) TO pasaje_sign_in;
 
--- Revokes an account's tokens, except those from the command line. With wholly, it revokes those
--- too, and the invitations that the account made.
+-- Revokes an account's tokens, except those created on the command line. If wholly is true, it
+-- revokes all the tokens, and also the invitations that the account made.
 CREATE FUNCTION end_access(account text, wholly boolean) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -388,16 +398,16 @@ GRANT ALL ON FUNCTION end_access(account text, wholly boolean) TO pasaje_sign_in
 
 -- ==== oauth_clients ==============================================================================
 
--- Each row is an OAuth client. Its id is one that Pasaje gave it, or the URL of its metadata
--- document.
+-- Each row is an OAuth client. Its id is either generated by Pasaje or the URL of the client's
+-- metadata document.
 CREATE TABLE oauth_clients (
     id text NOT NULL COLLATE "C",
     -- This is the client's metadata as JSON, without its secret.
     registration text NOT NULL,
     expires_at timestamp with time zone NOT NULL,
-    -- It is null for a public client.
+    -- This is the hash of the client's secret, or null for a public client.
     secret_hash bytea,
-    -- The metadata document must be fetched again after this.
+    -- The client's metadata document must be fetched again after this time.
     fresh_until timestamp with time zone,
     CONSTRAINT oauth_clients_pkey PRIMARY KEY (id)
 );
@@ -414,20 +424,22 @@ GRANT DELETE ON TABLE oauth_clients TO pasaje_worker;
 
 -- ==== oauth_grants ===============================================================================
 
--- Each row is a user's consent to an OAuth client, with the hashes of its code and refresh token.
+-- Each row is a user's consent to an OAuth client, with the hashes of the authorization code and
+-- the refresh token.
 CREATE TABLE oauth_grants (
     token_id text NOT NULL COLLATE "C",
-    -- This is what the client asked for, as JSON.
+    -- This is the client's authorization request, as JSON.
     request text NOT NULL,
     may_write boolean NOT NULL,
     code_hash bytea NOT NULL,
-    -- This is the hash of the part that all the grant's refresh tokens share, by which a spent one
-    -- is recognised.
+    -- All the refresh tokens of one grant have a part in common, and this is the hash of that part.
+    -- It identifies the grant when an already used refresh token is presented.
     family_hash bytea,
-    -- It is null until the code is used.
+    -- This is the hash of the current refresh token. It is null until the authorization code is
+    -- exchanged.
     refresh_hash bytea,
-    -- With the refresh token that was spent last, it gives the secrets that replaced that token, so
-    -- a refresh can be repeated for a moment.
+    -- The current secrets are derived from this salt and the previous refresh token. A client that
+    -- repeats a refresh shortly afterwards can therefore be given the same secrets.
     refresh_salt bytea,
     refreshed_at timestamp with time zone,
     CONSTRAINT oauth_grants_code_hash_key UNIQUE (code_hash),
@@ -452,8 +464,8 @@ GRANT SELECT, UPDATE (family_hash, refresh_hash, refresh_salt, refreshed_at) ON 
 
 -- ==== rate_counters ==============================================================================
 
--- Each row counts attempts until ends_at. The table is unlogged, so a crash may forget the counts
--- and no request waits for the disk.
+-- Each row counts attempts for one rate limit until ends_at. The table is unlogged so that counting
+-- does not wait for the disk. A crash may lose the counts.
 CREATE UNLOGGED TABLE rate_counters (
     key bytea NOT NULL,
     count integer NOT NULL,
@@ -462,7 +474,8 @@ CREATE UNLOGGED TABLE rate_counters (
 );
 
 ALTER TABLE rate_counters ENABLE ROW LEVEL SECURITY;
--- The sign-in role may take back attempts that it has counted.
+-- The sign-in role lowers a count to take back attempts. This policy has no FOR clause or
+-- condition, so that role can read and update every counter.
 CREATE POLICY forgive ON rate_counters TO pasaje_sign_in
     USING (true);
 CREATE POLICY sweep ON rate_counters TO pasaje_worker
@@ -493,11 +506,12 @@ GRANT ALL ON FUNCTION count_attempt(counter bytea, allowed integer, period inter
 
 -- ==== form_receipts ==============================================================================
 
--- Each row keeps the response to a form, so that sending the form again does not repeat its action.
+-- Each row stores the response to a submitted web form, so that submitting the form again does not
+-- repeat its action.
 CREATE TABLE form_receipts (
     key bytea NOT NULL,
-    -- The response is encrypted with a key that only the same form can give. It is null until there
-    -- is a response.
+    -- This is the response, encrypted with a key that can be derived only from the same submission.
+    -- It is null until there is a response.
     sealed bytea,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     CONSTRAINT form_receipts_pkey PRIMARY KEY (key)

@@ -25,7 +25,7 @@ CREATE INDEX notes_author_id_idx ON notes (author_id);
 CREATE INDEX notes_book_id_id_idx ON notes (book_id, id);
 
 ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
--- A note is hidden with its book.
+-- A note is hidden from whoever cannot see its book.
 CREATE POLICY in_reach ON notes AS RESTRICTIVE TO pasaje_app
     USING ((book_id IN (SELECT books.id FROM books)));
 CREATE POLICY read ON notes FOR SELECT TO pasaje_app
@@ -43,23 +43,26 @@ CREATE TRIGGER record_token BEFORE INSERT ON notes
 
 -- ==== threads ====================================================================================
 
--- Each row anchors comments to a range of a file. Commits move the anchor with its text.
+-- Each row is a comment thread, anchored to a range of a file's text. When a commit moves that
+-- text, the anchor moves too.
 CREATE TABLE threads (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     id text NOT NULL COLLATE "C",
     file_id text NOT NULL COLLATE "C",
     quote text NOT NULL,
-    -- start, stop and paragraph point into this content.
+    -- This identifies the row in contents that start, stop and paragraph refer to.
     written_in integer NOT NULL,
-    -- start and stop count UTF-16 units.
+    -- start and stop are offsets in UTF-16 code units.
     start integer NOT NULL,
     stop integer NOT NULL,
     paragraph integer NOT NULL,
-    -- The quoted text is gone, and the anchor stays where it last was.
+    -- True if the quoted text is no longer in the file, or the thread was sealed. The anchor keeps
+    -- its last position.
     is_gone boolean DEFAULT false NOT NULL,
     resolved boolean DEFAULT false NOT NULL,
-    -- The thread stays confidential with its file's earlier texts, and no commit moves it.
+    -- True if the thread stayed confidential when its file was made non-confidential. Commits do
+    -- not move a sealed thread's anchor.
     sealed boolean DEFAULT false NOT NULL,
     CONSTRAINT threads_id_key UNIQUE (id),
     CONSTRAINT threads_pkey PRIMARY KEY (team_id, book_id, id),
@@ -111,7 +114,7 @@ CREATE INDEX comments_book_id_created_at_idx ON comments (book_id, created_at);
 CREATE INDEX comments_thread_id_id_idx ON comments (thread_id, id);
 
 ALTER TABLE comments ENABLE ROW LEVEL SECURITY;
--- A comment is hidden with its thread.
+-- A comment is hidden from whoever cannot see its thread.
 CREATE POLICY in_reach ON comments AS RESTRICTIVE TO pasaje_app
     USING ((EXISTS (SELECT FROM threads WHERE threads.id = comments.thread_id)));
 CREATE POLICY read ON comments FOR SELECT TO pasaje_app
@@ -129,7 +132,8 @@ CREATE TRIGGER drop_empty_thread AFTER DELETE ON comments
 CREATE TRIGGER record_token BEFORE INSERT ON comments
     FOR EACH ROW EXECUTE FUNCTION record_token();
 
--- Deletes a thread with its last comment. No role deletes a thread directly.
+-- Deletes a thread when its last comment is deleted. No application role can delete a thread
+-- directly.
 CREATE FUNCTION drop_empty_thread() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -150,8 +154,8 @@ CREATE TYPE name_kind AS ENUM (
 
 -- ==== names ======================================================================================
 
--- Each row is a character or a place in a book. A change makes a new row, so the id also tells the
--- version.
+-- Each row is a character or a place in a book. An edit replaces the row with a new row, so the id
+-- also identifies the version.
 CREATE TABLE names (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
@@ -159,7 +163,7 @@ CREATE TABLE names (
     name text NOT NULL,
     kind name_kind NOT NULL,
     aliases text[] NOT NULL,
-    -- These phrases do not count as mentions of it.
+    -- These phrases do not count as mentions of the character or place.
     excluding text[] NOT NULL,
     CONSTRAINT names_pkey PRIMARY KEY (team_id, book_id, id),
     CONSTRAINT names_team_id_book_id_fkey FOREIGN KEY (team_id, book_id)
@@ -178,27 +182,29 @@ GRANT SELECT, INSERT, DELETE ON TABLE names TO pasaje_app;
 
 -- ==== synopses ===================================================================================
 
--- Each row is a summary of a run of paragraphs. No two runs overlap.
+-- Each row is a summary of a range of consecutive paragraphs in a file. The ranges do not overlap.
 CREATE TABLE synopses (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     id text NOT NULL COLLATE "C",
     file_id text NOT NULL COLLATE "C",
-    -- The run goes by paragraph numbers at the last commit. They are null while its paragraphs are
-    -- gone.
+    -- first_paragraph and last_paragraph are paragraph numbers at the latest commit. Both are null
+    -- while the summarised paragraphs are missing from the file.
     first_paragraph integer,
     last_paragraph integer,
     text text NOT NULL,
-    -- These are the paragraphs as they were when it was written.
+    -- These are the paragraphs as they were when the synopsis was written.
     described text[] NOT NULL,
-    -- The paragraphs have changed since it was written.
+    -- True if the paragraphs have changed since the synopsis was written.
     stale boolean NOT NULL,
     by_model boolean NOT NULL,
     token_id text COLLATE "C",
     through text,
-    -- While its paragraphs are gone, these are the ones that it was last on.
+    -- While the summarised paragraphs are missing from the file, this holds the text that they last
+    -- had.
     last_text text[] DEFAULT '{}'::text[] NOT NULL,
-    -- It tells of text that stayed confidential when its file was unmarked.
+    -- True if the file was made non-confidential, but the text that the synopsis describes stayed
+    -- confidential.
     sealed boolean DEFAULT false NOT NULL,
     CONSTRAINT synopses_id_key UNIQUE (id),
     CONSTRAINT synopses_pkey PRIMARY KEY (team_id, book_id, id),
@@ -209,8 +215,8 @@ CREATE TABLE synopses (
 CREATE INDEX synopses_file_id_first_paragraph_idx ON synopses (file_id, first_paragraph);
 
 ALTER TABLE synopses ENABLE ROW LEVEL SECURITY;
--- The worker reaches only synopses of files whose passages it sees. They must also be indexed, or
--- in a book that has automatic synopses.
+-- The worker can reach a synopsis only if it can see a passage of the same file. In addition, the
+-- synopsis must be indexed as a passage, or its book must have automatic synopses turned on.
 CREATE POLICY in_reach ON synopses AS RESTRICTIVE TO pasaje_worker
     USING ((EXISTS (SELECT FROM passages
                 WHERE passages.file_id = synopses.file_id))
@@ -222,10 +228,12 @@ CREATE POLICY read ON synopses FOR SELECT TO pasaje_app
 -- Only admins and owners see a sealed synopsis.
 CREATE POLICY sealed ON synopses AS RESTRICTIVE TO pasaje_app
     USING (NOT sealed OR (team_id = ANY ((SELECT my_teams('ADMIN'))::text[])));
--- The worker writes only the model's synopses, in books that have them turned on.
+-- The worker adds and deletes only synopses that the chat model wrote, in books that have automatic
+-- synopses turned on.
 CREATE POLICY work ON synopses TO pasaje_worker
     USING (by_model AND (book_id IN (SELECT auto_synopses.book_id FROM auto_synopses)));
--- The worker reads people's synopses too, as far as in_reach allows.
+-- The worker can read every synopsis that the policy in_reach allows, including synopses that
+-- people wrote.
 CREATE POLICY work_from ON synopses FOR SELECT TO pasaje_worker
     USING (true);
 CREATE POLICY write ON synopses TO pasaje_app
@@ -240,23 +248,23 @@ CREATE TRIGGER record_token BEFORE INSERT ON synopses
 
 -- ==== auto_synopses ==============================================================================
 
--- A book has a row while the chat model writes its synopses. The row holds the worker's progress,
--- and no text.
+-- A book has a row here while automatic synopses, which the chat model writes, are turned on. The
+-- row holds the worker's progress, and none of the book's text.
 CREATE TABLE auto_synopses (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
-    -- It is null while there is nothing to do.
+    -- This is when the worker should next work on the book, or null if there is nothing to do.
     due_at timestamp with time zone,
-    -- This is the time of the last commit since they were turned on.
+    -- This is the time of the latest commit since automatic synopses were turned on.
     edited_at timestamp with time zone,
     served_at timestamp with time zone,
-    -- One worker holds the book until then.
+    -- One worker has claimed the book until this time.
     busy_until timestamp with time zone,
-    -- This is a cursor in the book's scenes.
+    -- The worker resumes after this cursor in the book's list of scenes.
     resume_after text,
-    -- This counts failures in a row.
+    -- This counts consecutive failures.
     failures integer DEFAULT 0 NOT NULL,
-    -- This says why the work waits, as a reason and its values in JSON.
+    -- This says why the work is paused, as JSON with a reason code and the values for its message.
     pause text,
     CONSTRAINT auto_synopses_book_id_key UNIQUE (book_id),
     CONSTRAINT auto_synopses_pkey PRIMARY KEY (team_id, book_id),
@@ -267,14 +275,14 @@ CREATE TABLE auto_synopses (
 CREATE INDEX auto_synopses_due_at_idx ON auto_synopses (due_at);
 
 ALTER TABLE auto_synopses ENABLE ROW LEVEL SECURITY;
--- The row is hidden with its book.
+-- The row is hidden from whoever cannot see its book.
 CREATE POLICY in_reach ON auto_synopses AS RESTRICTIVE TO pasaje_app
     USING ((book_id IN (SELECT books.id FROM books)));
 CREATE POLICY manage ON auto_synopses TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 CREATE POLICY read ON auto_synopses FOR SELECT TO pasaje_app
     USING (true);
--- A writer's commit makes the book due again.
+-- Writers may update the row, so that a commit can set due_at and edited_at.
 CREATE POLICY wake ON auto_synopses FOR UPDATE TO pasaje_app
     USING ((book_id IN (SELECT writable_books.id FROM writable_books)));
 CREATE POLICY work ON auto_synopses TO pasaje_worker

@@ -9,8 +9,8 @@ CREATE TYPE book_kind AS ENUM (
 
 -- ==== books ======================================================================================
 
--- Each row is a book: a set of files with a history of commits. The policies on its parts defer to
--- the ones here.
+-- Each row is a book: a set of files with a history of commits. The policies on a book's files,
+-- commits and notes query this table, so hiding a book hides those rows too.
 CREATE TABLE books (
     team_id text NOT NULL COLLATE "C",
     id text NOT NULL COLLATE "C",
@@ -18,7 +18,7 @@ CREATE TABLE books (
     author_name text,
     description text,
     kind book_kind NOT NULL,
-    -- This is the number of the last commit, or 0 before the first.
+    -- This is the number of the latest commit, or 0 if the book has no commits.
     head_number integer DEFAULT 0 NOT NULL,
     -- Only admins, owners and those in book_members or book_groups see a restricted book.
     restricted boolean DEFAULT false NOT NULL,
@@ -38,12 +38,12 @@ CREATE INDEX books_created_by_idx ON books (created_by);
 ALTER TABLE books ENABLE ROW LEVEL SECURITY;
 CREATE POLICY add ON books FOR INSERT TO pasaje_app
     WITH CHECK (team_id = ANY ((SELECT my_teams('WRITER'))::text[]));
--- A writer updates the row in order to commit. The trigger guard_book protects the title and the
--- restriction.
+-- Writers may update a book, because committing sets head_number. The trigger guard_book limits who
+-- may change title and restricted.
 CREATE POLICY change ON books FOR UPDATE TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('WRITER'))::text[]));
--- A restricted book is hidden from members whom it does not name, and a token limited to some books
--- sees no other.
+-- A restricted book is visible only to admins, owners and the members listed through book_members
+-- or book_groups. A token that is limited to some books sees only those books.
 CREATE POLICY in_reach ON books AS RESTRICTIVE TO pasaje_app
     USING ((NOT restricted
             OR (team_id = ANY ((SELECT teams_i_oversee())::text[]))
@@ -65,7 +65,7 @@ CREATE TRIGGER keep_names BEFORE DELETE ON books
 CREATE TRIGGER touch_book BEFORE UPDATE OF title, head_number ON books
     FOR EACH ROW EXECUTE FUNCTION touch_book();
 
--- Logs that a book was renamed, restricted, opened or deleted.
+-- Logs that a book was renamed, restricted, made unrestricted or deleted.
 CREATE FUNCTION audit_book() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -84,7 +84,8 @@ END $$;
 REVOKE ALL ON FUNCTION audit_book() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_book() TO pasaje_app;
 
--- Lets only an admin or owner restrict or open a book, or rename one that someone else made.
+-- Lets only an admin or owner change whether a book is restricted, or rename a book that someone
+-- else created.
 CREATE FUNCTION guard_book() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO 'public', 'pg_temp'
@@ -119,7 +120,7 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION keep_names() FROM PUBLIC;
 
--- Sets updated_at at a commit or a new title.
+-- Sets the book's updated_at when a commit is made or the title is set.
 CREATE FUNCTION touch_book() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO 'public', 'pg_temp'
@@ -224,7 +225,7 @@ CREATE TABLE commits (
     author_id text NOT NULL COLLATE "C",
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     token_id text COLLATE "C",
-    -- This was the name of the token that made it. It is null for a signed-in session.
+    -- This is the name of the access token that made the commit. It is null for a sign-in session.
     through text,
     CONSTRAINT commits_id_key UNIQUE (id),
     CONSTRAINT commits_pkey PRIMARY KEY (team_id, book_id, number),
@@ -249,7 +250,8 @@ GRANT SELECT, INSERT ON TABLE commits TO pasaje_app;
 CREATE TRIGGER record_token BEFORE INSERT ON commits
     FOR EACH ROW EXECUTE FUNCTION record_token();
 
--- Copies the id and name of the caller's token into a new row, because revoking a token deletes it.
+-- Copies the id and name of the caller's token into the new row's token_id and through. They are
+-- copied because revoking a token deletes its row. A sign-in session's name is not copied.
 CREATE FUNCTION record_token() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -263,19 +265,23 @@ REVOKE ALL ON FUNCTION record_token() FROM PUBLIC;
 
 -- ==== files ======================================================================================
 
--- Each row is what stays the same of a file through edits, renames and deletion.
+-- Each row is a file's identity, which lasts through edits, renames and deletion. Paths are in
+-- file_versions, and texts are in contents.
 CREATE TABLE files (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     id text NOT NULL COLLATE "C",
-    -- The file is marked confidential now, which covers its whole history.
+    -- True if the file is marked confidential now. All its earlier versions are then confidential
+    -- too.
     confidential boolean NOT NULL,
-    -- This is the commit at which the mark last changed.
+    -- This is the number of the commit at which the column confidential last changed.
     flipped_in integer DEFAULT 0 NOT NULL,
-    -- After unmarking, the texts from before this commit are sealed: they stay confidential. With
-    -- 0, none is.
+    -- When a file is made non-confidential, the contents written before the commit with this number
+    -- stay confidential, except for opened_text. Those contents are called sealed. 0 means that
+    -- nothing is sealed.
     sealed_before integer DEFAULT 0 NOT NULL,
-    -- This is the written_in of the one text that the unmarking opened.
+    -- When the file was made non-confidential, its current content had this written_in. That
+    -- content is not sealed.
     opened_text integer DEFAULT 0 NOT NULL,
     CONSTRAINT files_id_confidential_key UNIQUE (id, confidential),
     CONSTRAINT files_id_key UNIQUE (id),
@@ -289,7 +295,7 @@ CREATE POLICY add ON files FOR INSERT TO pasaje_app
     WITH CHECK ((book_id IN (SELECT writable_books.id FROM writable_books))
         AND (NOT confidential
             OR (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]))));
--- Admins and owners mark and unmark files.
+-- Admins and owners make files confidential or non-confidential.
 CREATE POLICY mark ON files FOR UPDATE TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 CREATE POLICY read ON files FOR SELECT TO pasaje_app
@@ -309,7 +315,7 @@ CREATE TRIGGER open_history AFTER UPDATE OF sealed_before ON files
 CREATE TRIGGER seal_threads AFTER UPDATE OF sealed_before ON files
     FOR EACH ROW WHEN ((new.sealed_before > old.sealed_before)) EXECUTE FUNCTION seal_threads();
 
--- Logs that a file was marked confidential or unmarked.
+-- Logs that a file was made confidential or non-confidential.
 CREATE FUNCTION audit_mark() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -324,8 +330,8 @@ END $$;
 REVOKE ALL ON FUNCTION audit_mark() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_mark() TO pasaje_app;
 
--- Deletes a file's passages, and so their vectors, when it is marked or its sealed history is
--- opened.
+-- Deletes a file's passages, and with them their vectors, when the file is made confidential or its
+-- sealed contents are unsealed.
 CREATE FUNCTION drop_passages() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -341,7 +347,8 @@ END $$;
 REVOKE ALL ON FUNCTION drop_passages() FROM PUBLIC;
 GRANT ALL ON FUNCTION drop_passages() TO pasaje_app;
 
--- Unseals a file's threads, deletes its fingerprint and logs the event when its history is opened.
+-- When a file's whole history is made non-confidential, unseals the file's threads, deletes its
+-- fingerprint and logs the event.
 CREATE FUNCTION open_history() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -354,8 +361,9 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION open_history() FROM PUBLIC;
 
--- Seals a file's threads when it is unmarked, except those whose comments were all made on the
--- opened text before the mark.
+-- Seals a file's threads when the file is made non-confidential but its history is not. A thread is
+-- left as it is if all its comments were made after the content opened_text was committed and
+-- before the file was last marked confidential.
 CREATE FUNCTION seal_threads() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -377,8 +385,8 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION seal_threads() FROM PUBLIC;
 
--- Lets an admin or owner erase a deleted file's texts and all that quotes them. Its versions stay,
--- and share one empty content.
+-- Lets an admin or owner erase a deleted file's contents, fingerprint, passages, synopses, threads
+-- and drafts. The file's rows in file_versions remain, and all point to one empty content.
 CREATE FUNCTION purge_file(file text) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -425,12 +433,12 @@ CREATE TABLE file_versions (
     file_id text NOT NULL COLLATE "C",
     -- This is the first commit that has the version.
     since integer NOT NULL,
-    -- This is the first commit that no longer has it. It is null for the present version.
+    -- This is the first commit that no longer has this version. It is null for the current version.
     until integer,
     path text NOT NULL COLLATE "C",
     -- This key sorts paths as a reader would, with 2.md before 10.md.
     reading_order text NOT NULL COLLATE "C",
-    -- This picks the version's row in contents.
+    -- With file_id, this identifies the row in contents that holds the version's text.
     written_in integer NOT NULL,
     CONSTRAINT file_versions_pkey PRIMARY KEY (team_id, book_id, file_id, since),
     CONSTRAINT file_versions_content_fkey FOREIGN KEY (team_id, book_id, file_id, written_in)
@@ -446,20 +454,21 @@ CREATE UNIQUE INDEX file_versions_present_path_key ON file_versions (book_id, pa
 ALTER TABLE file_versions ENABLE ROW LEVEL SECURITY;
 CREATE POLICY add ON file_versions FOR INSERT TO pasaje_app
     WITH CHECK ((EXISTS (SELECT FROM writable_files w WHERE w.id = file_versions.file_id)));
--- The worker sees the present versions of files whose passages it sees.
+-- The worker reads the current version of each file that has a passage visible to the worker.
 CREATE POLICY indexed ON file_versions FOR SELECT TO pasaje_worker
     USING (until IS NULL
         AND (EXISTS (SELECT FROM passages p
                 WHERE p.file_id = file_versions.file_id)));
 CREATE POLICY read ON file_versions FOR SELECT TO pasaje_app
     USING ((book_id IN (SELECT books.id FROM books)));
--- A writer may end a present version, and can change no earlier one.
+-- A writer may end a file's current version by setting until. Earlier versions cannot be updated.
 CREATE POLICY supersede ON file_versions FOR UPDATE TO pasaje_app
     USING (until IS NULL
         AND (EXISTS (SELECT FROM writable_files w
                 WHERE w.id = file_versions.file_id)))
     WITH CHECK (until > since);
--- The worker sees paths in the team that it names, in books that have automatic synopses.
+-- The worker reads all versions in books that have automatic synopses turned on, within the team in
+-- the setting pasaje.team.
 CREATE POLICY work ON file_versions FOR SELECT TO pasaje_worker
     USING (team_id = (SELECT current_setting('pasaje.team', true))
         AND (book_id IN (SELECT auto_synopses.book_id FROM auto_synopses)));
@@ -470,8 +479,8 @@ GRANT SELECT ON TABLE file_versions TO pasaje_worker;
 CREATE CONSTRAINT TRIGGER audit AFTER UPDATE OF until ON file_versions DEFERRABLE INITIALLY DEFERRED
     FOR EACH ROW EXECUTE FUNCTION audit_file_deletion();
 
--- Logs a file's deletion. It runs when the transaction commits, because a version ends before its
--- successor is written.
+-- Logs a file's deletion. The trigger is deferred to the end of the transaction, because an edit
+-- also ends the current version, and only then inserts the next version.
 CREATE FUNCTION audit_file_deletion() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -485,8 +494,8 @@ END $$;
 REVOKE ALL ON FUNCTION audit_file_deletion() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_file_deletion() TO pasaje_app;
 
--- These are the present versions that this transaction has written, and has therefore passed a
--- policy for.
+-- These are the current file versions that this transaction inserted. A row here shows that the
+-- caller passed the insert policy, and so may change the file.
 CREATE VIEW versions_just_written WITH (security_invoker='true') AS
  SELECT team_id,
     book_id,
@@ -507,19 +516,22 @@ CREATE TABLE contents (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     file_id text NOT NULL COLLATE "C",
-    -- This is the commit that wrote the text. It is negated for a text that an import gave and a
-    -- merge then changed.
+    -- This is the number of the commit that wrote the text. If an imported text was changed by a
+    -- merge before it was committed, the text as imported is stored under the negated number.
     written_in integer NOT NULL,
-    -- This is UTF-8, or a zstd frame if the text is packed. A present version is never packed.
+    -- This is the text in UTF-8, or a zstd frame if the text is packed (compressed). The text of a
+    -- current version is never packed.
     text bytea NOT NULL,
     bytes integer GENERATED ALWAYS AS (octet_length(text)) STORED NOT NULL,
-    -- This is the size of a packed text when whole. It is null unless the text is packed.
+    -- This is a packed text's size after decompression. It is null if the text is not packed.
     unpacked_bytes integer,
-    -- This is the written_in of the text that is the frame's dictionary, if it has one.
+    -- If the text was compressed with another text of the file as its zstd dictionary, this is the
+    -- other text's written_in.
     against integer,
-    -- This is the SHA-256 of a packed text when whole.
+    -- This is the SHA-256 of a packed text after decompression.
     digest bytea,
-    -- This is the length of the longest chain of packed texts that ends here.
+    -- This is the length of the longest chain of packed texts that lead to this text through the
+    -- column against.
     depth integer DEFAULT 0 NOT NULL,
     importer_id text COLLATE "C",
     CONSTRAINT contents_pkey PRIMARY KEY (team_id, book_id, file_id, written_in),
@@ -533,16 +545,18 @@ CREATE INDEX contents_team_id_bytes_idx ON contents (team_id, bytes);
 ALTER TABLE contents ENABLE ROW LEVEL SECURITY;
 CREATE POLICY add ON contents FOR INSERT TO pasaje_app
     WITH CHECK ((EXISTS (SELECT FROM writable_files w WHERE w.id = contents.file_id)));
--- A text that an import gave, and that the book did not take whole, is for its importer alone.
+-- A row with a negative written_in holds an imported text as it was before merging. Only the user
+-- who imported the text can read the row.
 CREATE POLICY imported ON contents AS RESTRICTIVE TO pasaje_app
     USING (written_in > 0 OR importer_id = (SELECT caller_id()));
--- No caller selects a confidential or sealed text, not even an owner. The way to one is
--- read_confidential.
+-- Callers read the texts of files that they can see, except confidential or sealed texts. Even an
+-- owner must read those through read_confidential, which logs the read.
 CREATE POLICY read ON contents FOR SELECT TO pasaje_app
     USING ((EXISTS (SELECT FROM files
                 WHERE files.id = contents.file_id
                 AND NOT is_confidential(files.confidential, files.sealed_before, files.opened_text, contents.written_in))));
--- The worker reads a file's present text only while its passages are outdated.
+-- The worker can read a file's current text only while the file has a current passage that is
+-- marked outdated.
 CREATE POLICY reread ON contents FOR SELECT TO pasaje_worker
     USING ((EXISTS (SELECT FROM file_versions v JOIN passages p USING (file_id)
                 WHERE v.file_id = contents.file_id
@@ -554,7 +568,8 @@ CREATE POLICY reread ON contents FOR SELECT TO pasaje_worker
 GRANT SELECT, INSERT ON TABLE contents TO pasaje_app;
 GRANT SELECT (team_id, book_id, file_id, written_in, text) ON TABLE contents TO pasaje_worker;
 
--- Returns the wanted contents and those that they are packed against, under the caller's policies.
+-- Returns the requested contents, and all other contents that are needed to decompress them. It
+-- runs with the privileges of whoever calls it.
 CREATE FUNCTION content_chains(file_ids text[], commit_numbers integer[]) RETURNS SETOF contents
     LANGUAGE sql STABLE
     AS $$
@@ -574,7 +589,8 @@ CREATE FUNCTION content_chains(file_ids text[], commit_numbers integer[]) RETURN
     ) AS found
 $$;
 
--- Gives an admin or owner confidential or sealed contents, and logs each file as read.
+-- Returns the requested confidential or sealed contents to an admin or owner, and logs a read of
+-- each file.
 CREATE FUNCTION read_confidential(file_ids text[], commit_numbers integer[]) RETURNS SETOF contents
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -599,8 +615,9 @@ END $$;
 REVOKE ALL ON FUNCTION read_confidential(file_ids text[], commit_numbers integer[]) FROM PUBLIC;
 GRANT ALL ON FUNCTION read_confidential(file_ids text[], commit_numbers integer[]) TO pasaje_app;
 
--- Returns contents of files that this transaction has just written, so that they can be packed. The
--- user is shown nothing, so no read is logged.
+-- Returns contents of files that this transaction has just written, so that they can be compressed.
+-- Confidential contents require an admin or owner. No read is logged, because the text is not shown
+-- to the user.
 CREATE FUNCTION read_to_pack(file_ids text[], commit_numbers integer[]) RETURNS SETOF contents
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -621,8 +638,9 @@ END $$;
 REVOKE ALL ON FUNCTION read_to_pack(file_ids text[], commit_numbers integer[]) FROM PUBLIC;
 GRANT ALL ON FUNCTION read_to_pack(file_ids text[], commit_numbers integer[]) TO pasaje_app;
 
--- Makes a file's present text whole and packs one earlier text. The transaction must have just
--- written the file.
+-- Stores a file's current text uncompressed, and replaces the text whose written_in equals earlier
+-- with the compressed frame. leans says that the frame uses the current text as its dictionary.
+-- This transaction must have written the file's current version.
 CREATE FUNCTION repack(file text, present_text bytea, earlier integer, frame bytea, leans boolean) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -660,17 +678,19 @@ GRANT ALL ON FUNCTION repack(file text, present_text bytea, earlier integer, fra
 
 -- ==== fingerprints ===============================================================================
 
--- Each row holds the hashes by which a copy of a file's confidential text is recognised. No role
--- reads them, because they would give the text away.
+-- Each row holds the hashes that are used to detect copies of a file's confidential text. No
+-- application role can read the table, because the hashes could reveal the text.
 CREATE TABLE fingerprints (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     file_id text NOT NULL COLLATE "C",
-    -- These are the sorted hashes of each five words in a row of the confidential texts.
+    -- A shingle is the hash of five consecutive words. These are the shingles of the file's
+    -- confidential texts, sorted.
     shingles integer[] NOT NULL,
-    -- The last of those texts has this many shingles.
+    -- This counts the shingles in the latest confidential text. After the file stops being
+    -- confidential, it counts the shingles that remain.
     size integer NOT NULL,
-    -- These are the shingles of the text that the unmarking opened.
+    -- These are the shingles of the text that was current when the file was made non-confidential.
     opened integer[],
     CONSTRAINT fingerprints_pkey PRIMARY KEY (team_id, book_id, file_id),
     CONSTRAINT fingerprints_team_id_book_id_file_id_fkey FOREIGN KEY (team_id, book_id, file_id)
@@ -682,8 +702,8 @@ ALTER TABLE fingerprints ENABLE ROW LEVEL SECURITY;
 CREATE POLICY closed ON fingerprints
     USING (false);
 
--- Adds the shingles of a confidential text to a file's fingerprint, or takes away those of a text
--- that is opened.
+-- If are_secret is true, adds the given shingles to a file's fingerprint. Otherwise removes them,
+-- because their text is no longer confidential. The caller must be an admin or owner.
 CREATE FUNCTION update_fingerprint(book text, file text, given integer[], are_secret boolean) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -710,8 +730,9 @@ REVOKE ALL ON FUNCTION update_fingerprint(book text, file text, given integer[],
 GRANT ALL ON FUNCTION update_fingerprint(book text, file text, given integer[], are_secret boolean)
     TO pasaje_app;
 
--- Says which of some texts, counted from 1, are copies of a confidential file of the book. given
--- has their shingles end to end, and starts says where each text's begin.
+-- Checks several texts for copies of the book's confidential files, and returns the position of
+-- each text that is a copy, counting from 1. given is the shingles of all the texts, concatenated.
+-- starts is the index in given at which each text begins.
 CREATE FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest integer[], halves integer[]) RETURNS SETOF integer
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -749,8 +770,8 @@ REVOKE ALL ON FUNCTION confidential_copies(book text, given integer[], starts in
 GRANT ALL ON FUNCTION confidential_copies(book text, given integer[], starts integer[], fewest
     integer[], halves integer[]) TO pasaje_app;
 
--- Tells an admin or owner whether a text brings back words that were taken out of a file before it
--- was unmarked.
+-- Tells an admin or owner whether the text with the given shingles restores words that were removed
+-- from a file before that file was made non-confidential.
 CREATE FUNCTION has_sealed_words(book text, file text, given integer[]) RETURNS boolean
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -774,7 +795,8 @@ GRANT ALL ON FUNCTION has_sealed_words(book text, file text, given integer[]) TO
 
 -- ==== purges =====================================================================================
 
--- Each row tells every process to empty its cache of a book in which a file was erased.
+-- Each row records that purge_file erased a file, and tells every Pasaje process to drop what it
+-- has cached of that book.
 CREATE TABLE purges (
     book_id text NOT NULL COLLATE "C",
     number integer NOT NULL,
@@ -792,17 +814,18 @@ GRANT SELECT, DELETE ON TABLE purges TO pasaje_worker;
 
 -- ==== drafts =====================================================================================
 
--- Each row is a user's own uncommitted text, for a file or for a path that has none yet. It
--- outlives their membership.
+-- Each row is a user's private, uncommitted text for an existing file or a new file. The draft is
+-- kept if the user leaves the team.
 CREATE TABLE drafts (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     id text NOT NULL COLLATE "C",
     user_id text NOT NULL COLLATE "C",
-    -- It is null for a new file.
+    -- This is null if the draft is for a new file.
     file_id text COLLATE "C",
     saved_path text NOT NULL COLLATE "C",
-    -- A new file is to be confidential. An existing file has its own mark.
+    -- True if the draft is for a new file that will be confidential. For an existing file,
+    -- files.confidential applies instead.
     will_be_confidential boolean NOT NULL,
     -- The draft is based on this commit.
     base_number integer NOT NULL,
@@ -811,9 +834,10 @@ CREATE TABLE drafts (
     version integer DEFAULT 1 NOT NULL,
     new_path text,
     message text,
-    -- This access token saved it last.
+    -- This is the access token that last saved the draft.
     token_id text COLLATE "C",
-    -- It was begun with no base commit, on a file that another token had written last.
+    -- True if the draft was started without a base commit, on a file that a different access token
+    -- wrote last. Such a draft cannot be committed until it is saved with a base commit.
     is_blind boolean DEFAULT false NOT NULL,
     CONSTRAINT drafts_id_key UNIQUE (id),
     CONSTRAINT drafts_pkey PRIMARY KEY (team_id, book_id, id),
@@ -829,7 +853,9 @@ CREATE TABLE drafts (
 CREATE INDEX drafts_book_id_user_id_idx ON drafts (book_id, user_id);
 
 ALTER TABLE drafts ENABLE ROW LEVEL SECURITY;
--- Only its author sees a draft, and only while they may read its file or the file now at its path.
+-- Only a draft's author can reach the draft, and only while they may read its file. A draft for a
+-- new file is hidden if its path now holds a file that the author may not read, or if
+-- will_be_confidential is true and the author is not an admin or owner.
 CREATE POLICY own ON drafts AS RESTRICTIVE TO pasaje_app
     USING (user_id = (SELECT caller_id())
         AND (file_id IS NULL
@@ -853,7 +879,7 @@ GRANT SELECT, INSERT, DELETE, UPDATE ON TABLE drafts TO pasaje_app;
 
 -- ==== draft_counters =============================================================================
 
--- Each row has the last version number that any of a user's drafts in a book was given.
+-- Each row holds the latest version number given to any of one user's drafts in one book.
 CREATE TABLE draft_counters (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
@@ -875,25 +901,26 @@ GRANT SELECT, INSERT, UPDATE (version) ON TABLE draft_counters TO pasaje_app;
 
 -- ==== imported_files =============================================================================
 
--- Each row records what one import gave for one file. It is the base of the next import's merge.
+-- Each row records the text that one import supplied for one file. The next import uses that text
+-- as the common ancestor in its three-way merge.
 CREATE TABLE imported_files (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     file_id text NOT NULL COLLATE "C",
     id text NOT NULL COLLATE "C",
     user_id text NOT NULL COLLATE "C",
-    -- This is the same for every copy of one document.
+    -- This identifies the imported document, and is the same for every copy of the document.
     source_id text NOT NULL COLLATE "C",
     -- This is the name of the folder or zip that was imported, or empty.
     folder text NOT NULL,
-    -- The document would have this path as a single file.
+    -- This is the path that the document would have if it were not split into several files.
     source_path text NOT NULL,
     is_split boolean NOT NULL,
     path text NOT NULL,
     written_in integer NOT NULL,
-    -- The import lacked the file, which the user's earlier import had.
+    -- True if the file was in the user's earlier import but is missing from this import.
     is_lacking boolean NOT NULL,
-    -- It is 0 if the import changed nothing.
+    -- This is the number of the import's commit, or 0 if the import changed nothing.
     commit_number integer NOT NULL,
     CONSTRAINT imported_files_pkey PRIMARY KEY (team_id, book_id, file_id, id),
     CONSTRAINT imported_files_content_fkey FOREIGN KEY (team_id, book_id, file_id, written_in)
@@ -918,7 +945,7 @@ GRANT SELECT, INSERT, DELETE ON TABLE imported_files TO pasaje_app;
 
 -- ==== pages_read =================================================================================
 
--- Each row is a page of a long file that an assistant's token has been given.
+-- Each row records that an AI assistant's access token has read one page of a long file.
 CREATE TABLE pages_read (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",

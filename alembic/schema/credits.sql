@@ -22,9 +22,10 @@ CREATE TABLE ledger_entries (
     amount integer NOT NULL,
     balance_after integer NOT NULL,
     user_id text COLLATE "C",
-    -- It has no foreign key, because the entry outlives the book.
+    -- This column has no foreign key, because the entry outlives the book.
     book_id text COLLATE "C",
-    -- The credits that were granted expire then.
+    -- In a GRANT, this is when the credits expire, or null if they never do. In an EXPIRY, it is
+    -- when they expired.
     expires_at timestamp with time zone,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
     CONSTRAINT ledger_entries_sign_fits_kind CHECK (((amount <> 0) AND ((amount > 0) = (kind = 'GRANT'::entry_kind)))),
@@ -44,14 +45,16 @@ CREATE POLICY charge ON ledger_entries FOR INSERT TO pasaje_app
     WITH CHECK ((kind::text = ANY (ARRAY['SEARCH', 'ANSWER']))
         AND user_id = (SELECT caller_id())
         AND (team_id = ANY ((SELECT my_teams())::text[])));
--- An operator grants credits to any team, and sees the grants that they made.
+-- An operator grants credits to any team. This policy has no FOR clause, so operators can also read
+-- the grants that they made.
 CREATE POLICY operate ON ledger_entries TO pasaje_app
     USING (kind = 'GRANT'::entry_kind
         AND user_id = (SELECT caller_id())
         AND (SELECT caller_is_operator()));
 CREATE POLICY read ON ledger_entries FOR SELECT TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
--- The worker charges the team that it names for synopses, in books that have them turned on.
+-- The worker charges for synopses. It can charge only the team in the setting pasaje.team, and only
+-- for books that have automatic synopses turned on.
 CREATE POLICY work ON ledger_entries FOR INSERT TO pasaje_worker
     WITH CHECK (kind::text = 'SYNOPSIS'
         AND user_id IS NULL
@@ -70,7 +73,8 @@ CREATE TRIGGER post_entry BEFORE INSERT ON ledger_entries
 CREATE TRIGGER resume_auto_synopses AFTER INSERT ON ledger_entries
     FOR EACH ROW WHEN ((new.kind = 'GRANT'::entry_kind)) EXECUTE FUNCTION resume_auto_synopses();
 
--- Logs a grant of credits. The actor is the entry's user, so a monthly allowance has none.
+-- Logs a grant of credits. The event's actor is the entry's user_id, which is null for a grant from
+-- a monthly allowance.
 CREATE FUNCTION audit_grant() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -83,8 +87,8 @@ END $$;
 REVOKE ALL ON FUNCTION audit_grant() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_grant() TO pasaje_app;
 
--- Spends expiring credits on a synopsis. Triggers fire in order of name, so this comes before
--- post_entry.
+-- Deducts a synopsis's price from the team's expiring credits. Triggers fire in order of name, so
+-- this runs before post_entry updates the balance.
 CREATE FUNCTION pay_for_synopsis() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -97,8 +101,8 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION pay_for_synopsis() FROM PUBLIC;
 
--- Checks a new ledger entry, numbers it and moves the team's balance. The balance moves nowhere
--- else.
+-- Checks a new ledger entry, numbers it and updates the team's balance. Nothing else changes the
+-- balance.
 CREATE FUNCTION post_entry() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -133,7 +137,7 @@ END $$;
 REVOKE ALL ON FUNCTION post_entry() FROM PUBLIC;
 GRANT ALL ON FUNCTION post_entry() TO pasaje_app;
 
--- Makes a team's waiting synopses due at once when it is granted credits.
+-- When a team is granted credits, makes its pending work on automatic synopses due at once.
 CREATE FUNCTION resume_auto_synopses() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -145,7 +149,9 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION resume_auto_synopses() FROM PUBLIC;
 
--- Returns the name of the rule that charging the caller this price would break, or null.
+-- Checks whether the caller can be charged this price. Returns null if so, and otherwise a
+-- constraint name that says why not: they are not a member, the balance is too low, or their weekly
+-- cap would be exceeded. It runs post_expiries before reading the balance.
 CREATE FUNCTION obstacle_to_charge(team text, price integer) RETURNS text
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -192,8 +198,8 @@ GRANT ALL ON FUNCTION spent_this_week(team text, member text) TO pasaje_app;
 
 -- ==== expiring_credits ===========================================================================
 
--- Each row is the part of a team's balance that expires at one moment. The ledger's triggers keep
--- it.
+-- Each row is the part of a team's balance that expires at one time. The triggers on ledger_entries
+-- and post_lapsed_credits maintain this table.
 CREATE TABLE expiring_credits (
     team_id text NOT NULL COLLATE "C",
     expires_at timestamp with time zone NOT NULL,
@@ -209,7 +215,7 @@ CREATE POLICY read ON expiring_credits FOR SELECT TO pasaje_app
 
 GRANT SELECT ON TABLE expiring_credits TO pasaje_app;
 
--- Takes a price from a team's expiring credits, the soonest first.
+-- Deducts price from a team's expiring credits, starting with the credits that expire soonest.
 CREATE FUNCTION spend_expiring_credits(team text, price integer) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -253,8 +259,9 @@ BEGIN
     END IF;
 END $$;
 
--- Posts a team's expired credits, and then grants what its monthly allowance owes. It runs before a
--- balance is read or spent, so neither needs a timer.
+-- Writes ledger entries for a team's expired credits, and then grants any credits that its monthly
+-- allowance owes. It runs before a balance is read or spent, so expiry and allowances need no
+-- scheduled job.
 CREATE FUNCTION post_expiries(team text) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'public', 'pg_temp'
@@ -282,8 +289,8 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION post_expiries(team text) FROM PUBLIC;
 
--- Runs post_expiries for those of these teams that have something due. It takes them in order, so
--- that two callers cannot deadlock.
+-- Runs post_expiries for each team in team_ids that has expired credits or is owed an allowance. It
+-- goes in order of id, so that two callers cannot deadlock.
 CREATE FUNCTION settle_credits(team_ids text[]) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -301,11 +308,12 @@ GRANT ALL ON FUNCTION settle_credits(team_ids text[]) TO pasaje_app;
 
 -- ==== allowances =================================================================================
 
--- Each row gives a team credits for every calendar month, UTC. They expire when the month ends.
+-- Each row gives a team a number of credits every calendar month, UTC. Each month's credits expire
+-- when that month ends.
 CREATE TABLE allowances (
     team_id text NOT NULL COLLATE "C",
     credits integer NOT NULL,
-    -- This many have been granted for the month that closes at ends_at.
+    -- This is how many credits have been granted for the month that ends at ends_at.
     granted integer DEFAULT 0 NOT NULL,
     ends_at timestamp with time zone DEFAULT now() NOT NULL,
     CONSTRAINT allowances_pkey PRIMARY KEY (team_id),
@@ -314,7 +322,8 @@ CREATE TABLE allowances (
 );
 
 ALTER TABLE allowances ENABLE ROW LEVEL SECURITY;
--- An operator sets any team's allowance.
+-- An operator sets any team's allowance. This policy has no FOR clause, so an operator can also
+-- read every allowance.
 CREATE POLICY operate ON allowances TO pasaje_app
     USING ((SELECT caller_is_operator()));
 CREATE POLICY read ON allowances FOR SELECT TO pasaje_app
@@ -331,7 +340,7 @@ CREATE VIEW allowances_due WITH (security_invoker='true') AS
 -- ==== idempotency_keys ===========================================================================
 
 -- Each row ties a user's request to its ledger entry for 24 hours, so that repeating the request
--- does not post another.
+-- does not create a second entry.
 CREATE TABLE idempotency_keys (
     team_id text NOT NULL COLLATE "C",
     user_id text NOT NULL COLLATE "C",
@@ -339,7 +348,8 @@ CREATE TABLE idempotency_keys (
     arguments_hash bytea NOT NULL,
     entry_id text NOT NULL COLLATE "C",
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    -- A search has been given this many hits. Asking it for more is free.
+    -- This is how many hits the search has asked for so far. Repeating the search to get more hits
+    -- is free.
     hits integer,
     CONSTRAINT idempotency_keys_pkey PRIMARY KEY (team_id, user_id, key),
     CONSTRAINT idempotency_keys_team_id_fkey FOREIGN KEY (team_id)
@@ -362,8 +372,9 @@ GRANT SELECT, INSERT, UPDATE (arguments_hash, entry_id, created_at, hits) ON TAB
     TO pasaje_app;
 GRANT DELETE, SELECT (created_at) ON TABLE idempotency_keys TO pasaje_worker;
 
--- Remembers a search that came without a key, and says whether it is new. The same search asked for
--- more hits is not.
+-- Records a search that was sent without an idempotency key, and says whether to charge for it as a
+-- new search. Returns false only if the caller made the same search in the last 24 hours and now
+-- asks for more hits.
 CREATE FUNCTION is_new_search(team text, name text, wanted integer, entry text) RETURNS boolean
     LANGUAGE plpgsql
     SET search_path TO 'public', 'pg_temp'

@@ -6,12 +6,13 @@ CREATE EXTENSION IF NOT EXISTS vector WITH SCHEMA public;
 
 -- ==== embedding_models ===========================================================================
 
--- Each row is an embedding model that has been used. The one adopted last is current.
+-- Each row is an embedding model that has been used. The current model is the one with the latest
+-- adopted_at.
 CREATE TABLE embedding_models (
     id integer NOT NULL,
     name text NOT NULL,
-    -- This is the model's vector for a fixed text, which shows whether a name still means the same
-    -- model.
+    -- This is the model's vector for a fixed text. Embedding that text again shows whether the
+    -- model behind the name has changed.
     probe halfvec NOT NULL,
     adopted_at timestamp with time zone NOT NULL,
     CONSTRAINT embedding_models_pkey PRIMARY KEY (id)
@@ -32,29 +33,32 @@ GRANT SELECT, INSERT, UPDATE (adopted_at) ON TABLE embedding_models TO pasaje_wo
 
 -- ==== book_indexes ===============================================================================
 
--- Each row holds the state of a book's index, and no text. Whoever changes a book or its index
--- locks this row first.
+-- Each row holds the state of a book's search index, and none of the book's text. A transaction
+-- that changes a book or its index locks this row first.
 CREATE TABLE book_indexes (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     paragraphs integer DEFAULT 0 NOT NULL,
-    -- The book is to be embedded.
+    -- True if the book should be embedded. While it is false, embedding is deferred.
     wanted boolean NOT NULL,
-    -- All its present paragraphs have been embedded at some time.
+    -- True if, at some time, all the paragraphs that the book then had were embedded.
     was_complete boolean DEFAULT false NOT NULL,
-    -- This numbers the book's indexing jobs, and is part of a job's key.
+    -- This numbers the book's indexing jobs, and is part of each job's dedupe_key in pgqueuer.
     turn integer DEFAULT 0 NOT NULL,
-    -- This counts the times that passages were deleted, which makes cached copies invalid.
+    -- This counts the times that passages were deleted. A change invalidates cached copies of the
+    -- index.
     erasures integer DEFAULT 0 NOT NULL,
-    -- Nothing was left to embed for this model after the last commit or job. Otherwise it is 0.
+    -- If the last commit or indexing job left nothing to embed, this is the embedding model's id.
+    -- Otherwise it is 0.
     covered_by integer DEFAULT 0 NOT NULL,
-    -- The book's pieces had reached this revision then.
+    -- This is the book's latest pieces.revision, as of the last update of covered_by.
     revision bigint DEFAULT 0 NOT NULL,
-    -- The model refused this many paragraphs.
+    -- This is the number of paragraphs that the embedding model refused.
     refused integer DEFAULT 0 NOT NULL,
-    -- This says why the job keeps failing, as a reason and its values in JSON.
+    -- This says why the indexing job keeps failing, as JSON with a reason code and the values for
+    -- its message.
     failure text,
-    -- This grows whenever passages may have moved.
+    -- This counter grows whenever passages may have been added, removed or moved.
     arrangement integer DEFAULT 0 NOT NULL,
     CONSTRAINT book_indexes_book_id_key UNIQUE (book_id),
     CONSTRAINT book_indexes_pkey PRIMARY KEY (team_id, book_id),
@@ -63,7 +67,8 @@ CREATE TABLE book_indexes (
 );
 
 ALTER TABLE book_indexes ENABLE ROW LEVEL SECURITY;
--- Whoever sees a book may update this row, because any reader's search can start the indexing.
+-- Whoever sees a book may update this row, because any reader's search can start the indexing. This
+-- policy has no FOR clause, so it also lets them read and insert the row.
 CREATE POLICY keep ON book_indexes TO pasaje_app
     USING ((book_id IN (SELECT books.id FROM books)));
 CREATE POLICY work ON book_indexes TO pasaje_worker
@@ -77,7 +82,8 @@ GRANT SELECT, UPDATE (was_complete, turn, erasures, covered_by, revision, refuse
 CREATE TRIGGER drop_snapshots AFTER UPDATE OF erasures ON book_indexes
     FOR EACH ROW WHEN ((new.erasures <> old.erasures)) EXECUTE FUNCTION drop_snapshots();
 
--- Deletes a book's snapshot when passages are deleted, because it holds their words and vectors.
+-- Deletes a book's row in index_snapshots when passages are deleted, because the snapshot holds the
+-- words and vectors of those passages.
 CREATE FUNCTION drop_snapshots() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -90,39 +96,39 @@ REVOKE ALL ON FUNCTION drop_snapshots() FROM PUBLIC;
 
 -- ==== passages ===================================================================================
 
--- Each row is a paragraph, for as long as its text stays in its file. A synopsis is indexed as a
--- passage too.
+-- Each row is an indexed paragraph. One row covers all the commits in which the paragraph's text
+-- stays in its file. A synopsis is indexed as a passage too.
 CREATE TABLE passages (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     id bigint NOT NULL,
     file_id text NOT NULL COLLATE "C",
-    -- It is always false. With the foreign key to files, that makes a passage of a confidential
-    -- file impossible.
+    -- This is always false. The foreign key to files includes this column, so a confidential file
+    -- cannot have passages.
     confidential boolean DEFAULT false NOT NULL,
     since integer NOT NULL,
     -- This is the first commit without the paragraph. It is null for a present paragraph, and 0 for
     -- a synopsis.
     until integer,
-    -- This is the last place that the paragraph had in its file.
+    -- This is the paragraph's latest position in its file.
     number integer NOT NULL,
-    -- The headings above it are one to a line, the outermost first.
+    -- These are the headings above the paragraph, one per line, outermost first.
     headings text,
-    -- This says where the text stands in a structured file.
+    -- In a structured file, this is the JSON pointer of the value that holds the text.
     pointer text,
     text text NOT NULL,
     words integer NOT NULL,
     characters integer NOT NULL,
-    -- This is what is embedded and ranked, where that differs from text.
+    -- This is the text to embed and rank, or null if that is the same as the column text.
     prose text,
     synopsis_id text COLLATE "C",
     kind text DEFAULT 'TEXT'::text NOT NULL,
     opens_section boolean DEFAULT false NOT NULL,
     -- This is the text that introduces the paragraph.
     lead_in text,
-    -- This has its elements in JSON, unless it is one paragraph of plain text.
+    -- These are the passage's markup elements as JSON, or null for one paragraph of plain text.
     markup text,
-    -- An earlier release read the file, and it is to be read again.
+    -- True if an earlier release of Pasaje parsed the file, so that the file must be parsed again.
     outdated boolean DEFAULT false NOT NULL,
     CONSTRAINT passages_are_not_confidential CHECK ((NOT confidential)),
     CONSTRAINT passages_pkey PRIMARY KEY (team_id, book_id, id),
@@ -151,13 +157,14 @@ CREATE POLICY change ON passages FOR UPDATE TO pasaje_app
 CREATE POLICY only_outdated ON passages AS RESTRICTIVE FOR UPDATE TO pasaje_worker
     USING (outdated)
     WITH CHECK (true);
--- The worker adds only synopses, so a job cannot bring back the text of a file that has been
--- marked.
+-- The worker inserts passages only for synopses, so a job cannot put back the paragraphs of a file
+-- that has since been made confidential.
 CREATE POLICY only_synopses ON passages AS RESTRICTIVE FOR INSERT TO pasaje_worker
     WITH CHECK (synopsis_id IS NOT NULL AND until = 0);
 CREATE POLICY read ON passages FOR SELECT TO pasaje_app
     USING ((book_id IN (SELECT books.id FROM books)));
--- The worker sees the passages of the one team that it names in pasaje.team.
+-- The worker reads, inserts and updates passages only in the team whose id is in the setting
+-- pasaje.team. The policies only_outdated and only_synopses further limit its writes.
 CREATE POLICY work ON passages TO pasaje_worker
     USING (team_id = (SELECT current_setting('pasaje.team', true)));
 
@@ -168,29 +175,29 @@ GRANT SELECT, INSERT, UPDATE (number, headings, pointer, prose, kind, opens_sect
 
 -- ==== pieces =====================================================================================
 
--- Each row is a chunk of a passage's prose with its vector. It has its own copy of the vector,
--- which is thus hidden and deleted with the text.
+-- Each row is a chunk of a passage's prose, with its vector. Each chunk stores its own copy of the
+-- vector, so that the vector is hidden and deleted along with the text.
 CREATE TABLE pieces (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",
     passage_id bigint NOT NULL,
     start integer NOT NULL,
     stop integer NOT NULL,
-    -- Its passage is a paragraph of the last commit.
+    -- True if the chunk's passage is a paragraph in the latest commit.
     present boolean DEFAULT true NOT NULL,
     -- This is a hash of the team and the text. Chunks with the same digest reuse one embedding.
     digest bytea NOT NULL,
-    -- It is 0 until the chunk is embedded, and negative while the vector is a stand-in made from
-    -- nearly the same words.
+    -- This is the embedding model's id. It is 0 until the chunk is embedded, and negative while the
+    -- chunk has a temporary vector made from nearly the same words.
     model_id integer DEFAULT 0 NOT NULL,
-    -- It is null until the chunk is embedded, or if the model refused it.
+    -- This is null until the chunk is embedded, and stays null if the model refuses the chunk.
     embedding halfvec,
     earlier_model_id integer,
-    -- The previous model's vector is kept until the book is done with the new one, so going back
-    -- costs nothing.
+    -- This is the previous model's vector. It is kept until the whole book is embedded with the new
+    -- model, so that switching back before then needs no new embedding.
     earlier_embedding halfvec,
-    -- Each update takes the next value of piece_revisions, so a cache can load only what has
-    -- changed.
+    -- The application sets this from the sequence piece_revisions when it updates the row, so that
+    -- a cache can load just the rows that have changed.
     revision bigint DEFAULT 0 NOT NULL,
     CONSTRAINT pieces_pkey PRIMARY KEY (team_id, book_id, passage_id, start, stop),
     CONSTRAINT pieces_team_id_book_id_passage_id_fkey FOREIGN KEY (team_id, book_id, passage_id)
@@ -228,7 +235,8 @@ CREATE POLICY read ON pieces FOR SELECT TO pasaje_app
     USING ((book_id IN (SELECT books.id FROM books)));
 CREATE POLICY remove ON pieces FOR DELETE TO pasaje_app
     USING ((book_id IN (SELECT writable_books.id FROM writable_books)));
--- The worker sees the chunks of the one team that it names in pasaje.team.
+-- The worker reads and writes chunks only in the team whose id is in the setting pasaje.team.
+-- Restrictive policies further limit its inserts and deletes.
 CREATE POLICY work ON pieces TO pasaje_worker
     USING (team_id = (SELECT current_setting('pasaje.team', true)));
 
@@ -243,8 +251,9 @@ GRANT USAGE ON SEQUENCE piece_revisions TO pasaje_worker;
 
 -- ==== index_snapshots ============================================================================
 
--- Each row is a book's index as a search holds it in memory, so that it loads in one read.
--- model_id, erasures, arrangement and revision say which state it shows.
+-- Each row is a stored copy of the in-memory arrays that a search uses for one book, so that they
+-- load in one read. model_id, erasures, arrangement and revision identify the state of the index
+-- that was copied.
 CREATE TABLE index_snapshots (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",

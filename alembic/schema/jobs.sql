@@ -13,8 +13,8 @@ CREATE TYPE pgqueuer_status AS ENUM (
 
 -- ==== pgqueuer ===================================================================================
 
--- This is the queue of background jobs. The PgQueuer library defines it, and the other tables named
--- after it.
+-- This is the queue of background jobs. The PgQueuer library defines this table and the other
+-- tables whose names start with pgqueuer.
 CREATE TABLE pgqueuer (
     id bigint NOT NULL,
     priority integer NOT NULL,
@@ -46,8 +46,8 @@ CREATE UNIQUE INDEX pgqueuer_unique_dedupe_key ON pgqueuer (dedupe_key) WHERE ((
 CREATE INDEX pgqueuer_updated_id_id1_idx ON pgqueuer (updated, id DESC) INCLUDE (id) WHERE (status = 'picked'::pgqueuer_status);
 
 ALTER TABLE pgqueuer ENABLE ROW LEVEL SECURITY;
--- A caller sees and adds the jobs of books that they see. Such a job's dedupe_key starts with its
--- book's id.
+-- A caller adds jobs for the books that they can see. This policy has no FOR clause, so they can
+-- also read those jobs. A job's book is the id at the start of its dedupe_key.
 CREATE POLICY enqueue ON pgqueuer TO pasaje_app
     USING ((EXISTS (SELECT FROM books
                 WHERE books.id = split_part(pgqueuer.dedupe_key, ' ', 1))));
@@ -106,7 +106,8 @@ BEGIN
 END;
 $$;
 
--- Queues a mail. The job holds no secret, because the worker makes that as it sends.
+-- Queues a job that sends a mail. The job holds no secret, because the worker generates any secret
+-- when it sends the mail.
 CREATE FUNCTION queue_mail(kind text, about text, language text, urgency integer) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -123,7 +124,9 @@ GRANT ALL ON FUNCTION queue_mail(kind text, about text, language text, urgency i
 GRANT ALL ON FUNCTION queue_mail(kind text, about text, language text, urgency integer) TO
     pasaje_app;
 
--- Queues a mail to a team's admins and owners, once each time that its balance falls low.
+-- Queues a warning mail to the admins and owners of each team whose balance has fallen below
+-- warn_below. A team is not warned again until its balance has recovered and fallen again. Teams
+-- with no ledger entries are skipped.
 CREATE FUNCTION queue_warnings() RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -142,8 +145,8 @@ $$;
 REVOKE ALL ON FUNCTION queue_warnings() FROM PUBLIC;
 GRANT ALL ON FUNCTION queue_warnings() TO pasaje_sign_in;
 
--- Returns what a mail about low credits says, if the balance is still low and the user is still an
--- admin or owner.
+-- Returns the email address, team name and balance for a warning mail about low credits. Returns no
+-- row if the balance is no longer low, or the user is no longer an admin or owner.
 CREATE FUNCTION describe_warning(team text, admin text) RETURNS TABLE(email text, team_name text, balance integer)
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -213,7 +216,7 @@ GRANT SELECT, INSERT, DELETE, UPDATE ON TABLE pgqueuer_statistics TO pasaje_work
 
 -- ==== pgqueuer_schedules =========================================================================
 
--- PgQueuer keeps recurring jobs here. Pasaje does not use it.
+-- PgQueuer keeps recurring jobs here. Pasaje does not use this table.
 CREATE TABLE pgqueuer_schedules (
     id bigint NOT NULL,
     expression text NOT NULL,
@@ -238,7 +241,8 @@ CREATE POLICY closed ON pgqueuer_schedules
 
 -- ==== alembic_version ============================================================================
 
--- This holds the number of the last migration, which is the format of the stored data.
+-- This holds the number of the last migration that was applied, which is also the version of the
+-- stored data's format.
 CREATE TABLE alembic_version (
     version_num character varying(32) NOT NULL,
     CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)

@@ -3,8 +3,8 @@
 
 -- ==== question_keeping ===========================================================================
 
--- A team has a row while it keeps the questions put to its knowledge books. Deleting the row erases
--- all that was kept.
+-- A team has a row here while it stores the questions asked of its KNOWLEDGE books. Deleting the
+-- row deletes the team's rows in questions and found_files.
 CREATE TABLE question_keeping (
     team_id text NOT NULL COLLATE "C",
     days integer NOT NULL,
@@ -19,7 +19,7 @@ CREATE POLICY decide ON question_keeping TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('OWNER'))::text[]));
 CREATE POLICY read ON question_keeping FOR SELECT TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams())::text[]));
--- The worker reads each team's period in order to delete what is older.
+-- The worker reads each team's retention period, in order to delete older questions.
 CREATE POLICY sweep ON question_keeping FOR SELECT TO pasaje_worker
     USING (true);
 
@@ -84,10 +84,11 @@ CREATE TABLE questions (
     is_unanswered boolean DEFAULT false NOT NULL,
     times integer DEFAULT 1 NOT NULL,
     day date NOT NULL,
-    -- This is the verdict of that day's last answer.
+    -- This says how well the books covered the question, according to that day's last answer to it.
     verdict verdict,
     is_dismissed boolean DEFAULT false NOT NULL,
-    -- This was the best hit. It has no foreign key, because the question outlives the passage.
+    -- This is the passage that was the top search hit. It has no foreign key, because the question
+    -- outlives the passage.
     passage_id bigint,
     score real,
     CONSTRAINT questions_pkey PRIMARY KEY (team_id, id),
@@ -98,7 +99,7 @@ CREATE TABLE questions (
 );
 
 ALTER TABLE questions ENABLE ROW LEVEL SECURITY;
--- Admins and owners update questions, in the columns that are granted.
+-- Admins and owners update their team's questions. The grant limits which columns they can change.
 CREATE POLICY judge ON questions FOR UPDATE TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 CREATE POLICY read ON questions FOR SELECT TO pasaje_app
@@ -113,8 +114,8 @@ GRANT SELECT, UPDATE (book_id, is_unanswered, verdict, is_dismissed, passage_id,
     questions TO pasaje_app;
 GRANT DELETE ON TABLE questions TO pasaje_worker;
 
--- Records a question, its best hit and the files that it found, if the caller's team keeps
--- questions.
+-- Records a question, its top search hit and the files that the search found. It does nothing
+-- unless the book's team keeps questions and is in my_teams().
 CREATE FUNCTION keep_question(question text, book text, wording text, model integer, vector bytea, judged verdict, best_passage bigint, best_score real, file_ids text[]) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -162,7 +163,7 @@ GRANT ALL ON FUNCTION mark_unanswered(question text) TO pasaje_app;
 
 -- ==== found_files ================================================================================
 
--- Each row has the last day on which a kept question found a file.
+-- Each row holds the last day on which the search for a kept question found a file.
 CREATE TABLE found_files (
     team_id text NOT NULL COLLATE "C",
     book_id text NOT NULL COLLATE "C",

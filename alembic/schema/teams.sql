@@ -7,20 +7,20 @@
 CREATE TABLE teams (
     id text NOT NULL COLLATE "C",
     name text NOT NULL,
-    -- This is the sum of the ledger. Only the ledger's trigger changes it.
+    -- This is the sum of the team's ledger entries. Only the trigger post_entry changes it.
     credit_balance integer DEFAULT 0 NOT NULL,
     -- This is the number of the last ledger entry.
     ledger_length bigint DEFAULT 0 NOT NULL,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    -- Only tokens that are vouched for reach the team.
+    -- If true, only tokens that are vouched for can reach the team. See access_tokens.is_vouched.
     requires_sso boolean DEFAULT false NOT NULL,
-    -- People whom the identity provider places in this domain join as editors.
+    -- Users for whom the identity provider reports this domain join the team with the EDITOR role.
     domain text,
     -- Admins and owners are mailed when the balance falls below this.
     warn_below integer DEFAULT 20 NOT NULL,
-    -- The warning has been queued since the balance last fell low.
+    -- True if a warning mail has been queued since the balance last fell below warn_below.
     was_warned boolean DEFAULT false NOT NULL,
-    -- The team lets its text be sent to the chat model for answers.
+    -- True if the team allows its text to be sent to the chat model to answer questions.
     answers_enabled boolean DEFAULT false NOT NULL,
     CONSTRAINT teams_balance_is_not_negative CHECK ((credit_balance >= 0)),
     CONSTRAINT teams_pkey PRIMARY KEY (id)
@@ -33,7 +33,7 @@ CREATE POLICY read ON teams FOR SELECT TO pasaje_app
     USING (id = ANY ((SELECT my_teams())::text[]));
 CREATE POLICY remove ON teams FOR DELETE TO pasaje_app
     USING (id = ANY ((SELECT my_teams('OWNER'))::text[]));
--- Admins and owners change the team's name and settings, in the columns that are granted.
+-- Admins and owners update the team. The grant limits them to name, warn_below and answers_enabled.
 CREATE POLICY rename ON teams FOR UPDATE TO pasaje_app
     USING (id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 
@@ -81,7 +81,8 @@ $$;
 REVOKE ALL ON FUNCTION create_team(team text, team_name text) FROM PUBLIC;
 GRANT ALL ON FUNCTION create_team(team text, team_name text) TO pasaje_app;
 
--- Lets an owner require single sign-on and admit a domain. A new domain must be the owner's own.
+-- Lets an owner set the team's requires_sso and domain. A new domain must be the one that the
+-- identity provider reported for that owner.
 CREATE FUNCTION set_single_sign_on(team text, required boolean, admitted text) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -112,8 +113,8 @@ $$;
 REVOKE ALL ON FUNCTION teams_awaiting_sso() FROM PUBLIC;
 GRANT ALL ON FUNCTION teams_awaiting_sso() TO pasaje_app;
 
--- Returns how many bytes of text one of the caller's teams stores, with its history and what the
--- caller cannot see.
+-- Returns how many bytes of text a team stores, including history and text that is hidden from the
+-- caller. Returns 0 unless the team is in my_teams().
 CREATE FUNCTION stored_bytes(team text) RETURNS bigint
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -135,8 +136,8 @@ GRANT ALL ON FUNCTION stored_bytes(team text) TO pasaje_app;
 
 -- ==== memberships ================================================================================
 
--- Each row gives a user a role in a team. Each role can do all that the ones before it in team_role
--- can.
+-- Each row gives a user a role in a team. The roles rise from EDITOR through WRITER and ADMIN to
+-- OWNER, and each includes the rights of the lower roles.
 CREATE TABLE memberships (
     team_id text NOT NULL COLLATE "C",
     user_id text NOT NULL COLLATE "C",
@@ -158,7 +159,8 @@ CREATE POLICY change ON memberships FOR UPDATE TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams('ADMIN'))::text[]));
 CREATE POLICY read ON memberships FOR SELECT TO pasaje_app
     USING (team_id = ANY ((SELECT my_teams())::text[]));
--- Anyone with full access may leave. Removing another member takes the right to appoint their role.
+-- A member whose token has full access may leave. Admins and owners may remove other members, but
+-- only an owner may remove an owner.
 CREATE POLICY remove ON memberships FOR DELETE TO pasaje_app
     USING (user_id = (SELECT caller_with_full_access()) OR can_appoint(team_id, role));
 
@@ -197,8 +199,9 @@ END $$;
 REVOKE ALL ON FUNCTION audit_membership() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_membership() TO pasaje_app;
 
--- Deletes invitations to a member who is removed or changes role, and those of theirs that they
--- could no longer make. Otherwise an invitation could undo the change.
+-- When a member is removed or changes role, deletes the team's invitations to that member's
+-- address. It also deletes the invitations that the member made and that their new role could not
+-- make. Otherwise an old invitation could undo the change.
 CREATE FUNCTION drop_stale_invitations() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -213,7 +216,8 @@ END $$;
 REVOKE ALL ON FUNCTION drop_stale_invitations() FROM PUBLIC;
 GRANT ALL ON FUNCTION drop_stale_invitations() TO pasaje_app;
 
--- Lets only an owner set an owner's cap or their own.
+-- Stops an admin from changing their own weekly_cap or an owner's. An owner may change anyone's
+-- cap.
 CREATE FUNCTION guard_cap() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO 'public', 'pg_temp'
@@ -228,7 +232,8 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION guard_cap() FROM PUBLIC;
 
--- Lets only an owner make or demote an owner. A policy cannot compare the old role with the new.
+-- Lets only an owner promote a member to owner or demote an owner. This is a trigger because a
+-- policy cannot compare the old role with the new role.
 CREATE FUNCTION guard_owners() RETURNS trigger
     LANGUAGE plpgsql
     AS $$
@@ -271,11 +276,12 @@ REVOKE ALL ON FUNCTION record_departure() FROM PUBLIC;
 
 -- ==== departures =================================================================================
 
--- Each row is someone who left a team or was removed, and whom their domain therefore does not
--- admit again.
+-- Each row records someone who left a team or was removed, so that join_by_domain does not add them
+-- to the team again.
 CREATE TABLE departures (
     team_id text NOT NULL COLLATE "C",
-    -- A hash of the address is kept, because it must outlive the account.
+    -- This is a hash of the team's id and the email address. The address itself is not stored,
+    -- because the row outlives the account.
     address_hash text NOT NULL,
     CONSTRAINT departures_pkey PRIMARY KEY (team_id, address_hash),
     CONSTRAINT departures_team_id_fkey FOREIGN KEY (team_id)
@@ -294,8 +300,9 @@ CREATE FUNCTION address_hash(team text, address text) RETURNS text
     RETURN encode(sha256(convert_to((team || address), 'UTF8'::name)), 'hex'::text);
 REVOKE ALL ON FUNCTION address_hash(team text, address text) FROM PUBLIC;
 
--- Makes the caller an editor in the teams that admit their domain, until they are in most_teams. It
--- skips teams that they have left or are invited to.
+-- Adds the caller, with the EDITOR role, to the teams whose domain equals caller_domain(). It stops
+-- when the caller belongs to most_teams teams. It skips teams that the caller has left, was removed
+-- from, or has an unexpired invitation to.
 CREATE FUNCTION join_by_domain(most_teams integer) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -336,11 +343,11 @@ CREATE TABLE invitations (
     secret_hash bytea NOT NULL,
     invited_by text NOT NULL COLLATE "C",
     expires_at timestamp with time zone NOT NULL,
-    -- This is the hash of a second secret that only the addressee is sent, so using it proves the
-    -- address.
+    -- This is the hash of a second secret, which is sent only by mail. Whoever uses that secret
+    -- proves that they own the invited address.
     mailed_hash bytea,
     mail_status mail_status,
-    -- This is the mail server's final refusal.
+    -- This is the mail server's reason for finally refusing the invitation mail.
     mail_failure text,
     CONSTRAINT invitations_id_key UNIQUE (id),
     CONSTRAINT invitations_mailed_hash_key UNIQUE (mailed_hash),
@@ -355,7 +362,8 @@ CREATE TABLE invitations (
 ALTER TABLE invitations ENABLE ROW LEVEL SECURITY;
 CREATE POLICY invite ON invitations FOR INSERT TO pasaje_app
     WITH CHECK (invited_by = (SELECT caller_id()) AND can_appoint(team_id, role));
--- The sign-in role records the mailed secret and how the sending went.
+-- The sign-in role records the hash of the mailed secret and the delivery status, on unexpired
+-- invitations.
 CREATE POLICY mail ON invitations FOR UPDATE TO pasaje_sign_in
     USING (expires_at > now());
 CREATE POLICY read ON invitations FOR SELECT TO pasaje_app
@@ -393,7 +401,9 @@ END $$;
 REVOKE ALL ON FUNCTION audit_invitation() FROM PUBLIC;
 GRANT ALL ON FUNCTION audit_invitation() TO pasaje_app;
 
--- Uses up an invitation to the caller's address. Returns the team that they joined, or null.
+-- Adds the caller to a team and deletes the invitation whose secret has this hash. The invitation
+-- must be unexpired and addressed to the caller. Returns the team's id, or null if there is no such
+-- invitation.
 CREATE FUNCTION accept_invitation(hash bytea) RETURNS text
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -412,7 +422,7 @@ $$;
 REVOKE ALL ON FUNCTION accept_invitation(hash bytea) FROM PUBLIC;
 GRANT ALL ON FUNCTION accept_invitation(hash bytea) TO pasaje_app;
 
--- Returns what the holder of an unexpired invitation's secret is told about it.
+-- Returns the details to show for the unexpired invitation whose secret has this hash.
 CREATE FUNCTION describe_invitation(hash bytea) RETURNS TABLE(email text, team text, role team_role, inviter text, requires_sso boolean)
     LANGUAGE sql STABLE SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -425,8 +435,8 @@ $$;
 REVOKE ALL ON FUNCTION describe_invitation(hash bytea) FROM PUBLIC;
 GRANT ALL ON FUNCTION describe_invitation(hash bytea) TO pasaje_sign_in;
 
--- Queues an invitation's mail again, unless it was sent. A mail that still waits keeps its job, so
--- that it arrives once.
+-- Queues an invitation's mail again, unless the mail was already sent. If a job for the mail is
+-- still waiting, that job is made due now instead, so that the mail is not sent twice.
 CREATE FUNCTION resend_invitation(invitation_id text, language text) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
@@ -537,7 +547,8 @@ CREATE TABLE audit_events (
     subject text COLLATE "C",
     detail text,
     created_at timestamp with time zone DEFAULT now() NOT NULL,
-    -- This keeps the name of a subject that may be gone: a token, or a deleted book or its file.
+    -- This preserves the subject's name for when the subject no longer exists. It is set for
+    -- tokens, and for a deleted book and its files.
     subject_name text,
     CONSTRAINT audit_events_pkey PRIMARY KEY (team_id, id),
     CONSTRAINT audit_events_actor_id_fkey FOREIGN KEY (actor_id)
@@ -565,8 +576,8 @@ CREATE FUNCTION audit(team text, action text, subject text, detail text DEFAULT 
     SELECT id, action, caller_id(), subject, detail FROM teams WHERE id = team;
 $$;
 
--- Logs that an admin or owner read those of these files that are confidential. It is called for
--- drafts and threads, which hold a file's text.
+-- If the caller is an admin or owner, logs a read of each confidential file in file_ids. It is
+-- called when drafts or threads are read, because they contain text from the file.
 CREATE FUNCTION audit_reads(file_ids text[]) RETURNS void
     LANGUAGE sql SECURITY DEFINER
     SET search_path TO 'public', 'pg_temp'
