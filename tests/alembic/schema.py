@@ -192,7 +192,9 @@ class Writer:
         return self.comment(f"POLICY {name} ON {table}") + "\n".join(lines) + ";"
 
     def comment(self, name, indent=""):
-        lines = textwrap.wrap(self.comments.get(name, ""), WIDTH - len(indent) - 3)
+        lines = textwrap.wrap(
+            self.comments.get(name, ""), WIDTH - len(indent) - 3, break_on_hyphens=False
+        )
         return "".join(f"{indent}-- {line}\n" for line in lines)
 
 
