@@ -5,7 +5,6 @@ commits, search, credits, permissions and row security. A file joins it with `py
 """
 
 import asyncio
-import gc
 import os
 
 import pytest
@@ -22,7 +21,6 @@ from tests.support.installation import Installation, Postgres
 from tests.support.model import StubModel
 from tests.support.program import Program, reachable_folder
 
-gc.set_threshold(50_000)  # As the program does.
 # The real cost is a third of a second for each password. Programs that tests start keep it.
 passwords.HASHER = PasswordHasher(time_cost=1, memory_cost=1024, parallelism=1)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

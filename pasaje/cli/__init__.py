@@ -31,8 +31,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Garbage-collecting the libraries' objects at exit takes up to a second.
     atexit.register(gc.freeze)
-    # At the default threshold of 700, garbage collection is a third of the start-up time.
-    gc.set_threshold(50_000)
     start_logging("text")
     if isinstance(sys.stdout, io.TextIOWrapper):
         # The terminal's encoding may lack some of a book's characters.
