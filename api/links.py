@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 from starlette.requests import HTTPConnection
 
+from services.books.citations import CITATION
 from services.registry import Services
 
-CITATION = r"\[\[§(?P<number>\d{1,9})@(?P<file>\w+)(?::(?P<commit>\d{1,9}))?\]\]"
 READER_URL = r"(?P<url>/books/\w+/files/\w+\?[\w=&%+.~-]{0,4000}?\bat=(?P<at>\d{1,9})(?:#p\d+)?)"
 
 

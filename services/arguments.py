@@ -108,9 +108,10 @@ def _parameter(field: dataclasses.Field[Any], kind: Any, argument: Argument) -> 
 
     An optional list defaults to None, whatever the field's own default is.
     """
+    if type(None) in get_args(kind):
+        kind = get_args(kind)[0]
     is_list = get_origin(kind) is Sequence
-    # The item type is the X in `X | None` or `Sequence[X]`.
-    item_type = get_args(kind)[0] if get_args(kind) else kind
+    item_type = get_args(kind)[0] if is_list else kind
     default = None if is_list else field.default
     default = REQUIRED if field.default is dataclasses.MISSING else default
     name = argument.name or field.name

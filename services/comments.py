@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 from sqlalchemy import select, true
 
@@ -20,6 +21,7 @@ from models.database import Database, Transaction
 from models.identities import Caller
 from models.teams import Role
 from services.access import permissions_in, require_writing_token, visible_book
+from services.arguments import Argument
 from services.books.books import within_storage_limit
 from services.books.contents import audit_reads, read_content, read_contents, text_of
 from services.books.edits import Edit
@@ -119,14 +121,23 @@ async def _find_note(tx: Transaction, note_id: str) -> Note:
 class Quote:
     """The words that a new thread is about, and where to look for them."""
 
-    path: str
-    text: str
-    # Either `paragraph` or `start` chooses among several occurrences of the text.
-    paragraph: int | None = None
-    start: int | None = None
-    commit_id: str | None = None  # The commit that the commenter was reading.
-    # Which occurrence in `paragraph` is meant, from 1. With None, there must be only one.
-    occurrence: int | None = 1
+    path: Annotated[str, Argument("The file's path within the book.")]
+    text: Annotated[str, Argument("The exact words to comment on.", "quote")]
+    paragraph: Annotated[
+        int | None, Argument("The quote's § number, if the file has the quote more than once.")
+    ] = None
+    start: Annotated[
+        int | None,
+        Argument("The quote's offset in the file, in UTF-16 units, in place of `paragraph`."),
+    ] = None
+    commit_id: Annotated[
+        str | None,
+        Argument("The commit that was being read, if not the last.", "commit", is_id=True),
+    ] = None
+    # The console passes None, which refuses a quote that occurs twice in the paragraph.
+    occurrence: Annotated[
+        int | None, Argument("Which occurrence of the quote in that paragraph, from 1.")
+    ] = 1
 
 
 def locate(layout: Layout, quote: Quote) -> Span:

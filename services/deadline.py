@@ -26,7 +26,7 @@ async def never_hangs_up() -> bool:
 
 
 class Deadline:
-    """A request's time budget for scanning text.
+    """A request's time budget for scanning text, and a way to ask whether its client has left.
 
     Only the scans' processor time counts, so a busy server does not make a request exceed the
     budget.
@@ -35,11 +35,11 @@ class Deadline:
     def __init__(
         self, limits: Limits, hung_up: Callable[[], Awaitable[bool]] = never_hangs_up
     ) -> None:
-        self._seconds, self._hung_up = limits.max_scan_seconds, hung_up
+        self._seconds, self.hung_up = limits.max_scan_seconds, hung_up
         self._spent, self._is_abandoned = 0.0, False
 
     async def stop_if_abandoned(self) -> None:
-        if await self._hung_up():
+        if await self.hung_up():
             raise self._refusal()
 
     async def run(self, scan: Callable[[DeadlineCheck], Result], *, timed: bool = True) -> Result:

@@ -4,6 +4,7 @@ import asyncio
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Annotated
 
 from sqlalchemy import LargeBinary, func, select
 
@@ -15,6 +16,7 @@ from models.kinds import BookKind
 from models.queues import Work
 from models.teams import Role
 from services.access import no_such_book, permissions_in, require_full_access, visible_book
+from services.arguments import Argument
 from services.books.contents import content_subquery, read_content
 from services.books.files import file_at, latest_version, no_such_version, version_at
 from services.commits.changes import Change
@@ -55,11 +57,20 @@ class Entry:
 
 @dataclass(frozen=True)
 class NewEntry:
-    team_id: str
-    title: str
-    text: str
-    # This is required only if one of the team's knowledge books is restricted.
-    book_id: str | None = None
+    """A new rule, or a decision to remember."""
+
+    team_id: Annotated[str, Argument("The team.", "team_token", is_id=True)]
+    title: Annotated[str, Argument("A few words, of up to 200 characters. They name the file.")]
+    text: Annotated[str, Argument("What was decided, and why, in Markdown.")]
+    book_id: Annotated[
+        str | None,
+        Argument(
+            "The knowledge book to add to. Required if any knowledge book is restricted. By "
+            "default, the oldest, or a new one if the team has none.",
+            "book_token",
+            is_id=True,
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)

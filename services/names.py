@@ -7,6 +7,7 @@ suggests, exports and imports names.
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 from pydantic import BaseModel
 from sqlalchemy import delete, func, select
@@ -20,8 +21,10 @@ from models.index import PROSE, Passage
 from models.queues import Work
 from models.teams import Role
 from services.access import visible_book
+from services.arguments import Argument
 from services.books.books import within_storage_limit
 from services.books.locking import LockedBook, locked_book
+from services.deadline import Deadline
 from services.errors import Conflict, Invalid, Message, NotFound, Refusal
 from services.limits import Limits
 from services.paging import Listing, Page, PageRequest
@@ -37,16 +40,25 @@ NAMES = Listing(Name, Name.book_id, Name.id)
 
 MOST_REFUSALS_LISTED = 10
 
+ALIASES = "Its other names. Each matches whole words, but not text that is all lower case."
+EXCLUDING = "Phrases that contain one of its names but mean something else, such as Virgen María."
+
 
 @dataclass(frozen=True)
 class NewName:
-    name: str
-    # With None, a new name becomes a character, and an existing name keeps its kind.
-    kind: NameKind | None = None
-    aliases: Sequence[str] = ()
-    excluding: Sequence[str] = ()
-    # The id of the name to replace. Without it, an existing name that matches is extended.
-    replaces: str | None = None
+    name: Annotated[
+        str,
+        Argument("The main name. If the book has it, the other fields are added to that entry."),
+    ]
+    kind: Annotated[
+        NameKind | None,
+        Argument("If omitted, a new name is a CHARACTER, and others are unchanged."),
+    ] = None
+    aliases: Annotated[Sequence[str], Argument(ALIASES)] = ()
+    excluding: Annotated[Sequence[str], Argument(EXCLUDING)] = ()
+    replaces: Annotated[
+        str | None, Argument("The token of an existing name to replace entirely.", is_id=True)
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -82,7 +94,7 @@ class Names:
             await names.save(locked, self.limits)
 
     async def suggestions(
-        self, caller: Caller, book_id: str, request: PageRequest
+        self, caller: Caller, book_id: str, request: PageRequest, deadline: Deadline
     ) -> Page[Suggestion]:
         """Suggest names from the book's text that are not yet in its list of names.
 
@@ -107,12 +119,14 @@ class Names:
             async with self.db.transaction(caller) as tx:
                 wanted = select(prose.file_id, prose.text).where(prose.start < SUGGESTION_BYTES)
                 rows = (await tx.execute(wanted)).all()
-            found = await asyncio.to_thread(lambda: suggest([unwrap(row.text) for row in rows]))
+            found = await deadline.run(
+                lambda check: suggest([unwrap(row.text) for row in rows], check), timed=False
+            )
         async with self.db.transaction(caller) as tx:
             marked = select(File.id).filter_by(book_id=book_id, confidential=True)
             marked_since = {row.file_id for row in rows} & set(await tx.scalars(marked))
         if marked_since:
-            return await self.suggestions(caller, book_id, request)
+            return await self.suggestions(caller, book_id, request, deadline)
         new = [
             replace(one, aliases=[alias for alias in one.aliases if not names.holder_of(alias)])
             for one in found

@@ -40,14 +40,14 @@ class Context:
     def language(self) -> str:
         return preferred_language(self.connection.headers.get("accept-language", ""))
 
-    async def hung_up(self) -> bool:
+    async def _hung_up(self) -> bool:
         """Say whether the HTTP client has disconnected."""
         return isinstance(self.connection, Request) and await self.connection.is_disconnected()
 
     @cached_property
     def deadline(self) -> Deadline:
         """Return the deadline that all of the request's fields share."""
-        return Deadline(self.services.limits, self.hung_up)
+        return Deadline(self.services.limits, self._hung_up)
 
     def count_text(self, text: str) -> str:
         """Add the length of `text` to the response's size, enforce the limit, and return `text`.

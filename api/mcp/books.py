@@ -57,7 +57,7 @@ async def names_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
 
 async def suggestions_reply(call: Call, book_id: str, cursor: str | None) -> Reply:
     page = await call.services.names.suggestions(
-        call.caller, book_id, _page_request(call, NAMES_A_PAGE, cursor)
+        call.caller, book_id, _page_request(call, NAMES_A_PAGE, cursor), call.deadline
     )
     lines, names = [], []
     for one in page.items.values():

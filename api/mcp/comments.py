@@ -5,7 +5,17 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox, full_page
+from api.mcp.tools import (
+    BookToken,
+    Call,
+    Cursor,
+    Effect,
+    Reply,
+    Toolbox,
+    full_page,
+    request_of,
+    takes,
+)
 from models.annotations import Comment, Note
 from services.books.citations import citation
 from services.comments import Quote
@@ -89,25 +99,23 @@ async def list_comments(
 
 
 @tools.add(Effect.ADDS)
+@takes(Quote, omit=("start", "commit"), path="", quote="")
 async def add_comment(
     call: Call,
     body: Body,
     book_token: Annotated[str, Field(description="For a new thread. From list_books.")] = "",
-    path: Annotated[str, Field(description="For a new thread: the file.")] = "",
-    quote: Annotated[str, Field(description="For a new thread: the exact words.")] = "",
-    paragraph: Annotated[int | None, Field(description="Their §, if they occur twice.")] = None,
-    occurrence: Annotated[int, Field(description="Which one in that §, from 1.")] = 1,
     thread_token: Annotated[str, Field(description="For a reply. From list_comments.")] = "",
+    **given: Any,
 ) -> Reply:
     """Starts a thread on some words of a file, or replies in one. Use it to suggest a change
     without making it."""
     if thread_token:
         thread = await call.services.threads.reply(call.caller, thread_token, body)
         return Reply([f"Replied in {thread.id}."], {"thread_token": thread.id})
-    if not (book_token and path and quote):
+    where = request_of(Quote, given)
+    if not (book_token and where.path and where.text):
         needed = "body, and either book_token, path and quote, or thread_token"
         raise Invalid(Reason.BAD_TOOL_ARGUMENTS, cause="Say where it goes.", arguments=needed)
-    where = Quote(path, quote, paragraph, occurrence=occurrence)
     thread = await call.services.threads.start(call.caller, book_token, where, body)
     cited = citation(thread.file_id, thread.paragraph, thread.written_in)
     return Reply(

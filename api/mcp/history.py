@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox
+from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox, request_of, takes
 from api.mcp.writing import commit_reply
 from services.books.files import no_such_file
 from services.books.history import FileChange
-from services.commits.requests import WriteRequest
+from services.commits.requests import UndoRequest
 from services.paging import Page, PageRequest
 from services.text.alignment import ChangeKind, ParagraphChange
 from services.text.characters import unwrap
@@ -92,19 +92,11 @@ async def get_diff(
 
 
 @tools.add(Effect.REPLACES)
-async def undo_commit(
-    call: Call,
-    book_token: BookToken,
-    commit: Annotated[str, Field(description="From list_commits, or from a write's reply.")],
-    skip_conflicts: Annotated[
-        bool, Field(description="Leaves the paragraphs that conflict, and undoes the rest.")
-    ] = False,
-) -> Reply:
+@takes(UndoRequest)
+async def undo_commit(call: Call, **given: Any) -> Reply:
     """Takes back what one commit did, as a new commit, and keeps all that was done since. It
     refuses if someone has since changed the same words."""
-    outcome = await call.services.restorer.undo(
-        call.caller, WriteRequest(book_token), commit, skip_conflicts=skip_conflicts
-    )
+    outcome = await call.services.restorer.undo(call.caller, request_of(UndoRequest, given))
     return (
         commit_reply(outcome.commit)
         if outcome.commit

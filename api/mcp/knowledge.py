@@ -4,7 +4,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from api.mcp.tools import Call, Cursor, Effect, Reply, TeamToken, Toolbox, chosen_team
+from api.mcp.tools import (
+    Call,
+    Cursor,
+    Effect,
+    Reply,
+    TeamToken,
+    Toolbox,
+    chosen_team,
+    request_of,
+    takes,
+)
 from services.books.citations import citation
 from services.knowledge import Entry, NewEntry
 from services.paging import PageRequest
@@ -38,17 +48,10 @@ async def list_team_rules(
 
 
 @tools.add(Effect.ADDS)
-async def propose_memory(
-    call: Call,
-    title: Annotated[str, Field(description="The decision in a few words.")],
-    text: Annotated[str, Field(description="What was decided, and why.")],
-    team_token: TeamToken = None,
-    book_token: Annotated[
-        str | None, Field(description="Which knowledge book. Needed if one is restricted.")
-    ] = None,
-) -> Reply:
+@takes(NewEntry)
+async def propose_memory(call: Call, team_token: TeamToken = None, **given: Any) -> Reply:
     """Proposes a decision for the team to remember. A person must accept it in the console."""
-    new = NewEntry(await chosen_team(call, team_token), title, text, book_token)
+    new = request_of(NewEntry, given, team_id=await chosen_team(call, team_token))
     data = _entry_data(
         await call.services.knowledge.propose_memory(call.caller, new), Shelf.MEMORIES
     )

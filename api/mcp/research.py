@@ -4,7 +4,6 @@ That mode requires exactly these tool names, and replies whose text is JSON.
 """
 
 import json
-import re
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -13,6 +12,7 @@ from api.links import cited_url
 from api.mcp.scenes import cited_scene, scene_reply
 from api.mcp.searching import LONGEST_HIT, search_summary
 from api.mcp.tools import Call, Effect, Reply, Toolbox
+from services.books.citations import LOOSE_CITATION
 from services.books.scope import Scope
 from services.errors import NotFound, Refusal
 from services.paging import PageRequest
@@ -24,8 +24,6 @@ from services.text.headings import breadcrumb
 tools = Toolbox()
 
 RESULTS = 20
-# Looser than api.links.CITATION: `fetch` also accepts a citation without its brackets or its §.
-LOOSE_CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
 
 
 # Declared read-only although it costs credits, since ChatGPT's research calls only read-only tools.
@@ -45,7 +43,7 @@ async def search(
     for team in (joined.team for joined in teams.items.values()):
         question = Question(Scope(team_id=team.id), query, share, group_by=HitGroup.SCENE)
         try:
-            found = await services.semantic.ask(call.caller, question, call.hung_up)
+            found = await services.semantic.ask(call.caller, question, call.deadline)
         except Refusal as refusal:  # The other teams' paid results are still returned.
             refusals.append(refusal)
             notes.append(f"{team.name}: {refusal}")

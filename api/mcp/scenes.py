@@ -1,11 +1,10 @@
 """The tools with which an assistant reads scenes and describes them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from api.mcp.tools import BookToken, Call, Cursor, Effect, FilePath, Reply, Toolbox
-from models.annotations import NameKind
+from api.mcp.tools import BookToken, Call, Cursor, Effect, Reply, Toolbox, model_of, request_of
 from services.books.citations import Citation, CitedParagraph
 from services.errors import Invalid, NotFound
 from services.names import NewName
@@ -24,30 +23,8 @@ MOST_REPLY_WEIGHT = 30_000
 MOST_PARAGRAPHS = 100
 
 
-class Synopsis(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    path: FilePath
-    first_paragraph: Annotated[int, Field(description="The scene's first § number.")]
-    last_paragraph: Annotated[int, Field(description="Its last § number.")]
-    text: Annotated[str, Field(description="About 60 words, and at most 2,000 characters.")]
-    replaces: Annotated[
-        list[str] | None, Field(description="The tokens of the synopses that it replaces, if any.")
-    ] = None
-
-
-class Name(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    name: Annotated[str, Field(description="If the book has it, the rest is added to that one.")]
-    kind: Annotated[Literal["CHARACTER", "PLACE"] | None, Field(description="What it is.")] = None
-    aliases: Annotated[list[str] | None, Field(description="Its other names.")] = None
-    excluding: Annotated[
-        list[str] | None, Field(description="Phrases that hold one of those, and are not it.")
-    ] = None
-    replaces: Annotated[str | None, Field(description="The token of a name to replace whole.")] = (
-        None
-    )
+Synopsis: Any = model_of(NewSynopsis)
+Name: Any = model_of(NewName)
 
 
 @tools.add(Effect.READS)
@@ -109,23 +86,13 @@ async def put_synopses(
         return await _put_names(call, book_token, names)
     if synopses is None or names is not None:
         raise Invalid(Reason.SYNOPSES_OR_NAMES)
-    new = [
-        NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text, one.replaces)
-        for one in synopses
-    ]
+    new = [request_of(NewSynopsis, vars(one)) for one in synopses]
     await call.services.synopses.put(call.caller, book_token, new, commit)
     return Reply([f"Synopses stored: {len(new)}. get_scenes gives the next."], {"stored": len(new)})
 
 
 async def _put_names(call: Call, book_id: str, names: list[Name]) -> Reply:
-    entries = [
-        NewName(
-            one.name,
-            NameKind(one.kind) if one.kind else None,
-            *(one.aliases or (), one.excluding or (), one.replaces),
-        )
-        for one in names
-    ]
+    entries = [request_of(NewName, vars(one)) for one in names]
     stored = await call.services.names.put(call.caller, book_id, entries)
     lines = [f"Names stored: {len(stored)}.", *(f"{one.name} [{one.id}]" for one in stored)]
     return Reply(lines, {"names": [{"name": one.name, "token": one.id} for one in stored]})

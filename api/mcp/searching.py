@@ -213,7 +213,7 @@ def _in_context(at: Occurrence) -> str:
 
 
 async def _semantic_reply(call: Call, question: Question, with_scenes: int) -> Reply:
-    found = await call.services.semantic.ask(call.caller, question, call.hung_up)
+    found = await call.services.semantic.ask(call.caller, question, call.deadline)
     lines = [search_summary(found)]
     if found.hits and not question.rephrasings:
         lines.append("If none of these answers it, search again with three rephrasings.")

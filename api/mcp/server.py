@@ -40,6 +40,7 @@ from api.oauth import RESOURCE_METADATA, SCOPES
 from api.observing import report_failure
 from api.refusals import refusal_data, refusal_response
 from services.commits.changes import MergeConflict
+from services.deadline import Deadline
 from services.errors import Forbidden, Invalid, MessageFormatter, Refusal
 from services.failures import as_refusal
 from services.reasons import Reason
@@ -95,9 +96,8 @@ def create_server(services: Services) -> Server[Any]:
     ) -> types.CallToolResult:
         request = context.request
         assert isinstance(request, Request)
-        call = Call(
-            services, request.scope["caller"], request.is_disconnected, site(services, request)
-        )
+        deadline = Deadline(services.limits, request.is_disconnected)
+        call = Call(services, request.scope["caller"], deadline, site(services, request))
         try:
             if params.name not in TOOLS:
                 raise Invalid(Reason.NO_SUCH_TOOL, tools=", ".join(TOOLS))

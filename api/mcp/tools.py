@@ -3,8 +3,7 @@
 import enum
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, is_dataclass
-from functools import cached_property
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from mcp import types
 from mcp.server.mcpserver.utilities.func_metadata import func_metadata
@@ -46,12 +45,8 @@ class Call:
 
     services: Services
     caller: Caller
-    hung_up: Callable[[], Awaitable[bool]]
+    deadline: Deadline
     site: str
-
-    @cached_property
-    def deadline(self) -> Deadline:
-        return Deadline(self.services.limits, self.hung_up)
 
 
 class Reply(NamedTuple):
@@ -160,9 +155,11 @@ def model_of(request_type: Any) -> Any:
 
 
 def _field(parameter: Parameter, default: Any) -> tuple[Any, Any]:
-    kind = (
-        model_of(parameter.item_type) if is_dataclass(parameter.item_type) else parameter.item_type
-    )
+    kind = parameter.item_type
+    if is_dataclass(kind):
+        kind = model_of(kind)
+    elif issubclass(kind, enum.Enum):
+        kind = Literal[tuple(member.value for member in kind)]
     return Annotated[parameter.annotation(kind), Field(description=parameter.description)], default
 
 

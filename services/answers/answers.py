@@ -6,7 +6,7 @@ No connection to the database is held while the model works.
 import asyncio
 import enum
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +28,7 @@ from services.books.books import Library
 from services.books.scope import Scope
 from services.chat import ChatClient, WindowTooSmall
 from services.credits.ledger import RetryKey, charge, check_affordable
+from services.deadline import Deadline
 from services.errors import Conflict, Forbidden, Invalid, ModelUnavailable, Refusal
 from services.indexing.status import unfinished
 from services.model_client import ModelError
@@ -146,7 +147,7 @@ class Answers:
         self,
         caller: Caller,
         question: Question,
-        hung_up: Callable[[], Awaitable[bool]],
+        deadline: Deadline,
         *,
         keep: bool = True,
     ) -> Answer:
@@ -156,7 +157,7 @@ class Answers:
         """
 
         async def last_step() -> Answer:
-            async with aclosing(self._steps(caller, question)) as steps:
+            async with aclosing(self._steps(caller, question, deadline)) as steps:
                 *_, last = [step async for step in steps]
             assert last.answer
             return last.answer
@@ -164,20 +165,22 @@ class Answers:
         work = asyncio.create_task(last_step())
         try:
             while not (await asyncio.wait([work], timeout=WATCH_SECONDS))[0]:
-                if await hung_up():
+                if await deadline.hung_up():
                     return Answer(SearchResult([], []))
         finally:
             work.cancel()
         return await self._charge_and_keep(caller, question, work.result(), keep=keep)
 
-    async def follow(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
+    async def follow(
+        self, caller: Caller, question: Question, deadline: Deadline
+    ) -> AsyncGenerator[Progress, None]:
         """Yield the answer step by step.
 
         A caller who disconnects after receiving the first hits is charged for one search.
         """
         hits: Sequence[Hit] = ()
         try:
-            async with aclosing(self._steps(caller, question)) as steps:
+            async with aclosing(self._steps(caller, question, deadline)) as steps:
                 async for step in steps:
                     if (answer := step.answer) is None:
                         hits = step.hits
@@ -190,7 +193,9 @@ class Answers:
         answer = await self._charge_and_keep(caller, question, answer, keep=True)
         yield Progress(Stage.DONE, answer.nearest, answer.rephrasings, answer)
 
-    async def _steps(self, caller: Caller, question: Question) -> AsyncGenerator[Progress, None]:
+    async def _steps(
+        self, caller: Caller, question: Question, deadline: Deadline
+    ) -> AsyncGenerator[Progress, None]:
         """Yield each step. The last has the answer, which has not been paid for yet."""
         check_query(question.text, self.limits, "question")
         key, team_id = _retry_key(question), await self._require_enabled(caller, question.scope)
@@ -200,7 +205,7 @@ class Answers:
             yield Progress(Stage.DONE, answer=answer)
             return
         with metrics.SEARCHES.labels("answer").time():
-            first = await self.search.find(caller, question, self.price, key)
+            first = await self.search.find(caller, question, deadline, self.price, key)
             if not first.hits:
                 yield Progress(Stage.DONE, answer=_with_nothing_to_read(first))
                 return
@@ -210,10 +215,13 @@ class Answers:
                 rephrasings = await self._reword(caller, question, samples)
                 wider = replace(question, limit=PLACES, rephrasings=rephrasings, whole_groups=True)
                 for _ in range(READINGS):
-                    found, found_at = await self.search.find(caller, wider), time.monotonic()
+                    found, found_at = (
+                        await self.search.find(caller, wider, deadline),
+                        time.monotonic(),
+                    )
                     yield Progress(Stage.READING, _without_others(found.hits), rephrasings)
                     if time.monotonic() - found_at > FRESH_SECONDS:
-                        found = await self.search.find(caller, wider)
+                        found = await self.search.find(caller, wider, deadline)
                     answer = await self._read(caller, wider, found)
                     answer = replace(
                         answer, rephrasings=rephrasings, samples=_without_others(samples)

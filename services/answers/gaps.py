@@ -1,7 +1,7 @@
 """What a team's knowledge books fail to answer, and which of their pages nobody finds."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from models.teams import Role
 from services.access import managed_teams, permissions_in
 from services.answers.answers import Answers
 from services.books.scope import Scope
+from services.deadline import Deadline
 from services.errors import Invalid, NotFound
 from services.limits import Limits
 from services.paging import Page, PageRequest
@@ -155,7 +156,7 @@ class Gaps:
         caller: Caller,
         team_id: str,
         question_id: str,
-        hung_up: Callable[[], Awaitable[bool]],
+        deadline: Deadline,
     ) -> Check:
         """Ask the knowledge books a stored question again, and record the result.
 
@@ -166,11 +167,11 @@ class Gaps:
             team = (await joined_team(tx, caller, team_id)).team
         question = Question(Scope(team_id=team_id, kinds=[BookKind.KNOWLEDGE]), text)
         if self.answers.are_on_for(team):
-            answer = await self.answers.ask(caller, question, hung_up, keep=False)
+            answer = await self.answers.ask(caller, question, deadline, keep=False)
             hits, charged = answer.sources or answer.nearest, answer.charged
             verdict = answer.verdict if answer.is_conclusive else None
         else:
-            found = await self.answers.search.find_and_charge(caller, question, hung_up)
+            found = await self.answers.search.find_and_charge(caller, question, deadline)
             hits, charged, verdict = found.hits, found.charged, None
         best, changes = hits[0] if hits else None, dict[str, Any]()
         if best:

@@ -28,6 +28,11 @@ from services.reasons import Reason
 from services.text.alignment import Alignment
 from services.text.words import best_match_index
 
+# This pattern matches what `citation` writes. The commit number is optional.
+CITATION = r"\[\[§(?P<number>\d{1,9})@(?P<file>\w+)(?::(?P<commit>\d{1,9}))?\]\]"
+# Assistants may leave out the brackets or the §.
+LOOSE_CITATION = re.compile(r"(?:\[\[)?§?(\d{1,9})@([\w:]+)(?:\]\])?")
+
 MOST_STEPS = 20
 # A paragraph shorter than this may recur by chance. So a copy counts as the same paragraph only if
 # one commit both added the copy and removed the original.

@@ -45,6 +45,18 @@ class WriteRequest:
 
 
 @dataclass(frozen=True)
+class UndoRequest:
+    book_id: Annotated[str, Argument("The book.", "book_token", is_id=True)]
+    commit_id: Annotated[str, Argument("The commit to undo.", "commit", is_id=True)]
+    skip_conflicts: Annotated[
+        bool,
+        Argument(
+            "Leaves paragraphs that conflict with later commits unchanged, and undoes the rest."
+        ),
+    ] = False
+
+
+@dataclass(frozen=True)
 class StringEdit:
     path: Annotated[str, Argument("The file's path within the book.")]
     old: Annotated[

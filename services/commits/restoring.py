@@ -19,7 +19,7 @@ from services.commits.changes import (
     clean_changes,
 )
 from services.commits.commits import Commits, Committer, Outcome
-from services.commits.requests import WriteRequest
+from services.commits.requests import UndoRequest, WriteRequest
 from services.errors import Conflict, NotFound
 from services.reasons import Reason
 from services.text.conflicts import Resolution
@@ -77,16 +77,10 @@ class Restorer:
             await _check_seen(committer, write.base_commit_id, committer.book.head_number, edits)
             return await committer.record_permitted(f"Restore the book to commit {number}", edits)
 
-    async def undo(
-        self, caller: Caller, write: WriteRequest, commit_id: str, *, skip_conflicts: bool = False
-    ) -> Outcome:
-        """Revert one commit, keeping the changes made after it.
-
-        With `skip_conflicts`, a paragraph in which the revert conflicts with a later change is left
-        as it is now.
-        """
-        async with self.commits.editing(caller, write.book_id) as committer:
-            number = await committer.number_of(commit_id, "commit") or 0
+    async def undo(self, caller: Caller, request: UndoRequest) -> Outcome:
+        """Revert one commit, keeping the changes made after it."""
+        async with self.commits.editing(caller, request.book_id) as committer:
+            number = await committer.number_of(request.commit_id, "commit") or 0
             old, new, now = [await _files_at(committer, at) for at in (number - 1, number, None)]
             touched = [file_id for file_id in old | new if old.get(file_id) is not new.get(file_id)]
             changes, revivals = [], []
@@ -101,7 +95,7 @@ class Restorer:
                     if was.confidential:
                         committer.permissions.require_confidential(was.path)
             edits = (
-                await _planned_by_word(committer, changes, number, skip_conflicts)
+                await _planned_by_word(committer, changes, number, request.skip_conflicts)
                 if changes
                 else []
             )

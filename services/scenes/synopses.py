@@ -7,6 +7,7 @@ import asyncio
 import itertools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import undefer
@@ -18,6 +19,7 @@ from models.database import Database, Transaction
 from models.identities import Caller
 from models.index import BookIndex
 from models.teams import Role
+from services.arguments import Argument
 from services.books.books import within_storage_limit
 from services.books.files import file_at, latest_version, paragraphs_in
 from services.books.locking import LockedBook, locked_book
@@ -79,13 +81,18 @@ async def discard(tx: Transaction, synopses: Collection[Synopsis]) -> None:
 
 @dataclass(frozen=True)
 class NewSynopsis:
-    path: str
-    first: int
-    last: int
-    text: str
-    # The ids of the synopses that this one may replace. With None, it may replace any that the
-    # caller's access token wrote.
-    replaces: Collection[str] | None = None
+    path: Annotated[str, Argument("The file's path within the book.")]
+    first: Annotated[int, Argument("The scene's first § number.", "first_paragraph")]
+    last: Annotated[int, Argument("The scene's last § number.", "last_paragraph")]
+    text: Annotated[str, Argument("About 60 words, and at most 2,000 characters.")]
+    replaces: Annotated[
+        Sequence[str] | None,
+        Argument(
+            "The token of each synopsis to replace. Overlapping any other synopsis is a CONFLICT, "
+            "unless this is omitted and the same access token wrote that synopsis.",
+            is_id=True,
+        ),
+    ] = None
 
     @property
     def scene(self) -> str:

@@ -90,7 +90,7 @@ class Echoes:
         """List pairs of similar paragraphs, the closest first. Only indexed text is compared."""
         db, limits = self.search.db, self.search.limits
         request.size(limits)
-        only = await self.search.selection(caller, scope, history=False)
+        only = await self.search.selection(caller, scope, deadline, history=False)
         book, loaded = await self._index(caller, scope)
         chunks = _comparable(loaded, only)
         limits.check("max_echo_chunks", len(chunks), Reason.TOO_MUCH_FOR_ECHOES)

@@ -6,7 +6,7 @@ It also keeps the questions put to knowledge books, for the teams that have aske
 import asyncio
 import hashlib
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -167,11 +167,9 @@ class SemanticSearch:
         default_factory=lambda: TTLCache(10_000, 60)
     )
 
-    async def ask(
-        self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
-    ) -> SearchResult:
+    async def ask(self, caller: Caller, question: Question, deadline: Deadline) -> SearchResult:
         """Search, charge, keep the question if the team wants that, and sort the hits as asked."""
-        found = await self.find_and_charge(caller, question, hung_up)
+        found = await self.find_and_charge(caller, question, deadline)
         kept = None
         if found.embedded:
             asked = Asked(question.text, *found.embedded, is_repeat=found.charged_before > 0)
@@ -182,7 +180,7 @@ class SemanticSearch:
         return replace(found, hits=hits, question_id=kept)
 
     async def find_and_charge(
-        self, caller: Caller, question: Question, hung_up: Callable[[], Awaitable[bool]]
+        self, caller: Caller, question: Question, deadline: Deadline
     ) -> SearchResult:
         """Search, and charge unless nothing is found or the caller has disconnected."""
         self._check(question)
@@ -192,8 +190,8 @@ class SemanticSearch:
         last, served = self._served.get(asker), None
         try:
             with metrics.SEARCHES.labels("precise" if question.precise else "semantic").time():
-                found = await self.find(caller, question, 0 if last else price, key, last)
-                if not found.searched or await hung_up():
+                found = await self.find(caller, question, deadline, 0 if last else price, key, last)
+                if not found.searched or await deadline.hung_up():
                     return SearchResult([], found.books)
                 book, price = found.searched[0], price if found.hits else 0
                 charged, leaves_enough = await charge(
@@ -210,6 +208,7 @@ class SemanticSearch:
         self,
         caller: Caller,
         question: Question,
+        deadline: Deadline,
         price: int = 0,
         key: RetryKey | None = None,
         expected: tuple[Script, int] | None = None,
@@ -220,15 +219,16 @@ class SemanticSearch:
         given, the question is embedded while access is being checked.
         """
         try:
-            return await self._find(caller, question, price, key, expected)
+            return await self._find(caller, question, deadline, price, key, expected)
         # The embedding model has just changed, so retry with the indexes' new state.
         except ModelChanged:
-            return await self._find(caller, question, price, key, None)
+            return await self._find(caller, question, deadline, price, key, None)
 
     async def _find(
         self,
         caller: Caller,
         question: Question,
+        deadline: Deadline,
         price: int,
         key: RetryKey | None,
         expected: tuple[Script, int] | None,
@@ -243,7 +243,7 @@ class SemanticSearch:
                 scorer.begin(*expected)
                 # Yield so that the embedding request, the slowest step, is sent first.
                 await asyncio.sleep(0)
-            only = await self.selection(caller, scope, history=history)
+            only = await self.selection(caller, scope, deadline, history=history)
             books = await self._books_if_affordable(caller, scope, price, key)
             if not (searchable := _searchable(books)):
                 return SearchResult([], books)
@@ -261,12 +261,14 @@ class SemanticSearch:
             embedded=embedded,
         )
 
-    async def selection(self, caller: Caller, scope: Scope, *, history: bool) -> Selection:
+    async def selection(
+        self, caller: Caller, scope: Scope, deadline: Deadline, *, history: bool
+    ) -> Selection:
         """Work out the files and passages that the scope's filters let through."""
         file_ids = passage_ids = None
         if scope.narrows_files:
             file_ids = await files_in(self.db.autocommit(caller), scope, history=history)
-        scenes = await self.mentions.scenes(caller, scope, Deadline(self.limits), history=history)
+        scenes = await self.mentions.scenes(caller, scope, deadline, history=history)
         if scenes is not None:
             passage_ids = [one for scene in scenes for one in scene.passage_ids]
         return Selection(file_ids, passage_ids)

@@ -15,8 +15,10 @@ from typing import NamedTuple
 
 import regex
 
+from services.text.chunks import Span
 from services.text.folding import Folding, simplified
 from services.text.layout import spliced
+from services.text.matching import DeadlineCheck, never_stop
 from services.text.sketches import SketchedText, sketch_of
 from services.text.spellings import Spellings
 
@@ -179,23 +181,24 @@ class Suggestion:
     excluding: list[str] = field(default_factory=list)
 
 
-def suggest(paragraphs: Sequence[str]) -> list[Suggestion]:
+def suggest(paragraphs: Sequence[str], check: DeadlineCheck = never_stop) -> list[Suggestion]:
     """Suggest names, the most mentioned first. Each paragraph must be one line."""
     text = "\n".join(paragraphs)
-    found = [*_capitalized_names(text), *_chinese_names(text)]
+    found = [*_capitalized_names(text, check), *_chinese_names(text, check)]
     return sorted(found, key=lambda one: (-one.mentions, one.name))[:MOST_NAMES]
 
 
 class _Runs:
     """Counts the runs of capitalized words, and the words that come before them."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, check: DeadlineCheck) -> None:
         self.counts = Counter[str]()
         self.before = defaultdict[str, Counter[str]](Counter)
-        runs = [
-            (run[0], WORD_BEFORE.search(text, max(0, run.start() - 20), run.start()))
-            for run in CAPITALIZED_RUN.finditer(text)
-        ]
+        runs = []
+        for found in CAPITALIZED_RUN.finditer(text):
+            check()
+            start = found.start()
+            runs.append((found[0], WORD_BEFORE.search(text, max(0, start - 20), start)))
         self._small = Counter(SMALL_WORD.findall(text))
         self._inside = Counter(
             word for run, before in runs for word in run.split()[0 if before else 1 :]
@@ -227,8 +230,8 @@ class _Runs:
         return self._inside[word] > self._small[word.lower()] and not WEEKDAY.fullmatch(word)
 
 
-def _capitalized_names(text: str) -> list[Suggestion]:
-    runs = _Runs(text)
+def _capitalized_names(text: str, check: DeadlineCheck) -> list[Suggestion]:
+    runs = _Runs(text, check)
     names = [name for name, count in runs.counts.most_common(5 * MOST_NAMES) if count > 1]
     groups = {name: [name] for name in names}
     holders = {
@@ -280,7 +283,7 @@ def _same_person(name: str, holders: list[str], runs: _Runs) -> Iterator[str]:
         yield ending[0]
 
 
-def _chinese_names(written: str) -> list[Suggestion]:
+def _chinese_names(written: str, check: DeadlineCheck) -> list[Suggestion]:
     text = simplified(written)
     # Offsets no longer match the original, so report names in simplified characters.
     if len(text) != len(written):
@@ -289,6 +292,7 @@ def _chinese_names(written: str) -> list[Suggestion]:
     speakers, places = Counter[str](), Counter[str]()
     for pattern, counts in ((SPEAKER, speakers), (DESTINATION, places)):
         for found in pattern.finditer(text):
+            check()
             counts[found[1]] += 1
             spelled.setdefault(found[1], written[slice(*found.span(1))])
     common = {
@@ -306,10 +310,18 @@ def _chinese_names(written: str) -> list[Suggestion]:
         if common[name] >= FEWEST_MENTIONS and not any(
             one in name and one != name for one in names
         ):
-            full = Counter(
-                written[slice(*found.span())]
-                for found in re.finditer(f"[{SURNAMES}]{name}|{name}儿", text)
-            )
+            check()
+            full = Counter(written[start:stop] for start, stop in _longer_forms(name, text))
             aliases = [one for one, count in full.most_common(2) if count > 1]
             suggestions.append(Suggestion(spelled[name], common[name], name in places, aliases))
     return suggestions
+
+
+def _longer_forms(name: str, text: str) -> Iterator[Span]:
+    """Find where a Chinese name follows a surname, or comes before the familiar ending 儿."""
+    for found in re.finditer(name, text):
+        start, stop = found.span()
+        if start and text[start - 1] in SURNAMES:
+            yield start - 1, stop
+        elif text.startswith("儿", stop):
+            yield start, stop + 1

@@ -11,7 +11,7 @@ from api.console.pages.reader import FILE
 from api.console.rendering import commit_message
 from services.books.history import FileChange
 from services.commits.commits import Outcome
-from services.commits.requests import WriteRequest
+from services.commits.requests import UndoRequest, WriteRequest
 from services.paging import Page, PageRequest
 from services.text.alignment import ParagraphChange, Segment
 
@@ -115,9 +115,7 @@ async def undo(context: Context) -> Response:
     commit = await services.library.commit(caller, book.id, context["commit"])
     if not (skips := "skip" in context.form):
         context.confirm("undo", number=commit.number, back=f"/books/{book.id}/commits/{commit.id}")
-    outcome = await services.restorer.undo(
-        caller, WriteRequest(book.id), commit.id, skip_conflicts=skips
-    )
+    outcome = await services.restorer.undo(caller, UndoRequest(book.id, commit.id, skips))
     return _show_outcome(context, book.id, outcome, "undone")
 
 

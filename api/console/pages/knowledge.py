@@ -5,7 +5,7 @@ from starlette.responses import Response
 from api.console.context import Context, Pages
 from models.questions import Verdict
 from models.teams import Role
-from services.deadline import never_hangs_up
+from services.deadline import Deadline
 from services.knowledge import NewEntry
 from services.paging import PageRequest
 from services.text.house_rules import Shelf
@@ -110,7 +110,7 @@ async def check_again(context: Context) -> Response:
     # A double click disconnects the first request. Finish the check anyway, since the second
     # request waits for its result.
     check = await context.services.gaps.check_again(
-        context.caller, context["team"], context["question"], never_hangs_up
+        context.caller, context["team"], context["question"], Deadline(context.services.limits)
     )
     notice = {None: "searched", Verdict.COVERED: "covered"}.get(check.verdict, "uncovered")
     return context.redirect(GAPS.format(team=context["team"]), notice)

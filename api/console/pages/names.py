@@ -90,7 +90,9 @@ async def suggestions_page(context: Context) -> Response:
     return context.render(
         "suggested_names",
         book=book,
-        page=await services.names.suggestions(context.caller, book.id, context.page),
+        page=await services.names.suggestions(
+            context.caller, book.id, context.page, context.deadline
+        ),
         known=sorted(name.name for name in await context.whole_list(services.names.pages, book.id)),
     )
 

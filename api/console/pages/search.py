@@ -67,18 +67,20 @@ ShownScenes = dict[int, tuple[Scene, Scene, list[Block]]]
 @pages.get("/teams/{team}")
 async def search_page(context: Context) -> Response:
     asked, answer, result, found, offer = context.query, None, None, None, 0
-    caller, hung_up = context.caller, context.request.is_disconnected
+    caller, deadline = context.caller, context.deadline
     try:
         scope = _scope(context, asked)
         if asked["query"] and asked["by"] == "words":
             query = _literal_query(context, scope)
-            found = await context.services.literal.find_nearest(caller, query, context.deadline)
+            found = await context.services.literal.find_nearest(caller, query, deadline)
             if not (found.count or found.left_out or query.mentions):
                 offer = await _count_loosely(context, found.query)
         elif _has_signed_key(context) and asked["by"] == "answer":
-            answer = await context.services.answers.ask(caller, _question(context, scope), hung_up)
+            answer = await context.services.answers.ask(caller, _question(context, scope), deadline)
         elif _has_signed_key(context):
-            result = await context.services.semantic.ask(caller, _question(context, scope), hung_up)
+            result = await context.services.semantic.ask(
+                caller, _question(context, scope), deadline
+            )
     except Refusal as refusal:
         context.refusal, context.form = refusal, asked
     # The team is loaded after the search, so that the page shows the new balance.

@@ -150,7 +150,7 @@ class AnswerQueries:
     async def answer(self, info: Info, input: AnswerInput) -> AnswerResult:
         context = info.context
         question = input.as_question(context.characters_answered)
-        row = await context.services.answers.ask(context.caller, question, context.hung_up)
+        row = await context.services.answers.ask(context.caller, question, context.deadline)
         return Answer(row=row, question=question.text)
 
 
@@ -322,7 +322,7 @@ class GapMutations:
     async def check_question(self, info: Info, input: CheckQuestionInput) -> QuestionCheckResult:
         context = info.context
         row = await context.services.gaps.check_again(
-            context.caller, input.team_token, input.question_token, context.hung_up
+            context.caller, input.team_token, input.question_token, context.deadline
         )
         return QuestionCheck(row=row)
 

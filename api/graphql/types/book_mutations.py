@@ -13,7 +13,7 @@ from api.graphql.types.drafts import BASE_VERSION
 from services.arguments import build
 from services.commits.changes import Change
 from services.commits.commits import Outcome
-from services.commits.requests import NewBook, WriteRequest
+from services.commits.requests import NewBook, UndoRequest, WriteRequest
 from services.text.conflicts import Resolution
 
 BookResult = Annotated[
@@ -160,15 +160,9 @@ class RestoreBookInput:
     commit: ID = described("The commit to restore from.")
 
 
-@input_for(
-    WriteRequest, description="Which commit to take back.", omit=("message", "base_commit", "merge")
-)
+@input_for(UndoRequest, description="Which commit to take back.")
 class UndoCommitInput:
-    commit: ID = described("The commit.")
-    skip_conflicts: bool = described(
-        "Leaves paragraphs that conflict with later commits unchanged, and undoes the rest.",
-        default=False,
-    )
+    pass
 
 
 @strawberry.input(description="Which file to bring back, and from when.")
@@ -228,11 +222,7 @@ class EditingMutations:
     @refusable("Reverses one commit in a new commit, merging so that later changes are kept.")
     async def undo_commit(self, info: Info, input: UndoCommitInput) -> BookChangeResult:
         restoring, caller = info.context.services.restorer, info.context.caller
-        return BookChange.of(
-            await restoring.undo(
-                caller, write_request_of(input), input.commit, skip_conflicts=input.skip_conflicts
-            )
-        )
+        return BookChange.of(await restoring.undo(caller, build(UndoRequest, vars(input))))
 
     @refusable(
         "Commits a draft. If the file has changed since the draft's base commit, returns CONFLICT "

@@ -16,11 +16,13 @@ from api.graphql.fields import (
     column,
     connection,
     described,
+    input_for,
     page_request,
     resolved,
 )
 from api.graphql.types.users import User, load_user
 from models import annotations
+from services.arguments import build
 from services.comments import Quote
 
 Resolved = Annotated[
@@ -124,22 +126,10 @@ class DeleteNoteInput:
     note_token: ID = described("The note.")
 
 
-@strawberry.input(description="A range to comment on, and the first comment.")
+@input_for(Quote, description="A range to comment on, and the first comment.")
 class CreateThreadInput:
     book_token: ID = described("The book.")
-    path: str = described("The file.")
-    quote: str = described("The text of the range.")
     body: str = described(BODY)
-    paragraph: int | None = described(
-        "The quote's § number, if the quote occurs more than once in the file.", default=None
-    )
-    occurrence: int = described(
-        "Which occurrence of the quote in that paragraph, from 1.", default=1
-    )
-    start: int | None = described(
-        "The quote's offset in the file, in UTF-16 units, in place of `paragraph`.", default=None
-    )
-    commit: ID | None = described("The commit that was being read, if not the last.", default=None)
 
 
 @strawberry.input(description="A reply.")
@@ -179,9 +169,7 @@ class CommentMutations:
     @refusable("For every role.")
     async def create_thread(self, info: Info, input: CreateThreadInput) -> ThreadResult:
         threads, caller = info.context.services.threads, info.context.caller
-        quote = Quote(
-            input.path, input.quote, input.paragraph, input.start, input.commit, input.occurrence
-        )
+        quote = build(Quote, vars(input))
         return Thread(row=await threads.start(caller, input.book_token, quote, input.body))
 
     @refusable("For every role.")

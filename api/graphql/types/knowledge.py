@@ -15,11 +15,13 @@ from api.graphql.fields import (
     connection,
     described,
     field_of,
+    input_for,
     page_request,
     resolved,
 )
 from api.graphql.types.books import File
 from api.graphql.types.teams import Team
+from services.arguments import build
 from services.knowledge import Entry, NewEntry
 from services.paging import Page, PageRequest
 from services.text.house_rules import Shelf
@@ -118,19 +120,9 @@ async def _page(
     )
 
 
-@strawberry.input(description="A decision to record.")
+@input_for(NewEntry, description="A decision to record.")
 class ProposeMemoryInput:
-    team_token: ID = described("The team.")
-    title: str = described("Up to 200 characters. It names the file.")
-    text: str = described("Markdown.")
-    book_token: ID | None = described(
-        "The knowledge book to add to. Required if any knowledge book is restricted. By default, "
-        "the oldest, or a new one if the team has none.",
-        default=None,
-    )
-
-    def new_entry(self) -> NewEntry:
-        return NewEntry(self.team_token, self.title, self.text, self.book_token)
+    pass
 
 
 @strawberry.input(description="A new rule.")
@@ -168,7 +160,9 @@ class KnowledgeMutations:
     async def create_rule(self, info: Info, input: CreateRuleInput) -> RuleResult:
         add = info.context.services.knowledge.add_rule
         return Rule(
-            row=await add(info.context.caller, input.new_entry(), mandatory=input.mandatory)
+            row=await add(
+                info.context.caller, build(NewEntry, vars(input)), mandatory=input.mandatory
+            )
         )
 
     @refusable("Only owners and admins change a rule that is mandatory, or make one so.")
@@ -185,7 +179,7 @@ class KnowledgeMutations:
     @refusable("Commits a file in memories/, for a person to accept.")
     async def propose_memory(self, info: Info, input: ProposeMemoryInput) -> MemoryResult:
         propose = info.context.services.knowledge.propose_memory
-        return Memory(row=await propose(info.context.caller, input.new_entry()))
+        return Memory(row=await propose(info.context.caller, build(NewEntry, vars(input))))
 
     @refusable(
         "Accepts a proposed memory in the caller's name, unless it is already accepted. For "

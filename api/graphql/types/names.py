@@ -16,23 +16,22 @@ from api.graphql.fields import (
     describe_enum,
     described,
     field_of,
+    input_for,
     page_request,
     resolved,
 )
 from api.graphql.types.books import Book
 from models import annotations as tables
 from models.annotations import NameKind
+from services.arguments import build
 from services.books.citations import citation
-from services.names import NewName
+from services.names import ALIASES, EXCLUDING, NewName
 from services.search import mentions
 from services.text.names import Suggestion
 
 describe_enum(
     NameKind, "What a name is of.", CHARACTER="A person, or an animal.", PLACE="Anywhere at all."
 )
-
-ALIASES = "Its other names. Each matches whole words, but not text that is all lower case."
-EXCLUDING = "Phrases that contain one of its names but mean something else, such as Virgen María."
 
 
 @strawberry.type(description="A character or a place that someone has confirmed.")
@@ -132,7 +131,9 @@ async def suggested_names(
     root: Book, info: Info, first: First = None, after: After = None
 ) -> Connection[SuggestedName]:
     context, request = info.context, page_request(info, first, after)
-    page = await context.services.names.suggestions(context.caller, root.row.id, request)
+    page = await context.services.names.suggestions(
+        context.caller, root.row.id, request, context.deadline
+    )
     return connection(page, lambda row: SuggestedName(row=row))
 
 
@@ -152,17 +153,9 @@ async def mention_table(
     )
 
 
-@strawberry.input(description="A character or a place.")
+@input_for(NewName, description="A character or a place.")
 class NameInput:
-    name: str = described(
-        "The main name. If the book already has it, the other fields are added to that entry."
-    )
-    kind: NameKind | None = described("By default, a new one is a CHARACTER.", default=None)
-    aliases: list[str] | None = described(ALIASES, default=None)
-    excluding: list[str] | None = described(EXCLUDING, default=None)
-    replaces: ID | None = described(
-        "The token of an existing name to replace entirely.", default=None
-    )
+    pass
 
 
 @strawberry.input(description="Names to confirm or change.")
@@ -191,10 +184,7 @@ StoredNamesResult = Annotated[
 class NameMutations:
     @refusable("For writers and above.")
     async def put_names(self, info: Info, input: PutNamesInput) -> StoredNamesResult:
-        entries = [
-            NewName(one.name, one.kind, one.aliases or (), one.excluding or (), one.replaces)
-            for one in input.names
-        ]
+        entries = [build(NewName, vars(one)) for one in input.names]
         rows = await info.context.services.names.put(info.context.caller, input.book_token, entries)
         return StoredNames(names=[Name(row=row) for row in rows])
 

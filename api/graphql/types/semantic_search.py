@@ -214,7 +214,7 @@ class SemanticSearchQueries:
     async def semantic_search(self, info: Info, input: SemanticSearchInput) -> SemanticSearchResult:
         context = info.context
         question = build(Question, vars(input), characters_answered=context.characters_answered)
-        found = await context.services.semantic.ask(context.caller, question, context.hung_up)
+        found = await context.services.semantic.ask(context.caller, question, context.deadline)
         return SemanticHits.of(found, question.text)
 
 

@@ -72,6 +72,7 @@ class Subscription:
     ) -> AsyncGenerator[AnswerProgress, None]:
         services, caller = info.context.services, info.context.caller
         with services.book_watcher.counted(caller):
-            async with aclosing(services.answers.follow(caller, input.as_question())) as steps:
+            following = services.answers.follow(caller, input.as_question(), info.context.deadline)
+            async with aclosing(following) as steps:
                 async for row in steps:
                     yield AnswerProgress(row=row, question=input.as_question().text)

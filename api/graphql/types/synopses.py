@@ -5,23 +5,16 @@ from strawberry import ID
 
 from api.graphql.context import Info
 from api.graphql.errors import refusable
-from api.graphql.fields import described
+from api.graphql.fields import described, input_for
 from api.graphql.types.book_mutations import BookResult
 from api.graphql.types.books import Book
+from services.arguments import build
 from services.scenes.synopses import NewSynopsis
 
 
-@strawberry.input(description="What happens in some paragraphs. They become one scene.")
+@input_for(NewSynopsis, description="What happens in some paragraphs. They become one scene.")
 class SynopsisInput:
-    path: str = described("The file.")
-    first_paragraph: int = described("The first § number.")
-    last_paragraph: int = described("The last § number.")
-    text: str = described("Up to 2,000 characters.")
-    replaces: list[ID] | None = described(
-        "The `synopsisToken` of each synopsis to replace. Overlapping any other synopsis is a "
-        "CONFLICT, unless this field is omitted and the same access token wrote that synopsis.",
-        default=None,
-    )
+    pass
 
 
 @strawberry.input(description="Synopses for a book.")
@@ -52,10 +45,7 @@ class SetAutoSynopsesInput:
 class SynopsisMutations:
     @refusable("For writers and above. All are stored, or none is. It makes no commit.")
     async def put_synopses(self, info: Info, input: PutSynopsesInput) -> BookResult:
-        synopses = [
-            NewSynopsis(one.path, one.first_paragraph, one.last_paragraph, one.text, one.replaces)
-            for one in input.synopses
-        ]
+        synopses = [build(NewSynopsis, vars(one)) for one in input.synopses]
         put = info.context.services.synopses.put
         return Book(row=await put(info.context.caller, input.book_token, synopses, input.commit))
 

@@ -64,6 +64,19 @@ def tool(name, **arguments):
     return "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
 
 
+def hang_up_during_the_scan(user, path, body, started, stopped):
+    headers = {
+        "Authorization": f"Bearer {user.secret}",
+        "Cookie": f"pasaje_session={user.secret}",
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+    }
+    with closing(http.client.HTTPConnection(urlsplit(user.url).netloc)) as connection:
+        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+        assert started.wait(20)
+    assert stopped.wait(20)
+
+
 @pytest.mark.parametrize("door", ["graphql", "mcp", "console"])
 @pytest.mark.parametrize("work", ["search", "replace"])
 def test_a_scan_stops_when_its_caller_hangs_up(patient, endless, door, work):
@@ -81,18 +94,33 @@ def test_a_scan_stops_when_its_caller_hangs_up(patient, endless, door, work):
         ("console", "search"): (f"/teams/{team}?by=words&query=forever", None),
         ("console", "replace"): (f"/books/{book}/replace?find=forever", None),
     }[door, work]
-    headers = {
-        "Authorization": f"Bearer {user.secret}",
-        "Cookie": f"pasaje_session={user.secret}",
-        "Content-Type": "application/json",
-        "Accept": "application/json, text/event-stream",
-    }
-    started, stopped = endless
-    with closing(http.client.HTTPConnection(urlsplit(user.url).netloc)) as connection:
-        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
-        assert started.wait(20)
-    assert stopped.wait(20)
+    hang_up_during_the_scan(user, path, body, *endless)
     assert user.find(book, "fog")["totalCount"] == 1
+
+
+@pytest.mark.parametrize("work", ["suggest", "with_name"])
+def test_a_scan_for_names_stops_when_its_caller_hangs_up(patient, monkeypatch, work):
+    user, team, _ = patient
+    book = user.indexed(user.new_book(team, {"a.md": "Then Ana left."}))
+    user.put_names(book, "Ana")
+    started, stopped = threading.Event(), threading.Event()
+
+    def endless_scan(*arguments):
+        check = arguments[-1]
+        started.set()
+        try:
+            while True:
+                check()
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr("services.names.suggest", endless_scan)
+    monkeypatch.setattr("services.search.mentions._scan", endless_scan)
+    request = {
+        "suggest": tool("get_writing_stats", book_token=book, show="suggested_names"),
+        "with_name": tool("semantic_search", book_token=book, query="leaving", with_name="Ana"),
+    }[work]
+    hang_up_during_the_scan(user, *request, started, stopped)
 
 
 def test_a_file_that_is_marked_while_it_is_scanned_is_left_out(owner, team, monkeypatch):

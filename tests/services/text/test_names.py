@@ -80,3 +80,12 @@ NAMES = (
 )
 def test_a_question_is_reworded_with_the_other_forms_of_its_names(question, wordings):
     assert with_other_names(question, NAMES, 2) == wordings
+
+
+@pytest.mark.parametrize("text", ["Then Ana left.", "宝玉笑道：好。"])
+def test_suggesting_names_can_be_stopped(text):
+    def stop():
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        suggest([text], stop)
