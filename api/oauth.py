@@ -30,7 +30,7 @@ from api.body import read_body, replay_body
 from api.links import site
 from api.refusals import STATUS, refusal_headers
 from models.base import new_token
-from services.accounts.oauth import Grant, Grants, bad_document, document_host
+from services.accounts.oauth import Grants, TokenGrant, bad_document, document_host
 from services.failures import as_refusal
 from services.registry import Services
 
@@ -272,7 +272,7 @@ def _basic_credentials(request: Request) -> tuple[str, str]:
     return unquote(client_id), unquote(secret)
 
 
-def _token_fields(grant: Grant) -> dict[str, object]:
+def _token_fields(grant: TokenGrant) -> dict[str, object]:
     assert grant.token.expires_at
     return {
         "subject": grant.token.id,

@@ -62,7 +62,7 @@ class AccountLink(Base):
     expires_at: Mapped[datetime]
 
 
-class Identity(Base):
+class SignOnIdentity(Base):
     """A user's identity at a single sign-on provider."""
 
     __tablename__ = "identities"

@@ -18,7 +18,7 @@ import psutil
 from pasaje.data_folder import make_data_dir
 from pasaje.errors import CommandError
 from pasaje.http import listen
-from pasaje.postgres.patroni import HOST, HTTP, NODES, PORTS_OF_A_NODE, Nodes, end
+from pasaje.postgres.patroni import HOST, HTTP, NODES, PORTS_OF_A_NODE, PatroniNodes, end
 from pasaje.programs import PATRONI, POSTGRES
 from pasaje.settings import Settings
 
@@ -35,7 +35,7 @@ class LocalCluster:
         self.folder = make_data_dir(settings.data_dir / FOLDER)
         _keep_first_port(self.folder / "port", port)
         programs = (asyncio.run(download.install(settings)) for download in (POSTGRES, PATRONI))
-        self.nodes = Nodes(self.folder, port + APIS + 1, *programs)
+        self.nodes = PatroniNodes(self.folder, port + APIS + 1, *programs)
         self.api_ports = range(port, port + APIS)
         self.variables = {
             "PASAJE_DATABASE_URL": self.nodes.url("owner"),

@@ -28,7 +28,7 @@ from services.paging import Page, PageRequest
 from services.reasons import Reason
 from services.text import front_matter
 from services.text.front_matter import LONGEST, with_fields
-from services.text.house_rules import Shelf, Statement
+from services.text.house_rules import EntryText, Shelf
 from services.validation import clean_label
 
 LONGEST_TEXT = 20_000
@@ -43,7 +43,7 @@ class Entry:
     """A rule, a memory or a skill, with what its front matter says."""
 
     version: FileVersion
-    said: Statement | None  # None for a confidential file, even if the caller may read it.
+    said: EntryText | None  # None for a confidential file, even if the caller may read it.
 
     @property
     def title(self) -> str:
@@ -242,7 +242,7 @@ async def _was_rewritten_by_another(tx: Transaction, caller: Caller, version: Fi
 
 
 def _is_settled(content: str, path: str) -> bool:
-    said = Statement.read(path, content.encode()[: LONGEST + 1])
+    said = EntryText.read(path, content.encode()[: LONGEST + 1])
     return bool(said.settled_by) and not said.is_retired
 
 
@@ -256,7 +256,7 @@ async def _read(tx: Transaction, version: FileVersion) -> Entry:
 
 
 def _entry(version: FileVersion, head: bytes | None) -> Entry:
-    return Entry(version, None if head is None else Statement.read(version.path, head))
+    return Entry(version, None if head is None else EntryText.read(version.path, head))
 
 
 def _level(mandatory: bool) -> str:

@@ -34,7 +34,7 @@ LLAMA_CPP_REFUSAL = b"too large to process"
 Vector = NDArray[np.float32]
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: Mapping[str, str]  # Header names are in lower case.
     content: bytes
@@ -47,9 +47,9 @@ class RemoteTransport:
         unproxied = httpx.AsyncHTTPTransport() if is_loopback(str(url)) else None
         self._http = httpx.AsyncClient(headers=headers, timeout=None, transport=unproxied)
 
-    async def post(self, url: httpx.URL, body: object) -> Reply:
+    async def post(self, url: httpx.URL, body: object) -> HttpReply:
         response = await self._http.post(url, json=body)
-        return Reply(response.status_code, response.headers, response.content)
+        return HttpReply(response.status_code, response.headers, response.content)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -64,7 +64,7 @@ class LocalTransport:
         self._headers, self._address = "".join(lines).encode(), (url.host, url.port or 80)
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter, float]] = []
 
-    async def post(self, url: httpx.URL, body: object) -> Reply:
+    async def post(self, url: httpx.URL, body: object) -> HttpReply:
         reader, writer = await self._connection()
         content, response = to_json(body), ReplyReader()
         head = b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n" % (url.raw_path, len(content))
@@ -99,13 +99,13 @@ class ReplyReader:
         self._headers, self._parts = dict[str, str](), list[bytes]()
         self._is_complete = self.leaves_connection_open = False
 
-    async def read(self, reader: asyncio.StreamReader) -> Reply:
+    async def read(self, reader: asyncio.StreamReader) -> HttpReply:
         while not self._is_complete and (data := await reader.read(2**16)):
             self._parser.feed_data(data)
         has_length = self._headers.keys() & {"content-length", "transfer-encoding"}
         if not self._is_complete and (has_length or not self._parts):
             raise ConnectionResetError
-        return Reply(self._parser.get_status_code(), self._headers, b"".join(self._parts))
+        return HttpReply(self._parser.get_status_code(), self._headers, b"".join(self._parts))
 
     def on_header(self, name: bytes, value: bytes) -> None:
         self._headers[name.decode("latin-1").lower()] = value.decode("latin-1")
@@ -233,7 +233,7 @@ def _vectors(data: Any, count: int) -> list[Vector]:
     return list((matrix / norms).astype(np.float32))
 
 
-def _retry_after(response: Reply) -> float:
+def _retry_after(response: HttpReply) -> float:
     value = response.headers.get("retry-after", "0")
     try:
         if value.isdecimal():

@@ -3,7 +3,7 @@
 from models.database import Database
 from services.accounts.oauth import Grants
 from services.accounts.receipts import Receipts
-from services.accounts.sessions import Links, Sessions
+from services.accounts.sessions import AccountLinks, Sessions
 from services.accounts.single_sign_on import IdentityProvider, SingleSignOn
 from services.accounts.tokens import Tokens
 from services.accounts.users import AccountClosure, Users
@@ -77,7 +77,7 @@ class Services:
         self.tokens = Tokens(db, limits)
         self.grants = Grants(db, self.tokens, fetch_client_documents)
         self.sessions = Sessions(db, open_sign_up)
-        self.links = Links(db, sends_mail)
+        self.links = AccountLinks(db, sends_mail)
         self.single_sign_on = SingleSignOn(db, limits, provider, open_sign_up)
         self.account_closure = AccountClosure(db)
         self.groups = Groups(db, limits)

@@ -24,7 +24,7 @@ from services.text.characters import HAN_RUN, Utf16, unwrap
 from services.text.chunks import Span
 from services.text.elements import INLINE, Run, first_branch, runs_in
 from services.text.headings import breadcrumb
-from services.text.html import Links, to_html
+from services.text.html import LinkResolver, to_html
 from services.text.paths import format_of
 from services.text.structure import Block, read_alone
 
@@ -150,12 +150,12 @@ def environment(language: str) -> Environment:
     return templates
 
 
-def typeset(block: Block, links: Links | None = None, marks: Sequence[Span] = ()) -> Markup:
+def typeset(block: Block, links: LinkResolver | None = None, marks: Sequence[Span] = ()) -> Markup:
     """Render a block as HTML. Its headings start at h2, since the page has the h1."""
     return Markup(to_html(block.text, block.elements, links, marks, top_heading=2))
 
 
-def cells(block: Block, links: Links, marks: Sequence[Span]) -> Markup:
+def cells(block: Block, links: LinkResolver, marks: Sequence[Span]) -> Markup:
     """Render the cells of a table row as HTML, without the enclosing table."""
     return Markup(to_html(block.text, first_branch(block.elements)[1].children, links, marks))
 

@@ -83,9 +83,11 @@ def issue_link(email: str) -> None:
 @users.command("reset-link")
 def issue_reset_link(email: str) -> None:
     """Print a link at which an account chooses a new password, once, within an hour."""
-    from services.accounts.sessions import Links
+    from services.accounts.sessions import AccountLinks
 
-    _print_link("reset", on_database(lambda db: Links(db, sends_mail=False).issue_reset(email)))
+    _print_link(
+        "reset", on_database(lambda db: AccountLinks(db, sends_mail=False).issue_reset(email))
+    )
 
 
 def _print_link(page: str, secret: str) -> None:

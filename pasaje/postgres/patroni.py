@@ -63,7 +63,7 @@ class Node:
             )
 
 
-class Nodes:
+class PatroniNodes:
     def __init__(self, folder: Path, first_port: int, postgres: Path, patroni: Path) -> None:
         """Assign the nodes' folders and ports.
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from pasaje.sync.folder import Folder
-from pasaje.sync.state import Book, BookFile, Entry, State, digest_of
+from pasaje.sync.state import BookFile, RemoteBook, State, SyncedFile, digest_of
 from pasaje.terminal import both_texts
 from services.text.conflicts import Side
 from services.text.paths import format_of
@@ -37,7 +37,7 @@ class Plan:
     def __init__(
         self,
         folder: Folder,
-        book: Book,
+        book: RemoteBook,
         files: dict[str, BookFile],
         state: State,
         prefer: Side | None,
@@ -107,16 +107,18 @@ class Plan:
             self._folder.ignores(one) or one in self._folder.unreadable for one in all_paths
         )
 
-    def _has_changed(self, token: str, entry: Entry) -> bool:
+    def _has_changed(self, token: str, entry: SyncedFile) -> bool:
         text = self._folder.texts.get(entry.path)
         return (
             text is None or digest_of(text) != entry.digest or self._book_has_changed(token, entry)
         )
 
-    def _book_has_changed(self, token: str, entry: Entry) -> bool:
+    def _book_has_changed(self, token: str, entry: SyncedFile) -> bool:
         return token not in self._files or self._files[token].since > entry.commit.number
 
-    def _recognise(self, entries: dict[str, Entry], changed: dict[str, Entry]) -> dict[str, str]:
+    def _recognise(
+        self, entries: dict[str, SyncedFile], changed: dict[str, SyncedFile]
+    ) -> dict[str, str]:
         """Map each previously synced file's id to its current path in the folder.
 
         The paths that match no such file stay in `_new`.
@@ -137,12 +139,12 @@ class Plan:
                 places[token] = file.path
         return places
 
-    def _base(self, token: str, entry: Entry) -> str | None:
+    def _base(self, token: str, entry: SyncedFile) -> str | None:
         """Return the file's text as of the last sync, or None if neither side can supply it."""
         here = self._by_digest.get(entry.digest)
         return self._book.text(token, entry.commit.token) if here is None else here
 
-    def _plan_known(self, token: str, entry: Entry) -> None:
+    def _plan_known(self, token: str, entry: SyncedFile) -> None:
         file, place = self._files.get(token), self._places.get(token)
         is_open = file is not None and not file.confidential
         if not is_open and self._book.text(token, entry.commit.token) is None:

@@ -28,7 +28,7 @@ UNKNOWN_HISTORY_MESSAGE = (
 STATE_FILE = ".pasaje-sync.json"
 
 
-class Commit(NamedTuple):
+class RemoteCommit(NamedTuple):
     token: str
     number: int
 
@@ -39,17 +39,17 @@ class BookFile(NamedTuple):
     since: int  # The number of the commit that made this version.
 
 
-class Book:
+class RemoteBook:
     """The book on the server. Its files' texts are fetched when they are needed."""
 
     def __init__(self, client: Client, token: str) -> None:
         self._client, self._token = client, token
         found = client.book(token, "kind head { token number }")
         self.is_script: bool = found["kind"] == "SCRIPT"
-        self.head = Commit(**found["head"]) if found["head"] else Commit("", 0)
+        self.head = RemoteCommit(**found["head"]) if found["head"] else RemoteCommit("", 0)
         self._texts: dict[tuple[str, str], str | None] = {}
 
-    def files(self, commit: Commit | None = None) -> dict[str, BookFile]:
+    def files(self, commit: RemoteCommit | None = None) -> dict[str, BookFile]:
         """Return the files at a commit, by default the last, keyed by file id."""
         commit = commit or self.head
         return {
@@ -57,7 +57,7 @@ class Book:
             for one in (self._listed(commit) if commit.number else ())
         }
 
-    def _listed(self, commit: Commit) -> Iterator[dict[str, Any]]:
+    def _listed(self, commit: RemoteCommit) -> Iterator[dict[str, Any]]:
         after, has_more = None, True
         while has_more:
             page = self._client.query(
@@ -84,7 +84,7 @@ class Book:
         self.fetch([(token, commit)])
         return self._texts[token, commit]
 
-    def has(self, commit: Commit) -> bool:
+    def has(self, commit: RemoteCommit) -> bool:
         selection = f"files(first: 1, commit: {json.dumps(commit.token)}) {{ nodes {{ token }} }}"
         try:
             return bool(self._client.book(self._token, selection))
@@ -93,21 +93,23 @@ class Book:
                 raise
             return False
 
-    def commit(self, message: str, changes: Sequence[dict[str, Any]]) -> Commit:
+    def commit(self, message: str, changes: Sequence[dict[str, Any]]) -> RemoteCommit:
         values = {"bookToken": self._token, "message": message, "changes": changes}
         base = {"baseCommit": self.head.token} if self.head.number else {}
-        return Commit(**self._client.call("mutation", "commitFiles", COMMIT_FIELDS, values | base))
+        return RemoteCommit(
+            **self._client.call("mutation", "commitFiles", COMMIT_FIELDS, values | base)
+        )
 
 
 def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-class Entry(BaseModel):
+class SyncedFile(BaseModel):
     """A file as it was when the folder and the book last had the same version of it."""
 
     path: str
-    commit: Commit  # At this commit, the book had the text that `digest` hashes.
+    commit: RemoteCommit  # At this commit, the book had the text that `digest` hashes.
     digest: str
     confidential: bool = False
 
@@ -116,7 +118,7 @@ class Arrival(BaseModel):
     """A change that is about to be made on disk. If `entry` is None, it is a deletion."""
 
     token: str
-    entry: Entry | None
+    entry: SyncedFile | None
     # The path and digest of the file that this change deletes or renames away.
     leaves: tuple[str, str] | None = None
 
@@ -126,7 +128,7 @@ class State(BaseModel):
 
     format: Literal[1] = 1
     book: str
-    files: dict[str, Entry] = {}  # The keys are file ids.
+    files: dict[str, SyncedFile] = {}  # The keys are file ids.
     # `sent` and `arriving` are saved before the changes are made, so that the next sync can finish
     # the work of one that was killed.
     sent: dict[str, str] = {}  # Maps a path in the book to the digest of the text sent there.

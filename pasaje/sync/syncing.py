@@ -21,10 +21,10 @@ from pasaje.sync.planning import Plan, Step
 from pasaje.sync.state import (
     UNKNOWN_HISTORY_MESSAGE,
     Arrival,
-    Book,
-    Commit,
-    Entry,
+    RemoteBook,
+    RemoteCommit,
     State,
+    SyncedFile,
     digest_of,
 )
 from pasaje.terminal import counted, say
@@ -38,14 +38,14 @@ POLL_MILLISECONDS = 2000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SyncResult:
     book: str
-    head: Commit  # This is the last commit that the sync knows of.
+    head: RemoteCommit  # This is the last commit that the sync knows of.
     plan: Plan
     guessed: dict[str, str]
 
 
-def sync(client: Client, root: Path, options: Options) -> Outcome:
+def sync(client: Client, root: Path, options: Options) -> SyncResult:
     """Sync once, and retry if someone else's commit causes a clash in the meantime."""
     for _ in range(ATTEMPTS - 1):
         try:
@@ -56,9 +56,9 @@ def sync(client: Client, root: Path, options: Options) -> Outcome:
     return _sync(client, root, options)
 
 
-def _sync(client: Client, root: Path, options: Options) -> Outcome:
+def _sync(client: Client, root: Path, options: Options) -> SyncResult:
     state = State.of(root, options.book)
-    book = Book(client, state.book)
+    book = RemoteBook(client, state.book)
     if state.files and not book.has(
         max((one.commit for one in state.files.values()), key=lambda one: one.number)
     ):
@@ -86,10 +86,12 @@ def _sync(client: Client, root: Path, options: Options) -> Outcome:
             rest = _sync(client, root, options)
             rest.plan.steps[:0] = plan.steps
             return rest
-    return Outcome(state.book, head, plan, folder.guessed)
+    return SyncResult(state.book, head, plan, folder.guessed)
 
 
-def _send(book: Book, plan: Plan, state: State, root: Path, message: str) -> Commit | None:
+def _send(
+    book: RemoteBook, plan: Plan, state: State, root: Path, message: str
+) -> RemoteCommit | None:
     """Commit the planned changes to the book.
 
     If the server refuses a file, record that file as a conflict and send the rest.
@@ -128,7 +130,9 @@ def _changes(steps: list[Step], are_skills: bool) -> Iterator[dict[str, Any]]:
         yield change
 
 
-def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commit | None) -> None:
+def _receive(
+    folder: Folder, plan: Plan, state: State, book: RemoteBook, commit: RemoteCommit | None
+) -> None:
     """Record the plan's results in the state, and write them to the folder."""
     made = (
         {file.path: (token, file) for token, file in book.files(commit).items()} if commit else {}
@@ -143,7 +147,7 @@ def _receive(folder: Folder, plan: Plan, state: State, book: Book, commit: Commi
                 step.became_confidential = file.confidential and not step.confidential
                 step.confidential = file.confidential
             at = commit if commit and step.result != step.in_book else book.head
-            entry = Entry(
+            entry = SyncedFile(
                 path=step.result.path,
                 commit=at,
                 digest=digest_of(step.result.text),
@@ -205,14 +209,14 @@ def _finish_arrivals(folder: Folder, state: State, *, may_delete: bool) -> None:
     state.arriving = []
 
 
-def _set_entry(state: State, token: str, entry: Entry | None) -> None:
+def _set_entry(state: State, token: str, entry: SyncedFile | None) -> None:
     if entry:
         state.files[token] = entry
     else:
         state.files.pop(token, None)
 
 
-def report(outcome: Outcome, *, dry_run: bool) -> None:
+def report(outcome: SyncResult, *, dry_run: bool) -> None:
     plan = outcome.plan
     steps = [step for step in plan.steps if not step.result == step.in_book == step.in_folder]
     for step in steps:
@@ -257,7 +261,7 @@ def run(client: Client, folder: Path, options: Options, *, watch: bool) -> None:
             )
 
 
-def _watch(client: Client, folder: Path, options: Options, last: Outcome) -> None:
+def _watch(client: Client, folder: Path, options: Options, last: SyncResult) -> None:
     """Sync whenever the folder or the book changes.
 
     `options` must name no book, so that an unmounted folder causes an error and is not treated as a
@@ -280,7 +284,7 @@ def _watch(client: Client, folder: Path, options: Options, last: Outcome) -> Non
                 say(f"Waiting: {(trouble := str(error))}")
 
 
-def _book_has_changed(client: Client, last: Outcome) -> bool:
+def _book_has_changed(client: Client, last: SyncResult) -> bool:
     head = client.book(last.book, "head { number }")["head"]
     return bool(head and head["number"] != last.head.number)
 

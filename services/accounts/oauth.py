@@ -24,7 +24,7 @@ from models.database import Database
 from models.identities import SIGNING_IN, Caller
 from services.access import require_full_access
 from services.accounts.rate_limits import RateLimit, count_attempt
-from services.accounts.tokens import Scope, Tokens, add_token
+from services.accounts.tokens import Tokens, TokenScope, add_token
 from services.errors import Invalid
 from services.reasons import Reason
 from services.secrets import derive_secret, hash_secret, new_secret
@@ -49,7 +49,7 @@ UNUSED_LIFETIME = timedelta(days=1)  # A client that has never had a grant expir
 REGISTRATIONS = RateLimit(Reason.TOO_MANY_REGISTRATIONS, 60, timedelta(hours=1))
 
 
-class Document(NamedTuple):
+class ClientMetadata(NamedTuple):
     """A client's metadata document, and how long it may be cached."""
 
     content: bytes
@@ -61,7 +61,7 @@ def document_host(client_id: str) -> str | None:
     return _parse(client_id).host if "://" in client_id else None
 
 
-async def fetch_document(client_id: str) -> Document:
+async def fetch_document(client_id: str) -> ClientMetadata:
     """Fetch a client's metadata document, if all of its host's addresses are public."""
     url = _parse(client_id)
     with suppress(OSError, UnicodeError, httpx.HTTPError):
@@ -103,7 +103,7 @@ def _parse(client_id: str) -> httpx.URL:
     raise bad_document("its URL must be HTTPS with a path, and have no user, fragment, . or ..")
 
 
-async def _get_from_any(url: httpx.URL, addresses: list[str]) -> Document:
+async def _get_from_any(url: httpx.URL, addresses: list[str]) -> ClientMetadata:
     """Fetch `url` from the first of `addresses` that accepts a connection.
 
     No proxy is used, since a proxy would resolve the host again and might reach an unchecked
@@ -118,7 +118,7 @@ async def _get_from_any(url: httpx.URL, addresses: list[str]) -> Document:
         return await _get(http, url, addresses[-1])
 
 
-async def _get(http: httpx.AsyncClient, url: httpx.URL, address: str) -> Document:
+async def _get(http: httpx.AsyncClient, url: httpx.URL, address: str) -> ClientMetadata:
     """Fetch `url` from the checked IP `address`, verifying the certificate for the URL's host."""
     async with http.stream(
         "GET",
@@ -139,7 +139,7 @@ async def _get(http: httpx.AsyncClient, url: httpx.URL, address: str) -> Documen
             content += chunk
             if len(content) > MAX_DOCUMENT_BYTES:
                 raise bad_document(f"it has more than {MAX_DOCUMENT_BYTES:,} bytes")
-    return Document(content, _fresh_for(response.headers.get("cache-control", "").lower()))
+    return ClientMetadata(content, _fresh_for(response.headers.get("cache-control", "").lower()))
 
 
 def _fresh_for(cache_control: str) -> timedelta:
@@ -148,7 +148,7 @@ def _fresh_for(cache_control: str) -> timedelta:
     return timedelta(seconds=min(max(seconds, MIN_CACHE_SECONDS), MAX_CACHE_SECONDS))
 
 
-class Grant(NamedTuple):
+class TokenGrant(NamedTuple):
     kept: OAuthGrant
     token: AccessToken
 
@@ -158,7 +158,7 @@ class Renewed(NamedTuple):
 
     access_secret: str
     refresh_secret: str
-    grant: Grant
+    grant: TokenGrant
     lifetime: timedelta  # The access secret lasts this long.
 
 
@@ -183,7 +183,7 @@ class Grants:
         async with self.db.transaction(SIGNING_IN) as tx:
             tx.add(client)
 
-    async def fetch_if_stale(self, url: str, address: str) -> Document | None:
+    async def fetch_if_stale(self, url: str, address: str) -> ClientMetadata | None:
         """Fetch a client's metadata document, unless the stored copy is still fresh."""
         if not self.fetches_documents:
             raise bad_document("this server fetches none, so the client must register")
@@ -213,7 +213,7 @@ class Grants:
             return await tx.scalar(client) is not None
 
     async def consent(
-        self, caller: Caller, client_id: str, name: str, request: str, scope: Scope
+        self, caller: Caller, client_id: str, name: str, request: str, scope: TokenScope
     ) -> str:
         """Record a grant and return its authorization code.
 
@@ -230,11 +230,11 @@ class Grants:
             tx.add(OAuthGrant(token_id=made.token.id, code_hash=hash_secret(code), **asked))
         return code
 
-    async def of_code(self, code: str) -> Grant | None:
+    async def of_code(self, code: str) -> TokenGrant | None:
         """Find the grant for an authorization code, even if the code has been used."""
         return await self._find(OAuthGrant.code_hash == hash_secret(code))
 
-    async def of_secret(self, secret: str) -> Grant | None:
+    async def of_secret(self, secret: str) -> TokenGrant | None:
         """Find the grant for an access token or a refresh token, even a used refresh token."""
         is_family = OAuthGrant.family_hash == hash_secret(_family(secret))
         return await self._find(is_family) or await self._find(
@@ -258,7 +258,7 @@ class Grants:
             kept = await tx.scalar(select(OAuthGrant).filter_by(token_id=token_id))
             if token is None or kept is None:
                 return None
-            grant, now = Grant(kept, token), await tx.scalar(select(func.clock_timestamp()))
+            grant, now = TokenGrant(kept, token), await tx.scalar(select(func.clock_timestamp()))
             if kept.refresh_hash == (hash_secret(spent) if spent else None):
                 token.read_only = read_only
                 client = update(OAuthClient).filter_by(id=token.client_id)
@@ -273,7 +273,7 @@ class Grants:
         async with self.db.transaction(SIGNING_IN) as tx:
             await tx.execute(delete(AccessToken).filter_by(id=token_id))
 
-    async def _find(self, condition: ColumnElement[bool]) -> Grant | None:
+    async def _find(self, condition: ColumnElement[bool]) -> TokenGrant | None:
         live = (
             select(OAuthGrant, AccessToken)
             .join(AccessToken)
@@ -281,10 +281,10 @@ class Grants:
         )
         async with self.db.transaction(SIGNING_IN) as tx:
             found = (await tx.execute(live.where(condition))).first()
-        return Grant(*found) if found else None
+        return TokenGrant(*found) if found else None
 
 
-def _rotate(grant: Grant, spent: str, now: datetime) -> Renewed:
+def _rotate(grant: TokenGrant, spent: str, now: datetime) -> Renewed:
     kept, token = grant
     kept.refresh_salt, kept.refreshed_at = secrets.token_bytes(32), now
     access, refresh = _successors(spent, kept.refresh_salt)
@@ -294,7 +294,7 @@ def _rotate(grant: Grant, spent: str, now: datetime) -> Renewed:
     return Renewed(access, refresh, grant, SECRET_LIFETIME)
 
 
-def _repeat(grant: Grant, spent: str, now: datetime) -> Renewed | None:
+def _repeat(grant: TokenGrant, spent: str, now: datetime) -> Renewed | None:
     """Return the last refresh's secrets if it used `spent` within REFRESH_GRACE, or else None."""
     salt, refreshed_at = grant.kept.refresh_salt, grant.kept.refreshed_at
     if not (salt and refreshed_at) or now - refreshed_at > REFRESH_GRACE:

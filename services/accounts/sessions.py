@@ -181,7 +181,7 @@ async def open_sso_session(tx: Transaction, user: User) -> Session:
 
 
 @dataclass(frozen=True)
-class Links:
+class AccountLinks:
     """The single-use links that reset a password or confirm an email address."""
 
     db: Database

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, func, select, update
 
-from models.accounts import Identity, Password, User
+from models.accounts import Password, SignOnIdentity, User
 from models.database import Database, Transaction, lock
 from models.identities import SIGNING_IN, Caller
 from models.teams import Role
@@ -141,12 +141,12 @@ class SingleSignOn:
         """
         async with self.db.transaction(SIGNING_IN) as tx:
             await lock(tx, f"identity of {person.subject!a}")
-            known = await tx.get(Identity, (person.issuer, person.subject))
+            known = await tx.get(SignOnIdentity, (person.issuer, person.subject))
             user = (
                 await tx.get_one(User, known.user_id) if known else await self._account(tx, person)
             )
             was_revoked = not known and await _link_identity(tx, person, user, already)
-            identities = update(Identity).filter_by(user_id=user.id)
+            identities = update(SignOnIdentity).filter_by(user_id=user.id)
             await tx.execute(identities.values(domain=person.domain))
             session = await open_sso_session(tx, user)
             await tx.set_identity(session.caller)
@@ -211,7 +211,7 @@ async def _link_identity(
     password.
     """
     await lock_tokens(tx, user.id)
-    if await tx.scalar(select(Identity).filter_by(user_id=user.id, issuer=person.issuer)):
+    if await tx.scalar(select(SignOnIdentity).filter_by(user_id=user.id, issuer=person.issuer)):
         raise Conflict(Reason.SSO_OTHER_IDENTITY, email=user.email)
     is_theirs = user.is_proved or bool(
         already and already.user_id == user.id and already.full_access
@@ -220,5 +220,5 @@ async def _link_identity(
         await tx.execute(delete(Password).filter_by(user_id=user.id))
         await tx.execute(select(func.end_access(user.id, True)))
     user.is_proved = True
-    tx.add(Identity(issuer=person.issuer, subject=person.subject, user_id=user.id))
+    tx.add(SignOnIdentity(issuer=person.issuer, subject=person.subject, user_id=user.id))
     return not is_theirs

@@ -26,7 +26,7 @@ TOKENS = Listing(AccessToken, AccessToken.user_id, AccessToken.id, newest_first=
 
 
 @dataclass(frozen=True)
-class Scope:
+class TokenScope:
     """How much a token may do."""
 
     full_access: bool = False
@@ -34,7 +34,7 @@ class Scope:
     book_ids: Sequence[str] | None = None
 
 
-FULL_ACCESS = Scope(full_access=True)
+FULL_ACCESS = TokenScope(full_access=True)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Tokens:
             await count_attempt(self.db, allowance, address)
 
     async def create(
-        self, caller: Caller, name: str, scope: Scope, expires_at: datetime | None
+        self, caller: Caller, name: str, scope: TokenScope, expires_at: datetime | None
     ) -> NewToken:
         require_full_access(caller)
         name = clean_label(name, "name")
@@ -81,7 +81,7 @@ class Tokens:
             await self.check_scope(tx, caller, scope)
             return await add_token(tx, caller.user_id, name, TokenOrigin.API, scope, expires_at)
 
-    async def check_scope(self, tx: Transaction, caller: Caller, scope: Scope) -> None:
+    async def check_scope(self, tx: Transaction, caller: Caller, scope: TokenScope) -> None:
         """Prepare to add a token: lock the caller's tokens, and check the books in `scope`."""
         await lock_tokens(tx, caller.user_id)
         if scope.book_ids is not None:
@@ -120,7 +120,7 @@ async def add_token(
     user_id: str,
     name: str,
     origin: TokenOrigin,
-    scope: Scope = FULL_ACCESS,
+    scope: TokenScope = FULL_ACCESS,
     expires_at: datetime | None = None,
     client_id: str | None = None,
     *,

@@ -15,7 +15,7 @@ from models.identities import OWNER, Caller
 from services.access import require_full_access
 from services.accounts.passwords import hash_password, store_password
 from services.accounts.rate_limits import PER_ACCOUNT
-from services.accounts.tokens import Scope, add_token, lock_tokens
+from services.accounts.tokens import TokenScope, add_token, lock_tokens
 from services.errors import Conflict, Forbidden, Invalid, NotFound
 from services.jobs import LANGUAGES
 from services.reasons import Reason
@@ -78,7 +78,7 @@ class Users:
         """
         async with self.db.transaction(OWNER) as tx:
             user_id, ends = await user_id_of(tx, email), datetime.now(UTC) + LINK_LIFETIME
-            nothing = Scope(read_only=True, book_ids=[])
+            nothing = TokenScope(read_only=True, book_ids=[])
             link = await add_token(tx, user_id, LINK_NAME, TokenOrigin.SIGN_IN, nothing, ends)
             return link.secret
 

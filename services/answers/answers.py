@@ -283,7 +283,7 @@ class Answers:
             nearest, reply.verdict, reply.text, sources, read=read, places_read=len(places)
         )
 
-    async def _reply(self, request: str) -> prompts.Reply:
+    async def _reply(self, request: str) -> prompts.ParsedReply:
         assert self.chat
         try:
             reply = await self.chat.reply(prompts.READING, request, self.limits.max_answer_seconds)

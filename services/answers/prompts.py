@@ -90,7 +90,7 @@ ELLIPSIS = re.compile(r"\[?(?:…+|\.{3,})\]?")
 EDGES = f" \t\r.,;:。，；：*`<>{DASHES}{SINGLE_QUOTES}{DOUBLE_QUOTES}"
 
 
-class Excerpt(NamedTuple):
+class PromptExcerpt(NamedTuple):
     """A scene or a section to send to the model, or as much of it as fits the budget."""
 
     title: str
@@ -99,7 +99,7 @@ class Excerpt(NamedTuple):
 
 def choose_excerpts(
     hits: Sequence[Hit], books: Mapping[str, str], labels: Mapping[str, Labels], tokens: int
-) -> list[Excerpt]:
+) -> list[PromptExcerpt]:
     """Choose the hits' scenes that fit in `tokens`, best first, and sort them in reading order.
 
     `books` maps book ids to titles. A scene may take twice an even share of the remaining budget.
@@ -110,7 +110,7 @@ def choose_excerpts(
         share = min(room, max(SMALLEST_SHARE, 2 * room // (len(hits) - at))) - weight(title)
         if share < SHORTEST_EXCERPT + LINE_OVERHEAD:
             continue
-        places.append(Excerpt(title, paragraphs := _paragraphs(hit, share)))
+        places.append(PromptExcerpt(title, paragraphs := _paragraphs(hit, share)))
         room -= weight(title) + sum(weight(text) + LINE_OVERHEAD for _, text in paragraphs)
     return sorted(places, key=lambda place: place.paragraphs[0][0].place)
 
@@ -144,7 +144,7 @@ def _paragraphs(best: Hit, room: int) -> list[tuple[Hit, str]]:
     return sorted(texts.items(), key=lambda one: one[0].paragraph)
 
 
-class Reply(NamedTuple):
+class ParsedReply(NamedTuple):
     """The model's parsed reply. None of it has been checked against the book."""
 
     verdict: Verdict
@@ -162,7 +162,7 @@ def rephrasings_in(reply: str) -> list[str]:
     return [line for line in lines if 0 < len(line) <= LONGEST_REPHRASING][:REPHRASINGS]
 
 
-def reading_request(question: str, places: Sequence[Excerpt]) -> str:
+def reading_request(question: str, places: Sequence[PromptExcerpt]) -> str:
     """Build the request for an answer. Paragraphs are numbered from 1 across all excerpts."""
     lines, count = [f"Question: {_asked(question)}", "", "Passages:"], 0
     for place in places:
@@ -181,7 +181,7 @@ def trial_request(tokens: int) -> str:
     return f"Passages:\n{passages}\n\nQuestion: When is the lamp lit?"
 
 
-def read_reply(reply: str) -> Reply:
+def read_reply(reply: str) -> ParsedReply:
     """Parse a reply. Raise ModelError unless it has one verdict and one answer."""
     _, *parts = LABEL.split(reply.replace("```", ""))
     fields = list(zip(map(str.upper, parts[::3]), parts[1::3], parts[2::3], strict=True))
@@ -197,7 +197,7 @@ def read_reply(reply: str) -> Reply:
         if label == "SOURCE"
     ]
     text = _without_citations(texts[0], {number for number, _ in quotes})
-    return Reply(Verdict[verdicts[0][1].upper().replace(" ", "_")], text, quotes)
+    return ParsedReply(Verdict[verdicts[0][1].upper().replace(" ", "_")], text, quotes)
 
 
 def _without_citations(text: str, sources: set[int]) -> str:

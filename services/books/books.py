@@ -245,7 +245,7 @@ def role_to_rename(caller: Caller, book: Book) -> Role:
     return Role.WRITER if book.created_by == caller.user_id else Role.ADMIN
 
 
-class Extent(NamedTuple):
+class PositionInBook(NamedTuple):
     """How many of a book's paragraphs come before a file, and how many the book has."""
 
     before: int
@@ -299,7 +299,7 @@ class Statistics:
             rows = await tx.execute(totals)
             return {(file_id, since): Counts(*sums) for file_id, since, *sums in rows}
 
-    async def extents(self, caller: Caller, book_ids: Collection[str]) -> dict[str, Extent]:
+    async def extents(self, caller: Caller, book_ids: Collection[str]) -> dict[str, PositionInBook]:
         """Return where each of the books' present files lies in its book, by file id."""
         present = Passage.file_id == FileVersion.file_id, Passage.until.is_(None)
         last = select(func.max(Passage.number)).where(*present).scalar_subquery()
@@ -313,7 +313,7 @@ class Statistics:
             for book_id, file_id, paragraphs in await tx.execute(files):
                 starts.append((book_id, file_id, lengths[book_id]))
                 lengths[book_id] += paragraphs
-        return {file_id: Extent(before, lengths[book]) for book, file_id, before in starts}
+        return {file_id: PositionInBook(before, lengths[book]) for book, file_id, before in starts}
 
 
 @asynccontextmanager

@@ -54,7 +54,7 @@ PAGE_WEIGHT = 30_000
 
 
 @dataclass(frozen=True)
-class FoundFile:
+class LocatedFile:
     book: Book
     version: FileVersion
     commit_id: str  # The commit at which the file was looked up.
@@ -65,7 +65,7 @@ class FoundFile:
 
 
 @dataclass(frozen=True)
-class OpenFile(FoundFile):
+class OpenFile(LocatedFile):
     content: str
 
 
@@ -92,7 +92,7 @@ class Files:
 
     async def find(
         self, caller: Caller, book_id: str, file_id: str, commit_id: str | None
-    ) -> FoundFile:
+    ) -> LocatedFile:
         """Find one file without reading its text."""
         async with self.db.transaction(caller) as tx:
             return await _find_file(tx, book_id, None, file_id, commit_id)
@@ -218,14 +218,14 @@ class Files:
 
 async def _find_file(
     tx: Transaction, book_id: str, path: str | None, file_id: str | None, commit_id: str | None
-) -> FoundFile:
+) -> LocatedFile:
     book = await visible_book(tx, book_id)
     number = await commit_number(tx, book.id, commit_id, "commit") or book.head_number
     if file_id is None:
         version = await file_at(tx, book, path or "", number)
     else:
         version = await version_at(tx, book, file_id, number)
-    return FoundFile(book, version, (await commit_at(tx, book, number)).id)
+    return LocatedFile(book, version, (await commit_at(tx, book, number)).id)
 
 
 def split_cited_file(cited: str) -> tuple[str, int | None]:

@@ -46,7 +46,7 @@ from services.limits import Limits
 from services.reasons import Reason
 from services.scenes.tracking import follow_synopses, seal_synopses
 from services.text.front_matter import LONGEST
-from services.text.house_rules import Shelf, Statement
+from services.text.house_rules import EntryText, Shelf
 from services.validation import clean_label, clean_optional
 
 LONGEST_MESSAGE = 10_000
@@ -80,7 +80,7 @@ async def _check_rule_or_memory(
         return
     if isinstance(text, FileVersion):
         text = (await read_open_contents(tx, [content_key(text)])).get(content_key(text), "")
-    statement = await asyncio.to_thread(Statement.read, path, text[:LONGEST].encode())
+    statement = await asyncio.to_thread(EntryText.read, path, text[:LONGEST].encode())
     if shelf is Shelf.RULES and statement.is_mandatory:
         raise Forbidden(Reason.MANDATORY_RULE, path=path)
     if shelf is Shelf.MEMORIES and statement.settled_by and not permissions.caller.full_access:

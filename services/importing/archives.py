@@ -126,7 +126,7 @@ class Unpacker:
 
 
 @dataclass(frozen=True)
-class File:
+class UploadedFile:
     """An uploaded file, with the tools that its reader may need."""
 
     name: str

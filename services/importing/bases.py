@@ -20,7 +20,7 @@ MOST_LATER_IMPORTS = 20
 Stored = FileVersion | ImportedFile
 
 
-class Texts:
+class ContentCache:
     """Caches file contents, because each read of a confidential file is audited."""
 
     def __init__(self, tx: Transaction) -> None:
@@ -101,7 +101,7 @@ class EarlierSource:
         start = given.index(own) if own else 0
         return [given[start], *given[start + 1 :][-MOST_LATER_IMPORTS:]]
 
-    async def base_for(self, file_id: str, text: str, texts: Texts) -> ImportedFile | None:
+    async def base_for(self, file_id: str, text: str, texts: ContentCache) -> ImportedFile | None:
         """Return the earlier import that `text` was edited from, or None if its text is withheld.
 
         A colleague's later import is chosen only if `text` contains what that import added.
@@ -128,7 +128,7 @@ class Bases:
     def __init__(
         self, held: LockedBook, imported: Iterable[ImportedFile], versions: Iterable[FileVersion]
     ) -> None:
-        self.texts = Texts(held.tx)
+        self.texts = ContentCache(held.tx)
         # This includes deleted files.
         self.versions = {version.file_id: version for version in versions}
         user_id = held.permissions.caller.user_id
@@ -152,7 +152,7 @@ class Bases:
     def present(self) -> list[FileVersion]:
         return [version for version in self.versions.values() if version.until is None]
 
-    async def text_to_match(self, imported: ImportedFile, texts: Texts) -> str:
+    async def text_to_match(self, imported: ImportedFile, texts: ContentCache) -> str:
         """Return the imported text or, if it is withheld, the text of the file's latest version."""
         if (given := await texts.of(imported)) is not None:
             return given

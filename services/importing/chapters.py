@@ -84,7 +84,7 @@ def _append_notes(notes: list[str], piece: str) -> str:
 
 
 @dataclass(frozen=True)
-class Heading:
+class ChapterHeading:
     start: int
     end: int
     label: str  # Such as "chapter 4". Empty for a Markdown heading that has no such words.
@@ -146,13 +146,13 @@ def _chapter_starts(text: str, parsed: Parsed) -> list[int]:
     ]
 
 
-def _marked_headings(text: str, parsed: Parsed) -> Iterator[Heading]:
+def _marked_headings(text: str, parsed: Parsed) -> Iterator[ChapterHeading]:
     for (start, stop), elements in parsed:
         if elements and elements[0].tag in HEADINGS and stop - start <= 3 * LONGEST_HEADING:
             title = Prose(text[start:stop], elements[:1], explained=False).text
             margin = text[max(0, start - 3) : start]
             line_start = start - len(margin) + len(margin.rstrip(" "))
-            yield Heading(line_start, stop, _label(title), int(elements[0].tag[1]))
+            yield ChapterHeading(line_start, stop, _label(title), int(elements[0].tag[1]))
 
 
 def _code_and_asides(parsed: Parsed) -> Iterator[Span]:
@@ -164,7 +164,7 @@ def _code_and_asides(parsed: Parsed) -> Iterator[Span]:
                 yield origin + runs[0].start, origin + runs[-1].stop
 
 
-def _unmarked_headings(text: str, skipped: list[Span]) -> Iterator[Heading]:
+def _unmarked_headings(text: str, skipped: list[Span]) -> Iterator[ChapterHeading]:
     end, above = front_matter.length(text), ""
     for whole_line, below in itertools.pairwise([*LINE.findall(text, end), ""]):
         start, end, line = end, end + len(whole_line), whole_line.strip()
@@ -176,11 +176,11 @@ def _unmarked_headings(text: str, skipped: list[Span]) -> Iterator[Heading]:
                 # start with "chapter 3."
                 if not above or is_han(line[0]) or _may_precede_heading(above, line):
                     is_prose = _reads_as_prose(line, below.strip())
-                    yield Heading(start, end, label, reads_as_prose=is_prose)
+                    yield ChapterHeading(start, end, label, reads_as_prose=is_prose)
             elif not above and (numeral := LONE_NUMERAL.match(line.strip("*_"))):
-                yield Heading(start, end, f"{NUMBERED} {numeral[1]}")
+                yield ChapterHeading(start, end, f"{NUMBERED} {numeral[1]}")
             elif numeral := _number_and_title(above, line, below.strip()):
-                yield Heading(start, end, f"{NUMBERED} {numeral[1]}", is_titled=True)
+                yield ChapterHeading(start, end, f"{NUMBERED} {numeral[1]}", is_titled=True)
         above = line
 
 
@@ -207,7 +207,7 @@ def _label(title: str) -> str:
     return " ".join(re.findall(r"\w+", found[0].casefold())) if found else ""
 
 
-def _without_prose(headings: list[Heading]) -> list[Heading]:
+def _without_prose(headings: list[ChapterHeading]) -> list[ChapterHeading]:
     """Drop the headings that look like sentences.
 
     Such a heading is kept if most headings of its kind look like sentences, or if it has the next
@@ -225,14 +225,14 @@ def _without_prose(headings: list[Heading]) -> list[Heading]:
     return kept
 
 
-def _by_numerals(headings: list[Heading], text: str) -> list[Heading]:
+def _by_numerals(headings: list[ChapterHeading], text: str) -> list[ChapterHeading]:
     """Choose the chapter headings in a text that numbers its chapters with numerals.
 
     Numerals followed by a title must count up from 1 through the text, which rules out most list
     items.
     """
     named = [heading for heading in headings if heading.kind != NUMBERED]
-    titled: list[Heading] = []
+    titled: list[ChapterHeading] = []
     for heading in _without_contents([heading for heading in headings if heading.is_titled], text):
         if heading.number == len(titled) + 1:
             titled.append(heading)
@@ -242,7 +242,7 @@ def _by_numerals(headings: list[Heading], text: str) -> list[Heading]:
     return sorted([*_without_contents(named, text), *titled], key=lambda heading: heading.start)
 
 
-def _at_chapter_level(marked: list[Heading]) -> list[Heading]:
+def _at_chapter_level(marked: list[ChapterHeading]) -> list[ChapterHeading]:
     """Drop the headings that are deeper than the chapter level.
 
     The chapter level is the deepest level with several labels such as "Chapter 3". If there is no
@@ -255,7 +255,7 @@ def _at_chapter_level(marked: list[Heading]) -> list[Heading]:
     return [heading for heading in marked if heading.level <= deepest]
 
 
-def _with_body_lengths(headings: list[Heading], text: str) -> list[Heading]:
+def _with_body_lengths(headings: list[ChapterHeading], text: str) -> list[ChapterHeading]:
     ends = [*(heading.start for heading in headings[1:]), len(text)]
     return [
         replace(heading, body=len(text[heading.end : end].strip()))
@@ -263,16 +263,16 @@ def _with_body_lengths(headings: list[Heading], text: str) -> list[Heading]:
     ]
 
 
-def _without_contents(headings: list[Heading], text: str) -> list[Heading]:
+def _without_contents(headings: list[ChapterHeading], text: str) -> list[ChapterHeading]:
     """Drop a table of contents: a run of headings of one kind, with little between them."""
     headings = _with_body_lengths(headings, text)
     last = {heading.label: heading for heading in headings}
 
-    def is_bare(heading: Heading) -> bool:
+    def is_bare(heading: ChapterHeading) -> bool:
         is_dwarfed = last[heading.label].body > max(5 * heading.body, SHORTEST_CHAPTER)
         return not heading.body or (heading.body < SHORTEST_CHAPTER and is_dwarfed)
 
-    runs: list[list[Heading]] = [[]]
+    runs: list[list[ChapterHeading]] = [[]]
     for heading in headings:
         runs[-1].append(heading)
         if not is_bare(heading):

@@ -7,15 +7,21 @@ from functools import partial
 from importlib import import_module
 
 from services.errors import Invalid, Message, Refusal
-from services.importing.archives import Document, File, Unpacker, guessed
+from services.importing.archives import Document, Unpacker, UploadedFile, guessed
 from services.importing.chapters import split_chapters
 from services.importing.losses import losses
-from services.importing.manuscript import Converted, Names, ReportLine, Upload, without_extension
+from services.importing.manuscript import (
+    Converted,
+    ReportLine,
+    UniquePaths,
+    Upload,
+    without_extension,
+)
 from services.importing.selection import DATA, NOT_TEXTS, READERS, check_size, left_out
 from services.importing.sources import (
     NOTION_RELATION,
-    Listing,
     Source,
+    SourceFilter,
     notion_id_of,
     resolve,
     retargeted,
@@ -57,7 +63,7 @@ class Conversion:
         """
         self._job, self._limits, self._announce = job, job.limits, announce
         self._unpacker = Unpacker(job.limits)
-        self._names = Names()
+        self._names = UniquePaths()
         self._files = self._bytes = 0
         # Maps each source's path to the same path without Notion's ids.
         self._places: dict[str, str] = {}
@@ -66,7 +72,7 @@ class Conversion:
         self._has_others = len(job.uploads) > 1
 
     def run(self) -> Iterator[Converted | ReportLine]:
-        job, listing = self._job, Listing(self._unpacker, self._unless_unreadable)
+        job, listing = self._job, SourceFilter(self._unpacker, self._unless_unreadable)
         if job.encoding:
             codec_of(job.encoding)  # Refuse an unknown encoding, even if no file needs it.
         sources = listing.sources(job.uploads, in_script_book=job.in_script_book)
@@ -202,7 +208,9 @@ class Conversion:
             is_imported = target in self._places or notion_id_of(target) in self._notion_ids
             return href.startswith(own_links) or (is_imported and target != source.path)
 
-        file = File(name, data, job.encoding, leads_to_page, self._unpacker, job.pandoc, job.limits)
+        file = UploadedFile(
+            name, data, job.encoding, leads_to_page, self._unpacker, job.pandoc, job.limits
+        )
         # Load each format's module on demand, since loading it takes longer than converting most
         # files.
         document: Document = import_module(f"services.importing.formats.{reader}").read(file)

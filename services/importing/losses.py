@@ -22,12 +22,12 @@ class SourceParagraph(NamedTuple):
     number: int
 
 
-class Word(NamedTuple):
+class SourceWord(NamedTuple):
     text: str
     place: SourceParagraph
 
 
-EDGE = Word("", SourceParagraph("", 0))
+EDGE = SourceWord("", SourceParagraph("", 0))
 
 
 def losses(shown: Sequence[Shown], result: str) -> list[Message]:
@@ -55,7 +55,7 @@ def hidden(texts: Iterable[str]) -> list[Message]:
 
 def _locate(
     shown: Sequence[Shown], lines: Sequence[str], missing: Counter[str], added: Counter[str]
-) -> list[Word]:
+) -> list[SourceWord]:
     """Find which occurrences of each missing word were lost.
 
     The likeliest are the occurrences that the converted `lines` no longer have next to the same
@@ -84,9 +84,9 @@ def _locate(
     return [word for _, word in sorted(lost)]
 
 
-def _with_neighbours(shown: Sequence[Shown]) -> Iterator[tuple[Word, Word, Word]]:
+def _with_neighbours(shown: Sequence[Shown]) -> Iterator[tuple[SourceWord, SourceWord, SourceWord]]:
     words = (
-        Word(text, place)
+        SourceWord(text, place)
         for part, paragraphs in shown
         for number, paragraph in enumerate(filter(str.strip, paragraphs), 1)
         for place in [SourceParagraph(part, number)]
@@ -105,6 +105,6 @@ def _words(paragraphs: Iterable[str]) -> Iterator[str]:
     )
 
 
-def _quote(words: Sequence[Word]) -> str:
+def _quote(words: Sequence[SourceWord]) -> str:
     text = re.sub(f"(?<=[{HAN}]) (?=[{HAN}])", "", " ".join(w.text for w in words[:LONGEST_QUOTE]))
     return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"

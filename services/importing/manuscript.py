@@ -213,7 +213,7 @@ def _words(path: str) -> set[str]:
     return set(WORD_IN_A_NAME.findall(without_version(path).rpartition("/")[2]))
 
 
-class Names:
+class UniquePaths:
     """Hands out paths that no other file of the import has."""
 
     def __init__(self) -> None:

@@ -17,7 +17,7 @@ from models.books import Commit, FileVersion
 from services.books.contents import content_key, in_batches, open_sizes, open_texts_in_batches
 from services.books.locking import LockedBook
 from services.errors import Message
-from services.importing.bases import Bases, EarlierSource, Texts
+from services.importing.bases import Bases, ContentCache, EarlierSource
 from services.importing.manuscript import (
     Converted,
     Manuscript,
@@ -53,7 +53,7 @@ MOST_OF_A_BOOK = 0.75
 NEARLY_ALL = 0.9
 
 
-class Verdict(enum.Enum):
+class MatchVerdict(enum.Enum):
     SAME = enum.auto()
     OTHER = enum.auto()
     IN_DOUBT = enum.auto()
@@ -67,9 +67,9 @@ class Copy(NamedTuple):
     share: float  # The share of `text` that the new upload contains.
 
 
-class Match(NamedTuple):
+class SourceMatch(NamedTuple):
     earlier: EarlierSource
-    verdict: Verdict
+    verdict: MatchVerdict
     is_related: bool  # True if the texts are similar, and False if only the names match.
 
 
@@ -81,7 +81,7 @@ class Identification:
     ) -> None:
         self._held, self.bases, self.options = held, bases, options
         self.manuscript = manuscript
-        self.matches: dict[str, Match] = {}  # By the path of the import's source.
+        self.matches: dict[str, SourceMatch] = {}  # By the path of the import's source.
 
     async def run(self) -> None:
         if not self.bases.sources:
@@ -96,7 +96,7 @@ class Identification:
 
     def earlier(self, source: Converted) -> EarlierSource | None:
         match = self.matches.get(source.path)
-        return match.earlier if match and match.verdict is not Verdict.OTHER else None
+        return match.earlier if match and match.verdict is not MatchVerdict.OTHER else None
 
     def needing_split(self) -> set[str]:
         """Return the names of the documents that were split into chapters last time but not now."""
@@ -106,7 +106,7 @@ class Identification:
             if (earlier := self.earlier(source)) and earlier.last.is_split and not source.is_split
         }
 
-    async def _match(self) -> dict[str, Match]:
+    async def _match(self) -> dict[str, SourceMatch]:
         known = self.bases.sources.values()
         chapters = {file.path for one in known if one.has_chapters for file in one.files.values()}
         # An upload at exactly a chapter's path is an exported chapter, not a copy of the whole
@@ -145,7 +145,7 @@ class Identification:
         )
 
     async def _closest_copies(
-        self, sources: Iterable[EarlierSource], wanted: Shingles, texts: Texts
+        self, sources: Iterable[EarlierSource], wanted: Shingles, texts: ContentCache
     ) -> dict[str, Copy]:
         """Find the version of each earlier document that is most similar to the upload.
 
@@ -179,15 +179,15 @@ class Identification:
             return sum(sizes.get(content_key(file), 0) for file in source.files.values())
 
         for batch in in_batches(sources, size_of):
-            copies = await self._closest_copies(batch, wanted, Texts(self._held.tx))
+            copies = await self._closest_copies(batch, wanted, ContentCache(self._held.tx))
             found |= {key: copy for key, copy in copies.items() if copy.share >= RELATED}
         return found
 
-    def _judge_all(self, pairs: Mapping[str, tuple[Converted, Copy]]) -> dict[str, Match]:
+    def _judge_all(self, pairs: Mapping[str, tuple[Converted, Copy]]) -> dict[str, SourceMatch]:
         related = {path: is_related(copy.text, one.text) for path, (one, copy) in pairs.items()}
         are_most_related = 2 * sum(related.values()) >= len(related)
         return {
-            path: Match(
+            path: SourceMatch(
                 copy.source,
                 self._judge_by_name(source, copy, are_most_related)
                 if not related[path]
@@ -197,37 +197,39 @@ class Identification:
             for path, (source, copy) in pairs.items()
         }
 
-    def _judge_by_name(self, source: Converted, copy: Copy, are_most_related: bool) -> Verdict:
+    def _judge_by_name(self, source: Converted, copy: Copy, are_most_related: bool) -> MatchVerdict:
         """Decide whether an upload is a newer copy of a document that has only the same name."""
         folders = self.manuscript.folder, copy.source.last.folder
         if self.options.separate or source.path != copy.source.path:
-            return Verdict.OTHER
+            return MatchVerdict.OTHER
         is_from_elsewhere = all(folders) and folders[0] != folders[1]
         is_long = len(copy.text) >= LONG_ENOUGH_TO_TELL
         if not self.options.prune and (is_from_elsewhere or (is_long and not are_most_related)):
-            return Verdict.IN_DOUBT
-        return Verdict.SAME
+            return MatchVerdict.IN_DOUBT
+        return MatchVerdict.SAME
 
-    def _judge_by_text(self, source: Converted, copy: Copy) -> Verdict:
+    def _judge_by_text(self, source: Converted, copy: Copy) -> MatchVerdict:
         """Decide whether an upload is a newer copy of a document whose text it resembles."""
         earlier, old, new = copy.source, copy.source.path, source.path
         if old != new and self.options.separate:
-            return Verdict.OTHER
+            return MatchVerdict.OTHER
         if self.options.prune or without_version(old) == without_version(new):
-            return Verdict.SAME
+            return MatchVerdict.SAME
         if earlier.has_chapters:
-            return Verdict.SAME if copy.share >= MOST_OF_A_BOOK else Verdict.IN_DOUBT
+            return MatchVerdict.SAME if copy.share >= MOST_OF_A_BOOK else MatchVerdict.IN_DOUBT
         if are_named_for_their_texts((old, new), (copy.text, source.text)):
-            return Verdict.OTHER
+            return MatchVerdict.OTHER
         is_marked = any(file.marked for file in earlier.files.values())
         if self.manuscript.folder and self.manuscript.folder == earlier.last.folder:
             # The folder is the same and the old name is gone, so the file was renamed.
-            return Verdict.SAME
+            return MatchVerdict.SAME
         if not len(shingles(copy.text[:1000])):  # So few words may be the same by chance.
-            return Verdict.SAME if is_marked and copy.text == source.text else Verdict.OTHER
+            return (
+                MatchVerdict.SAME if is_marked and copy.text == source.text else MatchVerdict.OTHER
+            )
         if (is_marked or are_in_a_series(old, new)) and not has_all_of(source.text, copy.text):
-            return Verdict.IN_DOUBT
-        return Verdict.SAME
+            return MatchVerdict.IN_DOUBT
+        return MatchVerdict.SAME
 
     def _is_another_folder(self) -> bool:
         """Say whether the upload is a different folder that reuses an earlier folder's file names.
@@ -296,7 +298,7 @@ class Pairing:
         for source in self.identified.manuscript.sources:
             parts = {path: Part(source, path, path) for path in source.files}
             match = self.identified.matches.get(source.path)
-            if match and match.verdict is Verdict.IN_DOUBT:
+            if match and match.verdict is MatchVerdict.IN_DOUBT:
                 why = Message.of(Reason.MAY_BE_ANOTHER, path=source.source, old=match.earlier.path)
                 if match.earlier.path == source.path:
                     why = Message.of(Reason.NO_COMMON_BASE, path=source.source)

@@ -53,7 +53,7 @@ def chapter_places(
     return places
 
 
-class Arrangement:
+class PathAssigner:
     """Adjusts the paths in an import's edits so that they do not collide with the book's files."""
 
     def __init__(self, present: Iterable[FileVersion], edits: Iterable[Edit]) -> None:

@@ -27,7 +27,7 @@ ANCHOR = re.compile(rf"\[(?P<words>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\({COMMENT_LINK
 LONGEST_CARD = 2000  # The limit for any synopsis. A longer index card is added to the item's notes.
 
 
-class Comment(NamedTuple):
+class ScrivenerComment(NamedTuple):
     text: str
     is_footnote: bool
 
@@ -125,12 +125,12 @@ class Binder:
         source = self._by_item.get((key, "synopsis"))
         return decode(source.read(), source.name)[0].strip() if source else ""
 
-    def _comments(self, key: str) -> dict[str, Comment]:
+    def _comments(self, key: str) -> dict[str, ScrivenerComment]:
         """Read an item's comments by id. Each is an RTF document of its own."""
         if not (source := self._by_item.get((key, "comments"))):
             return {}
         return {
-            one.get("ID") or str(at): Comment(
+            one.get("ID") or str(at): ScrivenerComment(
                 self._converted(Source.of(f"{source.name}.rtf", rtf.encode())).strip(),
                 one.get("Footnote") == "Yes",
             )
@@ -139,7 +139,7 @@ class Binder:
         }
 
 
-def _with_footnotes(text: str, comments: Mapping[str, Comment]) -> tuple[str, str]:
+def _with_footnotes(text: str, comments: Mapping[str, ScrivenerComment]) -> tuple[str, str]:
     """Return the text with Markdown footnotes added, and separately the non-footnote comments."""
     last_anchors = {found["id"]: found.start() for found in ANCHOR.finditer(text)}
     first = max(map(int, re.findall(r"\[\^(\d{1,6})\]", text)), default=0) + 1

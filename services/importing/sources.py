@@ -118,7 +118,7 @@ class Source:
         return cls(path, path, len(data), partial(bytes, data))
 
 
-class Listing:
+class SourceFilter:
     """Chooses which uploaded files to import, and records in `left` why others are skipped.
 
     Zips are listed without decompressing their files, except for zips nested in zips.

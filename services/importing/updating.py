@@ -20,7 +20,7 @@ from services.errors import Message
 from services.importing.bases import EarlierSource
 from services.importing.manuscript import Converted, ReportLine
 from services.importing.matching import Pairing, Part
-from services.importing.placing import Arrangement
+from services.importing.placing import PathAssigner
 from services.reasons import Reason
 from services.text.conflicts import Clash, Side
 from services.text.paths import reading_order
@@ -249,7 +249,7 @@ class Update:
 
     def _arranged(self) -> list[Edit]:
         """Return all the edits, with path collisions resolved and each chapter's `siblings` set."""
-        arrangement = Arrangement(self._bases.present, [*self.edits.values(), *self.deletions])
+        arrangement = PathAssigner(self._bases.present, [*self.edits.values(), *self.deletions])
         for parts in self.pairing.parts.values():
             source = parts[0].source
             own = [self.edits[part.path].file_id for part in parts if part.path in self.edits]

@@ -62,7 +62,7 @@ class Prefixes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Identity:
+class ModelIdentity:
     """A model's row id, its vector for the probe, and the revision that its server reports."""
 
     id: int
@@ -90,7 +90,7 @@ class Model:
         self._db, self._client, self._prefixes = db, client, prefixes
         self.question_seconds, self._last_call = question_seconds, time.monotonic()
         self._probe = prefixes.passage + PROBE
-        self._known: Identity | None = None
+        self._known: ModelIdentity | None = None
         self._may_replace, self._identified = may_replace, asyncio.Event()
         self.is_mismatched, self._unused_since = False, math.inf
 
@@ -216,7 +216,7 @@ class Model:
                 if current_id != NO_MODEL_YET and self._known is None:
                     await self._check_may_replace(tx)
                 model_id = await _adopt(tx, model_id, name, probe)
-        self._known, self.is_mismatched = Identity(model_id, probe, revision), False
+        self._known, self.is_mismatched = ModelIdentity(model_id, probe, revision), False
         self._identified.set()
         return model_id
 

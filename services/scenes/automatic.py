@@ -75,7 +75,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Progress:
+class SynopsisCounts:
     """How many of a book's scenes have synopses, and what the rest would cost."""
 
     scenes: int  # The scenes that have more than a heading, or have a synopsis.
@@ -109,7 +109,7 @@ class AutomaticSynopses:
                 await tx.execute(turned_on.on_conflict_do_update(index_elements=key, set_=due))
         return book
 
-    async def progress(self, caller: Caller, book_id: str) -> Progress:
+    async def progress(self, caller: Caller, book_id: str) -> SynopsisCounts:
         scenes = needing = left_to_model = 0
         async with queued_read(self.db, caller, book_id=book_id) as tx:
             book = await visible_book(tx, book_id)
@@ -119,7 +119,9 @@ class AutomaticSynopses:
                 needing += scene.needs_synopsis
                 left_to_model += scene.needs_automatic_synopsis
         pause = from_json(work.pause) if work and work.pause and left_to_model else None
-        return Progress(scenes, scenes - needing, left_to_model, self.price, bool(work), pause)
+        return SynopsisCounts(
+            scenes, scenes - needing, left_to_model, self.price, bool(work), pause
+        )
 
 
 class Material(NamedTuple):

@@ -37,7 +37,7 @@ PURGE_POLL_SECONDS = 5
 EVICTIONS_PER_PURGE = 2
 
 
-class Segment:
+class MappedFile:
     """An append-only temporary file, memory-mapped so that reading an array copies nothing.
 
     The file is closed only when nothing refers to the segment, so a running search can keep using
@@ -62,7 +62,7 @@ class Segment:
 
 
 class Written(NamedTuple):
-    segment: Segment
+    segment: MappedFile
     parts: list[memoryview]  # The pickled entry, followed by the buffer of each of its arrays.
 
 
@@ -72,8 +72,8 @@ class Overflow:
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._entries: dict[Hashable, Written] = {}
-        self._segments: list[Segment] = []
-        self._last: Segment | None = None
+        self._segments: list[MappedFile] = []
+        self._last: MappedFile | None = None
         self._lock = threading.Lock()  # A thread goes on writing when its search is cancelled.
 
     def get(self, key: Hashable) -> object:
@@ -96,7 +96,7 @@ class Overflow:
             with self._lock:
                 segment = self._last
                 if segment is None or segment.used + size > segment.size:
-                    segment = Segment(max(size, self._most_bytes // SEGMENTS))
+                    segment = MappedFile(max(size, self._most_bytes // SEGMENTS))
                 return Written(segment, list(map(segment.append, parts)))
         except OSError as error:
             log.warning("The search cache cannot overflow to disk: %s", error.strerror)
@@ -126,7 +126,7 @@ class Overflow:
         for segment in [one for one in self._segments if not one.keys.isdisjoint(keys)]:
             self._drop(segment)
 
-    def _drop(self, gone: Segment) -> None:
+    def _drop(self, gone: MappedFile) -> None:
         self._segments.remove(gone)
         self._entries = {key: one for key, one in self._entries.items() if one.segment is not gone}
         if self._last is gone:

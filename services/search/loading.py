@@ -36,7 +36,7 @@ from services.search.cache import Cache
 from services.search.memory_index import MemoryIndex
 from services.search.postings import Numbers, Postings
 from services.search.spelling import Vocabulary
-from services.search.surroundings import Arrangement, Sections, in_reading_order
+from services.search.surroundings import ReadingOrder, Sections, in_reading_order
 
 # Increment this when the layout of the arrays changes, or the way that text is split into terms.
 # The worker then rewrites every snapshot.
@@ -143,7 +143,7 @@ class LoadedIndex:
     erasures: int
     arranged_at: int
     index: MemoryIndex
-    arrangement: Arrangement
+    arrangement: ReadingOrder
     sections: Sections
     # The id of each passage's scene. None until a search groups its hits by scene.
     scenes: Numbers | None = None
@@ -201,7 +201,7 @@ def _unpack(row: Record) -> LoadedIndex:
         row["revision"], passages, chunks, vectors, centre, words, pairs, vocabulary
     )
     about = row["book_id"], row["model_id"], row["erasures"], row["arrangement"]
-    return LoadedIndex(*about, index, Arrangement(index, order, synopses), Sections(index), scenes)
+    return LoadedIndex(*about, index, ReadingOrder(index, order, synopses), Sections(index), scenes)
 
 
 def _arrays_in(data: bytes) -> Iterator[Numbers]:
@@ -283,7 +283,7 @@ async def load(
 
     def build() -> LoadedIndex:
         index = old.index.updated(rows, synopses or []) if old else MemoryIndex.of(rows)
-        arrangement = Arrangement(index, *in_reading_order(index, files))
+        arrangement = ReadingOrder(index, *in_reading_order(index, files))
         about = book.id, book.model_id, book.erasures, book.arrangement
         return LoadedIndex(*about, index, arrangement, Sections(index))
 

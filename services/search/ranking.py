@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from services.search.memory_index import Cosines, MemoryIndex
 from services.search.postings import Mask, Numbers, Terms, bm25, hashed, paired, term_shares
-from services.search.surroundings import Arrangement, Sections
+from services.search.surroundings import ReadingOrder, Sections
 from services.text.chunks import Span
 from services.text.words import units
 
@@ -59,7 +59,7 @@ class BookScores:
         self,
         book_id: str,
         index: MemoryIndex,
-        arrangement: Arrangement | None,
+        arrangement: ReadingOrder | None,
         sections: Sections,
         eligible: Mask,
         text: str,

@@ -22,7 +22,7 @@ OUTER_HEADING = 0.6  # The weight of a heading in the scores of its subsections.
 SECTION_SATURATION, SECTION_LENGTH_EFFECT = 1.2, 0.75  # These are BM25's usual k1 and b.
 
 
-class Arrangement:
+class ReadingOrder:
     """A book's paragraphs in reading order, with each one's synopsis and its neighbours' weights.
 
     The arrays are indexed by a passage's position in the `MemoryIndex`, except where a comment says

@@ -24,7 +24,7 @@ LONGEST_PART = 20_000  # Characters. Longer texts are read and compared a part a
 PROBE = 64  # Two long texts are split at a place where they share this many characters.
 
 
-class Run(NamedTuple):
+class SharedRun(NamedTuple):
     """A run of items that both sequences have, with where it starts in each."""
 
     old: int
@@ -37,7 +37,7 @@ def tokens(text: str) -> list[str]:
     return TOKEN.findall(text)
 
 
-def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
+def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[SharedRun]:
     """List the runs of items common to `old` and `new`, in order.
 
     The last run is always empty, and starts at the end of both sequences.
@@ -48,7 +48,7 @@ def shared_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
         operations = Indel.editops(before, after)
     else:
         operations = Levenshtein.editops(before, after, score_hint=64)
-    return [Run(block.a, block.b, block.size) for block in operations.as_matching_blocks()]
+    return [SharedRun(block.a, block.b, block.size) for block in operations.as_matching_blocks()]
 
 
 def each_word(text: str) -> Iterator[str]:
@@ -57,30 +57,34 @@ def each_word(text: str) -> Iterator[str]:
         yield from WORD.findall(text[start : start + LONGEST_PART].casefold())
 
 
-def shared_text(old: str, new: str) -> list[Run]:
+def shared_text(old: str, new: str) -> list[SharedRun]:
     """Compare two texts word by word, and list the common runs as character offsets.
 
     As in `shared_runs`, the last run is empty and starts at the end of both texts.
     """
-    runs: list[Run] = []
+    runs: list[SharedRun] = []
     old_start = new_start = 0
     for before, after in comparable_parts(old, new):
-        for run in [Run(0, 0, len(before))] if before == after else _shared_tokens(before, after):
+        for run in (
+            [SharedRun(0, 0, len(before))] if before == after else _shared_tokens(before, after)
+        ):
             old_at, new_at = old_start + run.old, new_start + run.new
             last = runs[-1] if runs else None
             if last and (last.old + last.length, last.new + last.length) == (old_at, new_at):
                 runs[-1] = last._replace(length=last.length + run.length)
             elif run.length:
-                runs.append(Run(old_at, new_at, run.length))
+                runs.append(SharedRun(old_at, new_at, run.length))
         old_start, new_start = old_start + len(before), new_start + len(after)
-    return [*runs, Run(len(old), len(new), 0)]
+    return [*runs, SharedRun(len(old), len(new), 0)]
 
 
-def _shared_tokens(old: str, new: str) -> Iterator[Run]:
+def _shared_tokens(old: str, new: str) -> Iterator[SharedRun]:
     before, after = tokens(old), tokens(new)
     old_at, new_at = ([0, *itertools.accumulate(map(len, one))] for one in (before, after))
     for run in shared_runs(before, after):
-        yield Run(old_at[run.old], new_at[run.new], old_at[run.old + run.length] - old_at[run.old])
+        yield SharedRun(
+            old_at[run.old], new_at[run.new], old_at[run.old + run.length] - old_at[run.old]
+        )
 
 
 def comparable_parts(old: str, new: str) -> Iterator[tuple[str, str]]:

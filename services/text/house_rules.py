@@ -27,7 +27,7 @@ class Shelf(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Statement:
+class EntryText:
     """A rule, memory or skill, parsed from the start of its file."""
 
     title: str
@@ -41,7 +41,7 @@ class Statement:
     settled_on: str | None
 
     @classmethod
-    def read(cls, path: str, head: bytes) -> "Statement":
+    def read(cls, path: str, head: bytes) -> "EntryText":
         """Parse `head`, the first bytes of a file.
 
         Pass one byte more than `front_matter.LONGEST`, so that `is_whole` can tell whether the file

@@ -61,7 +61,7 @@ class BookFiles:
 
 
 @dataclass(frozen=True)
-class Links:
+class LinkResolver:
     """Resolves the links of one file to pages of the console."""
 
     files: BookFiles
@@ -111,7 +111,7 @@ def _wikilink_name(path: str) -> str:
 def to_html(
     text: str,
     nodes: Sequence[Node],
-    links: Links | None = None,
+    links: LinkResolver | None = None,
     marks: Sequence[Span] = (),
     *,
     top_heading: int = 1,
@@ -129,7 +129,7 @@ class Writer:
     def __init__(
         self,
         text: str,
-        links: Links | None = None,
+        links: LinkResolver | None = None,
         marks: Sequence[Span] = (),
         top_heading: int = 1,
     ) -> None:

@@ -12,7 +12,7 @@ from pyromark import Options
 
 from services.text.chunks import Span
 from services.text.elements import TICKS, Element, Node, Prose, Run
-from services.text.markdown_source import NOTE, UNMASK, Source, sources
+from services.text.markdown_source import NOTE, UNMASK, ParserInput, sources
 
 OPTIONS = (
     Options.ENABLE_TABLES
@@ -51,7 +51,7 @@ def parse(content: str, paragraphs: Sequence[Span]) -> Iterator[list[Element]]:
 class _Cursor:
     """Maps the parser's UTF-8 byte offsets to character offsets in one paragraph."""
 
-    def __init__(self, source: Source, offset: int, paragraph: Span) -> None:
+    def __init__(self, source: ParserInput, offset: int, paragraph: Span) -> None:
         self.source, self.origin = source, paragraph[0]
         self._data = source.text.encode()
         self.start = offset + len(source.margin)
@@ -91,7 +91,7 @@ class _Notes:
     If a label is defined more than once, a reference points to the next definition after it.
     """
 
-    def __init__(self, paragraphs: Sequence[Source]) -> None:
+    def __init__(self, paragraphs: Sequence[ParserInput]) -> None:
         self._places = defaultdict[str, list[int]](list)
         for number, source in enumerate(paragraphs, 1):
             for note in NOTE.finditer(source.text) if "[^" in source.text else ():
@@ -134,7 +134,7 @@ class _Parser:
         self._depths: list[int] = []
         self._branch: list[Element] = [Element("", [])]  # The open elements, under a dummy root.
         self._finished: list[list[Element]] = []
-        self._at, self._cursor = -1, _Cursor(Source("", "", []), 0, (0, 0))
+        self._at, self._cursor = -1, _Cursor(ParserInput("", "", []), 0, (0, 0))
         # For each open list, its latest item's number as written and as displayed.
         self._numbering: list[tuple[int, int]] = []
         self._columns: list[list[str | None]] = []

@@ -50,7 +50,7 @@ WIDE_PUNCTUATION_AT_AN_END = re.compile(r"\A[“‘「『（《【]|[”’」�
 RULE_UNDER_LINES = re.compile(r"\A(?:.++\n){2,}? {0,3}(?P<rule>-{3,}+|={3,}+)\Z")
 
 
-class Source(NamedTuple):
+class ParserInput(NamedTuple):
     """The parser's input for one paragraph."""
 
     margin: str  # The line breaks and the indentation before it.
@@ -59,7 +59,7 @@ class Source(NamedTuple):
     is_plain: bool = False  # It has no markup, so the parser need not read it.
 
 
-def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
+def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[ParserInput]:
     """Yield the parser's input for each paragraph."""
     content = re.sub(r"\r(?!\n)", "\n", content.replace("\ufeff", " ", content[:1] == "\ufeff"))
     code, strays = pair_fences(content)
@@ -75,7 +75,7 @@ def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
             parts = _trimmed(content, parts)
             text = "".join(content[first:last] for first, last in parts)
         if not text:
-            yield Source("", "", [])
+            yield ParserInput("", "", [])
             continue
         indent = NOT_INDENT.sub("", gap[gap.rfind("\n") + 1 :])
         is_deep = len(indent.expandtabs(CODE_INDENT)) >= CODE_INDENT
@@ -103,12 +103,12 @@ def sources(content: str, paragraphs: Sequence[Span]) -> Iterator[Source]:
         was_plain, touches_code = is_plain, is_fenced or is_inside(code, stop - 1)
         is_plain = not (indent or touches_code or goes_on) and _is_plain(text, content, stop)
         if not is_plain:
-            yield Source(margin, _masked(text), parts)
+            yield ParserInput(margin, _masked(text), parts)
         elif was_plain:
-            yield Source("", "", parts, is_plain=True)
+            yield ParserInput("", "", parts, is_plain=True)
         else:
             # A dummy paragraph, which ends any open list.
-            yield Source(margin, "x", parts, is_plain=True)
+            yield ParserInput(margin, "x", parts, is_plain=True)
 
 
 def _is_plain(text: str, content: str, stop: int) -> bool:

@@ -12,7 +12,7 @@ from api.console.pages.accounts import own_user
 from api.console.pages.tokens import every_book
 from api.oauth import Client, Provider, is_loopback, wants_to_write
 from services.accounts.oauth import document_host
-from services.accounts.tokens import Scope
+from services.accounts.tokens import TokenScope
 from services.errors import Invalid
 from services.reasons import Reason
 
@@ -50,7 +50,7 @@ async def consent(context: Context) -> Response:
     answer = {"error": "access_denied"}
     if "allow" in form:
         may_write = form["access"] == "write" and _wants_to_write(client, asked)
-        scope = Scope(read_only=not may_write, book_ids=form.all("bookTokens") or None)
+        scope = TokenScope(read_only=not may_write, book_ids=form.all("bookTokens") or None)
         answer = {
             "code": await context.services.grants.consent(
                 context.caller, form["client"], _client_name(client), asked.model_dump_json(), scope

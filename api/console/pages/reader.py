@@ -24,7 +24,7 @@ from services.paging import PageRequest
 from services.reasons import Reason
 from services.text import front_matter
 from services.text.chunks import Span
-from services.text.html import BookFiles, Links, links_to_files, slug
+from services.text.html import BookFiles, LinkResolver, links_to_files, slug
 from services.text.structure import Block
 
 pages = Pages()
@@ -107,7 +107,7 @@ async def text_values(
         files = await context.services.paragraphs.link_targets_in(context.caller, book_id)
     return {
         "stretches": _split_at_tables(excerpt.blocks),
-        "links": Links(files, context.request.path_params.get("file", ""), path, commit_id),
+        "links": LinkResolver(files, context.request.path_params.get("file", ""), path, commit_id),
         "front_matter": excerpt.front_matter if page == 1 else "",
         "fields": front_matter.fields(excerpt.front_matter) if page == 1 else {},
     }

@@ -29,7 +29,7 @@ from services.search.hits import Hit
 from services.search.literal import FileMatches
 from services.search.requests import MOST_HITS, HitGroup, HitOrder, LiteralQuery, Question
 from services.text.characters import HAN_RUN, Utf16
-from services.text.html import BookFiles, Links, links_to_files
+from services.text.html import BookFiles, LinkResolver, links_to_files
 from services.text.sketches import Occurrence
 from services.text.spellings import unquoted
 from services.text.structure import Block
@@ -174,8 +174,8 @@ def _hits_wanted(context: Context) -> int:
     return min(context.query.number("hits") or HITS_A_PAGE, MOST_HITS)
 
 
-async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict[int, Links]:
-    """Return, by hit id, the `Links` that resolves links in the hit's text and in its scene.
+async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict[int, LinkResolver]:
+    """Return, by hit id, the `LinkResolver` for the hit's text and its scene.
 
     The other hits in each hit's group are included.
     """
@@ -187,7 +187,7 @@ async def _links(context: Context, hits: list[Hit], scenes: ShownScenes) -> dict
             linking.add(hit.book_id)
     files = await context.services.paragraphs.link_targets(context.caller, linking)
     return {
-        one.id: Links(
+        one.id: LinkResolver(
             files.get(one.book_id) or BookFiles(one.book_id, {}),
             *(one.file_id, one.path, None if one.current else one.commit_id),
         )

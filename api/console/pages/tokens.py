@@ -7,11 +7,15 @@ from starlette.responses import Response
 
 from api.console.context import Context, Pages
 from models.books import Book
-from services.accounts.tokens import Scope
+from services.accounts.tokens import TokenScope
 
 pages = Pages()
 
-SCOPES = {"read": Scope(read_only=True), "write": Scope(), "full": Scope(full_access=True)}
+SCOPES = {
+    "read": TokenScope(read_only=True),
+    "write": TokenScope(),
+    "full": TokenScope(full_access=True),
+}
 
 
 @pages.get("/tokens")
@@ -32,7 +36,7 @@ async def tokens_page(context: Context, secret: str | None = None) -> Response:
 async def create_token(context: Context) -> Response:
     form = context.form
     access = SCOPES.get(form["fullAccess"], SCOPES["read"])
-    scope = Scope(access.full_access, access.read_only, form.all("bookTokens") or None)
+    scope = TokenScope(access.full_access, access.read_only, form.all("bookTokens") or None)
     made = await context.services.tokens.create(
         context.caller, form["name"], scope, form.end_of_day("expiresAt")
     )

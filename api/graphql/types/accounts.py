@@ -24,7 +24,7 @@ from api.graphql.types.users import User
 from api.links import site
 from models import accounts
 from services.accounts import sessions
-from services.accounts.tokens import NewToken, Scope
+from services.accounts.tokens import NewToken, TokenScope
 
 
 @strawberry.type(
@@ -199,7 +199,7 @@ class AccountMutations:
     async def create_access_token(
         self, info: Info, input: CreateAccessTokenInput
     ) -> NewAccessTokenResult:
-        scope = Scope(input.full_access, input.read_only, input.book_tokens)
+        scope = TokenScope(input.full_access, input.read_only, input.book_tokens)
         row = await info.context.services.tokens.create(
             info.context.caller, input.name, scope, input.expires_at
         )

@@ -15,7 +15,7 @@ from models.books import FileVersion
 from services.books import paragraphs
 from services.text.chunks import Span
 from services.text.front_matter import Labels
-from services.text.html import BookFiles, Links, links_to_files, to_html
+from services.text.html import BookFiles, LinkResolver, links_to_files, to_html
 from services.text.structure import Block, ParagraphKind
 
 describe_enum(
@@ -88,7 +88,7 @@ async def html_of(
     files = None
     if links_to_files(block.elements):
         files = await info.context.load(info.context.services.paragraphs.link_targets, book_id)
-    links = Links(files or BookFiles(book_id, {}), file_id, path, commit_id)
+    links = LinkResolver(files or BookFiles(book_id, {}), file_id, path, commit_id)
     return info.context.count_text(to_html(block.text, block.elements, links, marks))
 
 

@@ -13,7 +13,7 @@ from api.graphql.fields import (
 )
 from models.annotations import Synopsis
 from services.scenes import scenes
-from services.scenes.automatic import Progress
+from services.scenes.automatic import SynopsisCounts
 
 NeedingSynopsis = Annotated[
     bool, strawberry.argument(description="Only those with no synopsis, or a stale one.")
@@ -69,7 +69,7 @@ class UnplacedSynopsis:
 
 @strawberry.type(description="How much of a book is described, and what the rest would cost.")
 class SynopsisProgress:
-    row: strawberry.Private[Progress]
+    row: strawberry.Private[SynopsisCounts]
 
     total: int = column(
         "scenes", "The number of scenes, not counting those that are only a heading."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bs4 import BeautifulSoup
 
 from services.errors import Invalid
-from services.importing.archives import Archive, Document, File, dropped
+from services.importing.archives import Archive, Document, UploadedFile, dropped
 from services.importing.formats import office
 from services.importing.formats.css import Rule, class_styles, is_for_screens, rules_of
 from services.importing.formats.html import decode_page, parse_well_formed, to_document
@@ -22,7 +22,7 @@ class Item:
     is_contents: bool
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     archive = file.archive()
     rootfile = _xml(archive, "META-INF/container.xml").find(".//{*}rootfile")
     if rootfile is None:

@@ -10,7 +10,7 @@ from bs4.dammit import EncodingDetector
 from bs4.element import NavigableString
 
 from services.errors import Invalid, Message
-from services.importing.archives import Document, File, Shown, dropped, guessed
+from services.importing.archives import Document, Shown, UploadedFile, dropped, guessed
 from services.importing.formats.css import Rule, remove_hidden, simplify
 from services.importing.formats.markdown import HEADINGS, MarkdownWriter
 from services.importing.formats.office import fill_page
@@ -46,7 +46,7 @@ CHART_PLACEHOLDER = re.compile(
 CONFLUENCE_FRAME = "#page > #footer, #breadcrumb-section"
 
 
-def write_equations(file: File, pages: Iterable[BeautifulSoup]) -> None:
+def write_equations(file: UploadedFile, pages: Iterable[BeautifulSoup]) -> None:
     """Rewrite the pages' equations as TeX between dollar signs."""
     pages = list(pages)
     in_mathml = [tag for page in pages for tag in page.find_all(["math", "m:math", "mml:math"])]
@@ -120,7 +120,7 @@ def _note_at(target: Tag, link: Tag) -> Tag | None:
     return None if any(block is parent for parent in link.parents) else block
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     text, guess = decode_page(file.data, file.name, file.encoding)
     if "\0" in text:
         raise Invalid(Reason.NOT_TEXT, path=file.name)
@@ -152,7 +152,7 @@ def _is_tracked(deletion: Tag) -> bool:
 
 
 def from_pandoc(
-    file: File,
+    file: UploadedFile,
     data: bytes,
     source_format: str,
     shown: Sequence[Shown],
@@ -182,7 +182,7 @@ def parse_well_formed(text: str) -> BeautifulSoup:
 
 
 def to_document(
-    file: File,
+    file: UploadedFile,
     pages: Mapping[str, BeautifulSoup],
     title: str | None,
     warnings: list[Message],

@@ -2,7 +2,7 @@
 
 import re
 
-from services.importing.archives import Document, File, guessed
+from services.importing.archives import Document, UploadedFile, guessed
 from services.text.characters import LINE_ENDING
 from services.text.decoding import decode
 
@@ -16,7 +16,7 @@ PROGRAM = re.compile(
 )
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     text, guess = decode(file.data, file.name, file.encoding)
     text = PROGRAM.sub(lambda found: found["code"] or "", LINE_ENDING.sub("\n", text))
     return Document([text] if text.strip() else [], warnings=guessed(guess))

@@ -7,7 +7,7 @@ from functools import cache
 from lxml import etree
 
 from services.errors import Invalid
-from services.importing.archives import Document, File, Shown, dropped
+from services.importing.archives import Document, Shown, UploadedFile, dropped
 from services.importing.formats import office
 from services.importing.formats.html import from_pandoc
 from services.importing.formats.office import Element, attribute, fill_open_document, name_of
@@ -26,7 +26,7 @@ INDENT = re.compile(r"\}(margin-left|text-indent)$")
 Styles = dict[tuple[str | None, str | None], Element]  # By family and name.
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     archive = file.archive()
     if office.part(archive, "META-INF/manifest.xml").find(".//{*}encryption-data") is not None:
         raise Invalid(Reason.ARCHIVE_ENCRYPTED, path=file.name)

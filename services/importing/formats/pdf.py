@@ -12,9 +12,9 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from services.errors import Invalid, Message
-from services.importing.archives import Document, File, dropped
+from services.importing.archives import Document, UploadedFile, dropped
 from services.importing.formats import tables
-from services.importing.formats.pdf_layout import NUMBER, Layout, running_heads, watermarks
+from services.importing.formats.pdf_layout import NUMBER, PdfLayout, running_heads, watermarks
 from services.importing.formats.pdf_lines import BULLET, HYPHEN, Line, lines_of
 from services.importing.formats.pdf_tables import find_tables
 from services.reasons import Reason
@@ -40,7 +40,7 @@ ANNOTATIONS_WITH_TEXT = {
 }
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     try:
         pdf = pypdfium2.PdfDocument(file.data)
     except pypdfium2.PdfiumError as error:
@@ -73,7 +73,7 @@ def read(file: File) -> Document:
         *dropped(sum(pictures[number] for number in with_text), Reason.IMAGES_DROPPED),
         *dropped(remarks, Reason.ANNOTATIONS_DROPPED),
     ]
-    text = _as_markdown(list(Layout(found.lines, body_size).paragraphs()), body_size)
+    text = _as_markdown(list(PdfLayout(found.lines, body_size).paragraphs()), body_size)
     if "TeX" in pdf.get_metadata_value("Producer"):
         text = TEX_ACCENTED.sub(_accented, text)
     return Document([text], pdf.get_metadata_value("Title") or None, warnings)

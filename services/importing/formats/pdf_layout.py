@@ -30,7 +30,7 @@ MARGIN = 0.15  # Of a page's height.
 DEEPEST_FOOT = 0.35
 
 
-class Layout:
+class PdfLayout:
     """Groups a PDF's lines into paragraphs."""
 
     def __init__(self, lines: Sequence[Line], body_size: float) -> None:

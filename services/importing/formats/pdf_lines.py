@@ -28,7 +28,7 @@ WINGDINGS_MARKS = {0xFB: "✗", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑"}
 LINES_PROBED = 5
 LONGEST_STAMP = 60  # Characters. A longer line's colour is not looked up.
 
-Span = tuple[int, int]  # The offsets of a first and a last character in a page's text.
+CharacterRange = tuple[int, int]  # The offsets of a first and a last character in a page's text.
 
 
 @dataclass(slots=True, eq=False)
@@ -121,9 +121,9 @@ class TextLayer:
             text, self._number, left, right, height, size, place, width, angle, is_pale, is_crooked
         )
 
-    def _split_by_baseline(self, span: Span, unit: re.Pattern[str]) -> Iterator[Line]:
+    def _split_by_baseline(self, span: CharacterRange, unit: re.Pattern[str]) -> Iterator[Line]:
         """Split a span of text into lines, one for each run of pieces that share a baseline."""
-        runs: list[list[tuple[Span, Line]]] = []
+        runs: list[list[tuple[CharacterRange, Line]]] = []
         for part in self._pieces(span, unit):
             piece = self._line(*part)
             if not runs or not is_beside(runs[-1][-1][1], piece):
@@ -134,7 +134,7 @@ class TextLayer:
             whole = (spans[0][0], spans[-1][1])
             yield replace(self._line(*whole), pieces=pieces) if pieces[1:] else pieces[0]
 
-    def _pieces(self, span: Span, unit: re.Pattern[str]) -> list[Span]:
+    def _pieces(self, span: CharacterRange, unit: re.Pattern[str]) -> list[CharacterRange]:
         """Split a line at the gaps that are wider than a space between words."""
         units = itertools.pairwise(unit.finditer(self._text, span[0], span[1] + 1))
         size, angle = self._size_and_angle(span[0])
@@ -257,7 +257,7 @@ def is_beside(one: Line, other: Line) -> bool:
     )
 
 
-def _loosest(lines: dict[Span, Line]) -> list[Span]:
+def _loosest(lines: dict[CharacterRange, Line]) -> list[CharacterRange]:
     """Choose the few lines most likely to have wide gaps: the widest for their number of letters.
 
     Only these lines are probed for gaps, since measuring every word is slow.

@@ -3,7 +3,7 @@
 import re
 
 from services.errors import Message
-from services.importing.archives import Document, File, Shown, guessed
+from services.importing.archives import Document, Shown, UploadedFile, guessed
 from services.importing.formats.html import from_pandoc
 from services.reasons import Reason
 from services.text.characters import LINE_ENDING
@@ -18,7 +18,7 @@ SYNTAX = re.compile(
 )
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     text, guess = decode(file.data, file.name, file.encoding)
     text = LINE_ENDING.sub("\n", text)
     included = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from services.errors import Invalid
-from services.importing.archives import Document, File, Shown, dropped
+from services.importing.archives import Document, Shown, UploadedFile, dropped
 from services.importing.formats.css import WIDEST_SPAN
 from services.importing.formats.html import from_pandoc
 from services.importing.formats.office import BOXES
@@ -44,7 +44,7 @@ UNSET = 25  # A form field whose result is this number has its default value.
 
 
 @dataclass
-class Group:
+class RtfGroup:
     """The state of one RTF group, which the groups inside it inherit."""
 
     codec: str | None = None
@@ -66,7 +66,7 @@ class Group:
         return self.is_seen and (self.is_hidden or self.is_deleted or self.is_in_hidden_note)
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     if not file.data.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{\\rtf"):
         raise Invalid(Reason.DOCUMENT_DAMAGED, path=file.name, type="rtf")
     text = RichText(file.data)
@@ -108,7 +108,7 @@ class RichText:
         self.margins: list[str] = []
         self.hidden: list[str] = []
         self.left_out: list[str] = []
-        self._groups, self._codec, self._default_font = [Group()], "cp1252", 0
+        self._groups, self._codec, self._default_font = [RtfGroup()], "cp1252", 0
         self._font_codecs: dict[int, str] = {}
         self._to_skip, self._is_optional = 0, False
         self._field: dict[str, int] = {}  # The settings of the form field that is being read.

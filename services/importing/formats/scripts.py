@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bs4 import BeautifulSoup
 
 from services.errors import Message
-from services.importing.archives import Document, File, Shown, dropped, guessed
+from services.importing.archives import Document, Shown, UploadedFile, dropped, guessed
 from services.importing.formats import office
 from services.importing.formats.html import to_document
 from services.importing.formats.office import Element
@@ -32,7 +32,7 @@ STYLES = {"Bold": "b", "Italic": "i", "Strikeout": "s"}
 SCENE = 0
 
 
-class Block(NamedTuple):
+class ScriptParagraph(NamedTuple):
     """A paragraph of a screenplay, as HTML.
 
     `level` is 1 or more for a section heading, `SCENE` for a scene heading, and None for other
@@ -43,7 +43,7 @@ class Block(NamedTuple):
     level: int | None = None
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     if extension(file.name) == "fdx":
         return _read_final_draft(file)
     source, guess = decode(file.data, file.name, file.encoding)
@@ -65,7 +65,7 @@ def read(file: File) -> Document:
 
 
 def _document(
-    file: File, blocks: list[Block], title: str | None, warnings: list[Message]
+    file: UploadedFile, blocks: list[ScriptParagraph], title: str | None, warnings: list[Message]
 ) -> Document:
     deepest = min(5, max((block.level or 0 for block in blocks), default=0))
     tags = (
@@ -76,47 +76,51 @@ def _document(
     return to_document(file, {"text": BeautifulSoup(page, "lxml")}, title, warnings)
 
 
-def _fountain(lines: list[str]) -> Iterator[Block]:
+def _fountain(lines: list[str]) -> Iterator[ScriptParagraph]:
     """Read a paragraph: any headings and synopses, and then a speech or an action."""
     lines = [line.strip() for line in lines if line.strip()]
     for at, line in enumerate(lines):
         is_alone = at + 1 == len(lines) or lines[at + 1].startswith("=")
         if SCENE_HEADING.match(line) and (is_alone or line.isupper() or line.startswith(".")):
-            yield Block(html.escape(SCENE_NUMBER.sub(r"(\1)", line.removeprefix("."))), SCENE)
+            yield ScriptParagraph(
+                html.escape(SCENE_NUMBER.sub(r"(\1)", line.removeprefix("."))), SCENE
+            )
         elif section := SECTION.fullmatch(line):
-            yield Block(html.escape(section[2]), len(section[1]))
+            yield ScriptParagraph(html.escape(section[2]), len(section[1]))
         elif line.startswith("="):  # A synopsis, or a page break.
-            yield Block(f"<i>{html.escape(line.lstrip('= '))}</i>")
+            yield ScriptParagraph(f"<i>{html.escape(line.lstrip('= '))}</i>")
         else:
             first, *rest = (html.escape(FORCING.sub("", one)) for one in lines[at:])
             is_speaker = line[0] == "@" or (line.partition("(")[0].isupper() and line[0].isalnum())
             if rest and is_speaker:
                 first = f"<b>{first.strip('@^ ')}</b>"
-            yield Block("<br>".join([first, *rest]))
+            yield ScriptParagraph("<br>".join([first, *rest]))
             return
 
 
-def _read_final_draft(file: File) -> Document:
+def _read_final_draft(file: UploadedFile) -> Document:
     root = office.parse(file.data)
     if root.tag != "FinalDraft":
         raise ValueError("It is some other XML")
     warnings = dropped(len(root.findall(".//ScriptNote")), Reason.COMMENTS_DROPPED)
     warnings += hidden(map(_plain, root.iterfind(".//OmittedScene/Paragraph")))
     cover = [one for one in root.iterfind("TitlePage/Content/Paragraph") if _plain(one).strip()]
-    blocks, speaks = [Block(_styled(one)) for one in cover], False
+    blocks, speaks = [ScriptParagraph(_styled(one)) for one in cover], False
     for paragraph in root.xpath("Content/Paragraph | Content/Paragraph/DualDialogue/Paragraph"):
         kind, text = paragraph.get("Type"), _styled(paragraph)
         if kind in ("Dialogue", "Parenthetical") and speaks:
-            blocks[-1] = Block(f"{blocks[-1].html}<br>{text}")
+            blocks[-1] = ScriptParagraph(f"{blocks[-1].html}<br>{text}")
             continue
         speaks = kind == "Character"
         if kind == "Scene Heading" and text.strip():
             number = f" ({html.escape(paragraph.get('Number'))})" if paragraph.get("Number") else ""
-            blocks.append(Block(text + number, SCENE))
+            blocks.append(ScriptParagraph(text + number, SCENE))
         else:
-            blocks.append(Block(f"<b>{text}</b>" if speaks else text, {"New Act": 1}.get(kind)))
+            blocks.append(
+                ScriptParagraph(f"<b>{text}</b>" if speaks else text, {"New Act": 1}.get(kind))
+            )
         summary = paragraph.iterfind("SceneProperties/Summary/Paragraph")
-        blocks += (Block(f"<i>{_styled(one)}</i>") for one in summary)
+        blocks += (ScriptParagraph(f"<i>{_styled(one)}</i>") for one in summary)
     document = _document(file, blocks, _plain(cover[0]) if cover else None, warnings)
     beats = Shown("beat board", list(map(_plain, root.iterfind("ListItems//Paragraph"))))
     return replace(document, shown=[*document.shown, beats])

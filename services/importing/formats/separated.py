@@ -6,7 +6,7 @@ import re
 
 from clevercsv import Detector
 
-from services.importing.archives import Document, File, guessed
+from services.importing.archives import Document, UploadedFile, guessed
 from services.importing.formats.tables import as_markdown
 from services.text.decoding import decode
 
@@ -14,7 +14,7 @@ DECLARED = re.compile(r"(?i)\"?sep=(.)\"?(\r\n?|\n)")  # Excel's way to name the
 SAMPLE = 20_000
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     text, guess = decode(file.data, file.name, file.encoding)
     if declared := DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]

@@ -6,7 +6,7 @@ import re
 
 from lxml import etree
 
-from services.importing.archives import Archive, Document, File, Shown, dropped
+from services.importing.archives import Archive, Document, Shown, UploadedFile, dropped
 from services.importing.formats import office
 from services.importing.formats.html import from_pandoc
 from services.importing.formats.office import Element, qualified
@@ -19,7 +19,7 @@ SLIDE = re.compile(r"ppt/slides/slide\d+\.xml")
 ALSO_SHOWN = re.compile(r"ppt/(diagrams/data|charts/chart)\d*\.xml")
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     archive, shown, comments = file.archive(), [], []
     hidden_parts, hidden_texts = set[str](), list[str]()
 

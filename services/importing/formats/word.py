@@ -6,7 +6,7 @@ from itertools import islice
 
 from lxml import etree
 
-from services.importing.archives import Archive, Document, File, Shown, dropped
+from services.importing.archives import Archive, Document, Shown, UploadedFile, dropped
 from services.importing.formats import office
 from services.importing.formats.html import from_pandoc
 from services.importing.formats.office import (
@@ -34,9 +34,9 @@ DEFAULTS = {
 }
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     archive = file.archive()
-    word = Word(archive)
+    word = DocxRepairer(archive)
     data = office.repacked(archive, word.mend, TEXT.fullmatch, DEFAULTS)
     warnings = [
         *dropped(len(office.part(archive, "word/comments.xml")), Reason.COMMENTS_DROPPED),
@@ -47,7 +47,7 @@ def read(file: File) -> Document:
     return from_pandoc(file, data, "docx", word.shown, office.title_of(archive), warnings)
 
 
-class Word:
+class DocxRepairer:
     """Repairs the parts of a .docx for pandoc, and collects its shown and hidden text."""
 
     def __init__(self, archive: Archive) -> None:

@@ -14,7 +14,7 @@ from lxml import etree
 from openpyxl import load_workbook
 from openpyxl.worksheet.cell_range import CellRange
 
-from services.importing.archives import Document, File, Shown, dropped
+from services.importing.archives import Document, Shown, UploadedFile, dropped
 from services.importing.formats import office
 from services.importing.formats.tables import as_markdown, is_label
 from services.importing.losses import hidden
@@ -28,7 +28,7 @@ CONDITION = re.compile(r"\[[<>=]")
 LOCAL_DATE = re.compile(r"(?i)mm-dd-yy|m/d/yy h:mm|\[\$-(F[48]00|x-sys\w+)\].*")
 
 
-def read(file: File) -> Document:
+def read(file: UploadedFile) -> Document:
     archive = file.archive()
     workbook = load_workbook(io.BytesIO(file.data), read_only=True, data_only=True)
     sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
@@ -55,7 +55,7 @@ def read(file: File) -> Document:
 
 
 @dataclass
-class Layout:
+class SheetLayout:
     """A sheet's hidden rows and columns, and its merged cells.
 
     They are read from the XML, because openpyxl would load the whole sheet to report them.
@@ -67,7 +67,7 @@ class Layout:
     ends: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, sheet: Any) -> "Layout":
+    def of(cls, sheet: Any) -> "SheetLayout":
         layout, number, tags = cls(), 0, ("{*}row", "{*}col", "{*}mergeCell")
         with sheet._get_source() as source:
             for _, line in etree.iterparse(source, tag=tags, resolve_entities=False):
@@ -88,7 +88,7 @@ class Layout:
 def _rows(sheet: Any, hidden_texts: list[str]) -> Iterator[list[str]]:
     """Yield the rows that are shown, and add the cells that are not to `hidden_texts`."""
     sheet.reset_dimensions()  # Some programs record a sheet's dimensions wrongly.
-    layout, tall = Layout.of(sheet), dict[int, tuple[str, int, int]]()
+    layout, tall = SheetLayout.of(sheet), dict[int, tuple[str, int, int]]()
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = ["" if one.value is None else _text_of(one, hidden_texts) for one in row]
         if has_text := any(cells):

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from services.text.html import BookFiles, Links, to_html
+from services.text.html import BookFiles, LinkResolver, to_html
 from services.text.paths import Format
 from services.text.structure import read
 from tests.support.markdown import random_markdown
@@ -14,7 +14,7 @@ from tests.support.markdown import random_markdown
 pytestmark = pytest.mark.quick
 
 FILES = BookFiles("bk", {"hr/a.md": "a", "hr/pay (new).md": "p", "b.md": "b", "people/Ana.md": "n"})
-LINKS = Links(FILES, "a", "hr/a.md")
+LINKS = LinkResolver(FILES, "a", "hr/a.md")
 WRAPPED = "The keeper counted the boats one by one from the north tower,\nand then again."
 WRAPPED_CHINESE = (
     "話說那日林澤港的霧很濃船都停在岸邊等\n著天亮沒有一個人說話只有海浪的聲音一\n直響著。"
