@@ -43,8 +43,11 @@ def assemble(
     if not taken:
         raise nothing_to_import(left)
     names = {one.source: [one.source, *one.aliases, *one.files] for one in taken}
-    asked = dict.fromkeys(matching_sources(options.open, names, "open"), False)
-    asked |= dict.fromkeys(matching_sources(options.confidential, names, "confidential"), True)
+    # The glob "*" only sets the default, so `open` can make exceptions to it. Any other glob wins.
+    asked = dict.fromkeys(names, True) if "*" in options.confidential else {}
+    asked |= dict.fromkeys(matching_sources(options.open, names, "open"), False)
+    narrower = [glob for glob in options.confidential if glob != "*"]
+    asked |= dict.fromkeys(matching_sources(narrower, names, "confidential"), True)
     return Manuscript(
         options.kind or BookKind.MANUSCRIPT,
         [

@@ -156,7 +156,7 @@ def read_uploads(
             raise nothing_to_import(left)
         if source.is_dir():
             options = replace(options, folder=printable(source.resolve().name).replace("\\", " "))
-        if is_under_skills(source) and not options.open:
+        if is_under_skills(source):
             options = replace(options, confidential=(*options.confidential, "*"))
         _check_sizes(source, taken, options, limits)
         return [Upload(path, file.read_bytes()) for path, file in taken], options, left

@@ -20,9 +20,9 @@ def folder_of(root, *paths):
     return root
 
 
-def read(source, kind=None, confidential=(), **limits):
+def read(source, kind=None, confidential=(), open=(), **limits):
     uploads, options, left = read_uploads(
-        source, ImportOptions(kind, confidential), Limits(**limits)
+        source, ImportOptions(kind, confidential, open=open), Limits(**limits)
     )
     manuscript = convert(uploads, options)
     return replace(manuscript, left=left + manuscript.left)
@@ -76,6 +76,16 @@ def test_a_byte_order_mark_crlf_and_wrapping_give_the_clean_files_paragraphs(
 def test_what_is_imported_from_inside_a_skills_folder_is_still_confidential(tmp_path, source):
     manuscript = read(folder_of(tmp_path, "skills/deals/a.md") / source)
     assert marked(manuscript) == paths(manuscript)
+
+
+def test_opening_one_file_of_a_skills_folder_leaves_the_others_confidential(tmp_path):
+    skills = folder_of(tmp_path, "skills/fees.md", "skills/public.md") / "skills"
+    assert marked(read(skills, open=["public.md"])) == ["fees.md"]
+
+
+def test_a_file_that_is_named_as_both_open_and_confidential_is_confidential(tmp_path):
+    skills = folder_of(tmp_path, "skills/fees.md", "skills/public.md") / "skills"
+    assert marked(read(skills, open=["*"], confidential=["fees.md"])) == ["fees.md"]
 
 
 @pytest.mark.parametrize(
