@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from models.base import Base
+from services.search.loading import write_due_snapshots
 from tests.services.importing.support import importing
 from tests.support.client import in_hours, outcome, refused
 from tests.support.words import fresh_word, lines
@@ -87,6 +88,7 @@ def test_deleting_a_team_leaves_nothing_even_with_a_job_under_way(
     word, book = fresh_word(), owner.new_book(team, {"a.md": "Sea."}, "KNOWLEDGE")
     owner.call("keepQuestions", teamToken=team, days=7)
     owner.ask(owner.indexed(book), "Sea.", idempotencyKey="k")
+    pasaje.run(write_due_snapshots, pasaje.db)
     owner.remove(team, member("EDITOR"))
     named = {"userTokens": [member("EDITOR").token]}
     group = owner.call("saveGroup", "... on Group { token }", teamToken=team, name="A", **named)

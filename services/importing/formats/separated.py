@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 
 from clevercsv import Detector
 
@@ -13,6 +14,9 @@ from services.text.decoding import decode
 DECLARED = re.compile(r"(?i)\"?sep=(.)\"?(\r\n?|\n)")  # Excel's way to name the separator.
 SAMPLE = 20_000
 
+# The limit applies to the whole process. The size of the file already limits a cell.
+csv.field_size_limit(sys.maxsize)
+
 
 def read(file: UploadedFile) -> Document:
     text, guess = decode(file.data, file.name, file.encoding)
@@ -21,6 +25,5 @@ def read(file: UploadedFile) -> Document:
     else:
         dialect = Detector().detect(text[:SAMPLE], delimiters=",;\t|", method="consistency")
         separator = (dialect and dialect.delimiter) or "\0"
-    csv.field_size_limit(len(text) + 1)
     table = as_markdown(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
     return Document([table] if table else [], warnings=guessed(guess))
