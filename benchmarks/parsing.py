@@ -1,6 +1,6 @@
 """Reading Markdown at 1 MB and at 10 MB, beside the bare parser: parsing FOLDER
 
-The folder's .md files are repeated to those sizes.
+The .md files under the folder are repeated to those sizes.
 """
 
 import sys
@@ -24,7 +24,7 @@ def bare(content: str) -> int:
 
 
 def main() -> None:
-    text = "\n\n".join(path.read_text("utf-8") for path in sorted(Path(sys.argv[1]).glob("*.md")))
+    text = "\n\n".join(path.read_text("utf-8") for path in sorted(Path(sys.argv[1]).rglob("*.md")))
     large = (text * (1 + 10 * MB // len(text)))[: 10 * MB]
     taken = seconds(ours, large)
     compare("10 MB, and 1 MB", taken, seconds(ours, large[:MB]), "s")

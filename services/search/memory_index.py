@@ -176,9 +176,8 @@ class MemoryIndex:
 
         It varies by model, and is higher in a book whose text is all alike.
         """
-        sample = slice(None, None, 1 + len(self.vectors) // 1000)
-        scales = self.chunks["scale"][sample]
-        mean = self.centre + np.einsum("i,ij", scales / len(scales), self.vectors[sample])
+        scales = self.chunks["scale"] / len(self.chunks)
+        mean = self.centre + np.einsum("i,ij", scales, self.vectors)
         return float(mean @ mean)
 
 

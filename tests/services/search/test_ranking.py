@@ -169,12 +169,8 @@ def test_with_no_reranker_precise_is_invalid_and_free(owner, team):
     assert owner.ledger(team) == [1000]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_cosines_in_8_bits_are_within_a_thousandth_also_after_an_update(seed):
-    rng = np.random.default_rng(seed)
-    vectors = rng.normal(size=384) ** 3 / 3 + rng.normal(size=(41, 384))
-    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
-    rows = [
+def rows_with(vectors):
+    return [
         {
             "id": at,
             "revision": at,
@@ -185,8 +181,26 @@ def test_cosines_in_8_bits_are_within_a_thousandth_also_after_an_update(seed):
         }
         | {"headings": None, "present": True, "is_synopsis": False, "names_columns": False}
         | {"vectors": [bytes(4) + vector.astype(">f2").tobytes()]}
-        for at, vector in enumerate(vectors[1:])
+        for at, vector in enumerate(vectors)
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cosines_in_8_bits_are_within_a_thousandth_also_after_an_update(seed):
+    rng = np.random.default_rng(seed)
+    vectors = rng.normal(size=384) ** 3 / 3 + rng.normal(size=(41, 384))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    rows = rows_with(vectors[1:])
     first = MemoryIndex.of([]).updated(rows[:10], [])
     for index in (MemoryIndex.of(rows), first.updated(rows[10:], []).updated([], [])):
         assert index.cosines(vectors[0]).best == pytest.approx(vectors[1:] @ vectors[0], abs=1e-3)
+
+
+def test_a_books_typical_cosine_does_not_depend_on_the_order_in_which_it_was_indexed():
+    rng = np.random.default_rng(1)
+    vectors = 1 + rng.normal(size=(1200, 16))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    rows = rows_with(vectors)
+    for order in (rows, random.Random(1).sample(rows, len(rows))):
+        index = MemoryIndex.of(order[:10]).updated(order[10:], [])
+        assert index.typical_cosine == pytest.approx((vectors @ vectors.T).mean(), abs=2e-4)
