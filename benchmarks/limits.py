@@ -69,7 +69,7 @@ class Writer:
         headers |= {"Authorization": f"Bearer {self._user.secret}"} if signed_in else {}
         reply = HTTP.post(f"{self._user.url}/graphql", content=body, headers=headers).json()
         for error in reply.get("errors", ()):
-            raise Refused(error["message"])
+            raise Refused(error["message"], error["extensions"]["code"])
 
     def _import(self, files: dict[str, bytes]) -> None:
         upload = {"path": "a.zip", "base64": base64.b64encode(zipped(files)).decode()}
@@ -194,7 +194,7 @@ class Sender(Writer):
         with socket_of(self._user) as socket:
             for number in range(amount):
                 if isinstance(answer := socket.subscribe(id=str(number), b=self._book), str):
-                    raise Refused(answer)
+                    raise Refused("The subscription was refused.", answer)
 
 
 class Runaways(Writer):
@@ -203,7 +203,7 @@ class Runaways(Writer):
     def _request(self, field: str, kind: str = "mutation", **values: object) -> Request:
         """Its body is made beforehand, so that only the server is timed."""
         input_type = f"{field[0].upper()}{field[1:]}Input!"
-        selection = "__typename ... on UserError { message }"
+        selection = "__typename ... on UserError { code message }"
         query = (
             f"{kind}($input: {input_type}) {{ result: {field}(input: $input) {{ {selection} }} }}"
         )
@@ -219,7 +219,7 @@ class Runaways(Writer):
                 raise RuntimeError(reply["errors"][0]["message"][:300])
             result = reply["data"]["result"]
             if "message" in result:
-                raise Refused(result["message"])
+                raise Refused(result["message"], result["code"])
 
         return send
 

@@ -24,16 +24,19 @@ VECTORS = [
 ]
 
 # Copies of one small team, made in SQL: through the API they would take many minutes.
+# For each table, these are the columns that get the copy's number added, to keep its rows distinct.
 COPIES = {
-    "teams": "id || n, name",
-    "books": "team_id || n, id || n, title, null, null, kind, head_number",
-    "files": "team_id || n, book_id || n, id || n, confidential",
-    "book_indexes": "team_id || n, book_id || n, paragraphs, wanted, was_complete",
-    "passages": "team_id || n, book_id || n, id, file_id || n, false, since, until, "
-    "number, heading, pointer, text, words, characters",
-    "pieces": "team_id || n, book_id || n, passage_id, start, stop, present, "
-    "digest || int4send(n), model_id, embedding, null, null, revision",
+    "teams": ["id"],
+    "books": ["team_id", "id"],
+    "files": ["team_id", "book_id", "id"],
+    "book_indexes": ["team_id", "book_id"],
+    "passages": ["team_id", "book_id", "file_id"],
+    "pieces": ["team_id", "book_id", "digest"],
 }
+COLUMNS = """
+    SELECT attname FROM pg_attribute
+    WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+"""
 
 
 class StandIn(BaseHTTPRequestHandler):
@@ -76,7 +79,12 @@ def search_ms(stack: Stack, book: str, questions: list[str]) -> float:
 def add_other_teams(stack: Stack) -> None:
     team = stack.api.funded_team()
     indexed(stack, team, {"a.txt": "\n\n".join(f"Paragraph {n}." for n in range(THEIR_PARAGRAPHS))})
-    for table, columns in COPIES.items():
+    for table, numbered in COPIES.items():
+        values = {name: name for (name,) in stack.sql(COLUMNS, table)}
+        values |= {
+            name: f"{name} || {'int4send(n)' if name == 'digest' else 'n'}" for name in numbered
+        }
+        columns = ", ".join(values.values())
         key = "id" if table == "teams" else "team_id"
         source = f"{table}, generate_series(2, {OTHER_TEAMS}) n WHERE {key} = $1"
         stack.sql(f"INSERT INTO {table} SELECT {columns} FROM {source}", team)
