@@ -75,7 +75,7 @@ class Console:
         self.visitor, self.book, self.clashes = visitor_of(api), book, 0
 
     def edit(self, word: str, draw: random.Random) -> None:
-        links = self.visitor.get(f"/books/{self.book}").html.select("td a")
+        links = self.visitor.get(f"/books/{self.book}").html.select(".chapters > li > div > a")
         page = self.visitor.get(f"{draw.choice(links)['href']}/edit")
         time.sleep(draw.uniform(0, 4))
         page = page.press("Save", content=edited(page.value("content"), word, draw))
