@@ -16,7 +16,7 @@ MODEL_CALLS = Histogram(
     ["route", "outcome"],
     buckets=LATENCY_BUCKETS,
 )
-CREDITS_CHARGED = Counter("pasaje_credits_charged", "Credits that searches have cost.")
+CREDITS_CHARGED = Counter("pasaje_credits_charged", "Credits charged.")
 QUEUE_DEPTH = Gauge("pasaje_queue_jobs", "Indexing jobs, waiting or under way.")
 QUEUE_AGE = Gauge("pasaje_queue_oldest_seconds", "The age of the oldest of them.")
 FAILING_BOOKS = Gauge("pasaje_failing_books", "Books whose indexing keeps failing.")
