@@ -18,7 +18,7 @@ import regex
 from services.text.chunks import Span
 from services.text.folding import Folding, simplified
 from services.text.layout import spliced
-from services.text.matching import DeadlineCheck, never_stop
+from services.text.matching import PLACES_AT_ONCE, DeadlineCheck, never_stop
 from services.text.sketches import SketchedText, sketch_of
 from services.text.spellings import Spellings
 
@@ -195,8 +195,9 @@ class _Runs:
         self.counts = Counter[str]()
         self.before = defaultdict[str, Counter[str]](Counter)
         runs = []
-        for found in CAPITALIZED_RUN.finditer(text):
-            check()
+        for count, found in enumerate(CAPITALIZED_RUN.finditer(text)):
+            if count % PLACES_AT_ONCE == 0:
+                check()
             start = found.start()
             runs.append((found[0], WORD_BEFORE.search(text, max(0, start - 20), start)))
         self._small = Counter(SMALL_WORD.findall(text))
