@@ -27,9 +27,9 @@ FILLED_LINE = re.compile(r"[^\r\n]++[\r\n]?")
 BLOCK = re.compile(r"(?<![^\r\n])[^\S\r\n]*+\S[^\r\n]*+((?:\r\n?+|\n)[^\S\r\n]*+\S[^\r\n]*+)*+")
 # After NFC, one character fills at most six columns, so a shorter line is never too wide.
 MAY_BE_WIDE = re.compile(r"[^\r\n]{17,}")
-MAY_FILL_MORE_COLUMNS = re.compile(
-    "[^\0-\u033f\u2000-\u206f]"
-)  # These may be over one column wide.
+# These characters may be over one column wide.
+MAY_FILL_MORE_COLUMNS = re.compile("[^\0-\u033f\u2000-\u206f]")
+SHORT_LINES = re.compile(rf"(?:.{{0,{WIDEST_WRAPPED_LINE}}}+(?:\n++|\Z))*+")
 # A `|`, or a line that starts with Markdown markup or an indent. Starting with a single character
 # class makes the search fast.
 MAY_BE_MARKED = re.compile(r"[|\r\n](?:(?<=\|)|[\t\u3000]|[^\S\r\n]*+(?:[*+#=`\d]|-(?![^\s-])))")
@@ -196,10 +196,8 @@ def _spans(content: str, file_format: Format) -> Iterator[tuple[int, int]]:
 
 
 def _has_a_wide_line(lines: str) -> bool:
-    if not MAY_FILL_MORE_COLUMNS.search(lines):
-        ended = lines.replace("\r", "\n").split("\n")
-        if max(map(len, ended)) <= WIDEST_WRAPPED_LINE:
-            return False
+    if not MAY_FILL_MORE_COLUMNS.search(lines) and SHORT_LINES.fullmatch(lines.replace("\r", "\n")):
+        return False
     return any(is_wide(line[0]) for line in MAY_BE_WIDE.finditer(lines))
 
 
