@@ -12,12 +12,12 @@ from typing import Annotated, Any
 import typer
 
 from models.kinds import BookKind
-from pasaje.cli.options import TeamOption, flag, listed, only_team, takes, variables_of
+from pasaje.cli.options import TeamOption, flag, listed, only_team, takes, values_for, variables_of
 from pasaje.client import Client, Refused
 from pasaje.errors import CommandError
 from pasaje.settings import read_settings
 from pasaje.terminal import both_texts, counted, follow_index, printable, program, progress_of, say
-from services.arguments import build, parameters_of
+from services.arguments import build
 from services.importing.manuscript import ImportOptions, UpdateOptions
 from services.text.conflicts import Side
 from services.text.paths import SIDECARS, clean_path
@@ -45,7 +45,7 @@ def import_book(
     """Make a book from files, or update one, and print its token."""
     from services.importing.selection import read_uploads
 
-    update = {one.name: given[one.name] for one in parameters_of(UpdateOptions)}
+    update = values_for(UpdateOptions, given)
     if (book and title) or (not book and any(update.values())):
         raise CommandError(f"{listed(update)} go with --book, and --title without it.")
     settings = read_settings()

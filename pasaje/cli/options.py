@@ -58,6 +58,13 @@ def _option(parameter: Parameter, heading: str | None) -> tuple[Any, Any]:
     return Annotated[parameter._replace(default=None).annotation(kind), option], None
 
 
+def values_for(
+    request_type: type, given: Mapping[str, Any], omit: Collection[str] = ()
+) -> dict[str, Any]:
+    """Pick a request class's arguments out of all the options that a command was given."""
+    return {one.name: given[one.name] for one in parameters_of(request_type, omit)}
+
+
 def variables_of(given: Mapping[str, Any]) -> dict[str, Any]:
     """Convert options to GraphQL variables, leaving out the options that were not given."""
     return {
@@ -75,7 +82,7 @@ def _variable(value: Any) -> Any:
 
 def scope_of(client: Client, given: Mapping[str, Any]) -> dict[str, Any]:
     """Convert the scope's flags to GraphQL variables. The default is the caller's only team."""
-    scope = {one.name: given[one.name] for one in parameters_of(Scope)}
+    scope = values_for(Scope, given)
     if scope["book_token"]:
         return variables_of(scope | {"team_token": None})
     if any(map(scope.get, ONE_BOOK_ONLY)):

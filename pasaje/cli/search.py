@@ -13,6 +13,7 @@ from pasaje.cli.options import (
     only_team,
     scope_of,
     takes,
+    values_for,
     variables_of,
 )
 from pasaje.client import Client
@@ -40,19 +41,16 @@ WHERE, LITERAL, SEMANTIC = "Where to search (by default, the team)", "With --lit
 # command-line option.
 SHARED = [one.name for one in parameters_of(Scope)] + ["query", "limit", "history"]
 NOT_OPTIONS = "after", "raw_json", "idempotency_key", "order"
+OMITTED = [*SHARED, *NOT_OPTIONS]
 
 HistoryOption = Annotated[bool, flag("--history", "Also text that was rewritten or removed.")]
 
 ANSWERS_STATE = "query($team: ID!) { team(token: $team) { answersEnabled } prices { answer } }"
 
 
-def _own_options(request_type: type) -> list[str]:
-    return [one.name for one in parameters_of(request_type, [*SHARED, *NOT_OPTIONS])]
-
-
 @commands.command()
-@takes(LiteralQuery, LITERAL, omit=[*SHARED, *NOT_OPTIONS])
-@takes(Question, SEMANTIC, omit=[*SHARED, *NOT_OPTIONS])
+@takes(LiteralQuery, LITERAL, omit=OMITTED)
+@takes(Question, SEMANTIC, omit=OMITTED)
 @takes(Scope, WHERE)
 def search(
     query: Annotated[str, typer.Argument(help="A question, or with --literal the words to find.")],
@@ -69,8 +67,8 @@ def search(
     **given: Any,
 ) -> None:
     """Search by meaning, which costs credits, or literally."""
-    literal_options = {name: given[name] for name in _own_options(LiteralQuery)}
-    semantic_options = {name: given[name] for name in _own_options(Question)}
+    literal_options = values_for(LiteralQuery, given, OMITTED)
+    semantic_options = values_for(Question, given, OMITTED)
     if any([*semantic_options.values(), in_order, scene] if literal else literal_options.values()):
         others = listed([*semantic_options, "in_order", "scene"])
         raise CommandError(
