@@ -31,6 +31,7 @@ CSV_COLUMNS = (
     *(N_("time"), N_("kind"), N_("amount"), N_("balance_after")),
     *(N_("member"), N_("book"), N_("expires"), N_("token")),
 )
+# Nothing reads this tuple. It puts the ledger's kinds in the catalogue of translations.
 CSV_KINDS = N_("GRANT"), N_("SEARCH"), N_("EXPIRY"), N_("SYNOPSIS"), N_("ANSWER")
 FORMULA_STARTS = tuple("=+-@＝＋－＠")
 

@@ -72,7 +72,8 @@ class Subscription:
     ) -> AsyncGenerator[AnswerProgress, None]:
         services, caller = info.context.services, info.context.caller
         with services.book_watcher.counted(caller):
-            following = services.answers.follow(caller, input.as_question(), info.context.deadline)
+            question = input.as_question()
+            following = services.answers.follow(caller, question, info.context.deadline)
             async with aclosing(following) as steps:
                 async for row in steps:
-                    yield AnswerProgress(row=row, question=input.as_question().text)
+                    yield AnswerProgress(row=row, question=question.text)
