@@ -46,7 +46,7 @@ def test_a_team_past_the_cache_is_not_loaded_again_and_still_sees_edits_and_mark
     postgres, model, monkeypatch
 ):
     loads, load = [], loading.load
-    monkeypatch.setattr(loading, "load", lambda *given: loads.append(1) or load(*given))
+    monkeypatch.setattr(loading, "load", lambda *given: loads.append(given[2].id) or load(*given))
     monkeypatch.setattr(loading, "SNAPSHOT_POLL_SECONDS", 3600)
     with Installation(postgres, model, max_cache_bytes=1) as pasaje:
         user = pasaje.user()
@@ -60,7 +60,8 @@ def test_a_team_past_the_cache_is_not_loaded_again_and_still_sees_edits_and_mark
             ]
 
         assert found() == found() == (["Sea.", "Fog."], 1)
-        assert len(loads) == 2
+        # The shared installation's worker may be loading other tests' books in this process.
+        assert sorted(book for book in loads if book in books) == sorted(books)
         user.write(books[1], {"a.md": "Sea fog."})
         user.indexed(books[1])
         user.mark(books[0], "a.md")
